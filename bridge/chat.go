@@ -1,0 +1,56 @@
+package bridge
+
+import (
+	"context"
+	"time"
+
+	"amux/gitops/refusal"
+	"amux/runtime/turn"
+)
+
+// A Chat shows what one message caused. Calls for one conversation come one at
+// a time and in order.
+type Chat interface {
+	// Show returns once all of e is delivered. The time is by the clock of
+	// Message.Written, and is no later than any answer to e could be written.
+	Show(ctx context.Context, e Event) (time.Time, error)
+}
+
+// A Terminal is a Chat whose owner sits at this machine, so that /apply may
+// read its files and /edit may open an editor.
+type Terminal interface {
+	Chat
+	// Edit lets the owner change these files, and returns when they have finished.
+	Edit(ctx context.Context, paths []string) error
+}
+
+// An EventType says what an Event is.
+type EventType string
+
+// The types of event. A chat may pass over Chunk and Working: the Reply that
+// follows them holds the whole answer.
+const (
+	Chunk     EventType = "chunk"   // Text is the next piece of the reply
+	Working   EventType = "working" // Text says what is going on
+	Reply     EventType = "reply"
+	Notice    EventType = "notice"
+	Error     EventType = "error"
+	Preview   EventType = "preview"
+	Published EventType = "published"
+)
+
+// An Event is a post in words. Its text may hold anything that a model or a
+// user wrote, so a chat must keep it from being read as markup or as controls.
+type Event struct {
+	Type     EventType
+	Language Language
+	// Text is the whole message. For a Preview it is what precedes the diff: a
+	// headline, then a line for each warning.
+	Text string
+	// Footer follows a Preview's diff, and says how to confirm.
+	Footer string
+
+	Code      refusal.Code    // with Error
+	Preview   *turn.Preview   // with Preview
+	Published *turn.Published // with Published
+}

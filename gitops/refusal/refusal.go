@@ -1,0 +1,79 @@
+// Package refusal is how amux says no: a stable code for programs, and a
+// message that names the cause and the next step for people and models.
+package refusal
+
+import (
+	"errors"
+	"fmt"
+
+	"amux/skills"
+)
+
+// A Code is the stable name of a kind of refusal.
+type Code string
+
+// Refusals of any request.
+const (
+	InvalidRequest Code = "invalid_request"
+	NotAuthorized  Code = "not_authorized"
+	NotFound       Code = "not_found"
+	LibraryInvalid Code = "library_invalid"
+	// Failed is a fault, such as a full disk, and no judgment of the request.
+	Failed Code = "failed"
+)
+
+// Refusals of a change.
+const (
+	AlreadyExists     Code = "already_exists"
+	RevisionConflict  Code = "revision_conflict"
+	BadPatch          Code = "bad_patch"
+	ForbiddenPath     Code = "forbidden_path"
+	BinaryPatch       Code = "binary_patch"
+	TooLarge          Code = "too_large"
+	NoChange          Code = "no_change"
+	ContractViolation Code = "contract_violation"
+)
+
+// Refusals to publish.
+const (
+	ReceiptInvalid       Code = "receipt_invalid"
+	ReceiptMismatch      Code = "receipt_mismatch"
+	ReceiptExpired       Code = "receipt_expired"
+	SameTurn             Code = "same_turn"
+	NotShown             Code = "not_shown"
+	ConfirmationRequired Code = "confirmation_required"
+)
+
+// Failures of an agent.
+const (
+	NoAgent     Code = "no_agent"
+	AgentFailed Code = "agent_failed"
+)
+
+// An Error is a refusal. Its JSON is what tools return.
+type Error struct {
+	Code    Code   `json:"code"`
+	Message string `json:"message"`
+
+	CurrentRevision string           `json:"current_revision,omitempty"` // with RevisionConflict
+	Field           string           `json:"field,omitempty"`            // with ReceiptMismatch
+	Findings        []skills.Finding `json:"findings,omitempty"`         // with ContractViolation
+}
+
+// New returns a refusal whose message is formatted as by fmt.Sprintf.
+func New(code Code, format string, args ...any) *Error {
+	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// From returns the refusal in err's chain. Any other error becomes Failed.
+func From(err error) *Error {
+	if refused, ok := errors.AsType[*Error](err); ok {
+		return refused
+	}
+	return &Error{Code: Failed, Message: err.Error()}
+}
+
+// Is reports whether err is a refusal with this code.
+func Is(err error, code Code) bool { return err != nil && From(err).Code == code }

@@ -1,0 +1,59 @@
+// Package turn holds what every part of the runtime shares about one turn:
+// the message that began it, who is calling, and where amux's posts go.
+package turn
+
+import (
+	"time"
+
+	"amux/skills"
+)
+
+// A Role is what a sender is to this installation. Only a bridge assigns one.
+type Role int
+
+// The roles. The zero value has no authority.
+const (
+	Member Role = iota
+	Bot
+	Owner
+)
+
+// A Sender is the author of a message.
+type Sender struct {
+	Role Role
+	// ID is how a commit records the sender: terminal:USER or feishu:BOT:OPEN_ID.
+	ID string
+}
+
+// A Conversation is a place where people talk to one Session at a time.
+type Conversation struct {
+	// Key tells it from every other conversation of this home, across restarts.
+	Key string
+	// Profile is the expert that its first Session runs. Zero is the assistant.
+	Profile skills.Ref
+	// Insist starts a new Session if the last one ran another expert than Profile.
+	Insist bool
+	// Workspace is the folder that agents work in. Empty gives each Session its own.
+	Workspace string
+	// Worker is the machine that agents run on. Empty is this one.
+	Worker string
+	// MemberPermission is the most that anyone but an owner gets.
+	MemberPermission skills.Permission
+	// Private says that only the sender sees what is posted.
+	Private bool
+}
+
+// A Message is what one sender said at one time.
+type Message struct {
+	Conversation Conversation
+	Sender       Sender
+	// Text is the sender's own words. Only they can confirm or request anything.
+	Text string
+	// Material is what came with them, such as a quotation or a file. The agent
+	// reads it, and amux ignores it.
+	Material string
+	// Written is when it was written, by the clock that dates the chat's deliveries.
+	Written time.Time
+	// About is the preview that a button or a quotation ties it to, if any.
+	About PreviewID
+}

@@ -1,0 +1,91 @@
+package turn
+
+import (
+	"context"
+	"time"
+
+	"amux/gitops"
+	"amux/skills"
+)
+
+// An Outlet is where a turn's posts go.
+type Outlet interface {
+	// Post returns once every part of p is delivered, with the time of the last
+	// part by the chat's clock. After an error, assume that nobody saw it.
+	Post(ctx context.Context, p Post) (time.Time, error)
+}
+
+// A Post is something for the chat to show. It holds facts; the bridge words them.
+type Post interface{ post() }
+
+// A Chunk is the next piece of a reply that the agent is still writing.
+type Chunk string
+
+// An Activity names the tool that the agent has begun to use.
+type Activity string
+
+// A Reply is the agent's whole answer: its Chunks, joined.
+type Reply string
+
+// A Failure says why a turn did not do what was asked.
+type Failure struct{ Err error }
+
+// A PreviewID tells one preview from every other.
+type PreviewID string
+
+// An Operation is what a change does to its expert, as its commit records it.
+type Operation string
+
+// The operations.
+const (
+	Create Operation = "create"
+	Edit   Operation = "edit"
+)
+
+// A Preview is a change exactly as it would be published.
+type Preview struct {
+	ID        PreviewID
+	Operation Operation
+	Target    skills.Ref
+	Source    skills.Ref // what a fork copies
+	Base      gitops.Revision
+	Tree      gitops.TreeID
+	Diff      string // git's own, whole
+	Stat      gitops.Stat
+	Warnings  []skills.Warning
+}
+
+// Published announces a commit.
+type Published struct {
+	Preview  PreviewID
+	Target   skills.Ref
+	Revision gitops.Revision
+	// Running says that this Session runs Target, at the revision before.
+	Running bool
+}
+
+// A Notice is one of the fixed things that amux tells a chat.
+type Notice int
+
+// The notices.
+const (
+	Stopped          Notice = iota // the turn was stopped, or dropped from the queue
+	Waiting                        // every agent is busy, so the turn waits for one
+	NewerRevision                  // the Session's expert has been revised
+	LastKnownGood                  // main fails the Contract, so an earlier revision is served
+	ConversationLost               // the agent could not resume, and starts afresh
+	ToolsUnreachable               // the agent never listed amux's tools
+	SayPublish                     // the agent tried to publish with no confirmation
+	NothingPublished               // a confirming turn ended without a commit
+	PreviewedAfresh                // the confirmed preview was stale, and a new one follows
+	PreviewNotShown                // part of a preview could not be delivered
+	EmptyReply                     // the agent ended its turn without a word
+)
+
+func (Chunk) post()     {}
+func (Activity) post()  {}
+func (Reply) post()     {}
+func (Failure) post()   {}
+func (Preview) post()   {}
+func (Published) post() {}
+func (Notice) post()    {}
