@@ -1,0 +1,77 @@
+version: "2"
+
+run:
+  allow-parallel-runners: true
+
+linters:
+  default: standard
+  enable:
+    - depguard
+    - errorlint
+    - gocritic
+    - misspell
+    - modernize
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+  settings:
+    # Imports point one way: cmd -> bridge, mcp -> runtime -> gitops -> skills.
+    depguard:
+      rules:
+        bridge:
+          files: ["${base-path}/bridge/**"]
+          deny:
+            - {pkg: amux/mcp, desc: bridge and mcp meet only in cmd}
+        mcp:
+          files: ["${base-path}/mcp/**"]
+          deny:
+            - {pkg: amux/bridge, desc: bridge and mcp meet only in cmd}
+        below-bridge-and-mcp:
+          files: ["${base-path}/runtime/**", "${base-path}/gitops/**", "${base-path}/skills/**"]
+          deny:
+            - {pkg: amux/bridge, desc: imports point from bridge to runtime}
+            - {pkg: amux/mcp, desc: imports point from mcp to runtime}
+        below-runtime:
+          files: ["${base-path}/gitops/**", "${base-path}/skills/**"]
+          deny:
+            - {pkg: amux/runtime, desc: imports point from runtime to gitops}
+        below-gitops:
+          files: ["${base-path}/skills/**"]
+          deny:
+            - {pkg: amux/gitops, desc: imports point from gitops to skills}
+        product:
+          files: ["!$test", "!**/testdata/**"]
+          deny:
+            - {pkg: amux/testdata, desc: the harness and the stand-ins stay out of the binary}
+    errcheck:
+      exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    revive:
+      rules:
+        - name: context-as-argument
+          arguments: [{allow-types-before: "*testing.T,testing.TB"}]
+        - name: error-naming
+        - name: error-return
+        - name: exported
+          arguments: [disable-stuttering-check]
+        - name: indent-error-flow
+        - name: package-comments
+        - name: receiver-naming
+        - name: var-naming
+    staticcheck:
+      # ST1005 forbids errors that are sentences, and ours are read by people.
+      checks: [all, -ST1000, -ST1003, -ST1005, -ST1020, -ST1021, -ST1022, -QF1008]
+  exclusions:
+    rules:
+      - linters: [errcheck]
+        source: '^\s*defer .*(Close|RemoveAll|Rollback)\('
+
+formatters:
+  enable: [gofmt]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
