@@ -1,0 +1,89 @@
+// Package model is a scripted OpenAI-compatible model on loopback, for tests.
+// It is as strict as the real APIs about what it is sent.
+package model
+
+import (
+	"encoding/json"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"sync"
+)
+
+// A Server is a running model.
+type Server struct {
+	// URL is the endpoint's base URL. It ends in /v1.
+	URL string
+
+	script  func(Request) Move
+	http    *httptest.Server
+	closing chan struct{}
+
+	mu       sync.Mutex
+	requests []Request
+	rejected []error
+}
+
+// Start serves a model that answers each valid request with script's Move.
+// Requests that overlap call script concurrently.
+func Start(script func(Request) Move) *Server {
+	s := &Server{script: script, closing: make(chan struct{})}
+	mux := http.NewServeMux()
+	mux.HandleFunc("POST /v1/chat/completions", s.complete)
+	s.http = httptest.NewServer(mux)
+	s.URL = s.http.URL + "/v1"
+	return s
+}
+
+// Close ends every hanging answer and stops the server.
+func (s *Server) Close() {
+	close(s.closing)
+	s.http.Close()
+}
+
+// Requests returns the valid requests so far, oldest first.
+func (s *Server) Requests() []Request {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.requests)
+}
+
+// Rejected returns why each invalid request so far was answered with 400.
+func (s *Server) Rejected() []error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.rejected)
+}
+
+func (s *Server) complete(w http.ResponseWriter, r *http.Request) {
+	request, err := s.record(r)
+	if err != nil {
+		Status(http.StatusBadRequest, err.Error()).play(w, request.Number)
+		return
+	}
+	move := s.script(request)
+	move.play(w, request.Number)
+	if move.Hang {
+		select {
+		case <-r.Context().Done():
+		case <-s.closing:
+		}
+	}
+}
+
+func (s *Server) record(r *http.Request) (Request, error) {
+	request := Request{Authorization: r.Header.Get("Authorization")}
+	err := json.NewDecoder(r.Body).Decode(&request)
+	if err == nil {
+		err = request.validate()
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err != nil {
+		s.rejected = append(s.rejected, err)
+		return request, err
+	}
+	request.Number = len(s.requests)
+	s.requests = append(s.requests, request)
+	return request, nil
+}
