@@ -1,0 +1,218 @@
+package terminal
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"amux/bridge"
+	"amux/runtime/turn"
+)
+
+// A console is a chat at a keyboard. The prompt stays open while turns run.
+type console struct {
+	router   Router
+	options  Options
+	commands []string
+	fail     context.CancelCauseFunc // ends the chat
+	turns    sync.WaitGroup
+
+	mu       sync.Mutex // guards the rest, and the terminal itself
+	keyboard *keyboard
+	screen   screen
+	line     line
+	history  history
+	language bridge.Language // that of the last event
+	running  []*exchange     // oldest first
+}
+
+func runConsole(parent context.Context, router Router, o Options) (err error) {
+	ctx, fail := context.WithCancelCause(parent)
+	defer fail(nil)
+	c := &console{
+		router: router, options: o, fail: fail,
+		commands: slices.Compact(slices.Sorted(slices.Values(slices.Concat(router.Commands(), leaveCommands)))),
+		keyboard: newKeyboard(o.In, o.Out),
+		screen:   screen{style: styleFor(o.Out)},
+	}
+	if err := router.Open(ctx, o.conversation(mainChat, turn.Owner), c.newExchange()); err != nil {
+		return err
+	}
+	defer func() {
+		fail(nil)
+		c.turns.Wait()
+		err = cmp.Or(err, c.close())
+	}()
+	if err := c.open(); err != nil {
+		return err
+	}
+	return outcome(ctx, c.serve(ctx))
+}
+
+func (c *console) open() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if path := c.options.HistoryFile; path != "" {
+		c.checkHistory(c.history.load(path))
+	}
+	return c.keyboard.hold()
+}
+
+func (c *console) close() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.stepAside()
+}
+
+// stepAside takes the live rows away and gives the terminal back.
+func (c *console) stepAside() error {
+	_, err := c.screen.draw("", nil, position{})
+	return cmp.Or(c.keyboard.release(), err)
+}
+
+// serve returns io.EOF when the owner leaves.
+func (c *console) serve(ctx context.Context) error {
+	resized := make(chan os.Signal, 1)
+	signal.Notify(resized, syscall.SIGWINCH)
+	defer signal.Stop(resized)
+	for {
+		var nextFrame <-chan time.Time
+		c.mu.Lock()
+		c.print("")
+		if len(c.running) > 0 {
+			nextFrame = time.After(spinnerFrame)
+		}
+		c.mu.Unlock()
+
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-resized:
+		case <-nextFrame:
+		case typed := <-c.keyboard.typed:
+			for _, k := range typed.keys {
+				text, written := c.press(k, typed.at)
+				if slices.Contains(leaveCommands, strings.TrimSpace(text)) {
+					return io.EOF
+				}
+				if text != "" {
+					c.submit(ctx, text, written)
+				}
+			}
+			if typed.err != nil {
+				return typed.err
+			}
+		}
+	}
+}
+
+// press carries out one key, and returns the message that it sends, if any.
+func (c *console) press(k key, at time.Time) (text string, written time.Time) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	empty := c.line.before == "" && c.line.after == ""
+	if empty {
+		c.line.begun = at
+	}
+	switch k.action {
+	case keyEnter:
+		return c.enter()
+	case keyInterrupt:
+		c.line, c.history.back = line{}, 0
+		if len(c.running) > 0 {
+			return "/stop", at
+		}
+		if empty {
+			c.hint(c.language.Pick("To leave, press Ctrl-D or type /quit.", "按 Ctrl-D 或输入 /quit 退出。"))
+		}
+	case keyEOF:
+		if empty {
+			return leaveCommands[0], at
+		}
+		c.line.edit(k)
+	case keyTab:
+		c.hint(strings.Join(c.line.complete(c.commands), "  "))
+	case keyUp:
+		c.line.before, c.line.after = c.history.step(1, c.line.text()), ""
+	case keyDown:
+		c.line.before, c.line.after = c.history.step(-1, c.line.text()), ""
+	case keyClearScreen:
+		if err := c.screen.clear(); err != nil {
+			c.fail(err)
+		}
+	default:
+		c.line.edit(k)
+	}
+	return "", at
+}
+
+// enter moves the line into the transcript and the history.
+func (c *console) enter() (text string, written time.Time) {
+	text, written = strings.TrimRight(c.line.text(), "\n"), c.line.begun
+	c.line = line{}
+	switch {
+	case strings.TrimSpace(text) == "":
+		return "", written
+	case len(text) > maxLine:
+		c.print(c.screen.style.event(failure(errLongLine)))
+		return "", written
+	}
+	echo := strings.ReplaceAll((&revealer{keepJoiners: true}).end(text), "\n", "\n  ")
+	c.print("\n" + c.screen.style.paint(bold, prompt) + echo + "\n")
+	c.checkHistory(c.history.add(text))
+	return text, written
+}
+
+func (c *console) submit(ctx context.Context, text string, written time.Time) {
+	x := c.newExchange()
+	c.mu.Lock()
+	c.running = append(c.running, x)
+	c.mu.Unlock()
+	ended := c.router.Submit(ctx, c.options.message(mainChat, Owner(), text, written), x)
+	c.turns.Go(func() {
+		<-ended
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.running = slices.DeleteFunc(c.running, func(other *exchange) bool { return other == x })
+		c.print(x.reply.flush())
+	})
+}
+
+func (c *console) checkHistory(err error) {
+	if err != nil {
+		c.hint(c.language.Pick("What you type will not be remembered: ", "无法保存输入历史：") + err.Error())
+	}
+}
+
+func (c *console) hint(text string) { c.print(c.screen.style.lines(faint, text)) }
+
+// print is draw for callers that need no date. A failure ends the chat.
+func (c *console) print(lines string) { _, _ = c.draw(lines) }
+
+// draw adds lines to the transcript, and brings the live rows up to date.
+func (c *console) draw(lines string) (time.Time, error) {
+	var live []row
+	var cursor position
+	if c.keyboard.held() {
+		columns, _ := size(c.options.Out)
+		if len(c.running) > 0 {
+			live = c.running[0].progress(columns)
+		}
+		var typed []row
+		typed, cursor = c.line.layOut(columns)
+		cursor.row += len(live)
+		live = append(live, typed...)
+	}
+	at, err := c.screen.draw(lines, live, cursor)
+	if err != nil {
+		c.fail(err)
+	}
+	return at, err
+}

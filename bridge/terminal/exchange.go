@@ -1,0 +1,90 @@
+package terminal
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"amux/bridge"
+)
+
+const spinnerFrame = 120 * time.Millisecond
+
+var spinner = []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
+
+// An exchange is the bridge.Terminal of one message to a console, whose lock guards it.
+type exchange struct {
+	console  *console
+	began    time.Time
+	activity string
+	reply    *reply
+	streamed strings.Builder // the Chunks so far, which the Reply will repeat
+}
+
+func (c *console) newExchange() *exchange {
+	return &exchange{console: c, began: time.Now(), reply: newReply(c.screen.style)}
+}
+
+func (x *exchange) Show(_ context.Context, e bridge.Event) (time.Time, error) {
+	c := x.console
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.language = e.Language
+
+	// A turn that was cut short may have left a row open.
+	var lines string
+	for _, other := range c.running {
+		if other != x {
+			lines += other.reply.flush()
+		}
+	}
+	switch e.Type {
+	case bridge.Working:
+		x.activity = e.Text
+	case bridge.Chunk:
+		x.activity = ""
+		x.streamed.WriteString(e.Text)
+		lines += x.reply.add(e.Text)
+	case bridge.Reply:
+		rest, continues := strings.CutPrefix(e.Text, x.streamed.String())
+		if !continues {
+			lines += x.reply.flush()
+		}
+		x.streamed.Reset()
+		lines += x.reply.add(rest) + x.reply.flush()
+	default:
+		lines += x.reply.flush() + c.screen.style.event(e)
+	}
+	return c.draw(lines)
+}
+
+func (x *exchange) Edit(ctx context.Context, paths []string) error {
+	c := x.console
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	err := c.stepAside()
+	if err == nil {
+		err = runEditor(ctx, paths, c.options.In, c.options.Out)
+	}
+	if lost := c.keyboard.hold(); lost != nil {
+		c.fail(lost)
+		return lost
+	}
+	return err
+}
+
+// progress returns the row of the reply that is being written, and a sign of work.
+func (x *exchange) progress(columns int) (rows []row) {
+	if x.reply.open != "" {
+		for _, part := range wrap(x.reply.open, columns) {
+			rows = append(rows, row{lead: replyBar, colour: faint, text: part})
+		}
+	}
+	language, elapsed := x.console.language, time.Since(x.began)
+	activity := cmp.Or(strings.Join(strings.Fields(Visible(x.activity)), " "), language.Pick("Working", "处理中"))
+	status := fmt.Sprintf(language.Pick("%s (%ds, Ctrl-C stops)", "%s（%d 秒，Ctrl-C 停止）"), activity, int(elapsed.Seconds()))
+	frame := spinner[int(elapsed/spinnerFrame)%len(spinner)]
+	return append(rows, row{lead: string(frame) + " ", colour: cyan, text: status[:firstRow(status, columns)]})
+}

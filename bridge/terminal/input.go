@@ -1,0 +1,119 @@
+package terminal
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"amux/gitops/refusal"
+)
+
+// maxLine is the most bytes in one line of input.
+const maxLine = 8 << 20
+
+var errLongLine = refusal.New(refusal.InvalidRequest,
+	"the line is longer than %d MiB; send less, or put the text in a file", maxLine>>20)
+
+// An input reads a file until a context ends. Unlike a plain Read, it can be
+// given up without taking a byte that was meant for the file's next reader.
+type input struct {
+	fd          int
+	wake, waker *os.File // a pipe, whose closing interrupts a Read
+	unwatch     func() bool
+}
+
+func openInput(ctx context.Context, f *os.File) (*input, error) {
+	wake, waker, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	unwatch := context.AfterFunc(ctx, func() { _ = waker.Close() })
+	return &input{fd: int(f.Fd()), wake: wake, waker: waker, unwatch: unwatch}, nil
+}
+
+// close leaves the file itself open.
+func (in *input) close() {
+	in.unwatch()
+	_ = in.waker.Close()
+	_ = in.wake.Close()
+}
+
+func (in *input) Read(p []byte) (int, error) {
+	if _, err := in.await(nil); err != nil {
+		return 0, err
+	}
+	n, err := unix.Read(in.fd, p)
+	switch {
+	case err != nil:
+		return 0, os.NewSyscallError("read", err)
+	case n == 0:
+		return 0, io.EOF
+	}
+	return n, nil
+}
+
+// waiting reports whether a Read would find something that is already there.
+func (in *input) waiting() bool {
+	ready, _ := in.await(&unix.Timeval{})
+	return ready
+}
+
+// await uses select because macOS cannot poll a terminal.
+func (in *input) await(timeout *unix.Timeval) (ready bool, err error) {
+	wake := int(in.wake.Fd())
+	for {
+		var fds unix.FdSet
+		fds.Set(in.fd)
+		fds.Set(wake)
+		switch _, err := unix.Select(max(in.fd, wake)+1, &fds, nil, nil, timeout); {
+		case errors.Is(err, unix.EINTR):
+		case err != nil:
+			return false, os.NewSyscallError("select", err)
+		case fds.IsSet(wake):
+			return false, context.Canceled
+		default:
+			return fds.IsSet(in.fd), nil
+		}
+	}
+}
+
+// readLine returns the next line without its ending or a byte order mark. It
+// skips a line over the limit, and returns errLongLine in its place.
+func readLine(r *bufio.Reader) (string, error) {
+	const bom, crlf = "\ufeff", "\r\n"
+	var line []byte
+	for {
+		part, err := r.ReadSlice('\n')
+		if len(line) <= len(bom)+maxLine+len(crlf) {
+			line = append(line, part...)
+		}
+		if errors.Is(err, bufio.ErrBufferFull) {
+			continue
+		}
+		line = bytes.TrimPrefix(line, []byte(bom))
+		if err != nil && (!errors.Is(err, io.EOF) || len(line) == 0) {
+			return "", err
+		}
+		line = bytes.TrimSuffix(bytes.TrimSuffix(line, []byte("\n")), []byte("\r"))
+		if len(line) > maxLine {
+			return "", errLongLine
+		}
+		return string(line), nil
+	}
+}
+
+// outcome is what a chat returns when reading stopped with err.
+func outcome(ctx context.Context, err error) error {
+	switch {
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case errors.Is(err, io.EOF):
+		return nil
+	}
+	return err
+}

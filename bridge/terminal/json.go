@@ -1,0 +1,193 @@
+package terminal
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"amux/bridge"
+	"amux/gitops"
+	"amux/gitops/refusal"
+	"amux/runtime/turn"
+	"amux/skills"
+)
+
+// runJSON submits each line as soon as it comes, and waits for the turns at the end.
+func runJSON(ctx context.Context, router Router, o Options) error {
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	if err := router.Open(ctx, o.conversation(mainChat, turn.Owner), nil); err != nil {
+		return err
+	}
+	in, err := openInput(ctx, o.In)
+	if err != nil {
+		return err
+	}
+	defer in.close()
+
+	// Reading never waits for the output. If it did, a line that was written
+	// before a diff could be read, and so dated, after it.
+	var answers sync.WaitGroup
+	lines, owner, out := bufio.NewReader(in), Owner(), &jsonOutput{w: o.Out, fail: fail}
+	chats := map[string]*jsonChat{}
+	for {
+		line, err := readLine(lines)
+		written := time.Now()
+		r := request{chat: mainChat}
+		switch {
+		case err == nil:
+			r, err = parseRequest(line)
+		case !errors.Is(err, errLongLine):
+			answers.Wait()
+			return outcome(ctx, err)
+		}
+		chat := chats[r.chat]
+		if chat == nil {
+			chat = &jsonChat{name: r.chat, out: out}
+			chats[r.chat] = chat
+		}
+		if err != nil {
+			chat.expect(answer{ended: alreadyEnded, refused: err})
+			answers.Go(chat.settle)
+			continue
+		}
+		ended := router.Submit(ctx, o.message(r.chat, r.sender(owner), r.text, written), chat)
+		chat.expect(answer{ended: ended})
+		answers.Go(func() {
+			<-ended
+			chat.settle()
+		})
+	}
+}
+
+// An answer is what a line of input is still owed.
+type answer struct {
+	ended   <-chan struct{}
+	refused error // why the line was never submitted
+}
+
+var alreadyEnded = func() <-chan struct{} {
+	c := make(chan struct{})
+	close(c)
+	return c
+}()
+
+// A jsonOutput is what all chats write to.
+type jsonOutput struct {
+	sync.Mutex
+	w    io.Writer
+	fail context.CancelCauseFunc // ends the run
+}
+
+// write needs the lock.
+func (o *jsonOutput) write(r record) (at time.Time, err error) {
+	var line strings.Builder
+	encoder := json.NewEncoder(&line)
+	encoder.SetEscapeHTML(false)
+	if err = encoder.Encode(r); err == nil {
+		at, err = deliver(o.w, line.String())
+	}
+	if err != nil {
+		o.fail(err)
+	}
+	return at, err
+}
+
+// A jsonChat is one value of "chat".
+type jsonChat struct {
+	name string
+	out  *jsonOutput
+
+	mu   sync.Mutex // guards owed, and is never held while writing
+	owed []answer
+}
+
+func (c *jsonChat) Show(_ context.Context, e bridge.Event) (time.Time, error) {
+	if e.Type == bridge.Chunk || e.Type == bridge.Working {
+		return time.Now(), nil
+	}
+	c.out.Lock()
+	defer c.out.Unlock()
+	c.writeEnded() // One turn's done comes before the next turn's events.
+	return c.out.write(newRecord(c.name, e))
+}
+
+func (c *jsonChat) Edit(ctx context.Context, paths []string) error {
+	return runEditor(ctx, paths, nil, nil)
+}
+
+func (c *jsonChat) expect(a answer) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.owed = append(c.owed, a)
+}
+
+// settle writes the done of every line whose turn has ended.
+func (c *jsonChat) settle() {
+	c.out.Lock()
+	defer c.out.Unlock()
+	c.writeEnded()
+}
+
+// writeEnded needs the output's lock. A failure to write ends the run.
+func (c *jsonChat) writeEnded() {
+	for _, a := range c.takeEnded() {
+		if a.refused != nil {
+			_, _ = c.out.write(newRecord(c.name, failure(a.refused)))
+		}
+		_, _ = c.out.write(record{Chat: c.name, Type: "done"})
+	}
+}
+
+func (c *jsonChat) takeEnded() (ended []answer) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.owed = slices.DeleteFunc(c.owed, func(a answer) bool {
+		select {
+		case <-a.ended:
+			ended = append(ended, a)
+			return true
+		default:
+			return false
+		}
+	})
+	return ended
+}
+
+// A record is one line of JSON output.
+type record struct {
+	Chat     string           `json:"chat"`
+	Type     bridge.EventType `json:"type"`
+	Text     string           `json:"text"`
+	Code     refusal.Code     `json:"code,omitempty"`
+	Revision gitops.Revision  `json:"revision,omitempty"`
+	*previewRecord
+}
+
+type previewRecord struct {
+	Target   string           `json:"target_ref"`
+	Diff     string           `json:"diff"`
+	Tree     gitops.TreeID    `json:"tree"`
+	Warnings []skills.Warning `json:"warnings"`
+}
+
+func newRecord(chat string, e bridge.Event) record {
+	r := record{Chat: chat, Type: e.Type, Text: e.Text, Code: e.Code}
+	if e.Footer != "" {
+		r.Text += "\n" + e.Footer
+	}
+	if p := e.Preview; p != nil {
+		warnings := append([]skills.Warning{}, p.Warnings...) // never null
+		r.previewRecord = &previewRecord{Target: p.Target.String(), Diff: p.Diff, Tree: p.Tree, Warnings: warnings}
+	}
+	if e.Published != nil {
+		r.Revision = e.Published.Revision
+	}
+	return r
+}

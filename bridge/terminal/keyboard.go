@@ -1,0 +1,105 @@
+package terminal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	"golang.org/x/term"
+)
+
+const pasteModeOn, pasteModeOff = "\x1b[?2004h", "\x1b[?2004l"
+
+// Keystrokes are what one read of the terminal gave.
+type keystrokes struct {
+	keys []key
+	at   time.Time // never later than they were typed, but for the read itself
+	err  error
+}
+
+// A keyboard reads a terminal all the time that it holds it, so that each key
+// is dated when it is typed and not when amux gets round to it.
+type keyboard struct {
+	in, out *os.File
+	typed   chan keystrokes
+	letGo   func() error // nil unless held
+	lastAt  time.Time
+}
+
+func newKeyboard(in, out *os.File) *keyboard {
+	return &keyboard{in: in, out: out, typed: make(chan keystrokes, 256), lastAt: time.Now()}
+}
+
+// hold puts the terminal in raw mode and starts reading it.
+func (k *keyboard) hold() error {
+	ctx, stop := context.WithCancel(context.Background())
+	in, err := openInput(ctx, k.in)
+	if err != nil {
+		stop()
+		return err
+	}
+	saved, err := term.MakeRaw(in.fd)
+	if err != nil {
+		stop()
+		in.close()
+		return fmt.Errorf("set up the terminal: %w", err)
+	}
+	var reader sync.WaitGroup
+	behind := in.waiting()
+	reader.Go(func() { k.read(ctx, in, behind) })
+	k.letGo = func() error {
+		stop()
+		reader.Wait()
+		in.close()
+		_, err := k.out.WriteString(pasteModeOff)
+		return errors.Join(err, term.Restore(in.fd, saved))
+	}
+	_, err = k.out.WriteString(pasteModeOn)
+	return err
+}
+
+// release leaves the terminal as hold found it.
+func (k *keyboard) release() error {
+	letGo := k.letGo
+	if letGo == nil {
+		return nil
+	}
+	k.letGo = nil
+	return letGo()
+}
+
+// read sends what is typed. While it is behind, it cannot know how long a key
+// has waited, and gives it the date of the one before.
+func (k *keyboard) read(ctx context.Context, in *input, behind bool) {
+	var decoder keyDecoder
+	buffer := make([]byte, 4096)
+	for {
+		n, err := in.Read(buffer)
+		if errors.Is(err, context.Canceled) {
+			return
+		}
+		if !behind {
+			k.lastAt = time.Now()
+		}
+		keys := decoder.decode(buffer[:n])
+		if len(keys) == 0 && err == nil {
+			continue
+		}
+		behind = behind && in.waiting()
+		full := len(k.typed) == cap(k.typed)
+		select {
+		case k.typed <- keystrokes{keys, k.lastAt, err}:
+		case <-ctx.Done():
+			return
+		}
+		if err != nil {
+			return
+		}
+		behind = behind || full && in.waiting()
+	}
+}
+
+func (k *keyboard) held() bool { return k.letGo != nil }

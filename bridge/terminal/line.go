@@ -1,0 +1,117 @@
+package terminal
+
+import (
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/rivo/uniseg"
+)
+
+const prompt = "> "
+
+// A line is the message being typed. The editor of x/term will not do: it
+// takes every rune for one cell, and drops what is typed past 4,096 of them.
+type line struct {
+	before, after string // either side of the cursor
+	// begun dates the oldest key that is still part of the line, so that words
+	// typed before a diff appeared do not become an answer to it by a later Enter.
+	begun time.Time
+}
+
+func (l *line) text() string { return l.before + l.after }
+
+// edit carries out a key that moves the cursor or changes the text.
+func (l *line) edit(k key) {
+	switch k.action {
+	case keyText:
+		l.before += k.text
+	case keyNewline:
+		l.before += "\n"
+	case keyLeft:
+		l.moveTo(lastCharacter(l.before))
+	case keyRight:
+		l.moveTo(len(l.before) + firstCharacter(l.after))
+	case keyWordLeft:
+		l.moveTo(lastWord(l.before))
+	case keyWordRight:
+		rest := strings.TrimLeftFunc(strings.TrimLeftFunc(l.after, unicode.IsSpace), inWord)
+		l.moveTo(len(l.text()) - len(rest))
+	case keyHome:
+		l.moveTo(0)
+	case keyEnd:
+		l.moveTo(len(l.text()))
+	case keyBackspace:
+		l.before = l.before[:lastCharacter(l.before)]
+	case keyDelete, keyEOF:
+		l.after = l.after[firstCharacter(l.after):]
+	case keyDeleteWord:
+		l.before = l.before[:lastWord(l.before)]
+	case keyDeleteToHome:
+		l.before = ""
+	case keyDeleteToEnd:
+		l.after = ""
+	}
+}
+
+func (l *line) moveTo(offset int) {
+	text := l.text()
+	l.before, l.after = text[:offset], text[offset:]
+}
+
+// complete extends a command as far as it is certain, and returns the choices if several remain.
+func (l *line) complete(commands []string) []string {
+	matches := slices.DeleteFunc(slices.Clone(commands), func(c string) bool { return !strings.HasPrefix(c, l.before) })
+	switch len(matches) {
+	case 0:
+		return nil
+	case 1:
+		l.before = matches[0] + " "
+		return nil
+	}
+	common := slices.Min(matches)
+	for last := slices.Max(matches); !strings.HasPrefix(last, common); {
+		common = common[:len(common)-1]
+	}
+	l.before = common
+	return matches
+}
+
+// layOut returns the line as rows on a screen, and where the cursor is in them.
+func (l *line) layOut(columns int) (rows []row, cursor position) {
+	v := revealer{keepJoiners: true}
+	before := v.end(l.before)
+	offset, lead := len(before), prompt // offset is the cursor's from the start of the row
+	for text := range strings.SplitSeq(before+v.end(l.after), "\n") {
+		for _, part := range wrap(text, columns) {
+			if 0 <= offset && offset <= len(part) {
+				cursor = position{row: len(rows), column: cells(lead + part[:offset])}
+			}
+			rows = append(rows, row{lead: lead, colour: bold, text: part})
+			offset, lead = offset-len(part), strings.Repeat(" ", margin)
+		}
+		offset -= len("\n")
+	}
+	return rows, cursor
+}
+
+// firstCharacter returns where the first thing that a reader takes for a character ends.
+func firstCharacter(s string) int {
+	cluster, _, _, _ := uniseg.FirstGraphemeClusterInString(s, -1)
+	return len(cluster)
+}
+
+// lastCharacter returns where the last one begins.
+func lastCharacter(s string) (start int) {
+	for g := uniseg.NewGraphemes(s); g.Next(); {
+		start, _ = g.Positions()
+	}
+	return start
+}
+
+func lastWord(s string) int {
+	return len(strings.TrimRightFunc(strings.TrimRightFunc(s, unicode.IsSpace), inWord))
+}
+
+func inWord(r rune) bool { return !unicode.IsSpace(r) }

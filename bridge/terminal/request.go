@@ -1,0 +1,98 @@
+package terminal
+
+import (
+	"cmp"
+	"encoding/json"
+	"strings"
+	"unicode/utf8"
+
+	"amux/bridge"
+	"amux/gitops/refusal"
+	"amux/runtime/turn"
+)
+
+// maxChatName is the most bytes in the name of a chat.
+const maxChatName = 256
+
+// A request is one line of JSON input.
+type request struct {
+	text, from, chat string
+}
+
+var roles = map[string]turn.Role{"owner": turn.Owner, "member": turn.Member, "bot": turn.Bot}
+
+// parseRequest reads keys itself, because json.Unmarshal would let a null, a
+// repeated or a misspelt "from" speak as the owner. Beside an error, it
+// returns the chat that should hear of it.
+func parseRequest(line string) (request, error) {
+	r := request{from: "owner", chat: mainChat}
+	if !json.Valid([]byte(line)) || !strings.HasPrefix(strings.TrimSpace(line), "{") {
+		return r, invalid(`the line is not a JSON object; send one such as {"text": "hello"}`)
+	}
+	var first error
+	if !utf8.ValidString(line) {
+		first = invalid("the line is not UTF-8; convert it and send it again")
+	}
+	seen := map[string]bool{}
+	decoder := json.NewDecoder(strings.NewReader(line))
+	decoder.UseNumber()
+	_, _ = decoder.Token() // The line is a valid object, so decoding cannot fail.
+	for decoder.More() {
+		token, _ := decoder.Token()
+		key, _ := token.(string)
+		var value any
+		_ = decoder.Decode(&value)
+		if seen[key] {
+			first = cmp.Or(first, invalid("the key %.40q is given twice; give it once", key))
+			continue
+		}
+		seen[key] = true
+		first = cmp.Or(first, r.set(key, value))
+	}
+	if strings.TrimSpace(r.text) == "" {
+		first = cmp.Or(first, invalid(`"text" is missing or blank; put the message in it`))
+	}
+	return r, first
+}
+
+func (r *request) set(key string, value any) error {
+	s, isString := value.(string)
+	switch key {
+	case "text":
+		if !isString {
+			return invalid(`"text" must be a string`)
+		}
+		r.text = s
+	case "from":
+		if _, known := roles[s]; !known {
+			got, _ := json.Marshal(value)
+			return invalid(`"from" is %.40s; it must be "owner", "member" or "bot"`, got)
+		}
+		r.from = s
+	case "chat":
+		if s == "" || len(s) > maxChatName {
+			return invalid(`"chat" must be a string of 1 to %d bytes`, maxChatName)
+		}
+		r.chat = s
+	default:
+		return invalid(`unknown key %.40q; the keys are "text", "from" and "chat"`, key)
+	}
+	return nil
+}
+
+// sender is who the request speaks for, in a chat that owner attached.
+func (r request) sender(owner turn.Sender) turn.Sender {
+	if role := roles[r.from]; role != turn.Owner {
+		return turn.Sender{Role: role, ID: owner.ID + ":" + r.from}
+	}
+	return owner
+}
+
+func invalid(format string, args ...any) error {
+	return refusal.New(refusal.InvalidRequest, format, args...)
+}
+
+func failure(err error) bridge.Event {
+	refused := refusal.From(err)
+	return bridge.Event{Type: bridge.Error, Code: refused.Code, Text: refused.Message}
+}

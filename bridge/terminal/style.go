@@ -1,0 +1,133 @@
+package terminal
+
+import (
+	"os"
+	"strings"
+
+	"amux/bridge"
+)
+
+// A colour is the parameter of an SGR escape sequence.
+type colour string
+
+const (
+	plain colour = ""
+	bold  colour = "1"
+	faint colour = "2"
+	red   colour = "31"
+	green colour = "32"
+	cyan  colour = "36"
+)
+
+// replyBar begins every row that a model wrote, and no row of amux's own.
+const replyBar = "│ "
+
+// A style turns events into text for one output.
+type style struct {
+	out      *os.File
+	terminal bool
+	coloured bool
+}
+
+func styleFor(out *os.File) style {
+	terminal := isTerminal(out)
+	return style{out: out, terminal: terminal, coloured: terminal && !dumb() && os.Getenv("NO_COLOR") == ""}
+}
+
+func (s style) paint(c colour, text string) string {
+	if !s.coloured || c == plain || text == "" {
+		return text
+	}
+	return "\x1b[" + string(c) + "m" + text + "\x1b[0m"
+}
+
+// event returns e as whole lines, or nothing if e only tells of progress.
+func (s style) event(e bridge.Event) string {
+	switch e.Type {
+	case bridge.Chunk, bridge.Working:
+		return ""
+	case bridge.Reply:
+		reply := newReply(s)
+		return reply.add(e.Text) + reply.flush()
+	case bridge.Error:
+		// An error may quote an agent, so none of it begins at the edge.
+		text := strings.ReplaceAll(strings.TrimRight(e.Text, "\n"), "\n", "\n  ")
+		return s.lines(red, e.Language.Pick("error: ", "错误：")+text)
+	case bridge.Published:
+		return s.lines(green, e.Text)
+	}
+	if e.Preview == nil {
+		return s.lines(plain, e.Text) + s.lines(plain, e.Footer)
+	}
+	return s.lines(bold, e.Text) + "\n" + s.diff(e.Preview.Diff) + "\n" + s.lines(bold, e.Footer)
+}
+
+func (s style) lines(c colour, text string) string {
+	var out strings.Builder
+	for line := range strings.Lines(Visible(text)) {
+		out.WriteString(s.paint(c, strings.TrimSuffix(line, "\n")) + "\n")
+	}
+	return out.String()
+}
+
+// diff colours git's output. Inside a hunk only a line's first byte counts, so
+// that content which looks like a header is not taken for one.
+func (s style) diff(diff string) string {
+	var out strings.Builder
+	inHunk := false
+	for line := range strings.Lines((&revealer{showCRLF: true}).end(diff)) {
+		c := plain
+		switch {
+		case strings.HasPrefix(line, "@@"):
+			c, inHunk = cyan, true
+		case !inHunk || strings.HasPrefix(line, "diff "):
+			c, inHunk = bold, false
+		case line[0] == '+':
+			c = green
+		case line[0] == '-':
+			c = red
+		}
+		out.WriteString(s.paint(c, strings.TrimSuffix(line, "\n")) + "\n")
+	}
+	return out.String()
+}
+
+// A reply lays out a model's words as they come. On a terminal it wraps them
+// itself, since a row that the terminal wrapped would begin without the bar.
+type reply struct {
+	style    style
+	revealer revealer
+	open     string // the last row, to which more may be added
+}
+
+func newReply(s style) *reply { return &reply{style: s, revealer: revealer{keepJoiners: true}} }
+
+// add returns the rows that piece completes.
+func (r *reply) add(piece string) string { return r.layOut(r.revealer.next(piece)) }
+
+// flush returns whatever add has kept back.
+func (r *reply) flush() string {
+	rows := r.layOut(r.revealer.end(""))
+	if r.open != "" {
+		rows += r.layOut("\n")
+	}
+	return rows
+}
+
+func (r *reply) layOut(visible string) string {
+	rows := strings.Split(r.open+visible, "\n")
+	if r.style.terminal {
+		columns, _ := size(r.style.out)
+		lines := rows
+		rows = nil
+		for _, line := range lines {
+			rows = append(rows, wrap(line, columns)...)
+		}
+	}
+	var out strings.Builder
+	for _, row := range rows[:len(rows)-1] {
+		out.WriteString(r.style.paint(faint, replyBar) + row + "\n")
+	}
+	r.open = rows[len(rows)-1]
+	return out.String()
+}

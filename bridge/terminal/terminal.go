@@ -1,0 +1,82 @@
+// Package terminal lets the owner talk to amux over standard input and output:
+// at a keyboard, through a pipe, or in JSON lines on behalf of another chat.
+package terminal
+
+import (
+	"context"
+	"os"
+	"os/user"
+	"strconv"
+	"time"
+
+	"golang.org/x/term"
+
+	"amux/bridge"
+	"amux/runtime/turn"
+	"amux/skills"
+)
+
+// A Router answers messages. A *bridge.Router is one.
+type Router interface {
+	// Open takes hold of the conversation's Session, and greets chat unless it is nil.
+	Open(ctx context.Context, c turn.Conversation, chat bridge.Chat) error
+	// Submit queues m. The channel closes after its last event, and before the
+	// first of the turn that follows. Cancelling ctx withdraws it.
+	Submit(ctx context.Context, m turn.Message, chat bridge.Chat) <-chan struct{}
+	// Commands lists the host commands, each with its slash.
+	Commands() []string
+}
+
+// Options say where and how to chat.
+type Options struct {
+	In, Out *os.File
+	// JSON reads and writes one object a line.
+	JSON bool
+	// Conversation gives every chat its Profile, Insist, Workspace and Worker.
+	Conversation turn.Conversation
+	// HistoryFile keeps what was typed at a keyboard. Empty keeps it for this run only.
+	HistoryFile string
+}
+
+const mainChat = "main"
+
+// Run chats until the input ends, the owner leaves or ctx is done, in which
+// case it returns the cause. No turn that it began is running when it returns.
+func Run(ctx context.Context, router Router, o Options) error {
+	switch {
+	case o.JSON:
+		return runJSON(ctx, router, o)
+	case isTerminal(o.In) && isTerminal(o.Out) && !dumb():
+		return runConsole(ctx, router, o)
+	default:
+		return runPlain(ctx, router, o)
+	}
+}
+
+// Owner is whoever runs this process.
+func Owner() turn.Sender {
+	name := strconv.Itoa(os.Getuid())
+	if u, err := user.Current(); err == nil {
+		name = u.Username
+	}
+	return turn.Sender{Role: turn.Owner, ID: "terminal:" + name}
+}
+
+func (o Options) conversation(chat string, role turn.Role) turn.Conversation {
+	c := o.Conversation
+	c.Key = "terminal:" + chat
+	c.MemberPermission = skills.ReadOnly
+	c.Private = role == turn.Owner
+	return c
+}
+
+func (o Options) message(chat string, from turn.Sender, text string, written time.Time) turn.Message {
+	return turn.Message{Conversation: o.conversation(chat, from.Role), Sender: from, Text: text, Written: written}
+}
+
+// leaveCommands end a plain or keyboard chat, and never reach the Router.
+var leaveCommands = []string{"/exit", "/quit"}
+
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
+
+func dumb() bool { return os.Getenv("TERM") == "dumb" }
