@@ -1,0 +1,2 @@
+format: 1
+description: The experts that come with amux.

@@ -1,0 +1,56 @@
+package skills
+
+import (
+	"bytes"
+	"io/fs"
+	"net/url"
+	"path"
+	"strings"
+
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/text"
+	"github.com/yuin/goldmark/util"
+)
+
+var markdown = goldmark.DefaultParser()
+
+// checkLinks warns of the relative links in body that reach nothing.
+func (c *checker) checkLinks(skill *folder, file string, body []byte) {
+	seen := map[string]bool{}
+	for _, link := range links(body) {
+		target, err := url.Parse(link)
+		if err != nil || target.Scheme != "" || target.Path == "" || strings.HasPrefix(link, "/") {
+			continue
+		}
+		name := path.Join(skill.dir, target.Path)
+		if _, own := skill.sizes[name]; own || seen[name] {
+			continue
+		}
+		seen[name] = true
+		if _, err := fs.Stat(c.fsys, name); err != nil {
+			c.warn(DeadLink, file, "the link to %.200q reaches nothing in the Pack; add the file, or correct the link", link)
+		}
+	}
+}
+
+// links returns the destinations of the links and images outside code.
+func links(source []byte) []string {
+	if !bytes.Contains(source, []byte("](")) && !bytes.Contains(source, []byte("]:")) {
+		return nil
+	}
+	var found []string
+	add := func(destination []byte) {
+		found = append(found, string(util.ResolveEntityNames(util.UnescapePunctuations(destination))))
+	}
+	// The walk fails only if its function does.
+	_ = ast.Walk(markdown.Parse(text.NewReader(source)), func(node ast.Node, entering bool) (ast.WalkStatus, error) {
+		if link, ok := node.(*ast.Link); ok && entering {
+			add(link.Destination)
+		} else if image, ok := node.(*ast.Image); ok && entering {
+			add(image.Destination)
+		}
+		return ast.WalkContinue, nil
+	})
+	return found
+}

@@ -1,0 +1,125 @@
+package skills
+
+import (
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+)
+
+// A profileEntry is a profile.yaml as written. It keeps what is needed to
+// follow a change elsewhere in the Pack without reading the file again.
+type profileEntry struct {
+	Profile       Profile   `json:"profile"` // without the keys of Own
+	Own           placement `json:"own,omitzero"`
+	SkillLines    []int     `json:"skill_lines,omitempty"`
+	DelegateLines []int     `json:"delegate_lines,omitempty"`
+}
+
+func (e *profileEntry) name() Name { return e.Profile.Name }
+
+func (c *checker) checkProfile(name Name) *profileEntry {
+	unit := ProfileUnit(name)
+	files := c.scan(string(unit))
+	entry := &profileEntry{Profile: Profile{Name: name}}
+	size, ok := c.require(files, unit.file(profileFile), `create it with a line "description: what this expert does", or remove the folder`)
+	if !ok {
+		return entry
+	}
+	d, top, ok := c.parseYAML(unit.file(profileFile), size)
+	if !ok {
+		return entry
+	}
+	keys := d.keys(top, "description", "instructions", "skills", "agent", "models", "permission", "delegates", "settings", "labels")
+	p := &entry.Profile
+	p.Description = d.description(keys["description"])
+	p.Instructions = d.instructions(keys["instructions"], files)
+	p.Skills, entry.SkillLines = parseSet(d, keys["skills"], parseSkillName)
+	p.Delegates, entry.DelegateLines = parseSet(d, keys["delegates"], parseDelegate)
+	p.Settings = d.settings(keys["settings"])
+	p.Labels, _ = parseSet(d, keys["labels"], ParseName)
+	entry.Own = d.placement(keys)
+	return entry
+}
+
+func (d document) description(f field) string {
+	if f.isSet() && !d.scalar(f) {
+		return ""
+	}
+	text := strings.TrimSpace(d.text(f))
+	if text == "" {
+		d.fail(f, `the description is missing; write "description: what this expert does"`)
+	}
+	return text
+}
+
+func (d document) instructions(f field, files *folder) []string {
+	names := []string{promptFile}
+	if f.isSet() {
+		names, _ = parseSet(d, f, parseInstruction)
+	}
+	if f.isEmptyList() {
+		d.fail(f, "instructions lists no file; name one, or remove the key to use %s", promptFile)
+	}
+	var total int64
+	for _, name := range names {
+		file := path.Join(files.dir, name)
+		size, ok := d.checker.require(files, file, "create it, or correct the list of instructions in "+profileFile)
+		if !ok {
+			continue
+		}
+		if _, ok := d.checker.readText(file, size); ok {
+			total += size
+		}
+		if total > maxTextSize {
+			d.fail(f, "the instructions together are over the limit of %d MiB; move the detail to a Skill", maxTextSize>>20)
+			break
+		}
+	}
+	return names
+}
+
+func parseInstruction(name string) (string, error) {
+	clean := path.Clean(name)
+	if !fs.ValidPath(clean) || clean == "." || strings.Contains(name, `\`) {
+		return "", fmt.Errorf("%q is not a file in the Profile's folder; write a path like notes/style.md", name)
+	}
+	return clean, nil
+}
+
+func parseSkillName(text string) (Name, error) {
+	if Name(text) == amuxSkillName {
+		return "", fmt.Errorf("amux adds %s to every chat by itself; remove it from the list", amuxSkillName)
+	}
+	return ParseName(text)
+}
+
+func parseDelegate(text string) (Ref, error) {
+	ref, err := ParseRef(text)
+	switch {
+	case err != nil:
+		return Ref{}, err
+	case ref.Namespace.IsCandidate():
+		return Ref{}, fmt.Errorf("%s is a temporary candidate; write local/%s", ref, ref.Name)
+	case ref.Namespace == Builtin && !slices.Contains(builtinExperts(), ref.Name):
+		return Ref{}, fmt.Errorf("there is no expert %s; the builtin ones are %s", ref, list(builtinExperts()))
+	}
+	return ref, nil
+}
+
+// checkReferences reports the Skills and delegates of e that are missing.
+func (c *checker) checkReferences(e *profileEntry, missingSkill, missingProfile func(Name) bool) {
+	for i, name := range e.Profile.Skills {
+		if missingSkill(name) {
+			c.fail(ProfileUnit(e.name()).file(profileFile), e.SkillLines[i],
+				"the Skill %q is not in the Pack; add %s, or remove it from the list", name, SkillUnit(name).file(skillFile))
+		}
+	}
+	for i, ref := range e.Profile.Delegates {
+		if ref.Namespace == Local && missingProfile(ref.Name) {
+			c.fail(ProfileUnit(e.name()).file(profileFile), e.DelegateLines[i],
+				"the delegate %s is not in the Pack; create that expert first, or remove it from the list", ref)
+		}
+	}
+}

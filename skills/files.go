@@ -1,0 +1,88 @@
+package skills
+
+import (
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"slices"
+)
+
+// A File is all that a Pack records about one file.
+type File struct {
+	Data       []byte
+	Executable bool
+}
+
+func (f File) mode() fs.FileMode {
+	if f.Executable {
+		return 0o755
+	}
+	return 0o644
+}
+
+func isExecutable(info fs.FileInfo) bool { return info.Mode()&0o100 != 0 }
+
+// Files holds files in memory, by their path from the Pack's root.
+type Files map[string]File
+
+// ReadUnits copies whole Units out of a Pack. It is an error, which matches
+// [fs.ErrNotExist], if one is not there.
+func ReadUnits(fsys fs.FS, units ...Unit) (Files, error) {
+	files := Files{}
+	for _, unit := range units {
+		err := fs.WalkDir(fsys, string(unit), func(name string, entry fs.DirEntry, err error) error {
+			if err != nil || entry.IsDir() {
+				return err
+			}
+			if !entry.Type().IsRegular() {
+				return fmt.Errorf("%s is not a regular file", name)
+			}
+			info, err := entry.Info()
+			if err != nil {
+				return err
+			}
+			data, err := fs.ReadFile(fsys, name)
+			files[name] = File{Data: data, Executable: isExecutable(info)}
+			return err
+		})
+		if err != nil {
+			return nil, fmt.Errorf("read %s: %w", unit, err)
+		}
+	}
+	return files, nil
+}
+
+// Units returns the Units that hold any of the files, sorted.
+func (f Files) Units() []Unit {
+	units := map[Unit]bool{}
+	for name := range f {
+		if unit, ok := UnitOf(name); ok {
+			units[unit] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(units))
+}
+
+// Write creates the files under dir, and dir itself if it is missing. No path
+// and no symbolic link can lead it outside dir.
+func (f Files) Write(dir string) error {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for name, file := range f {
+		if err := root.MkdirAll(path.Dir(name), 0o755); err != nil {
+			return err
+		}
+		if err := root.WriteFile(name, file.Data, file.mode()); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,78 @@
+package skills
+
+import (
+	"fmt"
+	"io/fs"
+	"strconv"
+	"strings"
+
+	"amux/skills/internal/frontmatter"
+)
+
+// Fork returns the files that make target, in the Pack into, a copy of source,
+// whose own files are in from. The copy shares no Skill and overwrites none:
+// where a Skill's name is taken, the copy's is <target>-<skill>. Its agent,
+// models and permission are the source's, whatever the defaults of into.
+func Fork(from fs.FS, source Profile, target Name, into *Pack) (Files, error) {
+	original, err := ReadUnits(from, source.Units()...)
+	if err != nil {
+		return nil, err
+	}
+	renamed := forkedSkillNames(source, target, into)
+	moves := map[Unit]Unit{ProfileUnit(source.Name): ProfileUnit(target)}
+	for old, name := range renamed {
+		moves[SkillUnit(old)] = SkillUnit(name)
+	}
+	files := make(Files, len(original))
+	for name, file := range original {
+		if unit, _ := UnitOf(name); moves[unit] != "" {
+			name = string(moves[unit]) + strings.TrimPrefix(name, string(unit))
+		}
+		files[name] = file
+	}
+
+	for _, name := range renamed {
+		path := SkillUnit(name).file(skillFile)
+		file := files[path]
+		file.Data = frontmatter.Rename(file.Data, string(name))
+		files[path] = file
+	}
+	path := ProfileUnit(target).file(profileFile)
+	file := files[path]
+	if file.Data, err = forkProfile(file.Data, source, renamed, into.defaults); err != nil {
+		return nil, fmt.Errorf("fork %s: %w", source.Name, err)
+	}
+	files[path] = file
+	return files, nil
+}
+
+// forkedSkillNames returns the new names of the Skills that cannot keep theirs.
+func forkedSkillNames(source Profile, target Name, into *Pack) map[Name]Name {
+	taken := map[string]bool{string(amuxSkillName): true}
+	for _, skill := range into.skills {
+		taken[fold(string(skill.Name))] = true
+	}
+	var clashing []Name
+	for _, name := range source.Skills {
+		key := fold(string(name))
+		if taken[key] {
+			clashing = append(clashing, name)
+		}
+		taken[key] = true
+	}
+	renamed := map[Name]Name{}
+	for _, old := range clashing {
+		stem := []rune(string(target + "-" + old))
+		for n := 1; renamed[old] == ""; n++ {
+			suffix := ""
+			if n > 1 {
+				suffix = "-" + strconv.Itoa(n)
+			}
+			name := string(stem[:min(len(stem), maxNameLength-len(suffix))]) + suffix
+			if key := fold(name); !taken[key] {
+				taken[key], renamed[old] = true, Name(name)
+			}
+		}
+	}
+	return renamed
+}

@@ -1,0 +1,107 @@
+package skills
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+)
+
+// A Pack is the index of a Pack that was checked. It holds no file content, is
+// immutable, and is safe for concurrent use.
+type Pack struct {
+	valid    bool
+	defaults placement
+	profiles index[*profileEntry]
+	skills   index[*Skill]
+}
+
+// Profile returns the named Profile.
+func (p *Pack) Profile(name Name) (Profile, bool) {
+	at, found := p.profiles.search(name)
+	if !found {
+		return Profile{}, false
+	}
+	return p.effective(p.profiles[at]), true
+}
+
+// Profiles returns every Profile, by name.
+func (p *Pack) Profiles() []Profile {
+	profiles := make([]Profile, len(p.profiles))
+	for i, entry := range p.profiles {
+		profiles[i] = p.effective(entry)
+	}
+	return profiles
+}
+
+func (p *Pack) effective(entry *profileEntry) Profile {
+	profile := entry.Profile
+	p.defaults.apply(&profile)
+	entry.Own.apply(&profile)
+	return profile
+}
+
+// Skill returns the named Skill.
+func (p *Pack) Skill(name Name) (Skill, bool) {
+	at, found := p.skills.search(name)
+	if !found {
+		return Skill{}, false
+	}
+	return *p.skills[at], true
+}
+
+// Skills returns every Skill, by name.
+func (p *Pack) Skills() []Skill {
+	skills := make([]Skill, len(p.skills))
+	for i, skill := range p.skills {
+		skills[i] = *skill
+	}
+	return skills
+}
+
+// Users returns the Profiles that list the Skill, by name.
+func (p *Pack) Users(skill Name) []Name {
+	var users []Name
+	for _, entry := range p.profiles {
+		if slices.Contains(entry.Profile.Skills, skill) {
+			users = append(users, entry.name())
+		}
+	}
+	return users
+}
+
+// indexVersion rises whenever the stored form or the Contract changes, so that
+// an index is never trusted under rules that it was not checked by.
+const indexVersion = 1
+
+type storedPack struct {
+	Version  int             `json:"version"`
+	Valid    bool            `json:"valid"`
+	Defaults placement       `json:"defaults"`
+	Profiles []*profileEntry `json:"profiles"`
+	Skills   []*Skill        `json:"skills"`
+}
+
+// MarshalJSON stores the index, so that a later start need not read the Pack.
+func (p *Pack) MarshalJSON() ([]byte, error) {
+	return json.Marshal(storedPack{indexVersion, p.valid, p.defaults, p.profiles, p.skills})
+}
+
+// UnmarshalJSON restores an index. After an error, [Load] the Pack instead.
+func (p *Pack) UnmarshalJSON(data []byte) error {
+	var stored storedPack
+	if err := json.Unmarshal(data, &stored); err != nil {
+		return err
+	}
+	if stored.Version != indexVersion {
+		return fmt.Errorf("the Pack's index has version %d, and this amux reads version %d", stored.Version, indexVersion)
+	}
+	damaged := func(e *profileEntry) bool {
+		return e == nil || len(e.SkillLines) != len(e.Profile.Skills) || len(e.DelegateLines) != len(e.Profile.Delegates)
+	}
+	if slices.ContainsFunc(stored.Profiles, damaged) || slices.Contains(stored.Skills, nil) {
+		return errors.New("the Pack's index is damaged")
+	}
+	*p = Pack{stored.Valid, stored.Defaults, stored.Profiles, stored.Skills}
+	return nil
+}

@@ -1,0 +1,122 @@
+package skills
+
+import (
+	"errors"
+	"io/fs"
+	"slices"
+)
+
+// Revise runs the Contract on fsys, which differs from the files of p only in
+// the touched Units; each may have been added, changed or removed. For a change
+// to a file that is in no Unit, use [Load].
+//
+// The findings are those of Load, but the warnings are only those of the
+// touched Units. While the Pack keeps the Contract, no other Unit is read.
+func (p *Pack) Revise(fsys fs.FS, touched []Unit) (*Pack, Report) {
+	touched = slices.Compact(slices.Sorted(slices.Values(touched)))
+	if next, report, ok := p.reviseUnits(fsys, touched); ok {
+		return next, report
+	}
+	next, report := Load(fsys)
+	report.Warnings = slices.DeleteFunc(report.Warnings, func(w Warning) bool {
+		unit, _ := UnitOf(w.Path)
+		_, found := slices.BinarySearch(touched, unit)
+		return !found
+	})
+	return next, report
+}
+
+// reviseUnits is the quick way. It declines the rare cases in which a change
+// has findings beyond its own Units and the references to them.
+func (p *Pack) reviseUnits(fsys fs.FS, touched []Unit) (*Pack, Report, bool) {
+	if !p.valid {
+		return nil, Report{}, false
+	}
+	c := newChecker(fsys)
+	next := &Pack{defaults: p.defaults}
+	profiles, skills := map[Name]*profileEntry{}, map[Name]*Skill{} // nil: removed
+	for _, unit := range touched {
+		if unit == ManifestUnit {
+			root := newFolder(".")
+			c.addFiles(root, ".")
+			defaults, ok := c.checkManifest(root)
+			if _, isFile := root.sizes[manifestFile]; !ok || !isFile {
+				return nil, Report{}, false
+			}
+			next.defaults = defaults
+			continue
+		}
+		info, err := fs.Lstat(fsys, string(unit))
+		removed := errors.Is(err, fs.ErrNotExist)
+		if owner, _ := UnitOf(string(unit) + "/file"); owner != unit || !removed && (err != nil || !info.IsDir()) {
+			return nil, Report{}, false
+		}
+		if name, ok := unit.Profile(); ok {
+			if profiles[name] = nil; !removed {
+				profiles[name] = c.checkProfile(name)
+			}
+		} else if name, ok := unit.Skill(); ok {
+			if skills[name] = nil; !removed {
+				skills[name] = c.checkSkill(name)
+			}
+		}
+	}
+	next.profiles, next.skills = p.profiles.with(profiles), p.skills.with(skills)
+
+	if removesAny(profiles) || removesAny(skills) {
+		for _, entry := range next.profiles {
+			c.checkReferences(entry, removedIn(skills), removedIn(profiles))
+		}
+	}
+	for _, entry := range profiles {
+		if entry != nil {
+			c.checkReferences(entry, next.skills.lacks, next.profiles.lacks)
+		}
+	}
+	if !distinct(fsys, profilesDir, p.profiles, profiles) || !distinct(fsys, skillsDir, p.skills, skills) {
+		return nil, Report{}, false
+	}
+	next.valid = c.report.OK()
+	return next, c.finish(), true
+}
+
+func removedIn[E any](changes map[Name]*E) func(Name) bool {
+	return func(name Name) bool {
+		entry, touched := changes[name]
+		return touched && entry == nil
+	}
+}
+
+func removesAny[E any](changes map[Name]*E) bool {
+	for _, entry := range changes {
+		if entry == nil {
+			return true
+		}
+	}
+	return false
+}
+
+// distinct reports whether the folders that changes adds to dir are sure not
+// to collide with anything in it, loose files included.
+func distinct[E named](fsys fs.FS, dir string, before index[E], changes map[Name]E) bool {
+	var none E
+	added := map[string]int{} // by folded name, the entries of dir that have it
+	for name, entry := range changes {
+		if entry != none && before.lacks(name) {
+			added[fold(string(name))] = 0
+		}
+	}
+	if len(added) == 0 {
+		return true
+	}
+	entries, err := fs.ReadDir(fsys, dir)
+	for _, entry := range entries {
+		key := fold(entry.Name())
+		if count, ok := added[key]; ok && count > 0 {
+			return false
+		} else if ok {
+			added[key]++
+		}
+	}
+	return err == nil
+}
