@@ -1,0 +1,98 @@
+package terminal
+
+import (
+	"strings"
+	"testing"
+	"unicode"
+	"unicode/utf8"
+
+	"pgregory.net/rapid"
+
+	"amux/bridge"
+)
+
+func TestVisible(t *testing.T) {
+	for text, want := range map[string]string{
+		"a\tb\n中文 é ⚠️ \ufffd":   "a\tb\n中文 é ⚠️ \ufffd",
+		"\x1b[2J\a\x7f":          "<U+001B>[2J<U+0007><U+007F>",
+		"a\r\nb\rc\r":            "a\nb<U+000D>c<U+000D>",
+		"\u009b\x9b\xe4\xb8":     "<U+009B><9B><E4><B8>",
+		"\u202e\u2066\u2028":     "<U+202E><U+2066><U+2028>",
+		"\u200b\ufeff\u3164":     "<U+200B><U+FEFF><U+3164>",
+		"a\ufe0f\U000e0041":      "a<U+FE0F><U+E0041>",
+		"👩\u200d💻 ⚠\ufe0f\ufe0f": "👩<U+200D>💻 ⚠\ufe0f<U+FE0F>",
+	} {
+		equal(t, Visible(text), want)
+	}
+}
+
+func TestRepliesKeepOnlyTheJoinersOfEmoji(t *testing.T) {
+	const emoji = "👩🏽\u200d💻 🏳\ufe0f\u200d🌈"
+	got := style{}.event(bridge.Event{Type: bridge.Reply, Text: emoji + "\u200d\u200d a\u200db"})
+	equal(t, got, replyBar+emoji+"\u200d<U+200D> a<U+200D>b\n")
+}
+
+// awkward makes texts that are rich in what terminals obey, hide or draw wide.
+var awkward = rapid.Custom(func(t *rapid.T) string {
+	return strings.Join(rapid.SliceOf(rapid.OneOf(
+		rapid.SampledFrom([]string{"\r", "\n", "\t", " ", "\x1b[", "\u200d", "\ufe0f", "\u202e", "\u009b", "\xe4", "👩", "中", "word"}),
+		rapid.StringN(0, 4, -1),
+	)).Draw(t, "parts"), "")
+})
+
+func TestVisibleLeavesNothingHidden(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		got := Visible(awkward.Draw(t, "text"))
+		obeyed := func(r rune) bool { return r != '\n' && r != '\t' && unicode.In(r, unicode.Cc, unicode.Cf) }
+		if !utf8.ValidString(got) || strings.ContainsFunc(got, obeyed) || Visible(got) != got {
+			t.Fatalf("got %q", got)
+		}
+	})
+}
+
+func TestAReplyIsTheSameHoweverItIsCut(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		text := awkward.Draw(t, "text")
+		want := style{}.event(bridge.Event{Type: bridge.Reply, Text: text})
+		r, got := newReply(style{}), ""
+		for text != "" {
+			n := rapid.IntRange(1, len(text)).Draw(t, "cut")
+			got, text = got+r.add(text[:n]), text[n:]
+		}
+		if got += r.flush(); got != want {
+			t.Fatalf("got %q, want %q", got, want)
+		}
+	})
+}
+
+func TestWrapLosesNothingAndFits(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		line := strings.ReplaceAll(Visible(awkward.Draw(t, "text")), "\n", "")
+		columns := rapid.IntRange(1, 40).Draw(t, "columns")
+		rows := wrap(line, columns)
+		if strings.Join(rows, "") != line {
+			t.Fatalf("got %q", rows)
+		}
+		for _, row := range rows {
+			if cells(prompt+row) >= columns && firstCharacter(row) < len(row) {
+				t.Fatalf("%q is too wide", row)
+			}
+		}
+	})
+}
+
+func TestADiffIsColouredByPosition(t *testing.T) {
+	var diff, want string
+	s := style{coloured: true}
+	for _, line := range []struct {
+		colour colour
+		text   string
+	}{
+		{bold, "diff --git a/x b/x"}, {bold, "--- a/x"}, {bold, "+++ b/x"}, {cyan, "@@ -1,2 +1,2 @@"},
+		{plain, " diff --git"}, {red, "--- x"}, {green, "+++ y"}, {plain, `\ No newline at end of file`},
+		{bold, "diff --git a/y b/y"}, {bold, "--- a/y"},
+	} {
+		diff, want = diff+line.text+"\n", want+s.paint(line.colour, line.text)+"\n"
+	}
+	equal(t, s.diff(diff), want)
+}
