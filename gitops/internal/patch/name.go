@@ -1,0 +1,119 @@
+package patch
+
+import (
+	"strconv"
+	"strings"
+)
+
+const devNull = "/dev/null"
+
+// name fills in the paths of p. Every line that names the file must agree,
+// because git would believe one of them and say nothing.
+func (h header) name(p *part) error {
+	var from, to string
+	if h.has(oldName) {
+		from, to = pathOf(withoutTime(h.fields[oldName])), pathOf(withoutTime(h.fields[newName]))
+		if from == devNull {
+			p.creates, from = true, to
+		}
+		if to == devNull {
+			p.deletes, to = true, from
+		}
+	}
+	renames := h.has(renameFrom) || h.has(renameTo)
+	switch {
+	case renames:
+		p.from, p.to = pathOf(h.fields[renameFrom]), pathOf(h.fields[renameTo])
+	case h.has(oldName):
+		p.from, p.to = from, to
+	default:
+		p.from = solePath(h.fields[gitNames])
+		p.to = p.from
+	}
+	if p.from == "" || p.to == "" || p.to == devNull {
+		return badPatch("The header at patch line %d does not say which file it is for.\n%s", h.line, format)
+	}
+
+	agree := renames || p.from == p.to
+	agree = agree && (!h.has(oldName) || from == p.from && to == p.to)
+	agree = agree && (!h.has(gitNames) || namesBoth(h.fields[gitNames], p))
+	if !agree {
+		var lines strings.Builder
+		for _, key := range []field{gitNames, renameFrom, renameTo, oldName, newName} {
+			if h.has(key) {
+				lines.WriteString(string(key) + " " + clipTo(h.fields[key], shortLine) + "\n")
+			}
+		}
+		return p.refuse("the header names different files:\n%sUse one path throughout. To rename, put \"rename from OLD\" and \"rename to NEW\" under \"diff --git a/OLD b/NEW\".", &lines)
+	}
+	prefixed := strings.HasPrefix(strings.TrimPrefix(h.fields[gitNames], `"`), "a/")
+	p.fixes.addIf(!prefixed || !h.has(oldName) && h.has(blobs) && !p.creates && !p.deletes, fixHeader)
+	for _, key := range []field{oldName, newName} {
+		name := unquote(withoutTime(h.fields[key]))
+		p.fixes.addIf(name != "" && name != devNull && name == pathOf(name), fixHeader)
+	}
+	return nil
+}
+
+// withoutTime drops what follows the name on a "---" or "+++" line.
+func withoutTime(name string) string {
+	if name, _, ok := strings.Cut(name, "\t"); ok {
+		return name
+	}
+	return trimEnd(name)
+}
+
+// unquote undoes git's C quoting, which is a subset of Go's.
+func unquote(name string) string {
+	if strings.HasPrefix(name, `"`) {
+		if plain, err := strconv.Unquote(name); err == nil {
+			return plain
+		}
+	}
+	return name
+}
+
+// pathOf returns the path that a header's name stands for.
+func pathOf(name string) string {
+	name = unquote(name)
+	if strings.HasPrefix(name, "a/") || strings.HasPrefix(name, "b/") {
+		name = name[2:]
+	}
+	if name == devNull[1:] {
+		return devNull
+	}
+	return name
+}
+
+// solePath returns the path of a "diff --git" line that names one file twice.
+func solePath(names string) string {
+	if half := len(names) / 2; half > 0 && names[half] == ' ' {
+		return pathOf(names[:half])
+	}
+	return ""
+}
+
+// namesBoth reports whether a "diff --git" line names the paths of p. Names
+// may hold spaces, so it tries each length that the first could have.
+func namesBoth(names string, p *part) bool {
+	quoted, _ := strconv.QuotedPrefix(names)
+	for _, n := range []int{len(quoted), len(p.from), len("a/") + len(p.from), len(devNull), len("a" + devNull)} {
+		if n >= len(names) || names[n] != ' ' {
+			continue
+		}
+		from, to := pathOf(names[:n]), pathOf(names[n+1:])
+		if (from == p.from || from == devNull && p.creates) && (to == p.to || trimEnd(to) == p.to || to == devNull && p.deletes) {
+			return true
+		}
+	}
+	return false
+}
+
+// lookLikeNames reports whether the rest of a "---" and of a "+++" line could
+// be the two names of a header.
+func lookLikeNames(before, after string) bool {
+	before, after = unquote(withoutTime(before)), unquote(withoutTime(after))
+	from, to := pathOf(before), pathOf(after)
+	return from == devNull || to == devNull || from != before && to != after ||
+		from == to && strings.ContainsAny(before, "./")
+}

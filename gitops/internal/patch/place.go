@@ -1,0 +1,145 @@
+package patch
+
+import (
+	"iter"
+	"slices"
+	"strings"
+)
+
+// locate sets b.at to the one place where the hunk belongs. shift is how many
+// lines the hunks before it add.
+func (b *body) locate(file *text, shift int, found *fixes) error {
+	if file.len() == 0 {
+		found.addIf(!b.numbered || b.start.old > 0, fixPlace)
+		return nil
+	}
+	blanks, _ := b.countedEmpties()
+	if b.size.old+blanks == 0 {
+		found.add(fixInsertion)
+		return b.locateInsertion(file, shift)
+	}
+	at, err := b.search(file, blanks)
+	b.at = at
+	found.addIf(at != b.start.old-1, fixPlace)
+	return err
+}
+
+// search finds the old lines of the hunk. By its counts, that many blanks
+// follow them; but the counts may be wrong.
+func (b *body) search(file *text, blanks int) (int, error) {
+	certain := oldLines(b.steps)
+	counted := certain.withBlanks(blanks)
+	if b.size.old == 0 {
+		certain = counted
+	}
+	if end := file.len() - b.size.old; file.open() && b.lastStep('+').marked && file.matchesAt(certain, end) {
+		return end, nil
+	}
+	stated := b.start.old - 1
+	if file.matchesAt(counted, stated) {
+		return stated, nil
+	}
+	places := file.find(counted, 2)
+	switch atStated := file.matchesAt(certain, stated); {
+	case atStated && len(places) == 0:
+		return stated, nil
+	case atStated:
+		return 0, b.ambiguous(file, certain)
+	case len(places) == 0:
+		places = file.find(certain, 2)
+	}
+	switch len(places) {
+	case 0:
+		return 0, b.mismatch(file, b.nearest(file))
+	case 1:
+		return places[0], nil
+	}
+	return 0, b.ambiguous(file, certain)
+}
+
+// locateInsertion places a hunk that quotes nothing. Its numbers are all there
+// is to go by, so they must agree with each other.
+func (b *body) locateInsertion(file *text, shift int) error {
+	const remedy = "Add the unchanged lines above and below the new ones, each after a space."
+	b.at = b.start.old
+	switch {
+	case !b.numbered:
+		return b.refuse("it has neither context nor a line number, so it has no place. %s", remedy)
+	case b.at > file.len():
+		return b.refuse("it inserts after line %d, but the file ends at line %d:\n%s%s", b.at, file.len(), file.excerpt(file.len()-1, 0), remedy)
+	case b.counts.old != 0 || b.start.new != b.at+shift+1:
+		return b.refuse("it has no context, and its numbers do not agree on a place. The file has there:\n%s%s", file.excerpt(max(b.at-1, 0), 0), remedy)
+	}
+	return nil
+}
+
+// lastStep returns the last step whose op is not skip.
+func (b *body) lastStep(skip byte) step {
+	for _, s := range slices.Backward(b.steps) {
+		if s.op != skip {
+			return s
+		}
+	}
+	return step{}
+}
+
+// verify checks what matching let pass: only context may differ from the file,
+// and only in ways that cannot be seen.
+func (b *body) verify(e *editor) error {
+	at := b.at
+	for _, s := range b.steps {
+		if s.op == '+' {
+			continue
+		}
+		actual := e.file.line(at)
+		if e.addCR {
+			actual = strings.TrimSuffix(actual, "\r")
+		}
+		if at == 0 && strings.HasPrefix(actual, bom) && !strings.HasPrefix(s.text, bom) {
+			actual = actual[len(bom):]
+			e.found.add(fixBOM)
+		}
+		if actual != s.text {
+			if s.op == '-' || strings.HasSuffix(s.text, "\r") && !strings.Contains(actual, "\r") && !e.file.crlf {
+				return b.mismatch(e.file, miss{s, at})
+			}
+			e.found.add(fixWhitespace)
+		}
+		at++
+	}
+	return nil
+}
+
+// A stretch is the part of a placed hunk from its first change to its last.
+type stretch struct {
+	*body
+	changed  []step
+	from, to int // the old lines that it covers
+}
+
+func (b *body) stretch() stretch {
+	first := slices.IndexFunc(b.steps, step.changes)
+	end := len(b.steps)
+	for !b.steps[end-1].changes() {
+		end--
+	}
+	return stretch{b, b.steps[first:end], b.at + first, b.at + b.size.old - (len(b.steps) - end)}
+}
+
+// collides reports whether next, which starts no earlier, changes the same
+// lines as s, or meets it where their added lines could go in either order.
+func (s stretch) collides(next stretch) bool {
+	if s.to != next.from {
+		return s.to > next.from
+	}
+	return !startsWithRemoval(slices.Backward(s.changed)) || !startsWithRemoval(slices.All(next.changed))
+}
+
+func startsWithRemoval(steps iter.Seq2[int, step]) bool {
+	for _, s := range steps {
+		if s.op != '+' {
+			return s.op == '-'
+		}
+	}
+	return false
+}
