@@ -34,10 +34,10 @@ func (x *exchange) Show(_ context.Context, e bridge.Event) (time.Time, error) {
 	c.language = e.Language
 
 	// A turn that was cut short may have left a row open.
-	var lines string
+	var lines strings.Builder
 	for _, other := range c.running {
 		if other != x {
-			lines += other.reply.flush()
+			lines.WriteString(other.reply.flush())
 		}
 	}
 	switch e.Type {
@@ -46,18 +46,18 @@ func (x *exchange) Show(_ context.Context, e bridge.Event) (time.Time, error) {
 	case bridge.Chunk:
 		x.activity = ""
 		x.streamed.WriteString(e.Text)
-		lines += x.reply.add(e.Text)
+		lines.WriteString(x.reply.add(e.Text))
 	case bridge.Reply:
 		rest, continues := strings.CutPrefix(e.Text, x.streamed.String())
 		if !continues {
-			lines += x.reply.flush()
+			lines.WriteString(x.reply.flush())
 		}
 		x.streamed.Reset()
-		lines += x.reply.add(rest) + x.reply.flush()
+		lines.WriteString(x.reply.add(rest) + x.reply.flush())
 	default:
-		lines += x.reply.flush() + c.screen.style.event(e)
+		lines.WriteString(x.reply.flush() + c.screen.style.event(e))
 	}
-	return c.draw(lines)
+	return c.draw(lines.String())
 }
 
 func (x *exchange) Edit(ctx context.Context, paths []string) error {
