@@ -1,0 +1,124 @@
+package agent
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"time"
+)
+
+// exitGrace is how long an agent has to end by itself, or to let go of its pipes.
+const exitGrace = time.Second
+
+// guardScript kills its process group once its input ends. Only amux holds the
+// other end, so that happens even when amux is killed, on Linux and macOS alike.
+const guardScript = `trap '' HUP INT TERM; read -r line; kill -s KILL 0`
+
+// A child is an agent's process. It and all that it starts live in a process
+// group of their own, which a guard leads.
+type child struct {
+	cmd    *exec.Cmd
+	stdin  io.WriteCloser
+	stdout *os.File
+	stderr *stderrLog
+	exited chan struct{} // closed once the whole group has been killed
+}
+
+func startChild(command []string, dir string, env []string, stderr *stderrLog) (*child, error) {
+	program, err := exec.LookPath(command[0])
+	if err != nil {
+		return nil, err
+	}
+	if program, err = filepath.Abs(program); err != nil {
+		return nil, err
+	}
+	group, killGroup, err := startGuard()
+	if err != nil {
+		return nil, err
+	}
+	cmd := exec.Command(program, command[1:]...)
+	cmd.Dir, cmd.Env, cmd.Stderr, cmd.WaitDelay = dir, env, stderr, exitGrace
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: group}
+	c := &child{cmd: cmd, stderr: stderr, exited: make(chan struct{})}
+	if err := c.start(); err != nil {
+		killGroup()
+		return nil, err
+	}
+	go func() {
+		defer close(c.exited)
+		_ = cmd.Wait() // Read reports ProcessState
+		killGroup()
+		stderr.endLine()
+		_ = c.stdout.SetReadDeadline(time.Now().Add(exitGrace)) // a daemon that left the group may hold the pipe
+	}()
+	return c, nil
+}
+
+// start makes its own pipe for stdout, since Wait would close exec's before it is drained.
+func (c *child) start() error {
+	stdout, theirs, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer theirs.Close()
+	c.stdout, c.cmd.Stdout = stdout, theirs
+	if c.stdin, err = c.cmd.StdinPipe(); err == nil {
+		err = c.cmd.Start()
+	}
+	if err != nil {
+		_ = stdout.Close()
+	}
+	return err
+}
+
+func startGuard() (group int, kill func(), err error) {
+	guard := exec.Command("/bin/sh", "-c", guardScript)
+	guard.Dir, guard.Env = "/", []string{}
+	guard.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	if _, err := guard.StdinPipe(); err != nil { // guard keeps it open until Wait
+		return 0, nil, err
+	}
+	if err := guard.Start(); err != nil {
+		return 0, nil, err
+	}
+	return guard.Process.Pid, func() {
+		// Until the guard is waited for, no other group can have its id.
+		_ = syscall.Kill(-guard.Process.Pid, syscall.SIGKILL)
+		_ = guard.Wait()
+	}, nil
+}
+
+func (c *child) Write(p []byte) (int, error) { return c.stdin.Write(p) }
+
+// Read ends with the reason why the agent has gone.
+func (c *child) Read(p []byte) (int, error) {
+	n, err := c.stdout.Read(p)
+	if err == nil {
+		return n, nil
+	}
+	c.awaitExit()
+	if last := c.stderr.lastLines(); last != "" {
+		return n, fmt.Errorf("%v: %s", c.cmd.ProcessState, last)
+	}
+	return n, errors.New(c.cmd.ProcessState.String())
+}
+
+// stop asks the agent to end by closing its input, and then insists.
+func (c *child) stop() {
+	_ = c.stdin.Close()
+	c.awaitExit()
+	_ = c.stdout.Close()
+}
+
+func (c *child) awaitExit() {
+	select {
+	case <-c.exited:
+	case <-time.After(exitGrace):
+		_ = c.cmd.Process.Kill() // fails only if it has just ended
+		<-c.exited
+	}
+}

@@ -1,0 +1,107 @@
+package agent
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"amux/skills"
+)
+
+// A Config is one entry under agents in config.yaml. With neither Preset nor
+// Command, it is the built-in agent.
+type Config struct {
+	Preset     string             `yaml:"preset,omitempty"`
+	Command    []string           `yaml:"command,omitempty"`
+	Env        map[string]string  `yaml:"env,omitempty"`
+	BaseURL    string             `yaml:"base_url,omitempty"`
+	APIKeyEnv  string             `yaml:"api_key_env,omitempty"`
+	Models     []string           `yaml:"models,omitempty"`
+	Permission *skills.Permission `yaml:"permission,omitempty"` // what Command can do; default: full
+}
+
+// The variables that stand in for what the built-in agent's entry leaves out.
+const (
+	baseURLVariable = "OPENAI_BASE_URL"
+	keyVariable     = "OPENAI_API_KEY"
+	modelVariable   = "AMUX_MODEL"
+)
+
+const openAIBaseURL = "https://api.openai.com/v1"
+
+var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+
+// Validate reports the first fault of the entry called name.
+func (c Config) Validate(name string) error {
+	if err := c.fault(); err != nil {
+		return fmt.Errorf("agents.%s: %w", name, err)
+	}
+	return nil
+}
+
+// fault quotes neither base_url nor api_key_env: people paste keys into both.
+func (c Config) fault() error {
+	custom := c.Command != nil
+	switch {
+	case custom && c.Preset != "":
+		return errors.New("it has both preset and command; keep one")
+	case c.kind() == nil:
+		return fmt.Errorf("there is no preset %q; give the agent's command instead, or neither for the built-in agent", c.Preset)
+	case custom && (len(c.Command) == 0 || c.Command[0] == ""):
+		return errors.New("command is empty; list the program and its arguments, as in [my-agent, --acp]")
+	case custom && c.BaseURL != "":
+		return errors.New("base_url has no effect on a command; pass the address in env or as an argument")
+	case !custom && c.Permission != nil:
+		return errors.New("permission only describes a command; remove it, and set it in each expert's profile.yaml")
+	case c.BaseURL != "" && !isHTTP(c.BaseURL):
+		return errors.New("base_url is not an http or https address; write it as in http://127.0.0.1:11434/v1")
+	case c.APIKeyEnv != "" && !variableName.MatchString(c.APIKeyEnv):
+		return errors.New("api_key_env is not the name of a variable; put the key in one, such as " + keyVariable + ", and name that")
+	case slices.Contains(c.Models, ""):
+		return errors.New("models has an empty name; remove it")
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Env)) {
+		if name == "" || strings.Contains(name, "=") {
+			return errors.New("env has a name that is empty or holds =; write each variable as NAME: value")
+		}
+	}
+	return nil
+}
+
+func isHTTP(address string) bool {
+	u, err := url.Parse(address)
+	return err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Host != ""
+}
+
+func (c Config) isBuiltin() bool { return c.Preset == "" && c.Command == nil }
+
+// completed fills the gaps of the built-in agent's entry from the environment.
+// An entry with an endpoint of its own never borrows OpenAI's key.
+func (c Config) completed() Config {
+	if !c.isBuiltin() {
+		return c
+	}
+	if c.BaseURL == "" {
+		c.APIKeyEnv = cmp.Or(c.APIKeyEnv, keyVariable)
+		c.BaseURL = c.variable(baseURLVariable)
+	}
+	if c.BaseURL == "" && c.key() != "" {
+		c.BaseURL = openAIBaseURL
+	}
+	if model := c.variable(modelVariable); len(c.Models) == 0 && model != "" {
+		c.Models = []string{model}
+	}
+	return c
+}
+
+func (c Config) key() string { return c.variable(c.APIKeyEnv) }
+
+func (c Config) variable(name string) string {
+	return strings.TrimSpace(cmp.Or(c.Env[name], os.Getenv(name)))
+}

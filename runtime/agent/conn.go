@@ -1,0 +1,151 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/coder/acp-go-sdk"
+	"github.com/rs/zerolog"
+
+	"amux/gitops/refusal"
+	"amux/skills"
+)
+
+// patience is how long the driver waits for an agent.
+type patience struct {
+	start  time.Duration // to open its session
+	cancel time.Duration // to end a turn that was cancelled
+}
+
+var usualPatience = patience{start: time.Minute, cancel: 3 * time.Second}
+
+// A Conn is one ACP session with one agent process. It runs one Prompt at a
+// time; its other methods may be called at any moment.
+type Conn struct {
+	agent      string
+	permission skills.Permission
+	patience   patience
+	process    *Process
+	rpc        *acp.Connection
+	log        zerolog.Logger
+
+	id       acp.SessionId
+	resumed  bool
+	preamble string
+
+	turn     atomic.Pointer[turn] // nil between turns
+	closed   atomic.Bool
+	shutdown func() error
+	gone     chan struct{} // closed when the agent's output has ended
+	whyGone  error         // set before that
+}
+
+// Start launches an agent and opens its session, on spec's model. It resumes
+// spec.Resume if the agent can. ctx bounds the start, not the Conn's life.
+func Start(ctx context.Context, launcher Launcher, spec Spec, log zerolog.Logger) (*Conn, error) {
+	return start(ctx, launcher, spec, log, usualPatience)
+}
+
+func start(ctx context.Context, launcher Launcher, spec Spec, log zerolog.Logger, wait patience) (*Conn, error) {
+	process, err := launcher.Launch(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	c := &Conn{
+		agent: spec.Placement.Agent, permission: spec.Permission, patience: wait, process: process, preamble: process.Setup.Preamble,
+		log:  log.With().Str("agent", spec.Placement.Agent).Str("session", spec.Session).Logger(),
+		gone: make(chan struct{}),
+	}
+	c.connect()
+
+	ctx, cancel := context.WithTimeoutCause(ctx, wait.start,
+		c.failure("did not start within %v; check that its command speaks ACP on standard input and output", wait.start))
+	defer cancel()
+	disarm := context.AfterFunc(ctx, func() { _ = c.Close() }) // only this frees a write that the agent does not read
+	err = c.open(context.WithoutCancel(ctx), acp.SessionId(spec.Resume))
+	if !disarm() {
+		err = context.Cause(ctx)
+	}
+	if err != nil {
+		_ = c.Close() // err matters more
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *Conn) connect() {
+	fromAgent, toSDK := io.Pipe()
+	c.rpc = acp.NewConnection(c.answer, outbound{c}, fromAgent)
+	c.rpc.SetLogger(slog.New(slog.DiscardHandler)) // it would log the agent's lines unmasked
+	go func() {
+		c.whyGone = c.receive(toSDK)
+		close(c.gone)
+		_ = toSDK.Close()
+	}()
+	c.shutdown = sync.OnceValue(func() error {
+		c.closed.Store(true)
+		err := c.process.Close()
+		_ = fromAgent.Close()
+		<-c.gone
+		<-c.rpc.Done()
+		return err
+	})
+}
+
+// ID is what Spec.Resume takes to continue this conversation in another process.
+func (c *Conn) ID() string { return string(c.id) }
+
+// Resumed reports whether the agent took up the conversation that Spec.Resume named.
+func (c *Conn) Resumed() bool { return c.resumed }
+
+// Alive reports whether the agent can take another Prompt.
+func (c *Conn) Alive() bool {
+	select {
+	case <-c.gone:
+		return false
+	case <-c.rpc.Done():
+		return false
+	default:
+		return !c.closed.Load()
+	}
+}
+
+// Close ends the agent's process and any Prompt that is running. It is needed
+// even if the agent has died, and may be called more than once.
+func (c *Conn) Close() error { return c.shutdown() }
+
+func (c *Conn) failure(format string, args ...any) error {
+	return refusal.New(refusal.AgentFailed, "the agent %q "+format, append([]any{c.agent}, args...)...)
+}
+
+// explain puts the failure of a request into plain words.
+func (c *Conn) explain(err error) error {
+	if !c.Alive() {
+		_ = c.Close() // sets whyGone
+		return c.failure("has stopped (%v); try again, and if it keeps stopping, see amux's log", c.whyGone)
+	}
+	if refused, ok := errors.AsType[*acp.RequestError](err); ok && refused.Code == acp.NewAuthRequired(nil).Code {
+		return c.failure("is not logged in (%s); log in with its own program, or give it a key in config.yaml", c.reason(err))
+	}
+	return c.failure("failed: %s", c.reason(err))
+}
+
+// reason is what the agent said about a request that it refused.
+func (c *Conn) reason(err error) string {
+	refused, ok := errors.AsType[*acp.RequestError](err)
+	if !ok {
+		return c.process.secrets.quote(err.Error())
+	}
+	text := refused.Message
+	var data struct{ Details, Error string } // where the TypeScript and Go SDKs put the cause
+	if json.Unmarshal(refused.Data, &data) == nil && data.Details+data.Error != "" {
+		text += ": " + data.Details + data.Error
+	}
+	return c.process.secrets.quote(text)
+}

@@ -1,0 +1,119 @@
+package agent
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/gofrs/flock"
+	"github.com/google/uuid"
+
+	"amux/gitops/refusal"
+)
+
+// Under the home, agents/launches/<id> lasts as long as a process, and
+// <id>.lock is held meanwhile. agents/sessions/<session> lasts until Forget.
+const (
+	launchesDir = "agents/launches"
+	sessionsDir = "agents/sessions"
+	lockSuffix  = ".lock"
+)
+
+// folders are the places of one launch. All are absolute.
+type folders struct {
+	home      string
+	launch    string // private, and removed with the process
+	profile   string // AMUX_PROFILE_DIR
+	state     string // private, and kept between the launches of a Session
+	workspace string
+
+	lock *flock.Flock
+}
+
+func (f folders) skills() string { return filepath.Join(f.profile, "skills") }
+
+func sessionDir(home, session string) (string, error) {
+	if !filepath.IsLocal(session) || session == "." || filepath.Base(session) != session {
+		return "", fmt.Errorf("the Session id %q cannot name a folder", session)
+	}
+	return filepath.Join(home, sessionsDir, session), nil
+}
+
+func makeFolders(home string, spec Spec) (folders, error) {
+	f := folders{home: home, launch: filepath.Join(home, launchesDir, uuid.NewString())}
+	kept := f.launch
+	var err error
+	if !spec.Task {
+		if kept, err = sessionDir(home, spec.Session); err != nil {
+			return f, err
+		}
+	}
+	f.profile, f.state, f.workspace = filepath.Join(f.launch, "profile"), filepath.Join(kept, "state"), filepath.Join(kept, "workspace")
+	if spec.Workspace != "" {
+		if info, err := os.Stat(spec.Workspace); err != nil || !info.IsDir() {
+			return f, refusal.New(refusal.NotFound, "the workspace %s is not a folder; create it, or choose another", spec.Workspace)
+		}
+		if f.workspace, err = filepath.Abs(spec.Workspace); err != nil {
+			return f, err
+		}
+	}
+
+	// The lock comes before its folder, so that no sweep finds the folder unlocked.
+	if err := os.MkdirAll(filepath.Dir(f.launch), 0o700); err != nil {
+		return f, fmt.Errorf("make the agent's folders: %w", err)
+	}
+	f.lock = flock.New(f.launch + lockSuffix)
+	if err := f.lock.Lock(); err != nil {
+		return f, fmt.Errorf("lock the agent's folder: %w", err)
+	}
+	for _, dir := range []string{f.profile, f.state, f.workspace} {
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return f, errors.Join(fmt.Errorf("make the agent's folders: %w", err), f.release())
+		}
+	}
+	if err := spec.Files.Write(f.profile); err != nil {
+		return f, errors.Join(fmt.Errorf("copy the expert's files: %w", err), f.release())
+	}
+	return f, nil
+}
+
+func (f folders) release() error {
+	return errors.Join(removeTree(f.launch), os.RemoveAll(f.lock.Path()), f.lock.Unlock())
+}
+
+// sweepLaunches removes the folders whose amux has died.
+func sweepLaunches(home string) error {
+	entries, err := os.ReadDir(filepath.Join(home, launchesDir))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, entry := range entries {
+		if !entry.IsDir() {
+			continue
+		}
+		f := folders{launch: filepath.Join(home, launchesDir, entry.Name())}
+		f.lock = flock.New(f.launch + lockSuffix)
+		abandoned, failed := f.lock.TryLock()
+		if abandoned {
+			failed = f.release()
+		}
+		err = errors.Join(err, failed)
+	}
+	return err
+}
+
+// removeTree also removes folders that an agent left read-only, as Go's module cache is.
+func removeTree(dir string) error {
+	if os.RemoveAll(dir) == nil {
+		return nil
+	}
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700) // RemoveAll reports what stays in the way
+		}
+		return nil
+	})
+	return os.RemoveAll(dir)
+}

@@ -1,0 +1,111 @@
+// Package agent starts agents and talks to them. A Launcher turns a Spec into
+// a running Process, and Start drives any Process over the Agent Client
+// Protocol (ACP), so the rest of amux never learns which agent it has, or where.
+package agent
+
+import (
+	"context"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/coder/acp-go-sdk"
+
+	"amux/gitops/refusal"
+	"amux/skills"
+)
+
+// A Launcher starts agent processes.
+type Launcher interface {
+	// Place says where and on which agent a launch would run. It starts nothing.
+	Place(ctx context.Context, want Want) (Placement, error)
+	// Launch starts a process. ctx bounds the start, not the process's life.
+	Launch(ctx context.Context, spec Spec) (*Process, error)
+}
+
+// A Want asks for a place to run. The zero Want is this machine's default agent.
+type Want struct{ Worker, Agent string }
+
+// A Placement is one agent on one machine.
+type Placement struct {
+	Worker, Agent string
+	Models        []string          // empty: whatever the agent has
+	Confined      bool              // whether amux can hold the agent to a Spec's Permission
+	Permission    skills.Permission // what the agent can do if it is not Confined
+}
+
+// Model picks a model that both the agent and allowed permit: asked, or the
+// first one if none was asked for. An empty list permits any model. An empty
+// result leaves the choice to the agent.
+func (p Placement) Model(allowed []string, asked string) (string, error) {
+	shared := p.Models
+	if len(allowed) > 0 {
+		shared = slices.DeleteFunc(slices.Clone(allowed), func(model string) bool { return !p.offers(model) })
+	}
+	switch {
+	case len(allowed) == 0 && len(shared) == 0, slices.Contains(shared, asked):
+		return asked, nil
+	case len(shared) == 0:
+		return "", refusal.New(refusal.NoAgent, "the expert runs only on %s, but the agent %q has %s; add one of the expert's models to the agent in config.yaml",
+			strings.Join(allowed, ", "), p.Agent, strings.Join(p.Models, ", "))
+	case asked != "":
+		return "", refusal.New(refusal.InvalidRequest, "the model %q is not available to this expert on the agent %q; choose from %s",
+			asked, p.Agent, strings.Join(shared, ", "))
+	}
+	return shared[0], nil
+}
+
+func (p Placement) offers(model string) bool {
+	return len(p.Models) == 0 || slices.Contains(p.Models, model)
+}
+
+// A Spec is all that one launch needs. It is plain data, so that it can travel.
+type Spec struct {
+	Placement  Placement
+	Session    string // AMUX_SESSION_ID; also names the agent's private state and default workspace
+	Task       bool   // one prompt: keep no state afterwards
+	Model      string
+	Permission skills.Permission
+
+	Files        skills.Files // the private copy, by path under AMUX_PROFILE_DIR
+	Instructions string       // for the model; the list of Skills is added to them
+	Skills       []skills.Skill
+
+	Workspace string // empty: a folder of the Session's own
+	Tools     *Tools // nil if there are none
+	Resume    string // Conn.ID of an earlier launch
+}
+
+// Tools is the address of amux's MCP server, and one launch's credential for it.
+type Tools struct{ URL, Token string }
+
+// toolServer is the name by which agents know amux's MCP server.
+const toolServer = "amux"
+
+func (t *Tools) overHTTP() []acp.McpServer {
+	if t == nil {
+		return nil
+	}
+	bearer := acp.HttpHeader{Name: "Authorization", Value: "Bearer " + t.Token}
+	return []acp.McpServer{{Http: &acp.McpServerHttpInline{Type: "http", Name: toolServer, Url: t.URL, Headers: []acp.HttpHeader{bearer}}}}
+}
+
+// A Process is a running agent that speaks ACP. Once the agent has gone, Read
+// returns an error that says why. Close ends the agent, cleans up after it and
+// unblocks Read and Write; it may be called concurrently and more than once.
+type Process struct {
+	io.ReadWriteCloser
+	Setup Setup
+
+	secrets secrets
+}
+
+// A Setup tells the driver how to open a Process's ACP session. It is plain data.
+type Setup struct {
+	Cwd      string
+	Servers  []acp.McpServer
+	Meta     acp.Meta
+	Mode     string // in the agent's own words; empty keeps its default
+	Model    string // likewise
+	Preamble string // goes in front of the first prompt
+}

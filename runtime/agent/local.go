@@ -1,0 +1,214 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/rs/zerolog"
+
+	"amux/gitops/refusal"
+	"amux/skills"
+)
+
+// implicitAgent names the agent that the environment describes when the config has none.
+const implicitAgent = "builtin"
+
+// LocalOptions configures a Local.
+type LocalOptions struct {
+	Home    string
+	Agents  map[string]Config // if empty: the built-in agent, as the environment describes it
+	Default string            // if empty: the agent called builtin, else the first by name
+	Secrets []string          // variables that no agent inherits
+	Log     zerolog.Logger
+}
+
+// Local is the Launcher of this machine. It is safe for concurrent use.
+type Local struct {
+	home         string
+	agents       map[string]Config
+	defaultAgent string
+	withheld     []string // variables that an agent gets only if its entry names them
+	log          zerolog.Logger
+
+	closing  context.Context
+	close    context.CancelFunc
+	mu       sync.Mutex // orders launches.Add before Close's Wait
+	launches sync.WaitGroup
+}
+
+// NewLocal checks the agents' entries, and clears away what a killed amux left behind.
+func NewLocal(options LocalOptions) (*Local, error) {
+	home, err := filepath.Abs(options.Home)
+	if err != nil {
+		return nil, err
+	}
+	entries := options.Agents
+	if len(entries) == 0 {
+		entries = map[string]Config{implicitAgent: {}}
+	}
+	l := &Local{home: home, agents: map[string]Config{}, log: options.Log}
+	l.withheld = append([]string{"AMUX_JOIN_TOKEN"}, options.Secrets...)
+	for _, name := range slices.Sorted(maps.Keys(entries)) {
+		if err := entries[name].Validate(name); err != nil {
+			return nil, err
+		}
+		l.agents[name] = entries[name].completed()
+		l.withheld = append(l.withheld, l.agents[name].APIKeyEnv)
+		if l.defaultAgent == "" || name == implicitAgent {
+			l.defaultAgent = name
+		}
+	}
+	l.defaultAgent = cmp.Or(options.Default, l.defaultAgent)
+	if _, ok := l.agents[l.defaultAgent]; !ok {
+		return nil, fmt.Errorf("default_agent: there is no agent %q; add it under agents, or choose from %s", l.defaultAgent, l.names())
+	}
+	if err := sweepLaunches(home); err != nil {
+		l.log.Warn().Err(err).Msg("could not clear away the folders of earlier agents")
+	}
+	l.closing, l.close = context.WithCancel(context.Background())
+	return l, nil
+}
+
+func (l *Local) names() string { return strings.Join(slices.Sorted(maps.Keys(l.agents)), ", ") }
+
+// Place implements Launcher.
+func (l *Local) Place(_ context.Context, want Want) (Placement, error) {
+	if want.Worker != "" {
+		return Placement{}, refusal.New(refusal.NotFound, "there is no worker %q; leave the worker out to run on this machine", want.Worker)
+	}
+	name := cmp.Or(want.Agent, l.defaultAgent)
+	config, err := l.entry(name)
+	if err != nil {
+		return Placement{}, err
+	}
+	placement := Placement{Agent: name, Models: slices.Clone(config.Models), Confined: config.Command == nil}
+	if !placement.Confined {
+		placement.Permission = *cmp.Or(config.Permission, new(skills.Full))
+	}
+	return placement, nil
+}
+
+func (l *Local) entry(name string) (Config, error) {
+	config, ok := l.agents[name]
+	switch {
+	case !ok:
+		return config, refusal.New(refusal.NoAgent, "there is no agent %q; add it under agents in config.yaml, or choose from %s", name, l.names())
+	case config.isBuiltin() && config.BaseURL == "":
+		return config, refusal.New(refusal.NoAgent, "no model is connected; set %s, %s and %s, or add an agent to %s, and start amux again",
+			baseURLVariable, config.APIKeyEnv, modelVariable, filepath.Join(l.home, "config.yaml"))
+	case config.isBuiltin() && !isHTTP(config.BaseURL):
+		return config, refusal.New(refusal.NoAgent, "%s is not an http or https address; write it as in http://127.0.0.1:11434/v1", baseURLVariable)
+	}
+	return config, nil
+}
+
+// Launch implements Launcher.
+func (l *Local) Launch(ctx context.Context, spec Spec) (_ *Process, err error) {
+	if err := context.Cause(ctx); err != nil {
+		return nil, err
+	}
+	name := cmp.Or(spec.Placement.Agent, l.defaultAgent)
+	spec.Placement.Agent = name
+	config, err := l.entry(name)
+	if err != nil {
+		return nil, err
+	}
+	if err := l.admit(); err != nil {
+		return nil, err
+	}
+	defer l.launches.Done()
+
+	dirs, err := makeFolders(l.home, spec)
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, dirs.release())
+		}
+	}()
+	plan, err := config.kind()(config, spec, dirs)
+	if err != nil {
+		return nil, err
+	}
+	env := l.environment(config, plan.env, "PWD="+dirs.workspace, "AMUX_PROFILE_DIR="+dirs.profile, "AMUX_SESSION_ID="+spec.Session)
+	hidden := secretsIn(env, config.key(), cmp.Or(spec.Tools, &Tools{}).Token)
+	stderr := &stderrLog{log: l.log.With().Str("agent", name).Str("session", spec.Session).Logger(), secrets: hidden}
+	child, err := startChild(plan.command, dirs.workspace, env, stderr)
+	if err != nil {
+		return nil, refusal.New(refusal.AgentFailed, "the agent %q cannot be started (%v); install its program, or correct its entry in config.yaml", name, err)
+	}
+	return &Process{ReadWriteCloser: l.adopt(child, dirs), Setup: plan.setup, secrets: hidden}, nil
+}
+
+func (l *Local) admit() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.closing.Err() != nil {
+		return refusal.New(refusal.AgentFailed, "amux is stopping; try again once it has restarted")
+	}
+	l.launches.Add(1)
+	return nil
+}
+
+// environment lets later values win: the kind's, the entry's, and last the launch's own.
+func (l *Local) environment(config Config, fromKind []string, own ...string) []string {
+	env := slices.DeleteFunc(os.Environ(), func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		return name != config.APIKeyEnv && slices.Contains(l.withheld, name)
+	})
+	env = append(env, fromKind...)
+	for name, value := range config.Env {
+		env = append(env, name+"="+value)
+	}
+	return append(env, own...)
+}
+
+// A launch is a child that takes its folders with it.
+type launch struct {
+	*child
+	end func() error
+}
+
+func (l launch) Close() error { return l.end() }
+
+// adopt makes sure that child ends, at the latest when l closes.
+func (l *Local) adopt(child *child, dirs folders) launch {
+	l.launches.Add(1)
+	end := sync.OnceValue(func() error {
+		defer l.launches.Done()
+		child.stop()
+		return dirs.release()
+	})
+	disown := context.AfterFunc(l.closing, func() { _ = end() }) // the Process's own Close still gets the error
+	return launch{child, func() error {
+		disown()
+		return end()
+	}}
+}
+
+// Forget removes a finished Session's private state and its default workspace.
+func (l *Local) Forget(session string) error {
+	dir, err := sessionDir(l.home, session)
+	if err != nil {
+		return err
+	}
+	return removeTree(dir)
+}
+
+// Close ends every agent that is still running, and waits for them.
+func (l *Local) Close() error {
+	l.mu.Lock()
+	l.close()
+	l.mu.Unlock()
+	l.launches.Wait()
+	return nil
+}

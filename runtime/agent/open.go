@@ -1,0 +1,104 @@
+package agent
+
+import (
+	"context"
+	"slices"
+
+	"github.com/coder/acp-go-sdk"
+)
+
+// sessionRequest is the parameters of session/new, session/resume and session/load.
+type sessionRequest struct {
+	ID      acp.SessionId   `json:"sessionId,omitempty"`
+	Cwd     string          `json:"cwd"`
+	Servers []acp.McpServer `json:"mcpServers"`
+	Meta    acp.Meta        `json:"_meta,omitempty"`
+}
+
+// sessionResponse is what the driver needs of their results.
+type sessionResponse struct {
+	ID      acp.SessionId `json:"sessionId"`
+	Options []struct {
+		ID       acp.SessionConfigId `json:"id"`
+		Category string              `json:"category"`
+	} `json:"configOptions"`
+}
+
+// option finds the agent's own name for its model or mode option.
+func (r sessionResponse) option(category string) acp.SessionConfigId {
+	for _, option := range r.Options {
+		if option.Category == category {
+			return option.ID
+		}
+	}
+	return acp.SessionConfigId(category)
+}
+
+func (c *Conn) open(ctx context.Context, earlier acp.SessionId) error {
+	hello, err := acp.SendRequest[acp.InitializeResponse](c.rpc, ctx, acp.AgentMethodInitialize,
+		acp.InitializeRequest{ProtocolVersion: acp.ProtocolVersionNumber})
+	if err != nil {
+		return c.explain(err)
+	}
+	if hello.ProtocolVersion != acp.ProtocolVersionNumber {
+		return c.failure("speaks version %d of ACP, and amux version %d; update the older of the two", hello.ProtocolVersion, acp.ProtocolVersionNumber)
+	}
+	session, err := c.openSession(ctx, hello.AgentCapabilities, earlier)
+	if err != nil {
+		return err
+	}
+	if err := c.choose(ctx, session, "mode", c.process.Setup.Mode); err != nil {
+		return err
+	}
+	return c.choose(ctx, session, "model", c.process.Setup.Model)
+}
+
+func (c *Conn) openSession(ctx context.Context, can acp.AgentCapabilities, earlier acp.SessionId) (sessionResponse, error) {
+	setup := c.process.Setup
+	request := sessionRequest{ID: earlier, Cwd: setup.Cwd, Meta: setup.Meta}
+	request.Servers = slices.DeleteFunc(append([]acp.McpServer{}, setup.Servers...), func(server acp.McpServer) bool {
+		return server.Http != nil && !can.McpCapabilities.Http
+	})
+	if len(request.Servers) < len(setup.Servers) {
+		c.log.Warn().Msg("the agent has no MCP over HTTP, so it runs without amux's tools")
+	}
+	for _, method := range []struct {
+		name    string
+		offered bool
+	}{
+		{acp.AgentMethodSessionResume, can.SessionCapabilities.Resume != nil},
+		{acp.AgentMethodSessionLoad, can.LoadSession}, // its replay comes outside any turn, and is dropped
+	} {
+		if earlier == "" || !method.offered {
+			continue
+		}
+		session, err := acp.SendRequest[sessionResponse](c.rpc, ctx, method.name, request)
+		if err == nil {
+			c.id, c.resumed = earlier, true
+			return session, nil
+		}
+		c.log.Warn().Str("method", method.name).Str("reason", c.reason(err)).Msg("the agent could not continue the conversation")
+	}
+	request.ID = ""
+	session, err := acp.SendRequest[sessionResponse](c.rpc, ctx, acp.AgentMethodSessionNew, request)
+	if err != nil {
+		return session, c.explain(err)
+	}
+	c.id = session.ID
+	return session, nil
+}
+
+func (c *Conn) choose(ctx context.Context, session sessionResponse, category, value string) error {
+	if value == "" {
+		return nil
+	}
+	err := c.rpc.SendRequestNoResult(ctx, acp.AgentMethodSessionSetConfigOption,
+		acp.SetSessionConfigOptionValueId{SessionId: c.id, ConfigId: session.option(category), Value: acp.SessionConfigValueId(value)})
+	switch {
+	case err == nil:
+		return nil
+	case !c.Alive():
+		return c.explain(err)
+	}
+	return c.failure("does not accept the %s %q (%s); correct the agent's entry in config.yaml", category, value, c.reason(err))
+}

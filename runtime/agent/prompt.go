@@ -1,0 +1,91 @@
+package agent
+
+import (
+	"context"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/coder/acp-go-sdk"
+)
+
+// An Update is a sign of progress in a turn. One of its fields is set.
+type Update struct {
+	Text string // a piece of the reply
+	Tool string // a tool call that has begun
+}
+
+// Prompt runs one turn and returns the whole reply, also beside an error. The
+// error is nil only if the turn ended normally. If on is not nil it gets each
+// Update, one at a time and never after Prompt has returned; it must not call
+// Close. The pieces add up to the reply, except that the reply leaves out an
+// answer that broke off and was begun anew.
+//
+// When ctx ends, the agent is asked to stop, and is killed if it does not.
+// Prompt then returns context.Cause(ctx). Any other error is an agent_failed refusal.
+func (c *Conn) Prompt(ctx context.Context, text string, on func(Update)) (string, error) {
+	if err := context.Cause(ctx); err != nil {
+		return "", err
+	}
+	if c.preamble != "" {
+		text = strings.TrimRight(c.preamble, "\n") + "\n\n" + text
+	}
+	t := newTurn(ctx.Done(), on)
+	if !c.turn.CompareAndSwap(nil, t) {
+		return "", c.failure("is still busy with another message; wait for its answer")
+	}
+	defer c.turn.Store(nil)
+
+	answered := make(chan struct{})
+	var watcher sync.WaitGroup
+	watcher.Go(func() {
+		select {
+		case <-ctx.Done():
+			c.interrupt(t, answered)
+		case <-answered:
+		}
+	})
+	response, err := acp.SendRequest[acp.PromptResponse](c.rpc, context.WithoutCancel(ctx), acp.AgentMethodSessionPrompt,
+		acp.PromptRequest{SessionId: c.id, Prompt: []acp.ContentBlock{acp.TextBlock(text)}})
+	close(answered)
+	watcher.Wait()
+	reply := t.end()
+
+	switch {
+	case ctx.Err() != nil:
+		return reply, context.Cause(ctx)
+	case err != nil:
+		return reply, c.explain(err)
+	case response.StopReason != acp.StopReasonEndTurn:
+		return reply, c.stoppedEarly(response.StopReason)
+	}
+	c.preamble = "" // not sooner: an agent may forget a turn that failed
+	return reply, nil
+}
+
+// interrupt returns once the turn has been answered, if need be by killing the agent.
+func (c *Conn) interrupt(t *turn, answered <-chan struct{}) {
+	kill := time.AfterFunc(c.patience.cancel, func() {
+		c.log.Warn().Msg("killing an agent that did not stop its turn")
+		_ = c.Close() // its owner's Close gets the error
+	})
+	defer kill.Stop()
+	select {
+	case <-t.sent: // a cancel that overtook its prompt would mean nothing
+		_ = c.rpc.SendNotification(context.Background(), acp.AgentMethodSessionCancel, acp.CancelNotification{SessionId: c.id})
+		<-answered
+	case <-answered:
+	}
+}
+
+func (c *Conn) stoppedEarly(reason acp.StopReason) error {
+	switch reason {
+	case acp.StopReasonMaxTokens:
+		return c.failure("stopped at the model's limit on length (%s); ask it to go on, or for less at once", reason)
+	case acp.StopReasonMaxTurnRequests:
+		return c.failure("stopped at its limit of model calls in one turn (%s); ask it to go on, or for less at once", reason)
+	case acp.StopReasonRefusal:
+		return c.failure("stopped because the model declined to answer (%s); put the request another way", reason)
+	}
+	return c.failure("stopped before it had finished (%q); send the message again", c.process.secrets.quote(string(reason)))
+}

@@ -1,0 +1,119 @@
+package agent
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"sync"
+
+	"github.com/coder/acp-go-sdk"
+
+	"amux/runtime/agent/internal/wire"
+)
+
+const maxReplyBytes = 64 << 20
+
+// An update is what the driver reads of a session/update.
+type update struct {
+	Type    string          `json:"sessionUpdate"`
+	Content json.RawMessage `json:"content"`
+	toolCall
+}
+
+// A turn gathers what an agent says between a prompt and its response.
+type turn struct {
+	cancelled <-chan struct{}
+	sent      chan struct{} // closed once the prompt is on its way
+
+	mu      sync.Mutex
+	request json.RawMessage // the prompt's id while it awaits its response, else nil
+	on      func(Update)
+	reply   []byte
+	apart   bool // the next text begins a paragraph
+	calls   map[acp.ToolCallId]toolCall
+}
+
+func newTurn(cancelled <-chan struct{}, on func(Update)) *turn {
+	if on == nil {
+		on = func(Update) {}
+	}
+	return &turn{cancelled: cancelled, sent: make(chan struct{}), on: on, calls: map[acp.ToolCallId]toolCall{}}
+}
+
+func (t *turn) begin(request json.RawMessage) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.request = request
+	close(t.sent)
+}
+
+// answered ends the turn at exactly its response, so that what follows is no part of it.
+func (t *turn) answered(request json.RawMessage) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if bytes.Equal(request, t.request) {
+		t.request = nil
+	}
+}
+
+func (t *turn) end() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.request = nil
+	return string(t.reply)
+}
+
+func (t *turn) apply(u update) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.request == nil {
+		return nil
+	}
+	switch u.Type {
+	case "agent_message_chunk":
+		var void int
+		if u.Meta.Get(wire.RetractKey, &void) == nil && 0 < void && void <= len(t.reply) {
+			t.reply = t.reply[:len(t.reply)-void]
+			t.on(Update{Text: "\n\n"})
+		}
+		var content struct{ Text string }
+		if json.Unmarshal(u.Content, &content) == nil && content.Text != "" {
+			t.say(content.Text)
+		}
+	case "tool_call":
+		t.calls[u.ID], t.apart = u.toolCall, true
+		t.on(Update{Tool: cmp.Or(u.Name, u.Title, "tool")})
+	case "tool_call_update":
+		t.calls[u.ID] = u.over(t.calls[u.ID])
+	}
+	if len(t.reply) > maxReplyBytes {
+		return fmt.Errorf("its reply passed %d MiB", maxReplyBytes>>20)
+	}
+	return nil
+}
+
+func (t *turn) say(text string) {
+	if t.apart && len(t.reply) > 0 {
+		for _, gap := range []string{"\n", "\n\n"} {
+			if !bytes.HasSuffix(t.reply, []byte(gap)) {
+				text = "\n" + text
+			}
+		}
+	}
+	t.reply, t.apart = append(t.reply, text...), false
+	t.on(Update{Text: text})
+}
+
+// describe adds what the agent said earlier about call. It reports false if
+// the turn is over or cancelled, when no call may go ahead.
+func (t *turn) describe(call toolCall) (toolCall, bool) {
+	select {
+	case <-t.cancelled:
+		return call, false
+	default:
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return call.over(t.calls[call.ID]), t.request != nil
+}
