@@ -1,0 +1,108 @@
+package builtin
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/google/renameio/v2"
+	"github.com/sashabaranov/go-openai"
+)
+
+const historyVersion = 1
+
+// What the model is told in place of what never came.
+const (
+	noResult = "Error: this call was interrupted, and may or may not have taken effect."
+	noAnswer = "(This turn ended without an answer.)"
+)
+
+type message = openai.ChatCompletionMessage
+
+// A history is the conversation without the instructions, which each launch
+// brings anew. After every change it is one that an endpoint accepts, and is on disk.
+type history struct {
+	path     string // empty: keep nothing
+	messages []message
+}
+
+type storedHistory struct {
+	Version  int             `json:"version"`
+	Messages json.RawMessage `json:"messages"`
+}
+
+func (h *history) load() error {
+	data, err := os.ReadFile(h.path)
+	var stored storedHistory
+	if err == nil {
+		err = json.Unmarshal(data, &stored)
+	}
+	if err == nil && stored.Version != historyVersion {
+		err = fmt.Errorf("it has format %d, and this amux reads format %d; update amux", stored.Version, historyVersion)
+	}
+	if err == nil {
+		err = json.Unmarshal(stored.Messages, &h.messages)
+	}
+	if err != nil {
+		return fmt.Errorf("read the conversation: %w", err)
+	}
+	return nil
+}
+
+func (h *history) save() error {
+	if h.path == "" {
+		return nil
+	}
+	messages, err := json.Marshal(h.messages)
+	if err != nil {
+		return err
+	}
+	data, err := json.Marshal(storedHistory{historyVersion, messages})
+	if err != nil {
+		return err
+	}
+	if err := renameio.WriteFile(h.path, data, 0o600, renameio.WithTempDir(filepath.Dir(h.path))); err != nil {
+		return fmt.Errorf("save the conversation: %w", err)
+	}
+	return nil
+}
+
+// ask begins a turn. Some endpoints insist that the one before ended with an answer.
+func (h *history) ask(text string) error {
+	if n := len(h.messages); n > 0 && h.messages[n-1].Role != openai.ChatMessageRoleAssistant {
+		h.messages = append(h.messages, message{Role: openai.ChatMessageRoleAssistant, Content: noAnswer})
+	}
+	h.messages = append(h.messages, message{Role: openai.ChatMessageRoleUser, Content: cmp.Or(text, "(empty message)")})
+	return h.save()
+}
+
+// answer adds what the model said, and for each of its calls a result that stands until settle.
+func (h *history) answer(m message) error {
+	if m.Content == "" && len(m.ToolCalls) == 0 {
+		return nil
+	}
+	h.messages = append(fit(h.messages, maxHistoryBytes), m)
+	for _, call := range m.ToolCalls {
+		h.messages = append(h.messages, message{Role: openai.ChatMessageRoleTool, ToolCallID: call.ID, Content: noResult})
+	}
+	return h.save()
+}
+
+func (h *history) settle(callID, result string) error {
+	for i, m := range slices.Backward(h.messages) {
+		if m.ToolCallID == callID {
+			h.messages[i].Content = cmp.Or(result, "(empty)")
+			break
+		}
+	}
+	return h.save()
+}
+
+// withdraw removes what the model has not answered: the user's message, or its own last calls.
+func (h *history) withdraw() error {
+	h.messages = h.messages[:lastStep(h.messages)]
+	return h.save()
+}

@@ -1,0 +1,140 @@
+// Package builtin is amux's own agent: a tool loop around any OpenAI-compatible
+// endpoint. It speaks ACP like every other agent. It has amux's tools and can
+// read its Skills and its workspace, but it cannot run or write anything.
+package builtin
+
+import (
+	"context"
+	"io"
+	"log/slog"
+	"os"
+	"slices"
+	"sync"
+
+	"github.com/coder/acp-go-sdk"
+	"github.com/google/uuid"
+
+	"amux/runtime/agent/internal/wire"
+)
+
+// Serve runs the agent until in ends or ctx does. Its settings come over ACP,
+// and the model's key from the environment.
+func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
+	a := &acpAgent{}
+	a.mu.Lock() // requests wait until there is a client to answer them through
+	a.client = acp.NewAgentSideConnection(a, out, in)
+	a.client.SetLogger(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})))
+	a.mu.Unlock()
+	select {
+	case <-a.client.Done():
+	case <-ctx.Done():
+		return nil // a running turn ends with the process; its history is always valid
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.session == nil {
+		return nil
+	}
+	return a.session.server.close()
+}
+
+// acpAgent is the ACP face of one session. amux starts a process for each.
+type acpAgent struct {
+	unsupported
+
+	mu      sync.Mutex // one request at a time
+	client  *acp.AgentSideConnection
+	session *session
+}
+
+func (*acpAgent) Initialize(context.Context, acp.InitializeRequest) (acp.InitializeResponse, error) {
+	return acp.InitializeResponse{
+		ProtocolVersion: acp.ProtocolVersionNumber,
+		AgentCapabilities: acp.AgentCapabilities{
+			McpCapabilities:     acp.McpCapabilities{Http: true},
+			SessionCapabilities: acp.SessionCapabilities{Resume: &acp.SessionResumeCapabilities{}},
+		},
+	}, nil
+}
+
+func (a *acpAgent) NewSession(_ context.Context, request acp.NewSessionRequest) (acp.NewSessionResponse, error) {
+	id := acp.SessionId(uuid.NewString())
+	options, err := a.open(id, request.Cwd, request.McpServers, request.Meta, (*history).save)
+	return acp.NewSessionResponse{SessionId: id, ConfigOptions: options}, err
+}
+
+func (a *acpAgent) ResumeSession(_ context.Context, request acp.ResumeSessionRequest) (acp.ResumeSessionResponse, error) {
+	options, err := a.open(request.SessionId, request.Cwd, request.McpServers, request.Meta, (*history).load)
+	return acp.ResumeSessionResponse{ConfigOptions: options}, err
+}
+
+func (a *acpAgent) open(id acp.SessionId, cwd string, servers []acp.McpServer, meta acp.Meta, begin func(*history) error) ([]acp.SessionConfigOption, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	var setup wire.Setup
+	if meta.Get(wire.SetupKey, &setup) != nil || len(setup.Models) == 0 || uuid.Validate(string(id)) != nil || a.session != nil {
+		return nil, failure("this agent serves one session, which amux sets up; use amux chat")
+	}
+	s := newSession(id, setup, cwd, servers)
+	if err := begin(&s.history); err != nil {
+		return nil, failure(err.Error())
+	}
+	s.notify = func(ctx context.Context, update acp.SessionUpdate) {
+		_ = a.client.SessionUpdate(ctx, acp.SessionNotification{SessionId: id, Update: update}) // fails only once the turn is over
+	}
+	a.session = s
+	return s.options(), nil
+}
+
+const modelOption = "model"
+
+func (s *session) options() []acp.SessionConfigOption {
+	var models acp.SessionConfigSelectOptionsUngrouped
+	for _, model := range s.models {
+		models = append(models, acp.SessionConfigSelectOption{Name: model, Value: acp.SessionConfigValueId(model)})
+	}
+	option := acp.NewSessionConfigOptionSelect(acp.SessionConfigValueId(s.endpoint.model), acp.SessionConfigSelectOptions{Ungrouped: &models})
+	option.Select.Id, option.Select.Name, option.Select.Category = modelOption, "Model", new(acp.SessionConfigOptionCategoryModel)
+	return []acp.SessionConfigOption{option}
+}
+
+func (a *acpAgent) SetSessionConfigOption(_ context.Context, request acp.SetSessionConfigOptionRequest) (acp.SetSessionConfigOptionResponse, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	choice := request.ValueId
+	if a.session == nil || choice == nil || choice.ConfigId != modelOption || !slices.Contains(a.session.models, string(choice.Value)) {
+		return acp.SetSessionConfigOptionResponse{}, failure("it is not one of the agent's models")
+	}
+	a.session.endpoint.model = string(choice.Value)
+	return acp.SetSessionConfigOptionResponse{ConfigOptions: a.session.options()}, nil
+}
+
+func (a *acpAgent) Prompt(ctx context.Context, request acp.PromptRequest) (acp.PromptResponse, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.session == nil {
+		return acp.PromptResponse{}, failure("no session is open")
+	}
+	var text string
+	for _, block := range request.Prompt {
+		if block.Text != nil {
+			text += block.Text.Text
+		}
+	}
+	reason, err := a.session.turn(ctx, text)
+	switch {
+	case ctx.Err() != nil:
+		reason = acp.StopReasonCancelled
+	case err != nil:
+		return acp.PromptResponse{}, failure(err.Error())
+	}
+	return acp.PromptResponse{StopReason: reason}, nil
+}
+
+// Cancel has nothing to do: the SDK ends the context of the running Prompt.
+func (*acpAgent) Cancel(context.Context, acp.CancelNotification) error { return nil }
+
+// failure is an error whose message reaches the user as it is.
+func failure(message string) error {
+	return &acp.RequestError{Code: acp.NewInternalError(nil).Code, Message: message}
+}

@@ -1,0 +1,66 @@
+package builtin
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/coder/acp-go-sdk"
+	"github.com/sashabaranov/go-openai"
+)
+
+const (
+	maxToolTime    = 2 * time.Minute
+	maxResultBytes = 64 << 10 // a last resort: every tool pages below it
+)
+
+// A tool is something that the model can call, with a JSON object.
+type tool struct {
+	openai.FunctionDefinition
+	run func(ctx context.Context, arguments json.RawMessage) (string, error)
+}
+
+// newTool makes a tool of a function whose input has the given schema.
+func newTool[Input any](name, description, schema string, run func(context.Context, Input) (string, error)) tool {
+	definition := openai.FunctionDefinition{Name: name, Description: description, Parameters: json.RawMessage(schema)}
+	return tool{definition, func(ctx context.Context, arguments json.RawMessage) (string, error) {
+		var input Input
+		if err := json.Unmarshal(arguments, &input); err != nil {
+			return "", fmt.Errorf("invalid arguments: %w", err)
+		}
+		return run(ctx, input)
+	}}
+}
+
+// run returns what the model is told. A failure is a result too, so that the model can mend its call.
+func run(ctx context.Context, tools []tool, c *call) (string, acp.ToolCallStatus) {
+	result, err := dispatch(ctx, tools, c)
+	switch {
+	case err == nil:
+		return clip(result, maxResultBytes), acp.ToolCallStatusCompleted
+	case ctx.Err() != nil:
+		return noResult, acp.ToolCallStatusFailed
+	}
+	return clip("Error: "+err.Error(), maxResultBytes), acp.ToolCallStatusFailed
+}
+
+func dispatch(ctx context.Context, tools []tool, c *call) (string, error) {
+	i := slices.IndexFunc(tools, func(t tool) bool { return t.Name == c.name })
+	if i < 0 {
+		var names []string
+		for _, t := range tools {
+			names = append(names, t.Name)
+		}
+		return "", fmt.Errorf("there is no tool %q; the tools are %s", c.name, strings.Join(names, ", "))
+	}
+	arguments, err := c.object()
+	if err != nil {
+		return "", fmt.Errorf("invalid arguments (%w); call the tool again with one JSON object, not: %s", err, clip(string(arguments), maxDetailBytes))
+	}
+	ctx, cancel := context.WithTimeout(ctx, maxToolTime)
+	defer cancel()
+	return tools[i].run(ctx, arguments)
+}

@@ -1,0 +1,93 @@
+package builtin
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/sashabaranov/go-openai"
+)
+
+// maxHistoryBytes is some 100,000 tokens. A smaller context is learnt from the endpoint's refusals.
+const maxHistoryBytes = 400_000
+
+const (
+	messageOverhead = 32 // bytes of role, id and punctuation
+	minResultBytes  = 500
+
+	resultDropped = "(This result was dropped to save room. Call the tool again if you need it.)"
+	resultCut     = "\n(The rest was cut to save room. Ask for less at once.)"
+)
+
+func size(messages []message) int {
+	total := 0
+	for _, m := range messages {
+		total += messageOverhead + len(m.Content) + len(m.ReasoningContent)
+		for _, call := range m.ToolCalls {
+			total += messageOverhead + len(call.Function.Arguments)
+		}
+	}
+	return total
+}
+
+// fit returns messages cut down to budget bytes, as far as that is possible
+// without touching the last user message or parting a call from its result. It
+// gives up, in order: the oldest turns, the last turn's oldest results, its
+// oldest calls, and the ends of its newest results.
+func fit(messages []message, budget int) []message {
+	excess := size(messages) - budget
+	for excess > 0 {
+		next := 1 + slices.IndexFunc(messages[1:], isUser)
+		if next == 0 {
+			return fitTurn(slices.Clone(messages), excess)
+		}
+		excess, messages = excess-size(messages[:next]), messages[next:]
+	}
+	return messages
+}
+
+func fitTurn(turn []message, excess int) []message {
+	last := lastStep(turn)
+	for i := 1; i < last && excess > 0; i++ {
+		if saved := len(turn[i].Content) - len(resultDropped); isResult(turn[i]) && saved > 0 {
+			turn[i].Content, excess = resultDropped, excess-saved
+		}
+	}
+	keep := 1
+	for ; keep < last && (excess > 0 || isResult(turn[keep])); keep++ {
+		excess -= size(turn[keep : keep+1])
+	}
+	if results := turn[last+1:]; excess > 0 && len(results) > 0 {
+		share := max((size(results)-excess)/len(results)-messageOverhead, minResultBytes)
+		for i, result := range results {
+			if len(result.Content) > share {
+				results[i].Content = prefix(result.Content, share-len(resultCut)) + resultCut
+			}
+		}
+	}
+	return slices.Delete(turn, 1, keep)
+}
+
+// lastStep finds the last message that is not a tool's result.
+func lastStep(messages []message) int {
+	last := len(messages) - 1
+	for isResult(messages[last]) {
+		last--
+	}
+	return last
+}
+
+func isUser(m message) bool   { return m.Role == openai.ChatMessageRoleUser }
+func isResult(m message) bool { return m.Role == openai.ChatMessageRoleTool }
+
+// prefix returns the whole characters in text's first limit bytes.
+func prefix(text string, limit int) string {
+	return strings.ToValidUTF8(text[:min(len(text), limit)], "")
+}
+
+// clip is prefix, with a mark if anything is missing.
+func clip(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return prefix(text, limit) + "…"
+}
