@@ -14,14 +14,19 @@ import (
 )
 
 type permissionRequest struct {
-	Call    toolCall               `json:"toolCall"`
-	Options []acp.PermissionOption `json:"options,omitempty"`
+	Call    toolCall `json:"toolCall"`
+	Options []option `json:"options,omitempty"`
+}
+
+type option struct {
+	ID   acp.PermissionOptionId   `json:"optionId"`
+	Kind acp.PermissionOptionKind `json:"kind"`
 }
 
 // A toolCall is what the driver reads of one. Any field but ID may be missing.
 type toolCall struct {
 	ID        acp.ToolCallId `json:"toolCallId"`
-	Kind      acp.ToolKind   `json:"kind"`
+	Kind      acp.ToolKind   `json:"kind,omitempty"` // the SDK reads an empty kind as "other"
 	Name      string         `json:"name"`
 	Title     string         `json:"title"`
 	Locations []location     `json:"locations"`
@@ -106,8 +111,8 @@ func (c *Conn) decide(request permissionRequest) acp.RequestPermissionOutcome {
 		kinds = kinds[1:]
 	}
 	for _, kind := range kinds {
-		if i := slices.IndexFunc(request.Options, func(o acp.PermissionOption) bool { return o.Kind == kind }); i >= 0 {
-			return acp.NewRequestPermissionOutcomeSelected(request.Options[i].OptionId)
+		if i := slices.IndexFunc(request.Options, func(o option) bool { return o.Kind == kind }); i >= 0 {
+			return acp.NewRequestPermissionOutcomeSelected(request.Options[i].ID)
 		}
 	}
 	return acp.NewRequestPermissionOutcomeCancelled()

@@ -16,8 +16,8 @@ const maxReplyBytes = 64 << 20
 
 // An update is what the driver reads of a session/update.
 type update struct {
-	Type    string          `json:"sessionUpdate"`
-	Content json.RawMessage `json:"content"`
+	Type    string                `json:"sessionUpdate"`
+	Content struct{ Text string } `json:"content"` // a tool call's is a list, and is skipped
 	toolCall
 }
 
@@ -77,9 +77,8 @@ func (t *turn) apply(u update) error {
 			t.reply = t.reply[:len(t.reply)-void]
 			t.on(Update{Text: "\n\n"})
 		}
-		var content struct{ Text string }
-		if json.Unmarshal(u.Content, &content) == nil && content.Text != "" {
-			t.say(content.Text)
+		if u.Content.Text != "" {
+			t.say(u.Content.Text)
 		}
 	case "tool_call":
 		t.calls[u.ID], t.apart = u.toolCall, true

@@ -34,7 +34,9 @@ func (a *answer) add(chunk openai.ChatCompletionStreamChoice) string {
 	text := chunk.Delta.Content + chunk.Delta.Refusal
 	a.text.WriteString(text)
 	a.reasoning.WriteString(chunk.Delta.ReasoningContent)
-	a.finish = chunk.FinishReason
+	if chunk.FinishReason != openai.FinishReasonNull {
+		a.finish = cmp.Or(chunk.FinishReason, a.finish)
+	}
 	for _, piece := range chunk.Delta.ToolCalls {
 		c := a.continuedBy(piece)
 		if c == nil {

@@ -98,19 +98,19 @@ func (e *endpoint) stream(ctx context.Context, request openai.ChatCompletionRequ
 	}
 	defer stream.Close()
 	a := &answer{}
-	for a.finish == "" {
+	for {
 		chunk, err := stream.Recv()
-		if errors.Is(err, io.EOF) {
+		switch {
+		case err == nil: // read on after a finish reason too: some endpoints give one with each call
+			if len(chunk.Choices) > 0 {
+				heard(a.add(chunk.Choices[0]))
+			}
+		case a.finish != "" && a.finish != "error": // the latter is how gateways report their upstream's failure
+			return a, nil
+		case errors.Is(err, io.EOF):
 			return nil, errCut
-		} else if err != nil {
+		default:
 			return nil, err
 		}
-		if len(chunk.Choices) > 0 {
-			heard(a.add(chunk.Choices[0]))
-		}
 	}
-	if a.finish == "error" { // how some gateways report their upstream's failure
-		return nil, errCut
-	}
-	return a, nil
 }

@@ -1,0 +1,62 @@
+package builtin
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/sashabaranov/go-openai"
+	"pgregory.net/rapid"
+)
+
+func drawHistory(t *rapid.T) (messages []message, lastQuestion string) {
+	for turn := range rapid.IntRange(1, 4).Draw(t, "turns") {
+		lastQuestion = fmt.Sprint("question ", turn)
+		messages = append(messages, message{Role: openai.ChatMessageRoleUser, Content: lastQuestion})
+		for step := range rapid.IntRange(0, 30).Draw(t, "steps") {
+			calls := make([]openai.ToolCall, rapid.IntRange(1, 3).Draw(t, "calls"))
+			messages = append(messages, message{Role: openai.ChatMessageRoleAssistant, ToolCalls: calls})
+			for i := range calls {
+				calls[i].ID = fmt.Sprint(turn, step, i)
+				result := strings.Repeat("字", rapid.IntRange(1, 2000).Draw(t, "length"))
+				messages = append(messages, message{Role: openai.ChatMessageRoleTool, ToolCallID: calls[i].ID, Content: result})
+			}
+		}
+	}
+	return messages, lastQuestion
+}
+
+func TestFit(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		messages, question := drawHistory(t)
+		before, budget := slices.Clone(messages), rapid.IntRange(2000, 60_000).Draw(t, "budget")
+		got := fit(messages, budget)
+		switch {
+		case !reflect.DeepEqual(messages, before):
+			t.Fatal("the history itself was changed")
+		case size(messages) <= budget && !reflect.DeepEqual(got, messages):
+			t.Fatal("a history that fits was cut")
+		case size(got) > budget:
+			t.Fatalf("%d bytes are over the budget", size(got))
+		case !isUser(got[0]) || !slices.ContainsFunc(got, func(m message) bool { return m.Content == question }):
+			t.Fatal("a question is missing")
+		case got[len(got)-1].ToolCallID != messages[len(messages)-1].ToolCallID:
+			t.Fatal("the newest result is missing")
+		}
+		var calls, results []string
+		for _, m := range got {
+			for _, call := range m.ToolCalls {
+				calls = append(calls, call.ID)
+			}
+			if isResult(m) && utf8.ValidString(m.Content) {
+				results = append(results, m.ToolCallID)
+			}
+		}
+		if !slices.Equal(calls, results) {
+			t.Fatalf("the calls %q have the results %q", calls, results)
+		}
+	})
+}

@@ -1,0 +1,145 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"amux/gitops/refusal"
+	"amux/skills"
+)
+
+func TestReplies(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, fake())
+	conn := r.start(Spec{})
+	for _, c := range []struct{ prompt, reply, tools string }{
+		{"tool", "Let me look.\n\nFound it.", "grep"},
+		{"burst", strings.Repeat("x", 20_000), ""},
+		{"huge", strings.Repeat("x", 11<<20), ""},
+		{"untidy", "tidy", ""}, // last, as its late words could reach a turn that began at once
+	} {
+		var pieces, tools strings.Builder
+		reply, err := conn.Prompt(t.Context(), c.prompt, func(u Update) {
+			pieces.WriteString(u.Text)
+			tools.WriteString(u.Tool)
+		})
+		equal(t, err, nil)
+		equal(t, reply, c.reply)
+		equal(t, pieces.String(), c.reply)
+		equal(t, tools.String(), c.tools)
+	}
+}
+
+func TestOpening(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, fake())
+	conn := r.start(Spec{Model: "m2", Tools: &Tools{URL: "http://127.0.0.1:1/mcp", Token: "t0ken"}})
+	contains(t, r.say(conn, "opening"), `"name":"amux"`, `"type":"http"`, `"Bearer t0ken"`, `"configId":"brain"`, `"value":"m2"`)
+
+	_, err := r.tryStart(Spec{Model: "unknown"})
+	refused(t, err, refusal.AgentFailed, `model "unknown"`, "never heard of it", "config.yaml")
+	_, err = newRig(t, fake("logged-out")).tryStart(Spec{})
+	refused(t, err, refusal.AgentFailed, "not logged in")
+}
+
+func TestResuming(t *testing.T) {
+	t.Parallel()
+	for traits, want := range map[string]struct{ method, id string }{
+		"resume load":           {"session/resume", "old"},
+		"load":                  {"session/load", "old"},
+		"":                      {"session/new", "fresh"},
+		"resume load forgetful": {"session/new", "fresh"},
+	} {
+		r := newRig(t, fake(strings.Fields(traits)...))
+		conn := r.start(Spec{Resume: "old"})
+		equal(t, conn.ID(), want.id)
+		equal(t, conn.Resumed(), want.id == "old")
+		reply := r.say(conn, "opening")
+		contains(t, reply[strings.LastIndex(reply, "\n"):], want.method)
+		lacks(t, reply, "outside any turn")
+	}
+}
+
+func TestFailedTurnsLeaveTheAgentUsable(t *testing.T) {
+	t.Parallel()
+	config := fake()
+	config.APIKeyEnv, config.Env = "OWN", map[string]string{"OWN": "sk-own-key"}
+	r := newRig(t, config)
+	conn := r.start(Spec{})
+	for prompt, want := range map[string]string{
+		"fail": "bad key ***", "stop max_tokens": "limit on length", "stop refusal": "declined", "stop cancelled": "cancelled",
+	} {
+		_, err := conn.Prompt(t.Context(), prompt, nil)
+		refused(t, err, refusal.AgentFailed, want)
+	}
+	r.interrupt(conn, "wait")
+	equal(t, r.say(conn, "hello"), "hello")
+
+	reply, err := conn.Prompt(t.Context(), "crash", nil)
+	refused(t, err, refusal.AgentFailed, "exit status 3", "fatal: bad key ***")
+	equal(t, reply, "partial")
+	equal(t, conn.Alive(), false)
+	equal(t, strings.Count(r.output.String(), "noise"), maxLoggedLines)
+	_, err = conn.Prompt(t.Context(), "hello", nil)
+	refused(t, err, refusal.AgentFailed, "has stopped")
+}
+
+func TestHangAtStart(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, fake("hang"))
+	r.patience.start = 50 * time.Millisecond
+	_, err := r.tryStart(Spec{})
+	refused(t, err, refusal.AgentFailed, "did not start")
+	equal(t, r.launchFolders(), 0)
+}
+
+func TestIgnoredCancel(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, fake())
+	r.patience.cancel = 50 * time.Millisecond
+	conn := r.start(Spec{})
+	r.interrupt(conn, "ignore")
+	equal(t, conn.Alive(), false)
+}
+
+func TestAgentThatStopsReading(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, fake())
+	r.patience.cancel = 50 * time.Millisecond
+	conn := r.start(Spec{})
+	r.say(conn, "deaf")
+	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
+	defer cancel()
+	_, err := conn.Prompt(ctx, strings.Repeat("x", 256<<10), nil)
+	equal(t, errors.Is(err, context.DeadlineExceeded), true)
+}
+
+func TestPermissionRequests(t *testing.T) {
+	t.Parallel()
+	needs := map[string]skills.Permission{
+		`{"kind":"read"}`:                                  skills.ReadOnly,
+		`{"toolCallId":"known"}`:                           skills.ReadOnly,
+		`{"name":"mcp__amux__local_expert_change"}`:        skills.ReadOnly,
+		`{"title":"amux_task_run","kind":"other"}`:         skills.ReadOnly,
+		`{"_meta":{"toolName":"mcp__amux__task_run"}}`:     skills.ReadOnly,
+		`{"kind":"edit","locations":[{"path":"a.go"}]}`:    skills.Workspace,
+		`{"kind":"edit","locations":[{"path":"../a.go"}]}`: skills.Full,
+		`{"kind":"execute","title":"amux_task_run"}`:       skills.Full,
+		`{"name":"mcp__other__task_run"}`:                  skills.Full,
+		`{"kind":"fetch"}`:                                 skills.Full,
+	}
+	r := newRig(t, fake())
+	for permission := range skills.Full + 1 {
+		conn := r.start(Spec{Permission: permission})
+		for call, needed := range needs {
+			want := map[bool]string{true: `"yes"`, false: `"no"`}[permission >= needed]
+			if got := r.say(conn, "permit "+call); !strings.Contains(got, want) {
+				t.Errorf("%s, %s: got %s, want %s", permission, call, got, want)
+			}
+		}
+	}
+	contains(t, r.say(r.start(Spec{}), `permit {"kind":"edit","rawInput":"BULK"}`), `"no"`)
+}
