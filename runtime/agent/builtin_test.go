@@ -187,7 +187,7 @@ func TestBuiltinTrimsToASmallContext(t *testing.T) {
 	for i := range 8 {
 		r.say(conn, fmt.Sprint("turn", i, strings.Repeat(".", 1000)))
 	}
-	_, err := conn.Prompt(t.Context(), strings.Repeat(".", 1<<20), nil)
+	_, err := conn.Prompt(t.Context(), strings.Repeat(".", 401_000), nil)
 	refused(t, err, refusal.AgentFailed, "too long")
 	r.say(conn, "and now")
 	contains(t, last().Text(), "Review the change.", "turn7")

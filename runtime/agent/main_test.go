@@ -31,7 +31,7 @@ func TestMain(m *testing.M) {
 	case "host":
 		runHost(os.Args[2], os.Args[3])
 	default:
-		os.Setenv("GORACE", "atexit_sleep_ms=0 halt_on_error=1") // or each child lingers for a second
+		must(0, os.Setenv("GORACE", "atexit_sleep_ms=0 halt_on_error=1")) // or each child lingers for a second
 		goleak.VerifyTestMain(m)
 	}
 }

@@ -93,11 +93,12 @@ func TestFileToolsAreConfined(t *testing.T) {
 }
 
 func TestPagesAddUpToTheWhole(t *testing.T) {
-	text, matches := "", ""
-	for line := range 500 {
-		content := strings.Repeat("行", 50)
-		text, matches = text+content+"\n", matches+fmt.Sprintf("lines:%d: %s\n", line+1, content)
+	line := strings.Repeat("行", 50) + "\n"
+	var found strings.Builder
+	for number := range 500 {
+		fmt.Fprintf(&found, "lines:%d: %s", number+1, line)
 	}
+	text, matches := strings.Repeat(line, 500), found.String()
 	oneLine := strings.Repeat("字", 30_000)
 	f := newFiles(t, skills.Files{"lines": {Data: []byte(text)}, "line": {Data: []byte(oneLine)}})
 	more := regexp.MustCompile(`(?:\n\(There is more: call read_file|\(There is more: call again).* offset (\d+)\.\)$`)

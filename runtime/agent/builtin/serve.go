@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/coder/acp-go-sdk"
@@ -115,13 +116,13 @@ func (a *acpAgent) Prompt(ctx context.Context, request acp.PromptRequest) (acp.P
 	if a.session == nil {
 		return acp.PromptResponse{}, failure("no session is open")
 	}
-	var text string
+	var text strings.Builder
 	for _, block := range request.Prompt {
 		if block.Text != nil {
-			text += block.Text.Text
+			text.WriteString(block.Text.Text)
 		}
 	}
-	reason, err := a.session.turn(ctx, text)
+	reason, err := a.session.turn(ctx, text.String())
 	switch {
 	case ctx.Err() != nil:
 		reason = acp.StopReasonCancelled

@@ -90,7 +90,7 @@ func TestRetriesCountTowardsTheLimitOfCalls(t *testing.T) {
 		switch {
 		case r.Prompt() == "next":
 			return model.Text("Done.")
-		case r.Number%4 != 0:
+		case r.Number%maxTries != 0:
 			return model.Status(500, "again")
 		}
 		return model.Call("list_files", "{}")

@@ -5,7 +5,7 @@ package wire
 // SetupKey holds a Setup in session/new and session/resume.
 const SetupKey = "amux/setup"
 
-// RetractKey, in an agent_message_chunk, holds how many bytes at the end of
+// RetractKey holds, in an agent_message_chunk, how many bytes at the end of
 // the reply so far are void, because the model was cut off and began anew.
 const RetractKey = "amux/retract"
 
