@@ -141,10 +141,11 @@ func (p *part) absorb(next part, file *text) bool {
 
 func (t *tree) result() (*Result, error) {
 	r := &Result{}
+	var files []string
 	for _, path := range slices.Sorted(maps.Keys(t.entries)) {
 		e := t.entries[path]
-		if err := t.checkFolders(path); err != nil {
-			return nil, err
+		if e.now != nil {
+			files = append(files, path)
 		}
 		for _, fix := range e.fixes {
 			r.Repairs = append(r.Repairs, Repair{path, string(fix)})
@@ -153,18 +154,18 @@ func (t *tree) result() (*Result, error) {
 			r.Changes = append(r.Changes, Change{Path: path, Old: e.old, New: e.now, Added: e.addedLines()})
 		}
 	}
+	if err := checkFolders(files); err != nil {
+		return nil, err
+	}
 	r.Exact = exact(r.Changes)
 	return r, nil
 }
 
-// checkFolders refuses a file that lies below another file of the patch.
-func (t *tree) checkFolders(path string) error {
-	if t.entries[path].now == nil {
-		return nil
-	}
-	for other, e := range t.entries {
-		if e.now != nil && len(other) < len(path) && path[len(other)] == '/' && strings.HasPrefix(path, other) {
-			return badPatch("%s cannot be both a file and the folder of %s. Delete it, or choose another name.", clip(other), clip(path))
+// checkFolders refuses sorted paths of which one lies below another.
+func checkFolders(files []string) error {
+	for _, file := range files {
+		if i, _ := slices.BinarySearch(files, file+"/"); i < len(files) && strings.HasPrefix(files[i], file+"/") {
+			return badPatch("%s cannot be both a file and the folder of %s. Delete it, or choose another name.", clip(file), clip(files[i]))
 		}
 	}
 	return nil

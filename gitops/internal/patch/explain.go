@@ -29,7 +29,8 @@ diff --git a/PATH b/PATH
  unchanged line`
 
 func refuse(code refusal.Code, message string, args ...any) error {
-	return refusal.New(code, "%s\nNothing was applied.", fmt.Sprintf(message, args...))
+	// A quoted path can spell any bytes.
+	return refusal.New(code, "%s\nNothing was applied.", strings.ToValidUTF8(fmt.Sprintf(message, args...), "\ufffd"))
 }
 
 func badPatch(message string, args ...any) error {

@@ -23,6 +23,8 @@ type hunk struct {
 	followed bool // another hunk of the same file comes next
 	final    bool // the patch ends with it
 	abrupt   bool // and does so in mid-line, or with its fence open
+
+	spacedBlanks bool // somewhere in the patch, blank context has its space
 }
 
 // A span is a number of lines before and after a change.
@@ -78,7 +80,10 @@ func (h *hunk) refuseLine(i int, is, remedy string) error {
 	return h.refuse("patch line %d %s:\n%s\n%s", h.patchLine(i), is, clip(h.lines[i]), remedy)
 }
 
-const noNewline = `\ No newline at end of file`
+const (
+	noNewline = `\ No newline at end of file`
+	signature = "-- " // what git format-patch puts after the last hunk
+)
 
 func isHunkHeader(line string) bool {
 	return strings.HasPrefix(line, "@@") && !strings.HasPrefix(line, "@@@ ")
@@ -100,7 +105,7 @@ func isMarker(line string) bool {
 // item, a rule, or the line above a mail's signature.
 func isBullet(line string) bool {
 	line = trimEnd(line)
-	return strings.HasPrefix(line, "- ") || len(line) > 1 && strings.Trim(line, "-") == ""
+	return strings.HasPrefix(line, "- ") && line[2] != ' ' || len(line) > 1 && strings.Trim(line, "-") == ""
 }
 
 func trimEnd(line string) string { return strings.TrimRight(line, " \t\r") }

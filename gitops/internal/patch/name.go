@@ -47,7 +47,7 @@ func (h header) name(p *part) error {
 		return p.refuse("the header names different files:\n%sUse one path throughout. To rename, put \"rename from OLD\" and \"rename to NEW\" under \"diff --git a/OLD b/NEW\".", &lines)
 	}
 	prefixed := strings.HasPrefix(strings.TrimPrefix(h.fields[gitNames], `"`), "a/")
-	p.fixes.addIf(!prefixed || !h.has(oldName) && h.has(blobs) && !p.creates && !p.deletes, fixHeader)
+	p.fixes.addIf(!prefixed, fixHeader)
 	for _, key := range []field{oldName, newName} {
 		name := unquote(withoutTime(h.fields[key]))
 		p.fixes.addIf(name != "" && name != devNull && name == pathOf(name), fixHeader)

@@ -25,7 +25,6 @@ const (
 	fixFinalLF       fix = "the patch did not end in a newline"
 	fixEmptyLine     fix = "an empty line in a hunk was read as a blank line of the file"
 	fixTrailingEmpty fix = "empty lines after a hunk were left out"
-	fixLostSpace     fix = "a context line lacked its leading space"
 	fixWhitespace    fix = "context differed in trailing whitespace, and the file's own was kept"
 	fixMarker        fix = `a "\ No newline at end of file" marker was missing or misplaced`
 	fixCRLF          fix = "the file's lines end in CRLF, so the added lines do too"

@@ -1,15 +1,8 @@
 package patch
 
 import (
-	"regexp"
+	"slices"
 	"strings"
-
-	"amux/gitops/refusal"
-)
-
-var (
-	otherDialect = regexp.MustCompile(`^(\*\*\* (Begin Patch|End Patch|(Add|Update|Delete) File:|\d+(,\d+)? \*\*\*\*)|(<{5,}|>{5,}) ?(SEARCH|REPLACE)|diff --(cc|combined) |@@@ )`)
-	binaryMarker = regexp.MustCompile(`^(GIT binary patch|Binary files? .* differs?)\s*$`)
 )
 
 // A splitter cuts a patch into parts and hunks. A hunk gets every line up to
@@ -21,11 +14,14 @@ type splitter struct {
 	parts []part
 	hunks int
 	fence string // the code fence that is open
+
+	spacedBlanks bool
 }
 
 func split(text string) ([]part, error) {
 	text, terminated := strings.CutSuffix(text, "\n")
 	s := &splitter{lines: strings.Split(text, "\n")}
+	s.spacedBlanks = slices.ContainsFunc(s.lines, func(line string) bool { return isPrefixed(line) && trimEnd(line) == "" })
 	prose, err := s.preamble()
 	if err != nil {
 		return nil, err
@@ -86,27 +82,13 @@ func (s *splitter) part() error {
 	if err != nil {
 		return err
 	}
-	gap := s.next
-	for ; s.next < len(s.lines) && !isHunkHeader(s.lines[s.next]) && !s.atHeader() && !s.atNames(s.next); s.next++ {
-		if err := s.checkDialect(); err != nil {
-			return err
-		}
-		s.trackFence(s.lines[s.next])
-	}
 	p, err := h.resolve()
 	if err != nil {
 		return err
 	}
 	p.mayBeContent = mayBeContent
-	for i := gap; i < s.next; i++ {
-		line := s.lines[i]
-		if isEmpty(line) {
-			continue
-		}
-		if isHunkHeader(s.line(s.next)) || isChange(line) && !isBullet(line) {
-			return p.refuse("patch line %d follows the header, but is in no hunk:\n%s\nA hunk starts with an @@ line.\n%s", i+1, clip(line), format)
-		}
-		p.fixes.add(fixProse)
+	if err := s.gap(&p); err != nil {
+		return err
 	}
 	for isHunkHeader(s.line(s.next)) {
 		if err := s.hunk(&p, h.fromGit()); err != nil {
@@ -116,7 +98,33 @@ func (s *splitter) part() error {
 	if len(p.hunks) == 0 && h.promisesHunks(p) {
 		return p.refuse("the header has no hunk. Send its hunks, or leave the header out.")
 	}
+	p.fixes.addIf(len(p.hunks) > 0 && !h.has(oldName), fixHeader)
 	s.parts = append(s.parts, p)
+	return nil
+}
+
+// gap passes over what follows a header and is no hunk. That can be prose only
+// if the header stands alone, as a rename's may.
+func (s *splitter) gap(p *part) error {
+	first, prose, stray := s.next, -1, false
+	for ; s.next < len(s.lines) && !isHunkHeader(s.lines[s.next]) && !s.atHeader() && !s.atNames(s.next); s.next++ {
+		line := s.lines[s.next]
+		if isEmpty(line) {
+			continue
+		}
+		if err := s.checkDialect(); err != nil {
+			return err
+		}
+		if prose < 0 {
+			prose = s.next
+		}
+		closes := s.trackFence(line)
+		stray = stray || s.next == first && !closes || isChange(line) && !isBullet(line)
+	}
+	if stray || prose >= 0 && isHunkHeader(s.line(s.next)) {
+		return p.refuse("patch line %d follows the header, but is in no hunk:\n%s\nA hunk starts with an @@ line.\n%s", prose+1, clip(s.lines[prose]), format)
+	}
+	p.fixes.addIf(prose >= 0, fixProse)
 	return nil
 }
 
@@ -148,6 +156,7 @@ func (s *splitter) hunk(p *part, fromGit bool) error {
 		}
 	}
 	h.lines = s.lines[first:s.next]
+	h.spacedBlanks = s.spacedBlanks
 	h.followed = isHunkHeader(s.line(s.next))
 	p.hunks = append(p.hunks, h)
 	return nil
@@ -180,57 +189,4 @@ func (s *splitter) lastHunk() *hunk {
 		return nil
 	}
 	return &hunks[len(hunks)-1]
-}
-
-// atHeader reports whether the next line can only be part of a header.
-func (s *splitter) atHeader() bool {
-	line := s.line(s.next)
-	key, _ := headerField(line)
-	return key != "" || strings.HasPrefix(line, "diff -") && s.atNames(s.next+1)
-}
-
-func (s *splitter) atNames(i int) bool {
-	return strings.HasPrefix(s.line(i), "--- ") && strings.HasPrefix(s.line(i+1), "+++ ")
-}
-
-// atNextFile reports whether, inside a hunk, the next two lines read better as
-// a header than as a removed "-- x" and an added "++ y".
-func (s *splitter) atNextFile() bool {
-	if !s.atNames(s.next) {
-		return false
-	}
-	after := s.next + 2
-	for after < len(s.lines) && isEmpty(s.lines[after]) {
-		after++
-	}
-	return isHunkHeader(s.line(after)) && lookLikeNames(s.lines[s.next][4:], s.lines[s.next+1][4:])
-}
-
-// checkDialect refuses the next line if it is from something other than a
-// unified diff of text.
-func (s *splitter) checkDialect() error {
-	switch line := s.lines[s.next]; {
-	case otherDialect.MatchString(line):
-		return badPatch("Patch line %d is in a format that is not accepted:\n%s\n%s", s.next+1, clip(line), format)
-	case binaryMarker.MatchString(line):
-		return refuse(refusal.BinaryPatch, "Patch line %d stands for a change to a binary file:\n%s\nA patch can change only text. Leave that file out.", s.next+1, clip(line))
-	}
-	return nil
-}
-
-// trackFence follows Markdown's code fences, and reports whether line closes one.
-func (s *splitter) trackFence(line string) bool {
-	if !strings.HasPrefix(line, "```") && !strings.HasPrefix(line, "~~~") {
-		return false
-	}
-	info := strings.TrimLeft(line, line[:1])
-	if s.fence == "" {
-		s.fence = line[:len(line)-len(info)]
-		return false
-	}
-	if !strings.HasPrefix(line, s.fence) || trimEnd(info) != "" {
-		return false
-	}
-	s.fence = ""
-	return true
 }

@@ -5,6 +5,7 @@ import (
 	"index/suffixarray"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // A text is a file, indexed by line. Lines count from 0.
@@ -24,7 +25,9 @@ type text struct {
 }
 
 // looseForm is what must agree for a line of context to match.
-func looseForm(line string) string { return trimEnd(strings.TrimPrefix(line, bom)) }
+func looseForm(line string) string {
+	return strings.TrimRightFunc(strings.TrimPrefix(line, bom), unicode.IsSpace)
+}
 
 func newText(data []byte) *text {
 	t := &text{data: string(data)}
@@ -87,7 +90,7 @@ func (t *text) matchesAt(p pattern, line int) bool {
 	return 0 <= line && line < t.len() && bytes.HasPrefix(t.loose[t.looseStarts[line]:], p)
 }
 
-// find returns some limit of the lines where p matches, in order; all of them
+// find returns up to limit of the lines where p matches, in order; all of them
 // if limit is negative. A suffix array keeps thousands of searches in a file
 // of repeated lines from costing a pass each.
 func (t *text) find(p pattern, limit int) []int {
