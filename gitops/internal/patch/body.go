@@ -59,7 +59,7 @@ func (h *hunk) extent(file *text) int {
 		case isMarker(line):
 		case isEmpty(line):
 			seen.count(' ')
-		case !isPrefixed(line), h.startsProse(i, file), line == signature && h.meets(seen) && !file.has(line[1:]):
+		case !isPrefixed(line), h.startsProse(i, seen, file), line == signature && h.meets(seen) && !file.has(line[1:]):
 			return i
 		default:
 			seen.count(line[0])
@@ -68,11 +68,15 @@ func (h *hunk) extent(file *text) int {
 	return len(h.lines)
 }
 
-// startsProse reports whether lines[i] opens a list below the patch. It does
-// not if the file has the line, with or without its dash.
-func (h *hunk) startsProse(i int, file *text) bool {
+// startsProse reports whether lines[i] opens a list or is a rule below the
+// patch. It is not if it could remove a line of the file, or, unless the counts
+// were met before the empty line above it, be one that lost its prefix.
+func (h *hunk) startsProse(i int, seen span, file *text) bool {
 	line := h.lines[i]
-	return i > 0 && isEmpty(h.lines[i-1]) && isBullet(line) && !file.has(line[1:]) && !file.has(line)
+	if i == 0 || !isEmpty(h.lines[i-1]) || !isBullet(line) || file.has(line[1:]) {
+		return false
+	}
+	return h.meets(seen.plus(-1)) || !file.has(line)
 }
 
 // take reads the first n lines of the hunk as steps.

@@ -57,25 +57,32 @@ func (b *body) checkEnd(file *text, found *fixes) error {
 		return nil
 	}
 	found.addIf(b.numbered, fixCounts)
+	last := b.steps[len(b.steps)-1]
+	onChange := last.changes() && !(last.marked && last.op == '+')
+	if onChange && b.emptiesMayBeAdded(blanks) {
+		return b.refuse(`it is short of its counts and ends in empty lines, which may be meant as added lines. Write a blank added line as "+", or correct the counts.`)
+	}
 	seen := b.size.plus(blanks)
 	if !b.exceeds(seen) {
 		return nil
 	}
 
-	last := b.steps[len(b.steps)-1]
-	onChange := last.changes() && !(last.marked && last.op == '+')
 	atEOF := end+blanks == file.len()
-	unsent := b.counts.new - seen.new
-	onlyAdditionsMissing := seen.old == b.counts.old
 	switch prose := b.rest < len(b.lines) && b.rest != b.closer; {
-	case prose && (onChange || atEOF && blanks > 0 && onlyAdditionsMissing):
+	case prose && (onChange || atEOF && blanks > 0 && seen.old == b.counts.old):
 		return b.refuseLine(b.rest, "has no prefix, and the hunk is short of the lines that it announces", prefixRule)
-	case onChange && onlyAdditionsMissing && unsent <= b.empties-blanks:
-		return b.refuse(`it is short of its counts and ends in empty lines, which may be meant as added lines. Write a blank added line as "+", or correct the counts.`)
 	case onChange && b.final && (b.abrupt || !atEOF):
 		return b.refuse("the patch looks cut off. The hunk announces %d old and %d new lines, but stops after %d and %d, on patch line %d:\n%s\n"+
 			"Send the whole patch, with the rest. If that was all, correct the counts and end the patch with a newline.",
 			b.counts.old, b.counts.new, seen.old, seen.new, b.patchLine(int(last.index)), clip(b.lines[last.index]))
 	}
 	return nil
+}
+
+// emptiesMayBeAdded reports whether the counts come right if some of the empty
+// lines after the steps lost a "+", and at most blanks of them are context.
+func (b *body) emptiesMayBeAdded(blanks int) bool {
+	kept := b.counts.old - b.size.old
+	added := b.counts.new - b.size.new - kept
+	return 0 <= kept && kept <= blanks && added > 0 && kept+added <= b.empties
 }

@@ -64,6 +64,9 @@ func Parse(text string) (*Patch, error) {
 	if len(text) > maxBytes {
 		return nil, tooLarge("is over %d MiB", maxBytes>>20)
 	}
+	if strings.HasPrefix(text, "\xff\xfe") || strings.HasPrefix(text, "\xfe\xff") {
+		return nil, refuse(refusal.BinaryPatch, "The patch is saved as UTF-16, as the > of Windows PowerShell does. Save it as UTF-8, or write it with git diff --output=FILE.")
+	}
 	if !utf8.ValidString(text) || strings.Contains(text, "\x00") {
 		return nil, refuse(refusal.BinaryPatch, "The patch holds a NUL byte or is not UTF-8. Send only text, saved as UTF-8.")
 	}

@@ -21,7 +21,22 @@ func (b *body) locate(file *text, shift int, found *fixes) error {
 	at, err := b.search(file, blanks)
 	b.at = at
 	found.addIf(at != b.start.old-1, fixPlace)
-	return err
+	if err != nil {
+		return err
+	}
+	return b.checkStart(file, blanks)
+}
+
+// checkStart refuses a hunk that opens with added lines if its number and its
+// counts agree that context above its match was left out. The added lines could
+// go above that context or below it.
+func (b *body) checkStart(file *text, blanks int) error {
+	lost := b.at - (b.start.old - 1)
+	if b.steps[0].op != '+' || lost <= 0 || !b.meets(b.size.plus(blanks+lost)) {
+		return nil
+	}
+	return b.refuse("by its numbers it starts at line %d, but its context starts at line %d, so its first added line has no sure place. The file has there:\n%s"+
+		"Quote every unchanged line around the new ones, each after a space.", b.start.old, b.at+1, file.excerpt(b.at, 0))
 }
 
 // search finds the old lines of the hunk. By its counts, that many blanks

@@ -170,6 +170,9 @@ func (s *splitter) finish(terminated bool) error {
 	}
 	s.parts[len(s.parts)-1].fixes.addIf(!terminated, fixFinalLF)
 	if h := s.lastHunk(); h != nil {
+		if !terminated && last == "+" && !h.numbered {
+			return h.refuse(`it has no counts and stops right after a "+", so the patch looks cut off. Send all of it, and end it with a newline.`)
+		}
 		h.final = true
 		h.abrupt = !terminated && isChange(last) || s.fence != ""
 		if s.fence != "" {
