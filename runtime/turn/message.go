@@ -39,6 +39,8 @@ type Conversation struct {
 	Worker string
 	// MemberPermission is the most that anyone but an owner gets.
 	MemberPermission skills.Permission
+	// Shared says that it is a whole group's, so that whoever spoke first has no say over it.
+	Shared bool
 	// Private says that only the sender sees what is posted.
 	Private bool
 }

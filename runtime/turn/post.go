@@ -64,6 +64,12 @@ type Published struct {
 	Running bool
 }
 
+// Discarded says that a preview will not be published.
+type Discarded struct {
+	Preview PreviewID
+	Target  skills.Ref
+}
+
 // A Notice is one of the fixed things that amux tells a chat.
 type Notice int
 
@@ -88,4 +94,5 @@ func (Reply) post()     {}
 func (Failure) post()   {}
 func (Preview) post()   {}
 func (Published) post() {}
+func (Discarded) post() {}
 func (Notice) post()    {}
