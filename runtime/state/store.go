@@ -1,0 +1,110 @@
+// Package state keeps what must outlive a restart and does not belong in git,
+// in one SQLite file that several amux processes may share.
+package state
+
+import (
+	"context"
+	"crypto/rand"
+	"database/sql"
+	"embed"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+
+	"github.com/gofrs/flock"
+	_ "modernc.org/sqlite" // the driver
+)
+
+// The schema's version is the number of migrations applied, in the order of
+// their names. One that has been released is never edited: add another.
+//
+//go:embed migrations/*.sql
+var migrations embed.FS
+
+// A Store is the state database of one home.
+type Store struct{ db *sql.DB }
+
+// Open opens state.db in home, creating it or bringing its schema up to date.
+func Open(ctx context.Context, home string) (*Store, error) {
+	path := filepath.Join(home, "state.db")
+	// SQLite does not wait for a rival while it puts a new file in WAL mode.
+	opening := flock.New(path + ".lock")
+	if err := opening.Lock(); err != nil {
+		return nil, err
+	}
+	defer opening.Close()
+
+	// SQLite would create the file readable by all, and it holds keys.
+	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
+		_ = file.Close()
+	}
+	source := url.URL{Scheme: "file", Path: path, RawQuery: "_txlock=immediate" +
+		"&_pragma=busy_timeout(30000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)"}
+	db, err := sql.Open("sqlite", source.String())
+	if err != nil {
+		return nil, err
+	}
+	// Writers queue here, which is fairer and quicker than SQLite's busy loop.
+	db.SetMaxOpenConns(1)
+	s := &Store{db}
+	if err := s.migrate(ctx); err != nil {
+		_ = db.Close()
+		return nil, fmt.Errorf("open %s: %w", path, err)
+	}
+	return s, nil
+}
+
+// Close closes the database.
+func (s *Store) Close() error { return s.db.Close() }
+
+func (s *Store) migrate(ctx context.Context) error {
+	names, err := fs.Glob(migrations, "migrations/*.sql")
+	if err != nil {
+		return err
+	}
+	return s.transact(ctx, func(tx *sql.Tx) error {
+		var version int
+		if err := tx.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err != nil {
+			return err
+		}
+		if version > len(names) {
+			return fmt.Errorf("a newer amux wrote it (schema %d, and this one reads up to %d); upgrade amux", version, len(names))
+		}
+		for _, name := range names[version:] {
+			script, err := migrations.ReadFile(name)
+			if err != nil {
+				return err
+			}
+			version++
+			if _, err := tx.ExecContext(ctx, fmt.Sprintf("%s\nPRAGMA user_version = %d", script, version)); err != nil {
+				return fmt.Errorf("migrate to schema %d: %w", version, err)
+			}
+		}
+		return nil
+	})
+}
+
+func (s *Store) transact(ctx context.Context, work func(*sql.Tx) error) error {
+	tx, err := s.db.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	if err := work(tx); err != nil {
+		_ = tx.Rollback()
+		return err
+	}
+	return tx.Commit()
+}
+
+// ReceiptKey returns the home's key for signing receipts, making it at first use.
+func (s *Store) ReceiptKey(ctx context.Context) ([]byte, error) {
+	key := make([]byte, 32)
+	rand.Read(key)
+	if _, err := s.db.ExecContext(ctx, `INSERT OR IGNORE INTO secrets VALUES ('receipt', ?)`, key); err != nil {
+		return nil, err
+	}
+	err := s.db.QueryRowContext(ctx, `SELECT value FROM secrets WHERE name = 'receipt'`).Scan(&key)
+	return key, err
+}
