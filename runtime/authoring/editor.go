@@ -1,0 +1,91 @@
+// Package authoring is the one way to change the library. Whoever writes, a
+// change is proposed, checked, shown, and committed only once it is confirmed.
+package authoring
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"amux/gitops"
+	"amux/runtime/consent"
+	"amux/runtime/internal/receipt"
+	"amux/runtime/state"
+	"amux/runtime/turn"
+)
+
+// Policy is the authoring section of config.yaml.
+type Policy struct {
+	Confirmation consent.Rule  `yaml:"confirmation"`
+	ReceiptTTL   time.Duration `yaml:"receipt_ttl"`
+}
+
+// An Editor reads and changes the library for every Session of one process.
+type Editor struct {
+	library *gitops.Library
+	store   *state.Store
+	policy  Policy
+	key     receipt.Key
+
+	mu    sync.Mutex
+	desks map[turn.SessionID]*desk
+}
+
+// NewEditor returns an Editor with no Session open.
+func NewEditor(ctx context.Context, library *gitops.Library, store *state.Store, policy Policy) (*Editor, error) {
+	key, err := store.ReceiptKey(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &Editor{library: library, store: store, policy: policy, key: key, desks: map[turn.SessionID]*desk{}}, nil
+}
+
+// Open loads what a stored Session has been shown. Call it before anything else
+// that names the Session, and only while holding the Session's lock.
+func (e *Editor) Open(ctx context.Context, session turn.SessionID) error {
+	shown, err := e.store.Consent(ctx, session)
+	if err != nil {
+		return err
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.desks[session] = &desk{session: session, store: e.store, consent: shown}
+	return nil
+}
+
+// Release drops the patches that are held for a Session.
+func (e *Editor) Release(session turn.SessionID) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	delete(e.desks, session)
+}
+
+// desk returns the Session's desk, or an empty one if it is not open.
+func (e *Editor) desk(session turn.SessionID) *desk {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if d, ok := e.desks[session]; ok {
+		return d
+	}
+	return &desk{session: session, store: e.store}
+}
+
+// Bind ties a message that has just arrived to what the Session is showing.
+func (e *Editor) Bind(session turn.SessionID, m turn.Message) consent.Binding {
+	return e.desk(session).state().Bind(m)
+}
+
+// Shown returns the preview that awaits the Session's owner, if it is Delivered.
+func (e *Editor) Shown(session turn.SessionID) consent.Shown {
+	return e.desk(session).state().Shown
+}
+
+// News returns, once, what became of previews without the agent's knowledge.
+func (e *Editor) News(session turn.SessionID) []string {
+	d := e.desk(session)
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	news := d.news
+	d.news = nil
+	return news
+}
