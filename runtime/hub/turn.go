@@ -1,0 +1,112 @@
+package hub
+
+import (
+	"context"
+
+	"amux/gitops"
+	"amux/runtime/state"
+	"amux/runtime/turn"
+	"amux/skills"
+)
+
+// A Turn is one message's hold on its Session. It is good until its Handler returns.
+type Turn struct {
+	hub          *Hub
+	conversation *conversation
+	job          *job
+	caller       turn.Caller
+}
+
+// Caller is the turn's authority, for calls that the Handler makes itself.
+func (t *Turn) Caller() turn.Caller { return t.caller }
+
+// New ends the Session and begins another with the same expert, as it is now.
+func (t *Turn) New(ctx context.Context) error {
+	if err := t.conversation.session.mayEnd(t.caller.Conversation, t.caller.Sender); err != nil {
+		return err
+	}
+	return t.replaceSession(ctx, t.caller.Expert)
+}
+
+// Use ends the Session and begins one with another expert.
+func (t *Turn) Use(ctx context.Context, expert skills.Ref) error {
+	if err := t.caller.Authorize(); err != nil {
+		return err
+	}
+	return t.replaceSession(ctx, expert)
+}
+
+func (t *Turn) replaceSession(ctx context.Context, expert skills.Ref) error {
+	old := t.conversation.session
+	next, err := t.hub.begin(ctx, old.Conversation, expert, old.BeganBy)
+	if err != nil {
+		return err
+	}
+	t.hub.mu.Lock()
+	t.conversation.session = next
+	t.hub.mu.Unlock()
+	t.hub.retire(context.WithoutCancel(ctx), old)
+	return nil
+}
+
+// Restart ends the agent's process, and with it its credential. The next turn
+// resumes the conversation in a new one: at the latest revision if refresh is set.
+func (t *Turn) Restart(ctx context.Context, refresh bool) error {
+	if err := t.caller.Authorize(); err != nil {
+		return err
+	}
+	s := t.conversation.session
+	if refresh {
+		latest, err := t.hub.latest(ctx, s.Expert)
+		if err != nil {
+			return err
+		}
+		if err := t.hub.update(ctx, s, func(s *state.Session) { s.Revision = latest.Revision }); err != nil {
+			return err
+		}
+	}
+	t.hub.agents.stop(s.ID)
+	return nil
+}
+
+// A Status describes a Session.
+type Status struct {
+	Expert   skills.Ref
+	Revision gitops.Revision
+	Outdated bool // the library has a newer revision of Expert
+	Resumed  bool // it has a conversation behind it
+
+	Agent, Model, Worker string
+	Permission           skills.Permission
+	Unavailable          error // why this sender's next prompt could not run, if it could not
+
+	Awaiting skills.Ref // the target of the shown preview
+	Library  error      // why main is not being served, if it is not
+}
+
+// Status describes the Session as this turn's sender would find it.
+func (t *Turn) Status(ctx context.Context) Status {
+	s := t.conversation.session
+	status := Status{Expert: s.Expert, Revision: s.Revision, Resumed: s.AgentSession != "", Library: t.hub.options.Library.Valid(ctx)}
+	if shown := t.hub.options.Editor.Shown(s.ID); shown.Delivered() {
+		status.Awaiting = shown.Target
+	}
+	expert, err := t.hub.frozen(ctx, s)
+	if err != nil {
+		status.Unavailable = err
+		return status
+	}
+	status.Revision, status.Outdated = expert.Revision, t.newer(ctx, expert) != ""
+	terms, err := t.hub.starter.Settle(ctx, t.caller, expert)
+	status.Agent, status.Worker, status.Model = terms.Placement.Agent, terms.Placement.Worker, terms.Model
+	status.Permission, status.Unavailable = terms.Reach(), err
+	return status
+}
+
+// newer returns the digest of the expert as it is now, if that is not what the Session runs.
+func (t *Turn) newer(ctx context.Context, running *gitops.Snapshot) string {
+	if latest, err := t.hub.latest(ctx, running.Ref); err == nil && latest.Digest != running.Digest {
+		return latest.Digest
+	}
+	return ""
+}
