@@ -1,0 +1,129 @@
+package mcp
+
+import (
+	"context"
+	"time"
+
+	sdk "github.com/mark3labs/mcp-go/mcp"
+
+	"amux/gitops"
+	"amux/gitops/refusal"
+	"amux/runtime/authoring"
+	"amux/runtime/turn"
+	"amux/skills"
+)
+
+// Schemas are flat, because agents drop or choke on a top-level oneOf. The
+// handlers enforce what each mode needs.
+var changeTool = sdk.NewTool("local_expert_change",
+	sdk.WithDescription("Preview or publish a change to a local expert, in an owner's turn. "+
+		"preview applies a patch with git, changes nothing, and returns the real diff and a receipt; end your turn then, and amux shows the owner the diff. "+
+		"publish commits that preview, once the owner has confirmed it in a later message. "+
+		"Both need operation, target_ref and base_revision."),
+	sdk.WithOpenWorldHintAnnotation(false), sdk.WithDestructiveHintAnnotation(false),
+	sdk.WithString("mode", sdk.Required(), sdk.Enum("preview", "publish", "cleanup"),
+		sdk.Description("cleanup ends the evaluation candidate of preview_receipt, and needs nothing else.")),
+	operationArgument, targetArgument, sourceArgument,
+	sdk.WithString("base_revision", sdk.Description("As local_expert_read returned it.")),
+	sdk.WithString("patch", sdk.Description("A unified diff of text files against base_revision, holding the whole change. "+
+		"It may touch pack.yaml, profiles/<target>/ and skills/. It may be empty for create and fork. Leave it out when you give preview_receipt.")),
+	sdk.WithString("preview_receipt", sdk.Description("As preview returned it. Needed for publish and cleanup.")),
+)
+
+var (
+	operationArgument = sdk.WithString("operation", sdk.Enum("create", "fork", "update"),
+		sdk.Description("create starts from the template, fork from source_ref, update from the expert as it is."))
+	targetArgument = sdk.WithString("target_ref", sdk.Description("The local expert, as in local/reviewer."))
+	sourceArgument = sdk.WithString("source_ref", sdk.Description("A builtin expert, as in builtin/reviewer. Needed for fork."))
+)
+
+type changeInput struct {
+	Mode      string           `json:"mode"`
+	Operation authoring.Action `json:"operation"`
+	Target    skills.Ref       `json:"target_ref"`
+	Source    skills.Ref       `json:"source_ref"`
+	Base      string           `json:"base_revision"`
+	Patch     string           `json:"patch"`
+	Receipt   string           `json:"preview_receipt"`
+}
+
+// request checks that the mode has what it needs, and the one more thing given.
+func (in changeInput) request(more need) (authoring.Request, error) {
+	err := require(in.Mode,
+		need{"operation", in.Operation == ""}, need{"target_ref", in.Target.IsZero()},
+		need{"source_ref", in.Operation == authoring.Fork && in.Source.IsZero()}, need{"base_revision", in.Base == ""}, more)
+	if err != nil {
+		return authoring.Request{}, err
+	}
+	base, err := gitops.ParseRevision(in.Base)
+	if err != nil {
+		return authoring.Request{}, refusal.New(refusal.InvalidRequest, "%s. Copy base_revision from local_expert_read.", err)
+	}
+	return authoring.Request{Action: in.Operation, Target: in.Target, Source: in.Source, Base: base, Patch: in.Patch}, nil
+}
+
+func (r Runtime) change(ctx context.Context, caller turn.Caller, in changeInput) (any, error) {
+	switch in.Mode {
+	case "preview":
+		return r.preview(ctx, caller, in)
+	case "publish":
+		return r.publish(ctx, caller, in)
+	case "cleanup":
+		return r.cleanup(ctx, caller, in)
+	}
+	return nil, refusal.New(refusal.InvalidRequest, "Set mode to preview, publish or cleanup.")
+}
+
+// previewOutput has the receipt first, where an agent that cuts results keeps it.
+type previewOutput struct {
+	Receipt       string           `json:"preview_receipt"`
+	Tree          gitops.TreeID    `json:"tree"`
+	Expires       string           `json:"expires_at"`
+	Warnings      []skills.Warning `json:"warnings"`
+	DiffTruncated bool             `json:"diff_truncated"`
+	Diff          string           `json:"diff"`
+}
+
+func (r Runtime) preview(ctx context.Context, caller turn.Caller, in changeInput) (previewOutput, error) {
+	mayBeEmpty := in.Operation == authoring.Create || in.Operation == authoring.Fork
+	request, err := in.request(need{"patch", in.Patch == "" && in.Receipt == "" && !mayBeEmpty})
+	if err != nil {
+		return previewOutput{}, err
+	}
+	preview, err := r.Editor.Preview(ctx, caller, request, in.Receipt)
+	if err != nil {
+		return previewOutput{}, err
+	}
+	out := previewOutput{
+		Receipt: preview.Receipt, Tree: preview.Tree, Expires: preview.Expires.UTC().Format(time.RFC3339),
+		Warnings: leading(preview.Warnings, maxResult/2),
+	}
+	out.Diff = wholeLines(preview.Diff, maxResult-len(encode(out)))
+	out.DiffTruncated = len(out.Diff) < len(preview.Diff)
+	return out, nil
+}
+
+type publishOutput struct {
+	Revision gitops.Revision `json:"revision"`
+}
+
+func (r Runtime) publish(ctx context.Context, caller turn.Caller, in changeInput) (publishOutput, error) {
+	request, err := in.request(need{"preview_receipt", in.Receipt == ""})
+	if err != nil {
+		return publishOutput{}, err
+	}
+	revision, err := r.Editor.Publish(ctx, caller, request, in.Receipt)
+	return publishOutput{revision}, err
+}
+
+type cleanupOutput struct {
+	Removed bool `json:"removed"`
+}
+
+func (r Runtime) cleanup(ctx context.Context, caller turn.Caller, in changeInput) (cleanupOutput, error) {
+	if err := require(in.Mode, need{"preview_receipt", in.Receipt == ""}); err != nil {
+		return cleanupOutput{}, err
+	}
+	removed, err := r.Editor.Cleanup(ctx, caller, in.Receipt)
+	return cleanupOutput{removed}, err
+}

@@ -1,0 +1,131 @@
+package mcp
+
+import (
+	"fmt"
+	"hash/crc32"
+
+	"amux/gitops"
+	"amux/gitops/refusal"
+	"amux/runtime/authoring"
+	"amux/skills"
+)
+
+// A page is as much of a Reading as fits in one result.
+type page struct {
+	Base    gitops.Revision    `json:"base_revision"`
+	Next    string             `json:"next_cursor,omitempty"`
+	Experts []authoring.Expert `json:"experts,omitzero"`
+	Skills  []skills.Name      `json:"skills,omitzero"`
+	Files   []filePart         `json:"files,omitzero"`
+}
+
+type filePart struct {
+	Path    string  `json:"path"`
+	Size    int     `json:"size"`
+	Binary  bool    `json:"binary"`
+	Offset  int     `json:"offset"` // in bytes
+	Content *string `json:"content,omitempty"`
+}
+
+const (
+	// pageRoom is what a page has left for its items.
+	pageRoom = maxResult - 2000
+	// maxDescription keeps any one expert from filling a page of the catalog.
+	maxDescription = 4000
+)
+
+func newPage(reading authoring.Reading, at cursor) (page, error) {
+	at.moment = reading.At
+	p := page{Base: reading.At.Local}
+	items := len(reading.Experts) + len(reading.Skills) + len(reading.Files)
+	if at.item > items {
+		return p, errBadCursor
+	}
+	if reading.Files == nil {
+		at = p.addCatalog(reading, at)
+	} else {
+		var err error
+		if at, err = p.addFiles(reading.Files, at); err != nil {
+			return p, err
+		}
+	}
+	if at.item < items {
+		p.Next = at.String()
+	}
+	return p, nil
+}
+
+func (p *page) addCatalog(reading authoring.Reading, at cursor) cursor {
+	experts := reading.Experts[min(at.item, len(reading.Experts)):]
+	for i := range experts {
+		if len(experts[i].Description) > maxDescription {
+			experts[i].Description = prefix(experts[i].Description, maxDescription) + "…"
+		}
+	}
+	p.Experts, p.Skills = leading(experts, pageRoom), []skills.Name{}
+	if at.item += len(p.Experts); at.item >= len(reading.Experts) {
+		p.Skills = leading(reading.Skills[at.item-len(reading.Experts):], pageRoom-len(encode(p.Experts)))
+		at.item += len(p.Skills)
+	}
+	return at
+}
+
+// addFiles splits a file only if it is too long for a page of its own.
+func (p *page) addFiles(files []authoring.Entry, at cursor) (cursor, error) {
+	p.Files = []filePart{}
+	for room := pageRoom; at.item < len(files); at.item, at.offset = at.item+1, 0 {
+		entry := files[at.item]
+		data, err := entry.Read()
+		if err != nil {
+			return at, err
+		} else if at.offset > len(data) {
+			return at, errBadCursor
+		}
+		part := filePart{Path: entry.Path, Size: len(data), Binary: !skills.IsText(data), Offset: at.offset}
+		var rest, content string
+		if entry.Wanted && !part.Binary {
+			rest, part.Content = string(data[at.offset:]), &content
+		}
+		content = wholeLines(rest, room-len(encode(part)))
+		room -= len(encode(part)) + 1
+		if (room < 0 || content != rest) && len(p.Files) > 0 {
+			break
+		}
+		p.Files = append(p.Files, part)
+		if content != rest {
+			at.offset += len(content)
+			break
+		}
+	}
+	return at, nil
+}
+
+// A cursor is where a page begins.
+type cursor struct {
+	moment       authoring.Moment
+	item, offset int
+	arguments    uint32 // a checksum, which catches a cursor that is sent with another read
+}
+
+const cursorFormat = "%40s.%40s.%d.%d.%x"
+
+var errBadCursor = refusal.New(refusal.InvalidRequest,
+	"This cursor is not from this read. Copy next_cursor exactly and keep the other arguments, or start again without it.")
+
+func (c cursor) String() string {
+	return fmt.Sprintf(cursorFormat, c.moment.Local, c.moment.Builtin, c.item, c.offset, c.arguments)
+}
+
+// parseCursor returns the start of the read if text is empty.
+func parseCursor(text string, s authoring.Selection) (cursor, error) {
+	arguments := crc32.ChecksumIEEE(fmt.Append(nil, s.Action, s.Target, s.Source, s.Paths))
+	c := cursor{arguments: arguments}
+	if text == "" {
+		return c, nil
+	}
+	_, err := fmt.Sscanf(text, cursorFormat, &c.moment.Local, &c.moment.Builtin, &c.item, &c.offset, &c.arguments)
+	if err != nil || c.arguments != arguments || c.item < 0 || c.offset < 0 {
+		return c, errBadCursor
+	}
+	return c, nil
+}

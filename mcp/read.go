@@ -1,0 +1,54 @@
+package mcp
+
+import (
+	"cmp"
+	"context"
+
+	sdk "github.com/mark3labs/mcp-go/mcp"
+
+	"amux/runtime/authoring"
+	"amux/runtime/turn"
+	"amux/skills"
+)
+
+var readTool = sdk.NewTool("local_expert_read",
+	sdk.WithDescription("Read the team's experts, in an owner's turn. With no arguments, lists the experts and the Skills. "+
+		"With target_ref (and operation, by default update), returns base_revision and the files that a patch will apply to: "+
+		"the content of pack.yaml, the Profile and each SKILL.md, and the names of the rest. With source_ref alone, returns a builtin expert."),
+	sdk.WithReadOnlyHintAnnotation(true), sdk.WithOpenWorldHintAnnotation(false), sdk.WithDestructiveHintAnnotation(false),
+	operationArgument, targetArgument, sourceArgument, pathsArgument, cursorArgument,
+)
+
+var (
+	pathsArgument = sdk.WithArray("paths", sdk.WithStringItems(),
+		sdk.Description("Return only these files, with their content. They may be in any Skill."))
+	cursorArgument = sdk.WithString("cursor", sdk.Description("The last page's next_cursor. Keep the other arguments the same."))
+)
+
+type readInput struct {
+	Operation authoring.Action `json:"operation"`
+	Target    skills.Ref       `json:"target_ref"`
+	Source    skills.Ref       `json:"source_ref"`
+	Paths     []string         `json:"paths"`
+	Cursor    string           `json:"cursor"`
+}
+
+func (r Runtime) read(ctx context.Context, caller turn.Caller, in readInput) (page, error) {
+	starts := in.Operation == authoring.Create || in.Operation == authoring.Fork
+	err := require(string(in.Operation),
+		need{"target_ref", starts && in.Target.IsZero()}, need{"source_ref", in.Operation == authoring.Fork && in.Source.IsZero()})
+	if err != nil {
+		return page{}, err
+	}
+	selection := authoring.Selection{Action: cmp.Or(in.Operation, authoring.Update), Target: in.Target, Source: in.Source, Paths: in.Paths}
+	at, err := parseCursor(in.Cursor, selection)
+	if err != nil {
+		return page{}, err
+	}
+	selection.At = at.moment
+	reading, err := r.Editor.Read(ctx, caller, selection)
+	if err != nil {
+		return page{}, err
+	}
+	return newPage(reading, at)
+}

@@ -1,0 +1,90 @@
+// Package mcp serves amux's tools to agents, over streamable HTTP on loopback.
+// It decodes calls and bounds results; the runtime decides what they may do.
+package mcp
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/mark3labs/mcp-go/server"
+
+	"amux/gitops/refusal"
+	"amux/runtime/authoring"
+	"amux/runtime/hub"
+	"amux/runtime/turn"
+)
+
+// maxBody leaves room for a patch of the largest size, however JSON escapes it.
+const maxBody = 26 << 20
+
+// A Server is a port on loopback, and once Serve is called the tools behind it.
+type Server struct {
+	listener net.Listener
+}
+
+// Listen opens the port, so that its URL can be given to the Hub that Serve needs.
+func Listen() (*Server, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	return &Server{listener}, err
+}
+
+// URL is where agents reach the tools.
+func (s *Server) URL() string { return "http://" + s.listener.Addr().String() + "/mcp" }
+
+// A Runtime is what the tools call.
+type Runtime struct {
+	Hub    *hub.Hub
+	Editor *authoring.Editor
+}
+
+// Serve answers calls until ctx ends.
+func (s *Server) Serve(ctx context.Context, version string, runtime Runtime) error {
+	tools := server.NewMCPServer("amux", version, server.WithToolCapabilities(false), server.WithRecovery())
+	tools.AddTools(runtime.tools()...)
+	// Identity comes with each request, so there is no MCP session to keep or to steal.
+	transport := server.NewStreamableHTTPServer(tools,
+		server.WithStateLess(true), server.WithDisableStreaming(true), server.WithMaxRequestBodyBytes(maxBody))
+	routes := http.NewServeMux()
+	routes.Handle("/mcp", runtime.authenticate(transport))
+
+	web := &http.Server{Handler: routes, ReadHeaderTimeout: time.Minute}
+	defer context.AfterFunc(ctx, func() { _ = web.Close() })()
+	if err := web.Serve(s.listener); !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
+}
+
+func (r Runtime) tools() []server.ServerTool {
+	return []server.ServerTool{
+		{Tool: readTool, Handler: handle(turn.Caller.Authorize, r.read)},
+		{Tool: changeTool, Handler: handle(turn.Caller.Authorize, r.change)},
+	}
+}
+
+type callerKey struct{}
+
+// authenticate ties a request to the turn that is running as it arrives.
+func (r Runtime) authenticate(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		token, _ := strings.CutPrefix(request.Header.Get("Authorization"), "Bearer ")
+		caller, err := r.Hub.Authenticate(token)
+		if err != nil {
+			w.Header().Set("Content-Type", "application/json")
+			w.WriteHeader(http.StatusUnauthorized)
+			_, _ = w.Write(encode(failure{refusal.From(err)}))
+			return
+		}
+		next.ServeHTTP(w, request.WithContext(context.WithValue(request.Context(), callerKey{}, caller)))
+	})
+}
+
+// callerOf returns the zero Caller, who may do nothing, if there is none.
+func callerOf(ctx context.Context) turn.Caller {
+	caller, _ := ctx.Value(callerKey{}).(turn.Caller)
+	return caller
+}
