@@ -53,4 +53,5 @@ type Event struct {
 	Code      refusal.Code    // with Error
 	Preview   *turn.Preview   // with Preview
 	Published *turn.Published // with Published
+	Discarded *turn.Discarded // with the Notice of it
 }

@@ -1,0 +1,128 @@
+package bridge
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"amux/gitops/refusal"
+	"amux/skills"
+)
+
+// apply previews a patch from a file on this machine.
+func (c *call) apply(ctx context.Context) error {
+	if err := c.turn.Caller().Authorize(); err != nil {
+		return err
+	}
+	ref, err := c.ref()
+	if err != nil {
+		return err
+	}
+	patch, err := ReadPatch(typedPath(c.arguments[1]))
+	if err != nil {
+		return err
+	}
+	return c.router.editor.Apply(ctx, c.turn.Caller(), ref, patch)
+}
+
+// typedPath undoes what a shell would have: quotes, and a leading tilde.
+func typedPath(typed string) string {
+	typed = strings.Trim(typed, `"'`)
+	if rest, ok := strings.CutPrefix(typed, "~/"); ok {
+		return filepath.Join(os.Getenv("HOME"), rest)
+	}
+	return typed
+}
+
+// ReadPatch reads a patch file that is UTF-8, or has a byte order mark to say what it is.
+func ReadPatch(name string) (string, error) {
+	// Twice the largest patch: enough to have a longer one refused as such.
+	const enough = 8 << 20
+	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() {
+		return "", refusal.New(refusal.NotFound, "There is no file %s. Give the path of a unified diff, such as git diff writes.", name)
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), enough))
+	return string(text), err
+}
+
+// edit previews what the owner changes in a copy of an expert's files. If that
+// is refused, the copy stays, and the next /edit of the expert reopens it.
+func (c *call) edit(ctx context.Context) error {
+	ref, err := c.ref()
+	if err != nil {
+		return err
+	}
+	var folder string
+	err = c.router.editor.Edit(ctx, c.turn.Caller(), ref, func(before skills.Files) (skills.Files, error) {
+		if folder, err = c.router.workingCopy(ref, before); err != nil {
+			return nil, err
+		}
+		if err := c.chat.(Terminal).Edit(ctx, mainFiles(folder, before)); err != nil {
+			return nil, err
+		}
+		after, err := skills.ReadUnits(os.DirFS(folder), before.Units()...)
+		maps.DeleteFunc(after, func(name string, _ skills.File) bool {
+			_, known := before[name]
+			return !known && (strings.HasSuffix(name, "~") || strings.HasPrefix(path.Base(name), ".")) // an editor's own
+		})
+		return after, err
+	})
+	if folder == "" {
+		return err
+	}
+	if err == nil || refusal.Is(err, refusal.NoChange) {
+		_ = os.RemoveAll(folder)
+		return err
+	}
+	c.router.mu.Lock()
+	defer c.router.mu.Unlock()
+	c.router.unfinished[ref] = folder
+	kept := *refusal.From(err)
+	kept.Message += "\n" + c.Pick("Your edits are kept in %s, and /edit %s reopens them.", "你的修改保留在 %s，发送 /edit %s 可继续编辑。", folder, ref)
+	return &kept
+}
+
+func (r *Router) workingCopy(ref skills.Ref, files skills.Files) (string, error) {
+	r.mu.Lock()
+	folder := r.unfinished[ref]
+	delete(r.unfinished, ref)
+	r.mu.Unlock()
+	if _, err := os.Stat(folder); err == nil {
+		return folder, nil
+	}
+	folder, err := os.MkdirTemp("", fmt.Sprintf("amux-%s-", ref.Name))
+	if err != nil {
+		return "", err
+	}
+	return folder, files.Write(folder)
+}
+
+// mainFiles lists what an editor is opened on: the instructions, then profile.yaml, then each SKILL.md.
+func mainFiles(folder string, files skills.Files) []string {
+	var instructions, rest []string
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		unit, _ := skills.UnitOf(name)
+		_, inProfile := unit.Profile()
+		switch {
+		case name == string(unit)+"/profile.yaml", name == string(unit)+"/SKILL.md":
+			rest = append(rest, filepath.Join(folder, name))
+		case inProfile && skills.IsText(files[name].Data):
+			instructions = append(instructions, filepath.Join(folder, name))
+		}
+	}
+	return append(instructions, rest...)
+}

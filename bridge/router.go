@@ -1,0 +1,81 @@
+// Package bridge turns what people say into turns, and what amux posts into
+// words. Its subpackages connect it to the places where they talk.
+package bridge
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"amux/runtime/authoring"
+	"amux/runtime/hub"
+	"amux/runtime/turn"
+	"amux/skills"
+)
+
+// A Router sends host commands to amux and every other message to an agent.
+type Router struct {
+	hub    *hub.Hub
+	editor *authoring.Editor
+	// language is spoken to people until they have written in one.
+	language Language
+
+	mu         sync.Mutex
+	languages  map[string]Language   // by sender
+	unfinished map[skills.Ref]string // the folder of an /edit that was refused
+}
+
+// NewRouter returns a Router that speaks language until it is written to in another.
+func NewRouter(h *hub.Hub, editor *authoring.Editor, language Language) *Router {
+	return &Router{hub: h, editor: editor, language: language, languages: map[string]Language{}, unfinished: map[skills.Ref]string{}}
+}
+
+// Open takes hold of a conversation's Session, and greets chat unless it is nil.
+func (r *Router) Open(ctx context.Context, in turn.Conversation, chat Chat) error {
+	if err := r.hub.Open(ctx, in); err != nil || chat == nil {
+		return err
+	}
+	v := voice{chat, r.language}
+	opening := turn.Message{Conversation: in, Sender: turn.Sender{Role: turn.Owner}, Written: time.Now()}
+	<-r.hub.Submit(ctx, opening, v, func(ctx context.Context, t *hub.Turn) error {
+		return v.notice(ctx, v.greeting(t.Status(ctx)))
+	})
+	return nil
+}
+
+// Submit queues a message, and never waits for a turn. The channel closes after
+// the last event that it causes. Cancelling ctx withdraws the message.
+func (r *Router) Submit(ctx context.Context, m turn.Message, chat Chat) <-chan struct{} {
+	word, rest, isCommand := splitCommand(m.Text)
+	if !isCommand {
+		return r.hub.Submit(ctx, m, voice{chat, r.languageOf(m.Sender, m.Text)}, func(ctx context.Context, t *hub.Turn) error {
+			return t.Answer(ctx)
+		})
+	}
+	call := &call{router: r, voice: voice{chat, r.languageOf(m.Sender, "")}}
+	command, err := call.parse(word, rest)
+	if err == nil && command.name == stopCommand {
+		// It acts at once, and is answered after the turns that it ends.
+		call.stopped, err = r.hub.Stop(ctx, m.Conversation, m.Sender)
+	}
+	return r.hub.Submit(ctx, m, call.voice, func(ctx context.Context, t *hub.Turn) error {
+		if err != nil {
+			return err
+		}
+		call.turn = t
+		return command.run(call, ctx)
+	})
+}
+
+// languageOf returns the language of text, or else the one that sender last wrote in.
+func (r *Router) languageOf(sender turn.Sender, text string) Language {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if language, ok := detect(text); ok {
+		r.languages[sender.ID] = language
+	}
+	if language, ok := r.languages[sender.ID]; ok {
+		return language
+	}
+	return r.language
+}

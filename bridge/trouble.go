@@ -1,0 +1,77 @@
+package bridge
+
+import (
+	"fmt"
+	"strings"
+
+	"amux/gitops/refusal"
+	"amux/skills"
+)
+
+// Refusals and warnings are written in English, for models as well as people.
+// In Chinese, a headline says what each kind means, and the details follow it.
+
+var chineseRefusals = map[refusal.Code]string{
+	refusal.InvalidRequest:       "请求有误",
+	refusal.NotAuthorized:        "没有权限，请联系所有者",
+	refusal.NotFound:             "未找到",
+	refusal.LibraryInvalid:       "专家库的 main 分支未通过校验",
+	refusal.Failed:               "操作失败",
+	refusal.AlreadyExists:        "已经存在，请换一个名字",
+	refusal.RevisionConflict:     "专家库已有新版本，请重新预览",
+	refusal.BadPatch:             "补丁无法应用",
+	refusal.ForbiddenPath:        "不允许修改该路径",
+	refusal.BinaryPatch:          "补丁不能修改二进制文件",
+	refusal.TooLarge:             "超出大小限制",
+	refusal.NoChange:             "没有任何改动",
+	refusal.ContractViolation:    "未通过校验，请按下列说明修改",
+	refusal.ReceiptMismatch:      "结果与预览不一致，请重新预览",
+	refusal.NotShown:             "没有对应的待处理预览",
+	refusal.ConfirmationRequired: "请看过最新的预览后再确认",
+	refusal.NoAgent:              "还没有可用的模型",
+	refusal.AgentFailed:          "Agent 出错",
+}
+
+var chineseWarnings = map[skills.WarningCode]string{
+	"large_deletion":         "删除了大量内容",
+	"permission_widened":     "权限被扩大",
+	"shared_skill":           "其他专家也在使用这个 Skill",
+	"script_changed":         "脚本有改动",
+	"invisible_characters":   "含有不可见字符",
+	"possible_secret":        "疑似含有密钥，发布后将永久留在历史中",
+	"patch_repaired":         "补丁经过自动修复",
+	"front_matter_recovered": "front matter 不是合法的 YAML",
+	"name_mismatch":          "名称与目录名不一致",
+	"long_description":       "描述过长",
+	"dead_link":              "链接指向不存在的文件",
+}
+
+// Explain words an error in full: a refusal's message, then each of its findings.
+func (l Language) Explain(err error) string {
+	refused := refusal.From(err)
+	var lines []string
+	if headline, ok := chineseRefusals[refused.Code]; ok && l == Chinese {
+		lines = append(lines, headline+"。")
+	}
+	lines = append(lines, refused.Message)
+	for _, finding := range refused.Findings {
+		lines = append(lines, "- "+finding.String())
+	}
+	return strings.Join(lines, "\n")
+}
+
+// Warning words a warning as one line.
+func (l Language) Warning(w skills.Warning) string {
+	detail := strings.Join(strings.Fields(w.Message), " ")
+	if w.Path != "" {
+		detail = w.Path + ": " + detail
+	}
+	if headline, ok := chineseWarnings[w.Code]; ok && l == Chinese {
+		return fmt.Sprintf("注意：%s（%s）", headline, detail)
+	}
+	return fmt.Sprintf("Warning (%s): %s", w.Code, detail)
+}
+
+func (v voice) failure(err error) Event {
+	return Event{Type: Error, Code: refusal.From(err).Code, Text: v.Explain(err)}
+}
