@@ -1,0 +1,72 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/rs/zerolog"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"amux/bridge"
+	"amux/bridge/terminal"
+	"amux/skills"
+)
+
+func chatCommand() *cobra.Command {
+	options := terminal.Options{In: os.Stdin, Out: os.Stdout}
+	conversation := &options.Conversation
+	command := &cobra.Command{
+		Use:   "chat",
+		Short: "Talk to an expert in the terminal, as the owner",
+		Args:  cobra.NoArgs,
+		RunE: inHome(asOwner(func(ctx context.Context, h *home, _ []string) (err error) {
+			conversation.Insist = !conversation.Profile.IsZero()
+			if conversation.Workspace, err = workspacePath(conversation.Workspace); err != nil {
+				return err
+			}
+			if err := h.keepLogOutOfChat(); err != nil {
+				return err
+			}
+			if err := h.openLibrary(ctx); err != nil {
+				return err
+			}
+			sessions, err := h.startHub(ctx)
+			if err != nil {
+				return err
+			}
+			options.HistoryFile = filepath.Join(h.path, "history")
+			return terminal.Run(ctx, bridge.NewRouter(sessions, h.editor, locale()), options)
+		})),
+	}
+	command.Flags().TextVar(&conversation.Profile, "profile", skills.Ref{}, "the expert to talk to, as a `REF` (default: the last Session's, or builtin/assistant)")
+	command.Flags().StringVar(&conversation.Workspace, "workspace", "", "the `DIR` that the agent works in (default: an empty one)")
+	command.Flags().BoolVar(&options.JSON, "json", false, "read and write one JSON object a line")
+	return command
+}
+
+// workspacePath makes a --workspace absolute. None stays none.
+func workspacePath(path string) (string, error) {
+	if path == "" {
+		return "", nil
+	}
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		return "", fmt.Errorf("the workspace %s is not a folder; name one that exists", path)
+	}
+	return filepath.Abs(path)
+}
+
+// keepLogOutOfChat logs to a file when stderr is the screen that the chat is on.
+func (h *home) keepLogOutOfChat() error {
+	if !term.IsTerminal(int(os.Stderr.Fd())) {
+		return nil
+	}
+	file, err := os.OpenFile(filepath.Join(h.path, "chat.log"), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
+	if err != nil {
+		return err
+	}
+	h.onClose(file.Close)
+	return h.logTo(file, zerolog.WarnLevel)
+}

@@ -1,0 +1,79 @@
+package main
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"amux/bridge"
+	"amux/skills"
+)
+
+func checkCommand() *cobra.Command {
+	var asJSON bool
+	command := &cobra.Command{
+		Use:   "check DIR",
+		Short: "Run the Contract on a Pack folder",
+		Args:  cobra.ExactArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			folder, err := openPackFolder(args[0])
+			if err != nil {
+				return err
+			}
+			defer folder.root.Close()
+			pack, report := skills.Load(folder)
+			if asJSON {
+				err = printJSON(skills.Report{
+					Findings: append([]skills.Finding{}, report.Findings...),
+					Warnings: append([]skills.Warning{}, report.Warnings...),
+				})
+			} else {
+				printReport(pack, report)
+			}
+			if err == nil && !report.OK() {
+				return errReported
+			}
+			return err
+		},
+	}
+	jsonFlag(command, &asJSON)
+	return command
+}
+
+func printReport(pack *skills.Pack, report skills.Report) {
+	for _, finding := range report.Findings {
+		say("%s", finding)
+	}
+	for _, warning := range report.Warnings {
+		say("%s", bridge.English.Warning(warning))
+	}
+	if report.OK() {
+		say("The Pack keeps the Contract. Experts: %d, Skills: %d, warnings: %d.", len(pack.Profiles()), len(pack.Skills()), len(report.Warnings))
+	} else {
+		say("The Pack fails the Contract. Errors: %d, warnings: %d.", len(report.Findings), len(report.Warnings))
+	}
+}
+
+// A packFolder is a Pack on disk. It may be a clone, whose own .git is no part of it.
+type packFolder struct {
+	fs.FS
+
+	root *os.Root
+}
+
+func openPackFolder(path string) (packFolder, error) {
+	root, err := os.OpenRoot(path)
+	if err != nil {
+		return packFolder{}, fmt.Errorf("%w; name a folder that holds pack.yaml", err)
+	}
+	return packFolder{root.FS(), root}, nil
+}
+
+// ReadDir implements fs.ReadDirFS.
+func (p packFolder) ReadDir(name string) ([]fs.DirEntry, error) {
+	entries, err := fs.ReadDir(p.FS, name)
+	return slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return name == "." && e.Name() == ".git" }), err
+}

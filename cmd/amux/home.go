@@ -1,0 +1,126 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/rs/zerolog"
+	"github.com/spf13/cobra"
+
+	"amux/cmd/amux/internal/config"
+	"amux/gitops"
+	"amux/runtime/authoring"
+	"amux/runtime/state"
+)
+
+// A home is $AMUX_HOME, opened by one command.
+type home struct {
+	path   string
+	config config.Config
+	log    zerolog.Logger
+
+	// Set by openLibrary.
+	library *gitops.Library
+	store   *state.Store
+	editor  *authoring.Editor
+
+	closers []func() error
+}
+
+// An action is the work of a command.
+type action func(ctx context.Context, h *home, args []string) error
+
+// inHome runs do with the config read, and closes whatever it opens.
+func inHome(do action) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) (err error) {
+		h := &home{}
+		if h.path, err = homePath(); err != nil {
+			return err
+		}
+		if h.config, err = config.Load(h.path); err != nil {
+			return err
+		}
+		if err := h.logTo(os.Stderr, zerolog.WarnLevel); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, h.close()) }()
+		return do(command.Context(), h, args)
+	}
+}
+
+// asOwner refuses to run do from inside an agent's Session. It is a guard rail
+// for agents with a shell, and no boundary: they could unset the variable.
+func asOwner(do action) action {
+	return func(ctx context.Context, h *home, args []string) error {
+		if os.Getenv("AMUX_SESSION_ID") != "" {
+			return errors.New("this command acts as the owner, and AMUX_SESSION_ID says that an agent is running it; ask the owner to run it")
+		}
+		return do(ctx, h, args)
+	}
+}
+
+// withLibrary opens the library and the state database for do.
+func withLibrary(do action) action {
+	return func(ctx context.Context, h *home, args []string) error {
+		if err := h.openLibrary(ctx); err != nil {
+			return err
+		}
+		return do(ctx, h, args)
+	}
+}
+
+// homePath returns the home's absolute path, and makes the folder if need be.
+func homePath() (string, error) {
+	path := os.Getenv("AMUX_HOME")
+	if path == "" {
+		user, err := os.UserHomeDir()
+		if err != nil {
+			return "", errors.New("neither AMUX_HOME nor HOME is set; set AMUX_HOME to the folder that amux should use")
+		}
+		path = filepath.Join(user, ".amux")
+	}
+	if err := os.MkdirAll(path, 0o700); err != nil {
+		return "", fmt.Errorf("%w; set AMUX_HOME to a folder that you can write", err)
+	}
+	return filepath.Abs(path)
+}
+
+// logTo sends the log to out, from level up unless AMUX_LOG names another.
+func (h *home) logTo(out io.Writer, level zerolog.Level) error {
+	level, err := zerolog.ParseLevel(cmp.Or(os.Getenv("AMUX_LOG"), level.String()))
+	if err != nil {
+		return errors.New("AMUX_LOG is not a log level; use debug, info, warn or error")
+	}
+	writer := zerolog.ConsoleWriter{Out: out, NoColor: true, TimeFormat: time.RFC3339}
+	h.log = zerolog.New(writer).Level(level).With().Timestamp().Logger()
+	return nil
+}
+
+func (h *home) openLibrary(ctx context.Context) (err error) {
+	if h.library, err = gitops.Open(ctx, h.path, h.log); err != nil {
+		return err
+	}
+	h.onClose(h.library.Close)
+	if h.store, err = state.Open(ctx, h.path); err != nil {
+		return err
+	}
+	h.onClose(h.store.Close)
+	h.editor, err = authoring.NewEditor(ctx, h.library, h.store, h.config.Authoring)
+	return err
+}
+
+func (h *home) onClose(closer func() error) { h.closers = append(h.closers, closer) }
+
+func (h *home) close() (err error) {
+	for _, closer := range slices.Backward(h.closers) {
+		err = errors.Join(err, closer())
+	}
+	return err
+}

@@ -1,0 +1,77 @@
+// Package config reads config.yaml.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"amux/runtime/agent"
+	"amux/runtime/authoring"
+	"amux/runtime/consent"
+)
+
+// format is the newest layout of config.yaml that this amux reads.
+const format = 1
+
+// A Config is config.yaml with its defaults filled in.
+type Config struct {
+	Format       int                     `yaml:"format"`
+	DefaultAgent string                  `yaml:"default_agent"`
+	Agents       map[string]agent.Config `yaml:"agents"`
+	Authoring    authoring.Policy        `yaml:"authoring"`
+	MaxAgents    int                     `yaml:"max_agents"`
+}
+
+func defaults() Config {
+	return Config{
+		Format:    format,
+		Authoring: authoring.Policy{Confirmation: consent.Explicit, ReceiptTTL: 30 * time.Minute},
+		MaxAgents: 8,
+	}
+}
+
+// Path is where a home keeps its config.
+func Path(home string) string { return filepath.Join(home, "config.yaml") }
+
+// Load reads the home's config. A home without one has the defaults.
+func Load(home string) (Config, error) {
+	config := defaults()
+	data, err := os.ReadFile(Path(home))
+	if errors.Is(err, fs.ErrNotExist) {
+		return config, nil
+	} else if err != nil {
+		return config, err
+	}
+	if err = decode(data, &config); err == nil {
+		err = config.validate()
+	}
+	if err != nil {
+		return config, fmt.Errorf("%s: %w", Path(home), err)
+	}
+	return config, nil
+}
+
+func (c Config) validate() error {
+	var errs []error
+	names := slices.Sorted(maps.Keys(c.Agents))
+	for _, name := range names {
+		errs = append(errs, c.Agents[name].Validate(name))
+	}
+	if c.DefaultAgent != "" && len(names) > 0 && !slices.Contains(names, c.DefaultAgent) {
+		errs = append(errs, fmt.Errorf("default_agent is %q, which is not under agents; use one of %s", c.DefaultAgent, strings.Join(names, ", ")))
+	}
+	if c.MaxAgents < 1 {
+		errs = append(errs, errors.New("max_agents must be 1 or more"))
+	}
+	if c.Authoring.ReceiptTTL <= 0 {
+		errs = append(errs, errors.New("authoring.receipt_ttl must be a time above zero, such as 30m"))
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,113 @@
+package config
+
+import (
+	"bytes"
+	"encoding"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// decode reads one YAML document into config. Its errors give the line and the
+// key, and never a value of the wrong shape, which could be a secret.
+func decode(data []byte, config *Config) error {
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	var document yaml.Node
+	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("it is not valid YAML (%s); mend that line, and indent with spaces", strings.TrimPrefix(err.Error(), "yaml: "))
+	}
+	var second any
+	if err := decoder.Decode(&second); second != nil || err != nil && !errors.Is(err, io.EOF) {
+		return errors.New("it goes on after a --- line; remove that line")
+	}
+	var header struct {
+		Format int `yaml:"format"`
+	}
+	if document.Decode(&header) == nil && header.Format > format {
+		return fmt.Errorf("it is in format %d, and this amux reads up to %d; upgrade amux", header.Format, format)
+	}
+	if err := errors.Join(misfits(document.Content[0], reflect.TypeFor[Config](), "")...); err != nil {
+		return err
+	}
+	return document.Decode(config)
+}
+
+// misfits finds every key under node that the type lacks, and every value that it cannot take.
+func misfits(node *yaml.Node, into reflect.Type, path string) (errs []error) {
+	if into.Kind() == reflect.Pointer {
+		into = into.Elem()
+	}
+	target := reflect.New(into).Interface()
+	_, fromText := target.(encoding.TextUnmarshaler)
+	_, fromNode := target.(yaml.Unmarshaler)
+	nested := !fromText && !fromNode
+	switch kind := into.Kind(); {
+	case nested && node.Kind == yaml.SequenceNode && kind == reflect.Slice:
+		for i, item := range node.Content {
+			errs = append(errs, misfits(item, into.Elem(), fmt.Sprintf("%s[%d]", path, i))...)
+		}
+	case nested && node.Kind == yaml.MappingNode && (kind == reflect.Struct || kind == reflect.Map):
+		for pair := range slices.Chunk(node.Content, 2) {
+			key, name := pair[0], strings.TrimPrefix(path+"."+pair[0].Value, ".")
+			if key.Tag == "!!merge" {
+				continue
+			} else if kind == reflect.Map {
+				errs = append(errs, misfits(pair[1], into.Elem(), name)...)
+			} else if field, ok := keys(into)[key.Value]; ok {
+				errs = append(errs, misfits(pair[1], field, name)...)
+			} else {
+				known := strings.Join(slices.Sorted(maps.Keys(keys(into))), ", ")
+				errs = append(errs, fmt.Errorf("line %d: unknown key %q; remove it, or use one of %s", key.Line, name, known))
+			}
+		}
+	default:
+		err := node.Decode(target)
+		if _, mistyped := errors.AsType[*yaml.TypeError](err); mistyped {
+			return []error{fmt.Errorf("line %d: write %s as %s", node.Line, nameOr(path), shape(into))}
+		} else if err != nil {
+			return []error{fmt.Errorf("line %d: %s: %w", node.Line, path, err)}
+		}
+	}
+	return errs
+}
+
+func nameOr(path string) string {
+	if path == "" {
+		return "the file"
+	}
+	return path
+}
+
+func keys(of reflect.Type) map[string]reflect.Type {
+	types := map[string]reflect.Type{}
+	for field := range of.Fields() {
+		if name, _, _ := strings.Cut(field.Tag.Get("yaml"), ","); name != "" && name != "-" {
+			types[name] = field.Type
+		}
+	}
+	return types
+}
+
+func shape(t reflect.Type) string {
+	switch kind := t.Kind(); {
+	case t == reflect.TypeFor[time.Duration]():
+		return "a time with its unit, such as 30m"
+	case kind == reflect.Slice:
+		return "a list, such as [a, b]"
+	case kind == reflect.Struct, kind == reflect.Map:
+		return "lines of `key: value`"
+	case t == reflect.TypeFor[int]():
+		return "a whole number"
+	default:
+		return "a single value"
+	}
+}

@@ -1,0 +1,72 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"amux/bridge"
+	"amux/mcp"
+	"amux/runtime/agent"
+	"amux/runtime/hub"
+)
+
+// localLauncher starts this home's agents on this machine.
+func (h *home) localLauncher() (*agent.Local, error) {
+	local, err := agent.NewLocal(agent.LocalOptions{Home: h.path, Agents: h.config.Agents, Default: h.config.DefaultAgent, Log: h.log})
+	if err == nil {
+		h.onClose(local.Close)
+	}
+	return local, err
+}
+
+// startHub wires the runtime to its agents and tools. The library must be open.
+func (h *home) startHub(ctx context.Context) (*hub.Hub, error) {
+	local, err := h.localLauncher()
+	if err != nil {
+		return nil, err
+	}
+	options := hub.Options{
+		Home: h.path, Library: h.library, Store: h.store, Editor: h.editor,
+		Launcher: local, Forget: local.Forget, MaxAgents: h.config.MaxAgents, Log: h.log,
+	}
+	tools, err := mcp.Listen()
+	if err != nil {
+		h.log.Warn().Err(err).Msg("amux cannot serve its tools, so agents can chat but not author")
+	} else {
+		options.ToolsURL = tools.URL()
+	}
+	sessions, err := hub.New(options)
+	if err != nil {
+		return nil, err
+	}
+	if options.ToolsURL != "" {
+		h.background(ctx, func(ctx context.Context) error {
+			return tools.Serve(ctx, version, mcp.Runtime{Hub: sessions, Editor: h.editor})
+		})
+	}
+	h.onClose(sessions.Close)
+	return sessions, nil
+}
+
+// background runs work until the home closes, which waits for it.
+func (h *home) background(ctx context.Context, work func(context.Context) error) {
+	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
+	var running errgroup.Group
+	running.Go(func() error { return work(ctx) })
+	h.onClose(func() error {
+		stop()
+		return running.Wait()
+	})
+}
+
+// locale is the language that amux speaks until it is written to.
+func locale() bridge.Language {
+	if strings.HasPrefix(cmp.Or(os.Getenv("LC_ALL"), os.Getenv("LC_MESSAGES"), os.Getenv("LANG")), "zh") {
+		return bridge.Chinese
+	}
+	return bridge.English
+}
