@@ -3,6 +3,8 @@ package gitops
 import (
 	"fmt"
 	"regexp"
+
+	"amux/gitops/internal/git"
 )
 
 // A Revision is the id of a commit on a Pack's main branch.
@@ -23,3 +25,9 @@ func ParseRevision(s string) (Revision, error) {
 
 // Short is the abbreviation that people are shown.
 func (r Revision) Short() string { return fmt.Sprintf("%.7s", string(r)) }
+
+// id is zero for anything but a full commit id.
+func (r Revision) id() git.ID {
+	id, _ := git.ParseID(string(r))
+	return id
+}

@@ -129,10 +129,7 @@ func (e *Editor) baseAt(ctx context.Context, revision gitops.Revision) (*gitops.
 	if err != nil || base.Revision == revision {
 		return base, err
 	}
-	conflict := refusal.New(refusal.RevisionConflict,
-		"Nothing was changed: the library is at %s, not %s. Read the expert again and preview against that revision.", base.Revision, revision)
-	conflict.CurrentRevision = string(base.Revision)
-	return nil, conflict
+	return nil, gitops.Conflict(base.Revision, revision)
 }
 
 // patchOf returns the patch that a receipt was issued for.

@@ -1,0 +1,159 @@
+package gitops
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"amux/gitops/internal/git"
+	"amux/gitops/internal/patch"
+	"amux/gitops/refusal"
+	"amux/skills"
+)
+
+// A Change is what is done to the local Pack: first Remove, then Put, then Patch.
+type Change struct {
+	Base Revision
+	// Target is the one Profile that Patch may touch. It has to exist afterwards.
+	Target skills.Name
+	Remove []skills.Unit
+	// Put replaces each of its Units whole.
+	Put   skills.Files
+	Patch string
+	// Visit, if set, may refuse a Unit that Patch names, before any of it is read.
+	Visit func(skills.Unit) error
+	// MayBeEmpty allows a change that leaves the tree as it is.
+	MayBeEmpty bool
+	// SkipDiff leaves the text and the line counts out of the Preview.
+	SkipDiff bool
+}
+
+// An outcome is what a Change must come to. It is worked out in memory, and git
+// is held to it, since git applies some faulty patches wrongly and exits 0.
+type outcome struct {
+	objects *git.Overlay
+	// The root trees: at Base, with Put in place, and patched.
+	base, start, end git.ID
+	put              skills.Files
+	patched          *patch.Result
+	// units are those that Put or Patch names, and deltas what differs in the end.
+	units  []skills.Unit
+	deltas []git.Delta
+}
+
+func (o *outcome) files(root git.ID) git.FS { return git.FS{Store: o.objects, Root: root} }
+
+func (c Change) outcome(base *View) (*outcome, error) {
+	parsed, err := patch.Parse(c.Patch)
+	if err != nil {
+		return nil, err
+	}
+	named, err := c.patchedUnits(parsed)
+	if err != nil {
+		return nil, err
+	}
+	o := &outcome{objects: git.NewOverlay(base.files.Store), base: base.files.Root, put: c.Put}
+	replaced := append(c.Put.Units(), c.Remove...)
+	o.units = slices.Compact(slices.Sorted(slices.Values(append(named, replaced...))))
+
+	nodes := map[string]git.Node{}
+	for _, unit := range replaced {
+		nodes[string(unit)] = git.Node{}
+	}
+	for path, file := range c.Put {
+		if err := skills.CheckPath(path); err != nil {
+			return nil, refusal.New(refusal.ForbiddenPath, "%v.", err)
+		}
+		nodes[path] = o.objects.Add(file)
+	}
+	if o.start, err = o.objects.Edit(o.base, nodes); err != nil {
+		return nil, clash(err)
+	}
+	if err := o.apply(parsed); err != nil {
+		return nil, err
+	}
+	o.deltas, err = git.Compare(o.objects, o.base, o.end)
+	return o, err
+}
+
+// patchedUnits returns the Units that a patch names, if it may name them all.
+func (c Change) patchedUnits(parsed *patch.Patch) ([]skills.Unit, error) {
+	named := map[skills.Unit]bool{}
+	for _, path := range parsed.Paths() {
+		if err := skills.CheckPath(path); err != nil {
+			return nil, refusal.New(refusal.ForbiddenPath, "%v.", err)
+		}
+		unit, _ := skills.UnitOf(path)
+		if name, isProfile := unit.Profile(); isProfile && name != c.Target {
+			return nil, refusal.New(refusal.ForbiddenPath,
+				"%q belongs to another expert. This patch may touch only pack.yaml, %s/ and skills/; change one expert at a time.",
+				path, skills.ProfileUnit(c.Target))
+		}
+		if c.Visit != nil && !named[unit] {
+			if err := c.Visit(unit); err != nil {
+				return nil, err
+			}
+		}
+		named[unit] = true
+	}
+	return slices.Collect(maps.Keys(named)), nil
+}
+
+func (o *outcome) apply(parsed *patch.Patch) (err error) {
+	start := o.files(o.start)
+	o.patched, err = parsed.Apply(func(path string) (*patch.File, error) {
+		node, err := start.Lookup(path)
+		if err != nil || !node.IsFile() {
+			return nil, err
+		}
+		data, err := o.objects.Blob(node.ID)
+		return &patch.File{Data: data, Executable: node.Mode == git.Executable}, err
+	})
+	if err != nil {
+		return err
+	}
+	nodes := map[string]git.Node{}
+	for _, change := range o.patched.Changes {
+		if nodes[change.Path] = (git.Node{}); change.New != nil {
+			nodes[change.Path] = o.objects.Add(skills.File(*change.New))
+		}
+	}
+	o.end, err = o.objects.Edit(o.start, nodes)
+	return clash(err)
+}
+
+func clash(err error) error {
+	if clash, ok := errors.AsType[*git.ClashError](err); ok {
+		return refusal.New(refusal.BadPatch, "%v. Delete what is there, or choose another name.", clash)
+	}
+	return err
+}
+
+// fileDeltas leaves out the folders.
+func (o *outcome) fileDeltas() []git.Delta {
+	return slices.DeleteFunc(slices.Clone(o.deltas), func(d git.Delta) bool { return !d.Old.IsFile() && !d.New.IsFile() })
+}
+
+// content returns a file's bytes. Anything else has none.
+func (o *outcome) content(node git.Node) ([]byte, error) {
+	if !node.IsFile() {
+		return nil, nil
+	}
+	return o.objects.Blob(node.ID)
+}
+
+// hiddenControls finds the added lines that a person and a model would read differently.
+func (o *outcome) hiddenControls() []skills.Finding {
+	const named = 20
+	var findings []skills.Finding
+	for _, change := range o.patched.Changes {
+		for _, line := range change.Added {
+			if found := skills.HiddenControls(line.Text); len(found) > 0 && len(findings) < named {
+				findings = append(findings, skills.Finding{Path: change.Path, Line: line.Number,
+					Message: fmt.Sprintf("adds %U, a bidirectional override or tag character that hides text from people; remove it", found[0])})
+			}
+		}
+	}
+	return findings
+}

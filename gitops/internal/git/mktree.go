@@ -1,0 +1,42 @@
+package git
+
+import (
+	"context"
+	"encoding/hex"
+	"strconv"
+)
+
+// A TreeWriter is one git mktree that writes any number of trees.
+type TreeWriter struct{ batch *batch }
+
+// NewTreeWriter starts git mktree. The entries' objects need not be in g's repository.
+func (g Git) NewTreeWriter(ctx context.Context) (*TreeWriter, error) {
+	b, err := g.startBatch(ctx, "mktree", "--batch", "--missing", "-z")
+	return &TreeWriter{b}, err
+}
+
+// Write stores tree and returns its id.
+func (w *TreeWriter) Write(tree Tree) (ID, error) {
+	var line []byte
+	for _, entry := range tree {
+		kind := " blob "
+		if entry.Mode == Folder {
+			kind = " tree "
+		} else if entry.Mode == Submodule {
+			kind = " commit "
+		}
+		line = append(strconv.AppendUint(line[:0], uint64(entry.Mode), 8), kind...)
+		line = append(hex.AppendEncode(line, entry.ID[:]), '\t')
+		line = append(append(line, entry.Name...), 0)
+		_, _ = w.batch.requests.Write(line) // ask reports the error
+	}
+	_ = w.batch.requests.WriteByte(0)
+	reply, err := w.batch.ask()
+	if err != nil {
+		return ID{}, w.batch.fail(err)
+	}
+	return ParseID(reply)
+}
+
+// Close ends git. Each tree was complete when Write returned.
+func (w *TreeWriter) Close() { _ = w.batch.close() }

@@ -1,0 +1,114 @@
+package gitops
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"amux/gitops/internal/git"
+	"amux/skills"
+)
+
+// OperationTrailer says what a commit did.
+const OperationTrailer = "Amux-Operation"
+
+// A Trailer is one "Key: Value" line at the end of a commit's message.
+type Trailer struct{ Key, Value string }
+
+// A Commit is one entry of the local Pack's history.
+type Commit struct {
+	Revision Revision
+	Time     time.Time
+	Subject  string
+	Trailers []Trailer
+}
+
+// Trailer returns the first value of a key, or "".
+func (c Commit) Trailer(key string) string {
+	for _, trailer := range c.Trailers {
+		if trailer.Key == key {
+			return trailer.Value
+		}
+	}
+	return ""
+}
+
+// A Query selects commits. Each field that is set narrows it.
+type Query struct {
+	From    Revision      // the newest to look at; main by default
+	Since   Revision      // leaves out this one and those before it
+	Units   []skills.Unit // those that change one of these
+	Trailer *Trailer      // those that have this one
+	Limit   int
+}
+
+// Log returns commits of the local Pack, newest first.
+func (l *Library) Log(ctx context.Context, q Query) ([]Commit, error) {
+	for _, revision := range []Revision{q.From, q.Since} {
+		if tree, err := l.local.objects.TreeOf(revision.id()); err != nil {
+			return nil, err
+		} else if revision != "" && tree == (git.ID{}) {
+			return nil, noRevision(revision)
+		}
+	}
+	out, err := l.local.git.Run(ctx, nil, q.arguments()...)
+	if err != nil {
+		return nil, err
+	}
+	var commits []Commit
+	for fields := range slices.Chunk(strings.Split(string(out), "\x00"), 4) {
+		if len(fields) < 4 {
+			break
+		}
+		seconds, _ := strconv.ParseInt(fields[1], 10, 64) // a commit made by hand may have no date
+		commit := Commit{Revision: Revision(fields[0]), Time: time.Unix(seconds, 0), Subject: fields[2]}
+		for line := range strings.Lines(fields[3]) {
+			key, value, _ := strings.Cut(line, ":")
+			commit.Trailers = append(commit.Trailers, Trailer{key, strings.TrimSpace(value)})
+		}
+		if q.Trailer == nil || slices.Contains(commit.Trailers, *q.Trailer) {
+			commits = append(commits, commit)
+		}
+	}
+	return commits, nil
+}
+
+var patternQuoter = strings.NewReplacer(`\`, `\\`, `.`, `\.`, `*`, `\*`, `[`, `\[`, `^`, `\^`, `$`, `\$`)
+
+func (q Query) arguments() []string {
+	args := []string{"log", "-z", "--first-parent", "--format=%H%x00%ct%x00%s%x00%(trailers:only,unfold)", cmp.Or(string(q.From), mainRef)}
+	if q.Since != "" {
+		args = append(args, "^"+string(q.Since))
+	}
+	if q.Trailer != nil {
+		args = append(args, "--basic-regexp", "--grep=^"+patternQuoter.Replace(q.Trailer.line())+"$")
+	}
+	if q.Limit > 0 {
+		args = append(args, fmt.Sprint("--max-count=", q.Limit))
+	}
+	args = append(args, "--")
+	for _, unit := range q.Units {
+		args = append(args, string(unit))
+	}
+	return args
+}
+
+// message writes a commit's message. No text in it can begin a line of its own.
+func message(subject string, trailers []Trailer) string {
+	lines := []string{oneLine(subject), ""}
+	for _, trailer := range trailers {
+		lines = append(lines, trailer.line())
+	}
+	return strings.Join(lines, "\n") + "\n"
+}
+
+func (t Trailer) line() string { return t.Key + ": " + oneLine(t.Value) }
+
+func oneLine(text string) string {
+	return strings.Join(strings.FieldsFunc(strings.ToValidUTF8(text, "\ufffd"), func(r rune) bool { return r != ' ' && !unicode.IsGraphic(r) }), " ")
+}

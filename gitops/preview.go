@@ -1,0 +1,88 @@
+package gitops
+
+import (
+	"context"
+	"slices"
+
+	"amux/gitops/refusal"
+	"amux/skills"
+)
+
+// A Preview is a Change that keeps the Contract, exactly as it would be published.
+type Preview struct {
+	// After can be read and run like any View, but it is only in memory.
+	Before, After *View
+	// Paths are the files that differ, and Units those that hold them.
+	Paths    []string
+	Units    []skills.Unit
+	Diff     string // git's own
+	Stat     Stat
+	Warnings []skills.Warning
+}
+
+// A Stat is the size of a diff.
+type Stat struct {
+	Files   int
+	Added   int // lines
+	Removed int // lines
+}
+
+// Preview makes a Change with git and throws the result away. It writes
+// nothing to origin.git.
+func (l *Library) Preview(ctx context.Context, change Change) (*Preview, error) {
+	preview, o, err := l.check(ctx, change)
+	if err != nil {
+		return nil, err
+	}
+	err = l.onBench(ctx, func(b *bench) error {
+		if err := b.replay(ctx, change.Base, o); err != nil || change.SkipDiff {
+			return err
+		}
+		diff, err := b.diff(ctx, o)
+		preview.Diff = diff.Text
+		for _, lines := range diff.Lines {
+			preview.Stat.Added += lines.Added
+			preview.Stat.Removed += lines.Removed
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	warnings, err := warn(change.Target, preview, o)
+	preview.Warnings = append(warnings, preview.Warnings...)
+	return preview, err
+}
+
+// check works out what a Change comes to, and refuses it unless that keeps the Contract.
+func (l *Library) check(ctx context.Context, change Change) (*Preview, *outcome, error) {
+	before, err := l.At(ctx, skills.Local, change.Base)
+	if err != nil {
+		return nil, nil, err
+	}
+	o, err := change.outcome(before)
+	if err != nil {
+		return nil, nil, err
+	}
+	if o.end == o.base && !change.MayBeEmpty {
+		return nil, nil, refusal.New(refusal.NoChange, "That would change nothing: the files are already as it leaves them. Read them, and send only what should differ.")
+	}
+	pack, report, err := check(o.files(o.end), before)
+	if err != nil {
+		return nil, nil, err
+	}
+	if _, exists := pack.Profile(change.Target); report.OK() && change.Target != "" && !exists {
+		return nil, nil, refusal.New(refusal.ForbiddenPath, "A patch may not delete the expert that it changes. Keep %s/.", skills.ProfileUnit(change.Target))
+	}
+	if findings := append(report.Findings, o.hiddenControls()...); len(findings) > 0 {
+		return nil, nil, violation(findings, "The result would break the Contract, so nothing was changed. Mend every finding, and try again.")
+	}
+
+	preview := &Preview{Before: before, After: newView("", o.files(o.end), pack), Warnings: report.Warnings}
+	for _, delta := range o.fileDeltas() {
+		unit, _ := skills.UnitOf(delta.Path)
+		preview.Paths, preview.Units = append(preview.Paths, delta.Path), append(preview.Units, unit)
+	}
+	preview.Units, preview.Stat.Files = slices.Compact(preview.Units), len(preview.Paths)
+	return preview, o, nil
+}

@@ -1,0 +1,94 @@
+package gitops
+
+import (
+	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"amux/gitops/internal/patch"
+)
+
+// A passage is the text that a change writes into one file.
+type passage struct {
+	text string
+	// numbers are those of its lines in the file. Without them, it is the whole file.
+	numbers []int
+}
+
+func passageOf(lines []patch.Line) (p passage) {
+	var text strings.Builder
+	for _, line := range lines {
+		text.WriteString(line.Text + "\n")
+		p.numbers = append(p.numbers, line.Number)
+	}
+	p.text = text.String()
+	return p
+}
+
+// line returns the number, in the file, of the line that follows prefix.
+func (p passage) line(prefix string) int {
+	index := strings.Count(prefix, "\n")
+	if p.numbers == nil {
+		return index + 1
+	}
+	return p.numbers[index]
+}
+
+// secrets match lower-cased text. Each begins with a literal, which keeps the search quick.
+var secrets = []*regexp.Regexp{
+	regexp.MustCompile(`-----begin [a-z ]*private key`),
+	regexp.MustCompile(`akia[a-z0-9]{16}\b`),
+	regexp.MustCompile(`sk-(?:(?:ant|proj|live|test)-[a-z0-9_-]{20,}|[a-z0-9]{20,})`),
+	regexp.MustCompile(`gh[pousr]_[a-z0-9]{30,}`),
+	regexp.MustCompile(`github_pat_[a-z0-9_]{30,}`),
+	regexp.MustCompile(`xox[abprs]-[a-z0-9-]{20,}`),
+	regexp.MustCompile(`aiza[a-z0-9_-]{35}`),
+	regexp.MustCompile(`bearer ` + opaque),
+	regexp.MustCompile(`key` + assigned + opaque),
+	regexp.MustCompile(`secret` + assigned + opaque),
+	regexp.MustCompile(`token` + assigned + opaque),
+	regexp.MustCompile(`password` + assigned + opaque),
+}
+
+const (
+	assigned = `["']?[ \t]*[:=：][ \t]*["']?`
+	// opaque is long and has a digit, unlike a placeholder.
+	opaque = `(?:[a-z0-9/+_-]{10,}[0-9][a-z0-9/+_-]{5,}|[a-z0-9/+_-]{0,9}[0-9][a-z0-9/+_-]{15,})`
+)
+
+func (w *warnings) ofText(path string, p passage) {
+	text := strings.ReplaceAll(p.text, "\r\n", "\n")
+	if p.numbers == nil || p.numbers[0] == 1 {
+		text = strings.TrimPrefix(text, "\ufeff")
+	}
+	if at := indexInvisible(text); at >= 0 {
+		r, _ := utf8.DecodeRuneInString(text[at:])
+		w.add(invisibleCharacters, path, "line %d holds %U, which a diff does not show", p.line(text[:at]), r)
+	}
+	text = strings.ToLower(text)
+	for _, secret := range secrets {
+		if at := secret.FindStringIndex(text); at != nil {
+			w.add(possibleSecret, path, "line %d looks like a secret, and history keeps it for ever", p.line(text[:at[0]]))
+			return
+		}
+	}
+}
+
+// indexInvisible finds the first character that takes no room, other than the glue of an emoji.
+func indexInvisible(text string) int {
+	inEmoji := false
+	for at, r := range text {
+		switch {
+		case r >= ' ' && r <= '~' || r == '\n' || r == '\t':
+			inEmoji = false
+		case inEmoji && (r == '\u200d' || r == '\ufe0f'):
+		case unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp, unicode.Other_Default_Ignorable_Code_Point),
+			unicode.Is(unicode.Variation_Selector, r) && r != '\ufe0f':
+			return at
+		default:
+			inEmoji = unicode.In(r, unicode.So, unicode.Sk)
+		}
+	}
+	return -1
+}

@@ -1,0 +1,125 @@
+package gitops
+
+import (
+	"bytes"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"amux/gitops/internal/git"
+	"amux/gitops/internal/patch"
+	"amux/skills"
+)
+
+// The warnings of a Preview, besides the Contract's. Each tells what a diff hides.
+const (
+	largeDeletion       skills.WarningCode = "large_deletion"
+	permissionWidened   skills.WarningCode = "permission_widened"
+	sharedSkill         skills.WarningCode = "shared_skill"
+	scriptChanged       skills.WarningCode = "script_changed"
+	invisibleCharacters skills.WarningCode = "invisible_characters"
+	possibleSecret      skills.WarningCode = "possible_secret"
+	patchRepaired       skills.WarningCode = "patch_repaired"
+)
+
+type warnings []skills.Warning
+
+func (w *warnings) add(code skills.WarningCode, path, format string, args ...any) {
+	*w = append(*w, skills.Warning{Code: code, Path: path, Message: fmt.Sprintf(format, args...)})
+}
+
+func warn(target skills.Name, p *Preview, o *outcome) ([]skills.Warning, error) {
+	w := warnings{}
+	w.ofPermissions(p)
+	w.ofSharing(target, p)
+	written := map[string][]patch.Line{}
+	for _, change := range o.patched.Changes {
+		written[change.Path] = change.Added
+	}
+	for _, delta := range o.fileDeltas() {
+		before, err := o.content(delta.Old)
+		if err != nil {
+			return nil, err
+		}
+		after, err := o.content(delta.New)
+		if err != nil {
+			return nil, err
+		}
+		w.ofFile(delta, before, after)
+		if lines, patched := written[delta.Path]; patched {
+			w.ofText(delta.Path, passageOf(lines))
+		} else if skills.IsText(after) {
+			w.ofText(delta.Path, passage{text: string(after)})
+		}
+	}
+	for _, repair := range o.patched.Repairs {
+		w.add(patchRepaired, repair.Path, "%s", repair.Message)
+	}
+	return w, nil
+}
+
+func (w *warnings) ofPermissions(p *Preview) {
+	var names []skills.Name
+	for _, unit := range p.Units {
+		if name, ok := unit.Profile(); ok {
+			names = append(names, name)
+		}
+	}
+	if slices.Contains(p.Units, skills.ManifestUnit) { // its defaults reach every Profile
+		names = nil
+		for _, profile := range p.After.Pack.Profiles() {
+			names = append(names, profile.Name)
+		}
+	}
+	for _, name := range names {
+		before, _ := p.Before.Pack.Profile(name) // a new expert is compared with read-only
+		after, _ := p.After.Pack.Profile(name)
+		file := string(skills.ProfileUnit(name)) + "/profile.yaml"
+		if after.Permission > before.Permission {
+			w.add(permissionWidened, file, "local/%s would have %s permission, up from %s", name, after.Permission, before.Permission)
+		}
+		for _, ref := range after.Delegates {
+			delegate, _ := p.After.Pack.Profile(ref.Name)
+			if ref.Namespace == skills.Local && delegate.Permission > after.Permission && !slices.Contains(before.Delegates, ref) {
+				w.add(permissionWidened, file, "local/%s could run %s, which has %s permission", name, ref, delegate.Permission)
+			}
+		}
+	}
+}
+
+func (w *warnings) ofSharing(target skills.Name, p *Preview) {
+	const named = 10
+	for _, unit := range p.Units {
+		name, isSkill := unit.Skill()
+		if _, existed := p.Before.Pack.Skill(name); !isSkill || !existed {
+			continue
+		}
+		var others []string
+		for _, user := range p.After.Pack.Users(name) {
+			if user != target {
+				others = append(others, "local/"+string(user))
+			}
+		}
+		if len(others) > named {
+			others = append(others[:named], fmt.Sprintf("and %d more", len(others)-named))
+		}
+		if len(others) > 0 {
+			w.add(sharedSkill, string(unit), "this also changes %s, which use this Skill too", strings.Join(others, ", "))
+		}
+	}
+}
+
+var scriptSuffixes = []string{".bash", ".bat", ".cjs", ".js", ".mjs", ".pl", ".ps1", ".py", ".rb", ".sh", ".ts", ".zsh"}
+
+func (w *warnings) ofFile(delta git.Delta, before, after []byte) {
+	had, has := bytes.Count(before, []byte("\n")), bytes.Count(after, []byte("\n"))
+	if lost := had - has; skills.IsText(before) && (lost >= 100 || lost >= 10 && lost > has) {
+		w.add(largeDeletion, delta.Path, "the file shrinks from %d lines to %d", had, has)
+	}
+	name := strings.ToLower(delta.Path)
+	if delta.New.IsFile() && (delta.New.Mode == git.Executable || bytes.HasPrefix(after, []byte("#!")) ||
+		slices.Contains(strings.Split(name, "/")[min(2, strings.Count(name, "/")):], "scripts") || slices.Contains(scriptSuffixes, path.Ext(name))) {
+		w.add(scriptChanged, delta.Path, "an agent with a shell may run this file")
+	}
+}
