@@ -50,7 +50,7 @@ type Diff struct {
 
 // DiffTree has git compare two trees.
 func (g Git) DiffTree(ctx context.Context, from, to ID) (Diff, error) {
-	out, err := g.Run(ctx, nil, "diff-tree", "-r", "-z", "--no-renames", "--numstat", "-p", "-U3", "--full-index", from.String(), to.String())
+	out, err := g.Run(ctx, nil, "diff-tree", "-r", "-z", "--no-renames", "--numstat", "-p", "-U3", "--abbrev=7", from.String(), to.String())
 	// The counts come first, then an empty field, then the text.
 	counts, text, _ := strings.Cut(string(out), "\x00\x00")
 	diff := Diff{Lines: map[string]LineCounts{}, Text: text}
