@@ -1,0 +1,56 @@
+#!/bin/sh
+# Changes an expert in a throw-away home, with no model: sh docs/demo.sh bin/amux
+set -eu
+
+amux=$(command -v "${1:-amux}")
+amux=$(cd "$(dirname "$amux")" && pwd)/$(basename "$amux")
+demo=$(mktemp -d)
+trap 'rm -rf "$demo"' EXIT
+trap 'exit 1' HUP INT TERM
+cd "$demo"
+export AMUX_HOME="$demo/home" LC_ALL=C
+
+# The home starts with one expert, made from the template.
+cat >editor.sh <<'END'
+printf '%s\n' 'You review changes to our Go services.' '' 'Point out unclear names.' 'Ask for a test with every fix.' >"$1"
+echo 'description: Reviews changes to our Go services.' >"$2"
+END
+printf '%s\n' '/edit local/reviewer' publish | VISUAL='sh editor.sh' "$amux" chat >/dev/null
+
+cat >concurrency.patch <<'END'
+diff --git a/profiles/reviewer/prompt.md b/profiles/reviewer/prompt.md
+--- a/profiles/reviewer/prompt.md
++++ b/profiles/reviewer/prompt.md
+@@ -1,4 +1,5 @@
+ You review changes to our Go services.
+ 
+-Point out unclear names.
++Look for data races first.
++Check that every lock is released on every path.
+ Ask for a test with every fix.
+END
+
+echo 'With a model you would say "make local/reviewer focus on concurrency safety", and it'
+echo 'would write the patch. Here /apply hands one over; all that follows is the same.'
+echo
+
+# Types a line, and shows it, once amux has printed the words in $1.
+type_after() {
+	tries=300
+	until grep -q "$1" transcript; do
+		[ $((tries -= 1)) -gt 0 ] || exit 1
+		sleep 0.1
+	done
+	printf '\n> %s\n' "$2" >>transcript
+	printf '%s\n' "$2"
+}
+: >transcript
+{
+	type_after 'Session' '/apply local/reviewer concurrency.patch'
+	type_after 'or /discard it' 'Confirm publication.'
+} | "$amux" chat >>transcript
+sed -n '/^> /,$p' transcript
+
+echo
+echo '$ git log'
+git --no-pager --git-dir="$AMUX_HOME/managed-agent-packs/local/origin.git" log --format='%h %s%n%w(0,4,4)%b' main
