@@ -1,0 +1,147 @@
+package harness
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"sync"
+
+	"amux/testdata/standin/model"
+)
+
+const modelKeyVariable, modelKey = "MODEL_KEY", "sk-script-7e41b09c52"
+
+func init() {
+	register("[!] model start|sees|replies|calls|garbles|answers|breaks|loops [ARG...]", 1, playModel)
+}
+
+// A scriptedModel hands each request to the script, and waits for its move.
+type scriptedModel struct {
+	server   *model.Server
+	requests chan modelRequest
+	leaving  chan struct{}
+	leave    func()
+
+	current modelRequest
+	next    func() // waits for whatever follows the model's move
+}
+
+type modelRequest struct {
+	model.Request
+	move chan<- model.Move
+}
+
+// start makes the built-in agent, on this model, the default agent.
+func (m *scriptedModel) start(s *script) {
+	m.requests, m.leaving = make(chan modelRequest), make(chan struct{})
+	m.leave = sync.OnceFunc(func() { close(m.leaving) })
+	m.server = model.Start(m.ask)
+	s.onEnd(func() {
+		m.dismiss()
+		m.server.Close()
+		for _, err := range m.server.Rejected() {
+			s.t.Errorf("a real model would have refused a request: %v", err)
+		}
+	})
+	s.Setenv("MODEL_URL", m.server.URL)
+	s.Setenv(modelKeyVariable, modelKey)
+	s.Check(configure(s.Getenv("AMUX_HOME"), "default_agent=builtin",
+		fmt.Sprintf("agents.builtin={base_url: %q, api_key_env: %s, models: [small, large]}", m.server.URL, modelKeyVariable)))
+}
+
+func (m *scriptedModel) ask(request model.Request) model.Move {
+	moves := make(chan model.Move, 1)
+	for offer := m.requests; ; offer = nil {
+		select {
+		case offer <- modelRequest{request, moves}:
+		case move := <-moves:
+			return move
+		case <-m.leaving:
+			return model.Text("Goodbye.")
+		}
+	}
+}
+
+// dismiss answers every request, now and to come, so that amux can exit.
+func (m *scriptedModel) dismiss() {
+	if m.leave != nil {
+		m.leave()
+	}
+}
+
+func (m *scriptedModel) take(request modelRequest, next func()) { m.current, m.next = request, next }
+
+// await takes the next request of an amux that the script does not chat with.
+func (m *scriptedModel) await(s *script) { m.take(receive(s, m.requests, "a request"), nil) }
+
+// play makes a move, and reports whether the model has been asked again.
+func (m *scriptedModel) play(s *script, move model.Move) (asked bool) {
+	m.current.move <- move
+	m.current.move = nil
+	if m.next != nil {
+		m.next()
+	} else if len(move.Calls) > 0 {
+		m.await(s)
+	}
+	return m.current.move != nil
+}
+
+// call prints what the model is told of its tool call.
+func (m *scriptedModel) call(s *script, tool string, arguments any) {
+	if !m.play(s, model.Call(tool, arguments)) {
+		s.Fatalf("the model never got the result")
+	}
+	results := m.current.Results()
+	fmt.Fprint(s.Stdout(), results[len(results)-1])
+}
+
+func playModel(s *script, args []string) {
+	m, action, first, rest := state[scriptedModel](s), args[0], strings.Join(args[1:min(2, len(args))], ""), args[min(2, len(args)):]
+	switch {
+	case s.negate && action != "sees":
+		s.Fatalf("only model sees can follow !")
+	case action == "start":
+		m.start(s)
+	case m.current.move == nil:
+		s.Fatalf("no request awaits the model")
+	case action == "sees":
+		s.expectMatch(m.current.seen(), args[1:])
+	case action == "replies":
+		m.play(s, model.Text(cmp.Or(strings.Join(args[1:], " "), "Done.")))
+	case action == "breaks":
+		m.play(s, model.Cut(model.Text(strings.Join(args[1:], " "))))
+	case action == "answers":
+		status, err := strconv.Atoi(first)
+		s.Check(err)
+		m.play(s, model.Status(status, strings.Join(rest, " ")))
+	case action == "calls":
+		m.call(s, first, s.arguments(object{}, rest))
+	case action == "garbles":
+		m.call(s, first, strings.Join(rest, " "))
+	case action == "loops":
+		m.loop(s, first)
+	default:
+		s.Fatalf("the model cannot %s: see docs/testing.md", action)
+	}
+}
+
+// loop calls tool for as long as the model is asked, and prints how often that was.
+func (m *scriptedModel) loop(s *script, tool string) {
+	const endless = 1000
+	calls := 1
+	for ; m.play(s, model.Call(tool, object{})); calls++ {
+		if calls == endless {
+			s.Fatalf("the turn does not end")
+		}
+	}
+	fmt.Fprintln(s.Stdout(), "calls:", calls)
+}
+
+func (r modelRequest) seen() object {
+	var tools []any
+	for _, name := range r.ToolNames() {
+		tools = append(tools, name)
+	}
+	return object{"model": r.Model, "prompt": r.Prompt(), "text": r.Text(), "tools": tools, "authorization": r.Authorization}
+}

@@ -1,0 +1,2 @@
+description: Reviews SQL migrations.
+skills: [indexes]

@@ -1,0 +1,1 @@
+description: Drafts release notes.
