@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"amux/gitops/refusal"
+	"amux/runtime/authoring"
 	"amux/runtime/turn"
 )
 
@@ -37,6 +38,9 @@ const (
 	Error     EventType = "error"
 	Preview   EventType = "preview"
 	Published EventType = "published"
+	Plan      EventType = "plan"     // a test that awaits confirmation; it has a diff, and nothing to publish
+	Progress  EventType = "progress" // a line on a running comparison, which replaces the one before
+	Report    EventType = "report"   // Text holds all of it, with both versions' answers
 )
 
 // An Event is a post in words. Its text may hold anything that a model or a
@@ -50,8 +54,15 @@ type Event struct {
 	// Footer follows a Preview's diff, and says how to confirm.
 	Footer string
 
-	Code      refusal.Code    // with Error
-	Preview   *turn.Preview   // with Preview
-	Published *turn.Published // with Published
-	Discarded *turn.Discarded // with the Notice of it
+	// Preview holds a diff to show between Text and Footer. Every Preview and
+	// Plan has one, and so has Published after a change in place.
+	Preview *turn.Preview
+
+	// These say again what Text says, for a chat that can do better than words.
+	Experts   []authoring.Expert // with the Notice of /experts
+	History   *authoring.History // with the Notice of /history
+	Report    *turn.Report       // with Report
+	Code      refusal.Code       // with Error
+	Published *turn.Published    // with Published
+	Discarded *turn.Discarded    // with the Notice of it
 }

@@ -17,7 +17,8 @@ func (c *call) experts(ctx context.Context) error {
 		lines = append(lines, expert.Ref.String()+": "+Summary(expert))
 	}
 	lines = append(lines, "", c.Pick("/use REF begins a Session with one.", "发送 /use REF 与其中一位开始会话。"))
-	return c.notice(ctx, strings.Join(lines, "\n"))
+	_, err = c.show(ctx, Event{Type: Notice, Text: strings.Join(lines, "\n"), Experts: experts})
+	return err
 }
 
 // Summary is an expert's description, cut to one line of a list.

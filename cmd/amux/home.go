@@ -14,10 +14,12 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
+	"amux/bridge/terminal"
 	"amux/cmd/amux/internal/config"
 	"amux/gitops"
 	"amux/runtime/authoring"
 	"amux/runtime/state"
+	"amux/runtime/turn"
 )
 
 // A home is $AMUX_HOME, opened by one command.
@@ -64,6 +66,11 @@ func asOwner(do action) action {
 		}
 		return do(ctx, h, args)
 	}
+}
+
+// owner is the authority of the person at the command line, for as long as ctx lasts.
+func owner(ctx context.Context) turn.Caller {
+	return turn.Caller{Sender: terminal.Owner(), Conversation: turn.Conversation{Private: true}, Life: ctx}
 }
 
 // withLibrary opens the library and the state database for do.

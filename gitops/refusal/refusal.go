@@ -32,6 +32,17 @@ const (
 	TooLarge          Code = "too_large"
 	NoChange          Code = "no_change"
 	ContractViolation Code = "contract_violation"
+	Incompatible      Code = "incompatible"
+	// DelegationRequired says that the expert is labelled, so only the author child may read it.
+	DelegationRequired Code = "delegation_required"
+)
+
+// Refusals to evaluate.
+const (
+	EvaluationNotRequested Code = "evaluation_not_requested"
+	TestPlanRequired       Code = "test_plan_required"
+	TestPlanUnconfirmed    Code = "test_plan_unconfirmed"
+	NotInPlan              Code = "not_in_plan"
 )
 
 // Refusals to publish.
@@ -48,6 +59,8 @@ const (
 const (
 	NoAgent     Code = "no_agent"
 	AgentFailed Code = "agent_failed"
+	// WorkerLost says that nobody knows what became of an agent on another machine.
+	WorkerLost Code = "worker_lost"
 )
 
 // An Error is a refusal. Its JSON is what tools return.
@@ -58,7 +71,25 @@ type Error struct {
 	CurrentRevision string           `json:"current_revision,omitempty"` // with RevisionConflict
 	Field           string           `json:"field,omitempty"`            // with ReceiptMismatch
 	Findings        []skills.Finding `json:"findings,omitempty"`         // with ContractViolation
+	Reasons         []Reason         `json:"reasons,omitempty"`          // with Incompatible
 }
+
+// A Reason is one thing that a change would break.
+type Reason struct {
+	Kind    ReasonKind `json:"kind"`
+	Message string     `json:"message"`
+}
+
+// A ReasonKind says what would be broken.
+type ReasonKind string
+
+// The kinds of Reason.
+const (
+	Schema   ReasonKind = "schema"   // the settings that an expert declares
+	Settings ReasonKind = "settings" // a stored value
+	Links    ReasonKind = "links"    // a bot or an expert that runs this one
+	Labels   ReasonKind = "labels"   // its confidentiality
+)
 
 // New returns a refusal whose message is formatted as by fmt.Sprintf.
 func New(code Code, format string, args ...any) *Error {

@@ -104,6 +104,9 @@ func (c *Conn) ID() string { return string(c.id) }
 // Resumed reports whether the agent took up the conversation that Spec.Resume named.
 func (c *Conn) Resumed() bool { return c.resumed }
 
+// Folder holds the launch's private files, on the agent's machine.
+func (c *Conn) Folder() string { return c.process.Setup.Folder }
+
 // Alive reports whether the agent can take another Prompt.
 func (c *Conn) Alive() bool {
 	select {
@@ -128,6 +131,9 @@ func (c *Conn) failure(format string, args ...any) error {
 func (c *Conn) explain(err error) error {
 	if !c.Alive() {
 		_ = c.Close() // sets whyGone
+		if refusal.Is(c.whyGone, refusal.WorkerLost) {
+			return c.whyGone
+		}
 		return c.failure("has stopped (%v); try again, and if it keeps stopping, see amux's log", c.whyGone)
 	}
 	if refused, ok := errors.AsType[*acp.RequestError](err); ok && refused.Code == acp.NewAuthRequired(nil).Code {

@@ -55,8 +55,10 @@ func makeFolders(home string, spec Spec) (folders, error) {
 		if info, err := os.Stat(spec.Workspace); err != nil || !info.IsDir() {
 			return f, refusal.New(refusal.NotFound, "the workspace %s is not a folder; create it, or choose another", spec.Workspace)
 		}
-		if f.workspace, err = filepath.Abs(spec.Workspace); err != nil {
-			return f, err
+		if spec.CopyOf == "" {
+			if f.workspace, err = filepath.Abs(spec.Workspace); err != nil {
+				return f, err
+			}
 		}
 	}
 
@@ -76,7 +78,27 @@ func makeFolders(home string, spec Spec) (folders, error) {
 	if err := spec.Files.Write(f.profile); err != nil {
 		return f, errors.Join(fmt.Errorf("copy the expert's files: %w", err), f.release())
 	}
+	if err := f.copyWorkspace(spec); err != nil {
+		return f, errors.Join(fmt.Errorf("copy the workspace: %w", err), f.release())
+	}
 	return f, nil
+}
+
+func (f folders) copyWorkspace(spec Spec) error {
+	original := spec.Workspace
+	if spec.CopyOf == "" {
+		return nil
+	} else if original == "" {
+		session, err := sessionDir(f.home, spec.CopyOf)
+		if err != nil {
+			return err
+		}
+		original = filepath.Join(session, "workspace")
+		if _, err := os.Stat(original); errors.Is(err, fs.ErrNotExist) {
+			return nil // that Session has not run on this machine
+		}
+	}
+	return os.CopyFS(f.workspace, os.DirFS(original))
 }
 
 func (f folders) release() error {

@@ -72,6 +72,7 @@ type Spec struct {
 	Skills       []skills.Skill
 
 	Workspace string // empty: a folder of the Session's own
+	CopyOf    string // a Session: a Task works in a throw-away copy of its Workspace, or of its own folder
 	Tools     *Tools // nil if there are none
 	Resume    string // Conn.ID of an earlier launch
 }
@@ -102,6 +103,7 @@ type Process struct {
 
 // A Setup tells the driver how to open a Process's ACP session. It is plain data.
 type Setup struct {
+	Folder   string // holds the launch's private files
 	Cwd      string
 	Servers  []acp.McpServer
 	Meta     acp.Meta

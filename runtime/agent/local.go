@@ -139,6 +139,7 @@ func (l *Local) Launch(ctx context.Context, spec Spec) (_ *Process, err error) {
 	if err != nil {
 		return nil, err
 	}
+	plan.setup.Folder = dirs.launch
 	env := l.environment(config, plan.env, "PWD="+dirs.workspace, "AMUX_PROFILE_DIR="+dirs.profile, "AMUX_SESSION_ID="+spec.Session)
 	hidden := secretsIn(env, config.key(), cmp.Or(spec.Tools, &Tools{}).Token)
 	stderr := &stderrLog{log: l.log.With().Str("agent", name).Str("session", spec.Session).Logger(), secrets: hidden}

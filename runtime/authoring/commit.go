@@ -24,12 +24,12 @@ const (
 func (e *Editor) commit(ctx context.Context, caller turn.Caller, edit edit, shown consent.Shown, id turn.PreviewID) (gitops.Revision, error) {
 	return e.library.Publish(ctx, gitops.Publication{
 		Change: edit.change, Tree: shown.Tree, Subject: shown.Subject,
-		Trailers: []gitops.Trailer{
+		Trailers: append([]gitops.Trailer{
 			{Key: gitops.OperationTrailer, Value: string(edit.operation)},
 			{Key: expertTrailer, Value: edit.target.String()},
 			{Key: approverTrailer, Value: caller.Sender.ID},
 			{Key: receiptTrailer, Value: string(id)},
-		},
+		}, edit.trailers...),
 		Guard: func(*gitops.Preview) error { return caller.Authorize() },
 	})
 }
@@ -73,6 +73,8 @@ func (r *round) announce(ctx context.Context, caller turn.Caller, shown consent.
 // subject says in one line what an edit changes.
 func subject(edit edit, paths []string) string {
 	switch {
+	case edit.subject != "":
+		return edit.subject
 	case !edit.source.IsZero():
 		return fmt.Sprintf("%s: fork %s", edit.target, edit.source)
 	case edit.operation != turn.Edit:

@@ -17,6 +17,8 @@ type edit struct {
 	operation      turn.Operation
 	target, source skills.Ref
 	change         gitops.Change
+	subject        string           // of the commit, if the paths that it changes say too little
+	trailers       []gitops.Trailer // besides those of every commit
 }
 
 // A writer makes its edit against base. It runs again if main moves before the

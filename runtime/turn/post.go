@@ -38,8 +38,13 @@ type Operation string
 
 // The operations.
 const (
-	Create Operation = "create"
-	Edit   Operation = "edit"
+	Create       Operation = "create"
+	Edit         Operation = "edit"
+	Revert       Operation = "revert"        // back to an earlier revision
+	Follow       Operation = "follow"        // it gets an origin
+	Repoint      Operation = "repoint"       // it gets another origin
+	OriginUpdate Operation = "origin-update" // it takes what its origin has now
+	Detach       Operation = "detach"        // it loses its origin
 )
 
 // A Preview is a change exactly as it would be published.
@@ -62,6 +67,8 @@ type Published struct {
 	Revision gitops.Revision
 	// Running says that this Session runs Target, at the revision before.
 	Running bool
+	// Unseen is the change, if it was made in place, with no preview.
+	Unseen *Preview
 }
 
 // Discarded says that a preview will not be published.

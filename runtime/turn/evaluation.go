@@ -1,0 +1,96 @@
+package turn
+
+import (
+	"time"
+
+	"amux/skills"
+)
+
+// A Plan asks the owner to allow a test that may have effects.
+type Plan struct {
+	Preview Preview
+	Cases   []string
+	Impact  string // in the agent's words
+
+	Agent, Model string
+	Worker       string // empty: this machine
+	Permission   skills.Permission
+	Runs         int // of both versions together
+}
+
+// Progress says how many of a comparison's pairs have been decided.
+type Progress struct{ Done, Pairs int }
+
+// A Status says what has become of a Task.
+type Status string
+
+// The statuses.
+const (
+	Running   Status = "running"
+	Succeeded Status = "succeeded"
+	Failed    Status = "failed"
+	TimedOut  Status = "timed_out"
+	Cancelled Status = "cancelled"
+	Unknown   Status = "unknown" // its process or its worker was lost, so it may have done anything
+)
+
+// A Verdict is the result of a comparison, or of one pair in it.
+type Verdict string
+
+// The verdicts.
+const (
+	CandidateBetter Verdict = "candidate_better"
+	BaselineBetter  Verdict = "baseline_better"
+	Tie             Verdict = "tie"
+	Inconclusive    Verdict = "inconclusive" // a run or a judge failed
+	Incomparable    Verdict = "incomparable" // the versions share no model, so nothing ran
+)
+
+// A Report is a finished comparison. Its counts are the candidate's.
+type Report struct {
+	Target             skills.Ref
+	Verdict            Verdict
+	Wins, Ties, Losses int
+	Reason             string // why it is Inconclusive or Incomparable
+	Agent, Model       string
+	Took               time.Duration
+	Pairs              []Pair
+}
+
+// A Pair is one run of each version on one case.
+type Pair struct {
+	Case, Repeat        int // both count from 1
+	Prompt              string
+	Baseline, Candidate Run
+	Verdict             Verdict
+	Basis               Basis
+	Reason              string // why it is Inconclusive
+}
+
+// A Basis is what decided a Pair.
+type Basis string
+
+// The bases.
+const (
+	ByChecks Basis = "checks"
+	ByJudge  Basis = "judge"
+	ByFlip   Basis = "judge_flipped" // the judge's answer depended on the order
+)
+
+// A Run is one version's answer to a case.
+type Run struct {
+	Status Status
+	Reason string // why it did not succeed
+	Output string
+	Checks []Check
+}
+
+// A Check is one deterministic test of an output.
+type Check struct {
+	Name   string `json:"check"`
+	Passed bool   `json:"passed"`
+}
+
+func (Plan) post()     {}
+func (Progress) post() {}
+func (Report) post()   {}
