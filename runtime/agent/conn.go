@@ -36,6 +36,7 @@ type Conn struct {
 	log        zerolog.Logger
 
 	id       acp.SessionId
+	about    About
 	resumed  bool
 	preamble string
 
@@ -100,6 +101,9 @@ func (c *Conn) connect() {
 
 // ID is what Spec.Resume takes to continue this conversation in another process.
 func (c *Conn) ID() string { return string(c.id) }
+
+// About is what the agent said of itself when it started.
+func (c *Conn) About() About { return c.about }
 
 // Resumed reports whether the agent took up the conversation that Spec.Resume named.
 func (c *Conn) Resumed() bool { return c.resumed }

@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -38,9 +39,10 @@ func TestOpening(t *testing.T) {
 	r := newRig(t, fake())
 	conn := r.start(Spec{Model: "m2", Tools: &Tools{URL: "http://127.0.0.1:1/mcp", Token: "t0ken"}})
 	contains(t, r.say(conn, "opening"), `"name":"amux"`, `"type":"http"`, `"Bearer t0ken"`, `"configId":"brain"`, `"value":"m2"`)
+	equal(t, fmt.Sprint(conn.About()), "{fake 1.2 [m1 m2]}")
 
 	_, err := r.tryStart(Spec{Model: "unknown"})
-	refused(t, err, refusal.AgentFailed, `model "unknown"`, "never heard of it", "config.yaml")
+	refused(t, err, refusal.AgentFailed, `model "unknown"`, "never heard of it", "config.yaml", "m1, m2")
 	_, err = newRig(t, fake("logged-out")).tryStart(Spec{})
 	refused(t, err, refusal.AgentFailed, "not logged in")
 }

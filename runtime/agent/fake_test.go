@@ -78,12 +78,12 @@ func (f *fakeAgent) handle(m fakeMessage) {
 		m.fail(-32000, "no account")
 	case m.Method == "initialize":
 		resume := map[bool]string{true: "{}", false: "null"}[f.has("resume")]
-		m.answer(fmt.Sprintf(`{"protocolVersion":1,"agentCapabilities":{"loadSession":%t,"mcpCapabilities":{"http":true},"sessionCapabilities":{"resume":%s}}}`, f.has("load"), resume))
+		m.answer(fmt.Sprintf(`{"protocolVersion":1,"agentInfo":{"name":"fake","version":"1.2"},"agentCapabilities":{"loadSession":%t,"mcpCapabilities":{"http":true},"sessionCapabilities":{"resume":%s}}}`, f.has("load"), resume))
 	case f.has("forgetful") && m.Method != "session/new", m.Params.Value == "unknown":
 		m.fail(-32602, "never heard of it")
 	default:
 		sendText("outside any turn")
-		m.answer(`{"sessionId":"fresh","configOptions":[{"id":"brain","category":"model"}]}`)
+		m.answer(`{"sessionId":"fresh","configOptions":[{"id":"brain","category":"model","options":[{"value":"m1"},{"group":"g","options":[{"value":"m2"}]}]}]}`)
 	}
 }
 

@@ -77,7 +77,11 @@ func NewLocal(options LocalOptions) (*Local, error) {
 	return l, nil
 }
 
-func (l *Local) names() string { return strings.Join(slices.Sorted(maps.Keys(l.agents)), ", ") }
+// Agents returns the names that a Want may ask for, sorted. Without a config
+// there is one: the agent that the environment or PATH provides.
+func (l *Local) Agents() []string { return slices.Sorted(maps.Keys(l.agents)) }
+
+func (l *Local) names() string { return strings.Join(l.Agents(), ", ") }
 
 // Place implements Launcher.
 func (l *Local) Place(_ context.Context, want Want) (Placement, error) {

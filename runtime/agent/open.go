@@ -17,21 +17,8 @@ type sessionRequest struct {
 
 // sessionResponse is what the driver needs of their results.
 type sessionResponse struct {
-	ID      acp.SessionId `json:"sessionId"`
-	Options []struct {
-		ID       acp.SessionConfigId `json:"id"`
-		Category string              `json:"category"`
-	} `json:"configOptions"`
-}
-
-// option finds the agent's own name for its model or mode option.
-func (r sessionResponse) option(category string) acp.SessionConfigId {
-	for _, option := range r.Options {
-		if option.Category == category {
-			return option.ID
-		}
-	}
-	return acp.SessionConfigId(category)
+	ID      acp.SessionId  `json:"sessionId"`
+	Options []configOption `json:"configOptions"`
 }
 
 func (c *Conn) open(ctx context.Context, earlier acp.SessionId) error {
@@ -47,10 +34,14 @@ func (c *Conn) open(ctx context.Context, earlier acp.SessionId) error {
 	if err != nil {
 		return err
 	}
-	if err := c.choose(ctx, session, "mode", c.process.Setup.Mode); err != nil {
+	c.about.Models = session.option(modelOption).values()
+	if info := hello.AgentInfo; info != nil {
+		c.about.Name, c.about.Version = c.process.secrets.quote(info.Name), c.process.secrets.quote(info.Version)
+	}
+	if err := c.choose(ctx, session.option(modeOption), modeOption, c.process.Setup.Mode); err != nil {
 		return err
 	}
-	return c.choose(ctx, session, "model", c.process.Setup.Model)
+	return c.choose(ctx, session.option(modelOption), modelOption, c.process.Setup.Model)
 }
 
 func (c *Conn) openSession(ctx context.Context, can acp.AgentCapabilities, earlier acp.SessionId) (sessionResponse, error) {
@@ -86,19 +77,4 @@ func (c *Conn) openSession(ctx context.Context, can acp.AgentCapabilities, earli
 	}
 	c.id = session.ID
 	return session, nil
-}
-
-func (c *Conn) choose(ctx context.Context, session sessionResponse, category, value string) error {
-	if value == "" {
-		return nil
-	}
-	err := c.rpc.SendRequestNoResult(ctx, acp.AgentMethodSessionSetConfigOption,
-		acp.SetSessionConfigOptionValueId{SessionId: c.id, ConfigId: session.option(category), Value: acp.SessionConfigValueId(value)})
-	switch {
-	case err == nil:
-		return nil
-	case !c.Alive():
-		return c.explain(err)
-	}
-	return c.failure("does not accept the %s %q (%s); correct the agent's entry in config.yaml", category, value, c.reason(err))
 }

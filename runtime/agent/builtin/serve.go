@@ -51,6 +51,7 @@ type acpAgent struct {
 func (*acpAgent) Initialize(context.Context, acp.InitializeRequest) (acp.InitializeResponse, error) {
 	return acp.InitializeResponse{
 		ProtocolVersion: acp.ProtocolVersionNumber,
+		AgentInfo:       &acp.Implementation{Name: "amux"},
 		AgentCapabilities: acp.AgentCapabilities{
 			McpCapabilities:     acp.McpCapabilities{Http: true},
 			SessionCapabilities: acp.SessionCapabilities{Resume: &acp.SessionResumeCapabilities{}},

@@ -1,0 +1,77 @@
+package agent
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/coder/acp-go-sdk"
+)
+
+// The categories of the options that amux sets.
+const (
+	modeOption  = "mode"
+	modelOption = "model"
+)
+
+// maxChoicesNamed bounds the choices in a message: some agents know hundreds of models.
+const maxChoicesNamed = 12
+
+// About is what an agent says of itself. It may leave any of it out.
+type About struct {
+	Name, Version string
+	Models        []string // as config.yaml names them
+}
+
+// A configOption is a setting of an agent's session.
+type configOption struct {
+	ID       acp.SessionConfigId `json:"id"`
+	Category string              `json:"category"`
+	Choices  []choice            `json:"options"`
+}
+
+// A choice is a value, or a group of them.
+type choice struct {
+	Value string   `json:"value"`
+	Group []choice `json:"options"`
+}
+
+// option finds the agent's model or mode option, whatever it calls it.
+func (r sessionResponse) option(category string) configOption {
+	for _, option := range r.Options {
+		if option.Category == category || option.ID == acp.SessionConfigId(category) {
+			return option
+		}
+	}
+	return configOption{ID: acp.SessionConfigId(category)}
+}
+
+func (o configOption) values() []string {
+	var values []string
+	for _, choice := range o.Choices {
+		values = append(values, choice.Value)
+		for _, member := range choice.Group {
+			values = append(values, member.Value)
+		}
+	}
+	return slices.DeleteFunc(values, func(value string) bool { return value == "" })
+}
+
+func (c *Conn) choose(ctx context.Context, option configOption, category, value string) error {
+	if value == "" {
+		return nil
+	}
+	err := c.rpc.SendRequestNoResult(ctx, acp.AgentMethodSessionSetConfigOption,
+		acp.SetSessionConfigOptionValueId{SessionId: c.id, ConfigId: option.ID, Value: acp.SessionConfigValueId(value)})
+	switch {
+	case err == nil:
+		return nil
+	case !c.Alive():
+		return c.explain(err)
+	}
+	remedy := "correct the agent's entry in config.yaml"
+	if offered := option.values(); len(offered) > 0 {
+		remedy += ", choosing from " + c.process.secrets.quote(strings.Join(offered[:min(len(offered), maxChoicesNamed)], ", "))
+	}
+	return c.failure("does not accept the %s %q (%s); %s", category, value, c.reason(err), remedy)
+}
