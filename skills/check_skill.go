@@ -68,7 +68,9 @@ func (c *checker) readSkill(name Name) *Skill {
 	if length := utf8.RuneCountInString(skill.Description); length > longDescription {
 		c.warn(LongDescription, file, "the description has %d characters, and some agents drop a Skill with more than %d; shorten it", length, longDescription)
 	}
-	c.checkLinks(files, file, doc.Body)
+	if !c.ignoreLinks {
+		c.checkLinks(files, file, doc.Body)
+	}
 	return skill
 }
 

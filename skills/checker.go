@@ -13,10 +13,12 @@ import (
 type checker struct {
 	fsys   fs.FS
 	report Report
+	// ignoreLinks saves parsing Markdown, which can only lead to a warning.
+	ignoreLinks bool
 }
 
 func newChecker(fsys fs.FS) *checker {
-	return &checker{fsys, Report{Findings: []Finding{}, Warnings: []Warning{}}}
+	return &checker{fsys: fsys, report: Report{Findings: []Finding{}, Warnings: []Warning{}}}
 }
 
 func (c *checker) fail(path string, line int, format string, args ...any) {

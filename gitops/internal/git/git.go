@@ -49,6 +49,7 @@ type Git struct {
 	dir     string
 	env     []string
 	held    []*os.File
+	adjust  func(*exec.Cmd) // has the last word on how git starts
 }
 
 // Find returns the git on PATH, if it is recent enough.
@@ -116,6 +117,9 @@ func (g Git) run(ctx context.Context, stdin io.Reader, stdout io.Writer, args []
 	var stderr bytes.Buffer
 	command := cmd.NewCmdOptions(cmd.Options{BeforeExec: []func(*exec.Cmd){func(c *exec.Cmd) {
 		c.Stdout, c.Stderr, c.ExtraFiles = stdout, &stderr, g.held
+		if g.adjust != nil {
+			g.adjust(c)
+		}
 	}}}, g.program, args...)
 	command.Dir, command.Env = g.dir, g.env
 
@@ -140,7 +144,7 @@ func stop(command *cmd.Cmd) {
 			return
 		case <-time.After(grace):
 			if pid := command.Status().PID; pid > 0 {
-				_ = syscall.Kill(-pid, syscall.SIGKILL)
+				_, _ = syscall.Kill(-pid, syscall.SIGKILL), syscall.Kill(pid, syscall.SIGKILL) // an attended clone leads no group
 			}
 		}
 	}

@@ -1,0 +1,59 @@
+package skills
+
+import (
+	"fmt"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// NameFrom returns text if it is a Name, and else the nearest Name to it:
+// "My_Notes" gives my-notes. It is not ok if text has no letter or digit.
+func NameFrom(text string) (Name, bool) {
+	if name, err := ParseName(text); err == nil {
+		return name, true
+	}
+	words := strings.FieldsFunc(strings.ToLower(norm.NFKC.String(text)), func(r rune) bool { return r == '-' || outsideName(r) })
+	letters := []rune(strings.Join(words, "-"))
+	name := strings.TrimRight(string(letters[:min(len(letters), maxNameLength)]), "-")
+	return Name(name), name != ""
+}
+
+// Fold returns one key for all the names that some file system takes for one.
+// No folder of a Pack may hold two of them.
+func Fold(name string) string { return fold(name) }
+
+// CheckSizes applies a Unit's limits to files that have not been read yet.
+func CheckSizes(sizes map[string]int64) error {
+	var total int64
+	var largest string
+	for name, size := range sizes {
+		if total += size; size > sizes[largest] || size == sizes[largest] && name < largest {
+			largest = name
+		}
+	}
+	switch {
+	case sizes[largest] > maxFileSize:
+		return fmt.Errorf("%s has %d bytes, over the limit of %d MiB for any file; shrink it or remove it", largest, sizes[largest], maxFileSize>>20)
+	case len(sizes) > maxUnitFiles:
+		return fmt.Errorf("it holds more than the limit of %d files; remove some, or split it", maxUnitFiles)
+	case total > maxUnitSize:
+		return fmt.Errorf("it holds %d bytes, over the limit of %d MiB; remove some files, or split it", total, maxUnitSize>>20)
+	}
+	return nil
+}
+
+// Findings returns what the Contract would hold against these Profiles and
+// Skills in any Pack. It does not look at what they refer to.
+func (f Files) Findings() []Finding {
+	c := newChecker(f.FS())
+	c.ignoreLinks = true
+	for _, unit := range f.Units() {
+		if name, ok := unit.Profile(); ok {
+			c.checkProfile(name)
+		} else if name, ok := unit.Skill(); ok {
+			c.checkSkill(name)
+		}
+	}
+	return c.finish().Findings
+}

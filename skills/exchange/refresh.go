@@ -1,0 +1,132 @@
+package exchange
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"go.yaml.in/yaml/v3"
+
+	"amux/skills"
+	"amux/skills/internal/yamledit"
+)
+
+// Counterpart returns what an expert that is new to the Source would take from
+// it: the subagent of its name, or the one whose file the Source is.
+func (c *Collection) Counterpart(expert skills.Name) Part {
+	if len(c.subagents) == 1 && c.subagents[0].name != "" && isMarkdown(c.name) {
+		return Part{Subagent: c.subagents[0].name}
+	}
+	return Part{Subagent: expert}
+}
+
+// Refresh plans to make an expert of the library what its Part of the Source is
+// now. It replaces a Skill only if the Part has it, or no other expert uses it.
+func (c *Collection) Refresh(into Library, expert skills.Profile, part Part) (Plan, error) {
+	p, err := newPlanner(into)
+	if err != nil {
+		return Plan{}, err
+	}
+	own, err := skills.ReadUnits(into.FS, skills.ProfileUnit(expert.Name))
+	if err != nil {
+		return Plan{}, err
+	}
+	manifest := string(skills.ProfileUnit(expert.Name)) + "/" + profileFile
+	if part.Subagent == "" {
+		if err := p.refreshSkills(c, c.skillNames(), expert, part); err != nil {
+			return Plan{}, err
+		}
+		maps.Copy(p.Files, own)
+		err := p.relist(manifest, expert, part)
+		return p.finish(), err
+	}
+
+	it := best(c.subagents, part.Subagent)
+	if it == nil {
+		return Plan{}, fmt.Errorf("it has no subagent named %s; name that subagent's file as the source, or another source", part.Subagent)
+	} else if it.fault != nil {
+		return Plan{}, unusable(it)
+	}
+	var listed []skills.Name
+	for _, name := range it.subagent.skills {
+		listed = append(listed, skillName(name))
+	}
+	var kept arrangements
+	if err := errors.Join(p.refreshSkills(c, listed, expert, part), yaml.Unmarshal(own[manifest].Data, &kept)); err != nil {
+		return Plan{}, err
+	}
+	p.putExpert(expert.Name, it, kept)
+	return p.finish(), nil
+}
+
+func (c *Collection) skillNames() []skills.Name {
+	var names []skills.Name
+	for _, it := range c.skills {
+		names = append(names, it.name)
+	}
+	return names
+}
+
+// best returns the usable item of that name, or else one that is not, or else nil.
+func best(items []*item, name skills.Name) (found *item) {
+	for _, it := range items {
+		if it.name == name && (found == nil || it.fault == nil) {
+			found = it
+		}
+	}
+	return found
+}
+
+func unusable(it *item) error { return fmt.Errorf("%s: %s", it.fault.Path, it.fault.Reason) }
+
+func (p *planner) refreshSkills(c *Collection, names []skills.Name, expert skills.Profile, part Part) error {
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		it, unit, followed := best(c.skills, name), skills.SkillUnit(name), slices.Contains(part.Skills, name)
+		switch {
+		case it == nil:
+		case it.fault != nil && followed:
+			return unusable(it)
+		case it.fault != nil:
+			p.Skipped = append(p.Skipped, *it.fault)
+		case p.claim(unit):
+			p.putSkill(it)
+		case p.matches(it):
+		case followed || slices.Equal(p.into.Pack.Users(name), []skills.Name{expert.Name}):
+			p.putSkill(it)
+		default:
+			p.Warnings = append(p.Warnings, warning(skillKept, unit, "the library has a Skill of this name that is not the source's, and keeps it"))
+		}
+	}
+	return nil
+}
+
+// relist has an expert use the Source's Skills in place of those that it had from there.
+func (p *planner) relist(manifest string, expert skills.Profile, part Part) error {
+	sourced := slices.Sorted(maps.Keys(p.sourced))
+	if len(sourced) == 0 {
+		return errors.New("it has no Skill that can be taken; mend it, or name another source")
+	}
+	p.Experts = []Expert{{expert.Name, Part{Skills: sourced}}}
+	listed := slices.DeleteFunc(slices.Clone(expert.Skills), func(name skills.Name) bool {
+		return slices.Contains(part.Skills, name) && !p.sourced[name]
+	})
+	for _, name := range sourced {
+		if !slices.Contains(listed, name) {
+			listed = append(listed, name)
+		}
+	}
+	if slices.Equal(listed, expert.Skills) {
+		return nil
+	}
+	file, err := yamledit.Parse(p.Files[manifest].Data)
+	if err != nil {
+		return err
+	}
+	if err := file.Set("skills", listed); err != nil {
+		return err
+	}
+	data, err := file.Bytes()
+	p.Files[manifest] = skills.File{Data: data}
+	return err
+}
