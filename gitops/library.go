@@ -6,6 +6,8 @@ package gitops
 import (
 	"context"
 	"errors"
+	"io/fs"
+	"os"
 	"path/filepath"
 
 	"github.com/rs/zerolog"
@@ -25,15 +27,8 @@ type Library struct {
 
 // Open opens the library in home, and creates what is missing of it. The caller must Close it.
 func Open(ctx context.Context, home string, log zerolog.Logger) (*Library, error) {
-	program, err := git.Find(ctx)
+	l, err := newLibrary(ctx, home, log)
 	if err != nil {
-		return nil, err
-	}
-	if home, err = filepath.Abs(home); err != nil {
-		return nil, err
-	}
-	l := &Library{home: home, git: program, log: log}
-	if err := l.sweepScratch(); err != nil {
 		return nil, err
 	}
 	if l.local, err = l.openRegistry(ctx, skills.Local, skills.EmptyPack); err != nil {
@@ -43,7 +38,31 @@ func Open(ctx context.Context, home string, log zerolog.Logger) (*Library, error
 		l.local.objects.Close()
 		return nil, err
 	}
+	if err := l.clearDeadLocks(); err != nil {
+		log.Warn().Err(err).Msg("could not remove the locks that a killed git left")
+	}
 	return l, nil
+}
+
+// newLibrary returns a Library with no Pack open.
+func newLibrary(ctx context.Context, home string, log zerolog.Logger) (*Library, error) {
+	program, err := git.Find(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if home, err = filepath.Abs(home); err != nil {
+		return nil, err
+	}
+	l := &Library{home: home, git: program, log: log}
+	return l, l.sweepScratch()
+}
+
+// Exists reports whether home has a library, which Open would otherwise create.
+func Exists(home string) bool { return !absent(originOf(home, skills.Local)) }
+
+func absent(path string) bool {
+	_, err := os.Lstat(path)
+	return errors.Is(err, fs.ErrNotExist)
 }
 
 // Close ends the git processes that serve reads. Views stop working.
@@ -51,11 +70,6 @@ func (l *Library) Close() error {
 	l.local.close()
 	l.builtin.close()
 	return nil
-}
-
-// packFolder holds one Pack's repository, and what is derived from it.
-func (l *Library) packFolder(namespace skills.Namespace) string {
-	return filepath.Join(l.home, "managed-agent-packs", string(namespace))
 }
 
 func (l *Library) registry(namespace skills.Namespace) (*registry, error) {

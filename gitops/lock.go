@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"time"
 )
@@ -18,15 +19,8 @@ func (l *Library) Locked(ctx context.Context, work func() error) error {
 // locked holds the publish lock during work. Each git that writes to an origin
 // inherits the lock, so that it is not free while one of them outlives amux.
 func (l *Library) locked(ctx context.Context, work func(lock *os.File) error) error {
-	lock, err := os.OpenFile(filepath.Join(l.home, "publish.lock"), os.O_CREATE|os.O_RDWR, 0o600)
-	if err != nil {
-		return err
-	}
-	defer lock.Close()
 	for {
-		if err := flock(lock, syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
-			return work(lock)
-		} else if !errors.Is(err, syscall.EWOULDBLOCK) {
+		if ran, err := l.ifUnlocked(work); ran || err != nil {
 			return err
 		}
 		select {
@@ -37,9 +31,43 @@ func (l *Library) locked(ctx context.Context, work func(lock *os.File) error) er
 	}
 }
 
-func flock(file *os.File, how int) error {
-	return os.NewSyscallError("flock", syscall.Flock(int(file.Fd()), how))
+// ifUnlocked is locked for work that is not worth waiting for.
+func (l *Library) ifUnlocked(work func(lock *os.File) error) (ran bool, err error) {
+	lock, err := os.OpenFile(filepath.Join(l.home, "publish.lock"), os.O_CREATE|os.O_RDWR, 0o600)
+	if err != nil {
+		return false, err
+	}
+	defer lock.Close()
+	if err := flock(lock, syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	return true, work(lock)
 }
+
+// lockPath opens a file or folder and takes a flock on it, which Close releases.
+func lockPath(path string, how int) (*os.File, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	if err := flock(file, how); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}
+
+func flock(file *os.File, how int) error {
+	for {
+		if err := syscall.Flock(int(file.Fd()), how); !errors.Is(err, syscall.EINTR) {
+			return os.NewSyscallError("flock", err)
+		}
+	}
+}
+
+// refLocks are the files that block a move of main.
+var refLocks = []string{mainRef + ".lock", "HEAD.lock"}
 
 // removeStale removes lock files of git's from an origin. Under the publish
 // lock, they can only be those of a git that was killed.
@@ -52,5 +80,15 @@ func removeStale(origin string, names ...string) error {
 	return nil
 }
 
-// refLocks are the files that block a move of main.
-var refLocks = []string{mainRef + ".lock", "HEAD.lock"}
+// clearDeadLocks removes the ref locks of a killed git without waiting for the
+// next publish, since they also block a commit made by hand.
+func (l *Library) clearDeadLocks() error {
+	if !slices.ContainsFunc(refLocks, func(name string) bool { return !absent(filepath.Join(l.local.dir, name)) }) {
+		return nil
+	}
+	_, err := l.ifUnlocked(func(*os.File) error {
+		time.Sleep(time.Second) // a live git that was run by hand is done by then
+		return removeStale(l.local.dir, refLocks...)
+	})
+	return err
+}

@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
-	"strings"
+	"syscall"
 
 	"github.com/google/renameio/v2"
 
@@ -12,42 +12,63 @@ import (
 	"amux/skills"
 )
 
-// A memory is the folder where a registry keeps two hints between runs. Either
-// may be lost or unreadable, since git has all that they say.
-type memory string
+// A registry keeps two hints between runs, beside its origin. Since git has all
+// that they say, one that is lost, damaged or of another version is passed over.
+const (
+	goodFile  = "last-known-good.json"
+	indexFile = "index.json"
 
-func (m memory) goodFile() string  { return filepath.Join(string(m), "last-known-good") }
-func (m memory) indexFile() string { return filepath.Join(string(m), "index.json") }
+	hintVersion = 1
+)
 
-// good returns the revision that was served last, or none.
-func (m memory) good() Revision {
-	data, _ := os.ReadFile(m.goodFile())
-	return Revision(strings.TrimSpace(string(data)))
+// A hint names a revision that keeps the Contract.
+type hint struct {
+	Version  int      `json:"version"`
+	Revision Revision `json:"revision"`
+	// Pack saves the next start from reading every file.
+	Pack *skills.Pack `json:"pack,omitempty"`
 }
 
-func (m memory) setGood(revision Revision) error {
-	if m.good() == revision {
+func (r *registry) readHint(name string) hint {
+	var stored hint
+	data, err := os.ReadFile(filepath.Join(filepath.Dir(r.dir), name))
+	if err != nil || json.Unmarshal(data, &stored) != nil || stored.Version != hintVersion {
+		return hint{}
+	}
+	return stored
+}
+
+func (r *registry) writeHint(name string, revision Revision, pack *skills.Pack) error {
+	data, err := json.Marshal(hint{hintVersion, revision, pack})
+	if err != nil {
+		return err
+	}
+	return r.library.inScratch(func(scratch string) error {
+		return renameio.WriteFile(filepath.Join(filepath.Dir(r.dir), name), data, 0o600, renameio.WithTempDir(scratch))
+	})
+}
+
+// storeGood records the last-known-good revision, unless main has moved on: a
+// slow process must not overwrite what a quicker one learned since.
+func (r *registry) storeGood(revision Revision) error {
+	if r.readHint(goodFile).Revision == revision {
 		return nil
 	}
-	return m.write(m.goodFile(), []byte(revision+"\n"))
-}
-
-// write keeps its temporary file with the scratch folders, which are swept.
-func (m memory) write(path string, data []byte) error {
-	return renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(filepath.Join(string(m), "..", "..", scratchName)))
-}
-
-// A storedIndex saves the next start from reading the whole Pack.
-type storedIndex struct {
-	Revision Revision     `json:"revision"`
-	Pack     *skills.Pack `json:"pack"`
+	folder, err := lockPath(filepath.Dir(r.dir), syscall.LOCK_EX)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	if head, err := r.objects.Resolve(mainRef); err != nil || head != revision.id() {
+		return err
+	}
+	return r.writeHint(goodFile, revision, nil)
 }
 
 // recall returns the View that the stored index describes, or nil.
 func (r *registry) recall() *View {
-	var stored storedIndex
-	data, err := os.ReadFile(r.memory.indexFile())
-	if err != nil || json.Unmarshal(data, &stored) != nil || stored.Pack == nil {
+	stored := r.readHint(indexFile)
+	if stored.Pack == nil {
 		return nil
 	}
 	root, err := r.objects.TreeOf(stored.Revision.id())
@@ -64,12 +85,8 @@ func (r *registry) storeIndex() {
 	if r.served.Revision == r.indexed {
 		return
 	}
-	data, err := json.Marshal(storedIndex{r.served.Revision, r.served.Pack})
-	if err == nil {
-		err = r.memory.write(r.memory.indexFile(), data)
-	}
-	if err != nil {
-		r.log.Warn().Err(err).Msg("could not store the library's index, so the next start will be slower")
+	if err := r.writeHint(indexFile, r.served.Revision, r.served.Pack); err != nil {
+		r.library.log.Warn().Err(err).Msg("could not store the library's index, so the next start will be slower")
 	}
 	r.indexed = r.served.Revision
 }

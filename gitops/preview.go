@@ -64,7 +64,7 @@ func (l *Library) check(ctx context.Context, change Change) (*Preview, *outcome,
 	if err != nil {
 		return nil, nil, err
 	}
-	if o.end == o.base && !change.MayBeEmpty {
+	if len(o.fileDeltas()) == 0 && !change.MayBeEmpty {
 		return nil, nil, refusal.New(refusal.NoChange, "That would change nothing: the files are already as it leaves them. Read them, and send only what should differ.")
 	}
 	pack, report, err := check(o.files(o.end), before)

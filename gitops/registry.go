@@ -3,11 +3,8 @@ package gitops
 import (
 	"context"
 	"errors"
-	"path/filepath"
 	"strings"
 	"sync"
-
-	"github.com/rs/zerolog"
 
 	"amux/gitops/internal/git"
 	"amux/gitops/refusal"
@@ -19,11 +16,10 @@ const searchDepth = "100"
 
 // A registry follows the main branch of one Pack, and knows what to serve of it.
 type registry struct {
+	library *Library
 	dir     string // origin.git
 	git     git.Git
 	objects *git.Objects
-	memory  memory
-	log     zerolog.Logger
 
 	mu      sync.Mutex
 	synced  bool
@@ -34,8 +30,10 @@ type registry struct {
 }
 
 func (l *Library) openRegistry(ctx context.Context, namespace skills.Namespace, first func() skills.Files) (*registry, error) {
-	folder := l.packFolder(namespace)
-	r := &registry{dir: filepath.Join(folder, "origin.git"), memory: memory(folder), log: l.log}
+	r := &registry{library: l, dir: originOf(l.home, namespace)}
+	if lost := r.readHint(goodFile).Revision; lost != "" && absent(r.dir) {
+		l.log.Warn().Str("origin", r.dir).Msgf("the repository that held revision %s is gone, so amux starts a new one", lost.Short())
+	}
 	if err := l.prepareOrigin(ctx, r.dir, first); err != nil {
 		return nil, err
 	}
@@ -66,29 +64,35 @@ func (r *registry) sync(ctx context.Context) (served *View, invalid *refusal.Err
 	if r.synced && head == r.head {
 		return r.served, r.invalid, nil
 	}
+	if r.synced {
+		r.objects.Release() // whoever moved main may have repacked
+	}
 	view, report, err := r.load(r.served, Revision(head.String()))
 	switch {
 	case errors.Is(err, errNoCommit):
-		report.Findings = []skills.Finding{{Path: mainRef, Message: "is missing; point it at a commit that holds a Pack"}}
+		report.Findings = []skills.Finding{missingMain}
 	case err != nil:
 		return nil, nil, err
 	case report.OK():
 		r.serve(view)
 		return view, nil, nil
 	}
-	if r.served, err = r.lastKnownGood(ctx, head); err != nil {
+	if view, err = r.lastKnownGood(ctx, head); err != nil {
 		return nil, nil, err
 	}
-	r.synced, r.head, r.invalid = true, head, invalidMain(r.served.Revision, report)
-	r.log.Warn().Str("origin", r.dir).Msg(r.invalid.Message)
+	r.synced, r.head, r.served, r.invalid = true, head, view, invalidMain(view.Revision, report)
+	r.library.log.Warn().Str("origin", r.dir).Msg(r.invalid.Message)
 	return r.served, r.invalid, nil
 }
+
+var missingMain = skills.Finding{Path: mainRef, Message: "is missing; point it at a commit that holds a Pack"}
 
 func invalidMain(served Revision, report skills.Report) *refusal.Error {
 	refused := refusal.New(refusal.LibraryInvalid, "The library's main branch fails the Contract, so amux serves revision %s and changes nothing. "+
 		"Run `amux admin restore %s`, or commit a mended tree.", served.Short(), served)
 	if served == "" {
-		refused.Message = "The library's main branch fails the Contract, and no recent revision keeps it, so amux serves none of it. Commit a mended tree."
+		refused.Message = "The library's main branch fails the Contract, and no recent revision keeps it, so amux serves none of it. " +
+			"Commit a mended tree, or run `amux admin restore REVISION`."
 	}
 	refused.Findings = report.Findings
 	return refused
@@ -97,15 +101,15 @@ func invalidMain(served Revision, report skills.Report) *refusal.Error {
 // serve switches to a revision that keeps the Contract and is main. r.mu is held.
 func (r *registry) serve(view *View) {
 	r.synced, r.head, r.served, r.invalid = true, view.Revision.id(), view, nil
-	if err := r.memory.setGood(view.Revision); err != nil {
-		r.log.Warn().Err(err).Msg("could not record the last-known-good revision")
+	if err := r.storeGood(view.Revision); err != nil {
+		r.library.log.Warn().Err(err).Msg("could not record the last-known-good revision")
 	}
 }
 
 // lastKnownGood returns the revision that any process served last; or else the
 // newest one before head that keeps the Contract; or else an empty Pack.
 func (r *registry) lastKnownGood(ctx context.Context, head git.ID) (*View, error) {
-	candidates := []Revision{r.memory.good()}
+	candidates := []Revision{r.readHint(goodFile).Revision}
 	if head != (git.ID{}) {
 		// A history that cannot be walked offers no candidates.
 		listed, _ := r.git.Run(ctx, nil, "rev-list", "--first-parent", "--skip=1", "-n", searchDepth, head.String())
@@ -118,7 +122,7 @@ func (r *registry) lastKnownGood(ctx context.Context, head git.ID) (*View, error
 		if err == nil && report.OK() {
 			return view, nil
 		} else if err != nil && !errors.Is(err, errNoCommit) {
-			return r.served, err
+			return nil, err
 		}
 	}
 	return newView("", git.FS{Store: r.objects, Root: git.EmptyTree}, &skills.Pack{}), ctx.Err()

@@ -1,127 +1,71 @@
 package gitops
 
 import (
-	"context"
+	"errors"
+	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
-
-	"amux/gitops/internal/git"
-	"amux/skills"
 )
 
-const scratchName = "scratch"
-
 // scratchFolder is in the home, so that what is built there can be renamed into an origin.
-func (l *Library) scratchFolder() string { return filepath.Join(l.home, scratchName) }
+func (l *Library) scratchFolder() string { return filepath.Join(l.home, "scratch") }
 
-// inScratch gives work an empty folder, and removes it afterwards. Its shared
-// lock keeps sweepScratch away meanwhile.
+// inScratch gives work an empty folder, and removes it afterwards. A lock on
+// the folder keeps sweepScratch away meanwhile.
 func (l *Library) inScratch(work func(dir string) error) error {
-	folder, err := os.Open(l.scratchFolder())
+	dir, err := l.claimScratch()
 	if err != nil {
-		return err
+		return l.explainFullDisk(err)
 	}
-	defer folder.Close()
-	if err := flock(folder, syscall.LOCK_SH); err != nil {
-		return err
-	}
-	dir, err := os.MkdirTemp(folder.Name(), "")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	return work(dir)
+	defer dir.Close()
+	defer os.RemoveAll(dir.Name())
+	return l.explainFullDisk(work(dir.Name()))
 }
 
-// sweepScratch removes what killed processes left, unless a live one is at work there.
-func (l *Library) sweepScratch() error {
+func (l *Library) claimScratch() (*os.File, error) {
 	if err := os.MkdirAll(l.scratchFolder(), 0o700); err != nil {
-		return err
+		return nil, err
 	}
-	folder, err := os.Open(l.scratchFolder())
+	// No sweep may come between making the folder and locking it.
+	parent, err := lockPath(l.scratchFolder(), syscall.LOCK_SH)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer folder.Close()
-	if flock(folder, syscall.LOCK_EX|syscall.LOCK_NB) != nil {
-		return nil
+	defer parent.Close()
+	dir, err := os.MkdirTemp(parent.Name(), "")
+	if err != nil {
+		return nil, err
 	}
-	names, err := folder.Readdirnames(0)
-	for _, name := range names {
-		if err := os.RemoveAll(filepath.Join(folder.Name(), name)); err != nil {
-			l.log.Warn().Err(err).Msg("could not remove an old scratch folder")
-		}
+	return lockPath(dir, syscall.LOCK_EX)
+}
+
+func (l *Library) explainFullDisk(err error) error {
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+		return fmt.Errorf("the disk is full, so nothing in %s was changed; free some space and try again (%w)", l.home, err)
 	}
 	return err
 }
 
-const benchConfig = `[core]
-	bare = true
-	logAllRefUpdates = false
-	protectHFS = true
-	protectNTFS = true
-	quotePath = false
-	looseCompression = 1
-[fastimport]
-	unpackLimit = 0
-`
-
-// noFilters keeps every file's bytes as they are.
-const noFilters = "* -text -eol -ident -filter -working-tree-encoding\n"
-
-// A bench is a throw-away repository. It borrows origin's objects, and writes
-// only to itself. A worktree of origin would leave objects there, and race
-// with its siblings.
-type bench struct {
-	git.Git
-
-	dir      string
-	worktree git.Git
-	trees    *git.TreeWriter
-}
-
-// onBench gives work a bench. Writing its few files is quicker than git init.
-func (l *Library) onBench(ctx context.Context, work func(*bench) error) error {
-	return l.inScratch(func(dir string) error {
-		b := &bench{dir: dir}
-		b.Git, b.worktree = l.git.Bare(b.path("git")), l.git.In(b.path("work"))
-		err := skills.Files{
-			"HEAD":                    {Data: []byte("ref: " + mainRef + "\n")},
-			"config":                  {Data: []byte(benchConfig)},
-			"info/attributes":         {Data: []byte(noFilters)},
-			"objects/info/alternates": {Data: []byte(git.Quote(filepath.Join(l.local.dir, "objects")) + "\n")},
-		}.Write(b.path("git"))
-		if err != nil {
-			return err
-		}
-		if err := os.Mkdir(b.path("git", "refs"), 0o700); err != nil {
-			return err
-		}
-		if b.trees, err = b.NewTreeWriter(ctx); err != nil {
-			return err
-		}
-		defer b.trees.Close()
-		return work(b)
-	})
-}
-
-func (b *bench) path(elements ...string) string {
-	return filepath.Join(b.dir, filepath.Join(elements...))
-}
-
-var globQuoter = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)
-
-// markBinary has diffs name these files and not print them. Git's own test
-// looks only for a NUL near the start.
-func (b *bench) markBinary(paths []string) error {
-	if len(paths) == 0 {
+// sweepScratch removes the folders of processes that were killed.
+func (l *Library) sweepScratch() error {
+	parent, err := lockPath(l.scratchFolder(), syscall.LOCK_EX)
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil
+	} else if err != nil {
+		return err
 	}
-	attributes := []byte(noFilters)
-	for _, path := range paths {
-		attributes = append(attributes, git.Quote("/"+globQuoter.Replace(path))+" -diff\n"...)
+	defer parent.Close()
+	names, err := parent.Readdirnames(0)
+	for _, name := range names {
+		dir, err := lockPath(filepath.Join(parent.Name(), name), syscall.LOCK_EX|syscall.LOCK_NB)
+		if err != nil {
+			continue // it is in use, or has just gone
+		}
+		if err := errors.Join(os.RemoveAll(dir.Name()), dir.Close()); err != nil {
+			l.log.Warn().Err(err).Msg("could not remove an old scratch folder")
+		}
 	}
-	return os.WriteFile(b.path("git", "info", "attributes"), attributes, 0o600)
+	return err
 }

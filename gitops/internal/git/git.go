@@ -26,7 +26,18 @@ const minMajor, minMinor = 2, 36
 // grace is how long git has to end by itself before it is killed.
 const grace = 2 * time.Second
 
-var environment = []string{
+// settings outrank the config of a repository that someone else made.
+var settings = [][2]string{
+	{"core.hooksPath", os.DevNull},
+	{"core.fsmonitor", "false"},
+	{"core.fsyncMethod", "fsync"}, // on macOS the default does not reach the disk
+	{"log.showSignature", "false"},
+	{"log.follow", "false"},
+	{"i18n.logOutputEncoding", "UTF-8"},
+	{"trailer.separators", ":"},
+}
+
+var environment = append([]string{
 	"LC_ALL=C",
 	"GIT_CONFIG_NOSYSTEM=1",
 	"GIT_CONFIG_GLOBAL=" + os.DevNull,
@@ -34,12 +45,18 @@ var environment = []string{
 	"GIT_NO_REPLACE_OBJECTS=1",
 	"GIT_LITERAL_PATHSPECS=1",
 	"GIT_TERMINAL_PROMPT=0",
+	"GIT_NO_LAZY_FETCH=1",
+	"GIT_DEFAULT_REF_FORMAT=files",
 	"GIT_AUTHOR_NAME=amux", "GIT_AUTHOR_EMAIL=amux@localhost",
 	"GIT_COMMITTER_NAME=amux", "GIT_COMMITTER_EMAIL=amux@localhost",
-	// These outrank the config of a repository that someone else made.
-	"GIT_CONFIG_COUNT=2",
-	"GIT_CONFIG_KEY_0=core.hooksPath", "GIT_CONFIG_VALUE_0=" + os.DevNull,
-	"GIT_CONFIG_KEY_1=core.fsmonitor", "GIT_CONFIG_VALUE_1=false",
+}, settingVariables()...)
+
+func settingVariables() []string {
+	variables := []string{fmt.Sprint("GIT_CONFIG_COUNT=", len(settings))}
+	for i, setting := range settings {
+		variables = append(variables, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, setting[0]), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, setting[1]))
+	}
+	return variables
 }
 
 // A Git is the git program together with the place where it runs. It is a
@@ -171,8 +188,8 @@ func (e *Error) Error() string {
 
 // Is recognises a full disk, which git reports only in words.
 func (e *Error) Is(target error) bool {
-	return errors.Is(target, syscall.ENOSPC) &&
-		(strings.Contains(e.stderr, "No space left on device") || strings.Contains(e.stderr, "Out of diskspace"))
+	said := func(words string) bool { return strings.Contains(e.stderr, words) }
+	return errors.Is(target, syscall.ENOSPC) && (said("No space left on device") || said("Out of diskspace") || said("quota exceeded"))
 }
 
 var quoter = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)

@@ -32,10 +32,19 @@ func (g Git) NewObjects() *Objects { return &Objects{git: g} }
 // Close ends git. Later reads fail.
 func (o *Objects) Close() {
 	o.mu.Lock()
-	defer o.mu.Unlock()
 	o.closed = true
+	o.mu.Unlock()
+	o.Release()
+}
+
+// Release ends git until the next read. While it runs, the packs that it has
+// opened keep their room on the disk, even if a repack has deleted them.
+func (o *Objects) Release() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
 	if o.batch != nil {
 		_ = o.batch.close() // it wrote nothing, so how it ended does not matter
+		o.batch = nil
 	}
 }
 

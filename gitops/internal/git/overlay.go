@@ -117,7 +117,8 @@ func (o *Overlay) edit(prefix string, id ID, nodes map[string]Node) (ID, error) 
 		}
 		changes = append(changes, Entry{name, now})
 	}
-	tree = tree.With(changes)
+	// Git's index cannot hold an empty folder, which a tree made by hand may list.
+	tree = slices.DeleteFunc(tree.With(changes), func(e Entry) bool { return e.ID == EmptyTree })
 	id = tree.id()
 	o.trees[id] = tree
 	return id, nil

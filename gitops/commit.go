@@ -1,0 +1,130 @@
+package gitops
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"amux/gitops/internal/git"
+)
+
+// A commit is a tree that keeps the Contract, on its way to main.
+type commit struct {
+	// from is where main has to be. That is parent, unless main is missing.
+	from    git.ID
+	parent  Revision
+	after   *View
+	objects []git.ID // those on the bench that origin may lack
+	message string
+	guard   func() error
+}
+
+// commit is the one way that the local Pack's main moves. It returns a Revision
+// exactly if it did. All that needs room on the disk is done first, on the bench.
+func (l *Library) commit(ctx context.Context, b *bench, c commit) (Revision, error) {
+	line, err := b.Line(ctx, strings.NewReader(c.message), "commit-tree", "-p", string(c.parent), string(c.after.Tree))
+	if err != nil {
+		return "", err
+	}
+	revision, err := ParseRevision(line)
+	if err != nil {
+		return "", err
+	}
+	pack, err := b.pack(ctx, append(c.objects, revision.id()))
+	if err != nil {
+		return "", err
+	}
+	r := l.local
+	err = l.locked(ctx, func(lock *os.File) error {
+		if err := cmp.Or(r.expect(c.from, c.parent), removeStale(r.dir, refLocks...)); err != nil {
+			return err
+		}
+		if err := cmp.Or(c.guard(), context.Cause(ctx)); err != nil {
+			return err
+		}
+		if err := r.receive(pack); err != nil {
+			return err
+		}
+		if err := r.advance(context.WithoutCancel(ctx), lock, c, revision); err != nil {
+			return err
+		}
+		r.mu.Lock()
+		r.serve(newView(revision, git.FS{Store: r.objects, Root: c.after.files.Root}, c.after.Pack))
+		r.mu.Unlock()
+		l.tidyIfDue(ctx, lock)
+		return nil
+	})
+	if err != nil {
+		return "", err
+	}
+	return revision, nil
+}
+
+// expect refuses unless main is at want, where a change to base needs it.
+func (r *registry) expect(want git.ID, base Revision) error {
+	head, err := r.objects.Resolve(mainRef)
+	if err == nil && head != want {
+		return Conflict(Revision(head.String()), base)
+	}
+	return err
+}
+
+// pack writes objects into one durable pack, and returns its path without a suffix.
+func (b *bench) pack(ctx context.Context, objects []git.ID) (string, error) {
+	var list strings.Builder
+	for _, id := range objects {
+		list.WriteString(id.String() + "\n")
+	}
+	name, err := b.Line(ctx, strings.NewReader(list.String()), "pack-objects", "-q", "--window=0", b.path("pack"))
+	if err != nil {
+		return "", err
+	}
+	pack := b.path("pack-" + name)
+	return pack, errors.Join(syncPath(pack+".pack"), syncPath(pack+".idx"))
+}
+
+func (r *registry) packFolder() string { return filepath.Join(r.dir, "objects", "pack") }
+
+// receive moves a pack into origin. Git sees it once its index is there.
+func (r *registry) receive(pack string) error {
+	if err := os.MkdirAll(r.packFolder(), 0o755); err != nil {
+		return err
+	}
+	for _, file := range []string{pack + ".pack", pack + ".idx"} {
+		if err := os.Rename(file, filepath.Join(r.packFolder(), filepath.Base(file))); err != nil {
+			return err
+		}
+	}
+	return syncPath(r.packFolder())
+}
+
+// advance is the commit point. It fails only if main was not moved.
+func (r *registry) advance(ctx context.Context, lock *os.File, c commit, revision Revision) error {
+	if _, failed := r.git.Holding(lock).Run(ctx, nil, "update-ref", mainRef, string(revision), c.from.String()); failed != nil {
+		// Git may have failed after its work, and main may have been moved by hand before or since.
+		moved, err := r.reaches(ctx, revision)
+		if err != nil {
+			return fmt.Errorf("%s, and main cannot be read (%s); publish again, which cannot make a second commit", failed.Error(), err.Error())
+		} else if !moved {
+			return cmp.Or(r.expect(c.from, c.parent), failed)
+		}
+	}
+	if err := syncPath(filepath.Join(r.dir, filepath.Dir(mainRef))); err != nil {
+		r.library.log.Warn().Err(err).Msg("could not sync the new revision to disk")
+	}
+	return nil
+}
+
+// reaches reports whether a revision is in main's history.
+func (r *registry) reaches(ctx context.Context, revision Revision) (bool, error) {
+	head, err := r.objects.Resolve(mainRef)
+	if err != nil || head == revision.id() || head == (git.ID{}) {
+		return head == revision.id(), err
+	}
+	beyond, err := r.git.Line(ctx, nil, "rev-list", "-n", "1", string(revision), "^"+head.String())
+	return beyond == "", err
+}

@@ -1,0 +1,76 @@
+// Package archive is the file format of a backup: a zip of a flat folder,
+// marked with a version.
+package archive
+
+import (
+	"archive/zip"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+)
+
+const (
+	// mark is the zip's comment.
+	mark    = "amux backup, format %d"
+	version = 1
+)
+
+// ErrForeign says that a file is no backup, or only the start of one.
+var ErrForeign = errors.New("not a whole amux backup")
+
+// Write archives the files in dir. They are stored as they are, since git has compressed the bulk.
+func Write(out io.Writer, dir string) error {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return err
+	}
+	w := zip.NewWriter(out)
+	for _, entry := range entries {
+		if err := add(w, filepath.Join(dir, entry.Name())); err != nil {
+			return err
+		}
+	}
+	return errors.Join(w.SetComment(fmt.Sprintf(mark, version)), w.Close())
+}
+
+func add(w *zip.Writer, path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	header := &zip.FileHeader{Name: info.Name(), Method: zip.Store, Modified: info.ModTime()}
+	header.SetMode(0o600)
+	member, err := w.CreateHeader(header)
+	if err == nil {
+		_, err = io.Copy(member, file)
+	}
+	return err
+}
+
+// Open opens an archive whose format this amux reads. Reading a member checks its CRC.
+func Open(path string) (*zip.ReadCloser, error) {
+	r, err := zip.OpenReader(path)
+	if errors.Is(err, zip.ErrFormat) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return nil, ErrForeign
+	} else if err != nil {
+		return nil, err
+	}
+	var found int
+	if _, err = fmt.Sscanf(r.Comment, mark, &found); err != nil {
+		err = ErrForeign
+	} else if found > version {
+		err = fmt.Errorf("a newer amux wrote it (format %d, and this one reads up to %d); upgrade amux", found, version)
+	}
+	if err != nil {
+		_ = r.Close()
+		return nil, err
+	}
+	return r, nil
+}

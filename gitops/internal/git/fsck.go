@@ -1,0 +1,23 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"strings"
+)
+
+// Fsck reads every object of g's repository, and returns git's account of the
+// damage, a line at a time. A sound repository has none.
+func (g Git) Fsck(ctx context.Context) ([]string, error) {
+	var stdout strings.Builder
+	err := g.run(ctx, nil, &stdout, []string{"fsck", "--full", "--no-dangling", "--no-progress"})
+	failed, ok := errors.AsType[*Error](err)
+	if !ok || failed.Exit <= 0 {
+		return nil, err
+	}
+	lines := strings.FieldsFunc(failed.stderr+"\n"+stdout.String(), func(r rune) bool { return r == '\n' })
+	if len(lines) == 0 {
+		return nil, err
+	}
+	return lines, nil
+}
