@@ -119,6 +119,9 @@ func (h *home) openLibrary(ctx context.Context) (err error) {
 		return err
 	}
 	h.onClose(h.store.Close)
+	if err := h.library.FinishRecovery(ctx, func(dir string) error { return h.store.Recover(ctx, dir) }); err != nil {
+		return err
+	}
 	h.editor, err = authoring.NewEditor(ctx, h.library, h.store, h.config.Authoring)
 	return err
 }

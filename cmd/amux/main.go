@@ -43,6 +43,7 @@ func run(ctx context.Context) int {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(
+		adminCommand(),
 		agentCommand(),
 		chatCommand(),
 		checkCommand(),

@@ -24,11 +24,16 @@ import (
 var migrations embed.FS
 
 // A Store is the state database of one home.
-type Store struct{ db *sql.DB }
+type Store struct {
+	db   *sql.DB
+	path string
+}
+
+const fileName = "state.db"
 
 // Open opens state.db in home, creating it or bringing its schema up to date.
 func Open(ctx context.Context, home string) (*Store, error) {
-	path := filepath.Join(home, "state.db")
+	path := filepath.Join(home, fileName)
 	// SQLite does not wait for a rival while it puts a new file in WAL mode.
 	opening := flock.New(path + ".lock")
 	if err := opening.Lock(); err != nil {
@@ -48,7 +53,7 @@ func Open(ctx context.Context, home string) (*Store, error) {
 	}
 	// Writers queue here, which is fairer and quicker than SQLite's busy loop.
 	db.SetMaxOpenConns(1)
-	s := &Store{db}
+	s := &Store{db, path}
 	if err := s.migrate(ctx); err != nil {
 		_ = db.Close()
 		return nil, fmt.Errorf("open %s: %w", path, err)

@@ -1,0 +1,94 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"amux/bridge/terminal"
+	"amux/gitops"
+	"amux/gitops/refusal"
+	"amux/skills"
+)
+
+func adminCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:    "admin",
+		Short:  "Inspect, mend and back up the library",
+		Hidden: true,
+		Args:   cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			return usageError{errors.New("name what to do, such as status")}
+		},
+	}
+	command.AddCommand(
+		backupCommand(),
+		gcCommand(),
+		recoverCommand(),
+		restoreCommand(),
+		statusCommand(),
+		verifyCommand(),
+	)
+	return command
+}
+
+// asAdmin runs do as the owner, on a library that exists. Starting an empty one
+// would hide a wrong AMUX_HOME, and stand in the way of a recovery.
+func asAdmin(do action) func(*cobra.Command, []string) error {
+	return inHome(asOwner(func(ctx context.Context, h *home, args []string) error {
+		if !gitops.Exists(h.path) {
+			return fmt.Errorf("%s has no library; check AMUX_HOME, or fill it with `amux admin recover FILE`", h.path)
+		}
+		return withLibrary(do)(ctx, h, args)
+	}))
+}
+
+func restoreCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "restore REVISION",
+		Short: "Add a commit that makes the whole library what it was at a revision",
+		Args:  cobra.ExactArgs(1),
+		RunE: asAdmin(func(ctx context.Context, h *home, args []string) error {
+			to, err := h.library.Resolve(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			revision, err := h.library.Restore(ctx, to, gitops.Trailer{Key: "Amux-Approved-By", Value: terminal.Owner().ID})
+			if refusal.Is(err, refusal.NoChange) {
+				say("%v", err)
+				return nil
+			} else if err != nil {
+				return err
+			}
+			say("Restored the library to %s, as revision %s. New Sessions use it.", to.Short(), revision)
+			return nil
+		}),
+	}
+}
+
+func gcCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "gc",
+		Short: "Repack the library, and remove what killed processes left",
+		Args:  cobra.NoArgs,
+		RunE: asAdmin(func(ctx context.Context, h *home, _ []string) error {
+			before, err := h.library.Status(ctx, skills.Local)
+			if err != nil {
+				return err
+			}
+			if err := h.library.Tidy(ctx); err != nil {
+				return err
+			}
+			if _, err := h.localLauncher(); err != nil { // which sweeps the folders of dead agents
+				return err
+			}
+			after, err := h.library.Status(ctx, skills.Local)
+			if err == nil {
+				say("The library took %s, and now takes %s.", diskUse(before), diskUse(after))
+			}
+			return err
+		}),
+	}
+}

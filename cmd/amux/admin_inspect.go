@@ -1,0 +1,104 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"amux/gitops"
+	"amux/skills"
+)
+
+// A homeStatus is what admin status prints. A home with no library has no Packs.
+type homeStatus struct {
+	Version string         `json:"version"`
+	Home    string         `json:"home"`
+	Local   *gitops.Status `json:"local"`
+	Builtin *gitops.Status `json:"builtin"`
+}
+
+func statusCommand() *cobra.Command {
+	var asJSON bool
+	command := &cobra.Command{
+		Use:   "status",
+		Short: "Show what is served, and how much room it takes",
+		Args:  cobra.NoArgs,
+		RunE: inHome(asOwner(func(ctx context.Context, h *home, _ []string) error {
+			status, err := h.status(ctx)
+			if err != nil {
+				return err
+			} else if asJSON {
+				return printJSON(status)
+			}
+			say("amux %s in %s", status.Version, status.Home)
+			if status.Local == nil {
+				say("There is no library yet.")
+				return nil
+			}
+			printStatus(skills.Local, *status.Local)
+			printStatus(skills.Builtin, *status.Builtin)
+			return nil
+		})),
+	}
+	jsonFlag(command, &asJSON)
+	return command
+}
+
+func (h *home) status(ctx context.Context) (homeStatus, error) {
+	status := homeStatus{Version: version, Home: h.path}
+	if !gitops.Exists(h.path) {
+		return status, nil
+	}
+	if err := h.openLibrary(ctx); err != nil {
+		return status, err
+	}
+	local, err := h.library.Status(ctx, skills.Local)
+	if err != nil {
+		return status, err
+	}
+	builtin, err := h.library.Status(ctx, skills.Builtin)
+	status.Local, status.Builtin = &local, &builtin
+	return status, err
+}
+
+func printStatus(namespace skills.Namespace, s gitops.Status) {
+	say("\n%s: %s", namespace, s.Origin)
+	say("  main       %s", cmp.Or(s.Main, "missing"))
+	if len(s.Findings) > 0 {
+		say("  serving    %s (last-known-good), because main fails the Contract:", cmp.Or(s.Serving, "nothing"))
+	}
+	for _, finding := range s.Findings {
+		say("             %s", finding)
+	}
+	say("  revisions  %d\n  experts    %d\n  Skills     %d\n  on disk    %s", s.Revisions, s.Experts, s.Skills, diskUse(s))
+}
+
+func diskUse(s gitops.Status) string { return fmt.Sprintf("%d KiB", (s.Bytes+1023)/1024) }
+
+func verifyCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "verify",
+		Short: "Read every object and the state database, and run the whole Contract",
+		Args:  cobra.NoArgs,
+		RunE: asAdmin(func(ctx context.Context, h *home, _ []string) error {
+			problems, err := h.library.Verify(ctx)
+			if err != nil {
+				return err
+			}
+			if err := h.store.Verify(ctx); err != nil {
+				problems = append(problems, err.Error())
+			}
+			if len(problems) == 0 {
+				say("The library and the state database are sound.")
+				return nil
+			}
+			for _, problem := range problems {
+				say("%s", problem)
+			}
+			say("For a main that fails the Contract, run `amux admin restore REVISION`. For damage, run `amux admin recover FILE` in a new home.")
+			return errReported
+		}),
+	}
+}
