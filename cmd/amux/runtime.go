@@ -16,7 +16,9 @@ import (
 
 // localLauncher starts this home's agents on this machine.
 func (h *home) localLauncher() (*agent.Local, error) {
-	local, err := agent.NewLocal(agent.LocalOptions{Home: h.path, Agents: h.config.Agents, Default: h.config.DefaultAgent, Log: h.log})
+	local, err := agent.NewLocal(agent.LocalOptions{
+		Home: h.path, Agents: h.config.Agents, Default: h.config.DefaultAgent, Secrets: h.config.Bots.SecretVariables(), Log: h.log,
+	})
 	if err == nil {
 		h.onClose(local.Close)
 	}

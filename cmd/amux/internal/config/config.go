@@ -26,6 +26,7 @@ type Config struct {
 	DefaultAgent string                  `yaml:"default_agent"`
 	Agents       map[string]agent.Config `yaml:"agents"`
 	Authoring    authoring.Policy        `yaml:"authoring"`
+	Bots         Bots                    `yaml:"bots"`
 	MaxAgents    int                     `yaml:"max_agents"`
 }
 
@@ -50,7 +51,7 @@ func Load(home string) (Config, error) {
 		return config, err
 	}
 	if err = decode(data, &config); err == nil {
-		err = config.validate()
+		err = errors.Join(config.validate(), config.Bots.validate(Path(home)))
 	}
 	if err != nil {
 		return config, fmt.Errorf("%s: %w", Path(home), err)

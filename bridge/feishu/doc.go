@@ -1,0 +1,2 @@
+// Package feishu runs amux as a bot in Feishu or Lark.
+package feishu

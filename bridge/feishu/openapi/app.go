@@ -1,0 +1,76 @@
+package openapi
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	larkcore "github.com/larksuite/oapi-sdk-go/v3/core"
+	"github.com/larksuite/oapi-sdk-go/v3/ws"
+)
+
+// A Bot is how an app appears in chats.
+type Bot struct {
+	OpenID string `json:"open_id"`
+	Name   string `json:"app_name"`
+}
+
+// Bot looks up the app's own identity.
+func (c *Client) Bot(ctx context.Context) (Bot, error) {
+	var answer struct{ Bot Bot }
+	err := c.call(ctx, briefly, get("/open-apis/bot/v3/info", nil), &answer)
+	if err == nil && answer.Bot.OpenID == "" {
+		err = errors.New("the app has no bot; enable its bot ability, and publish a version")
+	}
+	return answer.Bot, err
+}
+
+// tenantMember is the type of an app's owner who is a person.
+const tenantMember = 2
+
+// Owner looks up the open_id of the app's owner, or of its creator if no person owns it.
+func (c *Client) Owner(ctx context.Context) (string, error) {
+	var answer struct {
+		Data struct {
+			App struct {
+				Creator string `json:"creator_id"`
+				Owner   struct {
+					ID        string `json:"owner_id"`
+					Type      int    `json:"type"`
+					OwnerType int    `json:"owner_type"`
+				}
+			}
+		}
+	}
+	query := larkcore.QueryParams{"lang": {"en_us"}, "user_id_type": {"open_id"}}
+	if err := c.call(ctx, briefly, get("/open-apis/application/v6/applications/me", query), &answer); err != nil {
+		return "", err
+	}
+	app := answer.Data.App
+	owner := app.Creator
+	if cmp.Or(app.Owner.Type, app.Owner.OwnerType) == tenantMember {
+		owner = app.Owner.ID
+	}
+	if owner == "" {
+		return "", errors.New("Feishu names no owner for the app")
+	}
+	return owner, nil
+}
+
+// Connections counts the app's long connections. Each event goes to one of them at random.
+func (c *Client) Connections(ctx context.Context) (int, error) {
+	var answer struct {
+		Data struct {
+			Count int `json:"online_instance_cnt"`
+		}
+	}
+	err := c.call(ctx, briefly, get("/open-apis/event/v1/connection", nil), &answer)
+	return answer.Data.Count, err
+}
+
+// Bootstrap checks that Feishu would let the app connect, without connecting.
+// An app of the other brand can get a token and still fail here.
+func (c *Client) Bootstrap(ctx context.Context) error {
+	request := post(ws.GenEndpointUri, ws.BootstrapRequest{AppID: c.app.ID, AppSecret: c.app.Secret})
+	return retry(ctx, briefly, func() error { return c.exchange(ctx, request, "", nil) })
+}

@@ -1,0 +1,213 @@
+// Package openapi speaks to Feishu's Open Platform through its Go SDK: the few
+// REST calls that a bot needs, and the long connection that brings it events.
+package openapi
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	larkcore "github.com/larksuite/oapi-sdk-go/v3/core"
+	"github.com/rs/zerolog"
+)
+
+// The base URLs of the two brands. An app belongs to one of them.
+const (
+	FeishuURL = "https://open.feishu.cn"
+	LarkURL   = "https://open.larksuite.com"
+)
+
+const (
+	// MaxAnswer is the most that is read of one answer, and so of a file.
+	MaxAnswer = 1 << 20
+
+	requestTimeout = 30 * time.Second
+	// tokenMargin is how long before its expiry a token is replaced.
+	tokenMargin = 3 * time.Minute
+)
+
+// An App is a self-built app's credentials, and the platform that issued them.
+type App struct{ ID, Secret, BaseURL string }
+
+// A Client makes the calls of one app. It is safe for concurrent use.
+type Client struct {
+	app App
+	sdk *larkcore.Config
+
+	// The SDK's own cache is shared by the process, and keeps a token that Feishu has rejected.
+	mu      sync.Mutex
+	token   string
+	renewAt time.Time
+}
+
+// New returns a Client. It makes no call.
+func New(app App, log zerolog.Logger) *Client {
+	return &Client{app: app, sdk: &larkcore.Config{
+		BaseUrl: app.BaseURL, AppId: app.ID, AppSecret: app.Secret, AppType: larkcore.AppTypeSelfBuilt,
+		HttpClient:   boundedClient{&http.Client{Timeout: requestTimeout}},
+		Serializable: &larkcore.DefaultSerialization{},
+		Logger:       sdkLog{log},
+	}}
+}
+
+// Authenticate checks that the app's credentials buy a token.
+func (c *Client) Authenticate(ctx context.Context) error {
+	return retry(ctx, briefly, func() error {
+		_, err := c.liveToken(ctx, "")
+		return err
+	})
+}
+
+// liveToken returns a tenant token, and fetches one if it holds none but dead.
+func (c *Client) liveToken(ctx context.Context, dead string) (string, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.token != dead && time.Now().Before(c.renewAt) {
+		return c.token, nil
+	}
+	var answer struct {
+		Token  string `json:"tenant_access_token"`
+		Expire int    `json:"expire"`
+	}
+	credentials := larkcore.SelfBuiltTenantAccessTokenReq{AppID: c.app.ID, AppSecret: c.app.Secret}
+	if err := c.exchange(ctx, post(larkcore.TenantAccessTokenInternalUrlPath, credentials), "", &answer); err != nil {
+		return "", err
+	}
+	if answer.Token == "" {
+		return "", &Error{Status: http.StatusOK, Message: "the answer holds no token; check base_url"}
+	}
+	// Without its monotonic reading, the time also passes while the machine sleeps.
+	c.token, c.renewAt = answer.Token, time.Now().Round(0).Add(time.Duration(answer.Expire)*time.Second-tokenMargin)
+	return c.token, nil
+}
+
+func get(path string, query larkcore.QueryParams) *larkcore.ApiReq {
+	return &larkcore.ApiReq{HttpMethod: http.MethodGet, ApiPath: path, QueryParams: query}
+}
+
+func post(path string, body any) *larkcore.ApiReq {
+	return &larkcore.ApiReq{HttpMethod: http.MethodPost, ApiPath: path, Body: body}
+}
+
+// call makes a request as the app, and fetches a new token if Feishu rejects the one it holds.
+func (c *Client) call(ctx context.Context, patience time.Duration, request *larkcore.ApiReq, answer any) error {
+	return retry(ctx, patience, func() (err error) {
+		var token string
+		for range 2 {
+			if token, err = c.liveToken(ctx, token); err != nil {
+				return err
+			}
+			if err = c.exchange(ctx, request, token, answer); KindOf(err) != deadToken {
+				break
+			}
+		}
+		return err
+	})
+}
+
+// exchange makes one request. It decodes the answer as JSON, unless that is nil or a *[]byte.
+func (c *Client) exchange(ctx context.Context, request *larkcore.ApiReq, token string, answer any) error {
+	options := []larkcore.RequestOptionFunc{larkcore.WithTenantAccessToken(token)}
+	file, download := answer.(*[]byte)
+	if download {
+		options = append(options, larkcore.WithFileDownload())
+	}
+	response, err := larkcore.Request(ctx, request, c.sdk, options...)
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return ErrTooLarge
+	} else if err != nil {
+		return &Error{Message: err.Error()}
+	}
+	if download && response.StatusCode == http.StatusOK {
+		*file = response.RawBody
+		return nil
+	}
+	refused := &Error{Status: response.StatusCode}
+	if json.Unmarshal(response.RawBody, refused) != nil {
+		refused.Message = "the answer is not JSON; check base_url"
+	} else if refused.Code == 0 && refused.Status == http.StatusOK {
+		if answer == nil {
+			return nil
+		}
+		return json.Unmarshal(response.RawBody, answer)
+	}
+	refused.Message = c.redact(refused.Message, token)
+	if seconds, err := strconv.Atoi(response.Header.Get("x-ogw-ratelimit-reset")); err == nil {
+		refused.wait = time.Duration(seconds) * time.Second
+	}
+	return refused
+}
+
+// redact keeps credentials that a server has echoed out of logs and chats.
+func (c *Client) redact(text, token string) string {
+	for _, secret := range []string{c.app.Secret, token} {
+		if secret != "" {
+			text = strings.ReplaceAll(text, secret, "[secret]")
+		}
+	}
+	return text
+}
+
+// How long a call is retried while Feishu is throttling it or cannot be reached.
+const (
+	briefly      = 2 * time.Second
+	persistently = 10 * time.Minute // well within the hour for which a uuid is remembered
+)
+
+// maxServerErrors ends the retries of a request that Feishu keeps failing on.
+const maxServerErrors = 6
+
+func retry(ctx context.Context, patience time.Duration, try func() error) error {
+	var (
+		last     error
+		failures int
+	)
+	_, err := backoff.Retry(ctx, func() (nothing struct{}, _ error) {
+		last = try()
+		refused, ok := errors.AsType[*Error](last)
+		if ok && refused.Status >= http.StatusInternalServerError {
+			failures++
+		}
+		switch {
+		case KindOf(last) != Passing || failures == maxServerErrors:
+			return nothing, backoff.Permanent(last)
+		case refused.wait > 0:
+			return nothing, &backoff.RetryAfterError{Duration: refused.wait}
+		default:
+			return nothing, last
+		}
+	}, backoff.WithMaxElapsedTime(patience))
+	if err == nil {
+		return nil
+	}
+	return last
+}
+
+// A boundedClient stops the SDK from reading an answer of any size into memory.
+type boundedClient struct{ *http.Client }
+
+func (c boundedClient) Do(request *http.Request) (*http.Response, error) {
+	response, err := c.Client.Do(request)
+	if err == nil {
+		response.Body = http.MaxBytesReader(nil, response.Body, MaxAnswer)
+	}
+	return response, err
+}
+
+// An sdkLog passes on the SDK's errors. Its other levels hold whole events, or repeat what a call returns.
+type sdkLog struct{ log zerolog.Logger }
+
+func (sdkLog) Debug(context.Context, ...any) {}
+func (sdkLog) Info(context.Context, ...any)  {}
+func (sdkLog) Warn(context.Context, ...any)  {}
+
+func (l sdkLog) Error(_ context.Context, args ...any) {
+	l.log.Warn().Str("sdk", fmt.Sprint(args...)).Msg("an event from Feishu was not handled")
+}
