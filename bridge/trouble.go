@@ -29,6 +29,8 @@ var chineseRefusals = map[refusal.Code]string{
 	refusal.NotShown:             "没有对应的待处理预览",
 	refusal.ConfirmationRequired: "请看过最新的预览后再确认",
 	refusal.NoAgent:              "还没有可用的模型",
+	refusal.WorkerOffline:        "Worker 暂时不可用",
+	refusal.WorkerLost:           "与 Worker 的连接已断开，结果未知",
 	refusal.AgentFailed:          "Agent 出错",
 }
 

@@ -24,7 +24,7 @@ func chatCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: inHome(asOwner(func(ctx context.Context, h *home, _ []string) (err error) {
 			conversation.Insist = !conversation.Profile.IsZero()
-			if conversation.Workspace, err = workspacePath(conversation.Workspace); err != nil {
+			if conversation.Workspace, err = workspacePath(conversation.Workspace, conversation.Worker); err != nil {
 				return err
 			}
 			if err := h.keepLogOutOfChat(); err != nil {
@@ -43,16 +43,18 @@ func chatCommand() *cobra.Command {
 	}
 	command.Flags().TextVar(&conversation.Profile, "profile", skills.Ref{}, "the expert to talk to, as a `REF` (default: the last Session's, or builtin/assistant)")
 	command.Flags().StringVar(&conversation.Workspace, "workspace", "", "the `DIR` that the agent works in (default: an empty one)")
+	command.Flags().StringVar(&conversation.Worker, "worker", "", "the `NAME` of the worker that runs the agent, or any (default: this machine)")
 	command.Flags().BoolVar(&options.JSON, "json", false, "read and write one JSON object a line")
 	return command
 }
 
-// workspacePath makes a --workspace absolute. None stays none.
-func workspacePath(path string) (string, error) {
+// workspacePath makes a --workspace absolute. None stays none. With a worker it
+// is a path there, which only the worker can check.
+func workspacePath(path, worker string) (string, error) {
 	if path == "" {
 		return "", nil
 	}
-	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+	if info, err := os.Stat(path); worker == "" && (err != nil || !info.IsDir()) {
 		return "", fmt.Errorf("the workspace %s is not a folder; name one that exists", path)
 	}
 	return filepath.Abs(path)

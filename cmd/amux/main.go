@@ -49,6 +49,7 @@ func run(ctx context.Context) int {
 		checkCommand(),
 		listCommand(),
 		updateCommand(),
+		workerCommand(),
 	)
 	// Cobra reports bad usage before it runs anything.
 	parsed := false

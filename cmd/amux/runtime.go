@@ -11,6 +11,7 @@ import (
 	"amux/bridge"
 	"amux/mcp"
 	"amux/runtime/agent"
+	"amux/runtime/cluster"
 	"amux/runtime/hub"
 )
 
@@ -31,9 +32,15 @@ func (h *home) startHub(ctx context.Context) (*hub.Hub, error) {
 	if err != nil {
 		return nil, err
 	}
+	var sessions *hub.Hub
+	launcher := cluster.New(ctx, cluster.Options{
+		Roster: h.roster(), Local: local, Version: version, Log: h.log,
+		StopIdlest: func(among []string) bool { return sessions.StopIdlest(among) },
+	})
+	h.onClose(launcher.Close)
 	options := hub.Options{
 		Home: h.path, Library: h.library, Store: h.store, Editor: h.editor,
-		Launcher: local, Forget: local.Forget, MaxAgents: h.config.MaxAgents, Log: h.log,
+		Launcher: launcher, Forget: launcher.Forget, MaxAgents: h.config.MaxAgents, Log: h.log,
 	}
 	tools, err := mcp.Listen()
 	if err != nil {
@@ -41,7 +48,7 @@ func (h *home) startHub(ctx context.Context) (*hub.Hub, error) {
 	} else {
 		options.ToolsURL = tools.URL()
 	}
-	sessions, err := hub.New(options)
+	sessions, err = hub.New(options)
 	if err != nil {
 		return nil, err
 	}

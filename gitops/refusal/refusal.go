@@ -59,6 +59,8 @@ const (
 const (
 	NoAgent     Code = "no_agent"
 	AgentFailed Code = "agent_failed"
+	// WorkerOffline says that no worker could take a launch, so nothing was started.
+	WorkerOffline Code = "worker_offline"
 	// WorkerLost says that nobody knows what became of an agent on another machine.
 	WorkerLost Code = "worker_lost"
 )

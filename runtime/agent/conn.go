@@ -147,15 +147,17 @@ func (c *Conn) explain(err error) error {
 }
 
 // reason is what the agent said about a request that it refused.
-func (c *Conn) reason(err error) string {
+func (c *Conn) reason(err error) string { return c.process.reason(err) }
+
+func (p *Process) reason(err error) string {
 	refused, ok := errors.AsType[*acp.RequestError](err)
 	if !ok {
-		return c.process.secrets.quote(err.Error())
+		return p.secrets.quote(err.Error())
 	}
 	text := refused.Message
 	var data struct{ Details, Error string } // where the TypeScript and Go SDKs put the cause
 	if json.Unmarshal(refused.Data, &data) == nil && data.Details+data.Error != "" {
 		text += ": " + data.Details + data.Error
 	}
-	return c.process.secrets.quote(text)
+	return p.secrets.quote(text)
 }

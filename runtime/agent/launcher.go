@@ -24,7 +24,10 @@ type Launcher interface {
 }
 
 // A Want asks for a place to run. The zero Want is this machine's default agent.
-type Want struct{ Worker, Agent string }
+type Want struct {
+	Worker, Agent string
+	Session       string // if any worker will do, the one that this Session last ran on comes first
+}
 
 // A Placement is one agent on one machine.
 type Placement struct {

@@ -41,6 +41,10 @@ func (c *Conn) receive(sdk io.Writer) error {
 			return err
 		}
 	}
+	return whyEnded(lines)
+}
+
+func whyEnded(lines *bufio.Scanner) error {
 	if errors.Is(lines.Err(), bufio.ErrTooLong) {
 		return fmt.Errorf("it sent a message of over %d MiB", maxMessageBytes>>20)
 	}

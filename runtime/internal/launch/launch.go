@@ -42,7 +42,7 @@ func (t Terms) Reach() skills.Permission {
 
 // Settle chooses the agent, model and permission for expert in the caller's turn.
 func (s *Starter) Settle(ctx context.Context, caller turn.Caller, expert *gitops.Snapshot) (Terms, error) {
-	placement, err := s.Launcher.Place(ctx, agent.Want{Worker: caller.Conversation.Worker, Agent: expert.Profile.Agent})
+	placement, err := s.Launcher.Place(ctx, agent.Want{Worker: caller.Conversation.Worker, Agent: expert.Profile.Agent, Session: string(caller.Session)})
 	if err != nil {
 		return Terms{}, err
 	}
@@ -97,7 +97,8 @@ func (s *Starter) Start(ctx context.Context, order Order) (*Agent, error) {
 // Serves reports whether the agent can take a turn under these terms. If not,
 // it has to be launched again: lower for a member, say.
 func (a *Agent) Serves(terms Terms) bool {
-	return a.Alive() && a.terms.Permission == terms.Permission && a.terms.Workspace == terms.Workspace
+	return a.Alive() && a.terms.Permission == terms.Permission && a.terms.Workspace == terms.Workspace &&
+		a.terms.Placement.Worker == terms.Placement.Worker
 }
 
 // Prompt runs one turn, during which the agent's calls are the caller's.

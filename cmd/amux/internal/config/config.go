@@ -14,6 +14,7 @@ import (
 
 	"amux/runtime/agent"
 	"amux/runtime/authoring"
+	"amux/runtime/cluster"
 	"amux/runtime/consent"
 )
 
@@ -28,6 +29,7 @@ type Config struct {
 	Authoring    authoring.Policy        `yaml:"authoring"`
 	Bots         Bots                    `yaml:"bots"`
 	MaxAgents    int                     `yaml:"max_agents"`
+	Cluster      cluster.Config          `yaml:"cluster"`
 }
 
 func defaults() Config {
@@ -60,7 +62,7 @@ func Load(home string) (Config, error) {
 }
 
 func (c Config) validate() error {
-	var errs []error
+	errs := []error{c.Cluster.Validate()}
 	names := slices.Sorted(maps.Keys(c.Agents))
 	for _, name := range names {
 		errs = append(errs, c.Agents[name].Validate(name))

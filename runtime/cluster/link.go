@@ -1,0 +1,169 @@
+package cluster
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+	"golang.org/x/sync/semaphore"
+
+	"amux/runtime/agent"
+	"amux/runtime/cluster/internal/tunnel"
+)
+
+// A link is the hub's hold on one worker process, from its greeting until it is
+// lost. It outlasts connections. Every launch belongs to one link and ends with
+// it, and no link is ever resumed, so nothing can start twice.
+type link struct {
+	*account
+	id, worker string
+	agents     map[string]agent.Placement
+	capacity   int
+	slots      *semaphore.Weighted // first come, first served
+	tunnel     *tunnel.Tunnel
+	tools      *http.Transport
+	crowded    chan struct{} // nudges makeRoom
+	log        zerolog.Logger
+
+	life    context.Context
+	end     context.CancelCauseFunc // the cause completes "the worker was lost: "
+	silence *time.Timer
+
+	picked int // when it was last chosen for Any; guarded by the broker
+
+	mu       sync.Mutex
+	greeted  bool // its first heartbeat has come
+	draining bool
+	launches map[string]*launch // those that wait for a slot too
+}
+
+func (a *account) openLink(hello greeting) (_ *link, err error) {
+	b := a.broker
+	l := &link{
+		account: a, id: rand.Text(), worker: a.worker.Name, agents: hello.Agents, capacity: max(1, hello.MaxAgents),
+		tools: &http.Transport{}, crowded: make(chan struct{}, 1), launches: map[string]*launch{},
+		log: b.Log.With().Str("worker", a.worker.Name).Logger(),
+	}
+	l.slots = semaphore.NewWeighted(int64(l.capacity))
+	if l.tunnel, err = tunnel.Open(l.id, tunnel.Hub, l.routes()); err != nil {
+		return nil, err
+	}
+	l.life, l.end = context.WithCancelCause(b.life)
+	l.silence = time.AfterFunc(b.pace.lost, func() { l.end(fmt.Errorf("nothing was heard of it for %v", b.pace.lost)) })
+	return l, nil
+}
+
+var errDrained = errors.New("it has shut down")
+
+// run returns when the link has ended.
+func (l *link) run() {
+	var chores sync.WaitGroup
+	chores.Go(l.makeRoom)
+	chores.Go(l.forgetEnded)
+	for l.life.Err() == nil {
+		if err := l.tunnel.Carry(l.life, l.js); errors.Is(err, tunnel.ErrBroken) {
+			l.end(err)
+		}
+		pause(l.life, l.broker.pace.beat, nil)
+	}
+	if cause := context.Cause(l.life); l.broker.life.Err() == nil && !errors.Is(cause, errDrained) {
+		l.log.Warn().AnErr("reason", cause).Msg("a worker was lost")
+	}
+	nudge(l.broker.changed)
+	l.silence.Stop()
+	l.tunnel.Close()
+	l.tools.CloseIdleConnections()
+	chores.Wait()
+}
+
+// heard takes a heartbeat, and reports whether the link goes on.
+func (l *link) heard(beat heartbeat) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !l.greeted {
+		l.log.Info().Msg("a worker has joined")
+		nudge(l.broker.changed)
+	}
+	l.greeted, l.draining = true, beat.Draining
+	if l.draining && len(l.launches) == 0 {
+		l.end(errDrained)
+	} else if l.draining {
+		nudge(l.crowded)
+	}
+	l.silence.Reset(l.broker.pace.lost)
+	return l.life.Err() == nil
+}
+
+// A load is how a link stands at one moment.
+type load struct {
+	online, draining bool
+	launches         int
+	sessions         []string
+}
+
+func (l *link) load() load {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	now := load{online: l.greeted && l.life.Err() == nil, draining: l.draining, launches: len(l.launches)}
+	for _, launch := range l.launches {
+		if launch.session != "" {
+			now.sessions = append(now.sessions, launch.session)
+		}
+	}
+	return now
+}
+
+// connected reports whether the worker has a connection just now.
+func (l *link) connected() bool { return l.space.SubscriptionInterest(pingPrefix + l.id) }
+
+func (l *link) answersPing() bool {
+	ctx, cancel := context.WithTimeout(l.life, l.broker.pace.answer/2) // a rival is waiting for its own answer
+	defer cancel()
+	_, err := l.conn.RequestWithContext(ctx, pingPrefix+l.id, nil)
+	return err == nil
+}
+
+// makeRoom stops idle Sessions while launches wait, or the worker wants to leave.
+func (l *link) makeRoom() {
+	for pause(l.life, l.broker.pace.beat, l.crowded) {
+		now := l.load()
+		if (now.draining || now.launches > l.capacity) && len(now.sessions) > 0 && l.broker.StopIdlest(now.sessions) {
+			nudge(l.crowded)
+		}
+	}
+}
+
+// forgetEnded has the worker remove the Sessions that have ended, in whichever process and whenever.
+func (l *link) forgetEnded() {
+	store := l.broker.Store
+	for pause(l.life, l.broker.pace.beat, nil) {
+		stays, err := store.EndedStays(l.life, l.worker)
+		for _, stay := range stays {
+			if l.delete(sessionPath+url.PathEscape(stay.Session)) == nil {
+				err = errors.Join(err, store.DeleteStay(l.life, stay))
+			}
+		}
+		if err != nil && l.life.Err() == nil {
+			l.log.Warn().Err(err).Msg("could not have a worker forget finished Sessions")
+		}
+	}
+}
+
+// delete returns once the worker has done it, or is lost.
+func (l *link) delete(path string) error {
+	request, err := http.NewRequestWithContext(l.life, http.MethodDelete, tunnel.URL(path), nil)
+	if err != nil {
+		return err
+	}
+	response, err := l.tunnel.RoundTrip(request)
+	if err != nil {
+		return err
+	}
+	return response.Body.Close()
+}

@@ -1,0 +1,123 @@
+package state
+
+import (
+	"context"
+	"crypto/rand"
+	"database/sql"
+	"encoding/json"
+	"errors"
+)
+
+// A Worker is a machine that may join this home's hub.
+type Worker struct {
+	Name   string
+	Digest string // of its credential, which is not kept
+	Online bool   // as the hub last saw it
+}
+
+// HubKey returns the seed of the key that workers know the hub by, making it at first use.
+func (s *Store) HubKey(ctx context.Context) ([]byte, error) {
+	key := make([]byte, 32)
+	rand.Read(key)
+	if _, err := s.db.ExecContext(ctx, `INSERT OR IGNORE INTO secrets VALUES ('hub', ?)`, key); err != nil {
+		return nil, err
+	}
+	err := s.db.QueryRowContext(ctx, `SELECT value FROM secrets WHERE name = 'hub'`).Scan(&key)
+	return key, err
+}
+
+// AddWorker enrols a worker. It reports false if the name is taken.
+func (s *Store) AddWorker(ctx context.Context, name, digest string) (bool, error) {
+	return anyRow(s.db.ExecContext(ctx, `INSERT OR IGNORE INTO workers (name, digest) VALUES (?, ?)`, name, digest))
+}
+
+// DeleteWorker reports false if there is no such worker. Its Sessions stay on
+// record, since a new token for the same machine finds them there.
+func (s *Store) DeleteWorker(ctx context.Context, name string) (bool, error) {
+	return anyRow(s.db.ExecContext(ctx, `DELETE FROM workers WHERE name = ?`, name))
+}
+
+func anyRow(result sql.Result, err error) (bool, error) {
+	if err != nil {
+		return false, err
+	}
+	rows, err := result.RowsAffected()
+	return rows > 0, err
+}
+
+// Workers returns every worker, by name.
+func (s *Store) Workers(ctx context.Context) ([]Worker, error) {
+	rows, err := s.db.QueryContext(ctx, `SELECT name, digest, online FROM workers ORDER BY name`)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var workers []Worker
+	for rows.Next() {
+		var w Worker
+		if err := rows.Scan(&w.Name, &w.Digest, &w.Online); err != nil {
+			return nil, err
+		}
+		workers = append(workers, w)
+	}
+	return workers, rows.Err()
+}
+
+// SetOnline records that the workers with these digests are online, and no others.
+func (s *Store) SetOnline(ctx context.Context, digests []string) error {
+	list, err := json.Marshal(append([]string{}, digests...))
+	if err != nil {
+		return err
+	}
+	_, err = s.db.ExecContext(ctx, `UPDATE workers SET online = digest IN (SELECT value FROM json_each(?))`, string(list))
+	return err
+}
+
+// A Stay is a Session's state on one worker.
+type Stay struct{ Session, Worker string }
+
+// BeginStay records that a Session is about to be launched on a worker.
+func (s *Store) BeginStay(ctx context.Context, stay Stay) error {
+	// Replacing gives the row the highest rowid.
+	_, err := s.db.ExecContext(ctx, `INSERT OR REPLACE INTO worker_sessions (session, worker) VALUES (?, ?)`, stay.Session, stay.Worker)
+	return err
+}
+
+// LastWorker returns the worker that a Session was last launched on, if any.
+func (s *Store) LastWorker(ctx context.Context, session string) (worker string, err error) {
+	err = s.db.QueryRowContext(ctx, `SELECT worker FROM worker_sessions WHERE session = ? ORDER BY rowid DESC LIMIT 1`, session).Scan(&worker)
+	if errors.Is(err, sql.ErrNoRows) {
+		return "", nil
+	}
+	return worker, err
+}
+
+// EndStays records that the workers of a Session are to forget it.
+func (s *Store) EndStays(ctx context.Context, session string) error {
+	_, err := s.db.ExecContext(ctx, `UPDATE worker_sessions SET ended = 1 WHERE session = ?`, session)
+	return err
+}
+
+// EndedStays returns the Sessions that a worker has yet to forget.
+func (s *Store) EndedStays(ctx context.Context, worker string) ([]Stay, error) {
+	rows, err := s.db.QueryContext(ctx, `SELECT session FROM worker_sessions WHERE ended AND worker = ?`, worker)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var stays []Stay
+	for rows.Next() {
+		stay := Stay{Worker: worker}
+		if err := rows.Scan(&stay.Session); err != nil {
+			return nil, err
+		}
+		stays = append(stays, stay)
+	}
+	return stays, rows.Err()
+}
+
+// DeleteStay records that a worker has forgotten a Session.
+func (s *Store) DeleteStay(ctx context.Context, stay Stay) error {
+	_, err := s.db.ExecContext(ctx, `DELETE FROM worker_sessions WHERE session = ? AND worker = ?`, stay.Session, stay.Worker)
+	return err
+}
