@@ -7,6 +7,7 @@ import (
 
 	"amux/runtime/agent"
 	"amux/runtime/agent/builtin"
+	"amux/runtime/agent/relay"
 )
 
 func agentCommand() *cobra.Command {
@@ -17,6 +18,18 @@ func agentCommand() *cobra.Command {
 		Args:   cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			return builtin.Serve(command.Context(), os.Stdin, os.Stdout)
+		},
+	}
+}
+
+func relayCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    agent.RelayCommand + " FILE",
+		Short:  "Offer amux's tools over stdio; an agent starts this itself",
+		Hidden: true,
+		Args:   cobra.ExactArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			return relay.Serve(command.Context(), args[0], os.Stdin, os.Stdout)
 		},
 	}
 }

@@ -48,6 +48,7 @@ func run(ctx context.Context) int {
 		chatCommand(),
 		checkCommand(),
 		listCommand(),
+		relayCommand(),
 		updateCommand(),
 		workerCommand(),
 	)

@@ -52,7 +52,7 @@ func (c Config) fault() error {
 	case custom && c.Preset != "":
 		return errors.New("it has both preset and command; keep one")
 	case c.kind() == nil:
-		return fmt.Errorf("there is no preset %q; give the agent's command instead, or neither for the built-in agent", c.Preset)
+		return fmt.Errorf("there is no preset %q; choose from %s, or give the agent's command instead", c.Preset, strings.Join(presetNames(), ", "))
 	case custom && (len(c.Command) == 0 || c.Command[0] == ""):
 		return errors.New("command is empty; list the program and its arguments, as in [my-agent, --acp]")
 	case custom && c.BaseURL != "":
@@ -61,6 +61,8 @@ func (c Config) fault() error {
 		return errors.New("permission only describes a command; remove it, and set it in each expert's profile.yaml")
 	case c.BaseURL != "" && !isHTTP(c.BaseURL):
 		return errors.New("base_url is not an http or https address; write it as in http://127.0.0.1:11434/v1")
+	case c.Preset == "claude" && strings.HasSuffix(strings.TrimRight(c.BaseURL, "/"), "/v1"):
+		return errors.New("base_url ends in /v1, which claude adds by itself; remove it")
 	case c.APIKeyEnv != "" && !variableName.MatchString(c.APIKeyEnv):
 		return errors.New("api_key_env is not the name of a variable; put the key in one, such as " + keyVariable + ", and name that")
 	case slices.Contains(c.Models, ""):
@@ -81,23 +83,33 @@ func isHTTP(address string) bool {
 
 func (c Config) isBuiltin() bool { return c.Preset == "" && c.Command == nil }
 
-// completed fills the gaps of the built-in agent's entry from the environment.
-// An entry with an endpoint of its own never borrows OpenAI's key.
+// completed fills the gaps of an entry from the environment. One with an
+// endpoint of its own never borrows OpenAI's key.
 func (c Config) completed() Config {
-	if !c.isBuiltin() {
-		return c
-	}
-	if c.BaseURL == "" {
+	if c.isBuiltin() && c.BaseURL == "" {
 		c.APIKeyEnv = cmp.Or(c.APIKeyEnv, keyVariable)
-		c.BaseURL = c.variable(baseURLVariable)
+		if c.BaseURL = c.variable(baseURLVariable); c.BaseURL == "" && c.key() != "" {
+			c.BaseURL = openAIBaseURL
+		}
 	}
-	if c.BaseURL == "" && c.key() != "" {
-		c.BaseURL = openAIBaseURL
-	}
-	if model := c.variable(modelVariable); len(c.Models) == 0 && model != "" {
+	if model := c.variable(modelVariable); c.BaseURL != "" && len(c.Models) == 0 && model != "" {
 		c.Models = []string{model}
 	}
 	return c
+}
+
+// implicitAgents stands in for a config that names none: the built-in agent if
+// the environment connects it to a model, else a preset that is installed.
+func implicitAgents(wanted string) map[string]Config {
+	if _, ok := presets[wanted]; ok {
+		return map[string]Config{wanted: {Preset: wanted}}
+	}
+	// Many people have OPENAI_API_KEY set for other programs, so it alone does not count.
+	meant := wanted != "" || os.Getenv(baseURLVariable) != "" || len(Config{}.completed().Models) > 0
+	if name, found := presetOnPath(); found && !meant {
+		return map[string]Config{name: {Preset: name}}
+	}
+	return map[string]Config{implicitAgent: {}}
 }
 
 func (c Config) key() string { return c.variable(c.APIKeyEnv) }

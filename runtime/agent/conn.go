@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -69,7 +70,7 @@ func start(ctx context.Context, launcher Launcher, spec Spec, log zerolog.Logger
 		c.failure("did not start within %v; check that its command speaks ACP on standard input and output", wait.start))
 	defer cancel()
 	disarm := context.AfterFunc(ctx, func() { _ = c.Close() }) // only this frees a write that the agent does not read
-	err = c.open(context.WithoutCancel(ctx), acp.SessionId(spec.Resume))
+	err = c.open(context.WithoutCancel(ctx), spec)
 	if !disarm() {
 		err = context.Cause(ctx)
 	}
@@ -141,7 +142,7 @@ func (c *Conn) explain(err error) error {
 		return c.failure("has stopped (%v); try again, and if it keeps stopping, see amux's log", c.whyGone)
 	}
 	if refused, ok := errors.AsType[*acp.RequestError](err); ok && refused.Code == acp.NewAuthRequired(nil).Code {
-		return c.failure("is not logged in (%s); log in with its own program, or give it a key in config.yaml", c.reason(err))
+		return c.failure("is not logged in (%s); %s", c.reason(err), cmp.Or(c.process.Setup.Login, "log in with its own program, or give it a key in config.yaml"))
 	}
 	return c.failure("failed: %s", c.reason(err))
 }

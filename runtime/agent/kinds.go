@@ -21,9 +21,12 @@ type kind func(Config, Spec, folders) (recipe, error)
 // every agent gets, and how to open its session.
 type recipe struct {
 	command []string
-	env     []string
+	env     variables
 	setup   Setup
 }
+
+// variables are part of an environment, by name.
+type variables = map[string]string
 
 // kind returns nil for an unknown preset.
 func (c Config) kind() kind {
@@ -33,16 +36,16 @@ func (c Config) kind() kind {
 	case c.Command != nil:
 		return customAgent
 	}
+	if p, ok := presets[c.Preset]; ok {
+		return p.recipe
+	}
 	return nil
 }
 
 func builtinAgent(config Config, spec Spec, dirs folders) (recipe, error) {
-	models := config.Models
-	if len(models) == 0 && spec.Model != "" {
-		models = []string{spec.Model}
-	}
-	if len(models) == 0 {
-		return recipe{}, refusal.New(refusal.NoAgent, "no model is chosen; set %s, or list models for the agent %q in config.yaml", modelVariable, spec.Placement.Agent)
+	models, err := config.requireModels(spec)
+	if err != nil {
+		return recipe{}, err
 	}
 	self, err := os.Executable()
 	if err != nil {
@@ -64,14 +67,37 @@ func builtinAgent(config Config, spec Spec, dirs folders) (recipe, error) {
 }
 
 func customAgent(config Config, spec Spec, dirs folders) (recipe, error) {
-	if config.APIKeyEnv != "" && config.key() == "" {
-		return recipe{}, refusal.New(refusal.NoAgent, "the agent %q needs a key in %s, which is not set; set it and start amux again", spec.Placement.Agent, config.APIKeyEnv)
+	if err := config.requireKey(spec.Placement.Agent); err != nil {
+		return recipe{}, err
 	}
-	preamble := briefing(spec, "read its SKILL.md", func(name skills.Name) string {
+	relay, err := spec.Tools.overRelay(dirs)
+	setup := Setup{Cwd: dirs.workspace, Servers: spec.Tools.overHTTP(), Relay: relay, Model: spec.Model, Preamble: briefingWithPaths(spec, dirs)}
+	return recipe{command: config.Command, setup: setup}, err
+}
+
+func (c Config) requireKey(agent string) error {
+	if c.APIKeyEnv != "" && c.key() == "" {
+		return refusal.New(refusal.NoAgent, "the agent %q needs a key in %s, which is not set; set it and start amux again", agent, c.APIKeyEnv)
+	}
+	return nil
+}
+
+// requireModels is for an agent that cannot choose a model at base_url by itself.
+func (c Config) requireModels(spec Spec) ([]string, error) {
+	switch {
+	case len(c.Models) > 0:
+		return c.Models, nil
+	case spec.Model != "":
+		return []string{spec.Model}, nil
+	}
+	return nil, refusal.New(refusal.NoAgent, "no model is chosen; set %s, or list models for the agent %q in config.yaml", modelVariable, spec.Placement.Agent)
+}
+
+// briefingWithPaths is for an agent that reads Skills with its own tools.
+func briefingWithPaths(spec Spec, dirs folders) string {
+	return briefing(spec, "read its SKILL.md", func(name skills.Name) string {
 		return fmt.Sprintf("%s (%s)", name, filepath.Join(dirs.skills(), string(name), "SKILL.md"))
 	})
-	setup := Setup{Cwd: dirs.workspace, Servers: spec.Tools.overHTTP(), Model: spec.Model, Preamble: preamble}
-	return recipe{command: config.Command, setup: setup}, nil
 }
 
 // briefing is the instructions and the list of Skills. Nothing else of a

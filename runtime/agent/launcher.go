@@ -80,20 +80,6 @@ type Spec struct {
 	Resume    string // Conn.ID of an earlier launch
 }
 
-// Tools is the address of amux's MCP server, and one launch's credential for it.
-type Tools struct{ URL, Token string }
-
-// toolServer is the name by which agents know amux's MCP server.
-const toolServer = "amux"
-
-func (t *Tools) overHTTP() []acp.McpServer {
-	if t == nil {
-		return nil
-	}
-	bearer := acp.HttpHeader{Name: "Authorization", Value: "Bearer " + t.Token}
-	return []acp.McpServer{{Http: &acp.McpServerHttpInline{Type: "http", Name: toolServer, Url: t.URL, Headers: []acp.HttpHeader{bearer}}}}
-}
-
 // A Process is a running agent that speaks ACP. Once the agent has gone, Read
 // returns an error that says why. Close ends the agent, cleans up after it and
 // unblocks Read and Write; it may be called concurrently and more than once.
@@ -109,8 +95,11 @@ type Setup struct {
 	Folder   string // holds the launch's private files
 	Cwd      string
 	Servers  []acp.McpServer
+	Relay    []acp.McpServer // instead of Servers, if the agent has no MCP over HTTP
 	Meta     acp.Meta
 	Mode     string // in the agent's own words; empty keeps its default
-	Model    string // likewise
+	Model    string // as config.yaml names it; likewise
 	Preamble string // goes in front of the first prompt
+	Login    string // what to do if the agent is not logged in; empty if amux cannot tell
+	Preset   bool   // its settings allow all that its permission does, so what it asks for goes beyond that
 }

@@ -24,7 +24,7 @@ const implicitAgent = "builtin"
 // LocalOptions configures a Local.
 type LocalOptions struct {
 	Home    string
-	Agents  map[string]Config // if empty: the built-in agent, as the environment describes it
+	Agents  map[string]Config // if empty: the built-in agent, as the environment describes it, else a preset on PATH
 	Default string            // if empty: the agent called builtin, else the first by name
 	Secrets []string          // variables that no agent inherits
 	Log     zerolog.Logger
@@ -52,7 +52,7 @@ func NewLocal(options LocalOptions) (*Local, error) {
 	}
 	entries := options.Agents
 	if len(entries) == 0 {
-		entries = map[string]Config{implicitAgent: {}}
+		entries = implicitAgents(options.Default)
 	}
 	l := &Local{home: home, agents: map[string]Config{}, log: options.Log}
 	l.withheld = append([]string{"AMUX_JOIN_TOKEN"}, options.Secrets...)
@@ -106,7 +106,7 @@ func (l *Local) entry(name string) (Config, error) {
 	case !ok:
 		return config, refusal.New(refusal.NoAgent, "there is no agent %q; add it under agents in config.yaml, or choose from %s", name, l.names())
 	case config.isBuiltin() && config.BaseURL == "":
-		return config, refusal.New(refusal.NoAgent, "no model is connected; set %s, %s and %s, or add an agent to %s, and start amux again",
+		return config, refusal.New(refusal.NoAgent, "no model is connected; set %s, %s and %s, or install Claude Code's ACP adapter, OpenCode or Qwen Code, or add an agent to %s, and start amux again",
 			baseURLVariable, config.APIKeyEnv, modelVariable, filepath.Join(l.home, "config.yaml"))
 	case config.isBuiltin() && !isHTTP(config.BaseURL):
 		return config, refusal.New(refusal.NoAgent, "%s is not an http or https address; write it as in http://127.0.0.1:11434/v1", baseURLVariable)
@@ -165,14 +165,15 @@ func (l *Local) admit() error {
 }
 
 // environment lets later values win: the kind's, the entry's, and last the launch's own.
-func (l *Local) environment(config Config, fromKind []string, own ...string) []string {
+func (l *Local) environment(config Config, fromKind variables, own ...string) []string {
 	env := slices.DeleteFunc(os.Environ(), func(pair string) bool {
 		name, _, _ := strings.Cut(pair, "=")
 		return name != config.APIKeyEnv && slices.Contains(l.withheld, name)
 	})
-	env = append(env, fromKind...)
-	for name, value := range config.Env {
-		env = append(env, name+"="+value)
+	for _, more := range []variables{fromKind, config.Env} {
+		for name, value := range more {
+			env = append(env, name+"="+value)
+		}
 	}
 	return append(env, own...)
 }

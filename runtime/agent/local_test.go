@@ -125,6 +125,7 @@ func TestWhatCannotBeLaunched(t *testing.T) {
 	for _, name := range []string{baseURLVariable, keyVariable, modelVariable} {
 		t.Setenv(name, "")
 	}
+	t.Setenv("PATH", t.TempDir())
 	r := newRig(t, Config{Command: []string{"no-such-program"}})
 	_, err := r.tryStart(Spec{})
 	refused(t, err, refusal.AgentFailed, "no-such-program", "install")

@@ -2,7 +2,6 @@ package agent
 
 import (
 	"context"
-	"slices"
 
 	"github.com/coder/acp-go-sdk"
 )
@@ -21,7 +20,7 @@ type sessionResponse struct {
 	Options []configOption `json:"configOptions"`
 }
 
-func (c *Conn) open(ctx context.Context, earlier acp.SessionId) error {
+func (c *Conn) open(ctx context.Context, spec Spec) error {
 	hello, err := acp.SendRequest[acp.InitializeResponse](c.rpc, ctx, acp.AgentMethodInitialize,
 		acp.InitializeRequest{ProtocolVersion: acp.ProtocolVersionNumber})
 	if err != nil {
@@ -30,11 +29,11 @@ func (c *Conn) open(ctx context.Context, earlier acp.SessionId) error {
 	if hello.ProtocolVersion != acp.ProtocolVersionNumber {
 		return c.failure("speaks version %d of ACP, and amux version %d; update the older of the two", hello.ProtocolVersion, acp.ProtocolVersionNumber)
 	}
-	session, err := c.openSession(ctx, hello.AgentCapabilities, earlier)
+	session, err := c.openSession(ctx, hello.AgentCapabilities, acp.SessionId(spec.Resume))
 	if err != nil {
 		return err
 	}
-	c.about.Models = session.option(modelOption).values()
+	c.about.Models = session.option(modelOption).names(spec.Placement.Models)
 	if info := hello.AgentInfo; info != nil {
 		c.about.Name, c.about.Version = c.process.secrets.quote(info.Name), c.process.secrets.quote(info.Version)
 	}
@@ -47,12 +46,11 @@ func (c *Conn) open(ctx context.Context, earlier acp.SessionId) error {
 func (c *Conn) openSession(ctx context.Context, can acp.AgentCapabilities, earlier acp.SessionId) (sessionResponse, error) {
 	setup := c.process.Setup
 	request := sessionRequest{ID: earlier, Cwd: setup.Cwd, Meta: setup.Meta}
-	request.Servers = slices.DeleteFunc(append([]acp.McpServer{}, setup.Servers...), func(server acp.McpServer) bool {
-		return server.Http != nil && !can.McpCapabilities.Http
-	})
-	if len(request.Servers) < len(setup.Servers) {
-		c.log.Warn().Msg("the agent has no MCP over HTTP, so it runs without amux's tools")
+	servers := setup.Servers
+	if !can.McpCapabilities.Http && setup.Relay != nil {
+		servers = setup.Relay
 	}
+	request.Servers = append([]acp.McpServer{}, servers...) // null is not a list
 	for _, method := range []struct {
 		name    string
 		offered bool

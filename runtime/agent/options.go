@@ -57,12 +57,37 @@ func (o configOption) values() []string {
 	return slices.DeleteFunc(values, func(value string) bool { return value == "" })
 }
 
+// valueFor finds the agent's own word for name. OpenCode puts a model's provider
+// in front, as in openai/m1, and Qwen Code behind, as in m1(openai).
+func (o configOption) valueFor(name string) string {
+	values := o.values()
+	qualified := slices.DeleteFunc(slices.Clone(values), func(value string) bool {
+		_, unprefixed, _ := strings.Cut(value, "/")
+		return unprefixed != name && !strings.HasPrefix(value, name+"(")
+	})
+	if len(qualified) != 1 || slices.Contains(values, name) {
+		return name
+	}
+	return qualified[0]
+}
+
+// names returns the values, each as configured calls it if it does.
+func (o configOption) names(configured []string) []string {
+	names := o.values()
+	for _, name := range configured {
+		if i := slices.Index(names, o.valueFor(name)); i >= 0 {
+			names[i] = name
+		}
+	}
+	return names
+}
+
 func (c *Conn) choose(ctx context.Context, option configOption, category, value string) error {
 	if value == "" {
 		return nil
 	}
 	err := c.rpc.SendRequestNoResult(ctx, acp.AgentMethodSessionSetConfigOption,
-		acp.SetSessionConfigOptionValueId{SessionId: c.id, ConfigId: option.ID, Value: acp.SessionConfigValueId(value)})
+		acp.SetSessionConfigOptionValueId{SessionId: c.id, ConfigId: option.ID, Value: acp.SessionConfigValueId(option.valueFor(value))})
 	switch {
 	case err == nil:
 		return nil

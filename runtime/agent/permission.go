@@ -59,15 +59,18 @@ func (c toolCall) isOwn() bool {
 	return ownToolName.MatchString(name)
 }
 
-func (c toolCall) allowed(permission skills.Permission, workspace string) bool {
-	if c.isOwn() {
+func (c toolCall) allowed(permission skills.Permission, setup Setup) bool {
+	switch {
+	case c.isOwn():
 		return true
+	case setup.Preset:
+		return permission >= skills.Full
 	}
 	switch c.Kind {
 	case acp.ToolKindRead, acp.ToolKindSearch, acp.ToolKindThink:
 		return true
 	case acp.ToolKindEdit, acp.ToolKindDelete, acp.ToolKindMove:
-		if !slices.ContainsFunc(c.Locations, func(l location) bool { return !l.within(workspace) }) {
+		if !slices.ContainsFunc(c.Locations, func(l location) bool { return !l.within(setup.Cwd) }) {
 			return permission >= skills.Workspace
 		}
 	}
@@ -106,7 +109,7 @@ func (c *Conn) decide(request permissionRequest) acp.RequestPermissionOutcome {
 		return acp.NewRequestPermissionOutcomeCancelled()
 	}
 	kinds := []acp.PermissionOptionKind{acp.PermissionOptionKindAllowOnce, acp.PermissionOptionKindRejectOnce}
-	if !call.allowed(c.permission, c.process.Setup.Cwd) {
+	if !call.allowed(c.permission, c.process.Setup) {
 		c.log.Info().Str("kind", c.process.secrets.quote(string(call.Kind))).Stringer("permission", c.permission).Msg("refused a tool call")
 		kinds = kinds[1:]
 	}

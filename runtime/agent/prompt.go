@@ -30,6 +30,9 @@ func (c *Conn) Prompt(ctx context.Context, text string, on func(Update)) (string
 	if c.preamble != "" {
 		text = strings.TrimRight(c.preamble, "\n") + "\n\n" + text
 	}
+	if c.process.Setup.Preset && strings.HasPrefix(strings.TrimSpace(text), "/") {
+		text = "Message:\n\n" + text // or it is a command to the agent, and some of those change its permission
+	}
 	t := newTurn(ctx.Done(), on)
 	if !c.turn.CompareAndSwap(nil, t) {
 		return "", c.failure("is still busy with another message; wait for its answer")

@@ -3,20 +3,17 @@ package builtin
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"log/slog"
 	"strings"
-	"time"
 
 	"github.com/coder/acp-go-sdk"
 	"github.com/mark3labs/mcp-go/client"
-	"github.com/mark3labs/mcp-go/client/transport"
 	sdk "github.com/mark3labs/mcp-go/mcp"
 	"github.com/sashabaranov/go-openai"
-)
 
-const maxConnectTime = 10 * time.Second
+	"amux/runtime/agent/internal/toolclient"
+)
 
 // A toolServer is amux's MCP server.
 type toolServer struct {
@@ -29,34 +26,23 @@ type toolServer struct {
 func (s *toolServer) tools(ctx context.Context) []tool {
 	if s.address != nil && s.client == nil {
 		if err := s.connect(ctx); err != nil {
-			slog.Warn("this turn goes on without amux's tools", "error", errors.Join(err, s.close()))
+			slog.Warn("this turn goes on without amux's tools", "error", err)
 		}
 	}
 	return s.offered
 }
 
-func (s *toolServer) connect(ctx context.Context) (err error) {
+func (s *toolServer) connect(ctx context.Context) error {
 	headers := map[string]string{}
 	for _, header := range s.address.Headers {
 		headers[header.Name] = header.Value
 	}
-	if s.client, err = client.NewStreamableHttpClient(s.address.Url, transport.WithHTTPHeaders(headers)); err != nil {
-		return err
-	}
-	if err := s.client.Start(context.WithoutCancel(ctx)); err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(ctx, maxConnectTime)
-	defer cancel()
-	hello := sdk.InitializeParams{ProtocolVersion: sdk.LATEST_PROTOCOL_VERSION, ClientInfo: sdk.Implementation{Name: "amux", Version: "1"}}
-	if _, err := s.client.Initialize(ctx, sdk.InitializeRequest{Params: hello}); err != nil {
-		return err
-	}
-	listed, err := s.client.ListTools(ctx, sdk.ListToolsRequest{})
+	connected, listed, err := toolclient.Dial(ctx, s.address.Url, headers)
 	if err != nil {
 		return err
 	}
-	for _, t := range listed.Tools {
+	s.client = connected
+	for _, t := range listed {
 		definition := openai.FunctionDefinition{Name: t.Name, Description: t.Description, Parameters: t.InputSchema}
 		s.offered = append(s.offered, tool{definition, func(ctx context.Context, arguments json.RawMessage) (string, error) {
 			return s.call(ctx, t.Name, arguments)
@@ -79,10 +65,8 @@ func (s *toolServer) call(ctx context.Context, name string, arguments json.RawMe
 }
 
 func (s *toolServer) close() error {
-	open := s.client
-	s.client, s.offered = nil, nil
-	if open == nil {
+	if s.client == nil {
 		return nil
 	}
-	return open.Close()
+	return s.client.Close()
 }

@@ -1,8 +1,8 @@
-// Package wire is what amux and its built-in agent say to each other beyond
-// standard ACP. All of it travels in _meta.
+// Package wire is what amux and its own child processes say to each other
+// beyond standard ACP and MCP.
 package wire
 
-// SetupKey holds a Setup in session/new and session/resume.
+// SetupKey holds a Setup in the _meta of session/new and session/resume.
 const SetupKey = "amux/setup"
 
 // RetractKey holds, in an agent_message_chunk, how many bytes at the end of
@@ -18,4 +18,11 @@ type Setup struct {
 	SkillsDir    string   `json:"skills_dir"`
 	StateDir     string   `json:"state_dir"` // empty: keep nothing
 	Home         string   `json:"home"`      // hidden, if the workspace contains it
+}
+
+// A Relay tells the stdio relay where amux's tools are. It is kept in a file
+// that only its user can read, and lasts as long as one launch.
+type Relay struct {
+	URL   string `json:"url"`
+	Token string `json:"token"`
 }

@@ -1,0 +1,106 @@
+package agent
+
+import (
+	"crypto/rand"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"amux/skills"
+)
+
+var opencode = preset{
+	command: []string{"opencode", "acp"},
+	install: "npm install -g opencode-ai",
+	login:   "opencode auth login",
+	env: variables{
+		"OPENCODE_PURE":                    "1",
+		"OPENCODE_DISABLE_PROJECT_CONFIG":  "1",
+		"OPENCODE_DISABLE_CLAUDE_CODE":     "1",
+		"OPENCODE_DISABLE_EXTERNAL_SKILLS": "1",
+		"OPENCODE_DISABLE_AUTOUPDATE":      "1",
+		"OPENCODE_DISABLE_LSP_DOWNLOAD":    "1",
+		"OPENCODE_DISABLE_MODELS_FETCH":    "1",
+		"OPENCODE_DISABLE_SHARE":           "1",
+	},
+	tools: toolLadder{
+		skills.ReadOnly:  {"read", "glob", "grep", toolServer + "_*"},
+		skills.Workspace: {"edit"},
+		skills.Full:      {"bash", "webfetch", "external_directory"},
+	},
+	adapt: adaptOpenCode,
+}
+
+// nothingToInstall keeps OpenCode from fetching its plugin library into each new config folder.
+const nothingToInstall = `{"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}`
+
+func adaptOpenCode(l *presetLaunch) error {
+	// The last rule that matches wins, and "*" sorts first.
+	rules := object{"*": "deny", "external_directory": object{l.dirs.profile + "/*": "allow"}}
+	for _, tool := range l.tools {
+		rules[tool] = "allow"
+	}
+	if l.spec.Permission == skills.Workspace {
+		rules["edit"] = object{"*": "allow", "*.git": "deny", "*.git/*": "deny"}
+	}
+	settings := object{
+		"instructions":  []string{l.file("instructions.md", l.briefing())},
+		"default_agent": "amux",
+		"agent":         object{"amux": object{"mode": "primary", "permission": rules}, "title": object{"disable": true}},
+		"experimental":  object{"mcp_timeout": 900000},
+		"snapshot":      false, "formatter": false, "lsp": false,
+	}
+	if l.ownLogin() {
+		if err := borrowOpenCodeLogin(l); err != nil {
+			return err
+		}
+	} else {
+		names, err := l.config.requireModels(l.spec)
+		if err != nil {
+			return err
+		}
+		models := object{}
+		for _, name := range names {
+			models[name] = object{}
+		}
+		endpoint := object{"baseURL": l.config.BaseURL, "apiKey": "{env:AMUX_MODEL_KEY}"}
+		settings["provider"] = object{"amux": object{"npm": "@ai-sdk/openai-compatible", "options": endpoint, "models": models}}
+		settings["enabled_providers"], settings["model"] = []string{"amux"}, "amux/"+names[0]
+		l.env["AMUX_MODEL_KEY"], l.env["OPENCODE_DISABLE_DEFAULT_PLUGINS"] = l.key(), "1" // they are for logging in
+	}
+	l.setup.Mode = "amux"
+	l.env["OPENCODE_CONFIG_CONTENT"] = settings.String()
+	l.env["OPENCODE_DB"] = filepath.Join(l.dirs.state, "opencode.db")
+	l.env["OPENCODE_SERVER_PASSWORD"] = rand.Text() // it also listens on a port
+	l.file("config/opencode/package-lock.json", nothingToInstall)
+	l.file("config/opencode/node_modules/.keep", "")
+	return moveConfigHome(l)
+}
+
+func borrowOpenCodeLogin(l *presetLaunch) error {
+	own := filepath.Join(l.userFolder("XDG_CONFIG_HOME", ".config"), "opencode")
+	for _, name := range []string{"config.json", "opencode.json", "opencode.jsonc"} {
+		login, err := borrow(filepath.Join(own, name), "provider", "model", "enabled_providers", "disabled_providers")
+		if err != nil {
+			return err
+		}
+		l.file("config/opencode/"+name, strings.ReplaceAll(login.String(), "{file:.", "{file:"+own+"/."))
+	}
+	return nil
+}
+
+// moveConfigHome hides the user's own OpenCode folder. The programs that the
+// agent's shell runs still find theirs.
+func moveConfigHome(l *presetLaunch) error {
+	own, private := l.userFolder("XDG_CONFIG_HOME", ".config"), filepath.Join(l.dirs.launch, "config")
+	l.env["XDG_CONFIG_HOME"] = private
+	entries, _ := os.ReadDir(own) // a user need not have one
+	err := os.Mkdir(private, 0o700)
+	for _, entry := range entries {
+		if name := entry.Name(); name != "opencode" && l.spec.Permission == skills.Full {
+			err = errors.Join(err, os.Symlink(filepath.Join(own, name), filepath.Join(private, name)))
+		}
+	}
+	return err
+}

@@ -1,0 +1,101 @@
+package agent
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+
+	"amux/skills"
+)
+
+var qwen = preset{
+	command: []string{"qwen", "--acp", "--approval-mode", "default"},
+	install: "npm install -g @qwen-code/qwen-code",
+	login:   "qwen, and /auth in it",
+	env: variables{
+		"QWEN_CODE_LEGACY_MCP_BLOCKING": "1", // or the first turn has no MCP tools
+		"QWEN_CODE_DISABLE_CRON":        "1",
+		"QWEN_CODE_DISABLE_PRECONNECT":  "1",
+		"QWEN_DISABLE_AUTO_TITLE":       "1",
+		"QWEN_USAGE_STATISTICS_ENABLED": "0",
+	},
+	tools: toolLadder{
+		skills.ReadOnly:  {"read_file", "glob", "grep_search"},
+		skills.Workspace: {"edit", "write_file"},
+		skills.Full:      {"run_shell_command", "web_fetch"},
+	},
+	adapt: adaptQwen,
+}
+
+// qwenUnwanted are the tools that no expert gets. Qwen Code has no list of allowed ones.
+var qwenUnwanted = []string{
+	"agent", "artifact", "ask_user_question", "create_sub_session", "cron_create", "cron_delete", "cron_list", "display_image",
+	"enter_plan_mode", "enter_worktree", "exec", "exit_plan_mode", "exit_worktree", "get_goal", "image_gen", "list_agents",
+	"loop_wakeup", "lsp", "monitor", "notebook_edit", "propose_goal", "read_mcp_resource", "record_artifact", "record_source",
+	"report_findings", "request_shutdown", "save_memory", "send_message", "skill", "task_create", "task_list", "task_stop",
+	"task_update", "team_create", "team_delete", "team_plan_approval", "update_goal", "web_search", "workflow", "zoom_image",
+}
+
+func adaptQwen(l *presetLaunch) error {
+	settings := object{
+		"tools": object{
+			"disabled": slices.Concat(qwenUnwanted, l.withheld), "toolSearch": object{"enabled": false},
+			"discoveryCommand": "", "sandbox": false, "truncateToolOutputThreshold": 64000,
+		},
+		"permissions":     object{"allow": []string{"mcp__" + toolServer}},
+		"mcp":             object{"allowed": []string{toolServer}, "serverCommand": ""},
+		"context":         object{"includeDirectories": []string{l.dirs.profile}, "fileName": filepath.Base(l.dirs.launch)}, // a name that no file has
+		"skills":          object{"disabledLevels": []string{"bundled", "extension", "project", "user"}},
+		"memory":          object{"enableManagedAutoMemory": false, "enableManagedAutoDream": false, "enableAutoSkill": false, "enableTeamMemory": false},
+		"agents":          object{"crossSessionMessaging": false},
+		"general":         object{"enableAutoUpdate": false},
+		"telemetry":       object{"enabled": false},
+		"ui":              object{"enableFollowupSuggestions": false},
+		"disableAllHooks": true,
+		"security":        object{"folderTrust": object{"enabled": false}}, // an untrusted folder gets no MCP tools
+	}
+	if l.ownLogin() {
+		if err := borrowQwenLogin(l); err != nil {
+			return err
+		}
+	} else {
+		names, err := l.config.requireModels(l.spec)
+		if err != nil {
+			return err
+		}
+		var models []object
+		for _, name := range names {
+			models = append(models, object{"id": name, "baseUrl": l.config.BaseURL, "envKey": keyVariable})
+		}
+		settings["modelProviders"], settings["model"] = object{"openai": models}, object{"name": names[0]}
+		settings["security"].(object)["auth"] = object{"selectedType": "openai"}
+		l.env[keyVariable], l.env[baseURLVariable], l.env["OPENAI_MODEL"] = l.key(), l.config.BaseURL, names[0]
+	}
+
+	l.setup.Mode = "default"
+	if l.spec.Permission >= skills.Workspace {
+		l.setup.Mode = "auto-edit"
+	}
+	if l.spec.Permission == skills.Workspace {
+		settings["permissions"].(object)["deny"] = []string{"Edit(/**/.git)", "Edit(/**/.git/**)", "Edit(/.qwen/**)"}
+	}
+	// A file has no limit on its length, as an argument has, and shows in no list of processes.
+	l.env["QWEN_SYSTEM_IDENTITY_MD"] = l.file("instructions.md", l.briefing()+"\n\n# Your tools and habits\n")
+	l.env["QWEN_CODE_SYSTEM_SETTINGS_PATH"] = l.file("qwen.json", settings.String()) // outranks the workspace's
+	l.env["QWEN_HOME"], l.env["QWEN_RUNTIME_DIR"] = filepath.Join(l.dirs.launch, "qwen"), filepath.Join(l.dirs.state, "qwen")
+	return nil
+}
+
+// borrowQwenLogin works on copies, because Qwen Code saves each choice of a model.
+func borrowQwenLogin(l *presetLaunch) error {
+	own := l.userFolder("QWEN_HOME", ".qwen")
+	if keys, err := os.ReadFile(filepath.Join(own, ".env")); err == nil {
+		l.file("qwen/.env", string(keys))
+	}
+	if key := l.config.key(); key != "" {
+		l.env[keyVariable] = key
+	}
+	login, err := borrow(filepath.Join(own, "settings.json"), "$version", "env", "model", "modelProviders", "providerProtocol", "security", "proxy")
+	l.file("qwen/settings.json", login.String())
+	return err
+}
