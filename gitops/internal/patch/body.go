@@ -45,6 +45,9 @@ func readBody(h *hunk, file *text, found *fixes) (*body, error) {
 	if i := b.lostMinus(); i >= 0 {
 		return nil, h.refuseLine(i, "is empty, and by the counts it is removed, not kept", `Write a blank line as "-" to remove it, or as a space to keep it.`)
 	}
+	if i := b.lostPlus(); i >= 0 {
+		return nil, h.refuseLine(i, "is empty, and by the counts it is added, not kept", `Write a blank line as "+" to add it, or as a space to keep it.`)
+	}
 	found.addIf(b.rest < len(h.lines), fixProse)
 	return b, nil
 }
@@ -76,7 +79,16 @@ func (h *hunk) startsProse(i int, seen span, file *text) bool {
 	if i == 0 || !isEmpty(h.lines[i-1]) || !isBullet(line) || file.has(line[1:]) {
 		return false
 	}
-	return h.meets(seen.plus(-1)) || !file.has(line)
+	return h.meets(seen.plus(-1)) || !h.mayBeOfFile(i, file)
+}
+
+// mayBeOfFile reports whether lines[i] could be a line of the file that lost its
+// prefix. Every front matter has a rule, so a rule is judged by the paragraph below it.
+func (h *hunk) mayBeOfFile(i int, file *text) bool {
+	if trimEnd(h.lines[i]) == "---" && i+2 < len(h.lines) && isEmpty(h.lines[i+1]) && !isPrefixed(h.lines[i+2]) {
+		return file.has(h.lines[i]) && (isEmpty(h.lines[i+2]) || file.has(h.lines[i+2]))
+	}
+	return file.has(h.lines[i])
 }
 
 // take reads the first n lines of the hunk as steps.
@@ -110,16 +122,29 @@ func (b *body) take(n int, file *text, found *fixes) {
 
 // lostMinus returns the index of an empty line that may be a removal without
 // its "-", or -1. The sign is that the counts want fewer lines kept, from an
-// author who does write the space of blank context.
+// author who does write the space of blank context, or who announces none.
 func (b *body) lostMinus() int {
-	if !b.spacedBlanks || b.size.old != b.counts.old || b.size.new <= b.counts.new {
+	if !b.numbered || !b.spacedBlanks && b.counts.new > 0 || b.size.old != b.counts.old {
 		return -1
 	}
-	surplus := b.size.new - b.counts.new
+	return b.emptyBesideChange(b.size.new - b.counts.new)
+}
+
+// lostPlus is lostMinus for an addition without its "+".
+func (b *body) lostPlus() int {
+	if !b.numbered || !b.spacedBlanks && b.counts.old > 0 || b.size.new != b.counts.new {
+		return -1
+	}
+	return b.emptyBesideChange(b.size.old - b.counts.old)
+}
+
+// emptyBesideChange returns the index of the nth empty line that touches a
+// change, counting from 1, or -1.
+func (b *body) emptyBesideChange(n int) int {
 	for i, s := range b.steps {
-		besideChange := i > 0 && b.steps[i-1].op == '-' || i+1 < len(b.steps) && b.steps[i+1].changes()
-		if besideChange && isEmpty(b.lines[s.index]) {
-			if surplus--; surplus == 0 {
+		besideChange := i > 0 && b.steps[i-1].changes() || i+1 < len(b.steps) && b.steps[i+1].changes()
+		if besideChange && !s.changes() && isEmpty(b.lines[s.index]) {
+			if n--; n == 0 {
 				return int(s.index)
 			}
 		}

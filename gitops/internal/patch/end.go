@@ -23,7 +23,7 @@ func (b *body) checkRest(file *text) error {
 		}
 		return nil
 	}
-	if !complete && b.rest != b.closer && file.has(b.lines[b.rest]) {
+	if !complete && b.rest != b.closer && b.mayBeOfFile(b.rest, file) {
 		return b.refuseLine(b.rest, "is a line of the file with no prefix, so it could be kept, removed or added", prefixRule)
 	}
 	adjoins := b.empties == 0 && b.rest != b.closer
@@ -47,6 +47,10 @@ func (b *body) checkRest(file *text) error {
 // checkEnd refuses a placed hunk that seems to have lost its last lines.
 func (b *body) checkEnd(file *text, found *fixes) error {
 	end := b.at + b.size.old
+	if b.rest < len(b.lines) && isBullet(b.lines[b.rest]) && !b.meets(b.size.plus(b.empties-1)) &&
+		file.matchesAt(oldLines([]step{{text: b.lines[b.rest]}}), end+b.empties) {
+		return b.refuseLine(b.rest, "is the file's next line with no prefix, so it could be kept or removed", prefixRule)
+	}
 	blanks := 0 // of the empty lines, those that the file has too
 	for blanks < b.empties && file.isBlank(end+blanks) {
 		blanks++

@@ -3,6 +3,7 @@ package patch
 import (
 	"strconv"
 	"strings"
+	"time"
 )
 
 const devNull = "/dev/null"
@@ -18,6 +19,9 @@ func (h header) name(p *part) error {
 		}
 		if to == devNull {
 			p.deletes, to = true, from
+		}
+		if before, after := isEpoch(h.fields[oldName]), isEpoch(h.fields[newName]); before != after {
+			p.creates, p.deletes = p.creates || before, p.deletes || after
 		}
 	}
 	renames := h.has(renameFrom) || h.has(renameTo)
@@ -46,8 +50,8 @@ func (h header) name(p *part) error {
 		}
 		return p.refuse("the header names different files:\n%sUse one path throughout. To rename, put \"rename from OLD\" and \"rename to NEW\" under \"diff --git a/OLD b/NEW\".", &lines)
 	}
-	prefixed := strings.HasPrefix(strings.TrimPrefix(h.fields[gitNames], `"`), "a/")
-	p.fixes.addIf(!prefixed, fixHeader)
+	p.fixes.addIf(!h.has(gitNames), fixNoGitLine)
+	p.fixes.addIf(h.has(gitNames) && !hasSide(strings.TrimPrefix(h.fields[gitNames], `"`)), fixHeader)
 	for _, key := range []field{oldName, newName} {
 		name := unquote(withoutTime(h.fields[key]))
 		p.fixes.addIf(name != "" && name != devNull && name == pathOf(name), fixHeader)
@@ -63,6 +67,14 @@ func withoutTime(name string) string {
 	return trimEnd(name)
 }
 
+// isEpoch reports whether a "---" or "+++" line has the time that diff -N
+// gives to a file that is not there.
+func isEpoch(name string) bool {
+	_, stamp, _ := strings.Cut(name, "\t")
+	when, err := time.Parse(time.DateTime+" -0700", stamp)
+	return err == nil && when.Unix() == 0
+}
+
 // unquote undoes git's C quoting, which is a subset of Go's.
 func unquote(name string) string {
 	if strings.HasPrefix(name, `"`) {
@@ -73,10 +85,16 @@ func unquote(name string) string {
 	return name
 }
 
+// hasSide reports whether name starts with a/ or b/, or with what git writes
+// instead under diff.mnemonicPrefix. No path in a Pack does.
+func hasSide(name string) bool {
+	return len(name) >= 2 && name[1] == '/' && strings.Contains("abciow12", name[:1])
+}
+
 // pathOf returns the path that a header's name stands for.
 func pathOf(name string) string {
 	name = unquote(name)
-	if strings.HasPrefix(name, "a/") || strings.HasPrefix(name, "b/") {
+	if hasSide(name) {
 		name = name[2:]
 	}
 	if name == devNull[1:] {

@@ -121,6 +121,8 @@ func replacing(pattern, with string) func(string) string {
 
 // harmless damage leaves one reading, in any combination taken in this order.
 var harmless = []func(string) string{
+	replacing(`^\\ No newline.*\n`, ""),
+	replacing(`(^@@.*\n(?:[^@d].*\n)+)(@@.*\n(?:[^@d].*\n)+)`, "$2$1"),
 	replacing(`^@@ -[1-9]`, "${0}00"),
 	replacing(`^(@@ \S+ \+\d+),\d+`, "$1,77"),
 	replacing(`^@@ (-\d+)\S* (\+\d+)\S*`, "@@ $1 $2"),
@@ -146,6 +148,14 @@ var harmful = []func(lines []string, i int) []string{
 	func(lines []string, i int) []string { return slices.Insert(lines, i, "-invented\n") },
 }
 
+func (f files) inCRLF() files {
+	saved := files{}
+	for path, content := range f {
+		saved[path] = crlf(content)
+	}
+	return saved
+}
+
 func TestDamageGivesTheIntendedFilesOrARefusal(t *testing.T) {
 	r := newRepo(t)
 	addedLine := rapid.SampledFrom([]string{"new", "- new", "  new", "```", "..."})
@@ -158,8 +168,9 @@ func TestDamageGivesTheIntendedFilesOrARefusal(t *testing.T) {
 			for i := range rapid.IntRange(1, 20).Draw(t, "size") {
 				lines = append(lines, fmt.Sprint("line ", i), rapid.SampledFrom([]string{"", "```", "- item"}).Draw(t, "filler"))
 			}
-			before[path] = strings.Join(lines, "\n") + "\nend\n"
-			after[path] = strings.Join(append(revise(t, lines, addedLine), "end\n"), "\n")
+			end := rapid.SampledFrom([]string{"end\n", "end"}).Draw(t, "end")
+			before[path] = strings.Join(lines, "\n") + "\n" + end
+			after[path] = strings.Join(append(revise(t, lines, addedLine), end), "\n")
 		}
 		if maps.Equal(before, after) {
 			t.Skip("no diff")
@@ -176,6 +187,9 @@ func TestDamageGivesTheIntendedFilesOrARefusal(t *testing.T) {
 			if got, _, err := before.apply(text); err != nil || !maps.Equal(got, after) {
 				t.Fatalf("%s\ngives %q, %v\nwant %q", text, got, err, after)
 			}
+		}
+		if got, _, err := before.inCRLF().apply(diff); err != nil || !maps.Equal(got, after.inCRLF()) {
+			t.Fatalf("%s\ngives %q, %v\nwant %q", diff, got, err, after.inCRLF())
 		}
 		lines := slices.Collect(strings.Lines(diff))
 		for i, line := range lines {

@@ -20,6 +20,7 @@ const (
 	fixSharedContext fix = "two hunks overlapped in their context"
 	fixNamedTwice    fix = "the file was named again, so the later part was applied to the result of the earlier"
 	fixHeader        fix = "the file's header was incomplete"
+	fixNoGitLine     fix = `there was no "diff --git" line, so the rest of the header named the file`
 	fixCreated       fix = "the file did not exist and the hunk starts from nothing, so it was created"
 	fixProse         fix = "text or a code fence around the patch was left out"
 	fixFinalLF       fix = "the patch did not end in a newline"

@@ -173,6 +173,9 @@ func (s *splitter) finish(terminated bool) error {
 		if !terminated && last == "+" && !h.numbered {
 			return h.refuse(`it has no counts and stops right after a "+", so the patch looks cut off. Send all of it, and end it with a newline.`)
 		}
+		if !terminated && h.lostCR() {
+			return h.refuse("its lines end in CRLF, but the last has no line ending at all, so the patch looks cut off. Send all of it, and end it with a newline.")
+		}
 		h.final = true
 		h.abrupt = !terminated && isChange(last) || s.fence != ""
 		if s.fence != "" {
