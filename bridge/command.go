@@ -42,6 +42,11 @@ func commands() []command {
 		{name: "/publish", english: "publish the preview that was last shown", chinese: "发布最近一次显示的预览", run: (*call).publish},
 		{name: "/discard", english: "drop that preview", chinese: "放弃该预览", run: (*call).discard},
 		{
+			name: "/follow", arguments: []string{"REF", "[SOURCE]"}, run: (*call).follow,
+			english: "update an expert from its origin, or give it one", chinese: "从来源更新专家，或为它指定来源",
+		},
+		{name: "/detach", arguments: []string{"REF"}, english: "have an expert stop following its origin", chinese: "让专家不再跟随来源", run: (*call).detach},
+		{
 			name: "/edit", arguments: []string{"REF"}, terminalOnly: true, run: (*call).edit,
 			english: "change or create an expert in $EDITOR", chinese: "用 $EDITOR 修改或新建专家",
 		},

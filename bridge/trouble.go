@@ -45,6 +45,14 @@ var chineseWarnings = map[skills.WarningCode]string{
 	"front_matter_recovered": "front matter 不是合法的 YAML",
 	"name_mismatch":          "名称与目录名不一致",
 	"long_description":       "描述过长",
+	"detaches":               "专家将不再跟随来源",
+	"left_out":               "来源中有内容未被采用",
+	"renamed":                "名称已被改写",
+	"tools_dropped":          "专家为只读，其余工具已去除",
+	"model_dropped":          "指定的模型未配置，已忽略",
+	"key_dropped":            "会运行程序的配置已去除",
+	"skill_missing":          "缺少所列的 Skill",
+	"skill_kept":             "保留了专家库中同名的 Skill",
 	"dead_link":              "链接指向不存在的文件",
 }
 

@@ -65,6 +65,8 @@ func (v voice) preview(p turn.Preview) string {
 
 func (v voice) operation(p turn.Preview) string {
 	switch {
+	case p.Origin != "":
+		return v.originOperation(p)
 	case !p.Source.IsZero():
 		return v.Pick("fork %s as %s", "从 %s 派生 %s", p.Source, p.Target)
 	case p.Operation == turn.Create:

@@ -44,6 +44,7 @@ type Query struct {
 	Since   Revision      // leaves out this one and those before it
 	Units   []skills.Unit // those that change one of these
 	Trailer *Trailer      // those that have this one
+	Keys    []string      // those that have a trailer with one of these keys
 	Limit   int
 }
 
@@ -88,6 +89,9 @@ func (q Query) arguments() []string {
 	if q.Trailer != nil {
 		args = append(args, "--basic-regexp", "--grep=^"+patternQuoter.Replace(q.Trailer.line())+"$")
 	}
+	for _, key := range q.Keys {
+		args = append(args, "--basic-regexp", "--grep=^"+patternQuoter.Replace(key)+": ")
+	}
 	if q.Limit > 0 {
 		args = append(args, fmt.Sprint("--max-count=", q.Limit))
 	}
@@ -98,11 +102,14 @@ func (q Query) arguments() []string {
 	return args
 }
 
-// message writes a commit's message. No text in it can begin a line of its own.
+// message writes a commit's message. No text in it can begin a line of its own,
+// and a trailer with no value is left out.
 func message(subject string, trailers []Trailer) string {
 	lines := []string{oneLine(subject), ""}
 	for _, trailer := range trailers {
-		lines = append(lines, trailer.line())
+		if trailer.Value != "" {
+			lines = append(lines, trailer.line())
+		}
 	}
 	return strings.Join(lines, "\n") + "\n"
 }

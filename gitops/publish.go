@@ -3,6 +3,7 @@ package gitops
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"amux/gitops/internal/git"
 	"amux/gitops/refusal"
@@ -15,6 +16,8 @@ type Publication struct {
 	Tree     TreeID
 	Subject  string
 	Trailers []Trailer
+	// Annotate, if set, returns more trailers, which depend on the result.
+	Annotate func(*Preview) ([]Trailer, error)
 	// Guard has the last word. It runs under the publish lock, and must not publish.
 	Guard func(*Preview) error
 }
@@ -36,6 +39,13 @@ func (l *Library) Publish(ctx context.Context, p Publication) (revision Revision
 		refused := refusal.New(refusal.ReceiptMismatch, "The change no longer gives the tree that was shown, so nothing was published. Preview it again.")
 		refused.Field = "tree"
 		return "", refused
+	}
+	if p.Annotate != nil {
+		more, err := p.Annotate(preview)
+		if err != nil {
+			return "", err
+		}
+		p.Trailers = slices.Concat(p.Trailers, more)
 	}
 	err = l.onBench(ctx, func(b *bench) error {
 		if err := b.replay(ctx, p.Base, o); err != nil {

@@ -26,7 +26,7 @@ type Fetch struct {
 	Only []skills.Name // all by default
 	// Attended says that a person is at this process's terminal, to be asked for a password.
 	Attended bool
-	// Progress, if set, hears how far each stage has come.
+	// Progress, if set, hears how far each stage has come. A total of -1 is not known.
 	Progress func(stage string, done, total int)
 }
 

@@ -17,6 +17,8 @@ type page struct {
 	Experts []authoring.Expert `json:"experts,omitzero"`
 	Skills  []skills.Name      `json:"skills,omitzero"`
 	Files   []filePart         `json:"files,omitzero"`
+
+	Provenance authoring.Provenance `json:"provenance,omitempty"`
 }
 
 type filePart struct {
@@ -36,7 +38,7 @@ const (
 
 func newPage(reading authoring.Reading, at cursor) (page, error) {
 	at.moment = reading.At
-	p := page{Base: reading.At.Local}
+	p := page{Base: reading.At.Local, Provenance: reading.Provenance}
 	items := len(reading.Experts) + len(reading.Skills) + len(reading.Files)
 	if at.item > items {
 		return p, errBadCursor

@@ -57,3 +57,12 @@ func (f Files) Findings() []Finding {
 	}
 	return c.finish().Findings
 }
+
+// Without returns p as if these Skills were not in it, so that a [Fork] may take their names.
+func (p *Pack) Without(skills []Name) *Pack {
+	removed := map[Name]*Skill{}
+	for _, name := range skills {
+		removed[name] = nil
+	}
+	return &Pack{defaults: p.defaults, profiles: p.profiles, skills: p.skills.with(removed)}
+}

@@ -122,8 +122,13 @@ func (h *home) openLibrary(ctx context.Context) (err error) {
 	if err := h.library.FinishRecovery(ctx, func(dir string) error { return h.store.Recover(ctx, dir) }); err != nil {
 		return err
 	}
-	h.editor, err = authoring.NewEditor(ctx, h.library, h.store, h.config.Authoring)
-	return err
+	if h.editor, err = authoring.NewEditor(ctx, h.library, h.store, h.config.Authoring); err != nil {
+		return err
+	}
+	for _, agent := range h.config.Agents {
+		h.editor.Models = append(h.editor.Models, agent.Models...)
+	}
+	return nil
 }
 
 func (h *home) onClose(closer func() error) { h.closers = append(h.closers, closer) }

@@ -47,6 +47,8 @@ func run(ctx context.Context) int {
 		agentCommand(),
 		chatCommand(),
 		checkCommand(),
+		exportCommand(),
+		importCommand(),
 		listCommand(),
 		relayCommand(),
 		updateCommand(),

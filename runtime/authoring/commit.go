@@ -23,6 +23,10 @@ const (
 // or nothing, and only while the caller still holds the grant.
 func (e *Editor) commit(ctx context.Context, caller turn.Caller, edit edit, shown consent.Shown, id turn.PreviewID) (gitops.Revision, error) {
 	return e.library.Publish(ctx, gitops.Publication{
+		Annotate: func(result *gitops.Preview) ([]gitops.Trailer, error) {
+			wake, err := e.wakeOf(ctx, edit, result)
+			return wake.trailers, err
+		},
 		Change: edit.change, Tree: shown.Tree, Subject: shown.Subject,
 		Trailers: append([]gitops.Trailer{
 			{Key: gitops.OperationTrailer, Value: string(edit.operation)},

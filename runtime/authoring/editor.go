@@ -29,6 +29,10 @@ type Editor struct {
 
 	mu    sync.Mutex
 	desks map[turn.SessionID]*desk
+
+	origins ledger
+	// Models are those that the configured agents list. An imported subagent keeps no other.
+	Models []string
 }
 
 // NewEditor returns an Editor with no Session open.

@@ -14,6 +14,10 @@ import (
 
 // An edit is a change as every writer hands it to the pipeline.
 type edit struct {
+	origins  []origin         // that it gives to experts
+	from     string           // the origin that its operation is about
+	warnings []skills.Warning // besides those of every preview
+
 	operation      turn.Operation
 	target, source skills.Ref
 	change         gitops.Change
@@ -108,11 +112,17 @@ func (e *Editor) propose(ctx context.Context, caller turn.Caller, base *gitops.V
 		receipt.Target: edit.target.String(), receipt.Source: edit.source.String(), receipt.Base: string(base.Revision),
 		receipt.Patch: edit.change.Patch, receipt.Tree: string(result.After.Tree),
 	}, time.Now().Add(e.policy.ReceiptTTL))
+	wake, err := e.wakeOf(ctx, edit, result)
+	if err != nil {
+		return nil, err
+	}
+	result.Warnings = append(append(wake.warnings, edit.warnings...), result.Warnings...)
 	return &proposal{
 		edit: edit, write: write, subject: subject(edit, result.Paths), receipt: signed,
 		preview: turn.Preview{
 			ID: signed.ID(), Operation: edit.operation, Target: edit.target, Source: edit.source,
 			Base: base.Revision, Tree: result.After.Tree, Diff: result.Diff, Stat: result.Stat, Warnings: result.Warnings,
+			Origin: edit.from,
 		},
 	}, nil
 }

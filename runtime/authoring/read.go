@@ -31,6 +31,8 @@ type Reading struct {
 	Experts []Expert
 	Skills  []skills.Name
 	Files   []Entry
+	// Provenance is that of the expert whose files they are.
+	Provenance Provenance
 }
 
 // An Expert is one line of the catalog.
@@ -71,6 +73,9 @@ func (e *Editor) Read(ctx context.Context, caller turn.Caller, s Selection) (Rea
 		}
 		from, err := s.shelf(local, builtin)
 		if err != nil {
+			return Reading{}, err
+		}
+		if reading.Provenance, err = e.provenanceOf(ctx, local, s); err != nil {
 			return Reading{}, err
 		}
 		reading.Files, err = from.entries(s.Paths)

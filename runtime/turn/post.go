@@ -53,6 +53,7 @@ type Preview struct {
 	Operation Operation
 	Target    skills.Ref
 	Source    skills.Ref // what a fork copies
+	Origin    string     // the source that it follows, or is detached from
 	Base      gitops.Revision
 	Tree      gitops.TreeID
 	Diff      string // git's own, whole

@@ -12,13 +12,16 @@ import (
 	"amux/skills/internal/yamledit"
 )
 
-// Counterpart returns what an expert that is new to the Source would take from
-// it: the subagent of its name, or the one whose file the Source is.
-func (c *Collection) Counterpart(expert skills.Name) Part {
-	if len(c.subagents) == 1 && c.subagents[0].name != "" && isMarkdown(c.name) {
-		return Part{Subagent: c.subagents[0].name}
+// Counterpart returns what an expert that is new to the Source would take from it,
+// given the Part that it had of another, if any.
+func (c *Collection) Counterpart(expert skills.Name, had Part) Part {
+	switch {
+	case len(c.subagents) == 1 && c.subagents[0].name != "" && isMarkdown(c.name): // its file is the Source
+		had.Subagent = c.subagents[0].name
+	case best(c.subagents, expert) != nil, had.Subagent == "" && len(had.Skills) == 0:
+		had.Subagent = expert
 	}
-	return Part{Subagent: expert}
+	return had
 }
 
 // Refresh plans to make an expert of the library what its Part of the Source is

@@ -1,0 +1,196 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"amux/bridge"
+	"amux/bridge/terminal"
+	"amux/gitops"
+	"amux/runtime/authoring"
+	"amux/skills"
+)
+
+// An importer is one run of amux import.
+type importer struct {
+	request     authoring.Import
+	only        []string
+	as          string
+	yes, asJSON bool
+	gauge       gauge
+}
+
+func importCommand() *cobra.Command {
+	var im importer
+	command := &cobra.Command{
+		Use:   "import SOURCE",
+		Short: "Add the Skills and subagents of a folder, a file or a git URL",
+		Args:  cobra.ExactArgs(1),
+		RunE:  inHome(asOwner(withLibrary(im.run))),
+	}
+	flags := command.Flags()
+	flags.StringVar(&im.request.Path, "path", "", "look only at `SUBDIR` of the source")
+	flags.StringArrayVar(&im.only, "only", nil, "take only the Skill or subagent of this `NAME`; may be repeated")
+	flags.StringVar(&im.as, "as", "", "also make an expert of this `NAME` that uses the Skills")
+	flags.BoolVar(&im.request.Follow, "follow", false, "remember the source, so that /follow can update each expert from it")
+	flags.BoolVarP(&im.yes, "yes", "y", false, "do not ask")
+	jsonFlag(command, &im.asJSON)
+	return command
+}
+
+func (im *importer) run(ctx context.Context, h *home, args []string) error {
+	if err := im.parse(args[0]); err != nil {
+		return err
+	}
+	result, err := h.editor.Import(ctx, owner(ctx), im.request, func(summary authoring.Imported) (bool, error) { return im.confirm(ctx, summary) })
+	im.gauge.clear()
+	switch {
+	case err != nil:
+		return err
+	case result.Revision == "" && !result.Empty():
+		return errors.New("nothing was imported")
+	case im.asJSON:
+		return printJSON(result)
+	case im.yes || result.Empty():
+		summarize(os.Stdout, result)
+	}
+	if result.Empty() {
+		say("There is nothing to import.")
+		return nil
+	}
+	say("Imported %s as revision %s.", result.Count(), result.Revision.Short())
+	if len(result.Experts) > 0 {
+		say("To talk to one: amux chat --profile %s", result.Experts[0])
+	} else {
+		say("To have an expert use a Skill, ask for that in amux chat, or import again with --as NAME.")
+	}
+	return nil
+}
+
+func (im *importer) parse(source string) (err error) {
+	r := &im.request
+	if r.From, err = gitops.ParseAddress(source); err != nil {
+		return err
+	}
+	for _, typed := range im.only {
+		name, ok := skills.NameFrom(strings.TrimPrefix(typed, "local/"))
+		if !ok {
+			return usageError{fmt.Errorf("--only: %q is not a name", typed)}
+		}
+		r.Only = append(r.Only, name)
+	}
+	if im.as != "" {
+		if r.As, err = skills.ParseName(strings.TrimPrefix(im.as, "local/")); err != nil {
+			return usageError{fmt.Errorf("--as: %w", err)}
+		}
+	}
+	r.Attended, r.Progress = isTerminal(os.Stdin), im.gauge.show
+	return nil
+}
+
+func (im *importer) confirm(ctx context.Context, summary authoring.Imported) (agreed bool, err error) {
+	im.gauge.clear()
+	if agreed = im.yes; !agreed {
+		out := os.Stdout
+		if im.asJSON {
+			out = os.Stderr
+		}
+		summarize(out, summary)
+		if !isTerminal(os.Stdin) {
+			return false, errors.New("nothing was imported, because there is no terminal to ask at; add --yes to import this")
+		}
+		agreed, err = agrees(ctx, fmt.Sprintf("Import %s?", summary.Count()))
+	}
+	if agreed {
+		im.gauge.show("Committing", 0, -1)
+	}
+	return agreed, err
+}
+
+// agrees asks at the terminal. Anything but a yes is a no.
+func agrees(ctx context.Context, question string) (bool, error) {
+	fmt.Fprint(os.Stderr, question, " [y/N] ")
+	answer := make(chan string, 1)
+	go func() { // a read of the terminal cannot be interrupted, and ends with the process
+		line, _ := bufio.NewReader(os.Stdin).ReadString('\n')
+		answer <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case word := <-answer:
+		return word == "y" || word == "yes", nil
+	case <-ctx.Done():
+		fmt.Fprintln(os.Stderr)
+		return false, nil
+	}
+}
+
+// summarize prints what an import adds, and what it leaves out.
+func summarize(out io.Writer, summary authoring.Imported) {
+	line := func(format string, args ...any) { fmt.Fprintln(out, terminal.Visible(fmt.Sprintf(format, args...))) }
+	if len(summary.Experts) > 0 {
+		line("Experts (%d): %s", len(summary.Experts), strings.Trim(fmt.Sprint(summary.Experts), "[]"))
+	}
+	if len(summary.Skills) > 0 {
+		line("Skills (%d): %s", len(summary.Skills), strings.Trim(fmt.Sprint(summary.Skills), "[]"))
+	}
+	for _, skip := range summary.Skipped {
+		line("Skipped %s", strings.Join(strings.Fields(skip.Path+": "+skip.Reason), " "))
+	}
+	// A thousand Skills have thousands of scripts, which would bury the rare warning.
+	const eachKind = 5
+	byCode := map[skills.WarningCode][]skills.Warning{}
+	var codes []skills.WarningCode
+	for _, warning := range summary.Warnings {
+		codes, byCode[warning.Code] = append(codes, warning.Code), append(byCode[warning.Code], warning)
+	}
+	slices.Sort(codes)
+	for _, code := range slices.Compact(codes) {
+		warnings := byCode[code]
+		for _, warning := range warnings[:min(eachKind, len(warnings))] {
+			line("%s", bridge.English.Warning(warning))
+		}
+		if more := len(warnings) - eachKind; more > 0 {
+			line("Warning (%s): and %d more, which --json lists", code, more)
+		}
+	}
+}
+
+func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+// A gauge shows how far long work has come, if stderr is a terminal.
+type gauge struct {
+	stage string
+	bar   *progressbar.ProgressBar
+}
+
+// show spins while the total is not known, which is written -1.
+func (g *gauge) show(stage string, done, total int) {
+	if stage != g.stage {
+		g.clear()
+		if g.stage = stage; isTerminal(os.Stderr) {
+			g.bar = progressbar.NewOptions(total, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription(stage),
+				progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish(), progressbar.OptionSetPredictTime(false))
+		}
+	}
+	if g.bar != nil {
+		_ = g.bar.Set(done) // a bar that cannot be drawn is no reason to stop
+	}
+}
+
+func (g *gauge) clear() {
+	if g.bar != nil {
+		_ = g.bar.Finish()
+	}
+	*g = gauge{}
+}
