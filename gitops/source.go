@@ -104,7 +104,7 @@ func (l *Library) inClone(ctx context.Context, f Fetch, read func(exchange.Sourc
 		}
 		var fault error
 		files := git.FS{Store: objects, Root: root, OnFault: func(err error) { fault = cmp.Or(fault, err) }}
-		err = read(exchange.Source{FS: files, Name: f.From.repositoryName()})
+		err = read(exchange.Source{FS: files, Name: f.From.repositoryName(), Path: "."})
 		return cmp.Or(fault, err)
 	})
 }
