@@ -35,6 +35,7 @@ type Snapshot struct {
 	Revision Revision
 	Profile  skills.Profile
 	Skills   []skills.Skill
+	Labels   skills.Labels // its own, and those of its Skills
 	// Digest differs between two Snapshots exactly if the expert does.
 	Digest string
 	// FS is the whole Pack.
@@ -47,7 +48,7 @@ func (v *View) Snapshot(ref skills.Ref) (*Snapshot, error) {
 	if !ok {
 		return nil, refusal.New(refusal.NotFound, "There is no expert %s. List the experts to see which there are.", ref)
 	}
-	snapshot := &Snapshot{Ref: ref, Revision: v.Revision, Profile: profile, FS: v.FS}
+	snapshot := &Snapshot{Ref: ref, Revision: v.Revision, Profile: profile, Labels: v.Pack.Labelling().Of(profile.Units()...), FS: v.FS}
 	for _, name := range profile.Skills {
 		skill, _ := v.Pack.Skill(name) // the Contract holds
 		snapshot.Skills = append(snapshot.Skills, skill)

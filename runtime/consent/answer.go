@@ -18,6 +18,7 @@ const (
 	Other   Answer = iota // anything that is not plainly one of the rest
 	Publish               // "Confirm publication."
 	Approve               // "apply it", which means Publish only if nothing else awaits an answer
+	Test                  // "confirm test"
 )
 
 // The vocabulary of an answer. A message is one only if every word of it is
@@ -33,6 +34,8 @@ const (
 		`(i )?(confirm|approve)( the)? (publication|publishing|to publish)|(publication|publish) (confirmed|approved)|` +
 		`(发布|發布|發佈)(一下|它|这个|这个(修改|改动|版本|变更)|修改|改动)?|可以发布了|確認(發布|發佈)`
 	approving = `(i )?approve` + theChange + `|approved|apply (it|this|that|(the|this|that|these) (changes?|diff|patch))|批准|应用(修改|改动|这个修改)`
+	testPlan  = `(i )?(confirm|approve)( the| this| that)? (tests?|testing|test plan|plan|evaluation)|(the )?(tests?|test plan|plan) (confirmed|approved)|` +
+		`(确认|確認|确定|同意|批准)(进行|执行|开始)?(测试|測試|评估|评测)(计划|方案)?`
 )
 
 var answers = []struct {
@@ -41,6 +44,7 @@ var answers = []struct {
 }{
 	{Publish, wholly(publishing, approving)},
 	{Approve, wholly(approving, approving)},
+	{Test, wholly(testPlan, testPlan)},
 }
 
 // wholly matches words that hold a core phrase, and otherwise only courtesies,

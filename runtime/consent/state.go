@@ -12,7 +12,29 @@ import (
 // and holds ids and times but never a patch.
 type State struct {
 	Shown Shown `json:"shown,omitzero"`
+	Plan  Plan  `json:"plan,omitzero"`
+	// Read holds the labels of all that the Session's agent has been given.
+	Read skills.Labels `json:"read,omitempty"`
 }
+
+// A Plan is the one test that awaits confirmation. The zero Plan is none.
+type Plan struct {
+	Change Change `json:"change"`
+	// Terms is a digest of all else that was posted.
+	Terms string `json:"terms"`
+	// At is when its last part was delivered. It is zero until then.
+	At time.Time `json:"at"`
+}
+
+// A Change tells what one preview would do from what any other would.
+type Change struct {
+	Target skills.Ref      `json:"target"`
+	Base   gitops.Revision `json:"base"`
+	Tree   gitops.TreeID   `json:"tree"`
+}
+
+// Waiting reports whether there is a plan.
+func (p Plan) Waiting() bool { return p.Terms != "" }
 
 // Shown is the one preview that may be published. The zero Shown is none.
 type Shown struct {
@@ -28,12 +50,19 @@ type Shown struct {
 	At time.Time `json:"at"`
 }
 
+// Change is what the preview would do.
+func (s Shown) Change() Change { return Change{s.Target, s.Base, s.Tree} }
+
 // Delivered reports whether there is a preview, and all of it reached the chat.
 func (s Shown) Delivered() bool { return !s.At.IsZero() }
 
 // A Binding is a message tied to what its sender could see when it arrived.
 type Binding struct {
-	Answer  Answer
+	Answer Answer
+	// Evaluate says that it asks for the change to be evaluated.
+	Evaluate bool
+
+	plan    Plan
 	preview turn.PreviewID
 	named   bool // by a button or a quotation
 	written time.Time
@@ -45,11 +74,12 @@ func (s State) Bind(m turn.Message) Binding {
 	if m.Sender.Role != turn.Owner {
 		return Binding{}
 	}
-	b := Binding{Answer: Classify(m.Text), preview: s.Shown.ID, written: m.Written}
+	b := Binding{Answer: Classify(m.Text), plan: s.Plan, preview: s.Shown.ID, written: m.Written}
+	b.Evaluate = b.Answer == Other && Requests(m.Text)
 	if m.About != "" {
 		b.preview, b.named = m.About, true
 	}
-	if b.Answer == Approve && s.Shown.ID != "" {
+	if b.Answer == Approve && s.Shown.ID != "" && !s.Plan.Waiting() {
 		b.Answer = Publish
 	}
 	return b
@@ -66,5 +96,13 @@ func (s State) Elsewhere(b Binding) bool { return b.named && b.preview != s.Show
 
 // Confirms reports whether the message lets the shown preview be published.
 func (s State) Confirms(b Binding, rule Rule) bool {
-	return s.Saw(b) && (b.Answer == Publish || rule == AnyLaterTurn)
+	aboutATest := b.Answer == Test || b.Evaluate || b.Answer == Approve && b.plan.Waiting()
+	return s.Saw(b) && (b.Answer == Publish || rule == AnyLaterTurn && !aboutATest)
+}
+
+// Allows reports whether the message confirms the waiting plan, and that is for
+// this change on these terms.
+func (s State) Allows(b Binding, change Change, terms string) bool {
+	same := func(p Plan) bool { return p.Change == change && p.Terms == terms }
+	return b.Answer == Test && same(b.plan) && same(s.Plan) && !s.Plan.At.IsZero() && b.written.After(s.Plan.At)
 }

@@ -26,6 +26,58 @@ type Caller struct {
 	Expert skills.Ref
 	// Life ends when the turn ends, fails or is interrupted. It is nil between turns.
 	Life context.Context
+	// Agent is the process that calls. It is nil if the sender does, by a command.
+	Agent *Standing
+}
+
+// A TaskID names a Task.
+type TaskID string
+
+// A Standing is what an agent's process was launched as.
+type Standing struct {
+	// Task is empty for a Session's own agent. A Task holds no grant, whoever began it.
+	Task TaskID
+	// Depth counts the Tasks from the Session down to this one.
+	Depth int
+	// Author says that it is the author child, which has tools of its own.
+	Author bool
+
+	Worker     string
+	Permission skills.Permission // what it can really do
+	Delegates  []skills.Ref
+	Labels     skills.Labels
+}
+
+// Task returns the Task that is calling, if one is.
+func (c Caller) Task() TaskID {
+	if c.Agent == nil {
+		return ""
+	}
+	return c.Agent.Task
+}
+
+// IsOwner reports whether the caller speaks for an owner.
+func (c Caller) IsOwner() bool { return c.Sender.Role == Owner && c.Task() == "" }
+
+// Ceiling is the most permission that anything the caller starts may have.
+func (c Caller) Ceiling() skills.Permission {
+	switch {
+	case c.IsOwner():
+		return skills.Full
+	case c.Agent != nil:
+		return c.Agent.Permission
+	}
+	return c.Conversation.MemberPermission
+}
+
+// MaySee is the one decision on labels. What carries any runs, and is shown, only
+// in an owner's private chat, and from there only for a Task that carries them too.
+func (c Caller) MaySee(labels skills.Labels) error {
+	private := c.Sender.Role == Owner && c.Conversation.Private
+	if len(labels) == 0 || private && (c.Task() == "" || c.Agent.Labels.Covers(labels)) {
+		return nil
+	}
+	return refusal.New(refusal.NotAuthorized, "That is confidential, so it runs and is shown only in an owner's private chat. An owner can ask for it there.")
 }
 
 // Live refuses a call that is made outside a turn.
@@ -42,7 +94,10 @@ func (c Caller) Authorize() error {
 	if err := c.Live(); err != nil {
 		return err
 	}
-	if c.Sender.Role != Owner {
+	switch {
+	case c.Task() != "":
+		return refusal.New(refusal.NotAuthorized, "A Task may not do this. Answer with what you have.")
+	case c.Sender.Role != Owner:
 		return refusal.New(refusal.NotAuthorized, "Only an owner may do this, and this message is not from one. Ask an owner.")
 	}
 	return nil

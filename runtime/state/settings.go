@@ -1,0 +1,36 @@
+package state
+
+import (
+	"context"
+	"encoding/json"
+
+	"amux/skills"
+)
+
+// Settings returns the values that are stored for an expert, by key.
+func (s *Store) Settings(ctx context.Context, expert skills.Ref) (map[string]skills.Value, error) {
+	var encoded []byte
+	err := s.db.QueryRowContext(ctx, `SELECT json_group_object(key, json(value)) FROM settings WHERE expert = ?`, expert.String()).Scan(&encoded)
+	if err != nil {
+		return nil, err
+	}
+	var values map[string]skills.Value
+	err = json.Unmarshal(encoded, &values)
+	return values, err
+}
+
+// SaveSetting stores one value.
+func (s *Store) SaveSetting(ctx context.Context, expert skills.Ref, key string, value skills.Value) error {
+	encoded, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	_, err = s.db.ExecContext(ctx, `REPLACE INTO settings VALUES (?, ?, ?)`, expert.String(), key, string(encoded))
+	return err
+}
+
+// DeleteSetting removes one value.
+func (s *Store) DeleteSetting(ctx context.Context, expert skills.Ref, key string) error {
+	_, err := s.db.ExecContext(ctx, `DELETE FROM settings WHERE expert = ? AND key = ?`, expert.String(), key)
+	return err
+}
