@@ -38,9 +38,20 @@ func commands() []command {
 			name: "/restart", arguments: []string{"[--refresh-profile]"}, run: (*call).restart,
 			english: "restart the agent and keep the conversation; the flag loads the latest revision", chinese: "重启 Agent 并保留对话；加上参数则载入最新版本",
 		},
-		{name: stopCommand, english: "stop the turn and drop the messages that wait", chinese: "停止当前回合并清空排队的消息", run: (*call).stop},
+		{name: stopCommand, english: "stop the turn and its Tasks, and drop the messages that wait", chinese: "停止当前回合并清空排队的消息", run: (*call).stop},
 		{name: "/publish", english: "publish the preview that was last shown", chinese: "发布最近一次显示的预览", run: (*call).publish},
 		{name: "/discard", english: "drop that preview", chinese: "放弃该预览", run: (*call).discard},
+		{
+			name: "/history", arguments: []string{"REF", "[N]"}, run: (*call).history,
+			english: "list an expert's revisions, from number N down", chinese: "列出专家的历史版本，可从第 N 版往前看",
+		},
+		{
+			name: "/restore", arguments: []string{"REF", "N-or-REVISION"}, run: (*call).restore,
+			english: "preview going back to an earlier revision", chinese: "预览恢复到之前的版本",
+		},
+		{name: "/settings", arguments: []string{"REF"}, english: "show an expert's settings", chinese: "查看专家的设置", run: (*call).settings},
+		{name: "/set", arguments: []string{"REF", "KEY", "VALUE"}, english: "store a setting", chinese: "保存一项设置", run: (*call).set},
+		{name: "/unset", arguments: []string{"REF", "KEY"}, english: "go back to a setting's default", chinese: "恢复一项设置的默认值", run: (*call).unset},
 		{
 			name: "/follow", arguments: []string{"REF", "[SOURCE]"}, run: (*call).follow,
 			english: "update an expert from its origin, or give it one", chinese: "从来源更新专家，或为它指定来源",
@@ -93,7 +104,7 @@ type call struct {
 	turn      *hub.Turn
 	usage     string
 	arguments []string // as many as the command has; one that was left out is empty
-	stopped   int      // how many turns /stop ended
+	stopped   hub.Stopped
 }
 
 // available lists the commands that work in this chat.

@@ -8,7 +8,7 @@ import (
 )
 
 func (c *call) experts(ctx context.Context) error {
-	experts, err := c.router.editor.Experts(ctx)
+	experts, err := c.router.editor.Experts(ctx, c.turn.Caller())
 	if err != nil {
 		return err
 	}

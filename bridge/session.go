@@ -1,7 +1,6 @@
 package bridge
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -23,8 +22,7 @@ func (c *call) status(ctx context.Context) error {
 	status := c.turn.Status(ctx)
 	lines := []string{c.Pick("Expert: %s at revision %s", "专家：%s，版本 %s", status.Expert, status.Revision.Short())}
 	if status.Unavailable == nil {
-		model := cmp.Or(status.Model, c.Pick("its default", "默认"))
-		lines = append(lines, c.Pick("Agent: %s, model %s, permission %s", "Agent：%s，模型 %s，权限 %s", status.Agent, model, status.Permission))
+		lines = append(lines, c.Pick("Agent: %s, model %s, permission %s", "Agent：%s，模型 %s，权限 %s", status.Agent, c.model(status.Model), status.Permission))
 	}
 	if status.Worker != "" {
 		lines = append(lines, c.Pick("Worker: %s", "Worker：%s", status.Worker))
@@ -90,8 +88,10 @@ func (c *call) restart(ctx context.Context) error {
 }
 
 func (c *call) stop(ctx context.Context) error {
-	if c.stopped > 0 {
+	if c.stopped.Turns > 0 {
 		return nil // each of them has said so
+	} else if c.stopped.Tasks > 0 {
+		return c.notice(ctx, c.Pick("Stopped the Tasks that were still running.", "已停止仍在运行的任务。"))
 	}
 	return c.notice(ctx, c.Pick("Nothing was running.", "当前没有正在进行的回合。"))
 }

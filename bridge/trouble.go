@@ -28,6 +28,7 @@ var chineseRefusals = map[refusal.Code]string{
 	refusal.ReceiptMismatch:      "结果与预览不一致，请重新预览",
 	refusal.NotShown:             "没有对应的待处理预览",
 	refusal.ConfirmationRequired: "请看过最新的预览后再确认",
+	refusal.Incompatible:         "改动会破坏已有的设置、引用或标签",
 	refusal.NoAgent:              "还没有可用的模型",
 	refusal.WorkerOffline:        "Worker 暂时不可用",
 	refusal.WorkerLost:           "与 Worker 的连接已断开，结果未知",
@@ -67,8 +68,14 @@ func (l Language) Explain(err error) string {
 	for _, finding := range refused.Findings {
 		lines = append(lines, "- "+finding.String())
 	}
+	for _, reason := range refused.Reasons {
+		lines = append(lines, Reason(reason))
+	}
 	return strings.Join(lines, "\n")
 }
+
+// Reason words one thing that a change would break, as a line of a list.
+func Reason(r refusal.Reason) string { return fmt.Sprintf("- %s: %s", r.Kind, r.Message) }
 
 // Warning words a warning as one line.
 func (l Language) Warning(w skills.Warning) string {

@@ -45,7 +45,13 @@ func (v voice) event(p turn.Post) Event {
 			"Say \"publish\" to publish exactly this, say what else should change, or /discard it.",
 			"回复“确认发布”即按此发布；也可以继续提出修改，或发送 /discard 放弃。")}
 	case turn.Published:
-		return Event{Type: Published, Published: &p, Text: v.published(p)}
+		return v.published(p)
+	case turn.Plan:
+		return v.plan(p)
+	case turn.Progress:
+		return Event{Type: Progress, Text: v.progress(p)}
+	case turn.Report:
+		return Event{Type: Report, Report: &p, Text: v.report(p)}
 	case turn.Discarded:
 		return Event{Type: Notice, Discarded: &p, Text: v.Pick("Discarded the preview of %s.", "已放弃 %s 的预览。", p.Target)}
 	case turn.Notice:
@@ -57,10 +63,14 @@ func (v voice) event(p turn.Post) Event {
 func (v voice) preview(p turn.Preview) string {
 	lines := []string{v.Pick("Preview: %s (%s, +%d -%d). Not published yet.", "预览：%s（%s，+%d -%d），尚未发布。",
 		v.operation(p), v.files(p.Stat.Files), p.Stat.Added, p.Stat.Removed)}
+	return strings.Join(append(lines, v.warnings(p)...), "\n")
+}
+
+func (v voice) warnings(p turn.Preview) (lines []string) {
 	for _, warning := range p.Warnings {
 		lines = append(lines, v.Warning(warning))
 	}
-	return strings.Join(lines, "\n")
+	return lines
 }
 
 func (v voice) operation(p turn.Preview) string {
@@ -71,6 +81,8 @@ func (v voice) operation(p turn.Preview) string {
 		return v.Pick("fork %s as %s", "从 %s 派生 %s", p.Source, p.Target)
 	case p.Operation == turn.Create:
 		return v.Pick("create %s", "新建 %s", p.Target)
+	case p.Operation == turn.Revert:
+		return v.Pick("restore an earlier revision of %s", "将 %s 恢复到之前的版本", p.Target)
 	default:
 		return v.Pick("edit %s", "修改 %s", p.Target)
 	}
@@ -83,13 +95,19 @@ func (v voice) files(n int) string {
 	return v.Pick("%d files", "%d 个文件", n)
 }
 
-func (v voice) published(p turn.Published) string {
-	text := v.Pick("Published %s as revision %s. ", "已发布 %s，版本 %s。", p.Target, p.Revision)
+func (v voice) published(p turn.Published) Event {
+	next := v.Pick("Send /use %s to talk to it.", "发送 /use %s 开始使用。", p.Target)
 	if p.Running {
-		return text + v.Pick("This Session keeps the one before until you send /restart --refresh-profile.",
+		next = v.Pick("This Session keeps the one before until you send /restart --refresh-profile.",
 			"本会话仍使用之前的版本，发送 /restart --refresh-profile 即可切换。")
 	}
-	return text + v.Pick("Send /use %s to talk to it.", "发送 /use %s 开始使用。", p.Target)
+	e := Event{Type: Published, Published: &p, Preview: p.Unseen, Text: v.Pick("Published %s as revision %s. ", "已发布 %s，版本 %s。", p.Target, p.Revision) + next}
+	if p.Unseen != nil {
+		e.Text = strings.Join(append([]string{e.Text}, v.warnings(*p.Unseen)...), "\n")
+		e.Footer = v.Pick("It was changed in place, as authoring.in_place allows. To undo that, send /restore %s %s",
+			"按 authoring.in_place 的配置，此修改已直接生效。如需撤销，请发送 /restore %s %s", p.Target, p.Unseen.Base.Short())
+	}
+	return e
 }
 
 func (v voice) newerRevision() string {

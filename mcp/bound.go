@@ -70,8 +70,8 @@ type failure struct {
 func bounded(refused *refusal.Error) failure {
 	short := *refused
 	short.Message = prefix(refused.Message, maxResult/4)
-	short.Findings = leading(refused.Findings, maxResult*2/3)
-	if more := len(refused.Findings) - len(short.Findings); more > 0 {
+	short.Findings, short.Reasons = leading(refused.Findings, maxResult*2/3), leading(refused.Reasons, maxResult*2/3) // it has one or the other
+	if more := len(refused.Findings) - len(short.Findings) + len(refused.Reasons) - len(short.Reasons); more > 0 {
 		short.Message += fmt.Sprintf(" %d more findings did not fit; mend these and try again to see them.", more)
 	}
 	return failure{&short}

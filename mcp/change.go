@@ -28,6 +28,13 @@ var changeTool = sdk.NewTool("local_expert_change",
 	sdk.WithString("patch", sdk.Description("A unified diff of text files against base_revision, holding the whole change. "+
 		"It may touch pack.yaml, profiles/<target>/ and skills/. It may be empty for create and fork. Leave it out when you give preview_receipt.")),
 	sdk.WithString("preview_receipt", sdk.Description("As preview returned it. Needed for publish and cleanup.")),
+	sdk.WithBoolean("prepare_evaluation", sdk.Description("With preview: also return a candidate_ref for task_compare. "+
+		"Only if the owner has asked to evaluate, test, verify or compare this change.")),
+	sdk.WithObject("test_plan", sdk.Description("With prepare_evaluation, if either version or a case may have effects. The owner must confirm it first."),
+		sdk.Properties(object(
+			sdk.WithArray("cases", sdk.WithStringItems(), sdk.Description("The 1 to 3 prompts that would be run.")),
+			sdk.WithString("impact", sdk.Description("What the runs could touch, and whether that can be undone.")),
+		).Properties)),
 )
 
 var (
@@ -38,13 +45,15 @@ var (
 )
 
 type changeInput struct {
-	Mode      string           `json:"mode"`
-	Operation authoring.Action `json:"operation"`
-	Target    skills.Ref       `json:"target_ref"`
-	Source    skills.Ref       `json:"source_ref"`
-	Base      string           `json:"base_revision"`
-	Patch     string           `json:"patch"`
-	Receipt   string           `json:"preview_receipt"`
+	Mode      string             `json:"mode"`
+	Operation authoring.Action   `json:"operation"`
+	Target    skills.Ref         `json:"target_ref"`
+	Source    skills.Ref         `json:"source_ref"`
+	Base      string             `json:"base_revision"`
+	Patch     string             `json:"patch"`
+	Receipt   string             `json:"preview_receipt"`
+	Prepare   bool               `json:"prepare_evaluation"`
+	Plan      authoring.TestPlan `json:"test_plan"`
 }
 
 // request checks that the mode has what it needs, and the one more thing given.
@@ -55,11 +64,16 @@ func (in changeInput) request(more need) (authoring.Request, error) {
 	if err != nil {
 		return authoring.Request{}, err
 	}
-	base, err := gitops.ParseRevision(in.Base)
+	base, err := parseRevision(in.Base, "base_revision", readTool)
+	return authoring.Request{Action: in.Operation, Target: in.Target, Source: in.Source, Base: base, Patch: in.Patch}, err
+}
+
+func parseRevision(text, argument string, from sdk.Tool) (gitops.Revision, error) {
+	revision, err := gitops.ParseRevision(text)
 	if err != nil {
-		return authoring.Request{}, refusal.New(refusal.InvalidRequest, "%s. Copy base_revision from local_expert_read.", err)
+		return "", refusal.New(refusal.InvalidRequest, "%s. Copy %s from %s.", err, argument, from.Name)
 	}
-	return authoring.Request{Action: in.Operation, Target: in.Target, Source: in.Source, Base: base, Patch: in.Patch}, nil
+	return revision, nil
 }
 
 func (r Runtime) change(ctx context.Context, caller turn.Caller, in changeInput) (any, error) {
@@ -77,6 +91,7 @@ func (r Runtime) change(ctx context.Context, caller turn.Caller, in changeInput)
 // previewOutput has the receipt first, where an agent that cuts results keeps it.
 type previewOutput struct {
 	Receipt       string           `json:"preview_receipt"`
+	Candidate     skills.Ref       `json:"candidate_ref,omitzero"`
 	Tree          gitops.TreeID    `json:"tree"`
 	Expires       string           `json:"expires_at"`
 	Warnings      []skills.Warning `json:"warnings"`
@@ -90,12 +105,17 @@ func (r Runtime) preview(ctx context.Context, caller turn.Caller, in changeInput
 	if err != nil {
 		return previewOutput{}, err
 	}
-	preview, err := r.Editor.Preview(ctx, caller, request, in.Receipt)
+	var preview authoring.Previewed
+	if in.Prepare || !in.Plan.IsZero() {
+		preview, err = r.Hub.Tasks().Prepare(ctx, caller, request, in.Receipt, in.Plan)
+	} else {
+		preview, err = r.Editor.Preview(ctx, caller, request, in.Receipt)
+	}
 	if err != nil {
 		return previewOutput{}, err
 	}
 	out := previewOutput{
-		Receipt: preview.Receipt, Tree: preview.Tree, Expires: preview.Expires.UTC().Format(time.RFC3339),
+		Receipt: preview.Receipt, Candidate: preview.Candidate, Tree: preview.Tree, Expires: preview.Expires.UTC().Format(time.RFC3339),
 		Warnings: leading(preview.Warnings, maxResult/2),
 	}
 	out.Diff = wholeLines(preview.Diff, maxResult-len(encode(out)))

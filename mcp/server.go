@@ -7,9 +7,11 @@ import (
 	"errors"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
+	sdk "github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
 	"amux/gitops/refusal"
@@ -43,7 +45,9 @@ type Runtime struct {
 
 // Serve answers calls until ctx ends.
 func (s *Server) Serve(ctx context.Context, version string, runtime Runtime) error {
-	tools := server.NewMCPServer("amux", version, server.WithToolCapabilities(false), server.WithRecovery())
+	hooks := &server.Hooks{}
+	hooks.AddAfterListTools(offer)
+	tools := server.NewMCPServer("amux", version, server.WithToolCapabilities(false), server.WithRecovery(), server.WithHooks(hooks))
 	tools.AddTools(runtime.tools()...)
 	// Identity comes with each request, so there is no MCP session to keep or to steal.
 	transport := server.NewStreamableHTTPServer(tools,
@@ -63,7 +67,24 @@ func (r Runtime) tools() []server.ServerTool {
 	return []server.ServerTool{
 		{Tool: readTool, Handler: handle(turn.Caller.Authorize, r.read)},
 		{Tool: changeTool, Handler: handle(turn.Caller.Authorize, r.change)},
+		{Tool: runTool, Handler: handle(turn.Caller.Live, r.run)},
+		{Tool: compareTool, Handler: handle(turn.Caller.Live, r.compare)},
+		{Tool: waitTool, Handler: handle(turn.Caller.Live, r.wait)},
+		{Tool: sourceTool, Handler: handle(r.isChild, r.readSource)},
+		{Tool: reviseTool, Handler: handle(r.isChild, r.revise)},
 	}
+}
+
+// offer lists only the tools that are of use to the calling process. It guards
+// nothing: each handler refuses for itself, and says why.
+func offer(ctx context.Context, _ any, _ *sdk.ListToolsRequest, listed *sdk.ListToolsResult) {
+	useful := []string{readTool.Name, changeTool.Name, runTool.Name, compareTool.Name, waitTool.Name}
+	if caller := callerOf(ctx); caller.Task() != "" {
+		if useful = []string{runTool.Name, waitTool.Name}; caller.Agent.Author {
+			useful = []string{sourceTool.Name, reviseTool.Name}
+		}
+	}
+	listed.Tools = slices.DeleteFunc(slices.Clone(listed.Tools), func(tool sdk.Tool) bool { return !slices.Contains(useful, tool.Name) })
 }
 
 type callerKey struct{}

@@ -41,7 +41,7 @@ func (x *exchange) Show(_ context.Context, e bridge.Event) (time.Time, error) {
 		}
 	}
 	switch e.Type {
-	case bridge.Working:
+	case bridge.Working, bridge.Progress:
 		x.activity = e.Text
 	case bridge.Chunk:
 		x.activity = ""

@@ -167,6 +167,7 @@ type record struct {
 	Text     string           `json:"text"`
 	Code     refusal.Code     `json:"code,omitempty"`
 	Revision gitops.Revision  `json:"revision,omitempty"`
+	Verdict  turn.Verdict     `json:"verdict,omitempty"`
 	*previewRecord
 }
 
@@ -185,6 +186,12 @@ func newRecord(chat string, e bridge.Event) record {
 	if p := e.Preview; p != nil {
 		warnings := append([]skills.Warning{}, p.Warnings...) // never null
 		r.previewRecord = &previewRecord{Target: p.Target.String(), Diff: p.Diff, Tree: p.Tree, Warnings: warnings}
+	}
+	if e.Type == bridge.Progress {
+		r.Type = bridge.Notice
+	}
+	if e.Report != nil {
+		r.Verdict = e.Report.Verdict
 	}
 	if e.Published != nil {
 		r.Revision = e.Published.Revision

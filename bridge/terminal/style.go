@@ -53,10 +53,10 @@ func (s style) event(e bridge.Event) string {
 		// An error may quote an agent, so none of it begins at the edge.
 		text := strings.ReplaceAll(strings.TrimRight(e.Text, "\n"), "\n", "\n  ")
 		return s.lines(red, e.Language.Pick("error: ", "错误：")+text)
-	case bridge.Published:
-		return s.lines(green, e.Text)
 	}
-	if e.Preview == nil {
+	if e.Preview == nil && e.Type == bridge.Published {
+		return s.lines(green, e.Text)
+	} else if e.Preview == nil {
 		return s.lines(plain, e.Text) + s.lines(plain, e.Footer)
 	}
 	return s.lines(bold, e.Text) + "\n" + s.diff(e.Preview.Diff) + "\n" + s.lines(bold, e.Footer)

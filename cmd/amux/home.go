@@ -61,7 +61,7 @@ func inHome(do action) func(*cobra.Command, []string) error {
 // for agents with a shell, and no boundary: they could unset the variable.
 func asOwner(do action) action {
 	return func(ctx context.Context, h *home, args []string) error {
-		if os.Getenv("AMUX_SESSION_ID") != "" {
+		if runByAgent() {
 			return errors.New("this command acts as the owner, and AMUX_SESSION_ID says that an agent is running it; ask the owner to run it")
 		}
 		return do(ctx, h, args)
@@ -72,6 +72,16 @@ func asOwner(do action) action {
 func owner(ctx context.Context) turn.Caller {
 	return turn.Caller{Sender: terminal.Owner(), Conversation: turn.Conversation{Private: true}, Life: ctx}
 }
+
+// viewer is owner, unless an agent runs the command: that sees nothing confidential.
+func viewer(ctx context.Context) turn.Caller {
+	if runByAgent() {
+		return turn.Caller{Life: ctx}
+	}
+	return owner(ctx)
+}
+
+func runByAgent() bool { return os.Getenv("AMUX_SESSION_ID") != "" }
 
 // withLibrary opens the library and the state database for do.
 func withLibrary(do action) action {
@@ -122,13 +132,10 @@ func (h *home) openLibrary(ctx context.Context) (err error) {
 	if err := h.library.FinishRecovery(ctx, func(dir string) error { return h.store.Recover(ctx, dir) }); err != nil {
 		return err
 	}
-	if h.editor, err = authoring.NewEditor(ctx, h.library, h.store, h.config.Authoring); err != nil {
-		return err
-	}
-	for _, agent := range h.config.Agents {
-		h.editor.Models = append(h.editor.Models, agent.Models...)
-	}
-	return nil
+	h.editor, err = authoring.NewEditor(ctx, authoring.Options{
+		Library: h.library, Store: h.store, Policy: h.config.Authoring, Deployment: h.deployment(), Log: h.log,
+	})
+	return err
 }
 
 func (h *home) onClose(closer func() error) { h.closers = append(h.closers, closer) }

@@ -48,9 +48,11 @@ func run(ctx context.Context) int {
 		chatCommand(),
 		checkCommand(),
 		exportCommand(),
+		historyCommand(),
 		importCommand(),
 		listCommand(),
 		relayCommand(),
+		runCommand(),
 		updateCommand(),
 		workerCommand(),
 	)

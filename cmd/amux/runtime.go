@@ -40,7 +40,7 @@ func (h *home) startHub(ctx context.Context) (*hub.Hub, error) {
 	h.onClose(launcher.Close)
 	options := hub.Options{
 		Home: h.path, Library: h.library, Store: h.store, Editor: h.editor,
-		Launcher: launcher, Forget: launcher.Forget, MaxAgents: h.config.MaxAgents, Log: h.log,
+		Launcher: launcher, Forget: launcher.Forget, MaxAgents: h.config.MaxAgents, MaxTasks: h.config.MaxTasks, Log: h.log,
 	}
 	tools, err := mcp.Listen()
 	if err != nil {

@@ -3,6 +3,7 @@ package authoring
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"amux/gitops"
@@ -14,14 +15,21 @@ import (
 
 // The trailers of a commit, besides gitops.OperationTrailer.
 const (
-	expertTrailer   = "Amux-Expert"
-	approverTrailer = "Amux-Approved-By"
-	receiptTrailer  = "Amux-Receipt"
+	expertTrailer     = "Amux-Expert"
+	approverTrailer   = "Amux-Approved-By"
+	receiptTrailer    = "Amux-Receipt"
+	evaluationTrailer = "Amux-Evaluation"
 )
 
 // commit is the only call of Library.Publish. It writes the tree that was shown
 // or nothing, and only while the caller still holds the grant.
 func (e *Editor) commit(ctx context.Context, caller turn.Caller, edit edit, shown consent.Shown, id turn.PreviewID) (gitops.Revision, error) {
+	verdict, err := e.store.Verdict(ctx, shown.Change())
+	if err != nil {
+		return "", err
+	} else if verdict != "" {
+		edit.trailers = append(slices.Clip(edit.trailers), gitops.Trailer{Key: evaluationTrailer, Value: string(verdict)})
+	}
 	return e.library.Publish(ctx, gitops.Publication{
 		Annotate: func(result *gitops.Preview) ([]gitops.Trailer, error) {
 			wake, err := e.wakeOf(ctx, edit, result)
@@ -34,7 +42,12 @@ func (e *Editor) commit(ctx context.Context, caller turn.Caller, edit edit, show
 			{Key: approverTrailer, Value: caller.Sender.ID},
 			{Key: receiptTrailer, Value: string(id)},
 		}, edit.trailers...),
-		Guard: func(*gitops.Preview) error { return caller.Authorize() },
+		Guard: func(result *gitops.Preview) error {
+			if err := e.vet(ctx, caller, edit, result); err != nil {
+				return err
+			}
+			return caller.Authorize()
+		},
 	})
 }
 
@@ -71,7 +84,7 @@ func (r *round) announce(ctx context.Context, caller turn.Caller, shown consent.
 	r.published = true
 	r.post(turn.Published{Preview: shown.ID, Target: shown.Target, Revision: revision, Running: caller.Expert == shown.Target})
 	// The commit stands either way, and a record left behind cannot make a second.
-	_ = r.desk.clearShown(ctx)
+	_ = r.desk.clear(ctx)
 }
 
 // subject says in one line what an edit changes.

@@ -20,15 +20,17 @@ type desk struct {
 	session turn.SessionID
 	store   *state.Store
 
-	// publishing lets one publish run at a time, so that a repeat finds the first one's commit.
-	publishing sync.Mutex
+	// deciding lets one call at a time use up a message's consent, so that a repeated
+	// publish finds the first one's commit, and a request buys one candidate.
+	deciding sync.Mutex
 
-	mu      sync.Mutex
-	consent consent.State
-	shown   *proposal   // the one behind consent.Shown, unless amux has restarted since
-	recent  []*proposal // oldest first
-	round   *round      // nil between turns
-	news    []string
+	mu        sync.Mutex
+	consent   consent.State
+	shown     *proposal   // the one behind consent.Shown, unless amux has restarted since
+	recent    []*proposal // oldest first
+	round     *round      // nil between turns
+	candidate *Candidate
+	news      []string
 }
 
 func (d *desk) state() consent.State {
@@ -54,19 +56,42 @@ func (d *desk) step(ctx context.Context, change func(*consent.State)) error {
 	return nil
 }
 
-// clearShown leaves the Session with nothing to publish.
-func (d *desk) clearShown(ctx context.Context) error {
-	return d.step(ctx, func(s *consent.State) { s.Shown = consent.Shown{} })
+// clear leaves the Session with nothing to publish, to confirm or to compare.
+func (d *desk) clear(ctx context.Context) error {
+	d.dropCandidate(func(*Candidate) bool { return true })
+	return d.step(ctx, func(s *consent.State) { s.Shown, s.Plan = consent.Shown{}, consent.Plan{} })
+}
+
+// moveOn ends whatever was under way for another change than this one.
+func (d *desk) moveOn(ctx context.Context, r *round, to consent.Change) error {
+	d.dropCandidate(func(c *Candidate) bool { return c.Change != to })
+	d.mu.Lock()
+	if r.plan != nil && r.plan.record.Change != to {
+		r.plan = nil
+	}
+	if r.last != nil && r.last.record().Change() != to {
+		r.last = nil
+	}
+	waiting := d.consent.Plan
+	d.mu.Unlock()
+	if !waiting.Waiting() || waiting.Change == to {
+		return nil
+	}
+	return d.step(ctx, func(s *consent.State) { s.Plan = consent.Plan{} })
 }
 
 // hold keeps p, as the last preview of the round.
-func (d *desk) hold(r *round, p *proposal) {
+func (d *desk) hold(ctx context.Context, r *round, p *proposal) error {
+	if err := d.moveOn(ctx, r, p.record().Change()); err != nil {
+		return err
+	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if len(d.recent) == maxHeld {
 		d.recent = slices.Delete(d.recent, 0, 1)
 	}
 	d.recent, r.last = append(d.recent, p), p
+	return nil
 }
 
 // held returns the proposal behind a preview, or nil if it is no longer held.

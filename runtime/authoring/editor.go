@@ -7,41 +7,58 @@ import (
 	"sync"
 	"time"
 
+	"github.com/rs/zerolog"
+
 	"amux/gitops"
 	"amux/runtime/consent"
 	"amux/runtime/internal/receipt"
 	"amux/runtime/state"
 	"amux/runtime/turn"
+	"amux/skills"
 )
 
 // Policy is the authoring section of config.yaml.
 type Policy struct {
 	Confirmation consent.Rule  `yaml:"confirmation"`
 	ReceiptTTL   time.Duration `yaml:"receipt_ttl"`
+	CandidateTTL time.Duration `yaml:"candidate_ttl"`
+	// InPlace lists the experts whose words the author child may change with no confirmation.
+	InPlace []skills.Ref `yaml:"in_place"`
+}
+
+// Options are what an Editor is made of.
+type Options struct {
+	Library    *gitops.Library
+	Store      *state.Store
+	Policy     Policy
+	Deployment Deployment
+	Log        zerolog.Logger
 }
 
 // An Editor reads and changes the library for every Session of one process.
 type Editor struct {
-	library *gitops.Library
-	store   *state.Store
-	policy  Policy
-	key     receipt.Key
+	library    *gitops.Library
+	store      *state.Store
+	policy     Policy
+	deployment Deployment
+	log        zerolog.Logger
+	key        receipt.Key
 
 	mu    sync.Mutex
 	desks map[turn.SessionID]*desk
 
 	origins ledger
-	// Models are those that the configured agents list. An imported subagent keeps no other.
-	Models []string
 }
 
 // NewEditor returns an Editor with no Session open.
-func NewEditor(ctx context.Context, library *gitops.Library, store *state.Store, policy Policy) (*Editor, error) {
-	key, err := store.ReceiptKey(ctx)
+func NewEditor(ctx context.Context, o Options) (*Editor, error) {
+	key, err := o.Store.ReceiptKey(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return &Editor{library: library, store: store, policy: policy, key: key, desks: map[turn.SessionID]*desk{}}, nil
+	return &Editor{
+		library: o.Library, store: o.Store, policy: o.Policy, deployment: o.Deployment, log: o.Log, key: key, desks: map[turn.SessionID]*desk{},
+	}, nil
 }
 
 // Open loads what a stored Session has been shown. Call it before anything else

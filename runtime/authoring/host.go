@@ -1,6 +1,7 @@
 package authoring
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -80,8 +81,8 @@ func (e *Editor) Confirming(session turn.SessionID, binding consent.Binding) boo
 // main has moved, it is previewed afresh instead.
 func (e *Editor) PublishShown(ctx context.Context, caller turn.Caller) error {
 	return e.act(ctx, caller, func(ctx context.Context, r *round) error {
-		r.desk.publishing.Lock()
-		defer r.desk.publishing.Unlock()
+		r.desk.deciding.Lock()
+		defer r.desk.deciding.Unlock()
 		shown, err := r.seen()
 		if err != nil {
 			return err
@@ -115,17 +116,18 @@ func (e *Editor) PublishShown(ctx context.Context, caller turn.Caller) error {
 func (e *Editor) Discard(ctx context.Context, caller turn.Caller) error {
 	return e.act(ctx, caller, func(ctx context.Context, r *round) error {
 		state := r.desk.state()
-		if state.Shown.ID == "" {
+		if state.Shown.ID == "" && !state.Plan.Waiting() {
 			return refusal.New(refusal.NotShown, "No preview is waiting, so there is nothing to discard.")
 		}
 		if state.Elsewhere(r.binding) {
 			return errReplaced
 		}
-		if err := r.desk.clearShown(ctx); err != nil {
+		if err := r.desk.clear(ctx); err != nil {
 			return err
 		}
-		r.desk.tellAgent("The owner discarded the preview of %s.", state.Shown.Target)
-		r.post(turn.Discarded{Preview: state.Shown.ID, Target: state.Shown.Target})
+		target := cmp.Or(state.Shown.Target, state.Plan.Change.Target)
+		r.desk.tellAgent("The owner discarded the preview of %s.", target)
+		r.post(turn.Discarded{Preview: state.Shown.ID, Target: target})
 		return nil
 	})
 }

@@ -91,7 +91,7 @@ func (e *Editor) Import(ctx context.Context, caller turn.Caller, in Import, conf
 }
 
 func (e *Editor) into(base *gitops.View) exchange.Library {
-	return exchange.Library{FS: base.FS, Pack: base.Pack, Models: e.Models}
+	return exchange.Library{FS: base.FS, Pack: base.Pack, Models: e.deployment.Models}
 }
 
 // summarize leaves no list nil, so that JSON has no null.

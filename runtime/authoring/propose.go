@@ -23,6 +23,8 @@ type edit struct {
 	change         gitops.Change
 	subject        string           // of the commit, if the paths that it changes say too little
 	trailers       []gitops.Trailer // besides those of every commit
+	author         author
+	waived         []refusal.Reason // what a person has accepted that it breaks
 }
 
 // A writer makes its edit against base. It runs again if main moves before the
@@ -36,6 +38,7 @@ type proposal struct {
 	byAgent bool
 	subject string
 	receipt receipt.Receipt
+	result  *gitops.Preview
 	preview turn.Preview
 }
 
@@ -49,38 +52,49 @@ func (p *proposal) record() consent.Shown {
 // Previewed is what an agent is told of its preview.
 type Previewed struct {
 	turn.Preview
-	Receipt string
-	Expires time.Time
+	Receipt   string
+	Expires   time.Time
+	Candidate skills.Ref // if one was prepared
+}
+
+func (p *proposal) previewed() Previewed {
+	return Previewed{Preview: p.preview, Receipt: p.receipt.String(), Expires: p.receipt.Expires()}
 }
 
 // Preview checks an agent's request without changing anything. If it is the last
 // of its turn, End shows it. With an earlier preview's token, the patch may be left out.
 func (e *Editor) Preview(ctx context.Context, caller turn.Caller, request Request, token string) (Previewed, error) {
 	return within(ctx, e, caller, func(ctx context.Context, r *round) (Previewed, error) {
-		if err := request.checkTarget(); err != nil {
-			return Previewed{}, err
-		}
-		if token != "" && request.Patch == "" {
-			earlier, err := e.verify(caller, token)
-			if err != nil {
-				return Previewed{}, err
-			}
-			if request.Patch, err = r.desk.patchOf(earlier); err != nil {
-				return Previewed{}, err
-			}
-		}
-		base, err := e.baseAt(ctx, request.Base)
+		p, err := e.proposeRequest(ctx, caller, r, request, token)
 		if err != nil {
 			return Previewed{}, err
 		}
-		p, err := e.propose(ctx, caller, base, e.patching(request), request.Action)
-		if err != nil {
-			return Previewed{}, err
-		}
-		p.byAgent = true
-		r.desk.hold(r, p)
-		return Previewed{p.preview, p.receipt.String(), p.receipt.Expires()}, nil
+		return p.previewed(), r.desk.hold(ctx, r, p)
 	})
+}
+
+func (e *Editor) proposeRequest(ctx context.Context, caller turn.Caller, r *round, request Request, token string) (*proposal, error) {
+	if err := request.checkTarget(); err != nil {
+		return nil, err
+	}
+	if token != "" && request.Patch == "" {
+		earlier, err := e.verify(caller, token)
+		if err != nil {
+			return nil, err
+		}
+		if request.Patch, err = r.desk.patchOf(earlier); err != nil {
+			return nil, err
+		}
+	}
+	base, err := e.baseAt(ctx, request.Base)
+	if err != nil {
+		return nil, err
+	}
+	p, err := e.propose(ctx, caller, base, agentOf(r.desk).writing(e.patching(request)), request.Action)
+	if err == nil {
+		p.byAgent = true
+	}
+	return p, err
 }
 
 // proposeNow previews a writer that is no agent's against main as it is now.
@@ -90,10 +104,10 @@ func (e *Editor) proposeNow(ctx context.Context, caller turn.Caller, r *round, w
 		return err
 	}
 	p, err := e.propose(ctx, caller, base, write, "")
-	if err == nil {
-		r.desk.hold(r, p)
+	if err != nil {
+		return err
 	}
-	return err
+	return r.desk.hold(ctx, r, p)
 }
 
 // propose checks a writer's edit and signs for it. Only a receipt that names an
@@ -103,8 +117,14 @@ func (e *Editor) propose(ctx context.Context, caller turn.Caller, base *gitops.V
 	if err != nil {
 		return nil, err
 	}
+	if err := e.screen(ctx, caller, base, &edit); err != nil {
+		return nil, err
+	}
 	result, err := e.library.Preview(ctx, edit.change)
 	if err != nil {
+		return nil, err
+	}
+	if err := e.vet(ctx, caller, edit, result); err != nil {
 		return nil, err
 	}
 	signed := e.key.Issue(receipt.Claims{
@@ -118,7 +138,7 @@ func (e *Editor) propose(ctx context.Context, caller turn.Caller, base *gitops.V
 	}
 	result.Warnings = append(append(wake.warnings, edit.warnings...), result.Warnings...)
 	return &proposal{
-		edit: edit, write: write, subject: subject(edit, result.Paths), receipt: signed,
+		edit: edit, write: write, subject: subject(edit, result.Paths), receipt: signed, result: result,
 		preview: turn.Preview{
 			ID: signed.ID(), Operation: edit.operation, Target: edit.target, Source: edit.source,
 			Base: base.Revision, Tree: result.After.Tree, Diff: result.Diff, Stat: result.Stat, Warnings: result.Warnings,

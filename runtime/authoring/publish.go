@@ -25,8 +25,8 @@ func (e *Editor) Publish(ctx context.Context, caller turn.Caller, request Reques
 		if err := request.matches(signed); err != nil {
 			return "", err
 		}
-		r.desk.publishing.Lock()
-		defer r.desk.publishing.Unlock()
+		r.desk.deciding.Lock()
+		defer r.desk.deciding.Unlock()
 		if revision, err := e.alreadyPublished(ctx, caller, r, signed.ID(), request.Base); revision != "" || err != nil {
 			return revision, err
 		}
@@ -43,7 +43,7 @@ func (e *Editor) Publish(ctx context.Context, caller turn.Caller, request Reques
 				return "", err
 			}
 		}
-		edit, err := e.patching(request)(ctx, base)
+		edit, err := agentOf(r.desk).writing(e.patching(request))(ctx, base)
 		if err != nil {
 			return "", err
 		}

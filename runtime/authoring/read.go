@@ -31,14 +31,9 @@ type Reading struct {
 	Experts []Expert
 	Skills  []skills.Name
 	Files   []Entry
-	// Provenance is that of the expert whose files they are.
+	// Labels and Provenance are those of the expert that was named.
+	Labels     skills.Labels
 	Provenance Provenance
-}
-
-// An Expert is one line of the catalog.
-type Expert struct {
-	Ref         skills.Ref `json:"ref"`
-	Description string     `json:"description"`
 }
 
 // An Entry is a file of a Reading.
@@ -52,99 +47,78 @@ type Entry struct {
 // Read returns the file's bytes.
 func (e Entry) Read() ([]byte, error) { return fs.ReadFile(e.from, e.Path) }
 
-// Read shows an agent the library.
+// Read shows a Session's agent the library.
 func (e *Editor) Read(ctx context.Context, caller turn.Caller, s Selection) (Reading, error) {
-	return within(ctx, e, caller, func(ctx context.Context, _ *round) (Reading, error) {
-		local, err := e.viewAt(ctx, skills.Local, s.At.Local)
-		if err != nil {
-			return Reading{}, err
-		}
-		builtin, err := e.viewAt(ctx, skills.Builtin, s.At.Builtin)
-		if err != nil {
-			return Reading{}, err
-		}
-		reading := Reading{At: Moment{local.Revision, builtin.Revision}}
-		if s.Target.IsZero() && s.Source.IsZero() && len(s.Paths) == 0 {
-			reading.Experts = catalog(local, builtin)
-			for _, skill := range local.Pack.Skills() {
-				reading.Skills = append(reading.Skills, skill.Name)
-			}
-			return reading, nil
-		}
-		from, err := s.shelf(local, builtin)
-		if err != nil {
-			return Reading{}, err
-		}
-		if reading.Provenance, err = e.provenanceOf(ctx, local, s); err != nil {
-			return Reading{}, err
-		}
-		reading.Files, err = from.entries(s.Paths)
-		return reading, err
+	return within(ctx, e, caller, func(ctx context.Context, r *round) (Reading, error) {
+		return e.read(ctx, caller, agentOf(r.desk), s)
 	})
 }
 
-// Experts lists the experts of both Packs, the local ones first.
-func (e *Editor) Experts(ctx context.Context) ([]Expert, error) {
-	local, err := e.library.Current(ctx, skills.Local)
+func (e *Editor) read(ctx context.Context, caller turn.Caller, reader author, s Selection) (Reading, error) {
+	local, err := e.packAt(ctx, skills.Local, s.At.Local)
 	if err != nil {
-		return nil, err
+		return Reading{}, err
 	}
-	builtin, err := e.library.Current(ctx, skills.Builtin)
+	builtin, err := e.packAt(ctx, skills.Builtin, s.At.Builtin)
 	if err != nil {
-		return nil, err
+		return Reading{}, err
 	}
-	return catalog(local, builtin), nil
-}
-
-func catalog(local, builtin *gitops.View) []Expert {
-	var experts []Expert
-	for _, profile := range local.Pack.Profiles() {
-		experts = append(experts, Expert{skills.Ref{Namespace: skills.Local, Name: profile.Name}, profile.Description})
+	reading := Reading{At: Moment{local.Revision, builtin.Revision}}
+	if s.Target.IsZero() && s.Source.IsZero() && len(s.Paths) == 0 {
+		reading.Experts = append(local.catalog(caller, reader), builtin.catalog(caller, reader)...)
+		for _, skill := range local.Pack.Skills() {
+			if reader.mayRead(caller, local.labels(skills.SkillUnit(skill.Name))) == nil {
+				reading.Skills = append(reading.Skills, skill.Name)
+			}
+		}
+		return reading, nil
 	}
-	for _, profile := range builtin.Pack.Profiles() {
-		experts = append(experts, Expert{skills.Ref{Namespace: skills.Builtin, Name: profile.Name}, profile.Description})
+	reading.Labels = local.labels(unitsOf(local.View, s.Target.Name)...).With(builtin.labels(unitsOf(builtin.View, s.Source.Name)...))
+	if err := reader.mayRead(caller, reading.Labels); err != nil {
+		return Reading{}, err
 	}
-	return experts
-}
-
-func (e *Editor) viewAt(ctx context.Context, namespace skills.Namespace, revision gitops.Revision) (*gitops.View, error) {
-	if revision == "" {
-		return e.library.Current(ctx, namespace)
+	from, err := s.shelf(local, builtin)
+	if err != nil {
+		return Reading{}, err
 	}
-	return e.library.At(ctx, namespace, revision)
+	if reading.Provenance, err = e.provenanceOf(ctx, local.View, s); err != nil {
+		return Reading{}, err
+	}
+	reading.Files, err = from.entries(s.Paths, func(labels skills.Labels) error { return reader.mayRead(caller, labels) })
+	return reading, err
 }
 
 // A shelf is a Pack as a patch for one expert would find it.
 type shelf struct {
-	pack  fs.FS
+	pack  pack
 	added fs.FS         // the template, or a fork's copy
 	own   []skills.Unit // the expert's Profile and Skills
 }
 
-func (s Selection) shelf(local, builtin *gitops.View) (shelf, error) {
+func (s Selection) shelf(local, builtin pack) (shelf, error) {
 	view, ref := local, s.Target
 	switch {
 	case s.Target.IsZero() && s.Source.IsZero():
-		return shelf{pack: local.FS}, nil
+		return shelf{pack: local}, nil
 	case s.Target.IsZero() && s.Source.Namespace == skills.Builtin:
 		view, ref = builtin, s.Source
 	case s.Target.Namespace != skills.Local:
 		return shelf{}, refusal.New(refusal.InvalidRequest, "Name a local expert in target_ref, or a builtin one in source_ref.")
 	default:
-		added, err := Request{Action: s.Action, Target: s.Target, Source: s.Source}.start(local, builtin)
+		added, err := Request{Action: s.Action, Target: s.Target, Source: s.Source}.start(local.View, builtin.View)
 		if err != nil || added != nil {
-			return shelf{local.FS, added.FS(), added.Units()}, err
+			return shelf{local, added.FS(), added.Units()}, err
 		}
 	}
 	expert, err := view.Snapshot(ref)
 	if err != nil {
 		return shelf{}, err
 	}
-	return shelf{pack: view.FS, own: expert.Profile.Units()}, nil
+	return shelf{pack: view, own: expert.Profile.Units()}, nil
 }
 
 // entries lists the files under paths, or the expert's own if there are none.
-func (s shelf) entries(paths []string) ([]Entry, error) {
+func (s shelf) entries(paths []string, mayRead func(skills.Labels) error) ([]Entry, error) {
 	selected := len(paths) > 0
 	if !selected {
 		paths = []string{string(skills.ManifestUnit)}
@@ -160,7 +134,10 @@ func (s shelf) entries(paths []string) ([]Entry, error) {
 		if err != nil {
 			return nil, err
 		}
-		from := s.pack
+		if err := mayRead(s.pack.labels(unit)); err != nil {
+			return nil, err
+		}
+		from := s.pack.FS
 		if s.added != nil && slices.Contains(s.own, unit) {
 			from = s.added
 		}

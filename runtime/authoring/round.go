@@ -21,9 +21,13 @@ type round struct {
 
 	// Guarded by desk.mu until the calls have ended.
 	last  *proposal   // the last preview that succeeded
+	plan  *plan       // the last one that awaits the owner
 	posts []turn.Post // what the chat is told, however the turn ends
 
-	published bool // guarded by desk.publishing
+	// Guarded by desk.deciding.
+	published bool
+	planned   bool // the agent has given a test plan
+	bought    bool // a candidate has been made
 }
 
 // Begin opens a turn for authoring. End must follow.
@@ -76,7 +80,7 @@ func (r *round) post(p turn.Post) {
 }
 
 // End closes a turn whose Life is over. It announces what was published, and
-// shows the last preview if the turn ended normally.
+// shows the last preview and plan if the turn ended normally.
 func (e *Editor) End(ctx context.Context, caller turn.Caller, normally bool) error {
 	d := e.desk(caller.Session)
 	d.mu.Lock()
@@ -98,6 +102,9 @@ func (e *Editor) End(ctx context.Context, caller turn.Caller, normally bool) err
 	}
 	if normally && r.last != nil {
 		errs = append(errs, d.show(ctx, caller.Outlet, r.last))
+	}
+	if normally && r.plan != nil {
+		errs = append(errs, d.showPlan(ctx, caller.Outlet, r.plan))
 	}
 	return errors.Join(errs...)
 }

@@ -23,7 +23,7 @@ func (t *Turn) Answer(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	terms, err := h.starter.Settle(ctx, t.caller, expert)
+	terms, err := t.settle(ctx, expert)
 	if err != nil {
 		return err
 	}
@@ -56,6 +56,10 @@ func (t *Turn) Answer(ctx context.Context) error {
 		return err
 	}
 	return t.prompt(ctx, process)
+}
+
+func (t *Turn) settle(ctx context.Context, expert *gitops.Snapshot) (launch.Terms, error) {
+	return t.hub.starter.Settle(ctx, t.caller, expert, launch.Wish{Worker: t.caller.Conversation.Worker, Session: t.caller.Session})
 }
 
 func (t *Turn) prompt(ctx context.Context, process *launch.Agent) error {

@@ -16,6 +16,7 @@ import (
 	"amux/runtime/authoring"
 	"amux/runtime/internal/launch"
 	"amux/runtime/state"
+	"amux/runtime/task"
 	"amux/runtime/turn"
 )
 
@@ -38,6 +39,7 @@ type Options struct {
 	// ToolsURL is where agents find amux's tools. If it is empty, they chat without.
 	ToolsURL  string
 	MaxAgents int
+	MaxTasks  int
 	Log       zerolog.Logger
 }
 
@@ -46,6 +48,7 @@ type Hub struct {
 	options Options
 	starter *launch.Starter
 	agents  *pool
+	tasks   *task.Runner
 
 	life    context.Context
 	end     context.CancelFunc
@@ -59,13 +62,16 @@ type Hub struct {
 func New(options Options) (*Hub, error) {
 	h := &Hub{
 		options:       options,
-		starter:       &launch.Starter{Launcher: options.Launcher, ToolsURL: options.ToolsURL, Log: options.Log},
+		starter:       &launch.Starter{Launcher: options.Launcher, Editor: options.Editor, ToolsURL: options.ToolsURL, Log: options.Log},
 		agents:        newPool(options.MaxAgents),
 		conversations: map[string]*conversation{},
 	}
 	if err := os.MkdirAll(h.lockFolder(), 0o700); err != nil {
 		return nil, err
 	}
+	h.tasks = task.NewRunner(task.Options{
+		Library: options.Library, Store: options.Store, Editor: options.Editor, Starter: h.starter, Limit: options.MaxTasks, Log: options.Log,
+	})
 	h.life, h.end = context.WithCancel(context.Background())
 	h.running.Go(h.reap)
 	return h, nil
@@ -78,6 +84,7 @@ func (h *Hub) Close() error {
 	h.mu.Lock()
 	h.end()
 	h.mu.Unlock()
+	h.tasks.Close()
 	h.running.Wait()
 	h.agents.stopIdle(time.Now())
 	h.mu.Lock()
@@ -91,7 +98,10 @@ func (h *Hub) Close() error {
 // Authenticate returns the caller behind a tool call's credential.
 func (h *Hub) Authenticate(token string) (turn.Caller, error) { return h.starter.Authenticate(token) }
 
-// reap stops idle agents and lets go of idle conversations. Both come back on demand.
+// Tasks runs the Tasks of the Hub's callers.
+func (h *Hub) Tasks() *task.Runner { return h.tasks }
+
+// reap frees expired candidates, and stops idle agents and conversations, which come back on demand.
 func (h *Hub) reap() {
 	ticker := time.NewTicker(time.Minute)
 	defer ticker.Stop()
@@ -100,6 +110,7 @@ func (h *Hub) reap() {
 		case <-h.life.Done():
 			return
 		case now := <-ticker.C:
+			h.options.Editor.Reap(now)
 			h.agents.stopIdle(now.Add(-idleAgent))
 			h.dropIdle(now.Add(-idleConversation))
 		}
@@ -110,8 +121,9 @@ func (h *Hub) dropIdle(since time.Time) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for key, c := range h.conversations {
+		idle := len(c.queue) == 0 && !c.kept && c.used.Before(since) && !h.tasks.Busy(c.session.ID)
 		// A shown preview's patch is only in memory, and its Publish button may still be pressed.
-		if len(c.queue) == 0 && !c.kept && c.used.Before(since) && !h.options.Editor.Shown(c.session.ID).Delivered() {
+		if idle && !h.options.Editor.Shown(c.session.ID).Delivered() {
 			h.release(c.session)
 			delete(h.conversations, key)
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/google/uuid"
@@ -69,7 +70,7 @@ func (h *Hub) conversation(ctx context.Context, in turn.Conversation) (*conversa
 // Submit queues a message, and calls handle when its turn comes. The channel
 // closes after the turn's last post. Cancelling ctx withdraws the message.
 func (h *Hub) Submit(ctx context.Context, m turn.Message, outlet turn.Outlet, handle Handler) <-chan struct{} {
-	j := &job{message: m, outlet: outlet, handle: handle, done: make(chan struct{})}
+	j := &job{message: m, outlet: &inOrder{outlet: outlet}, handle: handle, done: make(chan struct{})}
 	if err := h.enqueue(ctx, j); err != nil {
 		go func() {
 			defer close(j.done)
@@ -97,22 +98,25 @@ func (h *Hub) enqueue(ctx context.Context, j *job) error {
 	return nil
 }
 
-// Stop interrupts the conversation's turn and withdraws every message that is
-// waiting. It returns how many that was.
-func (h *Hub) Stop(ctx context.Context, in turn.Conversation, sender turn.Sender) (int, error) {
+// Stopped counts what Stop ended.
+type Stopped struct{ Turns, Tasks int }
+
+// Stop interrupts the conversation's turn, withdraws every message that is
+// waiting, and cancels its Session's Tasks.
+func (h *Hub) Stop(ctx context.Context, in turn.Conversation, sender turn.Sender) (Stopped, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	c, err := h.conversation(ctx, in)
 	if err != nil {
-		return 0, err
+		return Stopped{}, err
 	}
 	if err := c.session.mayEnd(in, sender); err != nil {
-		return 0, err
+		return Stopped{}, err
 	}
 	for _, j := range c.queue {
 		j.end()
 	}
-	return len(c.queue), nil
+	return Stopped{len(c.queue), h.tasks.Stop(c.session.ID)}, nil
 }
 
 func (h *Hub) drain(c *conversation, next *job) {
@@ -143,6 +147,7 @@ func (h *Hub) run(c *conversation, j *job) {
 	}}
 	h.options.Editor.Begin(t.caller, j.binding)
 	err := j.handle(j.life, t)
+	h.tasks.EndTurn(j.life, t.caller.Turn, err == nil)
 	stopped := j.life.Err() != nil
 	j.end()
 
@@ -155,6 +160,18 @@ func (h *Hub) run(c *conversation, j *job) {
 	if err := h.options.Editor.End(context.WithoutCancel(j.life), t.caller, err == nil && !stopped); err != nil {
 		h.post(j.life, j.outlet, turn.Failure{Err: err})
 	}
+}
+
+// inOrder lets a turn's agent and its Tasks post one at a time.
+type inOrder struct {
+	mu     sync.Mutex
+	outlet turn.Outlet
+}
+
+func (o *inOrder) Post(ctx context.Context, p turn.Post) (time.Time, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.outlet.Post(ctx, p)
 }
 
 // post tells the chat something, even if the turn has been interrupted.

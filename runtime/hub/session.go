@@ -79,6 +79,7 @@ func (h *Hub) release(s *session) {
 
 // retire ends s for good.
 func (h *Hub) retire(ctx context.Context, s *session) {
+	h.tasks.Stop(s.ID)
 	h.agents.stop(s.ID)
 	err := errors.Join(h.options.Store.DeleteSession(ctx, s.ID), h.options.Forget(string(s.ID)), os.Remove(s.lock.Path()))
 	if err != nil {

@@ -33,6 +33,13 @@ func (t *Turn) Use(ctx context.Context, expert skills.Ref) error {
 	if err := t.caller.Authorize(); err != nil {
 		return err
 	}
+	latest, err := t.hub.latest(ctx, expert)
+	if err != nil {
+		return err
+	}
+	if err := t.caller.MaySee(latest.Labels); err != nil {
+		return err
+	}
 	return t.replaceSession(ctx, expert)
 }
 
@@ -97,7 +104,7 @@ func (t *Turn) Status(ctx context.Context) Status {
 		return status
 	}
 	status.Revision, status.Outdated = expert.Revision, t.newer(ctx, expert) != ""
-	terms, err := t.hub.starter.Settle(ctx, t.caller, expert)
+	terms, err := t.settle(ctx, expert)
 	status.Agent, status.Worker, status.Model = terms.Placement.Agent, terms.Placement.Worker, terms.Model
 	status.Permission, status.Unavailable = terms.Reach(), err
 	return status

@@ -4,59 +4,25 @@ package launch
 
 import (
 	"context"
+	"maps"
 
 	"github.com/rs/zerolog"
 
 	"amux/gitops"
-	"amux/gitops/refusal"
 	"amux/runtime/agent"
+	"amux/runtime/authoring"
 	"amux/runtime/turn"
-	"amux/skills"
 )
 
 // A Starter starts agents and knows each by its credential.
 type Starter struct {
 	Launcher agent.Launcher
+	Editor   *authoring.Editor
 	// ToolsURL is where amux's tools are served. If it is empty, agents run without them.
 	ToolsURL string
 	Log      zerolog.Logger
 
 	credentials credentials
-}
-
-// Terms are the conditions that an expert runs under.
-type Terms struct {
-	Placement  agent.Placement
-	Model      string
-	Permission skills.Permission
-	Workspace  string
-}
-
-// Reach is what the agent can really do under these terms.
-func (t Terms) Reach() skills.Permission {
-	if t.Placement.Confined {
-		return t.Permission
-	}
-	return t.Placement.Permission
-}
-
-// Settle chooses the agent, model and permission for expert in the caller's turn.
-func (s *Starter) Settle(ctx context.Context, caller turn.Caller, expert *gitops.Snapshot) (Terms, error) {
-	placement, err := s.Launcher.Place(ctx, agent.Want{Worker: caller.Conversation.Worker, Agent: expert.Profile.Agent, Session: string(caller.Session)})
-	if err != nil {
-		return Terms{}, err
-	}
-	terms := Terms{Placement: placement, Permission: expert.Profile.Permission, Workspace: caller.Conversation.Workspace}
-	if caller.Sender.Role != turn.Owner {
-		terms.Permission = min(terms.Permission, caller.Conversation.MemberPermission)
-		if terms.Reach() > terms.Permission {
-			return Terms{}, refusal.New(refusal.NotAuthorized,
-				"The agent %s has %s permission and cannot be confined, but this turn may have only %s. Ask an owner.",
-				placement.Agent, placement.Permission, terms.Permission)
-		}
-	}
-	terms.Model, err = placement.Model(expert.Profile.Models, "")
-	return terms, err
 }
 
 // An Order asks for one agent process.
@@ -65,15 +31,35 @@ type Order struct {
 	Expert  *gitops.Snapshot
 	Session turn.SessionID
 	Resume  string // the ID of an earlier Agent of this Session
+
+	// Task is empty for the Session's own agent.
+	Task     turn.TaskID
+	Depth    int
+	Author   bool // it is the author child
+	Isolated bool // it works in a copy of the Session's workspace
+}
+
+// MaxDepth is how many Tasks deep a delegation may go.
+const MaxDepth = 2
+
+func (o Order) standing() *turn.Standing {
+	standing := &turn.Standing{
+		Task: o.Task, Depth: o.Depth, Author: o.Author, Worker: o.Placement.Worker, Permission: o.Reach(), Labels: o.Expert.Labels,
+	}
+	if o.Depth < MaxDepth && !o.Author {
+		standing.Delegates = o.Expert.Profile.Delegates
+	}
+	return standing
 }
 
 // An Agent is a running process that holds a credential.
 type Agent struct {
 	*agent.Conn
 
-	terms   Terms
-	starter *Starter
-	token   string
+	terms    Terms
+	standing *turn.Standing
+	starter  *Starter
+	token    string
 }
 
 // Start launches an agent. Its credential has no authority until Prompt lends it some.
@@ -82,8 +68,9 @@ func (s *Starter) Start(ctx context.Context, order Order) (*Agent, error) {
 	if err != nil {
 		return nil, err
 	}
-	token := s.credentials.issue(turn.Caller{Session: order.Session})
-	if s.ToolsURL != "" {
+	standing := order.standing()
+	token := s.credentials.issue(turn.Caller{Session: order.Session, Agent: standing})
+	if hasTools := order.Task == "" || order.Author || len(standing.Delegates) > 0; hasTools && s.ToolsURL != "" {
 		spec.Tools = &agent.Tools{URL: s.ToolsURL, Token: token}
 	}
 	conn, err := agent.Start(ctx, s.Launcher, spec, s.Log.With().Str("session", spec.Session).Logger())
@@ -91,21 +78,21 @@ func (s *Starter) Start(ctx context.Context, order Order) (*Agent, error) {
 		s.credentials.revoke(token)
 		return nil, err
 	}
-	return &Agent{Conn: conn, terms: order.Terms, starter: s, token: token}, nil
+	return &Agent{Conn: conn, terms: order.Terms, standing: standing, starter: s, token: token}, nil
 }
 
 // Serves reports whether the agent can take a turn under these terms. If not,
 // it has to be launched again: lower for a member, say.
 func (a *Agent) Serves(terms Terms) bool {
 	return a.Alive() && a.terms.Permission == terms.Permission && a.terms.Workspace == terms.Workspace &&
-		a.terms.Placement.Worker == terms.Placement.Worker
+		a.terms.Placement.Worker == terms.Placement.Worker && maps.Equal(a.terms.Settings, terms.Settings)
 }
 
 // Prompt runs one turn, during which the agent's calls are the caller's.
 func (a *Agent) Prompt(ctx context.Context, caller turn.Caller, text string, on func(agent.Update)) (string, error) {
 	life, end := caller.Within(ctx)
 	defer end()
-	caller.Life = life
+	caller.Life, caller.Agent = life, a.standing
 	a.starter.credentials.with(a.token, func(c *credential) { c.caller = caller })
 	return a.Conn.Prompt(ctx, text, on)
 }

@@ -16,6 +16,7 @@ import (
 	"amux/runtime/authoring"
 	"amux/runtime/cluster"
 	"amux/runtime/consent"
+	"amux/skills"
 )
 
 // format is the newest layout of config.yaml that this amux reads.
@@ -29,14 +30,16 @@ type Config struct {
 	Authoring    authoring.Policy        `yaml:"authoring"`
 	Bots         Bots                    `yaml:"bots"`
 	MaxAgents    int                     `yaml:"max_agents"`
+	MaxTasks     int                     `yaml:"max_tasks"`
 	Cluster      cluster.Config          `yaml:"cluster"`
 }
 
 func defaults() Config {
 	return Config{
 		Format:    format,
-		Authoring: authoring.Policy{Confirmation: consent.Explicit, ReceiptTTL: 30 * time.Minute},
+		Authoring: authoring.Policy{Confirmation: consent.Explicit, ReceiptTTL: 30 * time.Minute, CandidateTTL: 30 * time.Minute},
 		MaxAgents: 8,
+		MaxTasks:  8,
 	}
 }
 
@@ -70,11 +73,14 @@ func (c Config) validate() error {
 	if c.DefaultAgent != "" && len(names) > 0 && !slices.Contains(names, c.DefaultAgent) {
 		errs = append(errs, fmt.Errorf("default_agent is %q, which is not under agents; use one of %s", c.DefaultAgent, strings.Join(names, ", ")))
 	}
-	if c.MaxAgents < 1 {
-		errs = append(errs, errors.New("max_agents must be 1 or more"))
+	if c.MaxAgents < 1 || c.MaxTasks < 1 {
+		errs = append(errs, errors.New("max_agents and max_tasks must be 1 or more"))
 	}
-	if c.Authoring.ReceiptTTL <= 0 {
-		errs = append(errs, errors.New("authoring.receipt_ttl must be a time above zero, such as 30m"))
+	if c.Authoring.ReceiptTTL <= 0 || c.Authoring.CandidateTTL <= 0 {
+		errs = append(errs, errors.New("authoring.receipt_ttl and authoring.candidate_ttl must be times above zero, such as 30m"))
+	}
+	if slices.ContainsFunc(c.Authoring.InPlace, func(ref skills.Ref) bool { return ref.Namespace != skills.Local }) {
+		errs = append(errs, errors.New("authoring.in_place lists only local experts, as in [local/reviewer]"))
 	}
 	return errors.Join(errs...)
 }

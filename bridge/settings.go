@@ -1,0 +1,85 @@
+package bridge
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"amux/runtime/authoring"
+	"amux/skills"
+)
+
+func (c *call) settings(ctx context.Context) error {
+	ref, err := c.ref()
+	if err != nil {
+		return err
+	}
+	settings, err := c.router.editor.Settings(ctx, c.turn.Caller(), ref)
+	if err != nil {
+		return err
+	} else if len(settings) == 0 {
+		return c.notice(ctx, c.Pick("%s has no settings. They are declared in its profile.yaml.", "%s 没有设置项。设置项在其 profile.yaml 中声明。", ref))
+	}
+	var lines []string
+	for _, setting := range settings {
+		lines = append(lines, c.setting(setting))
+	}
+	return c.notice(ctx, strings.Join(append(lines, "", c.Pick("/set %s KEY VALUE stores one.", "发送 /set %s KEY VALUE 进行设置。", ref)), "\n"))
+}
+
+func (v voice) setting(s authoring.Setting) string {
+	var value string
+	switch {
+	case s.Stored:
+		value = typed(s.Type, *s.Value)
+	case s.Value != nil:
+		value = typed(s.Type, *s.Value) + v.Pick(" (the default)", "（默认值）")
+	case s.Required:
+		value = v.Pick("not set, and required", "未设置，必填")
+	default:
+		value = v.Pick("not set", "未设置")
+	}
+	var allowed []string
+	for _, option := range s.Enum {
+		allowed = append(allowed, typed(s.Type, option))
+	}
+	if allowed == nil {
+		allowed = []string{string(s.Type)}
+	}
+	return strings.TrimSpace(fmt.Sprintf("%s = %s [%s] %s", s.Key, value, strings.Join(allowed, ", "), strings.Join(strings.Fields(s.Description), " ")))
+}
+
+// typed writes a value as /set would read it.
+func typed(kind skills.SettingType, value skills.Value) string {
+	if kind == skills.StringSetting {
+		return strconv.Quote(value.String())
+	}
+	return value.String()
+}
+
+func (c *call) set(ctx context.Context) error {
+	ref, err := c.ref()
+	if err != nil {
+		return err
+	}
+	key, value := c.arguments[1], c.arguments[2]
+	if unquoted, err := strconv.Unquote(value); err == nil && value[0] == '"' {
+		value = unquoted
+	}
+	if err := c.router.editor.Set(ctx, c.turn.Caller(), ref, key, value); err != nil {
+		return err
+	}
+	return c.notice(ctx, c.Pick("Stored %s for %s. It applies from the next message.", "已保存 %[2]s 的 %[1]s，从下一条消息起生效。", key, ref))
+}
+
+func (c *call) unset(ctx context.Context) error {
+	ref, err := c.ref()
+	if err != nil {
+		return err
+	}
+	if err := c.router.editor.Unset(ctx, c.turn.Caller(), ref, c.arguments[1]); err != nil {
+		return err
+	}
+	return c.notice(ctx, c.Pick("No value is stored for %s of %s now.", "已清除 %[2]s 的 %[1]s。", c.arguments[1], ref))
+}

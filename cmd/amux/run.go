@@ -1,0 +1,77 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"amux/bridge/terminal"
+	"amux/runtime/task"
+	"amux/runtime/turn"
+	"amux/skills"
+)
+
+func runCommand() *cobra.Command {
+	var (
+		request task.Request
+		place   turn.Conversation
+		asJSON  bool
+	)
+	command := &cobra.Command{
+		Use:   "run REF PROMPT",
+		Short: "Give one prompt to an expert, and print its answer",
+		Args:  cobra.ExactArgs(2),
+		RunE: inHome(asOwner(withLibrary(func(ctx context.Context, h *home, args []string) (err error) {
+			if request.Expert, err = refArgument(args[0]); err != nil {
+				return err
+			}
+			request.Prompt = args[1]
+			caller := owner(ctx)
+			caller.Conversation.Worker = place.Worker
+			if caller.Conversation.Workspace, err = workspacePath(place.Workspace, place.Worker); err != nil {
+				return err
+			}
+			sessions, err := h.startHub(ctx)
+			if err != nil {
+				return err
+			}
+			result, err := sessions.Tasks().Run(ctx, caller, request)
+			if err != nil {
+				return err
+			}
+			return printResult(result, asJSON)
+		}))),
+	}
+	command.Flags().StringVar(&place.Workspace, "workspace", "", "the `DIR` that the agent works in (default: an empty one)")
+	command.Flags().StringVar(&place.Worker, "worker", "", "the `NAME` of the worker to run on, or any")
+	command.Flags().Float64Var(&request.Seconds, "timeout", 600, "give up after this many `SECONDS`")
+	jsonFlag(command, &asJSON)
+	return command
+}
+
+func refArgument(text string) (skills.Ref, error) {
+	ref, err := skills.ParseRef(text)
+	if err != nil {
+		return ref, usageError{err}
+	}
+	return ref, nil
+}
+
+func printResult(result task.Result, asJSON bool) (err error) {
+	switch {
+	case asJSON:
+		err = printJSON(result)
+	case result.Output == nil || *result.Output == "":
+	case term.IsTerminal(int(os.Stdout.Fd())):
+		_, err = fmt.Println(terminal.Visible(*result.Output))
+	default:
+		_, err = fmt.Println(*result.Output) // a program gets it as it is
+	}
+	if err == nil && result.Status != turn.Succeeded {
+		return fmt.Errorf("%s: %s", result.Status, result.Reason)
+	}
+	return err
+}

@@ -1,0 +1,88 @@
+package task
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"amux/gitops/refusal"
+	"amux/runtime/authoring"
+	"amux/runtime/turn"
+)
+
+// maxChecks is how many checks one case may have.
+const maxChecks = 30
+
+// A Case is a prompt, and what any good answer to it satisfies.
+type Case struct {
+	Prompt         string   `json:"prompt"`
+	MustContain    []string `json:"must_contain"`
+	MustNotContain []string `json:"must_not_contain"`
+	Pattern        string   `json:"pattern"`
+	JSON           bool     `json:"json"`
+}
+
+type check struct {
+	name   string
+	passes func(output string) bool
+}
+
+// compile returns the checks of each case, if the trial is well formed.
+func (t Trial) compile() ([][]check, error) {
+	switch {
+	case strings.TrimSpace(t.Goal) == "" || len(t.Goal) > maxPrompt:
+		return nil, refusal.New(refusal.InvalidRequest, "Give a goal that says, in a few sentences, what a better answer does.")
+	case len(t.Cases) == 0 || len(t.Cases) > authoring.MaxCases:
+		return nil, refusal.New(refusal.InvalidRequest, "Give 1 to %d cases.", authoring.MaxCases)
+	case t.Repeats < 0 || t.Repeats > maxRepeats:
+		return nil, refusal.New(refusal.InvalidRequest, "repeats is from 1 to %d.", maxRepeats)
+	}
+	checks := make([][]check, len(t.Cases))
+	for i, c := range t.Cases {
+		var err error
+		if err = checkPrompt(c.Prompt); err == nil {
+			checks[i], err = c.compile()
+		}
+		if err != nil {
+			return nil, refusal.New(refusal.From(err).Code, "Case %d: %v", i+1, err)
+		}
+	}
+	return checks, nil
+}
+
+func (c Case) compile() (checks []check, err error) {
+	add := func(kind, text string, passes func(string) bool) {
+		checks = append(checks, check{fmt.Sprintf("%s %.60q", kind, text), passes})
+	}
+	for _, text := range c.MustContain {
+		add("must_contain", text, func(output string) bool { return strings.Contains(output, text) })
+	}
+	for _, text := range c.MustNotContain {
+		add("must_not_contain", text, func(output string) bool { return !strings.Contains(output, text) })
+	}
+	if c.Pattern != "" {
+		pattern, err := regexp.Compile(c.Pattern)
+		if err != nil {
+			return nil, refusal.New(refusal.InvalidRequest, "The pattern is not valid (%v). Write it in RE2 syntax, which has no look-around or back-references.", err)
+		}
+		add("pattern", c.Pattern, pattern.MatchString)
+	}
+	if c.JSON {
+		checks = append(checks, check{"json", func(output string) bool { return json.Valid([]byte(output)) }})
+	}
+	if len(checks) > maxChecks {
+		return nil, refusal.New(refusal.InvalidRequest, "A case has %d checks at most. Keep those that every good answer must pass.", maxChecks)
+	}
+	return checks, nil
+}
+
+// apply checks a run, and reports whether it passes them all. One that did not succeed passes none.
+func apply(checks []check, run *turn.Run) bool {
+	all := true
+	for _, c := range checks {
+		passed := run.Status == turn.Succeeded && c.passes(run.Output)
+		run.Checks, all = append(run.Checks, turn.Check{Name: c.name, Passed: passed}), all && passed
+	}
+	return all
+}

@@ -1,0 +1,263 @@
+// Package task runs Tasks: one prompt to one frozen expert, in a fresh process
+// that holds no grant. A comparison and the author child are made of them.
+package task
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/rs/zerolog"
+	"golang.org/x/sync/semaphore"
+
+	"amux/gitops"
+	"amux/gitops/refusal"
+	"amux/runtime/authoring"
+	"amux/runtime/internal/launch"
+	"amux/runtime/state"
+	"amux/runtime/turn"
+)
+
+const (
+	// patience is how long a call waits for its Task. Agents give up on a tool after a minute.
+	patience = 40 * time.Second
+	// maxUnfinished is how many Tasks one Session may have running or waiting to.
+	maxUnfinished = 256
+)
+
+// Options are what a Runner is made of.
+type Options struct {
+	Library *gitops.Library
+	Store   *state.Store
+	Editor  *authoring.Editor
+	Starter *launch.Starter
+	// Limit is how many Tasks run at once, at each depth.
+	Limit int
+	Log   zerolog.Logger
+}
+
+// A Runner holds the Tasks of one process.
+type Runner struct {
+	options Options
+	// Each depth has its own slots, so that Tasks which wait cannot starve their children.
+	slots [launch.MaxDepth]*semaphore.Weighted
+
+	mu      sync.Mutex
+	closed  bool
+	tasks   map[turn.TaskID]*task
+	running sync.WaitGroup
+}
+
+// NewRunner returns a Runner with no Task. The caller must Close it.
+func NewRunner(options Options) *Runner {
+	r := &Runner{options: options, tasks: map[turn.TaskID]*task{}}
+	for depth := range r.slots {
+		r.slots[depth] = semaphore.NewWeighted(int64(options.Limit))
+	}
+	return r
+}
+
+// A record is what is stored of a Task, as JSON.
+type record struct {
+	Session turn.SessionID `json:"session"`
+	Parent  turn.TaskID    `json:"parent,omitempty"`
+	Sender  string         `json:"sender"`
+	Result  Result         `json:"result"`
+}
+
+func (r record) belongsTo(caller turn.Caller) bool {
+	return r.Session == caller.Session && r.Parent == caller.Task() && (caller.IsOwner() || r.Sender == caller.Sender.ID)
+}
+
+// A task is one that has not ended. It is only read once it has begun.
+type task struct {
+	record
+	work func(context.Context) Result
+
+	// tied says that it ends with the turn that began it. Otherwise a later turn may collect it.
+	tied bool
+	// posts says that it has something to tell the chat, so that the turn waits for it.
+	posts      bool
+	assignment *authoring.Assignment
+
+	turn   turn.ID
+	cancel context.CancelCauseFunc
+	done   chan struct{}
+	final  Result // set before done closes
+}
+
+func newTask(caller turn.Caller) *task {
+	return &task{
+		record: record{Session: caller.Session, Parent: caller.Task(), Sender: caller.Sender.ID, Result: Result{ID: newID(), Status: turn.Running}},
+		tied:   caller.Agent == nil || caller.Task() != "", turn: caller.Turn, done: make(chan struct{}),
+	}
+}
+
+func newID() turn.TaskID { return turn.TaskID(uuid.NewString()) }
+
+// begin records t and starts its work. The record comes first, so that a Task
+// which may have done anything is never forgotten.
+func (r *Runner) begin(caller turn.Caller, t *task) error {
+	life := caller.Life
+	if !t.tied {
+		life = context.WithoutCancel(life)
+	}
+	life, t.cancel = context.WithCancelCause(life)
+	if err := r.admit(caller, t); err != nil {
+		t.cancel(nil)
+		return err
+	}
+	finish := func() {
+		t.cancel(nil)
+		r.mu.Lock()
+		delete(r.tasks, t.Result.ID)
+		r.mu.Unlock()
+		close(t.done)
+		r.running.Done()
+	}
+	if err := r.options.Store.SaveTask(life, t.Result.ID, t.record); err != nil {
+		finish()
+		return err
+	}
+	go func() {
+		defer finish()
+		ended := t.record
+		ended.Result = t.work(life)
+		ended.Result.ID = t.Result.ID
+		t.final = ended.Result
+		if err := r.options.Store.SaveTask(context.WithoutCancel(life), t.Result.ID, ended); err != nil {
+			r.options.Log.Error().Err(err).Msg("could not store a Task's result")
+		}
+	}()
+	return nil
+}
+
+func (r *Runner) admit(caller turn.Caller, t *task) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	// Under the lock, either the turn is live or EndTurn is still to come.
+	if err := caller.Live(); err != nil {
+		return err
+	} else if r.closed {
+		return errShutdown
+	}
+	unfinished := 0
+	for _, other := range r.tasks {
+		if other.Session == t.Session {
+			unfinished++
+		}
+	}
+	if unfinished >= maxUnfinished {
+		return refusal.New(refusal.TooLarge, "This Session already has %d Tasks that have not ended. Wait for some with task_wait.", unfinished)
+	}
+	r.tasks[t.Result.ID] = t
+	r.running.Add(1)
+	return nil
+}
+
+// await returns t's result, or that it is running if that takes too long for an agent's call.
+func (t *task) await(ctx context.Context, caller turn.Caller) Result {
+	if caller.Agent == nil {
+		<-t.done // it is tied to the caller
+		return t.final
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	select {
+	case <-t.done:
+		return t.final
+	case <-ctx.Done():
+		return t.Result
+	}
+}
+
+func (r *Runner) lookup(id turn.TaskID) *task {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.tasks[id]
+}
+
+// Wait answers as the call that began the Task did. It never starts anything.
+func (r *Runner) Wait(ctx context.Context, caller turn.Caller, id turn.TaskID) (Result, error) {
+	if err := caller.Live(); err != nil {
+		return Result{}, err
+	}
+	if t := r.lookup(id); t != nil && t.belongsTo(caller) {
+		return t.await(ctx, caller), nil
+	}
+	var stored record
+	if found, err := r.options.Store.LoadTask(ctx, id, &stored); err != nil {
+		return Result{}, err
+	} else if !found || !stored.belongsTo(caller) {
+		return Result{}, refusal.New(refusal.NotFound, "You began no Task %q in this Session. Copy task_id from the call that began it.", id)
+	}
+	if stored.Result.Status == turn.Running { // and only this process holds the Session
+		stored.Result.Status, stored.Result.Reason = turn.Unknown, "amux ended while it ran, so it may have done all, some or none of its work. It will not run again unasked."
+	}
+	return stored.Result, nil
+}
+
+var (
+	errStopped   = errors.New("it was stopped")
+	errTurnEnded = errors.New("the turn that began it ended")
+	errShutdown  = errors.New("amux was shut down")
+)
+
+// EndTurn is called once a turn's agent has answered. If it failed or was
+// stopped, so are its Tasks. Otherwise this waits for those that have yet to
+// post, unless ctx ends first.
+func (r *Runner) EndTurn(ctx context.Context, id turn.ID, normally bool) {
+	began := r.matching(func(t *task) bool { return t.turn == id })
+	stop := func() {
+		for _, t := range began {
+			t.cancel(errTurnEnded)
+		}
+	}
+	if !normally {
+		stop()
+	}
+	defer context.AfterFunc(ctx, stop)()
+	for _, t := range began {
+		if t.posts || !normally {
+			<-t.done
+		}
+	}
+}
+
+// Stop cancels a Session's Tasks, and returns how many there were.
+func (r *Runner) Stop(session turn.SessionID) int {
+	tasks := r.matching(func(t *task) bool { return t.Session == session })
+	for _, t := range tasks {
+		t.cancel(errStopped)
+	}
+	return len(tasks)
+}
+
+// Busy reports whether a Session has a Task that has not ended.
+func (r *Runner) Busy(session turn.SessionID) bool {
+	return len(r.matching(func(t *task) bool { return t.Session == session })) > 0
+}
+
+func (r *Runner) matching(match func(*task) bool) (tasks []*task) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, t := range r.tasks {
+		if match(t) {
+			tasks = append(tasks, t)
+		}
+	}
+	return tasks
+}
+
+// Close cancels every Task, and waits for their processes to end.
+func (r *Runner) Close() {
+	r.mu.Lock()
+	r.closed = true
+	for _, t := range r.tasks {
+		t.cancel(errShutdown)
+	}
+	r.mu.Unlock()
+	r.running.Wait()
+}
