@@ -113,7 +113,13 @@ func (w *worker) dial(options ...nats.Option) (*nats.Conn, error) {
 
 // logErrors shows why the server denied something, which otherwise looks like a timeout.
 func logErrors(log zerolog.Logger) nats.Option {
-	return nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { log.Warn().Err(err).Msg("nats") })
+	return nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+		if errors.Is(err, nats.ErrPermissionViolation) {
+			log.Warn().Err(err).Send()
+		} else {
+			log.Debug().Err(err).Send() // whoever was using the connection reports it
+		}
+	})
 }
 
 // ask returns the link that the hub names, or errLinkEnded.
