@@ -23,22 +23,23 @@ func (c *call) settings(ctx context.Context) error {
 	}
 	var lines []string
 	for _, setting := range settings {
-		lines = append(lines, c.setting(setting))
+		lines = append(lines, c.Setting(setting))
 	}
 	return c.notice(ctx, strings.Join(append(lines, "", c.Pick("/set %s KEY VALUE stores one.", "发送 /set %s KEY VALUE 进行设置。", ref)), "\n"))
 }
 
-func (v voice) setting(s authoring.Setting) string {
+// Setting words a setting and its value as one line.
+func (l Language) Setting(s authoring.Setting) string {
 	var value string
 	switch {
 	case s.Stored:
 		value = typed(s.Type, *s.Value)
 	case s.Value != nil:
-		value = typed(s.Type, *s.Value) + v.Pick(" (the default)", "（默认值）")
+		value = typed(s.Type, *s.Value) + l.Pick(" (the default)", "（默认值）")
 	case s.Required:
-		value = v.Pick("not set, and required", "未设置，必填")
+		value = l.Pick("not set, and required", "未设置，必填")
 	default:
-		value = v.Pick("not set", "未设置")
+		value = l.Pick("not set", "未设置")
 	}
 	var allowed []string
 	for _, option := range s.Enum {

@@ -27,6 +27,7 @@ func adminCommand() *cobra.Command {
 		backupCommand(),
 		gcCommand(),
 		recoverCommand(),
+		rehearseCommand(),
 		restoreCommand(),
 		statusCommand(),
 		verifyCommand(),

@@ -1,0 +1,138 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"amux/bridge"
+	"amux/bridge/terminal"
+	"amux/gitops"
+	"amux/gitops/refusal"
+	"amux/runtime/state"
+	"amux/runtime/turn"
+	"amux/skills"
+)
+
+func rehearseCommand() *cobra.Command {
+	var (
+		yes  bool
+		tree string
+	)
+	command := &cobra.Command{
+		Use:   "rehearse REF PATCH",
+		Short: "Try an incompatible change on a copy of the home, and publish it if you accept",
+		Args:  cobra.ExactArgs(2),
+		RunE: asAdmin(func(ctx context.Context, h *home, args []string) (err error) {
+			r := &rehearsal{}
+			if r.target, err = refArgument(args[0]); err != nil {
+				return err
+			}
+			if r.patch, err = bridge.ReadPatch(args[1]); err != nil {
+				return err
+			}
+			if err := h.onCopy(ctx, r.try); err != nil {
+				return err
+			}
+			if err := r.print(ctx); err != nil {
+				return err
+			}
+			if !yes && tree == "" {
+				if yes, err = agrees(ctx, "Publish exactly this?"); err != nil {
+					return err
+				}
+			}
+			if !yes && tree != string(r.preview.Tree) {
+				return fmt.Errorf("nothing was published; to accept exactly this, add --accept %s", r.preview.Tree)
+			}
+			return r.publish(ctx, h)
+		}),
+	}
+	command.Flags().StringVar(&tree, "accept", "", "publish without asking, if the result is this `TREE`")
+	command.Flags().BoolVarP(&yes, "yes", "y", false, "publish without asking, whatever the result")
+	command.MarkFlagsMutuallyExclusive("accept", "yes")
+	return command
+}
+
+// onCopy runs work on a throw-away home that has this one's library, settings and config.
+func (h *home) onCopy(ctx context.Context, work func(context.Context, *home) error) (err error) {
+	dir, err := os.MkdirTemp("", "amux-rehearsal-")
+	if err != nil {
+		return err
+	}
+	twin := &home{path: dir, config: h.config, log: h.log}
+	defer func() { err = errors.Join(err, twin.close(), os.RemoveAll(dir)) }()
+	backup := filepath.Join(dir, "backup")
+	if _, err := h.library.Backup(ctx, backup, func(dir string) error { return h.store.Backup(ctx, dir) }); err != nil {
+		return err
+	}
+	if err := gitops.Recover(ctx, dir, backup, h.log, func(dir string) error { return state.CheckBackup(ctx, dir) }); err != nil {
+		return err
+	}
+	if err := twin.openLibrary(ctx); err != nil {
+		return err
+	}
+	return work(ctx, twin)
+}
+
+// A rehearsal is one change, and what came of it on the copy.
+type rehearsal struct {
+	target skills.Ref
+	patch  string
+
+	preview  turn.Preview
+	reasons  []refusal.Reason
+	settings []string
+}
+
+func (r *rehearsal) try(ctx context.Context, twin *home) error {
+	_, err := twin.editor.Override(ctx, owner(ctx), r.target, r.patch, func(preview turn.Preview, reasons []refusal.Reason) (bool, error) {
+		r.preview, r.reasons = preview, reasons
+		return true, nil
+	})
+	if err != nil {
+		return err
+	}
+	settings, err := twin.editor.Settings(ctx, owner(ctx), r.target)
+	for _, setting := range settings {
+		r.settings = append(r.settings, bridge.English.Setting(setting))
+	}
+	return err
+}
+
+func (r *rehearsal) print(ctx context.Context) error {
+	text := fmt.Sprintf("On a copy of the home, this change to %s gave the tree %s.", r.target, r.preview.Tree)
+	for _, warning := range r.preview.Warnings {
+		text += "\n" + bridge.English.Warning(warning)
+	}
+	footer := "It breaks nothing."
+	if len(r.reasons) > 0 {
+		footer = "It breaks:"
+	}
+	for _, reason := range r.reasons {
+		footer += "\n" + bridge.Reason(reason)
+	}
+	for _, setting := range r.settings {
+		footer += "\nAfterwards, " + setting
+	}
+	_, err := terminal.NewPrinter(os.Stdout).Show(ctx, bridge.Event{Type: bridge.Preview, Text: text, Preview: &r.preview, Footer: footer})
+	return err
+}
+
+func (r *rehearsal) publish(ctx context.Context, h *home) error {
+	revision, err := h.editor.Override(ctx, owner(ctx), r.target, r.patch, func(preview turn.Preview, reasons []refusal.Reason) (bool, error) {
+		return preview.Tree == r.preview.Tree && slices.Equal(reasons, r.reasons), nil
+	})
+	if err != nil {
+		return err
+	} else if revision == "" {
+		return errors.New("the library has changed since the rehearsal, so nothing was published; rehearse again")
+	}
+	say("Published %s as revision %s.", r.target, revision)
+	return nil
+}
