@@ -36,7 +36,7 @@ func (c *checker) checkLinks(skill *folder, file string, body []byte) {
 
 // links returns the destinations of the links and images outside code.
 func links(source []byte) []string {
-	if !bytes.Contains(source, []byte("](")) && !bytes.Contains(source, []byte("]:")) {
+	if !bytes.Contains(source, []byte("](")) && !bytes.Contains(source, []byte("]:")) || isTangled(source) {
 		return nil
 	}
 	var found []string
@@ -53,4 +53,23 @@ func links(source []byte) []string {
 		return ast.WalkContinue, nil
 	})
 	return found
+}
+
+// isTangled reports whether source could take the Markdown parser more than
+// about a second. For each mark, it may go through the whole paragraph.
+func isTangled(source []byte) bool {
+	const budget = 1 << 28
+	var work, length, marks int64
+	for line := range bytes.Lines(source) {
+		if util.IsBlank(line) {
+			work, length, marks = work+length*marks, 0, 0
+		}
+		length += int64(len(line))
+		for _, b := range line {
+			if util.IsPunct(b) {
+				marks++
+			}
+		}
+	}
+	return work+length*marks > budget
 }

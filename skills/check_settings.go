@@ -32,7 +32,7 @@ func (d document) setting(entry field) Setting {
 	}
 	setting.Type = SettingType(d.text(keys["type"]))
 	if !slices.Contains([]SettingType{StringSetting, NumberSetting, BooleanSetting}, setting.Type) {
-		d.fail(keys["type"].or(entry), "the setting %q needs a type of string, number or boolean; write, for example, \"type: string\"", entry.key)
+		d.fail(keys["type"].or(entry), "the setting %q needs a type of string, number or boolean, in lower case; write, for example, \"type: string\"", entry.key)
 		return setting
 	}
 	choices := d.items(keys["enum"])

@@ -22,6 +22,7 @@ const (
 	NameMismatch         WarningCode = "name_mismatch"
 	LongDescription      WarningCode = "long_description"
 	DeadLink             WarningCode = "dead_link"
+	NotUTF8              WarningCode = "not_utf8"
 	IgnoredFile          WarningCode = "ignored_file"
 )
 
@@ -53,10 +54,13 @@ func (c *checker) readSkill(name Name) *Skill {
 	}
 	skill.Description = doc.Text("description")
 	if skill.Description == "" {
-		c.fail(file, max(doc.Line("description"), 1), `the front matter has no description; write "description: what it does and when to use it"`)
+		c.fail(file, max(doc.Line("description"), 1), `the front matter has no description; write "description: what it does and when to use it", with the key in lower case and a plain colon and space after it`)
 		return skill
 	}
 
+	if !utf8.Valid(data) {
+		c.warn(NotUTF8, file, "line %d is not UTF-8, so agents will misread it and no patch can change the file; save it as UTF-8", firstBinaryLine(data))
+	}
 	if doc.Recovered {
 		c.warn(FrontMatterRecovered, file, `the front matter is not valid YAML, so it was read field by field and other tools may skip it; put quotes around values that hold ": " or span lines`)
 	}

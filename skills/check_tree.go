@@ -58,8 +58,9 @@ func (c *checker) checkCollisions(dir string, names []string) {
 // A folder is what a walk learned about the files under one folder.
 type folder struct {
 	dir        string
-	sizes      map[string]int64 // of the regular files, by their path in the Pack
-	refused    map[string]bool  // paths that already have a finding
+	sizes      map[string]int64  // of the regular files, by their path in the Pack
+	refused    map[string]bool   // paths that already have a finding
+	meant      map[string]string // the files, by the name that each may be a slip for
 	total      int64
 	executable bool
 }
@@ -135,15 +136,16 @@ func (c *checker) require(f *folder, name, remedy string) (int64, bool) {
 
 // lookalike finds name in another case, as .yml, or with the .txt that Notepad adds.
 func (f *folder) lookalike(name string) (string, bool) {
-	want := fold(name)
-	for _, other := range slices.Sorted(maps.Keys(f.sizes)) {
-		got := strings.TrimSuffix(fold(other), ".txt")
-		if stem, ok := strings.CutSuffix(got, ".yml"); ok {
-			got = stem + ".yaml"
-		}
-		if got == want {
-			return other, true
+	if f.meant == nil {
+		f.meant = map[string]string{}
+		for _, other := range slices.Sorted(maps.Keys(f.sizes)) {
+			key := strings.TrimSuffix(fold(other), ".txt")
+			if stem, ok := strings.CutSuffix(key, ".yml"); ok {
+				key = stem + ".yaml"
+			}
+			f.meant[key] = other
 		}
 	}
-	return "", false
+	other, ok := f.meant[fold(name)]
+	return other, ok
 }

@@ -24,7 +24,8 @@ func (c *checker) parseYAML(name string, size int64) (document, field, bool) {
 	if errors.Is(err, io.EOF) {
 		return d, field{}, true
 	}
-	if err == nil {
+	// A closing "---", as front matter has, starts a document with nothing in it.
+	for err == nil && (second.IsZero() || second.Content[0].ShortTag() == "!!null") {
 		err = decoder.Decode(&second)
 	}
 	switch {
@@ -55,20 +56,30 @@ func findAlias(node *yaml.Node) *yaml.Node {
 	return nil
 }
 
-var (
-	yamlError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
-	tabIndent = regexp.MustCompile(`(?m)^ *\t[ \t]*[^\s#]`)
-)
+var yamlError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
+
+// slips are hard to see, and the parser blames another line for most of them.
+var slips = []struct {
+	pattern *regexp.Regexp
+	remedy  string
+}{
+	{regexp.MustCompile("(?m)^```"), "is a Markdown code fence; remove it"},
+	{regexp.MustCompile(`(?m)^ *\t[ \t]*[^\s#]`), "is indented with a tab; indent with spaces"},
+	{regexp.MustCompile(`(?m)^ *(?:[\w-]+:)?[\x{A0}\x{3000}]`), "has a no-break or full-width space; type a plain one"},
+	{regexp.MustCompile(`(?m)^ *[\w-]+：`), `has a full-width colon; type ": "`},
+	{regexp.MustCompile(`(?m)^[\w-]+:\S`), "has no space after the colon; add one"},
+}
 
 // failSyntax adds to the parser's own words the likeliest remedy.
 func (c *checker) failSyntax(name string, data []byte, err error) {
 	match := yamlError.FindStringSubmatch(err.Error())
-	line, _ := strconv.Atoi(match[1])
-	line = max(line, 1) // the parser gives no number for the first line
-	if tab := tabIndent.FindIndex(data); tab != nil {
-		line = 1 + bytes.Count(data[:tab[0]], []byte("\n"))
-		c.fail(name, line, "invalid YAML (%s), and this line is indented with a tab; indent with spaces", match[2])
-		return
+	data = bytes.TrimPrefix(data, []byte(byteOrderMark))
+	for _, slip := range slips {
+		if at := slip.pattern.FindIndex(data); at != nil {
+			c.fail(name, 1+bytes.Count(data[:at[0]], []byte("\n")), "invalid YAML (%s), and this line %s", match[2], slip.remedy)
+			return
+		}
 	}
-	c.fail(name, line, "invalid YAML (%s); check the indentation, and put quotes around text that holds \": \" or starts with a symbol", match[2])
+	line, _ := strconv.Atoi(match[1]) // the parser gives no number for the first line
+	c.fail(name, max(line, 1), "invalid YAML (%s); check the indentation, and put quotes around text that holds \": \" or starts with a symbol", match[2])
 }

@@ -26,10 +26,7 @@ func checkCommand() *cobra.Command {
 			defer folder.root.Close()
 			pack, report := skills.Load(folder)
 			if asJSON {
-				err = printJSON(skills.Report{
-					Findings: append([]skills.Finding{}, report.Findings...),
-					Warnings: append([]skills.Warning{}, report.Warnings...),
-				})
+				err = printJSON(report)
 			} else {
 				printReport(pack, report)
 			}

@@ -16,6 +16,7 @@ import (
 var (
 	ErrMissing  = errors.New("there is no front matter")
 	ErrLate     = errors.New("there is no front matter, because blank space comes before the first \"---\"")
+	ErrCR       = errors.New("there is no front matter, because the lines end in CR alone, not in LF or CRLF")
 	ErrUnclosed = errors.New("the front matter is never closed")
 )
 
@@ -44,6 +45,9 @@ func Parse(data []byte) (*Document, error) {
 	if string(trimLine(opening)) != "---" {
 		if trimmed := bytes.TrimSpace(text); bytes.HasPrefix(trimmed, []byte("---")) && text[0] != '-' {
 			return nil, ErrLate
+		}
+		if bytes.HasPrefix(opening, []byte("---\r")) {
+			return nil, ErrCR
 		}
 		return nil, ErrMissing
 	}
