@@ -34,9 +34,9 @@ func (c *call) apply(ctx context.Context) error {
 	return c.router.editor.Apply(ctx, c.turn.Caller(), ref, patch)
 }
 
-// typedPath undoes what a shell would have: quotes, and a leading tilde.
+// typedPath undoes what a shell would have: quotes, escaped spaces, and a leading tilde.
 func typedPath(typed string) string {
-	typed = strings.Trim(typed, `"'`)
+	typed = strings.ReplaceAll(strings.Trim(typed, `"'`), `\ `, " ")
 	if rest, ok := strings.CutPrefix(typed, "~/"); ok {
 		return filepath.Join(os.Getenv("HOME"), rest)
 	}

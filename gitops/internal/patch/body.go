@@ -1,6 +1,9 @@
 package patch
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // A step is one line of an edit.
 type step struct {
@@ -64,6 +67,8 @@ func (h *hunk) extent(file *text) int {
 			seen.count(' ')
 		case !isPrefixed(line), h.startsProse(i, seen, file), line == signature && h.meets(seen) && !file.has(line[1:]):
 			return i
+		case i == len(h.lines)-1 && h.meets(seen) && strings.HasPrefix(line, "  ") && trimEnd(line) == "":
+			return i // an editor's indentation, left on the last line
 		default:
 			seen.count(line[0])
 		}

@@ -42,6 +42,8 @@ func (s *splitter) checkDialect() error {
 	switch line := s.lines[s.next]; {
 	case otherDialect.MatchString(line):
 		return badPatch("Patch line %d is in a format that is not accepted:\n%s\n%s", s.next+1, clip(line), format)
+	case strings.HasPrefix(line, "\x1b["):
+		return badPatch("Patch line %d starts with a terminal's colour code. Write the patch with git diff --no-color.", s.next+1)
 	case binaryMarker.MatchString(line):
 		return refuse(refusal.BinaryPatch, "Patch line %d stands for a change to a binary file:\n%s\nA patch can change only text. Leave that file out.", s.next+1, clip(line))
 	}

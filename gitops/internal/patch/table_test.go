@@ -120,6 +120,7 @@ var applied = []struct {
 	{"empty lines as context", one("\na\n\n"), head + top + "\n-a\n+b\n\n", one("\nb\n\n"), fixes{fixEmptyLine}},
 	{"an empty line picks the copy", one("a\nb\na\n\n"), head + "@@ -9,2 +9,2 @@\n-a\n+c\n\n", one("a\nb\nc\n\n"), fixes{fixPlace, fixEmptyLine}},
 	{"empty lines after", one(week), head + top + tuesday + "\n\n", one(shouted), fixes{fixTrailingEmpty}},
+	{"spaces after", one(week), head + top + tuesday + "   \n", one(shouted), fixes{fixProse}},
 	{"saved on Windows, then an empty line", one(week), crlf(head+top+tuesday) + "\n", one(shouted), fixes{fixTrailingEmpty}},
 	{"an empty line that the counts cover", one(week), head + "@@ -1,4 +1,4 @@\n" + tuesday + "\n", one(shouted), fixes{fixCounts}},
 	{"an empty line in a new file", nil, headNew + "@@ -0,0 +1,3 @@\n+a\n\n+b\n", files{"s/n": "a\n\nb\n"}, fixes{fixEmptyLine}},
@@ -231,6 +232,7 @@ var refused = []struct {
 	{"Begin Patch", nil, "*** Begin Patch\n*** Add File: s/n\n+a\n*** End Patch\n", refusal.BadPatch, "unified diff"},
 	{"SEARCH", one(week), head + top + tuesday + "\n<<<<<<< SEARCH\nsat\n=======\n>>>>>>> REPLACE\n", refusal.BadPatch, "unified diff"},
 	{"a context diff", one(week), "*** s/f\n--- s/f\n***************\n*** 2 ****\n! tue\n--- 2 ----\n! TUE\n", refusal.BadPatch, "unified diff"},
+	{"colours", one(week), "\x1b[1mdiff --git a/s/f b/s/f\x1b[m\n", refusal.BadPatch, "--no-color"},
 	{"prose alone", nil, "Make it louder.\n", refusal.BadPatch, "unified diff"},
 
 	{"a symbolic link", nil, "diff --git a/s/n b/s/n\nnew file mode 120000\n", refusal.ForbiddenPath, "s/n"},

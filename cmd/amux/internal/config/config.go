@@ -51,7 +51,7 @@ func Load(home string) (Config, error) {
 	config := defaults()
 	data, err := os.ReadFile(Path(home))
 	if errors.Is(err, fs.ErrNotExist) {
-		return config, nil
+		return config, misnamed(home)
 	} else if err != nil {
 		return config, err
 	}

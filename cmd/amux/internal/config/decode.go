@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -23,7 +25,7 @@ func decode(data []byte, config *Config) error {
 	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 		return nil
 	} else if err != nil {
-		return fmt.Errorf("it is not valid YAML (%s); mend that line, and indent with spaces", strings.TrimPrefix(err.Error(), "yaml: "))
+		return syntaxError(strings.TrimPrefix(err.Error(), "yaml: "))
 	}
 	var second any
 	if err := decoder.Decode(&second); second != nil || err != nil && !errors.Is(err, io.EOF) {
@@ -39,6 +41,25 @@ func decode(data []byte, config *Config) error {
 		return err
 	}
 	return document.Decode(config)
+}
+
+func syntaxError(cause string) error {
+	if strings.Contains(cause, "UTF-8") || strings.Contains(cause, "control characters") {
+		return fmt.Errorf("it is not UTF-8 text (%s); save it as UTF-8", cause)
+	}
+	return fmt.Errorf("it is not valid YAML (%s); indent with spaces, put a plain colon and a plain space after each key, and leave out any ``` line", cause)
+}
+
+// misnamed refuses a home that has its config under another name, such as an
+// editor gives it. Otherwise amux would run on the defaults and say nothing.
+func misnamed(home string) error {
+	entries, _ := os.ReadDir(home) // a home that is not there has no config
+	for _, entry := range entries {
+		if name := strings.TrimSuffix(strings.ToLower(entry.Name()), ".txt"); entry.Type().IsRegular() && (name == "config.yaml" || name == "config.yml") {
+			return fmt.Errorf("%s is not read; rename it to exactly config.yaml, or remove it", filepath.Join(home, entry.Name()))
+		}
+	}
+	return nil
 }
 
 // misfits finds every key under node that the type lacks, and every value that it cannot take.
