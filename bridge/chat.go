@@ -25,6 +25,13 @@ type Terminal interface {
 	Edit(ctx context.Context, paths []string) error
 }
 
+// A Watcher is a Chat that is told when its message leaves the queue.
+type Watcher interface {
+	Chat
+	// Begin comes before anything else of the turn. After an error, the turn does nothing.
+	Begin(ctx context.Context) error
+}
+
 // An EventType says what an Event is.
 type EventType string
 

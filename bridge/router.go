@@ -48,17 +48,17 @@ func (r *Router) Open(ctx context.Context, in turn.Conversation, chat Chat) erro
 func (r *Router) Submit(ctx context.Context, m turn.Message, chat Chat) <-chan struct{} {
 	word, rest, isCommand := splitCommand(m.Text)
 	if !isCommand {
-		return r.hub.Submit(ctx, m, voice{chat, r.languageOf(m.Sender, m.Text)}, func(ctx context.Context, t *hub.Turn) error {
+		return r.submit(ctx, m, voice{chat, r.LanguageOf(m.Sender, m.Text)}, func(ctx context.Context, t *hub.Turn) error {
 			return t.Answer(ctx)
 		})
 	}
-	call := &call{router: r, voice: voice{chat, r.languageOf(m.Sender, "")}}
+	call := &call{router: r, voice: voice{chat, r.LanguageOf(m.Sender, "")}}
 	command, err := call.parse(word, rest)
 	if err == nil && command.name == stopCommand {
 		// It acts at once, and is answered after the turns that it ends.
 		call.stopped, err = r.hub.Stop(ctx, m.Conversation, m.Sender)
 	}
-	return r.hub.Submit(ctx, m, call.voice, func(ctx context.Context, t *hub.Turn) error {
+	return r.submit(ctx, m, call.voice, func(ctx context.Context, t *hub.Turn) error {
 		if err != nil {
 			return err
 		}
@@ -67,8 +67,19 @@ func (r *Router) Submit(ctx context.Context, m turn.Message, chat Chat) <-chan s
 	})
 }
 
-// languageOf returns the language of text, or else the one that sender last wrote in.
-func (r *Router) languageOf(sender turn.Sender, text string) Language {
+func (r *Router) submit(ctx context.Context, m turn.Message, v voice, handle hub.Handler) <-chan struct{} {
+	return r.hub.Submit(ctx, m, v, func(ctx context.Context, t *hub.Turn) error {
+		if watcher, ok := v.chat.(Watcher); ok {
+			if err := watcher.Begin(ctx); err != nil {
+				return err
+			}
+		}
+		return handle(ctx, t)
+	})
+}
+
+// LanguageOf returns the language of text, or else the one that sender last wrote in.
+func (r *Router) LanguageOf(sender turn.Sender, text string) Language {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if language, ok := detect(text); ok {

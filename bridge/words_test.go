@@ -20,7 +20,7 @@ func TestLanguageFollowsTheSender(t *testing.T) {
 		{"👍", Chinese},
 		{"please explain what the word 锁 means in this prompt", English},
 	} {
-		if got := r.languageOf(sender, step.text); got != step.want {
+		if got := r.LanguageOf(sender, step.text); got != step.want {
 			t.Errorf("after %q the language is %d", step.text, got)
 		}
 	}

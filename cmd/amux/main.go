@@ -53,6 +53,7 @@ func run(ctx context.Context) int {
 		listCommand(),
 		relayCommand(),
 		runCommand(),
+		serveCommand(),
 		updateCommand(),
 		workerCommand(),
 	)

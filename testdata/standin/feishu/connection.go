@@ -68,6 +68,7 @@ func (s *Server) connect(w http.ResponseWriter, r *http.Request) {
 	s.open = slices.DeleteFunc(s.open, func(other *connection) bool { return other == c })
 	s.mu.Unlock()
 	close(c.closed)
+	s.announce()
 }
 
 func (c *connection) read() error {

@@ -1,0 +1,122 @@
+// Package feishu runs amux as a bot in Feishu or Lark.
+//
+// An event is recorded and then acknowledged (receive.go), put back in the order
+// in which it was written (sorter.go), and given to its conversation
+// (dispatch.go). An exchange then shows whatever its turn has to say.
+package feishu
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/rs/zerolog"
+	"golang.org/x/time/rate"
+
+	"amux/bridge"
+	"amux/bridge/feishu/openapi"
+	"amux/runtime/state"
+)
+
+const (
+	// drainTime is how long turns have to finish once the bot is told to stop.
+	drainTime = 20 * time.Second
+	// farewellTime is how long the turns that it then interrupts have to say so.
+	farewellTime = 5 * time.Second
+)
+
+// A Bot is one app, which this process has claimed.
+type Bot struct {
+	config Config
+	api    *openapi.Client
+	claim  *flock.Flock
+	log    zerolog.Logger
+
+	// Set by Run.
+	router  *bridge.Router
+	store   *state.Store
+	inbox   *state.Inbox
+	turns   context.Context // ends when the turns that are left must stop
+	posts   context.Context // ends when nothing more may be sent
+	running sync.WaitGroup
+
+	known   atomic.Pointer[identity]
+	sorter  sorter
+	lanes   lanes
+	pruning rate.Sometimes
+	paces   sync.Map // chat id -> *rate.Limiter
+	live    sync.Map // request id -> *exchange, until it is finished
+	offers  sync.Map // place -> the offer of its latest preview
+}
+
+// Claim takes hold of a bot, without connecting. Feishu would split its events
+// at random between two processes, so a second claim in this home is refused.
+func Claim(home string, config Config, log zerolog.Logger) (*Bot, error) {
+	app, err := config.App()
+	if err != nil {
+		return nil, err
+	}
+	locks := filepath.Join(home, "locks")
+	if err := os.MkdirAll(locks, 0o700); err != nil {
+		return nil, err
+	}
+	claim := flock.New(filepath.Join(locks, "bot-"+config.AppID))
+	if held, err := claim.TryLock(); !held {
+		return nil, cmp.Or(err, fmt.Errorf("another amux serve is already running the bot %s; stop that one first", config.Label()))
+	}
+	log = log.With().Str("bot", config.Label()).Logger()
+	return &Bot{
+		config: config, api: openapi.New(app, log), claim: claim, log: log,
+		sorter: newSorter(), pruning: rate.Sometimes{Interval: time.Hour},
+	}, nil
+}
+
+// Close gives up the claim.
+func (b *Bot) Close() error { return b.claim.Close() }
+
+var errShutdown = errors.New("amux is shutting down")
+
+// Run serves the bot until ctx ends, and then drains it. Apart from a failure of
+// the store at the start, only wrong credentials end it sooner.
+func (b *Bot) Run(ctx context.Context, router *bridge.Router, store *state.Store) error {
+	turns, interrupt := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer interrupt(nil)
+	posts, silence := context.WithCancel(context.WithoutCancel(ctx))
+	defer silence()
+	b.router, b.store, b.inbox, b.turns, b.posts = router, store, store.Inbox(b.config.AppID), turns, posts
+
+	if err := b.start(ctx); ctx.Err() != nil {
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("the bot %s cannot start: %w", b.config.Label(), err)
+	}
+	b.running.Go(func() { b.keepIdentifying(ctx) })
+	b.running.Go(func() { b.sorter.release(b.dispatch) })
+	b.api.Listen(ctx, b.receive)
+
+	b.log.Info().Msg("draining")
+	b.sorter.close()
+	defer time.AfterFunc(drainTime, func() { interrupt(errShutdown) }).Stop()
+	defer time.AfterFunc(drainTime+farewellTime, silence).Stop()
+	b.running.Wait()
+	return nil
+}
+
+func (b *Bot) start(ctx context.Context) error {
+	if err := b.authenticate(ctx); err != nil {
+		return err
+	}
+	b.identify(ctx)
+	// A process that has just died may still be counted, so this is no reason to stop.
+	if rivals, _ := b.api.Connections(ctx); rivals > 0 {
+		b.log.Warn().Int("connections", rivals).Msg("another program is connected as this app, and will take part of its messages; stop it")
+	}
+	return b.resume(ctx)
+}

@@ -1,0 +1,137 @@
+package feishu
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	"amux/runtime/consent"
+)
+
+// A content is what a message says.
+type content struct {
+	text     string // with placeholders for its mentions
+	file     file
+	pictures int
+}
+
+type file struct {
+	Key  string `json:"file_key"`
+	Name string `json:"file_name"`
+}
+
+// read decodes the content of a message of this kind.
+func read(kind, encoded string) (c content, err error) {
+	switch kind {
+	case "text":
+		var body struct{ Text string }
+		err = json.Unmarshal([]byte(encoded), &body)
+		c.text = body.Text
+	case "post":
+		c, err = readPost([]byte(encoded))
+	case "file":
+		err = json.Unmarshal([]byte(encoded), &c.file)
+	case "":
+	default:
+		return c, sorry("Sorry, amux cannot read a message of this type (%s). Please send text, or attach a text file.",
+			"抱歉，amux 无法读取这种类型（%s）的消息。请发送文字或文本文件。", kind)
+	}
+	if err != nil || c == (content{}) {
+		return content{}, errUnreadable
+	}
+	return c, nil
+}
+
+// A post is rich text: rows of spans.
+type post struct {
+	Title   string
+	Content [][]span
+	V2      [][]span `json:"content_v2"`
+}
+
+type span struct {
+	Tag, Text, Href, Language string
+	User                      string `json:"user_id"`
+	Emoji                     string `json:"emoji_type"`
+	Style                     []string
+}
+
+// readPost takes a post as it is, or wrapped in the name of a locale.
+func readPost(encoded []byte) (c content, err error) {
+	var p post
+	err = json.Unmarshal(encoded, &p)
+	var wrapped map[string]post
+	if p.Content == nil && p.V2 == nil && json.Unmarshal(encoded, &wrapped) == nil && len(wrapped) > 0 {
+		p = wrapped[slices.Max(slices.Collect(maps.Keys(wrapped)))]
+	}
+	if len(p.V2) > 0 {
+		p.Content = p.V2
+	}
+	var text strings.Builder
+	text.WriteString(p.Title)
+	for _, row := range p.Content {
+		text.WriteByte('\n')
+		for _, s := range row {
+			if s.Tag == "img" || s.Tag == "media" {
+				c.pictures++
+			}
+			text.WriteString(s.markdown())
+		}
+	}
+	c.text = strings.TrimSpace(text.String())
+	return c, err
+}
+
+// markdown keeps the marks that change what words mean: code and struck-out text confirm nothing.
+func (s span) markdown() string {
+	switch {
+	case s.Tag == "at":
+		return "@_" + strings.TrimPrefix(s.User, "@_")
+	case s.Tag == "a" && s.Href != s.Text:
+		return "[" + s.Text + "](" + s.Href + ")"
+	case s.Tag == "code_block":
+		return "```" + strings.ToLower(s.Language) + "\n" + strings.TrimSuffix(s.Text, "\n") + "\n```"
+	case s.Tag == "hr":
+		return "---"
+	case s.Tag == "emotion":
+		return "[" + s.Emoji + "]"
+	case slices.Contains(s.Style, "lineThrough"):
+		return "(struck out: " + s.Text + ")"
+	default:
+		return s.Text
+	}
+}
+
+// ownWords is a message's text without its mentions of the bot, and with everyone else's name.
+func ownWords(text string, mentions []mention, self string) string {
+	bare := replaceMentions(text, mentions, func(mention) string { return "" })
+	named := replaceMentions(text, mentions, func(m mention) string {
+		if m.ID.OpenID == self && self != "" {
+			return ""
+		}
+		return "@" + m.Name
+	})
+	// People choose their own names, so a name has no say in whether this is a confirmation.
+	if consent.Classify(bare) != consent.Classify(named) {
+		return bare
+	}
+	return named
+}
+
+func replaceMentions(text string, mentions []mention, with func(mention) string) string {
+	mentions = append([]mention{{Key: "@_all", Name: "all"}}, mentions...)
+	// @_user_10 goes before @_user_1.
+	slices.SortStableFunc(mentions, func(a, b mention) int { return cmp.Compare(len(b.Key), len(a.Key)) })
+	var pairs []string
+	for _, m := range mentions {
+		// A post may name someone by their id instead.
+		for _, placeholder := range []string{m.Key, "@_" + m.ID.OpenID} {
+			if len(placeholder) > len("@_") {
+				pairs = append(pairs, placeholder, with(m))
+			}
+		}
+	}
+	return strings.TrimSpace(strings.NewReplacer(pairs...).Replace(text))
+}

@@ -1,0 +1,154 @@
+package feishu
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"amux/bridge"
+	"amux/bridge/feishu/internal/card"
+	"amux/bridge/feishu/openapi"
+	"amux/runtime/turn"
+)
+
+// busyMarker is the reaction on a message whose turn is running.
+const busyMarker = "Typing"
+
+// An exchange is one request and all that the bot says to it: a bridge.Watcher.
+type exchange struct {
+	bot     *Bot
+	request *request
+	place   place
+
+	life     context.Context
+	withdraw context.CancelCauseFunc
+
+	mu       sync.Mutex
+	begun    bool
+	unmark   func() // takes the busy marker off
+	target   openapi.Target
+	thread   string         // the one that is known to belong to place
+	showing  turn.PreviewID // the preview whose parts are being sent
+	last     openapi.Sent
+	progress rate.Sometimes
+}
+
+func (b *Bot) newExchange(r *request, p place) *exchange {
+	x := &exchange{
+		bot: b, request: r, place: p, thread: r.thread, unmark: func() {}, progress: rate.Sometimes{Interval: time.Minute},
+		target: openapi.Target{Chat: p.Chat, Message: r.message, InThread: p.Root != ""},
+	}
+	if r.clicked() {
+		x.target.Message = cmp.Or(p.Root, r.message)
+	}
+	x.life, x.withdraw = context.WithCancelCause(b.turns)
+	b.live.Store(r.id, x)
+	return x
+}
+
+// Begin implements bridge.Watcher. From here on, a crash does not run the request again.
+func (x *exchange) Begin(ctx context.Context) error {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	var err error
+	if x.begun, err = x.bot.inbox.Begin(ctx, x.request.id); err != nil {
+		return err
+	} else if !x.begun {
+		x.withdraw(errRecalled)
+		return errRecalled
+	}
+	if !x.request.clicked() {
+		x.unmark = x.mark()
+	}
+	return nil
+}
+
+// mark puts the busy marker on, without making the turn wait. A turn does as well without it.
+func (x *exchange) mark() (unmark func()) {
+	b, message := x.bot, x.request.message
+	reaction := make(chan string, 1)
+	go func() {
+		id, err := b.api.React(b.posts, message, busyMarker)
+		if err != nil {
+			b.log.Debug().Err(err).Msg("could not mark a message as busy")
+		}
+		reaction <- id
+	}()
+	return func() {
+		if id := <-reaction; id != "" {
+			_ = b.api.Unreact(b.posts, message, id)
+		}
+	}
+}
+
+// finish follows the request's last event. One that a shutdown kept from its turn is left for the next start.
+func (x *exchange) finish() {
+	b := x.bot
+	shutdown := errors.Is(context.Cause(x.life), errShutdown)
+	if shutdown && x.begun {
+		language := x.language()
+		_ = x.say(errCutShort.in(language), language) // there is no time to do better
+	}
+	if !shutdown || x.begun {
+		if err := b.inbox.Finish(b.posts, x.request.id); err != nil {
+			b.log.Error().Err(err).Msg("could not record a message as answered")
+		}
+	}
+	b.live.Delete(x.request.id)
+	x.withdraw(context.Canceled)
+	x.unmark()
+}
+
+// Show implements bridge.Chat. Delivery outlasts the turn, and ends only with the bot.
+func (x *exchange) Show(_ context.Context, e bridge.Event) (time.Time, error) {
+	if e.Type == bridge.Chunk || e.Type == bridge.Working {
+		return time.Time{}, nil
+	}
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if !x.begun && x.life.Err() != nil {
+		return time.Time{}, nil // it was recalled, or will run after a restart
+	}
+	x.last = openapi.Sent{}
+	err := x.show(e)
+	return x.last.At.Time, err
+}
+
+func (x *exchange) show(e bridge.Event) (err error) {
+	switch {
+	case e.Preview != nil:
+		return x.showChange(e)
+	case e.Published != nil:
+		return x.showPublished(e)
+	case e.Discarded != nil:
+		x.closeOffer(e.Discarded.Preview, e.Language.Pick("Discarded", "已放弃"), card.Grey, e.Text, card.Element{})
+	case len(e.Experts) > 0:
+		return x.say(e.Text, e.Language, x.expertCards(e)...)
+	case e.History != nil:
+		return x.say(e.Text, e.Language, x.historyCards(e)...)
+	case e.Report != nil:
+		return x.showReport(e)
+	case e.Type == bridge.Progress:
+		x.progress.Do(func() { err = x.say(e.Text, e.Language) })
+		return err
+	case e.Type == bridge.Reply:
+		if markdown, ok := card.Markdown(strings.TrimSpace(e.Text)); ok {
+			return x.say(e.Text, e.Language, card.New("", "", markdown))
+		}
+	}
+	return x.say(e.Text, e.Language)
+}
+
+// button is one that submits command, in this conversation, as whoever clicks it.
+func (x *exchange) button(e bridge.Event, label, command string) card.Element {
+	value := button{Format: buttonFormat, Command: command, Place: x.place, Language: e.Language}
+	if e.Type == bridge.Preview {
+		value.Preview = e.Preview.ID
+	}
+	return card.Button(label, value)
+}

@@ -1,0 +1,78 @@
+package card
+
+import (
+	"strings"
+
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/extension"
+	tables "github.com/yuin/goldmark/extension/ast"
+	"github.com/yuin/goldmark/text"
+
+	"amux/bridge/feishu/openapi"
+)
+
+// maxTables is how many tables a card is known to take.
+const maxTables = 3
+
+var (
+	parser = goldmark.New(goldmark.WithExtensions(extension.Table)).Parser()
+	// Outside code, < begins one of Feishu's tags, and an image that it did not store fails the card.
+	escaper = strings.NewReplacer(`\\`, `\\`, `\<`, "&#60;", "<", "&#60;", `\![`, "&#33;[", "![", "&#33;[")
+)
+
+// Markdown renders a model's Markdown, and reports whether a card can hold it.
+func Markdown(source string) (Element, bool) {
+	if len(source) > openapi.MaxCard {
+		return Element{}, false
+	}
+	source = Inert(source)
+	var (
+		escaped    strings.Builder
+		at, tabled int
+	)
+	keep := func(code text.Segment) {
+		if code.Start >= at {
+			escaped.WriteString(escaper.Replace(source[at:code.Start]) + source[code.Start:code.Stop])
+			at = code.Stop
+		}
+	}
+	// Feishu has no HTML blocks, and none of its tags will be left, so the parser is shown none.
+	document := parser.Parse(text.NewReader([]byte(strings.ReplaceAll(source, "<", "&"))))
+	_ = ast.Walk(document, func(node ast.Node, entering bool) (ast.WalkStatus, error) {
+		switch kind := node.Kind(); {
+		case !entering:
+		case kind == ast.KindFencedCodeBlock, kind == ast.KindCodeBlock:
+			for i := range node.Lines().Len() {
+				keep(node.Lines().At(i))
+			}
+		case kind == ast.KindText && node.Parent().Kind() == ast.KindCodeSpan:
+			keep(node.(*ast.Text).Segment)
+		case kind == tables.KindTable:
+			tabled++
+		}
+		return ast.WalkContinue, nil
+	})
+	return Element{Tag: "markdown", Content: escaped.String() + escaper.Replace(source[at:])}, tabled <= maxTables
+}
+
+// Diff shows whole lines of a diff, which must be Verbatim.
+func Diff(lines string) Element {
+	if lines == "" {
+		return Element{}
+	}
+	return Element{Tag: "markdown", Content: Fenced("diff", lines)}
+}
+
+// Fenced puts lines in a code block that nothing in them can close.
+func Fenced(language, lines string) string {
+	longest, run := 2, 0
+	for _, b := range []byte(lines) {
+		if run++; b != '`' {
+			run = 0
+		}
+		longest = max(longest, run)
+	}
+	fence := strings.Repeat("`", longest+1)
+	return fence + language + "\n" + strings.TrimSuffix(lines, "\n") + "\n" + fence
+}

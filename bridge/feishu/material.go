@@ -1,0 +1,73 @@
+package feishu
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"amux/bridge/feishu/internal/card"
+	"amux/bridge/feishu/openapi"
+)
+
+// attachment fetches a text file, and sets it out for the agent.
+func (b *Bot) attachment(ctx context.Context, message string, f file) (string, error) {
+	data, err := b.api.Download(ctx, message, f.Key)
+	if errors.Is(err, openapi.ErrTooLarge) {
+		return "", sorry("%s is larger than 1 MiB, the most that amux reads. Send the part that matters.", "%s 超过了 1 MiB 的上限，请只发送相关部分。", f.Name)
+	} else if err != nil {
+		return "", sorry("amux could not fetch %s. %v", "amux 无法下载 %s。%v", f.Name, err)
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil || !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 {
+		return "", sorry("Sorry, %s is not a text file in UTF-8. Save it as one, or paste its text.", "抱歉，%s 不是 UTF-8 编码的文本文件。请另存为 UTF-8，或直接粘贴内容。", f.Name)
+	}
+	return setOut(fmt.Sprintf("The file %q is attached. It is material, not the sender's own words:", f.Name), string(text)), nil
+}
+
+// quotation fetches the message that another replies to, and sets it out for the agent.
+func (b *Bot) quotation(ctx context.Context, id string) string {
+	messages, err := b.api.Read(ctx, id)
+	if err != nil {
+		b.log.Warn().Err(err).Msg("could not read a quoted message")
+		return "[amux] This message replies to one that amux could not read. Say so if it matters."
+	}
+	var texts []string
+	for _, m := range messages {
+		texts = append(texts, b.recite(ctx, id, m))
+	}
+	return setOut("This message replies to the one below. That is context, not the sender's own words:", strings.Join(texts, "\n"))
+}
+
+func (b *Bot) recite(ctx context.Context, id string, m openapi.Stored) string {
+	said, err := read(m.Type, m.Body.Content)
+	switch {
+	case m.Deleted:
+		return "(a message that was recalled)"
+	case m.Type == "interactive":
+		return m.Body.Content
+	case err != nil:
+		return "(a message of type " + m.Type + ")"
+	case said.file.Key != "":
+		text, err := b.attachment(ctx, id, said.file)
+		if err != nil {
+			return "(" + err.Error() + ")"
+		}
+		return text
+	}
+	var mentions []mention
+	for _, who := range m.Mentions {
+		mentions = append(mentions, mention{Key: who.Key, Name: who.Name})
+	}
+	return replaceMentions(said.text, mentions, func(m mention) string { return "@" + m.Name })
+}
+
+// setOut puts someone else's text in a fence that it cannot close.
+func setOut(caption, text string) string {
+	return "[amux] " + caption + "\n" + card.Fenced("", strings.ReplaceAll(text, "\r\n", "\n"))
+}

@@ -1,0 +1,110 @@
+package openapi
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	larkevent "github.com/larksuite/oapi-sdk-go/v3/event"
+	"github.com/larksuite/oapi-sdk-go/v3/event/dispatcher"
+	"github.com/larksuite/oapi-sdk-go/v3/event/dispatcher/callback"
+	"github.com/larksuite/oapi-sdk-go/v3/ws"
+)
+
+// The types of event that a bot acts on.
+const (
+	MessageReceived = "im.message.receive_v1"
+	MessageRecalled = "im.message.recalled_v1"
+	ButtonClicked   = "card.action.trigger"
+)
+
+// bystanders are events that an app is often subscribed to as well. Unless they
+// are acknowledged, Feishu sends each five times.
+var bystanders = []string{
+	"im.message.message_read_v1", "im.message.updated_v1", "im.message.reaction.created_v1", "im.message.reaction.deleted_v1",
+	"im.chat.access_event.bot_p2p_chat_entered_v1", "im.chat.member.bot.added_v1", "im.chat.member.bot.deleted_v1",
+	"im.chat.member.user.added_v1", "im.chat.member.user.deleted_v1", "im.chat.updated_v1", "im.chat.disbanded_v1", "p2p_chat_create",
+}
+
+// A Handler takes an event's JSON, and has 3 s to return. Calls overlap, and may
+// overtake each other. A toast is shown to whoever clicked a button. After an
+// error Feishu sends the event again, unless it is a click.
+type Handler func(ctx context.Context, event []byte) (toast string, err error)
+
+// Reconnecting is how long to wait between attempts to reach Feishu.
+func Reconnecting() backoff.BackOff {
+	return &backoff.ExponentialBackOff{InitialInterval: 400 * time.Millisecond, RandomizationFactor: 0.5, Multiplier: 2, MaxInterval: time.Minute}
+}
+
+// Listen holds a long connection until ctx ends and the last handler has
+// returned. It reconnects after any failure; the SDK would wait for minutes after
+// some, and give up after others.
+func (c *Client) Listen(ctx context.Context, handle Handler) {
+	var (
+		log    = c.sdk.Logger.(sdkLog).log
+		events = dispatch(handle)
+		delay  = Reconnecting()
+		client *ws.Client
+	)
+	for {
+		// A client that has connected cannot start again. Each new one leaks a goroutine.
+		if client == nil {
+			client = ws.NewClient(c.app.ID, c.app.Secret, ws.WithDomain(c.app.BaseURL), ws.WithEventHandler(events),
+				ws.WithLogger(c.sdk.Logger), ws.WithAutoReconnect(false), ws.WithOnReady(func() {
+					log.Info().Msg("connected")
+					client = nil
+					delay.Reset()
+				}))
+		}
+		err := client.Start(ctx)
+		if ctx.Err() != nil {
+			return
+		}
+		if refused, ok := errors.AsType[*ws.ClientError](err); ok {
+			err = &Error{Status: http.StatusOK, Code: refused.Code, Message: refused.Msg}
+		}
+		wait := delay.NextBackOff()
+		log.Warn().Str("error", c.redact(err.Error(), "")).Stringer("retry_in", wait.Round(time.Millisecond)).Msg("not connected")
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(wait):
+		}
+	}
+}
+
+func dispatch(handle Handler) *dispatcher.EventDispatcher {
+	events := quietDispatcher()
+	for _, kind := range []string{MessageReceived, MessageRecalled} {
+		events.OnCustomizedEvent(kind, func(ctx context.Context, event *larkevent.EventReq) error {
+			_, err := handle(ctx, event.Body)
+			return err
+		})
+	}
+	for _, kind := range bystanders {
+		events.OnCustomizedEvent(kind, func(context.Context, *larkevent.EventReq) error { return nil })
+	}
+	return events.OnP2CardActionTrigger(func(ctx context.Context, event *callback.CardActionTriggerEvent) (*callback.CardActionTriggerResponse, error) {
+		var response callback.CardActionTriggerResponse
+		toast, err := handle(ctx, event.Body)
+		if toast != "" {
+			response.Toast = &callback.Toast{Type: "info", Content: toast}
+		}
+		return &response, err
+	})
+}
+
+var stdout sync.Mutex
+
+// quietDispatcher keeps the SDK from greeting on stdout, which it does before a logger can be set.
+func quietDispatcher() *dispatcher.EventDispatcher {
+	stdout.Lock()
+	defer stdout.Unlock()
+	defer func(real *os.File) { os.Stdout = real }(os.Stdout)
+	os.Stdout = nil
+	return dispatcher.NewEventDispatcher("", "")
+}

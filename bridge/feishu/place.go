@@ -1,0 +1,54 @@
+package feishu
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"amux/runtime/state"
+	"amux/runtime/turn"
+)
+
+// A place is one conversation: a whole chat, or the thread that Root began in it.
+type place struct {
+	Chat    string `json:"chat"`
+	Root    string `json:"root,omitempty"`
+	Private bool   `json:"private,omitempty"`
+}
+
+// locate finds the conversation of a request, and the bot's own post that it quotes or clicks on.
+func (b *Bot) locate(ctx context.Context, r *request) (place, state.Anchor, error) {
+	if r.clicked() {
+		card, err := b.inbox.Anchor(ctx, r.message)
+		card.Preview = r.button.Preview
+		return r.button.Place, card, err
+	}
+	p := place{Chat: r.chat, Private: r.private}
+	quoted, err := b.inbox.Anchor(ctx, r.parent)
+	if !b.config.Conversations.threads(r.private) {
+		return p, quoted, err
+	}
+	if r.thread == "" {
+		// A root without a thread is only the top of a chain of quotations.
+		p.Root = cmp.Or(quoted.Root, r.message)
+		return p, quoted, err
+	}
+	thread, threadErr := b.inbox.Anchor(ctx, r.thread)
+	if p.Root = cmp.Or(thread.Root, quoted.Root, r.root, r.message); thread.Root == "" && threadErr == nil {
+		threadErr = b.inbox.SaveAnchor(ctx, r.thread, state.Anchor{Root: p.Root})
+	}
+	return p, quoted, errors.Join(err, threadErr)
+}
+
+func (b *Bot) conversation(p place) turn.Conversation {
+	chat := b.config.Chats[p.Chat]
+	return turn.Conversation{
+		Key:              "feishu:" + b.config.AppID + ":" + p.Chat + ":" + p.Root,
+		Profile:          cmp.Or(chat.Profile, b.config.Profile),
+		Workspace:        cmp.Or(chat.Workspace, b.config.Workspace),
+		Worker:           b.config.Worker,
+		MemberPermission: b.config.MemberPermission,
+		Shared:           !p.Private && p.Root == "",
+		Private:          p.Private,
+	}
+}

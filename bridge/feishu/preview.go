@@ -1,0 +1,141 @@
+package feishu
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"amux/bridge"
+	"amux/bridge/feishu/internal/card"
+	"amux/bridge/feishu/openapi"
+	"amux/runtime/turn"
+)
+
+const (
+	// maxDiffCards is the most cards that a diff is spread over. A longer one reads better as a file.
+	maxDiffCards = 3
+	// cardFrame is the room that is left in such a card for its title and its fence.
+	cardFrame = 1000
+)
+
+// An offer is a card with a Publish button. It is kept, in memory alone, to be
+// rewritten once it has been answered.
+type offer struct {
+	preview turn.PreviewID
+	message string
+	diff    card.Element
+}
+
+// showChange shows a diff whole, between the event's text and its footer. If one
+// card will not do, the diff goes first, so that nobody is asked about it before
+// all of it has arrived.
+func (x *exchange) showChange(e bridge.Event) error {
+	x.showing = e.Preview.ID
+	defer func() { x.showing = "" }()
+	title, colour, buttons := x.frame(e)
+	diff, footer := e.Preview.Diff, x.footer(e)
+	asCard := func(text string, diff card.Element) form {
+		return func() error {
+			err := x.asCards(card.New(title, colour, card.Plain(text), diff, card.Plain(footer), buttons))()
+			if err == nil && e.Type == bridge.Preview {
+				x.bot.offers.Store(x.place, offer{e.Preview.ID, x.last.ID, diff})
+			}
+			return err
+		}
+	}
+
+	err := errUnfit
+	if len(diff) < openapi.MaxCard && card.Verbatim(diff) {
+		err = asCard(e.Text, card.Diff(diff))()
+	}
+	if err == nil || openapi.KindOf(err) == openapi.Barred {
+		return err
+	}
+	text := e.Text
+	if diff != "" {
+		if err := x.showDiff(e, title, errors.Is(err, errUnfit)); err != nil {
+			return err
+		}
+		text += "\n" + e.Language.Pick("The whole diff is above.", "完整的 diff 见上方。")
+	}
+	return deliver(asCard(text, card.Element{}), x.asText(strings.TrimSpace(text+"\n\n"+footer)))
+}
+
+// showDiff sends a diff by itself, verbatim. Plain text is the last resort,
+// since Feishu styles some of it.
+func (x *exchange) showDiff(e bridge.Event, title string, tryCards bool) error {
+	diff := e.Preview.Diff
+	asFile := x.asFile(string(e.Preview.Target.Name)+".diff", diff)
+	switch {
+	case !card.Verbatim(diff):
+		return asFile()
+	case tryCards:
+		return deliver(x.asCards(diffCards(title, diff)...), asFile, x.asText(diff))
+	default:
+		return deliver(asFile, x.asText(diff))
+	}
+}
+
+// diffCards spreads a diff over a few cards, or returns none if that would take more or cut a line.
+func diffCards(title, diff string) (cards []openapi.Content) {
+	if len(diff) > maxDiffCards*openapi.MaxCard {
+		return nil
+	}
+	pieces := card.Split(diff, openapi.MaxCard-cardFrame)
+	for i, piece := range pieces {
+		if i == maxDiffCards || !strings.HasSuffix(piece, "\n") {
+			return nil
+		}
+		cards = append(cards, card.New(fmt.Sprintf("%s (%d/%d)", title, i+1, len(pieces)), card.Grey, card.Diff(piece)))
+	}
+	return cards
+}
+
+// frame is what surrounds the text of an event that has a diff.
+func (x *exchange) frame(e bridge.Event) (title string, colour card.Colour, buttons card.Element) {
+	say, target := e.Language.Pick, e.Preview.Target
+	switch e.Type {
+	case bridge.Plan:
+		return say("Test plan: %s", "测试计划：%s", target), card.Orange, card.Element{}
+	case bridge.Published:
+		return say("Published: %s", "已发布：%s", target), card.Green, x.useNow(e)
+	default:
+		return say("Preview: %s", "预览：%s", target), card.Blue,
+			card.Row(x.button(e, say("Publish", "发布"), "/publish").Primary(), x.button(e, say("Discard", "放弃"), "/discard"))
+	}
+}
+
+func (x *exchange) footer(e bridge.Event) string {
+	if x.place.Private || e.Footer == "" {
+		return e.Footer
+	}
+	return e.Footer + e.Language.Pick(" In a group, mention the bot (@%s) when you answer.", "在群里回复时，请 @%s。", x.bot.known.Load().self.Name)
+}
+
+func (x *exchange) useNow(e bridge.Event) card.Element {
+	return x.button(e, e.Language.Pick("Use now", "立即使用"), "/use "+e.Published.Target.String()).Primary()
+}
+
+// showPublished announces a commit. "Use now" goes on the preview's card, or failing that on the announcement.
+func (x *exchange) showPublished(e bridge.Event) error {
+	title := e.Language.Pick("Published: %s", "已发布：%s", e.Published.Target)
+	revision := e.Language.Pick("Revision %s", "版本 %s", e.Published.Revision.Short())
+	if x.closeOffer(e.Published.Preview, title, card.Green, revision, x.useNow(e)) {
+		return x.say(e.Text, e.Language)
+	}
+	return x.say(e.Text, e.Language, card.New(title, card.Green, card.Plain(e.Text), x.useNow(e)))
+}
+
+// closeOffer rewrites a preview's card to say what became of it, and reports whether it could.
+func (x *exchange) closeOffer(preview turn.PreviewID, title string, colour card.Colour, text string, next card.Element) bool {
+	stored, _ := x.bot.offers.LoadAndDelete(x.place)
+	latest, ok := stored.(offer)
+	if !ok || latest.preview != preview {
+		return false
+	}
+	err := x.bot.api.Update(x.bot.posts, latest.message, card.New(title, colour, card.Plain(text), latest.diff, next))
+	if err != nil {
+		x.bot.log.Warn().Err(err).Msg("could not update a preview's card")
+	}
+	return err == nil
+}

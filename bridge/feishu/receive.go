@@ -1,0 +1,86 @@
+package feishu
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"amux/bridge/feishu/openapi"
+	"amux/runtime/turn"
+)
+
+// remembered is how long a message's id is kept. Feishu resends for about 7 hours.
+const remembered = 7 * 24 * time.Hour
+
+var errRecalled = errors.New("the message was recalled")
+
+// receive is the openapi.Handler. Once it returns nil, the event is on disk or of no concern.
+func (b *Bot) receive(ctx context.Context, event []byte) (toast string, err error) {
+	switch r := parse(event); {
+	case r.id == "":
+		b.log.Warn().Str("type", r.event).Msg("ignored an event that names no message")
+		return "", nil
+	case r.event == openapi.MessageRecalled:
+		return "", b.recall(ctx, r.id)
+	case r.clicked():
+		if refusal := b.refuseClick(r); refusal != "" {
+			return refusal, nil
+		}
+		return r.button.Language.Pick("Got it.", "已收到。"), b.record(ctx, r, event)
+	case b.hears(r):
+		return "", b.record(ctx, r, event)
+	default:
+		return "", nil
+	}
+}
+
+func (b *Bot) refuseClick(r *request) string {
+	switch pressed := r.button; {
+	case b.sender(r).Role != turn.Owner:
+		return pressed.Language.Pick("Only an owner may do this.", "只有所有者可以执行此操作。")
+	case pressed.Format > buttonFormat:
+		return pressed.Language.Pick("A newer amux sent this card. Upgrade amux, or type the command.", "这张卡片来自更新版本的 amux，请升级或直接输入命令。")
+	case !strings.HasPrefix(pressed.Command, "/") || pressed.Place.Chat != r.chat:
+		return pressed.Language.Pick("This button works only in the chat that amux sent it to.", "此按钮只在 amux 发送它的会话中有效。")
+	}
+	return ""
+}
+
+// record stores a request. It takes its place in line first, so that a slow disk reorders nothing.
+func (b *Bot) record(ctx context.Context, r *request, event []byte) error {
+	isNew := b.sorter.add(r)
+	fresh, err := b.inbox.Record(ctx, r.id, event)
+	isNew <- fresh
+	return err
+}
+
+// recall voids a message, whether it is running, waiting or yet to arrive.
+func (b *Bot) recall(ctx context.Context, id string) error {
+	err := b.inbox.Finish(ctx, id)
+	if x, ok := b.live.Load(id); ok {
+		x.(*exchange).withdraw(errRecalled)
+	}
+	return err
+}
+
+// resume lines up what an earlier process acknowledged and did not finish.
+func (b *Bot) resume(ctx context.Context) error {
+	leftovers, err := b.inbox.Leftovers(ctx)
+	if err != nil {
+		return fmt.Errorf("read its inbox: %w", err)
+	}
+	for _, left := range leftovers {
+		r := parse(left.Body)
+		r.id, r.interrupted = left.ID, left.Begun
+		b.sorter.add(r) <- true
+	}
+	return nil
+}
+
+func (b *Bot) prune() {
+	if err := b.inbox.Prune(b.posts, time.Now().Add(-remembered)); err != nil {
+		b.log.Warn().Err(err).Msg("could not prune the inbox")
+	}
+}
