@@ -43,9 +43,7 @@ func rehearseCommand() *cobra.Command {
 				return err
 			}
 			if !yes && tree == "" {
-				if yes, err = agrees(ctx, "Publish exactly this?"); err != nil {
-					return err
-				}
+				yes = agrees(ctx, "Publish exactly this?")
 			}
 			if !yes && tree != string(r.preview.Tree) {
 				return fmt.Errorf("nothing was published; to accept exactly this, add --accept %s", r.preview.Tree)

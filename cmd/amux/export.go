@@ -23,9 +23,9 @@ func exportCommand() *cobra.Command {
 		Short: "Write an expert and its Skills under DIR/.claude, where coding agents read them",
 		Args:  cobra.ExactArgs(2),
 		RunE: inHome(asOwner(withLibrary(func(ctx context.Context, h *home, args []string) error {
-			ref, err := skills.ParseRef(args[0])
+			ref, err := refArgument(args[0])
 			if err != nil {
-				return usageError{err}
+				return err
 			}
 			files, err := h.editor.Export(ctx, owner(ctx), ref)
 			if err != nil {

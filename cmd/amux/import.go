@@ -99,9 +99,10 @@ func (im *importer) parse(source string) (err error) {
 	return nil
 }
 
-func (im *importer) confirm(ctx context.Context, summary authoring.Imported) (agreed bool, err error) {
+func (im *importer) confirm(ctx context.Context, summary authoring.Imported) (bool, error) {
 	im.gauge.clear()
-	if agreed = im.yes; !agreed {
+	agreed := im.yes
+	if !agreed {
 		out := os.Stdout
 		if im.asJSON {
 			out = os.Stderr
@@ -110,16 +111,16 @@ func (im *importer) confirm(ctx context.Context, summary authoring.Imported) (ag
 		if !isTerminal(os.Stdin) {
 			return false, errors.New("nothing was imported, because there is no terminal to ask at; add --yes to import this")
 		}
-		agreed, err = agrees(ctx, fmt.Sprintf("Import %s?", summary.Count()))
+		agreed = agrees(ctx, fmt.Sprintf("Import %s?", summary.Count()))
 	}
 	if agreed {
 		im.gauge.show("Committing", 0, -1)
 	}
-	return agreed, err
+	return agreed, nil
 }
 
 // agrees asks at the terminal. Anything but a yes is a no.
-func agrees(ctx context.Context, question string) (bool, error) {
+func agrees(ctx context.Context, question string) bool {
 	fmt.Fprint(os.Stderr, question, " [y/N] ")
 	answer := make(chan string, 1)
 	go func() { // a read of the terminal cannot be interrupted, and ends with the process
@@ -128,10 +129,10 @@ func agrees(ctx context.Context, question string) (bool, error) {
 	}()
 	select {
 	case word := <-answer:
-		return word == "y" || word == "yes", nil
+		return word == "y" || word == "yes"
 	case <-ctx.Done():
 		fmt.Fprintln(os.Stderr)
-		return false, nil
+		return false
 	}
 }
 

@@ -21,7 +21,7 @@ func (e *Editor) Follow(ctx context.Context, caller turn.Caller, expert skills.R
 		if err != nil {
 			return err
 		}
-		if _, err := localProfile(base, expert); err != nil {
+		if _, err := localProfile(caller, base, expert); err != nil {
 			return err
 		}
 		last, provenance, err := e.originOf(ctx, base, expert.Name)
@@ -39,7 +39,7 @@ func (e *Editor) Follow(ctx context.Context, caller turn.Caller, expert skills.R
 		if err != nil {
 			return err
 		}
-		err = e.proposeNow(ctx, caller, r, e.following(expert, take))
+		err = e.proposeNow(ctx, caller, r, e.following(caller, expert, take))
 		if refusal.Is(err, refusal.NoChange) {
 			return refusal.New(refusal.NoChange, "%s is already as its origin has it, so there is nothing to publish.", expert)
 		}
@@ -47,7 +47,8 @@ func (e *Editor) Follow(ctx context.Context, caller turn.Caller, expert skills.R
 	})
 }
 
-func localProfile(base *gitops.View, expert skills.Ref) (skills.Profile, error) {
+// localProfile returns an expert that can be changed, and that this chat may hear about.
+func localProfile(caller turn.Caller, base *gitops.View, expert skills.Ref) (skills.Profile, error) {
 	if err := (Request{Target: expert}).checkTarget(); err != nil {
 		return skills.Profile{}, err
 	}
@@ -55,7 +56,7 @@ func localProfile(base *gitops.View, expert skills.Ref) (skills.Profile, error) 
 	if err != nil {
 		return skills.Profile{}, err
 	}
-	return snapshot.Profile, nil
+	return snapshot.Profile, caller.MaySee(snapshot.Labels)
 }
 
 func followsNothing(expert skills.Ref, last origin) error {
@@ -118,9 +119,9 @@ func (e *Editor) fetchBuiltin(ctx context.Context, next origin, ref skills.Ref) 
 }
 
 // following is the writer for what has been fetched. Run again, it does not fetch again.
-func (e *Editor) following(expert skills.Ref, take taker) writer {
+func (e *Editor) following(caller turn.Caller, expert skills.Ref, take taker) writer {
 	return func(ctx context.Context, base *gitops.View) (edit, error) {
-		profile, err := localProfile(base, expert)
+		profile, err := localProfile(caller, base, expert)
 		if err != nil {
 			return edit{}, err
 		}
@@ -157,7 +158,7 @@ const leftOut skills.WarningCode = "left_out"
 func (e *Editor) Detach(ctx context.Context, caller turn.Caller, expert skills.Ref) error {
 	return e.act(ctx, caller, func(ctx context.Context, r *round) error {
 		return e.proposeNow(ctx, caller, r, func(ctx context.Context, base *gitops.View) (edit, error) {
-			if _, err := localProfile(base, expert); err != nil {
+			if _, err := localProfile(caller, base, expert); err != nil {
 				return edit{}, err
 			}
 			last, provenance, err := e.originOf(ctx, base, expert.Name)

@@ -76,14 +76,15 @@ func (e *Editor) Import(ctx context.Context, caller turn.Caller, in Import, conf
 		result = summarize(plan)
 		return in.edit(base, plan, result), nil
 	}
-	for {
+	const attempts = 50 // each that fails is another writer's success
+	for attempt := 1; ; attempt++ {
 		revision, err := e.directly(ctx, caller, write, func(preview turn.Preview) (bool, error) {
 			result.Warnings = append(result.Warnings, preview.Warnings...)
 			return confirm(result)
 		})
 		if refusal.Is(err, refusal.NoChange) {
 			return result, nil
-		} else if !refusal.Is(err, refusal.RevisionConflict) {
+		} else if !refusal.Is(err, refusal.RevisionConflict) || attempt == attempts {
 			result.Revision = revision
 			return result, err
 		}
@@ -101,7 +102,7 @@ func summarize(plan exchange.Plan) Imported {
 		Skipped: append([]exchange.Skip{}, plan.Skipped...), Warnings: []skills.Warning{},
 	}
 	for _, expert := range plan.Experts {
-		result.Experts = append(result.Experts, skills.Ref{Namespace: skills.Local, Name: expert.Name})
+		result.Experts = append(result.Experts, local(expert.Name))
 	}
 	return result
 }
@@ -134,11 +135,7 @@ func (e *Editor) Export(ctx context.Context, caller turn.Caller, expert skills.R
 	if err := caller.Authorize(); err != nil {
 		return nil, err
 	}
-	view, err := e.library.Current(ctx, expert.Namespace)
-	if err != nil {
-		return nil, err
-	}
-	snapshot, err := view.Snapshot(expert)
+	snapshot, err := e.visible(ctx, caller, expert)
 	if err != nil {
 		return nil, err
 	}

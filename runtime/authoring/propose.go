@@ -14,15 +14,14 @@ import (
 
 // An edit is a change as every writer hands it to the pipeline.
 type edit struct {
-	origins  []origin         // that it gives to experts
-	from     string           // the origin that its operation is about
-	warnings []skills.Warning // besides those of every preview
-
 	operation      turn.Operation
 	target, source skills.Ref
 	change         gitops.Change
 	subject        string           // of the commit, if the paths that it changes say too little
 	trailers       []gitops.Trailer // besides those of every commit
+	origins        []origin         // that it gives to experts
+	from           string           // the origin that its operation is about
+	warnings       []skills.Warning // besides those of every preview
 	author         author
 	waived         []refusal.Reason // what a person has accepted that it breaks
 }

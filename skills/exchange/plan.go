@@ -51,10 +51,11 @@ type planner struct {
 	taken map[string]bool // the folded paths of what is in profiles/ and skills/
 	// sourced holds the Skills that will be as the Source has them.
 	sourced map[skills.Name]bool
+	labels  skills.Labelling
 }
 
 func newPlanner(into Library) (*planner, error) {
-	p := &planner{Plan: Plan{Files: skills.Files{}}, into: into, taken: map[string]bool{}, sourced: map[skills.Name]bool{}}
+	p := &planner{Plan: Plan{Files: skills.Files{}}, into: into, taken: map[string]bool{}, sourced: map[skills.Name]bool{}, labels: into.Pack.Labelling()}
 	for _, dir := range []string{"profiles", "skills"} {
 		entries, err := fs.ReadDir(into.FS, dir)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -148,6 +149,8 @@ func (p *planner) putExpert(name skills.Name, it *item, kept arrangements) {
 		skill := skillName(listed)
 		switch _, inLibrary := p.into.Pack.Skill(skill); {
 		case slices.Contains(written.Skills, skill):
+		case p.withholds(skill, name):
+			p.Warnings = append(p.Warnings, warning(skillMissing, unit, "it lists the Skill %s, which is confidential in this library", skill))
 		case p.sourced[skill]:
 			written.Skills, part.Skills = append(written.Skills, skill), append(part.Skills, skill)
 		case inLibrary:
@@ -165,6 +168,16 @@ func (p *planner) putExpert(name skills.Name, it *item, kept arrangements) {
 	p.Experts = append(p.Experts, Expert{name, part})
 }
 
+// withholds reports whether a Skill of the library has a label that the expert lacks.
+func (p *planner) withholds(skill, expert skills.Name) bool {
+	return !p.labels[skills.ProfileUnit(expert)].Covers(p.labels[skills.SkillUnit(skill)])
+}
+
+// usable lists the Source's Skills that the expert may use.
+func (p *planner) usable(expert skills.Name) []skills.Name {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(p.sourced)), func(skill skills.Name) bool { return p.withholds(skill, expert) })
+}
+
 // skillName reads an entry of a subagent's skills, which may begin with its plugin's name and a colon.
 func skillName(listed string) skills.Name {
 	name, _ := skills.NameFrom(listed[strings.LastIndexByte(listed, ':')+1:])
@@ -177,7 +190,7 @@ If none does, say so, and answer as well as you can.
 
 // putUser adds an expert that uses all the Skills that are the Source's.
 func (p *planner) putUser(name skills.Name, source string) error {
-	used := slices.Sorted(maps.Keys(p.sourced))
+	used := p.usable(name)
 	switch {
 	case !p.claim(skills.ProfileUnit(name)):
 		return fmt.Errorf("the library or the source already has an expert named %s; give --as another name", name)

@@ -106,7 +106,7 @@ func (p *planner) refreshSkills(c *Collection, names []skills.Name, expert skill
 
 // relist has an expert use the Source's Skills in place of those that it had from there.
 func (p *planner) relist(manifest string, expert skills.Profile, part Part) error {
-	sourced := slices.Sorted(maps.Keys(p.sourced))
+	sourced := p.usable(expert.Name)
 	if len(sourced) == 0 {
 		return errors.New("it has no Skill that can be taken; mend it, or name another source")
 	}
