@@ -14,9 +14,13 @@ import (
 // exitGrace is how long an agent has to end by itself, or to let go of its pipes.
 const exitGrace = time.Second
 
+// strayScript kills the processes that have $1 in their environment. That finds
+// those that left the group, as the commands of an agent's shell do. It needs /proc.
+const strayScript = `for file in $(grep -lsxzF -e "${1:?}" /proc/[0-9]*/environ); do file=${file%/*}; kill -s KILL "${file##*/}"; done`
+
 // guardScript kills its process group once its input ends. Only amux holds the
 // other end, so that happens even when amux is killed, on Linux and macOS alike.
-const guardScript = `trap '' HUP INT TERM; read -r line; kill -s KILL 0`
+const guardScript = `trap '' HUP INT TERM; read -r line; (` + strayScript + `); kill -s KILL 0`
 
 // A child is an agent's process. It and all that it starts live in a process
 // group of their own, which a guard leads.
@@ -28,7 +32,8 @@ type child struct {
 	exited chan struct{} // closed once the whole group has been killed
 }
 
-func startChild(command []string, dir string, env []string, stderr *stderrLog) (*child, error) {
+// startChild takes as mark a pair of env that no other launch has, or none.
+func startChild(command []string, dir string, env []string, mark string, stderr *stderrLog) (*child, error) {
 	program, err := exec.LookPath(command[0])
 	if err != nil {
 		return nil, err
@@ -36,7 +41,7 @@ func startChild(command []string, dir string, env []string, stderr *stderrLog) (
 	if program, err = filepath.Abs(program); err != nil {
 		return nil, err
 	}
-	group, killGroup, err := startGuard()
+	group, killGroup, err := startGuard(mark)
 	if err != nil {
 		return nil, err
 	}
@@ -75,9 +80,14 @@ func (c *child) start() error {
 	return err
 }
 
-func startGuard() (group int, kill func(), err error) {
-	guard := exec.Command("/bin/sh", "-c", guardScript)
-	guard.Dir, guard.Env = "/", []string{}
+func shell(script, argument string) *exec.Cmd {
+	sh := exec.Command("/bin/sh", "-c", script, "amux-guard", argument)
+	sh.Dir, sh.Env = "/", []string{"PATH=/usr/bin:/bin", "LC_ALL=C"}
+	return sh
+}
+
+func startGuard(mark string) (group int, kill func(), err error) {
+	guard := shell(guardScript, mark)
 	guard.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if _, err := guard.StdinPipe(); err != nil { // guard keeps it open until Wait
 		return 0, nil, err
@@ -89,6 +99,9 @@ func startGuard() (group int, kill func(), err error) {
 		// Until the guard is waited for, no other group can have its id.
 		_ = syscall.Kill(-guard.Process.Pid, syscall.SIGKILL)
 		_ = guard.Wait()
+		if mark != "" {
+			_ = shell(strayScript, mark).Run() // fails if one has just ended
+		}
 	}, nil
 }
 

@@ -20,11 +20,12 @@ import (
 
 // patience is how long the driver waits for an agent.
 type patience struct {
-	start  time.Duration // to open its session
-	cancel time.Duration // to end a turn that was cancelled
+	start   time.Duration // to open its session
+	cancel  time.Duration // to end a turn that was cancelled
+	silence time.Duration // to say anything at all during a turn
 }
 
-var usualPatience = patience{start: time.Minute, cancel: 3 * time.Second}
+var usualPatience = patience{start: time.Minute, cancel: 3 * time.Second, silence: 20 * time.Minute}
 
 // A Conn is one ACP session with one agent process. It runs one Prompt at a
 // time; its other methods may be called at any moment.

@@ -98,6 +98,16 @@ func TestHangAtStart(t *testing.T) {
 	equal(t, r.launchFolders(), 0)
 }
 
+func TestHangInATurn(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, fake())
+	r.patience.silence = 50 * time.Millisecond
+	conn := r.start(Spec{})
+	_, err := conn.Prompt(t.Context(), "wait", nil)
+	refused(t, err, refusal.AgentFailed, "no sign of life")
+	equal(t, conn.Alive(), true)
+}
+
 func TestIgnoredCancel(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, fake())

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -78,7 +80,7 @@ func (f *fakeAgent) handle(m fakeMessage) {
 		m.fail(-32000, "no account")
 	case m.Method == "initialize":
 		resume := map[bool]string{true: "{}", false: "null"}[f.has("resume")]
-		m.answer(fmt.Sprintf(`{"protocolVersion":1,"agentInfo":{"name":"fake","version":"1.2"},"agentCapabilities":{"loadSession":%t,"mcpCapabilities":{"http":true},"sessionCapabilities":{"resume":%s}}}`, f.has("load"), resume))
+		m.answer(fmt.Sprintf(`{"protocolVersion":1,"agentInfo":{"name":"fake","version":"1.2"},"agentCapabilities":{"loadSession":%t,"mcpCapabilities":{"http":%t},"sessionCapabilities":{"resume":%s}}}`, f.has("load"), !f.has("no-http"), resume))
 	case f.has("forgetful") && m.Method != "session/new", m.Params.Value == "unknown":
 		m.fail(-32602, "never heard of it")
 	default:
@@ -139,6 +141,7 @@ func (f *fakeAgent) prompt(m fakeMessage) {
 	case "spawn": // this process and its child hold a FIFO open, and neither minds the end of its input
 		sleeper := exec.Command("sleep", "3600")
 		sleeper.Stdout = must(os.OpenFile(argument, os.O_WRONLY, 0))
+		sleeper.SysProcAttr = &syscall.SysProcAttr{Setsid: runtime.GOOS == "linux"} // as an agent's shell does
 		must(0, sleeper.Start())
 		fallthrough
 	case "deaf":

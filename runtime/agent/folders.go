@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -41,7 +42,7 @@ func sessionDir(home, session string) (string, error) {
 	return filepath.Join(home, sessionsDir, session), nil
 }
 
-func makeFolders(home string, spec Spec) (folders, error) {
+func makeFolders(ctx context.Context, home string, spec Spec) (folders, error) {
 	f := folders{home: home, launch: filepath.Join(home, launchesDir, uuid.NewString())}
 	kept := f.launch
 	var err error
@@ -78,13 +79,13 @@ func makeFolders(home string, spec Spec) (folders, error) {
 	if err := spec.Files.Write(f.profile); err != nil {
 		return f, errors.Join(fmt.Errorf("copy the expert's files: %w", err), f.release())
 	}
-	if err := f.copyWorkspace(spec); err != nil {
+	if err := f.copyWorkspace(ctx, spec); err != nil {
 		return f, errors.Join(fmt.Errorf("copy the workspace: %w", err), f.release())
 	}
 	return f, nil
 }
 
-func (f folders) copyWorkspace(spec Spec) error {
+func (f folders) copyWorkspace(ctx context.Context, spec Spec) error {
 	original := spec.Workspace
 	if spec.CopyOf == "" {
 		return nil
@@ -98,7 +99,7 @@ func (f folders) copyWorkspace(spec Spec) error {
 			return nil // that Session has not run on this machine
 		}
 	}
-	return os.CopyFS(f.workspace, os.DirFS(original))
+	return copyWorkspace(ctx, original, f.workspace, f.home)
 }
 
 func (f folders) release() error {

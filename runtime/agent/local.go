@@ -130,7 +130,7 @@ func (l *Local) Launch(ctx context.Context, spec Spec) (_ *Process, err error) {
 	}
 	defer l.launches.Done()
 
-	dirs, err := makeFolders(l.home, spec)
+	dirs, err := makeFolders(ctx, l.home, spec)
 	if err != nil {
 		return nil, err
 	}
@@ -144,10 +144,15 @@ func (l *Local) Launch(ctx context.Context, spec Spec) (_ *Process, err error) {
 		return nil, err
 	}
 	plan.setup.Folder = dirs.launch
-	env := l.environment(config, plan.env, "PWD="+dirs.workspace, "AMUX_PROFILE_DIR="+dirs.profile, "AMUX_SESSION_ID="+spec.Session)
+	mark := "AMUX_PROFILE_DIR=" + dirs.profile
+	env := l.environment(config, plan.env, "PWD="+dirs.workspace, mark, "AMUX_SESSION_ID="+spec.Session,
+		"GIT_CEILING_DIRECTORIES="+l.home) // from a workspace in the home, git must not find a repository around it
 	hidden := secretsIn(env, config.key(), cmp.Or(spec.Tools, &Tools{}).Token)
 	stderr := &stderrLog{log: l.log.With().Str("agent", name).Str("session", spec.Session).Logger(), secrets: hidden}
-	child, err := startChild(plan.command, dirs.workspace, env, stderr)
+	if config.isBuiltin() {
+		mark = "" // it starts no daemon
+	}
+	child, err := startChild(plan.command, dirs.workspace, env, mark, stderr)
 	if err != nil {
 		return nil, refusal.New(refusal.AgentFailed, "the agent %q cannot be started (%v); install its program, or correct its entry in config.yaml", name, err)
 	}

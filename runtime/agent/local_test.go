@@ -53,7 +53,6 @@ func TestEachLaunchHasItsOwnCopy(t *testing.T) {
 func TestOnlyASessionKeepsItsWorkspace(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, fake())
-	exists := func(dir string) bool { _, err := os.Stat(dir); return err == nil }
 	for _, task := range []bool{true, false} {
 		conn := r.start(Spec{Task: task})
 		dir := r.say(conn, "env PWD")

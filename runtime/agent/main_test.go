@@ -16,6 +16,7 @@ import (
 
 	"amux/gitops/refusal"
 	"amux/runtime/agent/builtin"
+	"amux/runtime/agent/relay"
 )
 
 // TestMain lets the test binary play the processes that the tests start.
@@ -26,6 +27,8 @@ func TestMain(m *testing.M) {
 			fmt.Fprintln(os.Stderr, err)
 			os.Exit(1)
 		}
+	case RelayCommand:
+		must(0, relay.Serve(context.Background(), os.Args[2], os.Stdin, os.Stdout))
 	case "fake":
 		runFake(os.Args[2:])
 	case "host":
@@ -52,6 +55,11 @@ func must[T any](value T, err error) T {
 	return value
 }
 
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
 // A rig is a home with one agent, called a.
 type rig struct {
 	*testing.T
@@ -67,7 +75,7 @@ func newRig(t *testing.T, config Config) *rig {
 func newRigWith(t *testing.T, options LocalOptions) *rig {
 	output := &logBuffer{}
 	options.Log = zerolog.New(output)
-	r := &rig{t, must(NewLocal(options)), output, patience{start: time.Minute, cancel: time.Minute}}
+	r := &rig{t, must(NewLocal(options)), output, patience{start: time.Minute, cancel: time.Minute, silence: time.Minute}}
 	t.Cleanup(func() { _ = r.Close() })
 	return r
 }

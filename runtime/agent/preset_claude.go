@@ -16,6 +16,7 @@ var claude = preset{
 		"ENABLE_TOOL_SEARCH":                       "false",
 		"MCP_TOOL_TIMEOUT":                         "900000",
 		"CLAUDE_CODE_DISABLE_FILE_MENTIONS":        "1", // @path in a message would read any file
+		"CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS":     "1", // they come with a git status, which runs the workspace's filters
 		"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS":     "1",
 		"CLAUDE_CODE_DISABLE_CRON":                 "1",
 		"CLAUDE_CODE_DISABLE_AUTO_MEMORY":          "1",

@@ -42,7 +42,6 @@ func adaptQwen(l *presetLaunch) error {
 			"disabled": slices.Concat(qwenUnwanted, l.withheld), "toolSearch": object{"enabled": false},
 			"discoveryCommand": "", "sandbox": false, "truncateToolOutputThreshold": 64000,
 		},
-		"permissions":     object{"allow": []string{"mcp__" + toolServer}},
 		"mcp":             object{"allowed": []string{toolServer}, "serverCommand": ""},
 		"context":         object{"includeDirectories": []string{l.dirs.profile}, "fileName": filepath.Base(l.dirs.launch)}, // a name that no file has
 		"skills":          object{"disabledLevels": []string{"bundled", "extension", "project", "user"}},
@@ -52,7 +51,7 @@ func adaptQwen(l *presetLaunch) error {
 		"telemetry":       object{"enabled": false},
 		"ui":              object{"enableFollowupSuggestions": false},
 		"disableAllHooks": true,
-		"security":        object{"folderTrust": object{"enabled": false}}, // an untrusted folder gets no MCP tools
+		"security":        object{"folderTrust": object{"enabled": true}},
 	}
 	if l.ownLogin() {
 		if err := borrowQwenLogin(l); err != nil {
@@ -72,18 +71,26 @@ func adaptQwen(l *presetLaunch) error {
 		l.env[keyVariable], l.env[baseURLVariable], l.env["OPENAI_MODEL"] = l.key(), l.config.BaseURL, names[0]
 	}
 
+	l.file("qwen/trustedFolders.json", object{l.dirs.workspace: qwenTrust(l)}.String())
 	l.setup.Mode = "default"
-	if l.spec.Permission >= skills.Workspace {
-		l.setup.Mode = "auto-edit"
-	}
-	if l.spec.Permission == skills.Workspace {
-		settings["permissions"].(object)["deny"] = []string{"Edit(/**/.git)", "Edit(/**/.git/**)", "Edit(/.qwen/**)"}
+	if l.spec.Permission == skills.Workspace { // the mode auto-edit would allow any path
+		settings["permissions"] = object{"allow": []string{"Edit(/**)"}, "deny": []string{"Edit(/**/.git)", "Edit(/**/.git/**)", "Edit(/.qwen/**)"}}
 	}
 	// A file has no limit on its length, as an argument has, and shows in no list of processes.
 	l.env["QWEN_SYSTEM_IDENTITY_MD"] = l.file("instructions.md", l.briefing()+"\n\n# Your tools and habits\n")
 	l.env["QWEN_CODE_SYSTEM_SETTINGS_PATH"] = l.file("qwen.json", settings.String()) // outranks the workspace's
 	l.env["QWEN_HOME"], l.env["QWEN_RUNTIME_DIR"] = filepath.Join(l.dirs.launch, "qwen"), filepath.Join(l.dirs.state, "qwen")
 	return nil
+}
+
+// qwenTrust weighs two things that come together: only in a trusted folder does
+// Qwen Code use MCP, and there it obeys settings that could widen its permission.
+func qwenTrust(l *presetLaunch) string {
+	_, err := os.Lstat(filepath.Join(l.dirs.workspace, ".qwen", "settings.json"))
+	if harmless := err != nil || l.spec.Permission == skills.Full; harmless && l.spec.Tools != nil {
+		return "TRUST_FOLDER"
+	}
+	return "DO_NOT_TRUST"
 }
 
 // borrowQwenLogin works on copies, because Qwen Code saves each choice of a model.

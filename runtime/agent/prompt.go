@@ -33,7 +33,13 @@ func (c *Conn) Prompt(ctx context.Context, text string, on func(Update)) (string
 	if c.process.Setup.Preset && strings.HasPrefix(strings.TrimSpace(text), "/") {
 		text = "Message:\n\n" + text // or it is a command to the agent, and some of those change its permission
 	}
+	ctx, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
 	t := newTurn(ctx.Done(), on)
+	t.watchdog = time.AfterFunc(c.patience.silence, func() {
+		giveUp(c.failure("gave no sign of life for %v, so its turn was stopped; send the message again", c.patience.silence))
+	})
+	defer t.watchdog.Stop()
 	if !c.turn.CompareAndSwap(nil, t) {
 		return "", c.failure("is still busy with another message; wait for its answer")
 	}

@@ -53,6 +53,9 @@ func whyEnded(lines *bufio.Scanner) error {
 
 func (c *Conn) route(m message, line []byte, sdk io.Writer) error {
 	t := c.turn.Load()
+	if t != nil {
+		t.watchdog.Reset(c.patience.silence)
+	}
 	switch {
 	case m.ID != nil && m.Method != "":
 		return json.NewEncoder(sdk).Encode(m)

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/coder/acp-go-sdk"
 
@@ -25,6 +26,7 @@ type update struct {
 type turn struct {
 	cancelled <-chan struct{}
 	sent      chan struct{} // closed once the prompt is on its way
+	watchdog  *time.Timer   // ends the turn, unless the agent keeps putting it off
 
 	mu      sync.Mutex
 	request json.RawMessage // the prompt's id while it awaits its response, else nil

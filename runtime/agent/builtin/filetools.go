@@ -39,6 +39,7 @@ func (f files) tools() []tool {
 			`{"type": "object", "required": ["pattern"], "properties": {`+placeSchema+`,
 			"pattern": {"type": "string", "description": "An RE2 regular expression; (?i) ignores case."},
 			"glob": {"type": "string", "description": "Only files whose name matches, such as *.go."}}}`, f.search),
+		newTool("git_diff", "Show what has changed in the workspace, as git diff does, and name its new files. A long diff comes in pages.", diffSchema, f.diff),
 	}
 }
 
@@ -75,8 +76,14 @@ func (f files) read(_ context.Context, in readInput) (string, error) {
 		return "", err
 	case isBinary(data):
 		return "", fmt.Errorf("%s is not a text file", name)
-	case len(data) <= pageBytes:
-		return string(data), nil
+	}
+	return textPage(data, max(in.Offset, 0), "read_file on "+name), nil
+}
+
+// textPage cuts what was read at offset to a page, and says which call gives the next.
+func textPage(data []byte, offset int64, call string) string {
+	if len(data) <= pageBytes {
+		return string(data)
 	}
 	end := bytes.LastIndexByte(data[:pageBytes], '\n') + 1
 	if end == 0 { // one line fills the page
@@ -84,7 +91,7 @@ func (f files) read(_ context.Context, in readInput) (string, error) {
 			end--
 		}
 	}
-	return fmt.Sprintf("%s\n(There is more: call read_file on %s with offset %d.)", data[:end], name, max(in.Offset, 0)+int64(end)), nil
+	return fmt.Sprintf("%s\n(There is more: call %s with offset %d.)", data[:end], call, offset+int64(end))
 }
 
 func isBinary(data []byte) bool { return bytes.IndexByte(data, 0) >= 0 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -114,5 +115,23 @@ func TestPagesAddUpToTheWhole(t *testing.T) {
 		if whole != c[2] {
 			t.Errorf("%s %s: got %d bytes, want %d", c[0], c[1], len(whole), len(c[2]))
 		}
+	}
+}
+
+func TestALongDiffComesInPages(t *testing.T) {
+	f := newFiles(t, skills.Files{"lines": {Data: []byte(strings.Repeat("行行行行行行行行行行\n", 4000))}})
+	if out, err := exec.Command("sh", "-c", `cd "$0" && git init && git add lines`, f.workspace).CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	more, lines := regexp.MustCompile(`call git_diff again with offset (\d+)\.\)$`), 0
+	for next := []string{"", "0"}; next != nil; {
+		page := use(t, f, "git_diff", `{"offset": `+next[1]+`}`)
+		if len(page) > 40_000 {
+			t.Fatalf("a page of %d bytes", len(page))
+		}
+		lines, next = lines+strings.Count(page, "+行行行行行行行行行行\n"), more.FindStringSubmatch(page)
+	}
+	if lines != 4000 {
+		t.Errorf("got %d lines, want 4000", lines)
 	}
 }

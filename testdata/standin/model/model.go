@@ -1,9 +1,8 @@
-// Package model is a scripted OpenAI-compatible model on loopback, for tests.
-// It is as strict as the real APIs about what it is sent.
+// Package model is a scripted model on loopback, for tests. It serves OpenAI's
+// API and Anthropic's, and is as strict as the real APIs about what it is sent.
 package model
 
 import (
-	"encoding/json"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -29,7 +28,8 @@ type Server struct {
 func Start(script func(Request) Move) *Server {
 	s := &Server{script: script, closing: make(chan struct{})}
 	mux := http.NewServeMux()
-	mux.HandleFunc("POST /v1/chat/completions", s.complete)
+	mux.HandleFunc("POST /v1/chat/completions", s.handler(readCompletion, Move.streamCompletion))
+	mux.HandleFunc("POST /v1/messages", s.handler(readMessages, Move.streamMessage))
 	s.http = httptest.NewServer(mux)
 	s.URL = s.http.URL + "/v1"
 	return s
@@ -55,25 +55,32 @@ func (s *Server) Rejected() []error {
 	return slices.Clone(s.rejected)
 }
 
-func (s *Server) complete(w http.ResponseWriter, r *http.Request) {
-	request, err := s.record(r)
-	if err != nil {
-		Status(http.StatusBadRequest, err.Error()).play(w, request.Number)
-		return
-	}
-	move := s.script(request)
-	move.play(w, request.Number)
-	if move.Hang {
-		select {
-		case <-r.Context().Done():
-		case <-s.closing:
+// handler ignores write errors: a client may leave at any moment.
+func (s *Server) handler(read func(*http.Request) (Request, error), stream func(Move, http.ResponseWriter, Request)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		request, err := s.record(read(r))
+		if err != nil {
+			Status(http.StatusBadRequest, err.Error()).refuse(w)
+			return
+		}
+		move := s.script(request)
+		if move.Status != 0 {
+			move.refuse(w)
+			return
+		}
+		w.Header().Set("Content-Type", "text/event-stream")
+		stream(move, w, request)
+		_ = http.NewResponseController(w).Flush()
+		if move.Hang {
+			select {
+			case <-r.Context().Done():
+			case <-s.closing:
+			}
 		}
 	}
 }
 
-func (s *Server) record(r *http.Request) (Request, error) {
-	request := Request{Authorization: r.Header.Get("Authorization")}
-	err := json.NewDecoder(r.Body).Decode(&request)
+func (s *Server) record(request Request, err error) (Request, error) {
 	if err == nil {
 		err = request.validate()
 	}

@@ -50,23 +50,21 @@ func Hang() Move { return Move{Hang: true} }
 
 type delta = openai.ChatCompletionStreamChoiceDelta
 
-// play ignores write errors: a client may leave at any moment.
-func (m Move) play(w http.ResponseWriter, request int) {
-	if m.Status != 0 {
-		w.Header().Set("Content-Type", "application/json")
-		if m.RetryAfter != "" {
-			w.Header().Set("Retry-After", m.RetryAfter)
-		}
-		w.WriteHeader(m.Status)
-		_ = json.NewEncoder(w).Encode(openai.ErrorResponse{Error: &openai.APIError{Message: m.Text}})
-		return
+func (m Move) refuse(w http.ResponseWriter) {
+	w.Header().Set("Content-Type", "application/json")
+	if m.RetryAfter != "" {
+		w.Header().Set("Retry-After", m.RetryAfter)
 	}
-	w.Header().Set("Content-Type", "text/event-stream")
+	w.WriteHeader(m.Status)
+	_ = json.NewEncoder(w).Encode(openai.ErrorResponse{Error: &openai.APIError{Message: m.Text}})
+}
+
+func (m Move) streamCompletion(w http.ResponseWriter, request Request) {
 	send := func(d delta, finish openai.FinishReason) {
 		choices := []openai.ChatCompletionStreamChoice{{Delta: d, FinishReason: finish}}
 		_, _ = fmt.Fprintf(w, "data: %s\n\n", encode(openai.ChatCompletionStreamResponse{Choices: choices}))
 	}
-	deltas := m.deltas(request)
+	deltas := m.deltas(request.Number)
 	if m.Cut {
 		deltas = deltas[:len(deltas)/2]
 	}
@@ -77,7 +75,6 @@ func (m Move) play(w http.ResponseWriter, request int) {
 		send(delta{}, m.finish())
 		_, _ = fmt.Fprint(w, "data: [DONE]\n\n")
 	}
-	_ = http.NewResponseController(w).Flush()
 }
 
 func (m Move) finish() openai.FinishReason {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,6 +20,17 @@ type Request struct {
 
 	Authorization string `json:"-"` // the header
 	Number        int    `json:"-"` // how many valid requests came before
+}
+
+func readCompletion(r *http.Request) (Request, error) {
+	request := Request{Authorization: r.Header.Get("Authorization")}
+	err := json.NewDecoder(r.Body).Decode(&request)
+	for i, message := range request.Messages {
+		for _, part := range message.MultiContent {
+			request.Messages[i].Content += part.Text
+		}
+	}
+	return request, err
 }
 
 // Prompt returns the last user message.

@@ -1,0 +1,40 @@
+package git
+
+import (
+	"context"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+)
+
+// Disarmed returns g for a repository that someone else set up, with every
+// setting overridden that could make a read run a program or write a file.
+// A diff must also be given --no-ext-diff and --no-textconv, and stay out of submodules.
+func (g Git) Disarmed(ctx context.Context) (Git, error) {
+	settings := [][2]string{
+		{"core.hooksPath", os.DevNull}, {"core.fsmonitor", "false"}, {"diff.autoRefreshIndex", "false"},
+		{"safe.directory", "*"}, // the danger that it guards against is gone
+		{"core.quotePath", "false"}, {"core.bigFileThreshold", "8m"},
+	}
+	g = g.With("GIT_ALLOW_PROTOCOL", "none").With("GIT_OPTIONAL_LOCKS", "0") // a partial clone would fetch
+	keys, err := g.overriding(settings).Run(ctx, nil, "config", "--list", "--name-only", "-z")
+	for key := range strings.SplitSeq(string(keys), "\x00") {
+		if strings.HasPrefix(key, "filter.") {
+			settings = append(settings, [2]string{key, ""})
+		}
+	}
+	return g.overriding(settings), err
+}
+
+func (g Git) overriding(settings [][2]string) Git {
+	for i, setting := range settings {
+		g = g.With("GIT_CONFIG_KEY_"+strconv.Itoa(i), setting[0]).With("GIT_CONFIG_VALUE_"+strconv.Itoa(i), setting[1])
+	}
+	return g.With("GIT_CONFIG_COUNT", strconv.Itoa(len(settings)))
+}
+
+// Stream is Run for output of any size. Git ends when out returns an error.
+func (g Git) Stream(ctx context.Context, out io.Writer, args ...string) error {
+	return g.run(ctx, nil, out, args)
+}

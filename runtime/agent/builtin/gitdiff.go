@@ -1,0 +1,57 @@
+package builtin
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"path/filepath"
+
+	"amux/gitops"
+)
+
+const diffSchema = `{"type": "object", "properties": {
+	"revisions": {"type": "string", "description": "A branch or commit to compare the files with, or a range such as main...HEAD. Default: HEAD, which shows all that is not committed."},
+	"path": {"type": "string", "description": "Only this file or folder, relative to the workspace."},
+	"offset": {"type": "integer", "description": "Where to go on, as the previous page says."}}}`
+
+type diffInput struct {
+	Revisions string `json:"revisions"`
+	Path      string `json:"path"`
+	Offset    int64  `json:"offset"`
+}
+
+func (f files) diff(ctx context.Context, in diffInput) (string, error) {
+	dir, err := filepath.EvalSymlinks(f.workspace)
+	if err != nil {
+		return "", err
+	}
+	home, err := filepath.EvalSymlinks(f.home)
+	if err != nil {
+		return "", err
+	}
+	offset := max(in.Offset, 0)
+	seen := window{skip: offset}
+	err = gitops.DiffWorkspace(ctx, gitops.WorkspaceDiff{Dir: dir, Home: home, Revisions: in.Revisions, Path: in.Path}, &seen)
+	if err != nil && !seen.full() {
+		return "", err
+	}
+	return cmp.Or(textPage(seen.data, offset, "git_diff again"), "(no changes)"), nil
+}
+
+// A window keeps one page of a stream, and a byte that tells whether there is more.
+type window struct {
+	skip int64
+	data []byte
+}
+
+func (w *window) full() bool { return len(w.data) > pageBytes }
+
+func (w *window) Write(p []byte) (int, error) {
+	skipped := min(w.skip, int64(len(p)))
+	w.skip -= skipped
+	rest := p[skipped:]
+	if w.data = append(w.data, rest[:min(len(rest), pageBytes+1-len(w.data))]...); w.full() {
+		return 0, io.ErrShortWrite
+	}
+	return len(p), nil
+}

@@ -1,0 +1,82 @@
+package agent
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+// elsewhere matches the settings by which a repository has its files in another place.
+var elsewhere = regexp.MustCompile(`(?im)^\s*(worktree|bare|worktreeConfig)\s*=.*$`)
+
+// copyRepository makes a repository of its own out of a .git, which may be a
+// file or a link that leads to the real one. It borrows the original's objects,
+// which git only reads, and has neither its hooks nor its other worktrees.
+func copyRepository(dotGit, to string, home fs.FileInfo) error {
+	own := follow(dotGit, filepath.Dir(dotGit), "gitdir: ", dotGit)
+	shared, err := filepath.EvalSymlinks(follow(filepath.Join(own, "commondir"), own, "", own))
+	if err != nil {
+		return err
+	}
+	if shared != dotGit && under(home, shared) {
+		return nil
+	}
+	config, err := os.ReadFile(filepath.Join(shared, "config"))
+	if err != nil {
+		return nil // git would not call it a repository
+	}
+	err = errors.Join(
+		os.MkdirAll(filepath.Join(to, "refs"), 0o700),
+		os.MkdirAll(filepath.Join(to, "objects", "info"), 0o700),
+		os.WriteFile(filepath.Join(to, "objects", "info", "alternates"), []byte(filepath.Join(shared, "objects")+"\n"), 0o600),
+		os.WriteFile(filepath.Join(to, "config"), elsewhere.ReplaceAll(config, nil), 0o600),
+	)
+	return errors.Join(err, copyMatching(shared, to, "refs", "reftable", "packed-refs", "shallow", "info"), copyMatching(own, to, "HEAD", "index", "sharedindex.*"))
+}
+
+// follow returns the path that file holds after prefix, or otherwise if it holds none.
+func follow(file, relativeTo, prefix, otherwise string) string {
+	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
+		return otherwise
+	}
+	data, err := os.ReadFile(file)
+	path, ok := strings.CutPrefix(strings.TrimSpace(string(data)), prefix)
+	switch {
+	case err != nil || !ok:
+		return otherwise
+	case filepath.IsAbs(path):
+		return path
+	}
+	return filepath.Join(relativeTo, path)
+}
+
+func under(dir fs.FileInfo, path string) bool {
+	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
+		if info, err := os.Stat(path); err == nil && os.SameFile(info, dir) {
+			return true
+		}
+	}
+	return false
+}
+
+// copyMatching copies the regular files at and below the names that match.
+func copyMatching(from, to string, patterns ...string) (err error) {
+	files := os.DirFS(from)
+	for _, pattern := range patterns {
+		names, _ := fs.Glob(files, pattern) // fails only for a bad pattern
+		for _, name := range names {
+			err = errors.Join(err, fs.WalkDir(files, name, func(name string, entry fs.DirEntry, err error) error {
+				if err != nil || !entry.Type().IsRegular() || strings.HasSuffix(name, ".lock") {
+					return err
+				}
+				data, err := fs.ReadFile(files, name)
+				path := filepath.Join(to, name)
+				return errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, data, 0o600))
+			}))
+		}
+	}
+	return err
+}

@@ -1,0 +1,92 @@
+package agent
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"testing"
+
+	"amux/gitops/refusal"
+	"amux/skills"
+)
+
+func git(t testing.TB, dir string, args ...string) string {
+	t.Helper()
+	command := exec.Command("git", append([]string{"-C", dir, "-c", "user.name=a", "-c", "user.email=a@localhost"}, args...)...)
+	command.Env = []string{"GIT_CONFIG_NOSYSTEM=1", "PATH=" + os.Getenv("PATH")}
+	out, err := command.CombinedOutput()
+	if err != nil {
+		t.Fatalf("git %v: %v: %s", args, err, out)
+	}
+	return string(out)
+}
+
+func (r *rig) copyOf(workspace string) string {
+	return r.say(r.start(Spec{Task: true, CopyOf: "s0", Workspace: workspace}), "env PWD")
+}
+
+func TestNoLinkLeadsOutOfACopy(t *testing.T) {
+	t.Parallel()
+	top := t.TempDir()
+	work := top + "/work"
+	equal(t, skills.Files{"outside": {}, "work/src/run.sh": {Data: []byte("old"), Executable: true}, "work/.amux/key": {}}.Write(top), nil)
+	for name, target := range map[string]string{
+		"relative": "src/run.sh", "absolute": work + "/src/run.sh", "around": "../work/src/run.sh", "folder": work + "/src",
+		"out": "../outside", "dangling": top + "/new", "key": work + "/.amux/key",
+	} {
+		equal(t, os.Symlink(target, filepath.Join(work, name)), nil)
+	}
+	equal(t, syscall.Mkfifo(work+"/fifo", 0o600), nil)
+	copied := newRigWith(t, LocalOptions{Home: work + "/.amux", Agents: map[string]Config{"a": fake()}}).copyOf(work)
+
+	for _, name := range []string{"relative", "absolute", "around", "folder/run.sh"} {
+		equal(t, os.WriteFile(filepath.Join(copied, name), []byte(name), 0), nil)
+		equal(t, string(must(os.ReadFile(copied+"/src/run.sh"))), name)
+	}
+	equal(t, string(must(os.ReadFile(work+"/src/run.sh"))), "old")
+	equal(t, must(os.Stat(copied+"/src/run.sh")).Mode()&0o100, 0o100)
+	for _, name := range []string{"out", "dangling", "fifo", ".amux", "key/"} {
+		equal(t, exists(copied+"/"+name), false)
+	}
+}
+
+func TestACopyHasItsOwnRepository(t *testing.T) {
+	t.Parallel()
+	top := t.TempDir()
+	equal(t, skills.Files{"main/a": {Data: []byte("one\n")}, "main/same": {}}.Write(top), nil)
+	git(t, top+"/main", "init", "-b", "main")
+	git(t, top+"/main", "add", ".")
+	git(t, top+"/main", "commit", "-m", "first")
+	git(t, top+"/main", "worktree", "add", "../linked")
+	git(t, top, "clone", "--separate-git-dir", "apart.git", "main", "apart")
+	git(t, top+"/apart", "config", "core.worktree", top+"/apart")
+	git(t, top, "clone", "main", "symbolic")
+	equal(t, os.Rename(top+"/symbolic/.git", top+"/symbolic.git"), nil)
+	equal(t, os.Symlink("../symbolic.git", top+"/symbolic/.git"), nil)
+
+	r := newRig(t, fake())
+	for _, name := range []string{"main", "linked", "apart", "symbolic"} {
+		original := filepath.Join(top, name)
+		equal(t, os.WriteFile(original+"/a", []byte("two\n"), 0o600), nil)
+		state := func(dir string) string {
+			return git(t, dir, "status", "--short", "--branch") + git(t, dir, "log", "--oneline", "--all") + git(t, dir, "diff")
+		}
+		before, copied := state(original), r.copyOf(original)
+		equal(t, state(copied), before)
+		git(t, copied, "commit", "-am", "second")
+		git(t, copied, "rm", "same")
+		equal(t, state(original), before)
+		equal(t, exists(copied+"/same"), false)
+	}
+}
+
+func TestACopyHasALimit(t *testing.T) {
+	t.Parallel()
+	r, work := newRig(t, fake()), t.TempDir()
+	equal(t, os.WriteFile(work+"/sparse", nil, 0o600), nil)
+	equal(t, os.Truncate(work+"/sparse", maxCopyBytes+1), nil)
+	_, err := r.tryStart(Spec{Task: true, CopyOf: "s0", Workspace: work})
+	refused(t, err, refusal.TooLarge, "too much to copy")
+	equal(t, r.launchFolders(), 0)
+}

@@ -1,0 +1,78 @@
+package agent
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"amux/gitops/refusal"
+	"amux/skills"
+)
+
+// The tests in installed_test.go show what the real programs make of their settings.
+
+// fakePreset puts the fake agent on PATH under a preset's name.
+func fakePreset(t *testing.T, name string, traits string) Config {
+	bin := t.TempDir()
+	script := fmt.Sprintf("#!/bin/sh\nexec %q fake %s\n", must(os.Executable()), traits)
+	equal(t, os.WriteFile(filepath.Join(bin, presets[name].command[0]), []byte(script), 0o700), nil)
+	t.Setenv("PATH", bin)
+	t.Setenv("MINE", modelKey)
+	return Config{Preset: name, BaseURL: "http://127.0.0.1:1", APIKeyEnv: "MINE", Models: []string{"m1"}}
+}
+
+func TestPresetsAreRefusedWhatTheyAskFor(t *testing.T) {
+	for _, name := range presetNames() {
+		r := newRig(t, fakePreset(t, name, ""))
+		for permission := range skills.Full + 1 {
+			conn := r.start(Spec{Permission: permission})
+			contains(t, r.say(conn, `permit {"kind":"read"}`), map[bool]string{true: `"yes"`, false: `"no"`}[permission == skills.Full])
+			contains(t, r.say(conn, `permit {"name":"mcp__amux__task_run"}`), `"yes"`)
+			equal(t, r.say(conn, "/yolo"), "Message:\n\n/yolo")
+		}
+	}
+}
+
+func TestBaseURLNeverGetsTheUsersOwnKey(t *testing.T) {
+	for name, variable := range map[string]string{"claude": "ANTHROPIC_API_KEY", "qwen": "OPENAI_API_KEY"} {
+		config := fakePreset(t, name, "")
+		config.APIKeyEnv = ""
+		t.Setenv(variable, "the-users-own")
+		r := newRig(t, config)
+		equal(t, r.say(r.start(Spec{}), "env "+variable), "none")
+	}
+}
+
+func TestModelsInTheAgentsOwnWords(t *testing.T) {
+	var option configOption
+	for _, value := range []string{"a/m1", "m2(openai)", "a/m3", "b/m3", "a/x/m4", "m5", "a/m5"} {
+		option.Choices = append(option.Choices, choice{Value: value})
+	}
+	for name, want := range map[string]string{"m1": "a/m1", "m2": "m2(openai)", "m3": "m3", "b/m3": "b/m3", "x/m4": "a/x/m4", "m4": "m4", "m5": "m5"} {
+		equal(t, option.valueFor(name), want)
+	}
+}
+
+func TestBorrowReadsSettingsAsPeopleSaveThem(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "settings.json")
+	rapid.Check(t, func(r *rapid.T) {
+		value := rapid.StringOf(rapid.RuneFrom([]rune(`/*"\,}] $1é`))).Draw(r, "value")
+		gap := rapid.SampledFrom([]string{"", "\r\n", "\t", "// a \"remark, }\n", "/* \"\n// */"})
+		text := rapid.SampledFrom([]string{"", "\ufeff"}).Draw(r, "mark")
+		for _, token := range []string{"{", `"model"`, ":", "[", string(must(json.Marshal(value))), ",", "]", ",", `"hooks": 1`, ",", "}"} {
+			text += gap.Draw(r, "gap") + token
+		}
+		must(0, os.WriteFile(path, []byte(text), 0o600))
+		got, err := borrow(path, "model", "env")
+		if want := (object{"model": []string{value}}); err != nil || got.String() != want.String() {
+			r.Fatalf("%s: got %v, %v", text, got, err)
+		}
+	})
+	equal(t, os.WriteFile(path, []byte("{"), 0o600), nil)
+	_, err := borrow(path)
+	refused(t, err, refusal.AgentFailed, path, "correct that file")
+}
