@@ -23,6 +23,9 @@ type scriptedModel struct {
 	leaving  chan struct{}
 	leave    func()
 
+	mu    sync.Mutex
+	rules []modelRule
+
 	current modelRequest
 	next    func() // waits for whatever follows the model's move
 }
@@ -51,6 +54,9 @@ func (m *scriptedModel) start(s *script) {
 }
 
 func (m *scriptedModel) ask(request model.Request) model.Move {
+	if text, ruled := m.ruling(request); ruled {
+		return model.Text(text)
+	}
 	moves := make(chan model.Move, 1)
 	for offer := m.requests; ; offer = nil {
 		select {

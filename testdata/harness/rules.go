@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"amux/testdata/standin/model"
 )
 
 // A rule answers prompts while the script does something else. Each answer has
@@ -14,7 +16,7 @@ type rule struct {
 }
 
 func init() {
-	register("when MATCH... agent replies|fails|crashes|hangs [TEXT]", 3, addRule)
+	register("when MATCH... agent replies|fails|crashes|hangs [TEXT], or model replies TEXT", 3, addRule)
 	register("rules clear", 1, func(s *script, _ []string) {
 		a := state[agents](s)
 		a.mu.Lock()
@@ -31,6 +33,10 @@ func init() {
 }
 
 func addRule(s *script, args []string) {
+	if at := slices.Index(args, "model"); at >= 0 && at+2 < len(args) && args[at+1] == "replies" {
+		state[scriptedModel](s).add(modelRule{s.matches(args[:at]), s.text(strings.Join(args[at+2:], " "))})
+		return
+	}
 	at := slices.Index(args, "agent")
 	if at < 0 || at == len(args)-1 {
 		s.Fatalf("what does the agent do?")
@@ -49,4 +55,27 @@ func (a *agents) add(r rule) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.rules = append(a.rules, r)
+}
+
+// A modelRule is a rule for the built-in agent's model.
+type modelRule struct {
+	matches []match
+	reply   string
+}
+
+func (m *scriptedModel) add(r modelRule) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.rules = append(m.rules, r)
+}
+
+func (m *scriptedModel) ruling(request model.Request) (reply string, ruled bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, r := range m.rules {
+		if allHold(r.matches, modelRequest{Request: request}.seen()) {
+			return r.reply, true
+		}
+	}
+	return "", false
 }

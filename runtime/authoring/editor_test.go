@@ -1,0 +1,48 @@
+package authoring
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/rs/zerolog"
+	"go.uber.org/goleak"
+
+	"amux/gitops"
+	"amux/gitops/refusal"
+	"amux/runtime/state"
+	"amux/runtime/turn"
+	"amux/skills"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// openEditor is one amux process on home.
+func openEditor(t testing.TB, home string) *Editor {
+	library, store := must(gitops.Open(t.Context(), home, zerolog.Nop())), must(state.Open(t.Context(), home))
+	t.Cleanup(func() { _, _ = library.Close(), store.Close() })
+	return must(NewEditor(t.Context(), Options{Library: library, Store: store, Policy: Policy{ReceiptTTL: time.Hour}}))
+}
+
+func ownerIn(ctx context.Context) turn.Caller {
+	return turn.Caller{Sender: turn.Sender{Role: turn.Owner, ID: "terminal:test"}, Conversation: turn.Conversation{Private: true}, Life: ctx}
+}
+
+func accepting(turn.Preview, []refusal.Reason) (bool, error) { return true, nil }
+
+// replacing returns the patch that gives an expert this profile.yaml, creating it if need be.
+func replacing(ctx context.Context, e *Editor, name skills.Name, profile string) string {
+	path := string(skills.ProfileUnit(name)) + "/profile.yaml"
+	before, err := skills.ReadUnits(must(e.base(ctx)).FS, skills.ProfileUnit(name))
+	if err != nil {
+		before = skills.Template(name)
+	}
+	return must(e.library.Diff(ctx, skills.Files{path: before[path]}, skills.Files{path: {Data: []byte(profile)}}))
+}
