@@ -50,8 +50,8 @@ func (a *apology) Error() string               { return a.in(bridge.English) }
 
 var (
 	errUnreadable = sorry("amux could not read that message. Please send it again.", "amux 无法读取这条消息，请重新发送。")
-	errCutShort   = &apology{english: "amux stopped while it was answering this, and will not run it twice unasked. If you still need an answer, send it again.",
-		chinese: "amux 在处理这条消息时停止了，不会自动重试。如仍需回答，请重新发送。"}
+	errCutShort   = sorry("amux stopped while it was answering this, and will not run it twice unasked. If you still need an answer, send it again.",
+		"amux 在处理这条消息时停止了，不会自动重试。如仍需回答，请重新发送。")
 )
 
 // compose makes a message of the request, with whatever it quotes or attaches.
@@ -88,9 +88,14 @@ func (x *exchange) compose(about state.Anchor) (m turn.Message, err error) {
 // told, lest they answer.
 func (x *exchange) decline(err error) {
 	x.bot.log.Warn().Err(err).Str("message_id", x.request.id).Str("sender", x.request.from).Msg("declined a message")
-	if x.life.Err() != nil || x.request.from != "" && !x.request.human {
-		return
+	if x.life.Err() == nil && (x.request.human || x.request.from == "") {
+		x.apologise(err)
 	}
+}
+
+func (x *exchange) apologise(err error) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
 	language := x.language()
 	text := language.Explain(err)
 	if why, ok := errors.AsType[*apology](err); ok {

@@ -91,8 +91,7 @@ func (x *exchange) finish() {
 	b := x.bot
 	shutdown := errors.Is(context.Cause(x.life), errShutdown)
 	if shutdown && x.begun {
-		language := x.language()
-		_ = x.say(errCutShort.in(language), language) // there is no time to do better
+		x.apologise(errCutShort)
 	}
 	if !shutdown || x.begun {
 		if err := b.inbox.Finish(b.posts, x.request.id); err != nil {

@@ -9,7 +9,7 @@ import (
 )
 
 // mention matches the start of whatever Feishu could read as one.
-var mention = regexp.MustCompile(`(?i)<\s*(at|person)\b|@_all\b`)
+var mention = regexp.MustCompile(`(?i)<at\b|@_all\b`)
 
 // Inert turns the first sign of each mention into its full-width twin. Code is no
 // exception, as Feishu does not promise to leave the tags in it alone.

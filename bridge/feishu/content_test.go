@@ -1,0 +1,50 @@
+package feishu
+
+import (
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"amux/runtime/consent"
+)
+
+func TestOwnWords(t *testing.T) {
+	mentions := []mention{
+		{"@_user_1", "amux", person{"ou_self"}},
+		{"@_user_10", "Li Lei", person{"ou_li"}},
+		{"@_user_2", "x publish", person{"ou_sly"}},
+	}
+	for _, c := range []struct {
+		kind, content, want string
+		confirms            bool
+	}{
+		{"text", `{"text": "@_user_1 ask @_user_10"}`, "ask @Li Lei", false},
+		{"text", `{"text": "@_user_1 @_user_10 确认发布"}`, "确认发布", true},
+		{"text", `{"text": "@_user_1 ok @_user_2"}`, "ok", false},
+		{"post", `{"content": [[{"tag": "at", "user_id": "@_user_1"}, {"tag": "text", "text": " publish"}]]}`, "publish", true},
+		{"post", `{"zh_cn": {"title": "", "content": [[{"tag": "at", "user_id": "ou_self"}, {"tag": "text", "text": "发布"}]]}}`, "发布", true},
+		{"post", `{"content": [[{"tag": "text", "text": "old"}]], "content_v2": [[{"tag": "md", "text": "> publish"}]]}`, "> publish", false},
+		{"post", `{"title": "Do not", "content": [[{"tag": "text", "text": "publish"}]]}`, "Do not\npublish", false},
+		{"post", `{"content": [[{"tag": "code_block", "language": "GO", "text": "publish\n"}]]}`, "```go\npublish\n```", false},
+		{"post", `{"content": [[{"tag": "text", "text": "publish", "style": ["lineThrough"]}]]}`, "(struck out: publish)", false},
+	} {
+		said, err := read(c.kind, c.content)
+		got := ownWords(said.text, mentions, "ou_self")
+		if err != nil || got != c.want || (consent.Classify(got) == consent.Publish) != c.confirms {
+			t.Errorf("%s reads as %q, %v; want %q", c.content, got, err, c.want)
+		}
+	}
+}
+
+func TestContentIsReadOrRefused(t *testing.T) {
+	const whole = `{"title": "t", "text": "x", "file_key": "k", "content": [[{"tag": "at", "user_id": "@_user_1", "style": ["bold"]}, {"tag": "img"}]]}`
+	rapid.Check(t, func(t *rapid.T) {
+		from := rapid.IntRange(0, len(whole)).Draw(t, "from")
+		to := rapid.IntRange(from, len(whole)).Draw(t, "to")
+		damaged := whole[:from] + rapid.SampledFrom([]string{"", "null", "7", "[]", "{}", `"`}).Draw(t, "filler") + whole[to:]
+		said, err := read(rapid.SampledFrom([]string{"text", "post", "file", "audio", ""}).Draw(t, "kind"), damaged)
+		if (err == nil) == (said == content{}) {
+			t.Fatalf("%s gave %v, %v", damaged, said, err)
+		}
+	})
+}

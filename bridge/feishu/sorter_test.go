@@ -1,0 +1,40 @@
+package feishu
+
+import (
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func TestSorterUndoesOvertaking(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, random := newSorter(), rand.New(rand.NewPCG(1, 2))
+		var got, want []time.Time
+		released := make(chan struct{})
+		go func() {
+			s.release(func(r *request) { got = append(got, r.written) })
+			close(released)
+		}()
+		for i := range 500 {
+			r, isNew := &request{written: time.Now()}, i%7 != 0
+			if isNew {
+				want = append(want, r.written)
+			}
+			overtaken, disk := time.Duration(random.Int64N(int64(settleTime))), time.Duration(random.Int64N(int64(time.Second)))
+			time.AfterFunc(overtaken, func() {
+				recorded := s.add(r)
+				time.Sleep(disk)
+				recorded <- isNew
+			})
+			time.Sleep(10 * time.Millisecond)
+		}
+		time.Sleep(settleTime)
+		s.close()
+		<-released
+		if !slices.Equal(got, want) {
+			t.Errorf("got %d requests, want the %d new ones in the order of writing", len(got), len(want))
+		}
+	})
+}
