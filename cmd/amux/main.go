@@ -47,6 +47,7 @@ func run(ctx context.Context) int {
 		agentCommand(),
 		chatCommand(),
 		checkCommand(),
+		doctorCommand(),
 		exportCommand(),
 		historyCommand(),
 		importCommand(),
@@ -54,6 +55,7 @@ func run(ctx context.Context) int {
 		relayCommand(),
 		runCommand(),
 		serveCommand(),
+		setupCommand(),
 		updateCommand(),
 		workerCommand(),
 	)

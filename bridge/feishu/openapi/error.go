@@ -97,3 +97,9 @@ func KindOf(err error) Kind {
 	}
 	return Refused
 }
+
+// Unexplained reports whether err is a failed call for which no remedy is known.
+func Unexplained(err error) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && codes[e.Code].remedy == ""
+}

@@ -1,0 +1,42 @@
+package feishu
+
+import (
+	"slices"
+
+	"amux/bridge/feishu/openapi"
+)
+
+// A scope is something that Feishu must let a bot do.
+type scope struct {
+	name    string
+	purpose string
+	vital   bool     // a chat cannot do without
+	wider   []string // scopes that include it
+}
+
+const ownerScope = "application:application:self_manage"
+
+var scopes = []scope{
+	{"im:message.p2p_msg:readonly", "hear private messages", true, []string{"im:message.p2p_msg"}},
+	{"im:message.group_at_msg:readonly", "hear mentions in groups", true, []string{"im:message.group_at_msg", "im:message.group_msg"}},
+	{"im:message:send_as_bot", "answer", true, []string{"im:message"}},
+	{"im:message:readonly", "read quoted messages", false, []string{"im:message"}},
+	{"im:resource", "attach files", false, []string{"im:resource:upload"}},
+	{"im:message.reactions:write_only", "show that it is busy", false, []string{"im:message"}},
+}
+
+func (s scope) among(granted []string) bool {
+	return slices.ContainsFunc(granted, func(name string) bool { return name == s.name || slices.Contains(s.wider, name) })
+}
+
+// Registration creates an app that has all that a bot needs.
+func Registration(baseURL, accountsURL string) openapi.Registration {
+	r := openapi.Registration{
+		BaseURL: baseURL, AccountsURL: accountsURL, Scopes: []string{ownerScope},
+		Events: []string{"im.message.receive_v1", "im.message.recalled_v1"}, Callbacks: []string{"card.action.trigger"},
+	}
+	for _, scope := range scopes {
+		r.Scopes = append(r.Scopes, scope.name)
+	}
+	return r
+}

@@ -1,0 +1,94 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"amux/mcp"
+	"amux/runtime/agent"
+	"amux/runtime/hub"
+)
+
+// maxModelsShown bounds a line: some agents know hundreds of models.
+const maxModelsShown = 12
+
+// startProbe serves amux's tools for the agents of local, with no library behind them.
+func (h *home) startProbe(ctx context.Context, local *agent.Local) (hub.Probe, error) {
+	tools, err := mcp.Listen()
+	if err != nil {
+		return hub.Probe{}, fmt.Errorf("amux cannot serve its tools (%w); let it listen on 127.0.0.1", err)
+	}
+	probe := hub.NewProbe(local, tools.URL(), h.log)
+	h.background(ctx, func(ctx context.Context) error { return tools.Serve(ctx, version, mcp.Runtime{Hub: probe.Hub()}) })
+	return probe, nil
+}
+
+func (d *doctor) checkAgents(ctx context.Context, r report) {
+	if d.salvaged && len(d.config.Agents) == 0 {
+		r.Warn("model", errors.New("not checked until the config is mended"))
+		return
+	}
+	local, err := d.localLauncher()
+	if err != nil {
+		r.Fail("agents", err)
+		return
+	}
+	probe, err := d.startProbe(ctx, local)
+	if err != nil {
+		r.Fail("agents", err)
+		return
+	}
+	for _, name := range local.Agents() {
+		trial, err := probe.Try(ctx, name)
+		d.reportTrial(r.about("agent "+name), name, trial, err)
+	}
+}
+
+func (d *doctor) reportTrial(r report, name string, trial hub.Trial, err error) {
+	if !trial.Started {
+		r.Fail("start", err)
+		return
+	}
+	entry := d.config.Agents[name]
+	if entry.Command == nil && trial.Name == "amux" {
+		trial.Version = version
+	}
+	r.Pass("start", "%s, version %s; models: %s", cmp.Or(trial.Name, name), cmp.Or(trial.Version, "unknown"), listModels(trial.Models))
+
+	switch {
+	case err != nil:
+		r.Fail("model", withoutAgent(err, name))
+	case trial.Answered:
+		r.Pass("model", "%s answered", cmp.Or(trial.Model, "its default model"))
+	}
+	for _, model := range entry.Models {
+		if len(trial.Models) > 0 && model != trial.Model && !slices.Contains(trial.Models, model) {
+			r.Warn("model", fmt.Errorf("the agent does not list %q; correct its models in config.yaml", model))
+		}
+	}
+
+	if trial.ReachedTools {
+		r.Pass("tools", "it reached amux's tools")
+	} else if err == nil {
+		r.Fail("tools", errors.New("it never connected to amux's tools, so it cannot read or change experts; check that it uses the MCP servers that ACP gives it, and that no proxy takes 127.0.0.1"))
+	}
+}
+
+func listModels(models []string) string {
+	if more := len(models) - maxModelsShown; more > 0 {
+		return fmt.Sprintf("%s and %d more", strings.Join(models[:maxModelsShown], ", "), more)
+	}
+	return cmp.Or(strings.Join(models, ", "), "none listed")
+}
+
+// withoutAgent leaves out of a model's failure the agent that passed it on.
+func withoutAgent(err error, name string) error {
+	if _, cause, found := strings.Cut(err.Error(), fmt.Sprintf("the agent %q failed: ", name)); found {
+		return errors.New(cause)
+	}
+	return err
+}

@@ -1,0 +1,207 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"amux/cmd/amux/internal/config"
+)
+
+// A setup is one run of amux setup. Its flags answer questions beforehand.
+type setup struct {
+	*home
+	ask   *asker
+	model modelFlags
+	bot   botFlags
+
+	force, noCheck bool
+
+	edits []config.Edit // not saved yet
+	notes []string      // to say once they are
+}
+
+func setupCommand() *cobra.Command {
+	s := &setup{}
+	command := &cobra.Command{
+		Use:   "setup",
+		Short: "Connect a model, and a Feishu or Lark bot",
+		Long: `Connect a model, and a Feishu or Lark bot. Each is tried before it is written to config.yaml.
+
+At a terminal, setup asks for what it needs. With flags it sets up only the part
+that they name, and needs no terminal. No flag takes a secret: name its variable.`,
+		Example: `  amux setup
+  amux setup --provider deepseek --api-key-env DEEPSEEK_API_KEY
+  amux setup --base-url http://127.0.0.1:8000/v1 --model m1 --api-key-env MODEL_KEY
+  amux setup --qr
+  amux setup --brand lark --app-id cli_a1 --app-secret-env LARK_SECRET`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 { // not quoted, as it may be a key
+				return errors.New("setup takes flags only")
+			}
+			return nil
+		},
+		RunE: inHome(asOwner(func(ctx context.Context, h *home, _ []string) error {
+			s.home, s.ask = h, newAsker()
+			return s.run(ctx)
+		})),
+	}
+	flags := command.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&s.model.provider, "provider", "", "the `NAME` of the model's provider: deepseek, dashscope, ollama, or custom for any --base-url")
+	flags.StringVar(&s.model.baseURL, "base-url", "", "the model's OpenAI-compatible `URL`, ending in /v1 (default: the provider's)")
+	flags.StringVar(&s.model.name, "model", "", "the model's `NAME` (default: the provider's usual one)")
+	flags.StringVar(&s.model.keyVariable, "api-key-env", "", "the `VARIABLE` that holds the model's key (default: the provider's usual one)")
+	flags.BoolVar(&s.bot.qr, "qr", false, "create the bot by scanning a QR code")
+	flags.StringVar(&s.bot.appID, "app-id", "", "the App `ID` of a bot that exists")
+	flags.StringVar(&s.bot.secretVariable, "app-secret-env", "", "the `VARIABLE` that holds its App Secret")
+	flags.StringVar(&s.bot.brand, "brand", "", "the bot's `BRAND`: feishu (the default) or lark")
+	flags.StringVar(&s.bot.baseURL, "bot-base-url", "", "the bot's base_url, the `URL` that every Feishu address derives from (default: the brand's)")
+	flags.StringVar(&s.bot.accountsURL, "accounts-url", "", "the `URL` that --qr registers the app at (default: the brand's accounts host, or --bot-base-url)")
+	flags.StringVar(&s.bot.name, "bot-name", "", "the bot's `NAME` in logs and commits (default: its App ID)")
+	flags.StringSliceVar(&s.bot.owners, "owner", nil, "an owner's `OPEN_ID`; may be repeated (default: whoever scans, or the app's owner)")
+	flags.BoolVar(&s.force, "force", false, "replace a model or a bot that is configured, without asking")
+	flags.BoolVar(&s.noCheck, "no-check", false, "write the config without trying the model or the bot")
+	command.MarkFlagsMutuallyExclusive("qr", "app-id")
+	command.MarkFlagsMutuallyExclusive("qr", "app-secret-env")
+	return command
+}
+
+func (s *setup) run(ctx context.Context) error {
+	if err := errors.Join(s.model.validate(), s.bot.validate()); err != nil {
+		return usageError{err}
+	}
+	var err error
+	switch {
+	case s.model.given() || s.bot.chosen():
+		err = s.followFlags(ctx)
+	case s.ask.attended():
+		err = s.guide(ctx)
+	default:
+		err = usageError{errors.New("there is no terminal to ask at; name a model with --provider or --base-url, or a bot with --qr or --app-id")}
+	}
+	if ctx.Err() != nil || errors.Is(err, errStopped) {
+		return errStopped
+	} else if err != nil {
+		return err
+	}
+	if len(s.config.Bots) > 0 {
+		say("\nNext: run `amux serve`, and send the bot a message. `amux doctor` checks everything.")
+	} else {
+		say("\nNext: run `amux chat`. `amux doctor` checks everything.")
+	}
+	return nil
+}
+
+// followFlags writes all that the flags name, or nothing.
+func (s *setup) followFlags(ctx context.Context) error {
+	if s.model.given() {
+		if err := s.connectModel(ctx, s.model); err != nil {
+			return err
+		}
+	}
+	if s.bot.given() {
+		if err := s.connectBot(ctx, s.bot); err != nil {
+			return err
+		}
+	}
+	return s.save()
+}
+
+// guide saves each part as soon as it works, and asks again after a failure.
+func (s *setup) guide(ctx context.Context) error {
+	for _, part := range []func(context.Context) error{s.offerModel, s.offerBot} {
+		for err := part(ctx); err != nil; err = part(ctx) {
+			if ctx.Err() != nil || errors.Is(err, errStopped) {
+				return err
+			}
+			say("That did not work: %s.", err)
+		}
+		if err := s.save(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// set gives a key a value, or removes it if that is empty.
+func set[T string | []string](s *setup, value T, path ...string) {
+	edit := config.Edit{Path: path}
+	if len(value) > 0 {
+		edit.Value = value
+	}
+	s.edits = append(s.edits, edit)
+}
+
+func (s *setup) note(format string, args ...any) {
+	s.notes = append(s.notes, fmt.Sprintf(format, args...))
+}
+
+func (s *setup) save() (err error) {
+	if len(s.edits) == 0 {
+		return nil
+	}
+	if err := config.Save(s.path, s.edits...); err != nil {
+		return err
+	}
+	say("Saved %s, which only you can read.", config.Path(s.path))
+	for _, note := range s.notes {
+		say("%s", note)
+	}
+	s.edits, s.notes = nil, nil
+	s.config, err = config.Load(s.path)
+	return err
+}
+
+// mayReplace returns nil if the user lets what is configured be replaced.
+func (s *setup) mayReplace(ctx context.Context, what string) error {
+	if s.force {
+		return nil
+	}
+	if agreed, err := s.ask.agrees(ctx, "Replace "+what+"?"); agreed || err != nil {
+		return err
+	}
+	return fmt.Errorf("config.yaml already has %s, so it was left as it is; add --force to replace that", what)
+}
+
+// A secret is in a variable, or was typed and has to be kept in config.yaml.
+type secret struct{ variable, typed string }
+
+// askSecret reads a secret, or $NAME for the variable that holds it.
+func (s *setup) askSecret(ctx context.Context, question, flag string) (secret, error) {
+	answer, err := s.ask.hidden(ctx, question, flag)
+	if name, ok := strings.CutPrefix(answer, "$"); ok {
+		return secret{variable: strings.Trim(name, "{}")}, err
+	}
+	return secret{typed: answer}, err
+}
+
+// usualVariable matches a name that is unlikely to be a secret given in its place.
+var usualVariable = regexp.MustCompile(`^[A-Z_][A-Z0-9_]*$`)
+
+// requireSet refuses a secret that cannot be tried, because its variable is empty.
+func (s *setup) requireSet(key secret, what string) error {
+	switch {
+	case s.noCheck || key.typed != "" || key.variable == "" || isSet(key.variable):
+		return nil
+	case usualVariable.MatchString(key.variable):
+		return fmt.Errorf("%s is not set; set it to the %s, and run amux setup again", key.variable, what)
+	}
+	return fmt.Errorf("the variable for the %s is not set; put the %[1]s in one, and give that variable's name", what)
+}
+
+func isSet(variable string) bool { return strings.TrimSpace(os.Getenv(variable)) != "" }
+
+// noteSecret says where amux will find a secret.
+func (s *setup) noteSecret(key secret, what, place string) {
+	if key.typed != "" {
+		s.note("The %s is in that file, as %s.", what, place)
+	} else if key.variable != "" {
+		s.note("The %s is not in that file: keep %s set wherever amux runs.", what, key.variable)
+	}
+}

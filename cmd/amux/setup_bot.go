@@ -1,0 +1,213 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/mdp/qrterminal/v3"
+
+	"amux/bridge/feishu"
+	"amux/bridge/feishu/openapi"
+	"amux/cmd/amux/internal/config"
+)
+
+var brandURLs = map[string]string{"feishu": openapi.FeishuURL, "lark": openapi.LarkURL}
+
+type botFlags struct {
+	qr                          bool
+	appID, secretVariable       string
+	brand, baseURL, accountsURL string
+	name                        string
+	owners                      []string
+}
+
+// chosen reports whether the flags say which bot. The others only describe one.
+func (f botFlags) chosen() bool { return f.qr || f.appID != "" || f.secretVariable != "" }
+
+func (f botFlags) given() bool {
+	return f.chosen() || len(f.owners) > 0 || cmp.Or(f.brand, f.baseURL, f.accountsURL, f.name) != ""
+}
+
+// validate runs before an app is created, since afterwards its entry must be fit to save.
+func (f botFlags) validate() error {
+	if f.brand != "" && brandURLs[strings.ToLower(f.brand)] == "" {
+		return errors.New("--brand takes feishu or lark")
+	}
+	return feishu.Config{
+		Name: f.name, AppID: cmp.Or(f.appID, "cli_new"), AppSecretEnv: cmp.Or(f.secretVariable, "SECRET"), BaseURL: f.baseURL, Owners: f.owners,
+	}.Validate()
+}
+
+func (s *setup) offerBot(ctx context.Context) error {
+	const scan, paste, skip = 0, 1, 2
+	chosen, err := s.ask.choose(ctx, "Connect a Feishu or Lark bot?", skip, "Scan a QR code to create one", "Paste the App ID and App Secret of one", "Not now")
+	if err != nil || chosen == skip {
+		return err
+	}
+	f := s.bot
+	f.qr = chosen == scan
+	return s.connectBot(ctx, f)
+}
+
+// connectBot asks for what the flags leave out, checks the bot, and saves its entry.
+func (s *setup) connectBot(ctx context.Context, f botFlags) error {
+	entry := feishu.Config{Name: f.name, AppID: f.appID, Owners: f.owners}
+	known := s.botLike(entry)
+	if entry.BaseURL = cmp.Or(strings.TrimRight(f.baseURL, "/"), brandURLs[strings.ToLower(f.brand)]); entry.BaseURL == "" && known >= 0 {
+		entry.BaseURL = cmp.Or(s.config.Bots[known].BaseURL, openapi.FeishuURL)
+	} else if entry.BaseURL == "" {
+		chosen, err := s.ask.choose(ctx, "Which do you use?", 0, "Feishu (飞书)", "Lark")
+		if err != nil {
+			return err
+		}
+		entry.BaseURL = []string{openapi.FeishuURL, openapi.LarkURL}[chosen]
+	}
+	if f.qr {
+		return s.createBot(ctx, entry, f.accountsURL)
+	}
+	return s.adoptBot(ctx, entry, secret{variable: f.secretVariable})
+}
+
+// adoptBot saves an app that exists, if Feishu takes its credentials.
+func (s *setup) adoptBot(ctx context.Context, entry feishu.Config, key secret) (err error) {
+	if err := s.ask.fill(ctx, &entry.AppID, "App ID (cli_...)", "", "--app-id"); err != nil {
+		return err
+	}
+	for key == (secret{}) {
+		if key, err = s.askSecret(ctx, "App Secret (not shown), or $VARIABLE", "--app-secret-env"); err != nil {
+			return err
+		}
+	}
+	entry.AppSecret, entry.AppSecretEnv = key.typed, key.variable
+	if err := cmp.Or(entry.Validate(), s.requireSet(key, "App Secret")); err != nil {
+		return err
+	}
+	if err := s.mayReplaceBot(ctx, entry); err != nil {
+		return err
+	}
+	if s.noCheck {
+		return s.saveBot(entry)
+	}
+	checkup, err := s.examine(ctx, entry)
+	if err != nil {
+		return err
+	}
+	if err := s.saveBot(entry); err != nil {
+		return err
+	}
+	s.reportBot(ctx, checkup)
+	return nil
+}
+
+// createBot saves a new app before it checks it: Feishu hands the secret over once.
+func (s *setup) createBot(ctx context.Context, entry feishu.Config, accountsURL string) error {
+	if err := s.mayReplaceBot(ctx, entry); err != nil {
+		return err
+	}
+	agreed := s.botLike(entry)
+	app, err := feishu.Registration(entry.BaseURL, accountsURL).Run(ctx, showLink)
+	if openapi.Unexplained(err) {
+		return fmt.Errorf("%w; check the network and try again, or create the app in the developer console and give its App ID", err)
+	} else if err != nil {
+		return err
+	}
+	say("The app is %s.", app.ID)
+	entry.AppID, entry.AppSecret, entry.BaseURL = app.ID, app.Secret, app.BaseURL
+	if s.botLike(entry) != agreed { // the page also lets one pick an app that exists
+		if err := s.mayReplaceBot(ctx, entry); err != nil {
+			return err
+		}
+	}
+	if len(entry.Owners) == 0 && len(s.keptBot(entry).Owners) == 0 && strings.HasPrefix(app.Scanner, "ou_") {
+		entry.Owners = []string{app.Scanner}
+	}
+	if err := s.saveBot(entry); err != nil || s.noCheck {
+		return err
+	}
+	checkup, err := s.examine(ctx, entry)
+	if err != nil {
+		return fmt.Errorf("the bot is saved, but cannot connect yet: %w", err)
+	}
+	s.reportBot(ctx, checkup)
+	return nil
+}
+
+func showLink(link string, lasts time.Duration) {
+	if isTerminal(os.Stdout) {
+		qrterminal.GenerateWithConfig(link, qrterminal.Config{Level: qrterminal.L, Writer: os.Stdout, HalfBlocks: true, QuietZone: 2})
+		say("Scan this with Feishu or Lark on your phone.")
+	}
+	say("To create the bot in a browser, open\n%s\nThe link lasts %v. Keep it to yourself: whoever uses it owns the bot. Waiting...", link, lasts)
+}
+
+func (s *setup) examine(ctx context.Context, entry feishu.Config) (*feishu.Checkup, error) {
+	say("Trying %s...", entry.AppID)
+	if len(entry.Owners) == 0 {
+		entry.Owners = s.keptBot(entry).Owners
+	}
+	return feishu.Examine(ctx, entry, s.log)
+}
+
+// reportBot shows what is left to do in the developer console. None of it makes the entry wrong.
+func (s *setup) reportBot(ctx context.Context, checkup *feishu.Checkup) {
+	r := newReport(ctx).about("bot")
+	if checkup.Run(ctx, s.path, r); *r.failures > 0 {
+		say("The bot will not work well until that is mended.")
+	}
+}
+
+// botLike returns the index of the configured bot that entry would replace, or -1.
+func (s *setup) botLike(entry feishu.Config) int {
+	if i := slices.IndexFunc(s.config.Bots, func(bot feishu.Config) bool { return bot.AppID == entry.AppID }); i >= 0 {
+		return i
+	}
+	return slices.IndexFunc(s.config.Bots, func(bot feishu.Config) bool { return bot.Label() == entry.Label() })
+}
+
+// keptBot returns what is configured for the same app, if anything is.
+func (s *setup) keptBot(entry feishu.Config) feishu.Config {
+	if i := s.botLike(entry); i >= 0 && s.config.Bots[i].AppID == entry.AppID {
+		return s.config.Bots[i]
+	}
+	return feishu.Config{}
+}
+
+func (s *setup) mayReplaceBot(ctx context.Context, entry feishu.Config) error {
+	i := s.botLike(entry)
+	if i < 0 {
+		return nil
+	}
+	old := s.config.Bots[i]
+	if old.AppID == entry.AppID && old.AppSecret == entry.AppSecret && old.AppSecretEnv == entry.AppSecretEnv &&
+		cmp.Or(old.BaseURL, openapi.FeishuURL) == entry.BaseURL && cmp.Or(entry.Name, old.Name) == old.Name &&
+		(len(entry.Owners) == 0 || slices.Equal(old.Owners, entry.Owners)) {
+		return nil
+	}
+	return s.mayReplace(ctx, "the bot "+old.Label())
+}
+
+// saveBot adds the entry, or changes only those keys of the old one that setup knows.
+func (s *setup) saveBot(entry feishu.Config) error {
+	if i := s.botLike(entry); i < 0 {
+		s.edits = append(s.edits, config.Edit{Path: []string{"bots", config.NewItem}, Value: entry})
+	} else {
+		at := strconv.Itoa(i)
+		set(s, cmp.Or(entry.Name, s.config.Bots[i].Name), "bots", at, "name")
+		set(s, entry.AppID, "bots", at, "app_id")
+		set(s, entry.AppSecret, "bots", at, "app_secret")
+		set(s, entry.AppSecretEnv, "bots", at, "app_secret_env")
+		set(s, entry.BaseURL, "bots", at, "base_url")
+		if len(entry.Owners) > 0 || s.config.Bots[i].AppID != entry.AppID { // an open_id means nothing to another app
+			set(s, entry.Owners, "bots", at, "owners")
+		}
+	}
+	s.noteSecret(secret{entry.AppSecretEnv, entry.AppSecret}, "App Secret", "the bot's app_secret")
+	return s.save()
+}

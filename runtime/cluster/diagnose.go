@@ -1,0 +1,19 @@
+package cluster
+
+import (
+	"fmt"
+	"net"
+)
+
+// Listening reports whether a process of this home is the hub. If none is, it
+// checks that one could listen.
+func (r Roster) Listening() (bool, error) {
+	if r.hubIsRunning() {
+		return true, nil
+	}
+	listener, err := net.Listen("tcp", r.Config.Listen)
+	if err != nil {
+		return false, fmt.Errorf("amux cannot listen for workers (%w); free that port, or change cluster.listen", err)
+	}
+	return false, listener.Close()
+}
