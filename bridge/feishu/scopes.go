@@ -33,7 +33,7 @@ func (s scope) among(granted []string) bool {
 func Registration(baseURL, accountsURL string) openapi.Registration {
 	r := openapi.Registration{
 		BaseURL: baseURL, AccountsURL: accountsURL, Scopes: []string{ownerScope},
-		Events: []string{"im.message.receive_v1", "im.message.recalled_v1"}, Callbacks: []string{"card.action.trigger"},
+		Events: []string{openapi.MessageReceived, openapi.MessageRecalled}, Callbacks: []string{openapi.ButtonClicked},
 	}
 	for _, scope := range scopes {
 		r.Scopes = append(r.Scopes, scope.name)
