@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"amux/gitops/internal/git"
 )
 
 // scratchFolder is in the home, so that what is built there can be renamed into an origin.
@@ -42,10 +44,16 @@ func (l *Library) claimScratch() (*os.File, error) {
 }
 
 func (l *Library) explainFullDisk(err error) error {
-	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+	_, ofGit := errors.AsType[*git.Error](err) // git does not always say why a write failed
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || ofGit && nearlyFull(l.home) {
 		return fmt.Errorf("the disk is full, so nothing in %s was changed; free some space and try again (%w)", l.home, err)
 	}
 	return err
+}
+
+func nearlyFull(path string) bool {
+	var disk syscall.Statfs_t
+	return syscall.Statfs(path, &disk) == nil && disk.Blocks > 0 && disk.Bavail*uint64(disk.Bsize) < 1<<20
 }
 
 // sweepScratch removes the folders of processes that were killed.

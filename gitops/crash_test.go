@@ -1,0 +1,149 @@
+package gitops
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/rs/zerolog"
+
+	"amux/gitops/refusal"
+	"amux/skills"
+	"amux/testdata/standin/trap"
+)
+
+// With this variable naming a home, the test binary is a publisher: it opens
+// the library there, and answers each request on its input.
+const publisherVariable = "GITOPS_TEST_PUBLISHER"
+
+// A request swaps the prompt From for To. Without a To, it reads.
+type request struct {
+	Base     Revision
+	Tree     TreeID // previewed first if it is empty
+	From, To string
+}
+
+type answer struct {
+	Revision Revision
+	Prompt   string
+	Refusal  *refusal.Error
+}
+
+func publisher(s site) *exec.Cmd {
+	cmd := exec.Command(os.Args[0])
+	// Without atexit_sleep_ms, a process built with -race takes a second to exit.
+	cmd.Env = append(os.Environ(), publisherVariable+"="+s.home, "GORACE=atexit_sleep_ms=0 halt_on_error=1")
+	return cmd
+}
+
+func runPublisher(home string) int {
+	ctx := context.Background()
+	l, err := Open(ctx, home, zerolog.Nop())
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return 1
+	}
+	defer l.Close()
+	for requests := json.NewDecoder(os.Stdin); ; {
+		var r request
+		if requests.Decode(&r) != nil {
+			return 0
+		}
+		a, err := r.do(ctx, l)
+		if err != nil {
+			a.Refusal = refusal.From(err)
+		}
+		if json.NewEncoder(os.Stdout).Encode(a) != nil {
+			return 1
+		}
+	}
+}
+
+func (r request) do(ctx context.Context, l *Library) (a answer, err error) {
+	if r.To == "" {
+		view, err := l.Current(ctx, skills.Local)
+		if err != nil {
+			return a, err
+		}
+		data, err := fs.ReadFile(view.FS, promptPath)
+		return answer{Revision: view.Revision, Prompt: strings.TrimSpace(string(data))}, err
+	}
+	p := Publication{Change: rewording(r.Base, r.From, r.To), Tree: r.Tree, Subject: r.To, Guard: func(*Preview) error { return nil }}
+	if r.Tree == "" {
+		preview, _, err := l.check(ctx, p.Change)
+		if err != nil {
+			return a, err
+		}
+		p.Tree = preview.After.Tree
+	}
+	a.Revision, err = l.Publish(ctx, p)
+	return a, err
+}
+
+// The publish is the one that brings on a repack, so that those steps are broken too.
+func TestPublishSurvivesAFaultAtEveryStep(t *testing.T) {
+	t.Parallel()
+	template := newSite(t, packWith())
+	l, p := pending(t, template)
+	for n := range maxPacks - 1 {
+		blob := template.id(fmt.Sprint(n), "hash-object", "-w", "--stdin")
+		template.git(blob+"\n", "pack-objects", "-q", "objects/pack/pack")
+	}
+	succeed(t, l.Close())
+	line, err := json.Marshal(request{p.Base, p.Tree, "first", "second"})
+	succeed(t, err)
+
+	for _, fault := range []trap.Fault{trap.FullDisk, trap.LostReply, trap.KillBefore, trap.KillAfter} {
+		t.Run(fault.Name, func(t *testing.T) {
+			t.Parallel()
+			var broken []string
+			for n := 1; ; n++ {
+				s := template.copy(t)
+				cmd := publisher(s)
+				cmd.Stdin = strings.NewReader(string(line))
+				outcome := fault.Run(t, n, cmd)
+				if outcome.Call == "" {
+					break
+				}
+				broken = append(broken, outcome.Call)
+				t.Run(fmt.Sprint(n, " ", outcome.Call), func(t *testing.T) {
+					s.t = t
+					wantOldOrNew(t, s, p, outcome)
+					if said := outcome.Stdout + outcome.Stderr; fault == trap.FullDisk && strings.Contains(said, `"code"`) && !strings.Contains(said, "the disk is full") {
+						t.Errorf("a full disk was reported as %s", said)
+					}
+				})
+			}
+			if steps := strings.Join(broken, " "); !strings.Contains(steps, "apply apply") || !strings.Contains(steps, "update-ref repack") {
+				t.Errorf("only these steps were broken: %s", steps)
+			}
+		})
+	}
+}
+
+// wantOldOrNew restarts after a broken publish, and tries it again.
+func wantOldOrNew(t *testing.T, s site, p Publication, outcome trap.Outcome) {
+	head := s.head()
+	committed := head != p.Base
+	var a answer
+	if json.Unmarshal([]byte(outcome.Stdout), &a) == nil && (committed != (a.Refusal == nil) || committed != (a.Revision == head)) {
+		t.Fatalf("the answer was %s, and main moved: %t", outcome.Stdout, committed)
+	}
+	l := s.open(t)
+	wantServed(t, l, head)
+	s.wantTidy()
+
+	if _, err := l.Publish(t.Context(), p); committed {
+		wantRefusal(t, err, refusal.RevisionConflict)
+	} else {
+		succeed(t, err)
+	}
+	if got, want := s.id("", "log", "-1", "--format=%P %T", "main"), fmt.Sprint(p.Base, " ", p.Tree); got != want {
+		t.Errorf("main's parent and tree are %s, want %s", got, want)
+	}
+}
