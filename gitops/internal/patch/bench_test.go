@@ -66,7 +66,8 @@ func scattered(size int) (file, hunks string) {
 		f.WriteString(pair[0])
 		if h.Len() >= size/2 {
 			continue
-		} else if random.IntN(8) == 0 {
+		}
+		if random.IntN(8) == 0 {
 			h.WriteString("-" + pair[0] + "+" + pair[1])
 		} else {
 			h.WriteString(" " + pair[0])

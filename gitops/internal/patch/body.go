@@ -45,11 +45,8 @@ func readBody(h *hunk, file *text, found *fixes) (*body, error) {
 			}
 		}
 	}
-	if i := b.lostMinus(); i >= 0 {
-		return nil, h.refuseLine(i, "is empty, and by the counts it is removed, not kept", `Write a blank line as "-" to remove it, or as a space to keep it.`)
-	}
-	if i := b.lostPlus(); i >= 0 {
-		return nil, h.refuseLine(i, "is empty, and by the counts it is added, not kept", `Write a blank line as "+" to add it, or as a space to keep it.`)
+	if i := b.lostPrefix(); i >= 0 {
+		return nil, h.refuseLine(i, "is empty, and by the counts it is not context", `Write a blank line as "+" to add it, as "-" to remove it, or as a space to keep it.`)
 	}
 	found.addIf(b.rest < len(h.lines), fixProse)
 	return b, nil
@@ -125,31 +122,25 @@ func (b *body) take(n int, file *text, found *fixes) {
 	}
 }
 
-// lostMinus returns the index of an empty line that may be a removal without
-// its "-", or -1. The sign is that the counts want fewer lines kept, from an
-// author who does write the space of blank context, or who announces none.
-func (b *body) lostMinus() int {
-	if !b.numbered || !b.spacedBlanks && b.counts.new > 0 || b.size.old != b.counts.old {
+// lostPrefix returns the index of an empty line that may be a change without
+// its prefix, or -1. The sign is that the counts want fewer lines kept on just
+// one side, from an author who does write the space of blank context, or who
+// announces no context at all.
+func (b *body) lostPrefix() int {
+	over := span{b.size.old - b.counts.old, b.size.new - b.counts.new}
+	surplus, kept := max(over.old, over.new), 0
+	for _, s := range b.steps {
+		if !s.changes() {
+			kept++
+		}
+	}
+	if !b.numbered || min(over.old, over.new) != 0 || !b.spacedBlanks && surplus != kept {
 		return -1
 	}
-	return b.emptyBesideChange(b.size.new - b.counts.new)
-}
-
-// lostPlus is lostMinus for an addition without its "+".
-func (b *body) lostPlus() int {
-	if !b.numbered || !b.spacedBlanks && b.counts.old > 0 || b.size.new != b.counts.new {
-		return -1
-	}
-	return b.emptyBesideChange(b.size.old - b.counts.old)
-}
-
-// emptyBesideChange returns the index of the nth empty line that touches a
-// change, counting from 1, or -1.
-func (b *body) emptyBesideChange(n int) int {
 	for i, s := range b.steps {
 		besideChange := i > 0 && b.steps[i-1].changes() || i+1 < len(b.steps) && b.steps[i+1].changes()
 		if besideChange && !s.changes() && isEmpty(b.lines[s.index]) {
-			if n--; n == 0 {
+			if surplus--; surplus == 0 {
 				return int(s.index)
 			}
 		}

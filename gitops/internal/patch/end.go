@@ -62,7 +62,7 @@ func (b *body) checkEnd(file *text, found *fixes) error {
 	}
 	found.addIf(b.numbered, fixCounts)
 	last := b.steps[len(b.steps)-1]
-	onChange := last.changes() && !(last.marked && last.op == '+')
+	onChange := last.changes() && (!last.marked || last.op != '+')
 	if onChange && b.emptiesMayBeAdded(blanks) {
 		return b.refuse(`it is short of its counts and ends in empty lines, which may be meant as added lines. Write a blank added line as "+", or correct the counts.`)
 	}

@@ -68,13 +68,6 @@ func (h *hunk) meets(s span) bool { return h.numbered && s == h.counts }
 // exceeds reports whether the @@ line announces more lines than this.
 func (h *hunk) exceeds(s span) bool { return s.old < h.counts.old || s.new < h.counts.new }
 
-// lostCR reports whether the hunk ends on an added line without a CR, right
-// after a line that has one, as it does when white space was trimmed off its end.
-func (h *hunk) lostCR() bool {
-	n := len(h.lines)
-	return n > 1 && strings.HasPrefix(h.lines[n-1], "+") && !strings.HasSuffix(h.lines[n-1], "\r") && strings.HasSuffix(h.lines[n-2], "\r")
-}
-
 // patchLine returns the number in the patch of h.lines[i].
 func (h *hunk) patchLine(i int) int { return h.line + 1 + i }
 

@@ -88,7 +88,7 @@ func unquote(name string) string {
 // hasSide reports whether name starts with a/ or b/, or with what git writes
 // instead under diff.mnemonicPrefix. No path in a Pack does.
 func hasSide(name string) bool {
-	return len(name) >= 2 && name[1] == '/' && strings.Contains("abciow12", name[:1])
+	return len(name) >= 2 && name[1] == '/' && strings.ContainsAny(name[:1], "abciow12")
 }
 
 // pathOf returns the path that a header's name stands for.

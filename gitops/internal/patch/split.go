@@ -173,7 +173,7 @@ func (s *splitter) finish(terminated bool) error {
 		if !terminated && last == "+" && !h.numbered {
 			return h.refuse(`it has no counts and stops right after a "+", so the patch looks cut off. Send all of it, and end it with a newline.`)
 		}
-		if !terminated && h.lostCR() {
+		if !terminated && s.lostCR() {
 			return h.refuse("its lines end in CRLF, but the last has no line ending at all, so the patch looks cut off. Send all of it, and end it with a newline.")
 		}
 		h.final = true
@@ -183,6 +183,16 @@ func (s *splitter) finish(terminated bool) error {
 		}
 	}
 	return nil
+}
+
+// lostCR reports whether the text ends on an added line without a CR, though
+// the line before has one, as it does when white space was trimmed off its end.
+func (s *splitter) lostCR() bool {
+	last, before := s.lines[len(s.lines)-1], len(s.lines)-2
+	if before > 0 && isHunkHeader(s.lines[before]) {
+		before--
+	}
+	return strings.HasPrefix(last, "+") && !strings.HasSuffix(last, "\r") && strings.HasSuffix(s.lines[before], "\r")
 }
 
 // lastHunk returns the last hunk of the last part, if it has one.
