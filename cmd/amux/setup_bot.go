@@ -96,7 +96,9 @@ func (s *setup) adoptBot(ctx context.Context, entry feishu.Config, key secret) (
 		return s.saveBot(entry)
 	}
 	checkup, err := s.examine(ctx, entry)
-	if err != nil {
+	if refused, ok := errors.AsType[*openapi.Error](err); ok && refused.Status != 0 {
+		return fmt.Errorf("%w (in setup, --brand sets base_url)", err)
+	} else if err != nil {
 		return err
 	}
 	if err := s.saveBot(entry); err != nil {

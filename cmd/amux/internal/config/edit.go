@@ -142,8 +142,10 @@ func set(node *yaml.Node, value any) error {
 	was := *node
 	*node = yaml.Node{}
 	err := node.Encode(value)
-	if node.Kind == yaml.SequenceNode {
-		node.Style = yaml.FlowStyle
+	for _, list := range append([]*yaml.Node{node}, node.Content...) {
+		if list.Kind == yaml.SequenceNode {
+			list.Style = yaml.FlowStyle
+		}
 	}
 	node.HeadComment, node.LineComment, node.FootComment = was.HeadComment, was.LineComment, was.FootComment
 	return err
