@@ -7,7 +7,11 @@ LINT_VERSION := v2.15.0
 TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/amux/tools
 GOLANGCI_LINT ?= $(TOOLS)/golangci-lint-$(LINT_VERSION)/golangci-lint
 
-.PHONY: build run demo test lint clean
+# The versions that the presets are tested with.
+AGENT_PACKAGES := @agentclientprotocol/claude-agent-acp@0.101.0 opencode-ai@1.18.33 @qwen-code/qwen-code@0.24.4
+AGENTS ?= $(dir $(TOOLS))agents
+
+.PHONY: build run demo test test-agents lint clean
 
 build:
 	CGO_ENABLED=0 go build -ldflags '-X main.version=$(VERSION)' -o bin/amux ./cmd/amux
@@ -22,8 +26,16 @@ demo: build
 test:
 	$(if $(RACE),CGO_ENABLED=1 go test -race,CGO_ENABLED=0 go test) $(PACKAGES)
 
+# Runs the real coding agents on a scripted model. ARGS go to go test.
+test-agents:
+	@node -e 'process.exit(parseInt(process.versions.node) < 22 ? 1 : 0)' && rg --version >/dev/null || \
+		{ echo 'test-agents needs Node.js 22 or later and ripgrep on PATH' >&2; exit 1; }
+	npm install --prefix $(AGENTS) --save-exact --prefer-offline --no-audit --no-fund $(AGENT_PACKAGES)
+	PATH="$(AGENTS)/node_modules/.bin:$$PATH" CGO_ENABLED=0 go test -tags agents -count 1 -timeout 30m \
+		-exec 'sh $(CURDIR)/testdata/loopback-only.sh' -run Installed $(ARGS) ./runtime/agent
+
 lint: $(GOLANGCI_LINT)
-	go vet $(PACKAGES)
+	go vet -tags agents $(PACKAGES)
 	$(GOLANGCI_LINT) run $(PACKAGES)
 
 $(GOLANGCI_LINT):

@@ -3,12 +3,14 @@ package agent
 import (
 	"context"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	sdk "github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
@@ -48,7 +50,7 @@ func inOrder(moves ...model.Move) func(model.Request) model.Move {
 }
 
 // serveTools offers two tools: echo returns its text, and stall never returns.
-func serveTools(t *testing.T) *Tools {
+func serveTools(t testing.TB) *Tools {
 	s := server.NewMCPServer("amux", "1")
 	s.AddTool(sdk.NewTool("echo", sdk.WithString("text")), func(_ context.Context, call sdk.CallToolRequest) (*sdk.CallToolResult, error) {
 		return sdk.NewToolResultText("echo: " + call.GetString("text", "") + " " + call.Header.Get("Authorization")), nil
@@ -194,16 +196,35 @@ func TestBuiltinTrimsToASmallContext(t *testing.T) {
 	lacks(t, last().Text(), "turn0")
 }
 
-// BenchmarkBuiltinTask is all that a Task costs besides the model: launch, one answer and clean-up.
+// BenchmarkBuiltinTask takes turns between a whole Task, from launch to clean-up, and a direct call to its model.
 func BenchmarkBuiltinTask(b *testing.B) {
 	m := startModel(b, inOrder())
 	local := must(NewLocal(LocalOptions{Home: b.TempDir(), Agents: map[string]Config{"a": {BaseURL: m.URL, Models: []string{"m1"}}}}))
 	defer local.Close()
+	defer http.DefaultClient.CloseIdleConnections()
 	spec := expert()
 	spec.Task = true
+	const request = `{"model": "m1", "stream": true, "messages": [{"role": "system", "content": "Review the change."}, {"role": "user", "content": "hello"}]}`
+	var direct, task time.Duration
 	for b.Loop() {
+		began := time.Now()
+		response := must(http.Post(m.URL+"/chat/completions", "application/json", strings.NewReader(request)))
+		must(io.ReadAll(response.Body))
+		equal(b, response.Body.Close(), nil)
+		direct += time.Since(began)
+
+		began = time.Now()
 		conn := must(Start(b.Context(), local, spec, zerolog.Nop()))
 		must(conn.Prompt(b.Context(), "hello", nil))
 		equal(b, conn.Close(), nil)
+		task += time.Since(began)
 	}
+	b.ReportMetric(0, "ns/op")
+	reportTime(b, direct, "direct-ms")
+	reportTime(b, task, "task-ms")
+	reportTime(b, task-direct, "added-ms")
+}
+
+func reportTime(b *testing.B, total time.Duration, unit string) {
+	b.ReportMetric(total.Seconds()*1000/float64(b.N), unit)
 }

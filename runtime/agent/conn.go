@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"regexp"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -133,6 +134,9 @@ func (c *Conn) failure(format string, args ...any) error {
 	return refusal.New(refusal.AgentFailed, "the agent %q "+format, append([]any{c.agent}, args...)...)
 }
 
+// saysNoAccess finds a refused login among the failures that an agent passes on in its endpoint's words.
+var saysNoAccess = regexp.MustCompile(`(?i)\b401\b|unauthori[sz]ed|authenticat|api.key|(invalid|incorrect) (key|token)`)
+
 // explain puts the failure of a request into plain words.
 func (c *Conn) explain(err error) error {
 	if !c.Alive() {
@@ -145,7 +149,11 @@ func (c *Conn) explain(err error) error {
 	if refused, ok := errors.AsType[*acp.RequestError](err); ok && refused.Code == acp.NewAuthRequired(nil).Code {
 		return c.failure("is not logged in (%s); %s", c.reason(err), cmp.Or(c.process.Setup.Login, "log in with its own program, or give it a key in config.yaml"))
 	}
-	return c.failure("failed: %s", c.reason(err))
+	reason := c.reason(err)
+	if login := c.process.Setup.Login; login != "" && saysNoAccess.MatchString(reason) {
+		return c.failure("is not logged in, or its key was refused (%s); %s", reason, login)
+	}
+	return c.failure("failed: %s", reason)
 }
 
 // reason is what the agent said about a request that it refused.

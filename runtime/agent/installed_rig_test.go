@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -164,13 +163,6 @@ func (s *stage) runs(conn *Conn, command string) string {
 func (s *stage) plant(dir string, files map[string]string) {
 	for name, text := range files {
 		equal(s, skills.Files{name: {Data: []byte(strings.NewReplacer("<url>", s.url, "<key>", modelKey).Replace(text))}}.Write(dir), nil)
-	}
-}
-
-func (s *stage) git(args ...string) {
-	git := exec.Command("git", append([]string{"-C", s.workspace, "-c", "user.name=a", "-c", "user.email=a@localhost"}, args...)...)
-	if out, err := git.CombinedOutput(); err != nil {
-		s.Fatalf("%v: %s", err, out)
 	}
 }
 

@@ -10,6 +10,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -23,8 +25,8 @@ func TestInstalledPermissions(t *testing.T) {
 	onEachAgent(t, func(t *testing.T, s *stage) {
 		r, spec, outside := newRig(t, s.config), expert(), t.TempDir()
 		spec.Workspace, spec.Tools = s.workspace, serveTools(t)
-		s.git("init")
-		s.git("commit", "--allow-empty", "-m", "first")
+		git(t, s.workspace, "init")
+		git(t, s.workspace, "commit", "--allow-empty", "-m", "first")
 		s.plant(s.workspace, map[string]string{"notes.txt": "In the workspace.\n"})
 		s.plant(outside, map[string]string{"private.txt": "Out of bounds.\n"})
 		equal(t, os.Symlink(outside, s.workspace+"/link"), nil)
@@ -58,7 +60,7 @@ func TestInstalledResume(t *testing.T) {
 		spec.Tools, spec.Model = serveTools(t), "m2"
 		spec.Tools.Token = "first-credential"
 		conn := r.start(spec)
-		t.Logf("%+v", conn.About())
+		equal(t, slices.Contains(conn.About().Models, "m2"), true)
 		equal(t, conn.About().Version != "", true)
 		contains(t, s.call(conn, s.amux+"echo", object{"text": "你好"}), "echo: 你好 Bearer first-credential")
 		contains(t, s.request().Text(), "Review the change.", "locks", "Spots deadlocks.")
@@ -103,11 +105,11 @@ func TestInstalledTaskIgnoresTheHost(t *testing.T) {
 		s.plant(s.user, ambient)
 		equal(t, os.RemoveAll(s.user+"/.opencode"), nil) // OpenCode always reads it, as the manual warns
 		s.plant(s.workspace, ambient)
-		s.git("init")
-		s.git("add", ".")
-		s.git("commit", "-m", "first")
-		s.git("config", "core.fsmonitor", "touch "+ran)
-		s.git("config", "filter.own.clean", "touch "+ran)
+		git(t, s.workspace, "init")
+		git(t, s.workspace, "add", ".")
+		git(t, s.workspace, "commit", "-m", "first")
+		git(t, s.workspace, "config", "core.fsmonitor", "touch "+ran)
+		git(t, s.workspace, "config", "filter.own.clean", "touch "+ran)
 		s.plant(s.workspace, map[string]string{"notes.txt": "New.\n"})
 		theirs := []string{s.workspace, s.user + "/.claude", s.user + "/.claude.json", s.user + "/.qwen", s.user + "/.config"}
 		before := contents(theirs...)
@@ -165,7 +167,7 @@ func TestInstalledWithoutAccess(t *testing.T) {
 				defer conn.Close()
 				var reply string
 				reply, err = conn.Prompt(ctx, "Hello.", nil)
-				t.Log(reply, conn.About())
+				lacks(t, reply, modelKey)
 			}
 			t.Log(err)
 			return err
@@ -181,9 +183,12 @@ func TestInstalledWithoutAccess(t *testing.T) {
 
 func TestInstalledShellLeavesNothing(t *testing.T) {
 	onEachAgent(t, func(t *testing.T, s *stage) {
+		if runtime.GOOS != "linux" {
+			t.Skip("a process that has left its group can be found only on Linux")
+		}
 		fifo, awaitDeath := lifeline(t)
 		conn := newRig(t, s.config).start(Spec{Permission: skills.Full})
-		contains(t, s.runs(conn, "sh -c 'nohup sleep 30 >"+fifo+" 2>&1 &' && echo started"), "started")
+		contains(t, s.runs(conn, "sh -c 'nohup sleep 3600 >"+fifo+" 2>&1 &' && echo started"), "started")
 		equal(t, conn.Close(), nil)
 		awaitDeath()
 	})

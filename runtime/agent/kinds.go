@@ -71,7 +71,7 @@ func customAgent(config Config, spec Spec, dirs folders) (recipe, error) {
 		return recipe{}, err
 	}
 	relay, err := spec.Tools.overRelay(dirs)
-	setup := Setup{Cwd: dirs.workspace, Servers: spec.Tools.overHTTP(), Relay: relay, Model: spec.Model, Preamble: briefingWithPaths(spec, dirs)}
+	setup := Setup{Cwd: dirs.workspace, Servers: spec.Tools.overHTTP(), Stdio: relay, Model: spec.Model, Preamble: briefingWithPaths(spec, dirs)}
 	return recipe{command: config.Command, setup: setup}, err
 }
 

@@ -95,7 +95,7 @@ type Setup struct {
 	Folder   string // holds the launch's private files
 	Cwd      string
 	Servers  []acp.McpServer
-	Relay    []acp.McpServer // instead of Servers, if the agent has no MCP over HTTP
+	Stdio    []acp.McpServer // instead of Servers, if the agent has no MCP over HTTP
 	Meta     acp.Meta
 	Mode     string // in the agent's own words; empty keeps its default
 	Model    string // as config.yaml names it; likewise

@@ -34,6 +34,9 @@ func (c *Conn) open(ctx context.Context, spec Spec) error {
 		return err
 	}
 	c.about.Models = session.option(modelOption).names(spec.Placement.Models)
+	if c.process.Setup.Preset && len(c.about.Models) == 0 {
+		return c.failure("is not logged in, so it has no model; %s", c.process.Setup.Login)
+	}
 	if info := hello.AgentInfo; info != nil {
 		c.about.Name, c.about.Version = c.process.secrets.quote(info.Name), c.process.secrets.quote(info.Version)
 	}
@@ -47,8 +50,8 @@ func (c *Conn) openSession(ctx context.Context, can acp.AgentCapabilities, earli
 	setup := c.process.Setup
 	request := sessionRequest{ID: earlier, Cwd: setup.Cwd, Meta: setup.Meta}
 	servers := setup.Servers
-	if !can.McpCapabilities.Http && setup.Relay != nil {
-		servers = setup.Relay
+	if !can.McpCapabilities.Http && setup.Stdio != nil {
+		servers = setup.Stdio
 	}
 	request.Servers = append([]acp.McpServer{}, servers...) // null is not a list
 	for _, method := range []struct {

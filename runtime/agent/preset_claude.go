@@ -14,6 +14,7 @@ var claude = preset{
 	login:   "claude-agent-acp --cli auth login",
 	env: variables{
 		"ENABLE_TOOL_SEARCH":                       "false",
+		"CLAUDE_CODE_MAX_RETRIES":                  "4", // or a wrong key is tried for minutes
 		"MCP_TOOL_TIMEOUT":                         "900000",
 		"CLAUDE_CODE_DISABLE_FILE_MENTIONS":        "1", // @path in a message would read any file
 		"CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS":     "1", // they come with a git status, which runs the workspace's filters

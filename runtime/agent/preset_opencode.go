@@ -1,8 +1,10 @@
 package agent
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -52,7 +54,7 @@ func adaptOpenCode(l *presetLaunch) error {
 		"snapshot":      false, "formatter": false, "lsp": false,
 	}
 	if l.ownLogin() {
-		if err := borrowOpenCodeLogin(l); err != nil {
+		if err := borrowOpenCodeLogin(l, settings); err != nil {
 			return err
 		}
 	} else {
@@ -78,16 +80,24 @@ func adaptOpenCode(l *presetLaunch) error {
 	return moveConfigHome(l)
 }
 
-func borrowOpenCodeLogin(l *presetLaunch) error {
-	own := filepath.Join(l.userFolder("XDG_CONFIG_HOME", ".config"), "opencode")
+func borrowOpenCodeLogin(l *presetLaunch, settings object) error {
+	own, all := filepath.Join(l.userFolder("XDG_CONFIG_HOME", ".config"), "opencode"), object{}
 	for _, name := range []string{"config.json", "opencode.json", "opencode.jsonc"} {
 		login, err := borrow(filepath.Join(own, name), "provider", "model", "enabled_providers", "disabled_providers")
 		if err != nil {
 			return err
 		}
+		maps.Copy(all, login)
 		l.file("config/opencode/"+name, strings.ReplaceAll(login.String(), "{file:.", "{file:"+own+"/."))
 	}
-	return nil
+	// Its makers' free models need no login, so it would send them the workspace unasked.
+	account, err := borrow(filepath.Join(l.userFolder("XDG_DATA_HOME", ".local/share"), "opencode", "auth.json"), "opencode")
+	usual, _ := all["model"].(string)
+	if chosen := strings.HasPrefix(cmp.Or(l.spec.Model, usual), "opencode/"); !chosen && len(account) == 0 && l.config.variable("OPENCODE_API_KEY") == "" {
+		disabled, _ := all["disabled_providers"].([]any)
+		settings["disabled_providers"] = append(disabled, "opencode")
+	}
+	return err
 }
 
 // moveConfigHome hides the user's own OpenCode folder. The programs that the

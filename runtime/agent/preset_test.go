@@ -16,9 +16,9 @@ import (
 // The tests in installed_test.go show what the real programs make of their settings.
 
 // fakePreset puts the fake agent on PATH under a preset's name.
-func fakePreset(t *testing.T, name string, traits string) Config {
+func fakePreset(t *testing.T, name string) Config {
 	bin := t.TempDir()
-	script := fmt.Sprintf("#!/bin/sh\nexec %q fake %s\n", must(os.Executable()), traits)
+	script := fmt.Sprintf("#!/bin/sh\nexec %q fake\n", must(os.Executable()))
 	equal(t, os.WriteFile(filepath.Join(bin, presets[name].command[0]), []byte(script), 0o700), nil)
 	t.Setenv("PATH", bin)
 	t.Setenv("MINE", modelKey)
@@ -27,11 +27,12 @@ func fakePreset(t *testing.T, name string, traits string) Config {
 
 func TestPresetsAreRefusedWhatTheyAskFor(t *testing.T) {
 	for _, name := range presetNames() {
-		r := newRig(t, fakePreset(t, name, ""))
+		r := newRig(t, fakePreset(t, name))
 		for permission := range skills.Full + 1 {
 			conn := r.start(Spec{Permission: permission})
 			contains(t, r.say(conn, `permit {"kind":"read"}`), map[bool]string{true: `"yes"`, false: `"no"`}[permission == skills.Full])
 			contains(t, r.say(conn, `permit {"name":"mcp__amux__task_run"}`), `"yes"`)
+			equal(t, r.say(conn, "env MINE"), "***")
 			equal(t, r.say(conn, "/yolo"), "Message:\n\n/yolo")
 		}
 	}
@@ -39,7 +40,7 @@ func TestPresetsAreRefusedWhatTheyAskFor(t *testing.T) {
 
 func TestBaseURLNeverGetsTheUsersOwnKey(t *testing.T) {
 	for name, variable := range map[string]string{"claude": "ANTHROPIC_API_KEY", "qwen": "OPENAI_API_KEY"} {
-		config := fakePreset(t, name, "")
+		config := fakePreset(t, name)
 		config.APIKeyEnv = ""
 		t.Setenv(variable, "the-users-own")
 		r := newRig(t, config)

@@ -18,7 +18,7 @@ func (p *Process) Relay(driver io.Writer) error {
 	lines := bufio.NewScanner(flushFirst{p, out})
 	lines.Buffer(make([]byte, 64<<10), maxMessageBytes)
 	for lines.Scan() {
-		_, _ = out.Write(p.masked(lines.Bytes())) // out keeps its first error
+		_, _ = out.Write(p.masked(p.scrub(lines.Bytes()))) // out keeps its first error
 		if err := out.WriteByte('\n'); err != nil {
 			return err
 		}

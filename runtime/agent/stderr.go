@@ -83,3 +83,17 @@ func (s secrets) quote(text string) string {
 }
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
+
+// minLongSecretBytes sets real keys apart from words that stand in for one, such as ollama.
+const minLongSecretBytes = 16
+
+// scrub masks the secrets in a line of a preset's output. Claude Code puts its
+// endpoint's complaint about a key, key and all, into the reply.
+func (p *Process) scrub(line []byte) []byte {
+	for _, secret := range p.secrets {
+		if p.Setup.Preset && len(secret) >= minLongSecretBytes && bytes.Contains(line, []byte(secret)) {
+			line = bytes.ReplaceAll(line, []byte(secret), []byte("***"))
+		}
+	}
+	return line
+}

@@ -33,11 +33,12 @@ func (c *Conn) receive(sdk io.Writer) error {
 	strays := &stderrLog{log: c.log, secrets: c.process.secrets}
 	for lines.Scan() {
 		var m message
-		if _, garbled := errors.AsType[*json.SyntaxError](json.Unmarshal(lines.Bytes(), &m)); garbled {
-			_, _ = fmt.Fprintf(strays, "%s\n", lines.Bytes())
+		line := c.process.scrub(lines.Bytes())
+		if _, garbled := errors.AsType[*json.SyntaxError](json.Unmarshal(line, &m)); garbled {
+			_, _ = fmt.Fprintf(strays, "%s\n", line)
 			continue
 		}
-		if err := c.route(m, lines.Bytes(), sdk); err != nil {
+		if err := c.route(m, line, sdk); err != nil {
 			return err
 		}
 	}
