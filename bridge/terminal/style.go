@@ -49,6 +49,8 @@ func (s style) event(e bridge.Event) string {
 	case bridge.Reply:
 		reply := newReply(s)
 		return reply.add(e.Text) + reply.flush()
+	case bridge.Report:
+		return s.lines(plain, e.Text) + "\n" // the agent's reply follows, with the same bar as the answers
 	case bridge.Error:
 		// An error may quote an agent, so none of it begins at the edge.
 		text := strings.ReplaceAll(strings.TrimRight(e.Text, "\n"), "\n", "\n  ")
