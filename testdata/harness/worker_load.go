@@ -37,6 +37,10 @@ type Fleet struct {
 // NewFleet returns once all the workers are online. The chat runs on chatOn.
 func NewFleet(b *testing.B, workers int, chatOn string) *Fleet {
 	f := &Fleet{b: b, dir: b.TempDir(), network: network.New(b), agents: agents{prompts: make(chan *turn, 1)}}
+	// The test binary could play amux, but its memory would count the tests too.
+	if out, err := exec.Command("go", "build", "-o", f.dir, "amux/cmd/amux").CombinedOutput(); err != nil {
+		b.Fatalf("%v: %s", err, out)
+	}
 	standIn := f.listenForAgents()
 	f.configure("hub", standIn, "cluster.listen="+f.network.Hub, "cluster.advertise="+f.network.Address, fmt.Sprint("max_tasks=", 4*max(1, workers)))
 	f.hub = f.amux("hub", "chat", "--json", "--worker", chatOn)
@@ -88,7 +92,7 @@ func (f *Fleet) configure(home string, settings ...string) {
 }
 
 func (f *Fleet) amux(home string, args ...string) *exec.Cmd {
-	cmd := exec.Command("amux", args...)
+	cmd := exec.Command(filepath.Join(f.dir, "amux"), args...)
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "AMUX_HOME=" + filepath.Join(f.dir, home)}
 	return cmd
 }

@@ -134,7 +134,7 @@ func (p *pipe) receive(ctx context.Context, js jetstream.JetStream) error {
 	if err != nil {
 		return err
 	}
-	frames, err := consumer.Messages()
+	frames, err := consumer.Messages(jetstream.PullMaxMessages(2 * laneFrames))
 	if err != nil {
 		return err
 	}

@@ -77,8 +77,12 @@ func Open(id string, side Side, handler http.Handler) (*Tunnel, error) {
 	}
 	var protocols http.Protocols
 	protocols.SetUnencryptedHTTP2(true)
-	// The connection's window is never the limit, so a stalled request holds up no other.
-	limits := &http.HTTP2Config{MaxConcurrentStreams: 4096, MaxReceiveBufferPerStream: 256 << 10, MaxReceiveBufferPerConnection: 1 << 30}
+	limits := &http.HTTP2Config{
+		MaxConcurrentStreams:          4096,
+		MaxReadFrameSize:              maxChunk, // the peer keeps a buffer of this size for each request
+		MaxReceiveBufferPerStream:     256 << 10,
+		MaxReceiveBufferPerConnection: 1 << 30, // never the limit, so a stalled request holds up no other
+	}
 
 	t.server = &http.Server{Handler: handler, Protocols: &protocols, HTTP2: limits, ErrorLog: log.New(io.Discard, "", 0)}
 	t.running.Go(func() { _ = t.server.Serve(listenOnce(t.serving.conn)) }) // it ends with Close
