@@ -165,6 +165,8 @@ func (s *setup) mayReplace(ctx context.Context, what string) error {
 	}
 	if agreed, err := s.ask.agrees(ctx, "Replace "+what+"?"); agreed || err != nil {
 		return err
+	} else if s.ask.attended() {
+		return fmt.Errorf("config.yaml keeps %s", what)
 	}
 	return fmt.Errorf("config.yaml already has %s, so it was left as it is; add --force to replace that", what)
 }

@@ -96,7 +96,7 @@ func (s *setup) adoptBot(ctx context.Context, entry feishu.Config, key secret) (
 		return s.saveBot(entry)
 	}
 	checkup, err := s.examine(ctx, entry)
-	if refused, ok := errors.AsType[*openapi.Error](err); ok && refused.Status != 0 {
+	if refused, ok := errors.AsType[*openapi.Error](err); ok && refused.Status != 0 && !s.ask.attended() {
 		return fmt.Errorf("%w (in setup, --brand sets base_url)", err)
 	} else if err != nil {
 		return err
@@ -141,12 +141,13 @@ func (s *setup) createBot(ctx context.Context, entry feishu.Config, accountsURL 
 	return nil
 }
 
+// showLink draws the code last: it fills a window.
 func showLink(link string, lasts time.Duration) {
+	say("Open this link within %.0f minutes to create the bot. Keep it to yourself: whoever uses it owns the bot.\n%s", lasts.Minutes(), link)
 	if isTerminal(os.Stdout) {
 		qrterminal.GenerateWithConfig(link, qrterminal.Config{Level: qrterminal.L, Writer: os.Stdout, HalfBlocks: true, QuietZone: 2})
-		say("Scan this with Feishu or Lark on your phone.")
+		say("Or scan it with Feishu or Lark. If it is cut off, make the window larger.")
 	}
-	say("To create the bot in a browser, open\n%s\nThe link lasts %v. Keep it to yourself: whoever uses it owns the bot. Waiting...", link, lasts)
 }
 
 func (s *setup) examine(ctx context.Context, entry feishu.Config) (*feishu.Checkup, error) {

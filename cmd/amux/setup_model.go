@@ -68,6 +68,10 @@ func (s *setup) offerModel(ctx context.Context) error {
 // connectModel asks for what the flags leave out, tries the model, and stages its entry.
 func (s *setup) connectModel(ctx context.Context, f modelFlags) error {
 	preset := f.preset()
+	old, configured := s.config.Agents[modelAgent]
+	if f.provider == "" && f.baseURL == "" { // another model or key at the same endpoint
+		f.baseURL, f.keyVariable = old.BaseURL, cmp.Or(f.keyVariable, old.APIKeyEnv)
+	}
 	f.baseURL = cmp.Or(f.baseURL, preset.baseURL)
 	if err := s.ask.fill(ctx, &f.baseURL, "Base URL, ending in /v1", "", "--base-url"); err != nil {
 		return err
@@ -80,16 +84,20 @@ func (s *setup) connectModel(ctx context.Context, f modelFlags) error {
 	key, err := s.modelKey(ctx, f)
 	if err != nil {
 		return err
-	} else if err := s.requireSet(key, "API key"); err != nil {
-		return err
 	}
 	entry := agent.Config{BaseURL: strings.TrimRight(f.baseURL, "/"), APIKeyEnv: key.variable, Models: []string{f.name}}
+	if entry.BaseURL == old.BaseURL && !isSet(key.variable) {
+		key.typed = cmp.Or(key.typed, old.Env[key.variable])
+	}
+	if err := s.requireSet(key, "API key"); err != nil {
+		return err
+	}
 	if key.typed != "" {
 		entry.Env = map[string]string{key.variable: key.typed}
 	}
 
-	if old, ok := s.config.Agents[modelAgent]; ok && !sameModel(old, entry) {
-		if err := s.mayReplace(ctx, "the agent "+modelAgent+", on "+cmp.Or(strings.Join(old.Models, ", "), "its default model")); err != nil {
+	if configured && !sameModel(old, entry) {
+		if err := s.mayReplace(ctx, "the agent "+modelAgent+" (models: "+listModels(old.Models)+")"); err != nil {
 			return err
 		}
 	}
@@ -146,10 +154,22 @@ func (s *setup) tryModel(ctx context.Context, entry agent.Config) error {
 	}
 	say("Trying %s...", entry.Models[0])
 	if _, err := probe.Try(ctx, modelAgent); err != nil {
-		return withoutAgent(err, modelAgent)
+		return reworded(withoutAgent(err, modelAgent), entry)
 	}
 	say("It answered.")
 	return nil
+}
+
+// reworded replaces the remedy that ends a model's failure, which is about a config that is not written yet.
+func reworded(err error, entry agent.Config) error {
+	cause := err.Error()
+	if end := strings.LastIndex(cause, "; "); end >= 0 {
+		cause = cause[:end]
+	}
+	if entry.Env != nil { // the user typed the key, and never saw its variable
+		cause = strings.Replace(cause, " in "+entry.APIKeyEnv, "", 1)
+	}
+	return errors.New(cause + "; check the base URL (it ends in /v1), the model's name and the key, and try again")
 }
 
 // stageDefault changes a default_agent only if the user agrees.
