@@ -20,8 +20,8 @@ var scopes = []scope{
 	{"im:message.p2p_msg:readonly", "hear private messages", true, []string{"im:message.p2p_msg"}},
 	{"im:message.group_at_msg:readonly", "hear mentions in groups", true, []string{"im:message.group_at_msg", "im:message.group_msg"}},
 	{"im:message:send_as_bot", "answer", true, []string{"im:message"}},
-	{"im:message:readonly", "read quoted messages", false, []string{"im:message"}},
-	{"im:resource", "attach files", false, []string{"im:resource:upload"}},
+	{"im:message:readonly", "read quoted messages and attached files", false, []string{"im:message"}},
+	{"im:resource", "send a long diff as a file", false, []string{"im:resource:upload"}},
 	{"im:message.reactions:write_only", "show that it is busy", false, []string{"im:message"}},
 }
 
