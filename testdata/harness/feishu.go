@@ -16,7 +16,7 @@ import (
 )
 
 func init() {
-	register("[!] feishu ACTION [ARG...]", 1, func(s *script, args []string) {
+	register("feishu ACTION [ARG...]", 1, func(s *script, args []string) {
 		switch act := tenantActions[args[0]]; {
 		case args[0] == "start":
 			s.startTenant(args[1:])
@@ -28,7 +28,7 @@ func init() {
 			s.tenant().person(s, args[0], args[1:])
 		}
 	})
-	register("serve start|spawn|term|stop|kill|logs [REGEXP]", 1, controlServe)
+	register("serve start|term|stop|kill|logs [REGEXP]", 1, controlServe)
 }
 
 // A tenant is a stand-in Feishu with one bot.
@@ -100,10 +100,10 @@ func (t *tenant) until(s *script, what string, holds func() bool) {
 func controlServe(s *script, args []string) {
 	all := state[tenants](s)
 	switch p := all.serve; args[0] {
-	case "start", "spawn":
+	case "start":
 		s.startServe(all)
 		for _, t := range all.named {
-			t.until(s, "amux to connect", func() bool { return args[0] == "spawn" || t.Connected() > 0 })
+			t.until(s, "amux to connect", func() bool { return t.Connected() > 0 })
 		}
 	case "term":
 		s.Check(p.cmd.Process.Signal(syscall.SIGTERM))
