@@ -79,6 +79,9 @@ func (b *body) checkEnd(file *text, found *fixes) error {
 		return b.refuse("the patch looks cut off. The hunk announces %d old and %d new lines, but stops after %d and %d, on patch line %d:\n%s\n"+
 			"Send the whole patch, with the rest. If that was all, correct the counts and end the patch with a newline.",
 			b.counts.old, b.counts.new, seen.old, seen.new, b.patchLine(int(last.index)), clip(b.lines[last.index]))
+	case last.op == '+' && end+blanks < file.len() && b.meets(b.size.plus(file.len()-end)):
+		return b.refuse("by its counts it reaches the end of the file, but its context does not, so its last added line has no sure place. The file has there:\n%s"+
+			"Quote every unchanged line around the new ones, each after a space.", file.excerpt(end, 0))
 	}
 	return nil
 }

@@ -175,6 +175,7 @@ var refused = []struct {
 	{"paraphrase", one("intro\n" + week + "Water the ferns daily.\n"), head + "@@\n Water your ferns every day.\n+x\n", refusal.BadPatch, "9|Water the ferns daily.\n"},
 	{"context left out", one(week), head + "@@\n mon\n wed\n thu\n-fri\n", refusal.BadPatch, "2|tue\n"},
 	{"context left out beside an insertion", one(week), head + "@@ -1,3 +1,4 @@\n+eve\n tue\n wed\n", refusal.BadPatch, "1|mon\n"},
+	{"context left out beside an append", one(week), head + "@@ -6,2 +6,3 @@\n sat\n+eve\n" + top + tuesday, refusal.BadPatch, "7|sun\n"},
 	{"ASCII for full width", one("早，晚\n"), head + "@@\n 早,晚\n+x\n", refusal.BadPatch, "U+002C ',' where line 1 has U+FF0C"},
 	{"whitespace after a removed line", one("a \n"), head + "@@ -1 +1 @@\n-a\n+b\n", refusal.BadPatch, "U+0020"},
 	{"CRs that the file lacks", one(week), head + "@@ -1 +1,2 @@\n mon\r\n+x\r\n", refusal.BadPatch, "CRLF"},
