@@ -69,11 +69,11 @@ func (s *script) startTenant(args []string) {
 		t.audit(s)
 	})
 
-	entry := fmt.Sprintf("name: %s, app_id: %s, app_secret_env: FEISHU_SECRET, base_url: %q", name, app.ID, t.URL)
+	entry := []string{"name: " + name, "app_id: " + app.ID, "app_secret_env: FEISHU_SECRET", "base_url: " + strconv.Quote(t.URL)}
 	for _, setting := range settings {
-		entry += ", " + strings.Replace(setting, "=", ": ", 1)
+		entry = append(entry, strings.Replace(setting, "=", ": ", 1))
 	}
-	all.entries = append(all.entries, "{"+entry+"}")
+	all.entries = append(all.entries, "{"+strings.Join(entry, ", ")+"}")
 	s.Setenv("FEISHU_SECRET", app.Secret)
 	s.Check(configure(s.Getenv("AMUX_HOME"), "bots=["+strings.Join(all.entries, ", ")+"]"))
 }

@@ -60,7 +60,7 @@ func withMentions(content string) (_ string, mentions []feishu.Mention) {
 
 // click presses the first button whose label, or label and command, match. It may be one that the card has since lost.
 func (t *tenant) click(s *script, operator, label string, card feishu.Message) {
-	buttons := append(t.View(card).Buttons, t.buttons[card.ID]...)
+	buttons := slices.Concat(t.View(card).Buttons, t.buttons[card.ID])
 	at := slices.IndexFunc(buttons, func(b feishu.Button) bool {
 		return b.Label == label || strings.HasPrefix(fmt.Sprint(b.Label, ":", b.Value["command"]), label) && strings.Contains(label, ":")
 	})
