@@ -5,8 +5,10 @@ package mcp
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"net"
 	"net/http"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -51,7 +53,9 @@ func (s *Server) Serve(ctx context.Context, version string, runtime Runtime) err
 	tools.AddTools(runtime.tools()...)
 	// Identity comes with each request, so there is no MCP session to keep or to steal.
 	transport := server.NewStreamableHTTPServer(tools,
-		server.WithStateLess(true), server.WithDisableStreaming(true), server.WithMaxRequestBodyBytes(maxBody))
+		server.WithStateLess(true), server.WithDisableStreaming(true), server.WithMaxRequestBodyBytes(maxBody),
+		// At its usual level it notes, on the user's screen, each agent that asks for a stream.
+		server.WithStreamableHTTPLogger(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))))
 	routes := http.NewServeMux()
 	routes.Handle("/mcp", runtime.authenticate(transport))
 
