@@ -63,11 +63,10 @@ func Claim(home string, config Config, log zerolog.Logger) (*Bot, error) {
 	if err != nil {
 		return nil, err
 	}
-	locks := filepath.Join(home, "locks")
-	if err := os.MkdirAll(locks, 0o700); err != nil {
+	claim := flock.New(claimFile(home, config))
+	if err := os.MkdirAll(filepath.Dir(claim.Path()), 0o700); err != nil {
 		return nil, err
 	}
-	claim := flock.New(filepath.Join(locks, "bot-"+config.AppID))
 	if held, err := claim.TryLock(); !held {
 		return nil, cmp.Or(err, fmt.Errorf("another amux serve is already running the bot %s; stop that one first", config.Label()))
 	}
@@ -76,6 +75,10 @@ func Claim(home string, config Config, log zerolog.Logger) (*Bot, error) {
 		config: config, api: openapi.New(app, log), claim: claim, log: log,
 		sorter: newSorter(), pruning: rate.Sometimes{Interval: time.Hour},
 	}, nil
+}
+
+func claimFile(home string, config Config) string {
+	return filepath.Join(home, "locks", "bot-"+config.AppID)
 }
 
 // Close gives up the claim.

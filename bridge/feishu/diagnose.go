@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -111,7 +110,7 @@ func (c *Checkup) checkRivals(ctx context.Context, home string, report Report) {
 
 // served reports whether a process of this home has claimed the bot.
 func (c *Checkup) served(home string) bool {
-	claim := flock.New(filepath.Join(home, "locks", "bot-"+c.config.AppID), flock.SetFlag(os.O_RDONLY))
+	claim := flock.New(claimFile(home, c.config), flock.SetFlag(os.O_RDONLY))
 	defer claim.Close()
 	free, err := claim.TryRLock()
 	return !free && err == nil

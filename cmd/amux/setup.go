@@ -129,8 +129,8 @@ func (s *setup) guide(ctx context.Context) error {
 	return nil
 }
 
-// set gives a key a value, or removes it if that is empty.
-func set[T string | []string](s *setup, value T, path ...string) {
+// stage gives a key a value at the next save, or removes it if that is empty.
+func stage[T string | []string](s *setup, value T, path ...string) {
 	edit := config.Edit{Path: path}
 	if len(value) > 0 {
 		edit.Value = value

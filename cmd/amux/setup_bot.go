@@ -202,13 +202,13 @@ func (s *setup) saveBot(entry feishu.Config) error {
 		s.edits = append(s.edits, config.Edit{Path: []string{"bots", config.NewItem}, Value: entry})
 	} else {
 		at := strconv.Itoa(i)
-		set(s, cmp.Or(entry.Name, s.config.Bots[i].Name), "bots", at, "name")
-		set(s, entry.AppID, "bots", at, "app_id")
-		set(s, entry.AppSecret, "bots", at, "app_secret")
-		set(s, entry.AppSecretEnv, "bots", at, "app_secret_env")
-		set(s, entry.BaseURL, "bots", at, "base_url")
+		stage(s, cmp.Or(entry.Name, s.config.Bots[i].Name), "bots", at, "name")
+		stage(s, entry.AppID, "bots", at, "app_id")
+		stage(s, entry.AppSecret, "bots", at, "app_secret")
+		stage(s, entry.AppSecretEnv, "bots", at, "app_secret_env")
+		stage(s, entry.BaseURL, "bots", at, "base_url")
 		if len(entry.Owners) > 0 || s.config.Bots[i].AppID != entry.AppID { // an open_id means nothing to another app
-			set(s, entry.Owners, "bots", at, "owners")
+			stage(s, entry.Owners, "bots", at, "owners")
 		}
 	}
 	s.noteSecret(secret{entry.AppSecretEnv, entry.AppSecret}, "App Secret", "the bot's app_secret")

@@ -183,12 +183,12 @@ func (s *setup) stageDefault(ctx context.Context) error {
 	}
 	switch err := s.mayReplace(ctx, "the default agent "+current); {
 	case err == nil:
-		set(s, modelAgent, "default_agent")
+		stage(s, modelAgent, "default_agent")
 		return nil
 	case errors.Is(err, errStopped):
 		return err
 	case len(s.config.Agents) == 0: // it names a preset, which now needs an entry too
-		set(s, current, "agents", current, "preset")
+		stage(s, current, "agents", current, "preset")
 	}
 	s.note("default_agent is still %s; set it to %s to run experts on this model.", current, modelAgent)
 	return nil
@@ -196,13 +196,13 @@ func (s *setup) stageDefault(ctx context.Context) error {
 
 func (s *setup) stageModel(entry agent.Config) {
 	at := func(keys ...string) []string { return append([]string{"agents", modelAgent}, keys...) }
-	set(s, entry.BaseURL, at("base_url")...)
-	set(s, entry.Models, at("models")...)
-	set(s, entry.APIKeyEnv, at("api_key_env")...)
+	stage(s, entry.BaseURL, at("base_url")...)
+	stage(s, entry.Models, at("models")...)
+	stage(s, entry.APIKeyEnv, at("api_key_env")...)
 	for _, ofAnotherKind := range []string{"preset", "command", "permission"} {
-		set(s, "", at(ofAnotherKind)...)
+		stage(s, "", at(ofAnotherKind)...)
 	}
 	// An earlier key would linger in the file, and win over the environment.
-	set(s, "", at("env", s.config.Agents[modelAgent].APIKeyEnv)...)
-	set(s, entry.Env[entry.APIKeyEnv], at("env", entry.APIKeyEnv)...)
+	stage(s, "", at("env", s.config.Agents[modelAgent].APIKeyEnv)...)
+	stage(s, entry.Env[entry.APIKeyEnv], at("env", entry.APIKeyEnv)...)
 }
