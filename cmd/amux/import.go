@@ -181,7 +181,8 @@ func (g *gauge) show(stage string, done, total int) {
 		g.clear()
 		if g.stage = stage; isTerminal(os.Stderr) {
 			g.bar = progressbar.NewOptions(total, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription(stage),
-				progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish(), progressbar.OptionSetPredictTime(false))
+				progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish(), progressbar.OptionSetPredictTime(false),
+				progressbar.OptionSetRenderBlankState(true))
 		}
 	}
 	if g.bar != nil {

@@ -69,7 +69,7 @@ func TestImportAsksAtATerminal(t *testing.T) {
 		}
 		_ = screen.Close()
 		rest := string(shown)
-		for _, want := range []string{"Reading", "Skills (2): skill-0 skill-1", "Import 2 Skills? [y/N]", step.want} {
+		for _, want := range []string{"Reading", "Checking", "Skills (2): skill-0 skill-1", "Import 2 Skills? [y/N]", step.want} {
 			var found bool
 			if _, rest, found = strings.Cut(rest, want); !found {
 				t.Fatalf("%q is missing, or out of order, in %q", want, shown)
