@@ -83,8 +83,11 @@ func (ask WorkspaceDiff) open(ctx context.Context) (git.Git, error) {
 		return g, errNoRepository
 	}
 	_, private := below(ask.Home, objects)
-	_, ownFolder := below(ask.Home, ask.Dir)
-	if _, own := below(ask.Dir, objects); private && !(own && ownFolder) {
+	if _, dirInHome := below(ask.Home, ask.Dir); private && dirInHome {
+		_, own := below(ask.Dir, objects)
+		private = !own
+	}
+	if private {
 		return g, errNoRepository
 	}
 	return g, nil

@@ -134,8 +134,11 @@ func (c *Conn) failure(format string, args ...any) error {
 	return refusal.New(refusal.AgentFailed, "the agent %q "+format, append([]any{c.agent}, args...)...)
 }
 
-// saysNoAccess finds a refused login among the failures that an agent passes on in its endpoint's words.
-var saysNoAccess = regexp.MustCompile(`(?i)\b401\b|unauthori[sz]ed|authenticat|api.key|(invalid|incorrect) (key|token)`)
+// A preset passes these failures on in its endpoint's words, with no code.
+var (
+	saysNoAccess = regexp.MustCompile(`(?i)\b401\b|unauthori[sz]ed|authenticat|api.key|(invalid|incorrect) (key|token)`)
+	saysNoModel  = regexp.MustCompile(`(?i)model.*(not.found|not exist)|(unknown|invalid|no such) model|模型不存在`)
+)
 
 // explain puts the failure of a request into plain words.
 func (c *Conn) explain(err error) error {
@@ -150,8 +153,11 @@ func (c *Conn) explain(err error) error {
 		return c.failure("is not logged in (%s); %s", c.reason(err), cmp.Or(c.process.Setup.Login, "log in with its own program, or give it a key in config.yaml"))
 	}
 	reason := c.reason(err)
-	if login := c.process.Setup.Login; login != "" && saysNoAccess.MatchString(reason) {
-		return c.failure("is not logged in, or its key was refused (%s); %s", reason, login)
+	switch setup := c.process.Setup; {
+	case setup.Preset && saysNoAccess.MatchString(reason):
+		return c.failure("is not logged in, or its key was refused (%s); %s", reason, setup.Login)
+	case setup.Preset && saysNoModel.MatchString(reason):
+		return c.failure("cannot use its model (%s); correct models in config.yaml", reason)
 	}
 	return c.failure("failed: %s", reason)
 }

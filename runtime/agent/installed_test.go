@@ -11,7 +11,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 	"testing"
 
@@ -60,7 +59,7 @@ func TestInstalledResume(t *testing.T) {
 		spec.Tools, spec.Model = serveTools(t), "m2"
 		spec.Tools.Token = "first-credential"
 		conn := r.start(spec)
-		equal(t, slices.Contains(conn.About().Models, "m2"), true)
+		equal(t, sorted(conn.About().Models), "[m1 m2]")
 		equal(t, conn.About().Version != "", true)
 		contains(t, s.call(conn, s.amux+"echo", object{"text": "你好"}), "echo: 你好 Bearer first-credential")
 		contains(t, s.request().Text(), "Review the change.", "locks", "Spots deadlocks.")
@@ -178,6 +177,9 @@ func TestInstalledWithoutAccess(t *testing.T) {
 		err := ask(s.config)
 		refused(t, err, refusal.AgentFailed, "MINE")
 		lacks(t, err.Error(), modelKey)
+
+		s.next(new(model.Status(404, "The model `m1` does not exist")))
+		refused(t, ask(s.config), refusal.AgentFailed, "m1", "correct models")
 	})
 }
 

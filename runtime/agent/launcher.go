@@ -97,9 +97,10 @@ type Setup struct {
 	Servers  []acp.McpServer
 	Stdio    []acp.McpServer // instead of Servers, if the agent has no MCP over HTTP
 	Meta     acp.Meta
-	Mode     string // in the agent's own words; empty keeps its default
-	Model    string // as config.yaml names it; likewise
-	Preamble string // goes in front of the first prompt
-	Login    string // what to do if the agent is not logged in; empty if amux cannot tell
-	Preset   bool   // its settings allow all that its permission does, so what it asks for goes beyond that
+	Mode     string   // in the agent's own words; empty keeps its default
+	Model    string   // as config.yaml names it; likewise
+	Models   []string // for About, if the agent's own list says nothing of its endpoint
+	Preamble string   // goes in front of the first prompt
+	Login    string   // what to do if the agent is not logged in; empty if amux cannot tell
+	Preset   bool     // its settings allow all that its permission does, so what it asks for goes beyond that
 }

@@ -34,8 +34,11 @@ func (c *Conn) open(ctx context.Context, spec Spec) error {
 		return err
 	}
 	c.about.Models = session.option(modelOption).names(spec.Placement.Models)
-	if c.process.Setup.Preset && len(c.about.Models) == 0 {
+	if c.process.Setup.Preset && len(session.Options) > 0 && len(c.about.Models) == 0 {
 		return c.failure("is not logged in, so it has no model; %s", c.process.Setup.Login)
+	}
+	if models := c.process.Setup.Models; len(models) > 0 {
+		c.about.Models = models
 	}
 	if info := hello.AgentInfo; info != nil {
 		c.about.Name, c.about.Version = c.process.secrets.quote(info.Name), c.process.secrets.quote(info.Version)

@@ -54,6 +54,7 @@ func adaptClaude(l *presetLaunch) (err error) {
 	}
 	if model := l.spec.Model; model != "" && !l.ownLogin() { // else it knows only Anthropic's models
 		l.env["ANTHROPIC_MODEL"], l.env["ANTHROPIC_CUSTOM_MODEL_OPTION"], l.env["ANTHROPIC_DEFAULT_HAIKU_MODEL"] = model, model, model
+		l.setup.Models = l.config.Models
 	}
 
 	l.setup.Mode = "default"

@@ -16,6 +16,7 @@ var qwen = preset{
 		"QWEN_CODE_LEGACY_MCP_BLOCKING": "1", // or the first turn has no MCP tools
 		"QWEN_CODE_DISABLE_CRON":        "1",
 		"QWEN_CODE_DISABLE_PRECONNECT":  "1",
+		"QWEN_SYSTEM_MD":                "0", // it would replace the expert's instructions
 		"QWEN_DISABLE_AUTO_TITLE":       "1",
 		"QWEN_USAGE_STATISTICS_ENABLED": "0",
 	},
