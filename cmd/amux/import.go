@@ -182,7 +182,7 @@ func (g *gauge) show(stage string, done, total int) {
 		if g.stage = stage; isTerminal(os.Stderr) {
 			g.bar = progressbar.NewOptions(total, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription(stage),
 				progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish(), progressbar.OptionSetPredictTime(false),
-				progressbar.OptionSetRenderBlankState(true))
+				progressbar.OptionSetRenderBlankState(true)) // else a spinner is not drawn, and its first frame races with its ticker
 		}
 	}
 	if g.bar != nil {

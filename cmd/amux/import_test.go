@@ -65,7 +65,7 @@ func TestImportAsksAtATerminal(t *testing.T) {
 		fmt.Fprint(screen, step.answer)
 		shown, _ := io.ReadAll(screen) // it ends with an error when amux does
 		if err := command.Wait(); (err == nil) != (step.answer != "\n") {
-			t.Errorf("after %q: %v", step.answer, err)
+			t.Errorf("after %q: %v\n%s", step.answer, err, shown)
 		}
 		_ = screen.Close()
 		rest := string(shown)
