@@ -91,7 +91,8 @@ func (b *broker) listen(ctx context.Context) error {
 	host, port, _ := splitAddress(b.Config.Listen)
 	b.server, err = server.NewServer(&server.Options{
 		Host: host, Port: port, NoSigs: true, MaxSubs: 64,
-		TLSConfig: encrypted, TLSTimeout: b.pace.lost.Seconds(),
+		MaxClosedClients: 16, // or it would remember the last 10,000 connections
+		TLSConfig:        encrypted, TLSTimeout: b.pace.lost.Seconds(),
 		CustomClientAuthentication: b, AuthTimeout: b.pace.lost.Seconds(),
 		PingInterval: b.pace.lost, // clears away connections that were cut without a word
 		JetStream:    true, StoreDir: filepath.Join(b.Home, "cluster"), SyncAlways: true,
