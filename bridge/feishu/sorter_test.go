@@ -3,6 +3,7 @@ package feishu
 import (
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -17,20 +18,22 @@ func TestSorterUndoesOvertaking(t *testing.T) {
 			s.release(func(r *request) { got = append(got, r.written) })
 			close(released)
 		}()
+		var handlers sync.WaitGroup
 		for i := range 500 {
 			r, isNew := &request{written: time.Now()}, i%7 != 0
 			if isNew {
 				want = append(want, r.written)
 			}
 			overtaken, disk := time.Duration(random.Int64N(int64(settleTime))), time.Duration(random.Int64N(int64(time.Second)))
-			time.AfterFunc(overtaken, func() {
+			handlers.Go(func() {
+				time.Sleep(overtaken)
 				recorded := s.add(r)
 				time.Sleep(disk)
 				recorded <- isNew
 			})
 			time.Sleep(10 * time.Millisecond)
 		}
-		time.Sleep(settleTime)
+		handlers.Wait()
 		s.close()
 		<-released
 		if !slices.Equal(got, want) {

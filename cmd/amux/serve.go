@@ -24,6 +24,7 @@ func serveCommand() *cobra.Command {
 			if len(h.config.Bots) == 0 && h.config.Cluster.Listen == "" {
 				return fmt.Errorf("there is nothing to serve; run amux setup, or add a bot to %s", config.Path(h.path))
 			}
+			os.Stdout = os.Stderr // Feishu's SDK logs a line there before it can be given a logger
 			if err := h.logTo(os.Stderr, zerolog.InfoLevel); err != nil {
 				return err
 			}

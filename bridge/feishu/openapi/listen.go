@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"os"
-	"sync"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -42,7 +40,7 @@ func Reconnecting() backoff.BackOff {
 
 // Listen holds a long connection until ctx ends and the last handler has
 // returned. It reconnects after any failure; the SDK would wait for minutes after
-// some, and give up after others.
+// some, and give up after others. The SDK also prints one line on stdout.
 func (c *Client) Listen(ctx context.Context, handle Handler) {
 	var (
 		log    = c.sdk.Logger.(sdkLog).log
@@ -78,7 +76,7 @@ func (c *Client) Listen(ctx context.Context, handle Handler) {
 }
 
 func dispatch(handle Handler) *dispatcher.EventDispatcher {
-	events := quietDispatcher()
+	events := dispatcher.NewEventDispatcher("", "")
 	for _, kind := range []string{MessageReceived, MessageRecalled} {
 		events.OnCustomizedEvent(kind, func(ctx context.Context, event *larkevent.EventReq) error {
 			_, err := handle(ctx, event.Body)
@@ -96,15 +94,4 @@ func dispatch(handle Handler) *dispatcher.EventDispatcher {
 		}
 		return &response, err
 	})
-}
-
-var stdout sync.Mutex
-
-// quietDispatcher keeps the SDK from greeting on stdout, which it does before a logger can be set.
-func quietDispatcher() *dispatcher.EventDispatcher {
-	stdout.Lock()
-	defer stdout.Unlock()
-	defer func(real *os.File) { os.Stdout = real }(os.Stdout)
-	os.Stdout = nil
-	return dispatcher.NewEventDispatcher("", "")
 }
