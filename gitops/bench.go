@@ -53,9 +53,7 @@ func (l *Library) onBench(ctx context.Context, work func(*bench) error) error {
 		if err := os.Mkdir(b.path("git", "refs"), 0o700); err != nil {
 			return err
 		}
-		if b.trees, err = b.NewTreeWriter(ctx); err != nil {
-			return err
-		}
+		b.trees = b.NewTreeWriter(ctx)
 		defer b.trees.Close()
 		return work(b)
 	})

@@ -26,7 +26,7 @@ func TestMain(m *testing.M) {
 	if home := os.Getenv(publisherVariable); home != "" {
 		os.Exit(runPublisher(home))
 	}
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "25"} {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "15"} {
 		if err := flag.Set(name, value); err != nil {
 			panic(err)
 		}

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/rs/zerolog"
@@ -98,12 +99,14 @@ func BenchmarkLibrary(b *testing.B) {
 			run("start/plain", benchmarkCheckout)
 			run("preview/amux", func(b *testing.B, s site) {
 				l, base := s.open(b), s.head()
+				defer reportCPU(b, cpuTime(b))
 				for b.Loop() {
 					_, err := l.Preview(b.Context(), Change{Base: base, Target: "e5", Patch: e.patch(false)})
 					succeed(b, err)
 				}
 			})
 			run("preview/plain", func(b *testing.B, s site) {
+				defer reportCPU(b, cpuTime(b))
 				for b.Loop() {
 					s.plainRecipe(e.patch(false), false)
 				}
@@ -119,6 +122,7 @@ func BenchmarkLibrary(b *testing.B) {
 }
 
 func benchmarkStart(b *testing.B, s site, first bool) {
+	defer reportCPU(b, cpuTime(b))
 	for b.Loop() {
 		if first {
 			succeed(b, os.Remove(filepath.Join(filepath.Dir(s.origin), indexFile)))
@@ -150,4 +154,19 @@ func benchmarkPublish(b *testing.B, s site, e *editor) {
 		_, err = l.Publish(b.Context(), p)
 		succeed(b, err)
 	}
+}
+
+// cpuTime counts this process and its children that have ended, in nanoseconds.
+func cpuTime(b *testing.B) (total int64) {
+	for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
+		var usage syscall.Rusage
+		succeed(b, syscall.Getrusage(who, &usage))
+		total += usage.Utime.Nano() + usage.Stime.Nano()
+	}
+	return total
+}
+
+// reportCPU adds a figure that says more than the clock on a busy machine.
+func reportCPU(b *testing.B, since int64) {
+	b.ReportMetric(float64(cpuTime(b)-since)/float64(b.N), "cpu-ns/op")
 }

@@ -79,6 +79,9 @@ func check(files git.FS, near *View) (pack *skills.Pack, report skills.Report, f
 			return nil, report, err
 		}
 	}
+	if objects, ok := files.Store.(*git.Objects); ok {
+		files.Store = objects.Preload(files.Root)
+	}
 	pack, report = skills.Load(files)
 	return pack, report, fault
 }

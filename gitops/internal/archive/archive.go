@@ -17,8 +17,7 @@ const (
 	version = 1
 )
 
-// ErrForeign says that a file is no backup, or only the start of one.
-var ErrForeign = errors.New("not a whole amux backup")
+var errForeign = errors.New("not a whole amux backup")
 
 // Write archives the files in dir. They are stored as they are, since git has compressed the bulk.
 func Write(out io.Writer, dir string) error {
@@ -58,13 +57,13 @@ func add(w *zip.Writer, path string) error {
 func Open(path string) (*zip.ReadCloser, error) {
 	r, err := zip.OpenReader(path)
 	if errors.Is(err, zip.ErrFormat) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return nil, ErrForeign
+		return nil, errForeign
 	} else if err != nil {
 		return nil, err
 	}
 	var found int
 	if _, err = fmt.Sscanf(r.Comment, mark, &found); err != nil {
-		err = ErrForeign
+		err = errForeign
 	} else if found > version {
 		err = fmt.Errorf("a newer amux wrote it (format %d, and this one reads up to %d); upgrade amux", found, version)
 	}

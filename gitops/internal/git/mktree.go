@@ -7,16 +7,24 @@ import (
 )
 
 // A TreeWriter is one git mktree that writes any number of trees.
-type TreeWriter struct{ batch *batch }
+type TreeWriter struct {
+	start func() (*batch, error)
+	batch *batch
+}
 
-// NewTreeWriter starts git mktree. The entries' objects need not be in g's repository.
-func (g Git) NewTreeWriter(ctx context.Context) (*TreeWriter, error) {
-	b, err := g.startBatch(ctx, "mktree", "--batch", "--missing", "-z")
-	return &TreeWriter{b}, err
+// NewTreeWriter returns a writer whose git starts at the first tree. The
+// entries' objects need not be in g's repository.
+func (g Git) NewTreeWriter(ctx context.Context) *TreeWriter {
+	return &TreeWriter{start: func() (*batch, error) { return g.startBatch(ctx, "mktree", "--batch", "--missing", "-z") }}
 }
 
 // Write stores tree and returns its id.
-func (w *TreeWriter) Write(tree Tree) (ID, error) {
+func (w *TreeWriter) Write(tree Tree) (_ ID, err error) {
+	if w.batch == nil {
+		if w.batch, err = w.start(); err != nil {
+			return ID{}, err
+		}
+	}
 	var line []byte
 	for _, entry := range tree {
 		kind := " blob "
@@ -39,4 +47,8 @@ func (w *TreeWriter) Write(tree Tree) (ID, error) {
 }
 
 // Close ends git. Each tree was complete when Write returned.
-func (w *TreeWriter) Close() { _ = w.batch.close() }
+func (w *TreeWriter) Close() {
+	if w.batch != nil {
+		_ = w.batch.close()
+	}
+}

@@ -116,7 +116,8 @@ func (o *Objects) read(verb, name string) (found object, err error) {
 				break
 			}
 		}
-		if found, err = o.exchange(verb, name); err == nil || errors.Is(err, ErrDamaged) {
+		o.request(verb, name)
+		if found, err = o.reply(verb, name); err == nil || errors.Is(err, ErrDamaged) {
 			break
 		}
 		err, o.batch = o.batch.fail(err), nil
@@ -124,8 +125,11 @@ func (o *Objects) read(verb, name string) (found object, err error) {
 	return found, err
 }
 
-func (o *Objects) exchange(verb, name string) (found object, err error) {
-	_, _ = o.batch.requests.WriteString(verb + " " + name + "\n") // ask reports the error
+func (o *Objects) request(verb, name string) {
+	_, _ = o.batch.requests.WriteString(verb + " " + name + "\n") // reply reports the error
+}
+
+func (o *Objects) reply(verb, name string) (found object, err error) {
 	header, err := o.batch.ask()
 	if err != nil {
 		return object{}, err

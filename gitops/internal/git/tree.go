@@ -116,7 +116,7 @@ func (t Tree) id() ID {
 		n := min(len(a.Name), len(b.Name))
 		return cmp.Or(strings.Compare(a.Name[:n], b.Name[:n]), next(a, n)-next(b, n))
 	})
-	var raw []byte
+	raw := make([]byte, 0, len(t)*48) // enough for names of 20 bytes
 	for _, entry := range sorted {
 		raw = append(strconv.AppendUint(raw, uint64(entry.Mode), 8), ' ')
 		raw = append(append(append(raw, entry.Name...), 0), entry.ID[:]...)
