@@ -11,16 +11,38 @@ GOLANGCI_LINT ?= $(TOOLS)/golangci-lint-$(LINT_VERSION)/golangci-lint
 AGENT_PACKAGES := @agentclientprotocol/claude-agent-acp@0.101.0 opencode-ai@1.18.33 @qwen-code/qwen-code@0.24.4
 AGENTS ?= $(dir $(TOOLS))agents
 
-.PHONY: build run demo test test-agents lint clean
+DIST ?= dist
+PLATFORMS ?= linux_amd64 linux_arm64 darwin_amd64 darwin_arm64
+SHA256 = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
+
+BENCH ?= Library
+BENCHTIME ?= 1s
+
+.PHONY: build run demo install dist test test-agents test-dist bench lint clean
 
 build:
-	CGO_ENABLED=0 go build -ldflags '-X main.version=$(VERSION)' -o bin/amux ./cmd/amux
+	CGO_ENABLED=0 go build -ldflags '-X main.stamp=$(VERSION)' -o bin/amux ./cmd/amux
 
 run: build
 	@bin/amux chat
 
 demo: build
 	@sh docs/demo.sh bin/amux
+
+install:
+	CGO_ENABLED=0 go install -ldflags '-X main.stamp=$(VERSION)' ./cmd/amux
+
+dist:
+	rm -f '$(DIST)'/amux_*.tar.gz
+	set -e; for platform in $(PLATFORMS); do \
+		name='amux_$(VERSION)'_$$platform; \
+		CGO_ENABLED=0 GOOS=$${platform%_*} GOARCH=$${platform#*_} \
+			go build -trimpath -ldflags '-s -w -X main.stamp=$(VERSION)' -o "$(DIST)/$$name/amux" ./cmd/amux; \
+		cp -R README*.md docs "$(DIST)/$$name"; \
+		COPYFILE_DISABLE=1 tar -C '$(DIST)' -czf "$(DIST)/$$name.tar.gz" "$$name"; \
+		rm -r "$(DIST)/$$name"; \
+	done
+	cd '$(DIST)' && $(SHA256) amux_*.tar.gz >checksums.txt
 
 # RACE=1 adds the race detector, which needs a C compiler.
 test:
@@ -33,6 +55,13 @@ test-agents:
 	npm install --prefix $(AGENTS) --save-exact --prefer-offline --no-audit --no-fund $(AGENT_PACKAGES)
 	PATH="$(AGENTS)/node_modules/.bin:$$PATH" CGO_ENABLED=0 go test -tags agents -count 1 -timeout 30m \
 		-exec 'sh $(CURDIR)/testdata/loopback-only.sh' -run Installed $(ARGS) ./runtime/agent
+
+test-dist:
+	MAKE='$(MAKE)' SHA256='$(SHA256)' sh testdata/dist.sh
+
+# The library beside plain git. BENCH=. runs the benchmarks of every package, one package at a time.
+bench:
+	CGO_ENABLED=0 go test -p 1 -run '^$$' -bench '$(value BENCH)' -benchtime $(BENCHTIME) -timeout 0 ./...
 
 lint: $(GOLANGCI_LINT)
 	go vet -tags agents $(PACKAGES)

@@ -15,9 +15,6 @@ import (
 	"amux/bridge/terminal"
 )
 
-// version is set by the build.
-var version = "dev"
-
 const (
 	exitFailure = 1
 	exitUsage   = 2
@@ -59,6 +56,7 @@ func run(ctx context.Context) int {
 		updateCommand(),
 		workerCommand(),
 	)
+	completeRefs(root)
 	// Cobra reports bad usage before it runs anything.
 	parsed := false
 	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error {

@@ -79,6 +79,10 @@ func setUp(env *testscript.Env, root string) error {
 		}
 		env.Setenv(name, path)
 	}
+	if shipped := os.Getenv("SHIPPED_AMUX"); shipped != "" { // in place of the test binary
+		env.Setenv("AMUX", shipped)
+		env.Setenv("PATH", filepath.Dir(shipped)+string(os.PathListSeparator)+env.Getenv("PATH"))
+	}
 	env.Setenv("ROOT", root)
 	env.Setenv("HOME", s.work)
 	env.Setenv("USER", "tester")
