@@ -44,7 +44,7 @@ func adaptOpenCode(l *presetLaunch) error {
 		rules[tool] = "allow"
 	}
 	if l.spec.Permission == skills.Workspace {
-		rules["edit"] = object{"*": "allow", "*.git": "deny", "*.git/*": "deny"}
+		rules["edit"] = object{"*": "allow", "*/.git": "deny", "*/.git/*": "deny", ".git": "deny", ".git/*": "deny"}
 	}
 	settings := object{
 		"instructions":  []string{l.file("instructions.md", l.briefing())},
