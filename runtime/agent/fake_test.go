@@ -113,12 +113,14 @@ func (f *fakeAgent) prompt(m fakeMessage) {
 		sendText("tidy")
 		m.stop("end_turn")
 		sendText("late")
-	case "permit":
+	case "permit", "balk":
 		sendUpdate(`"sessionUpdate":"tool_call","toolCallId":"known","title":"look","kind":"read"`)
 		fmt.Printf(`{"id":"p","method":"session/request_permission","params":{"toolCall":%s,"options":[`+
 			`{"optionId":"always","kind":"allow_always"},{"optionId":"yes","kind":"allow_once"},{"optionId":"no","kind":"reject_once"}]}}`+"\n",
 			withBulk(argument))
-		sendText(string(f.next().Result))
+		if answer := f.next().Result; verb == "permit" {
+			sendText(string(answer))
+		}
 	case "crash":
 		sendText("partial")
 		fmt.Fprint(os.Stderr, strings.Repeat("noise\n", 3000), "fatal: bad key ", os.Getenv("OWN"))

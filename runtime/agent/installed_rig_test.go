@@ -129,17 +129,17 @@ func (s *stage) request() model.Request {
 	return s.last
 }
 
-// call has the model call a tool, and returns what it was told, if it was asked again.
+// call has the model call a tool, and returns what it was told.
 func (s *stage) call(conn *Conn, tool string, arguments object) string {
 	s.Helper()
 	s.next(new(model.Call(tool, arguments)))
-	if _, err := conn.Prompt(s.Context(), "Go on.", nil); err != nil {
-		s.Fatalf("%s: %v", tool, err)
+	if reply, err := conn.Prompt(s.Context(), "Call it.", nil); err != nil || reply != "Done." {
+		s.Fatalf("%s: got %q, %v", tool, reply, err)
 	}
 	for _, message := range slices.Backward(s.request().Messages) {
 		if message.Role == "tool" {
 			return message.Content
-		} else if strings.Contains(message.Content, "Go on.") {
+		} else if strings.Contains(message.Content, "Call it.") {
 			break
 		}
 	}

@@ -161,7 +161,7 @@ func TestInstalledWithoutAccess(t *testing.T) {
 		ask := func(config Config) error {
 			ctx, cancel := context.WithTimeoutCause(t.Context(), usualPatience.start, errors.New("the agent goes on trying"))
 			defer cancel()
-			conn, err := newRig(t, config).tryStart(Spec{})
+			conn, err := newRig(t, config).tryStart(Spec{Model: must(Placement{Models: config.Models}.Model(nil, ""))})
 			if err == nil {
 				defer conn.Close()
 				var reply string

@@ -112,6 +112,7 @@ func (c *Conn) decide(request permissionRequest) acp.RequestPermissionOutcome {
 	if !call.allowed(c.permission, c.process.Setup) {
 		c.log.Info().Str("kind", c.process.secrets.quote(string(call.Kind))).Stringer("permission", c.permission).Msg("refused a tool call")
 		kinds = kinds[1:]
+		t.refuse()
 	}
 	for _, kind := range kinds {
 		if i := slices.IndexFunc(request.Options, func(o option) bool { return o.Kind == kind }); i >= 0 {

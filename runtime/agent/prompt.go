@@ -9,6 +9,13 @@ import (
 	"github.com/coder/acp-go-sdk"
 )
 
+// Some presets end their turn when they are refused a tool call, without a word
+// to the model or the user. They are told to go on, a few times.
+const (
+	goOn        = "[amux] Your permission does not allow that call. Go on without it, and say what you could not do."
+	maxRefusals = 4
+)
+
 // An Update is a sign of progress in a turn. One of its fields is set.
 type Update struct {
 	Text string // a piece of the reply
@@ -24,9 +31,6 @@ type Update struct {
 // When ctx ends, the agent is asked to stop, and is killed if it does not.
 // Prompt then returns context.Cause(ctx). Any other error is an agent_failed refusal.
 func (c *Conn) Prompt(ctx context.Context, text string, on func(Update)) (string, error) {
-	if err := context.Cause(ctx); err != nil {
-		return "", err
-	}
 	if c.preamble != "" {
 		text = strings.TrimRight(c.preamble, "\n") + "\n\n" + text
 	}
@@ -35,13 +39,30 @@ func (c *Conn) Prompt(ctx context.Context, text string, on func(Update)) (string
 	}
 	ctx, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
-	t := newTurn(ctx.Done(), on)
+	reply := ""
+	for range maxRefusals {
+		t := newTurn(ctx.Done(), on, reply)
+		err := c.exchange(ctx, giveUp, t, text)
+		var balked bool
+		if reply, balked = t.end(); err != nil || !balked || !c.process.Setup.Preset {
+			return reply, err
+		}
+		text = goOn
+	}
+	return reply, c.failure("keeps trying what its permission, %s, does not allow; ask for something else, or widen the expert's permission", c.permission)
+}
+
+// exchange sends one prompt, and returns once it is answered.
+func (c *Conn) exchange(ctx context.Context, giveUp context.CancelCauseFunc, t *turn, text string) error {
+	if err := context.Cause(ctx); err != nil {
+		return err
+	}
 	t.watchdog = time.AfterFunc(c.patience.silence, func() {
 		giveUp(c.failure("gave no sign of life for %v, so its turn was stopped; send the message again", c.patience.silence))
 	})
 	defer t.watchdog.Stop()
 	if !c.turn.CompareAndSwap(nil, t) {
-		return "", c.failure("is still busy with another message; wait for its answer")
+		return c.failure("is still busy with another message; wait for its answer")
 	}
 	defer c.turn.Store(nil)
 
@@ -58,18 +79,17 @@ func (c *Conn) Prompt(ctx context.Context, text string, on func(Update)) (string
 		acp.PromptRequest{SessionId: c.id, Prompt: []acp.ContentBlock{acp.TextBlock(text)}})
 	close(answered)
 	watcher.Wait()
-	reply := t.end()
 
 	switch {
 	case ctx.Err() != nil:
-		return reply, context.Cause(ctx)
+		return context.Cause(ctx)
 	case err != nil:
-		return reply, c.explain(err)
+		return c.explain(err)
 	case response.StopReason != acp.StopReasonEndTurn:
-		return reply, c.stoppedEarly(response.StopReason)
+		return c.stoppedEarly(response.StopReason)
 	}
 	c.preamble = "" // not sooner: an agent may forget a turn that failed
-	return reply, nil
+	return nil
 }
 
 // interrupt returns once the turn has been answered, if need be by killing the agent.

@@ -33,14 +33,16 @@ type turn struct {
 	on      func(Update)
 	reply   []byte
 	apart   bool // the next text begins a paragraph
+	balked  bool // it was refused a call, and has said nothing since
 	calls   map[acp.ToolCallId]toolCall
 }
 
-func newTurn(cancelled <-chan struct{}, on func(Update)) *turn {
+// newTurn continues the reply so far.
+func newTurn(cancelled <-chan struct{}, on func(Update), reply string) *turn {
 	if on == nil {
 		on = func(Update) {}
 	}
-	return &turn{cancelled: cancelled, sent: make(chan struct{}), on: on, calls: map[acp.ToolCallId]toolCall{}}
+	return &turn{cancelled: cancelled, sent: make(chan struct{}), on: on, reply: []byte(reply), apart: true, calls: map[acp.ToolCallId]toolCall{}}
 }
 
 func (t *turn) begin(request json.RawMessage) {
@@ -59,11 +61,17 @@ func (t *turn) answered(request json.RawMessage) {
 	}
 }
 
-func (t *turn) end() string {
+func (t *turn) end() (reply string, balked bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.request = nil
-	return string(t.reply)
+	return string(t.reply), t.balked
+}
+
+func (t *turn) refuse() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.balked = true
 }
 
 func (t *turn) apply(u update) error {
@@ -102,7 +110,7 @@ func (t *turn) say(text string) {
 			}
 		}
 	}
-	t.reply, t.apart = append(t.reply, text...), false
+	t.reply, t.apart, t.balked = append(t.reply, text...), false, false
 	t.on(Update{Text: text})
 }
 
