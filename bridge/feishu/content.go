@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -76,6 +77,8 @@ func readPost(encoded []byte) (c content, err error) {
 		for _, s := range row {
 			if s.Tag == "img" || s.Tag == "media" {
 				c.pictures++
+			} else if s.Tag == "md" {
+				c.pictures += len(markdownPicture.FindAllString(s.Text, -1))
 			}
 			text.WriteString(s.markdown())
 		}
@@ -84,11 +87,23 @@ func readPost(encoded []byte) (c content, err error) {
 	return c, err
 }
 
+// How a span of Markdown writes what is otherwise a span of its own.
+var (
+	markdownMention = regexp.MustCompile(`<at\s+user_id\s*=\s*"(?:@_)?([^"]*)"\s*>.*?</at>`)
+	markdownPicture = regexp.MustCompile(`!\[[^\]]*\]\(img_`)
+)
+
 // markdown keeps the marks that change what words mean: code and struck-out text confirm nothing.
 func (s span) markdown() string {
 	switch {
 	case s.Tag == "at":
 		return "@_" + strings.TrimPrefix(s.User, "@_")
+	case s.Tag == "md":
+		parts := strings.Split(s.Text, "```")
+		for outsideCode := 0; outsideCode < len(parts); outsideCode += 2 {
+			parts[outsideCode] = markdownMention.ReplaceAllString(parts[outsideCode], "@_$1")
+		}
+		return strings.Join(parts, "```")
 	case s.Tag == "a" && s.Href != s.Text:
 		return "[" + s.Text + "](" + s.Href + ")"
 	case s.Tag == "code_block":
