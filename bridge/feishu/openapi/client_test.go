@@ -2,10 +2,12 @@ package openapi
 
 import (
 	"errors"
+	"io"
 	"net/http"
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/rs/zerolog"
 
@@ -107,5 +109,22 @@ func TestSpentQuotaIsNotRetried(t *testing.T) {
 	}
 	if strings.Contains(err.Error(), server.Secret) {
 		t.Errorf("%q holds the secret", err)
+	}
+}
+
+func TestUndatedMessageCountsFromItsAcceptance(t *testing.T) {
+	server, client := start(t)
+	accepted := make(chan time.Time, 1)
+	server.Mux.HandleFunc("POST /open-apis/im/v1/messages/om_1/reply", func(w http.ResponseWriter, _ *http.Request) {
+		accepted <- time.Now()
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = io.WriteString(w, `{"code": 0, "data": {"message_id": "om_2"}}`)
+	})
+	sent, err := client.Send(t.Context(), Target{Message: "om_1"}, Text("hello"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if at := <-accepted; sent.At.Before(at) {
+		t.Errorf("it is dated %v, before it was accepted at %v", sent.At, at)
 	}
 }

@@ -92,10 +92,9 @@ func (c *Client) Send(ctx context.Context, to Target, content Content) (Sent, er
 		request.ApiPath, request.QueryParams = messages, larkcore.QueryParams{"receive_id_type": {"chat_id"}}
 	}
 	var answer struct{ Data Sent }
-	began := time.Now()
 	err := c.call(ctx, persistently, request, &answer)
 	if answer.Data.At.IsZero() {
-		answer.Data.At.Time = began
+		answer.Data.At.Time = time.Now() // any earlier, and what was written during a retry could pass for an answer
 	}
 	return answer.Data, err
 }
