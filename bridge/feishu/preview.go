@@ -53,10 +53,14 @@ func (x *exchange) showChange(e bridge.Event) error {
 	}
 	text := e.Text
 	if diff != "" {
-		if err := x.showDiff(e, title, errors.Is(err, errUnfit)); err != nil {
+		switch err := x.showDiff(e, title, errors.Is(err, errUnfit)); {
+		case err == nil:
+			text += "\n" + e.Language.Pick("The whole diff is above.", "完整的 diff 见上方。")
+		case e.Type == bridge.Published: // the commit stands, so its announcement goes out regardless
+			text += "\n" + e.Language.Pick("Its diff could not be delivered: %v", "diff 未能送达：%v", err)
+		default:
 			return err
 		}
-		text += "\n" + e.Language.Pick("The whole diff is above.", "完整的 diff 见上方。")
 	}
 	return deliver(asCard(text, card.Element{}), x.asText(strings.TrimSpace(text+"\n\n"+footer)))
 }
