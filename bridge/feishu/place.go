@@ -24,20 +24,25 @@ func (b *Bot) locate(ctx context.Context, r *request) (place, state.Anchor, erro
 		return r.button.Place, card, err
 	}
 	p := place{Chat: r.chat, Private: r.private}
-	quoted, err := b.inbox.Anchor(ctx, r.parent)
-	if !b.config.Conversations.threads(r.private) {
-		return p, quoted, err
+	quoted, quotedErr := b.inbox.Anchor(ctx, r.parent)
+	thread, threadErr := b.inbox.Anchor(ctx, r.thread)
+	if thread.Preview != "" && r.parent == r.root {
+		// All of a thread replies to its first message. If that is a preview, a later one there takes its place.
+		quoted.Preview = ""
 	}
-	if r.thread == "" {
+	err := errors.Join(quotedErr, threadErr)
+	switch {
+	case !b.config.Conversations.threads(r.private):
+	case r.thread == "":
 		// A root without a thread is only the top of a chain of quotations.
 		p.Root = cmp.Or(quoted.Root, r.message)
-		return p, quoted, err
+	default:
+		p.Root = cmp.Or(thread.Root, quoted.Root, r.root, r.message)
+		if thread.Root == "" && err == nil {
+			err = b.inbox.SaveAnchor(ctx, r.thread, state.Anchor{Root: p.Root})
+		}
 	}
-	thread, threadErr := b.inbox.Anchor(ctx, r.thread)
-	if p.Root = cmp.Or(thread.Root, quoted.Root, r.root, r.message); thread.Root == "" && threadErr == nil {
-		threadErr = b.inbox.SaveAnchor(ctx, r.thread, state.Anchor{Root: p.Root})
-	}
-	return p, quoted, errors.Join(err, threadErr)
+	return p, quoted, err
 }
 
 func (b *Bot) conversation(p place) turn.Conversation {

@@ -65,7 +65,8 @@ func (x *exchange) asFile(name, text string) form {
 	return func() error {
 		attached, err := x.bot.api.Upload(x.bot.posts, name, []byte(text))
 		if err != nil {
-			return err
+			// Its kind is dropped: whatever bars an upload, the chat may still take text.
+			return errors.New("the file could not be uploaded: " + err.Error())
 		}
 		return x.send(attached)
 	}
@@ -113,9 +114,10 @@ func (x *exchange) post(message openapi.Content) (openapi.Sent, error) {
 // anchor sees to it that answers to a post come back to this conversation, and to its preview.
 func (x *exchange) anchor(sent openapi.Sent) error {
 	b, here := x.bot, state.Anchor{Root: x.place.Root, Preview: x.showing, At: sent.At.Time}
-	if here.Root != "" && sent.Thread != "" && sent.Thread != x.thread {
+	opened := here.Root != "" && sent.Thread != x.thread
+	if sent.Thread != "" && (opened || here.Preview != "") {
 		x.thread = sent.Thread
-		if err := b.inbox.SaveAnchor(b.posts, sent.Thread, state.Anchor{Root: here.Root}); err != nil {
+		if err := b.inbox.SaveAnchor(b.posts, sent.Thread, here); err != nil {
 			return err
 		}
 	}

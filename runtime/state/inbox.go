@@ -77,7 +77,7 @@ func (in *Inbox) Leftovers(ctx context.Context) (all []Leftover, err error) {
 // An Anchor says what a reply to a message, or in a thread, is about.
 type Anchor struct {
 	Root    string         // the message that began its conversation, if one did
-	Preview turn.PreviewID // the preview that it is part of, if any
+	Preview turn.PreviewID // the preview that it is part of, if any; of a thread, one that it holds
 	At      time.Time
 }
 
