@@ -6,7 +6,6 @@
 package feishu
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,6 +29,8 @@ const (
 	drainTime = 20 * time.Second
 	// farewellTime is how long the turns that it then interrupts have to say so.
 	farewellTime = 5 * time.Second
+	// claimTime is how long Claim waits for the lock, which a Checkup holds for an instant.
+	claimTime = 500 * time.Millisecond
 )
 
 // A Bot is one app, which this process has claimed.
@@ -67,8 +68,12 @@ func Claim(home string, config Config, log zerolog.Logger) (*Bot, error) {
 	if err := os.MkdirAll(filepath.Dir(claim.Path()), 0o700); err != nil {
 		return nil, err
 	}
-	if held, err := claim.TryLock(); !held {
-		return nil, cmp.Or(err, fmt.Errorf("another amux serve is already running the bot %s; stop that one first", config.Label()))
+	waiting, cancel := context.WithTimeout(context.Background(), claimTime)
+	defer cancel()
+	if _, err := claim.TryLockContext(waiting, claimTime/20); errors.Is(err, context.DeadlineExceeded) {
+		return nil, fmt.Errorf("another amux serve is already running the bot %s; stop that one first", config.Label())
+	} else if err != nil {
+		return nil, err
 	}
 	log = log.With().Str("bot", config.Label()).Logger()
 	return &Bot{

@@ -68,7 +68,8 @@ func (x *exchange) compose(about state.Anchor) (m turn.Message, err error) {
 			"此机器人尚未对你开放。所有者可以把你的 ID（%s）加入配置中的 allow。", r.from)
 	case r.clicked():
 		// A click has no time by Feishu's clock, but it does come after its card.
-		if m.Text = r.button.Command; !m.Written.After(about.At) {
+		m.Text, m.Written = r.button.Command, time.Now()
+		if !m.Written.After(about.At) {
 			m.Written = about.At.Add(time.Millisecond)
 		}
 		return m, nil
@@ -93,7 +94,8 @@ func (x *exchange) decline(err error) {
 	}
 }
 
-func (x *exchange) apologise(err error) {
+// apologise reports whether the sender could be told.
+func (x *exchange) apologise(err error) bool {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	language := x.language()
@@ -103,7 +105,9 @@ func (x *exchange) apologise(err error) {
 	}
 	if err := x.say(text, language); err != nil {
 		x.bot.log.Error().Err(err).Msg("could not post to the chat")
+		return false
 	}
+	return true
 }
 
 func (x *exchange) language() bridge.Language {

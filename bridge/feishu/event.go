@@ -25,7 +25,7 @@ type request struct {
 	message       string // the one that was sent, recalled or clicked on
 	root, parent  string
 	thread        string
-	written       time.Time
+	written       time.Time // by Feishu's clock; a click has none
 	kind, content string
 	mentions      []mention
 	button        button
@@ -99,7 +99,7 @@ func parse(event []byte) *request {
 		pressed := body.Action.Value
 		return &request{
 			event: e.Header.Type, id: cmp.Or(e.Header.ID, uuid.NewString()), from: body.Operator.OpenID, human: true,
-			chat: cmp.Or(body.Context.Chat, pressed.Place.Chat), message: body.Context.Message, written: time.Now(), button: pressed,
+			chat: cmp.Or(body.Context.Chat, pressed.Place.Chat), message: body.Context.Message, button: pressed,
 		}
 	default:
 		return &request{

@@ -86,14 +86,14 @@ func (x *exchange) mark() (unmark func()) {
 	}
 }
 
-// finish follows the request's last event. One that a shutdown kept from its turn is left for the next start.
+// finish follows the request's last event. What a shutdown kept from being done
+// is left for the next start: the turn, or telling its sender that it was cut short.
 func (x *exchange) finish() {
-	b := x.bot
-	shutdown := errors.Is(context.Cause(x.life), errShutdown)
-	if shutdown && x.begun {
-		x.apologise(errCutShort)
+	b, settled := x.bot, true
+	if errors.Is(context.Cause(x.life), errShutdown) {
+		settled = x.begun && x.apologise(errCutShort)
 	}
-	if !shutdown || x.begun {
+	if settled {
 		if err := b.inbox.Finish(b.posts, x.request.id); err != nil {
 			b.log.Error().Err(err).Msg("could not record a message as answered")
 		}

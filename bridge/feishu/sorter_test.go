@@ -7,6 +7,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"amux/bridge/feishu/openapi"
 )
 
 func TestSorterUndoesOvertaking(t *testing.T) {
@@ -38,6 +40,25 @@ func TestSorterUndoesOvertaking(t *testing.T) {
 		<-released
 		if !slices.Equal(got, want) {
 			t.Errorf("got %d requests, want the %d new ones in the order of writing", len(got), len(want))
+		}
+	})
+}
+
+func TestClickKeepsItsPlaceWhateverTheClocks(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		for _, skew := range []time.Duration{-time.Hour, time.Hour} {
+			s, written := newSorter(), time.Now().Add(skew)
+			click := parse([]byte(`{"header": {"event_type": "` + openapi.ButtonClicked + `"}}`))
+			want := []*request{{written: written}, click, {written: written.Add(time.Millisecond)}}
+			for _, r := range want {
+				s.add(r) <- true
+			}
+			s.close()
+			var got []*request
+			s.release(func(r *request) { got = append(got, r) })
+			if !slices.Equal(got, want) {
+				t.Errorf("with Feishu's clock off by %v, the click is number %d of 3", skew, slices.Index(got, click)+1)
+			}
 		}
 	})
 }
