@@ -111,3 +111,6 @@ func parse(event []byte) *request {
 }
 
 func (r *request) clicked() bool { return r.event == openapi.ButtonClicked }
+
+// continuesThread reports whether the message's parent is merely the first of its thread, as it is for all there.
+func (r *request) continuesThread() bool { return r.thread != "" && r.parent == r.root }

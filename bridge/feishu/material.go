@@ -13,7 +13,41 @@ import (
 
 	"amux/bridge/feishu/internal/card"
 	"amux/bridge/feishu/openapi"
+	"amux/runtime/turn"
 )
+
+// material is what came with the sender's own words.
+func (x *exchange) material(ctx context.Context, said content, in turn.Conversation) (string, error) {
+	var parts []string
+	if x.quotes(ctx, in) {
+		parts = append(parts, x.bot.quotation(ctx, x.request.parent))
+	}
+	if said.file.Key != "" {
+		file, err := x.bot.attachment(ctx, x.request.message, said.file)
+		if err != nil {
+			return "", err
+		}
+		parts = append(parts, file)
+	}
+	if said.pictures > 0 {
+		parts = append(parts, "[amux] The message also has pictures or video, which amux cannot pass on. Say so if they matter.")
+	}
+	return strings.Join(parts, "\n\n"), nil
+}
+
+// quotes reports whether the agent needs the message that this one replies to. In
+// a thread that is always the first, which is news only to a Session that begins now.
+func (x *exchange) quotes(ctx context.Context, in turn.Conversation) bool {
+	r := x.request
+	if r.parent == "" {
+		return false
+	}
+	if x.place.Root == "" || !r.continuesThread() {
+		return true
+	}
+	last, _ := x.bot.store.LastSession(ctx, in.Key) // after an error, the context is given twice at worst
+	return last.ID == ""
+}
 
 // attachment fetches a text file, and sets it out for the agent.
 func (b *Bot) attachment(ctx context.Context, message string, f file) (string, error) {

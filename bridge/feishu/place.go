@@ -26,8 +26,8 @@ func (b *Bot) locate(ctx context.Context, r *request) (place, state.Anchor, erro
 	p := place{Chat: r.chat, Private: r.private}
 	quoted, quotedErr := b.inbox.Anchor(ctx, r.parent)
 	thread, threadErr := b.inbox.Anchor(ctx, r.thread)
-	if thread.Preview != "" && r.parent == r.root {
-		// All of a thread replies to its first message. If that is a preview, a later one there takes its place.
+	if thread.Preview != "" && r.continuesThread() {
+		// If a thread began on a preview's card, a later preview in it takes that one's place.
 		quoted.Preview = ""
 	}
 	err := errors.Join(quotedErr, threadErr)

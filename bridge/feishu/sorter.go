@@ -74,28 +74,3 @@ func (s *sorter) take() (first waiting, ok bool) {
 	}
 	return first, false
 }
-
-// lanes keep each conversation's requests in order while their attachments are
-// fetched, without holding up any other conversation.
-type lanes struct {
-	mu   sync.Mutex
-	last map[place]chan struct{}
-}
-
-// join returns a channel that closes once everyone ahead has left, or nil if nobody is ahead.
-func (l *lanes) join(p place) (ahead <-chan struct{}, leave func()) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.last == nil {
-		l.last = map[place]chan struct{}{}
-	}
-	mine := make(chan struct{})
-	ahead, l.last[p] = l.last[p], mine
-	return ahead, func() {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		if close(mine); l.last[p] == mine {
-			delete(l.last, p)
-		}
-	}
-}

@@ -40,6 +40,7 @@ type App struct{ ID, Secret, BaseURL string }
 type Client struct {
 	app App
 	sdk *larkcore.Config
+	log zerolog.Logger
 
 	// The SDK's own cache is shared by the process, and keeps a token that Feishu has rejected.
 	mu      sync.Mutex
@@ -49,7 +50,7 @@ type Client struct {
 
 // New returns a Client. It makes no call.
 func New(app App, log zerolog.Logger) *Client {
-	return &Client{app: app, sdk: &larkcore.Config{
+	return &Client{app: app, log: log, sdk: &larkcore.Config{
 		BaseUrl: app.BaseURL, AppId: app.ID, AppSecret: app.Secret, AppType: larkcore.AppTypeSelfBuilt,
 		HttpClient:   boundedClient{&http.Client{Timeout: requestTimeout}},
 		Serializable: &larkcore.DefaultSerialization{},

@@ -43,7 +43,6 @@ func Reconnecting() backoff.BackOff {
 // some, and give up after others. The SDK also prints one line on stdout.
 func (c *Client) Listen(ctx context.Context, handle Handler) {
 	var (
-		log    = c.sdk.Logger.(sdkLog).log
 		events = dispatch(handle)
 		delay  = Reconnecting()
 		client *ws.Client
@@ -53,7 +52,7 @@ func (c *Client) Listen(ctx context.Context, handle Handler) {
 		if client == nil {
 			client = ws.NewClient(c.app.ID, c.app.Secret, ws.WithDomain(c.app.BaseURL), ws.WithEventHandler(events),
 				ws.WithLogger(c.sdk.Logger), ws.WithAutoReconnect(false), ws.WithOnReady(func() {
-					log.Info().Msg("connected")
+					c.log.Info().Msg("connected")
 					client = nil
 					delay.Reset()
 				}))
@@ -66,7 +65,7 @@ func (c *Client) Listen(ctx context.Context, handle Handler) {
 			err = &Error{Status: http.StatusOK, Code: refused.Code, Message: refused.Msg}
 		}
 		wait := delay.NextBackOff()
-		log.Warn().Str("error", c.redact(err.Error(), "")).Stringer("retry_in", wait.Round(time.Millisecond)).Msg("not connected")
+		c.log.Warn().Str("error", c.redact(err.Error(), "")).Stringer("retry_in", wait.Round(time.Millisecond)).Msg("not connected")
 		select {
 		case <-ctx.Done():
 			return

@@ -125,7 +125,6 @@ func (c *Client) Download(ctx context.Context, message, key string) (data []byte
 
 // A Stored message is one that was read back from a chat.
 type Stored struct {
-	ID      string `json:"message_id"`
 	Type    string `json:"msg_type"`
 	Deleted bool
 	Body    struct{ Content string }
