@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
 	"amux/testdata/standin/feishu"
 )
@@ -183,6 +184,11 @@ var tenantActions = map[string]func(s *script, t *tenant, args []string){
 	},
 	"recovers": func(_ *script, t *tenant, _ []string) { t.Recover() },
 	"revokes":  func(_ *script, t *tenant, _ []string) { t.RevokeToken() },
+	"skews": func(s *script, t *tenant, args []string) {
+		ahead, err := time.ParseDuration(args[0])
+		s.Check(err)
+		t.Skew(ahead)
+	},
 	"drops": func(s *script, t *tenant, _ []string) {
 		t.Drop()
 		t.until(s, "amux to reconnect", func() bool { return t.Connected() > 0 })

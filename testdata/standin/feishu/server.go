@@ -40,6 +40,7 @@ type Server struct {
 	changed chan struct{} // closed and replaced whenever there is something new to wait for
 	serial  int
 	clock   time.Time
+	skew    time.Duration
 	token   string
 	faults  []*Fault
 	calls   []Call
@@ -115,6 +116,13 @@ func (s *Server) RevokeToken() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.token = ""
+}
+
+// Skew sets Feishu's clock this far ahead of the machine's.
+func (s *Server) Skew(ahead time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.skew, s.clock = ahead, time.Time{}
 }
 
 // A Call is one HTTP request, as "METHOD PATH BODY".
@@ -210,7 +218,7 @@ func (s *Server) newID(prefix string) string {
 
 // now is Feishu's clock, which never gives the same millisecond twice.
 func (s *Server) now() time.Time {
-	s.clock = time.UnixMilli(max(time.Now().UnixMilli(), s.clock.UnixMilli()+1))
+	s.clock = time.UnixMilli(max(time.Now().Add(s.skew).UnixMilli(), s.clock.UnixMilli()+1))
 	return s.clock
 }
 
