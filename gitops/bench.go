@@ -18,6 +18,7 @@ const benchConfig = `[core]
 	quotePath = false
 	looseCompression = 1
 	fsync = none
+	createObject = rename
 [fastimport]
 	unpackLimit = 0
 `
@@ -34,12 +35,13 @@ type bench struct {
 	dir      string
 	worktree git.Git
 	trees    *git.TreeWriter
+	written  map[git.ID]bool // root trees that git has, with all that is under them
 }
 
 // onBench gives work a bench. Writing its few files is quicker than git init.
 func (l *Library) onBench(ctx context.Context, work func(*bench) error) error {
 	return l.inScratch(func(dir string) error {
-		b := &bench{dir: dir}
+		b := &bench{dir: dir, written: map[git.ID]bool{}}
 		b.Git, b.worktree = l.git.Bare(b.path("git")), l.git.In(b.path("work"))
 		err := skills.Files{
 			"HEAD":                    {Data: []byte("ref: " + mainRef + "\n")},

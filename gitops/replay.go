@@ -44,6 +44,7 @@ func (b *bench) replay(ctx context.Context, base Revision, o *outcome) error {
 	if err == nil && got != want.String() {
 		return disagreement(got, want)
 	}
+	b.written[want] = true
 	return err
 }
 
@@ -75,6 +76,10 @@ func (b *bench) writeSlice(o *outcome, root git.ID) (git.ID, error) {
 // graft has git write a root tree and the folders that list its Units. Git has
 // the Units themselves already, from origin or from the replay.
 func (b *bench) graft(o *outcome, root git.ID) error {
+	if b.written[root] {
+		return nil
+	}
+	b.written[root] = true
 	var ids []git.ID
 	for _, name := range unitFolders {
 		node, err := o.files(root).Lookup(name)
