@@ -98,11 +98,13 @@ func TestPublishSurvivesAFaultAtEveryStep(t *testing.T) {
 	line, err := json.Marshal(request{p.Base, p.Tree, "first", "second"})
 	succeed(t, err)
 
-	for _, fault := range []trap.Fault{trap.FullDisk, trap.LostReply, trap.KillBefore, trap.KillAfter} {
+	// Until the commit is built, the last two faults come to the same as the first two.
+	const commitTree = 11
+	for fault, first := range map[trap.Fault]int{trap.FullDisk: 1, trap.KillAfter: 1, trap.LostReply: commitTree, trap.KillBefore: commitTree} {
 		t.Run(fault.Name, func(t *testing.T) {
 			t.Parallel()
 			var broken []string
-			for n := 1; ; n++ {
+			for n := first; ; n++ {
 				s := template.copy(t)
 				cmd := publisher(s)
 				cmd.Stdin = strings.NewReader(string(line))
@@ -119,7 +121,7 @@ func TestPublishSurvivesAFaultAtEveryStep(t *testing.T) {
 					}
 				})
 			}
-			if steps := strings.Join(broken, " "); !strings.Contains(steps, "apply apply") || !strings.Contains(steps, "update-ref repack") {
+			if steps := strings.Join(broken, " "); !strings.Contains(steps, "commit-tree pack-objects update-ref repack") {
 				t.Errorf("only these steps were broken: %s", steps)
 			}
 		})

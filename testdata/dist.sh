@@ -31,7 +31,7 @@ check "$work/$name/amux" v9.9.9 "$work/$name/docs/demo.sh"
 git clone -q --no-tags "file://$root" "$work/clone"
 git -C "$work/clone" -c tag.gpgSign=false tag v1.2.3
 GOBIN=$work/make $MAKE -s -C "$work/clone" install
-(cd "$work/clone" && GOBIN=$work/go CGO_ENABLED=0 go install ./cmd/amux)
+(cd "$work/clone" && GOBIN=$work/go CGO_ENABLED=0 go install -buildvcs=true ./cmd/amux)
 mv "$work/clone/docs/demo.sh" "$work"
 rm -rf "$work/clone"
 check "$work/make/amux" v1.2.3 "$work/demo.sh"
