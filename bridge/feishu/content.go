@@ -75,9 +75,10 @@ func readPost(encoded []byte) (c content, err error) {
 	for _, row := range p.Content {
 		text.WriteByte('\n')
 		for _, s := range row {
-			if s.Tag == "img" || s.Tag == "media" {
+			switch s.Tag {
+			case "img", "media":
 				c.pictures++
-			} else if s.Tag == "md" {
+			case "md":
 				c.pictures += len(markdownPicture.FindAllString(s.Text, -1))
 			}
 			text.WriteString(s.markdown())
