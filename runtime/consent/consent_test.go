@@ -15,6 +15,8 @@ var confirmations = []string{
 	"publish", "Publish!", "Confirm publication.", "LGTM, ship it", "PUBLISH IT 🚀", "ｐｕｂｌｉｓｈ", "@amux publish",
 	"Yes, please publish the changes. Thanks!", "Looks good to me — go ahead and publish", "let’s publish", "👍🏽 publish\r\n",
 	"I confirm the publication", "approved, publish", "确认发布", "好的，发布吧", "@小助手 确认发布！", "@bot确认发布", "可以发布了", "没问题，发布~", "请发布，谢谢", "確認發佈",
+	"Confirm and publish", "Great work, publish it. Thanks a lot!", "That's perfect, ship the change", "publish it then", "publish :rocket:",
+	"确认并发布", "没问题了，发布吧", "确认无误，发布这次修改", "沒問題，請發佈，謝謝", "确认发布[赞]", "[THUMBSUP] publish", "确认发布@bot",
 }
 
 func TestClassify(t *testing.T) {
@@ -28,6 +30,7 @@ func TestClassify(t *testing.T) {
 			"publish after fixing the typo", "publish if tests pass", "publish tomorrow", "改完再发布", "等下发布",
 			`"publish"`, "'publish'", "`publish`", "> publish", "“确认发布”", "「发布」", "~~publish~~", "he said publish",
 			"publish and add a rule", "publish\nand make it shorter", "发布，然后加一条规则", "pub\u200blish", "publish bob@example.com",
+			"可以发布对吧", "发布好了", "我发布", "then publish", "publish and", "❝publish❞", "publish [later]", "publish [No]", "@小助手先测试再 发布",
 			strings.Repeat("publish ", 1000),
 		},
 	} {

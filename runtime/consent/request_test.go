@@ -17,6 +17,11 @@ func TestRequestsToEvaluate(t *testing.T) {
 		"Evaluate the changes: one easy case and one hard one.", "Evaluate local/reviewer.", "Compare the two versions",
 		"对比一下新旧版本", "评估一下", "测试一下这个改动", "帮我验证一下修改", "请评估这次修改的效果", "先别发布，测一下", "改完后对比一下",
 		"让它更严格，然后评估一下", "做个 A/B 测试", "能不能测试一下新版本？", "用两个例子对比一下新旧版本", "评估一下改动。",
+		"Verify that the change works.", "Test whether the new version is better", "How does the new version compare to the old one?",
+		"Run a quick test", "I'd like an evaluation of this change", "Evaluate the reviewer", "Evaluate the changes you made", "Test it thoroughly",
+		"@amux: evaluate the changes", "Looks good but test it first", "Don't publish but test it", "We should test this change", "Evaluate it once more",
+		"验证一下这次的改动", "和旧版本对比一下", "新旧版本对比一下", "对比一下修改前后的效果", "验证一下是否有效", "請評估這個修改", "帮我 evaluate 一下",
+		"评估一下改动但先别发布", "对比一下新旧版本看看有没有区别",
 		strings.Repeat("Some pasted text. ", 2000) + "Evaluate the changes.",
 	}
 	others := []string{
@@ -27,11 +32,14 @@ func TestRequestsToEvaluate(t *testing.T) {
 		"Do not publish and test it.", "confirm test", "publish", "> Evaluate the changes.", "I already tested it.",
 		"优化一下", "让它检查测试覆盖率", "不要评估", "不用测试了", "别对比了", "让它验证输入", "测试覆盖率更重要", "确认测试", "加一条：评估一下改动",
 		"告诉它先读代码，测试一下改动", "比较严格",
+		"Have it read the diff and test the change.", "I'll read it and test it.", "No need to evaluate, test, or compare", "Test the update logic.",
+		"Create an expert that can review and test the changes", "Tell it to skip style but test the changes.", "Test it on Friday myself", "Test it only if I ask",
+		"验证改动的步骤要写进提示词", "测试改动不需要", "用不着测试", "测试效果不好", "加一条规则，验证是否为空", "我自己测试一下",
 	}
 	for want, texts := range map[bool][]string{true: requests, false: others} {
 		for _, text := range texts {
-			if got := Requests(text); got != want {
-				t.Errorf("Requests(%.80q) = %t", text, got)
+			if got := requestsEvaluation(text); got != want {
+				t.Errorf("requestsEvaluation(%.80q) = %t", text, got)
 			}
 		}
 	}

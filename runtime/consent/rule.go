@@ -13,7 +13,8 @@ const (
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (r *Rule) UnmarshalText(text []byte) error {
-	if *r = Rule(text); *r != Explicit && *r != AnyLaterTurn {
+	*r = Rule(text)
+	if *r != Explicit && *r != AnyLaterTurn {
 		return fmt.Errorf("%q is not a confirmation rule; use %s or %s", text, Explicit, AnyLaterTurn)
 	}
 	return nil

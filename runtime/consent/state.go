@@ -75,7 +75,7 @@ func (s State) Bind(m turn.Message) Binding {
 		return Binding{}
 	}
 	b := Binding{Answer: Classify(m.Text), plan: s.Plan, preview: s.Shown.ID, written: m.Written}
-	b.Evaluate = b.Answer == Other && Requests(m.Text)
+	b.Evaluate = b.Answer == Other && requestsEvaluation(m.Text)
 	if m.About != "" {
 		b.preview, b.named = m.About, true
 	}
