@@ -54,7 +54,8 @@ func wholeLines(text string, room int) string {
 func leading[T any](items []T, room int) []T {
 	kept := []T{}
 	for _, item := range items {
-		if room -= len(encode(item)) + 1; room < 0 {
+		room -= len(encode(item)) + 1
+		if room < 0 {
 			break
 		}
 		kept = append(kept, item)

@@ -65,7 +65,8 @@ func (p *page) addCatalog(reading authoring.Reading, at cursor) cursor {
 		}
 	}
 	p.Experts, p.Skills = leading(experts, pageRoom), []skills.Name{}
-	if at.item += len(p.Experts); at.item >= len(reading.Experts) {
+	at.item += len(p.Experts)
+	if at.item >= len(reading.Experts) {
 		p.Skills = leading(reading.Skills[at.item-len(reading.Experts):], pageRoom-len(encode(p.Experts)))
 		at.item += len(p.Skills)
 	}

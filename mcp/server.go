@@ -82,11 +82,14 @@ func (r Runtime) tools() []server.ServerTool {
 // offer lists only the tools that are of use to the calling process. It guards
 // nothing: each handler refuses for itself, and says why.
 func offer(ctx context.Context, _ any, _ *sdk.ListToolsRequest, listed *sdk.ListToolsResult) {
-	useful := []string{readTool.Name, changeTool.Name, runTool.Name, compareTool.Name, waitTool.Name}
-	if caller := callerOf(ctx); caller.Task() != "" {
-		if useful = []string{runTool.Name, waitTool.Name}; caller.Agent.Author {
-			useful = []string{sourceTool.Name, reviseTool.Name}
-		}
+	var useful []string
+	switch caller := callerOf(ctx); {
+	case caller.Task() == "":
+		useful = []string{readTool.Name, changeTool.Name, runTool.Name, compareTool.Name, waitTool.Name}
+	case caller.Agent.Author:
+		useful = []string{sourceTool.Name, reviseTool.Name}
+	default:
+		useful = []string{runTool.Name, waitTool.Name}
 	}
 	listed.Tools = slices.DeleteFunc(slices.Clone(listed.Tools), func(tool sdk.Tool) bool { return !slices.Contains(useful, tool.Name) })
 }

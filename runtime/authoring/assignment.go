@@ -11,6 +11,7 @@ import (
 
 	"amux/gitops"
 	"amux/gitops/refusal"
+	"amux/runtime/consent"
 	"amux/runtime/turn"
 	"amux/skills"
 )
@@ -140,14 +141,17 @@ func (a *Assignment) revise(ctx context.Context, r *round, patch string, expecte
 	if !slices.Contains(e.policy.InPlace, a.target) || !p.wordsOnly() {
 		return OutcomePreviewed, base.Revision, r.desk.hold(ctx, r, p)
 	}
-	if err := r.desk.moveOn(ctx, r, p.record().Change()); err != nil {
+	if err := r.desk.endEvaluation(ctx, anyChange); err != nil {
 		return "", "", err
 	}
 	revision, err := e.commit(ctx, a.parent, p.edit, p.record(), p.preview.ID)
-	if err == nil {
-		r.post(turn.Published{Preview: p.preview.ID, Target: a.target, Revision: revision, Running: a.parent.Expert == a.target, Unseen: &p.preview})
+	if err != nil {
+		return "", "", err
 	}
-	return OutcomePublished, revision, err
+	// A preview of another expert is still owed to the owner.
+	r.withdraw(func(change consent.Change) bool { return change.Target == a.target })
+	r.post(turn.Published{Preview: p.preview.ID, Target: a.target, Revision: revision, Running: a.parent.Expert == a.target, Unseen: &p.preview})
+	return OutcomePublished, revision, nil
 }
 
 // wordsOnly reports whether a proposal changes nothing but its expert's

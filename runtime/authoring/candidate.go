@@ -67,10 +67,14 @@ func (e *Editor) Candidate(caller turn.Caller) *Candidate {
 		return nil
 	}
 	d := e.desk(caller.Session)
-	d.dropCandidate(func(c *Candidate) bool { return time.Now().After(c.expires) })
+	d.expire(time.Now())
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return d.candidate
+}
+
+func (d *desk) expire(now time.Time) {
+	d.dropCandidate(func(c *Candidate) bool { return now.After(c.expires) })
 }
 
 // dropCandidate ends the candidate if it matches, and reports whether it did.
@@ -88,8 +92,11 @@ func (d *desk) dropCandidate(matches func(*Candidate) bool) bool {
 func (e *Editor) Cleanup(ctx context.Context, caller turn.Caller, token string) (bool, error) {
 	return within(ctx, e, caller, func(_ context.Context, r *round) (bool, error) {
 		signed, err := e.verify(caller, token)
-		live := e.Candidate(caller)
-		return err == nil && r.desk.dropCandidate(func(c *Candidate) bool { return c == live && c.receipt == signed.ID() }), err
+		if err != nil {
+			return false, err
+		}
+		r.desk.expire(time.Now())
+		return r.desk.dropCandidate(func(c *Candidate) bool { return c.receipt == signed.ID() }), nil
 	})
 }
 
@@ -108,7 +115,7 @@ func (e *Editor) Reap(now time.Time) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for _, d := range e.desks {
-		d.dropCandidate(func(c *Candidate) bool { return now.After(c.expires) })
+		d.expire(now)
 	}
 }
 

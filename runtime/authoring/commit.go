@@ -83,6 +83,7 @@ func (e *Editor) alreadyPublished(ctx context.Context, caller turn.Caller, r *ro
 func (r *round) announce(ctx context.Context, caller turn.Caller, shown consent.Shown, revision gitops.Revision) {
 	r.published = true
 	r.post(turn.Published{Preview: shown.ID, Target: shown.Target, Revision: revision, Running: caller.Expert == shown.Target})
+	r.withdraw(func(change consent.Change) bool { return change == shown.Change() })
 	// The commit stands either way, and a record left behind cannot make a second.
 	_ = r.desk.clear(ctx)
 }

@@ -64,17 +64,17 @@ func (d *desk) clear(ctx context.Context) error {
 
 // moveOn ends whatever was under way for another change than this one.
 func (d *desk) moveOn(ctx context.Context, r *round, to consent.Change) error {
-	d.dropCandidate(func(c *Candidate) bool { return c.Change != to })
-	d.mu.Lock()
-	if r.plan != nil && r.plan.record.Change != to {
-		r.plan = nil
-	}
-	if r.last != nil && r.last.record().Change() != to {
-		r.last = nil
-	}
-	waiting := d.consent.Plan
-	d.mu.Unlock()
-	if !waiting.Waiting() || waiting.Change == to {
+	other := func(change consent.Change) bool { return change != to }
+	r.withdraw(other)
+	return d.endEvaluation(ctx, other)
+}
+
+func anyChange(consent.Change) bool { return true }
+
+// endEvaluation ends the candidate and the waiting plan, if they are of such a change.
+func (d *desk) endEvaluation(ctx context.Context, matches func(consent.Change) bool) error {
+	d.dropCandidate(func(c *Candidate) bool { return matches(c.Change) })
+	if plan := d.state().Plan; !plan.Waiting() || !matches(plan.Change) {
 		return nil
 	}
 	return d.step(ctx, func(s *consent.State) { s.Plan = consent.Plan{} })

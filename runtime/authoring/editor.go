@@ -109,7 +109,7 @@ func (e *Editor) News(session turn.SessionID) []string {
 	defer d.mu.Unlock()
 	news := d.news
 	d.news = nil
-	if p := d.shown; p != nil && !p.byAgent && p.change.Patch != "" && d.round != nil && d.round.binding.Evaluate {
+	if p := d.shown; p != nil && p.lendable() && d.round != nil && d.round.binding.Evaluate {
 		action := map[turn.Operation]Action{turn.Create: Create, turn.Edit: Update}[p.operation]
 		news = append(news, fmt.Sprintf("The owner is looking at a change that you did not write. To evaluate it, preview with no patch, "+
 			"operation %s, target_ref %s, base_revision %s and\npreview_receipt: %s", action, p.target, p.preview.Base, p.receipt))

@@ -27,17 +27,15 @@ func (e *Editor) Apply(ctx context.Context, caller turn.Caller, target skills.Re
 		if err != nil {
 			return err
 		}
-		request := requestFor(base, target)
-		request.Patch = patch
-		return e.proposeNow(ctx, caller, r, e.patching(request))
+		return e.proposeNow(ctx, caller, r, e.patching(requestFor(base, target, patch)))
 	})
 }
 
-func requestFor(base *gitops.View, target skills.Ref) Request {
+func requestFor(base *gitops.View, target skills.Ref, patch string) Request {
 	if _, exists := base.Pack.Profile(target.Name); exists {
-		return Request{Action: Update, Target: target}
+		return Request{Action: Update, Target: target, Patch: patch}
 	}
-	return Request{Action: Create, Target: target}
+	return Request{Action: Create, Target: target, Patch: patch}
 }
 
 // Edit hands the files of target, or the template if it is new, to change, and
@@ -48,7 +46,7 @@ func (e *Editor) Edit(ctx context.Context, caller turn.Caller, target skills.Ref
 		if err != nil {
 			return err
 		}
-		request := requestFor(base, target)
+		request := requestFor(base, target, "")
 		if err := request.checkTarget(); err != nil {
 			return err
 		}

@@ -62,13 +62,24 @@ func (e *Editor) screen(ctx context.Context, caller turn.Caller, base *gitops.Vi
 	return author.mayRead(caller, labelling.Of(unitsOf(base, edit.target.Name)...).With(source))
 }
 
+// drawsOn returns the Units that an edit changes, and those of its target.
+func (edit edit) drawsOn(result *gitops.Preview) []skills.Unit {
+	return append(unitsOf(result.After, edit.target.Name), result.Units...)
+}
+
 // mayShow refuses a result that draws on what its author may not read, or that this chat may not see.
 func (edit edit) mayShow(caller turn.Caller, result *gitops.Preview) error {
-	units := append(unitsOf(result.After, edit.target.Name), result.Units...)
+	units := edit.drawsOn(result)
 	if err := edit.author.mayRead(caller, result.Before.Pack.Labelling().Of(units...)); err != nil {
 		return err
 	}
 	return caller.MaySee(result.After.Pack.Labelling().Of(units...))
+}
+
+// lendable reports whether p is a patch that the Session's agent did not write,
+// and may be given. Text that is about to become confidential may not.
+func (p *proposal) lendable() bool {
+	return !p.byAgent && p.change.Patch != "" && len(p.result.After.Pack.Labelling().Of(p.drawsOn(p.result)...)) == 0
 }
 
 // leaks lists the ways in which an edit would make something less confidential,
@@ -80,10 +91,11 @@ func (edit edit) leaks(result *gitops.Preview) (reasons []refusal.Reason) {
 	before, after := result.Before.Pack.Labelling(), result.After.Pack.Labelling()
 	for _, unit := range result.Units {
 		name, isProfile := unit.Profile()
-		lost := before[unit].Without(after[unit])
-		if missing := edit.author.knows.Without(after[unit]); isProfile && len(lost) > 0 {
+		lost, missing := before[unit].Without(after[unit]), edit.author.knows.Without(after[unit])
+		switch {
+		case isProfile && len(lost) > 0:
 			add("%s would lose the label %s; keep it", local(name), lost)
-		} else if len(missing) > 0 && len(lost) == 0 && holds(result.After, unit) {
+		case len(missing) > 0 && len(lost) == 0 && holds(result.After, unit):
 			add("%s does not carry the label %s, and the author of this change has read what does; make the change in a /new Session", unit, missing)
 		}
 		if !isProfile {
@@ -142,7 +154,8 @@ func (e *Editor) Admit(ctx context.Context, caller turn.Caller, expert *gitops.S
 	read := d.state().Read
 	if caller.Task() == "" && caller.MaySee(read) != nil {
 		return refusal.New(refusal.NotAuthorized, "This Session has read something confidential, so it answers only an owner, in private. An owner can send /new.")
-	} else if read.Covers(labels) {
+	}
+	if read.Covers(labels) {
 		return nil
 	}
 	return d.step(ctx, func(s *consent.State) { s.Read = s.Read.With(labels) })

@@ -21,9 +21,7 @@ func (e *Editor) Override(ctx context.Context, caller turn.Caller, target skills
 	}
 	var waived []refusal.Reason
 	write := func(ctx context.Context, base *gitops.View) (edit, error) {
-		request := requestFor(base, target)
-		request.Patch = patch
-		edit, err := e.patching(request)(ctx, base)
+		edit, err := e.patching(requestFor(base, target, patch))(ctx, base)
 		edit.waived = waived
 		return edit, err
 	}

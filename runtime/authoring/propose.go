@@ -17,13 +17,16 @@ type edit struct {
 	operation      turn.Operation
 	target, source skills.Ref
 	change         gitops.Change
-	subject        string           // of the commit, if the paths that it changes say too little
-	trailers       []gitops.Trailer // besides those of every commit
-	origins        []origin         // that it gives to experts
-	from           string           // the origin that its operation is about
-	warnings       []skills.Warning // besides those of every preview
 	author         author
 	waived         []refusal.Reason // what a person has accepted that it breaks
+
+	// What its preview and its commit say, besides what every one does.
+	warnings []skills.Warning
+	subject  string // if the paths that it changes say too little
+	trailers []gitops.Trailer
+
+	origins []origin // that it gives to experts
+	from    string   // the origin that its operation is about
 }
 
 // A writer makes its edit against base. It runs again if main moves before the
@@ -90,10 +93,11 @@ func (e *Editor) proposeRequest(ctx context.Context, caller turn.Caller, r *roun
 		return nil, err
 	}
 	p, err := e.propose(ctx, caller, base, agentOf(r.desk).writing(e.patching(request)), request.Action)
-	if err == nil {
-		p.byAgent = true
+	if err != nil {
+		return nil, err
 	}
-	return p, err
+	p.byAgent = true
+	return p, nil
 }
 
 // proposeNow previews a writer that is no agent's against main as it is now.
@@ -139,9 +143,8 @@ func (e *Editor) propose(ctx context.Context, caller turn.Caller, base *gitops.V
 	return &proposal{
 		edit: edit, write: write, subject: subject(edit, result.Paths), receipt: signed, result: result,
 		preview: turn.Preview{
-			ID: signed.ID(), Operation: edit.operation, Target: edit.target, Source: edit.source,
+			ID: signed.ID(), Operation: edit.operation, Target: edit.target, Source: edit.source, Origin: edit.from,
 			Base: base.Revision, Tree: result.After.Tree, Diff: result.Diff, Stat: result.Stat, Warnings: result.Warnings,
-			Origin: edit.from,
 		},
 	}, nil
 }

@@ -25,6 +25,13 @@ type Selection struct {
 	At     Moment
 }
 
+func (s Selection) check() error {
+	if !s.Target.IsZero() && s.Target.Namespace != skills.Local || !s.Source.IsZero() && s.Source.Namespace != skills.Builtin {
+		return refusal.New(refusal.InvalidRequest, "Name a local expert in target_ref, or a builtin one in source_ref.")
+	}
+	return nil
+}
+
 // A Reading is the catalog, or the files that a patch would apply to.
 type Reading struct {
 	At      Moment
@@ -55,6 +62,9 @@ func (e *Editor) Read(ctx context.Context, caller turn.Caller, s Selection) (Rea
 }
 
 func (e *Editor) read(ctx context.Context, caller turn.Caller, reader author, s Selection) (Reading, error) {
+	if err := s.check(); err != nil {
+		return Reading{}, err
+	}
 	local, err := e.packAt(ctx, skills.Local, s.At.Local)
 	if err != nil {
 		return Reading{}, err
@@ -100,10 +110,8 @@ func (s Selection) shelf(local, builtin pack) (shelf, error) {
 	switch {
 	case s.Target.IsZero() && s.Source.IsZero():
 		return shelf{pack: local}, nil
-	case s.Target.IsZero() && s.Source.Namespace == skills.Builtin:
+	case s.Target.IsZero():
 		view, ref = builtin, s.Source
-	case s.Target.Namespace != skills.Local:
-		return shelf{}, refusal.New(refusal.InvalidRequest, "Name a local expert in target_ref, or a builtin one in source_ref.")
 	default:
 		added, err := Request{Action: s.Action, Target: s.Target, Source: s.Source}.start(local.View, builtin.View)
 		if err != nil || added != nil {

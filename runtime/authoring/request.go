@@ -22,7 +22,8 @@ const (
 
 // UnmarshalText implements encoding.TextUnmarshaler. Empty text is no Action.
 func (a *Action) UnmarshalText(text []byte) error {
-	switch *a = Action(text); *a {
+	*a = Action(text)
+	switch *a {
 	case "", Create, Fork, Update:
 		return nil
 	}

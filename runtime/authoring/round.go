@@ -79,6 +79,18 @@ func (r *round) post(p turn.Post) {
 	}
 }
 
+// withdraw keeps the round's preview and its plan from being posted, if they are of such a change.
+func (r *round) withdraw(matches func(consent.Change) bool) {
+	r.desk.mu.Lock()
+	defer r.desk.mu.Unlock()
+	if r.plan != nil && matches(r.plan.record.Change) {
+		r.plan = nil
+	}
+	if r.last != nil && matches(r.last.record().Change()) {
+		r.last = nil
+	}
+}
+
 // End closes a turn whose Life is over. It announces what was published, and
 // shows the last preview and plan if the turn ended normally.
 func (e *Editor) End(ctx context.Context, caller turn.Caller, normally bool) error {

@@ -1,7 +1,6 @@
 package hub
 
 import (
-	"cmp"
 	"context"
 	"strings"
 
@@ -16,6 +15,9 @@ import (
 // that the agent knows nothing of is amux's own to carry out.
 func (t *Turn) Answer(ctx context.Context) error {
 	h, s := t.hub, t.conversation.session
+	if err := t.claim(ctx); err != nil {
+		return err
+	}
 	if h.options.Editor.Confirming(s.ID, t.job.binding) {
 		return h.options.Editor.PublishShown(ctx, t.caller)
 	}
@@ -49,9 +51,7 @@ func (t *Turn) Answer(ctx context.Context) error {
 			t.post(ctx, turn.ConversationLost)
 		}
 	}
-	err = h.update(ctx, s, func(s *state.Session) {
-		s.Revision, s.AgentSession, s.BeganBy = expert.Revision, process.ID(), cmp.Or(s.BeganBy, t.caller.Sender.ID)
-	})
+	err = h.update(ctx, s, func(s *state.Session) { s.Revision, s.AgentSession = expert.Revision, process.ID() })
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -100,6 +101,12 @@ func (h *Hub) Authenticate(token string) (turn.Caller, error) { return h.starter
 
 // Tasks runs the Tasks of the Hub's callers.
 func (h *Hub) Tasks() *task.Runner { return h.tasks }
+
+// StopIdlest ends the agent of whichever of these Sessions has been idle longest,
+// to make room where they run. It reports false if none of them is idle.
+func (h *Hub) StopIdlest(sessions []string) bool {
+	return h.agents.stopIdlest(func(id turn.SessionID) bool { return slices.Contains(sessions, string(id)) })
+}
 
 // reap frees expired candidates, and stops idle agents and conversations, which come back on demand.
 func (h *Hub) reap() {

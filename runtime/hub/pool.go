@@ -57,7 +57,7 @@ func (p *pool) take(ctx context.Context, id turn.SessionID, waiting func()) (*la
 			p.busy++
 			return nil, nil
 		default:
-			p.dismiss(p.idlest())
+			p.dismiss(p.idlest(everyone))
 		}
 	}
 }
@@ -79,9 +79,12 @@ func (p *pool) give(id turn.SessionID, agent *launch.Agent) {
 	})}
 }
 
-func (p *pool) idlest() (idlest *idler) {
-	for _, i := range p.idle {
-		if idlest == nil || i.since.Before(idlest.since) {
+func everyone(turn.SessionID) bool { return true }
+
+// idlest returns the agent of those Sessions that has been idle longest, if any is idle.
+func (p *pool) idlest(among func(turn.SessionID) bool) (idlest *idler) {
+	for id, i := range p.idle {
+		if among(id) && (idlest == nil || i.since.Before(idlest.since)) {
 			idlest = i
 		}
 	}
@@ -98,11 +101,18 @@ func (p *pool) dismiss(i *idler) {
 
 // stop ends the Session's agent, if it has an idle one.
 func (p *pool) stop(id turn.SessionID) {
+	p.stopIdlest(func(other turn.SessionID) bool { return other == id })
+}
+
+// stopIdlest ends the idlest agent of those Sessions, and reports whether there was one.
+func (p *pool) stopIdlest(among func(turn.SessionID) bool) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if i := p.idle[id]; i != nil {
+	i := p.idlest(among)
+	if i != nil {
 		p.dismiss(i)
 	}
+	return i != nil
 }
 
 // stopIdle ends every agent whose last turn was no later than cutoff.

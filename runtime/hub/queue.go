@@ -92,7 +92,8 @@ func (h *Hub) enqueue(ctx context.Context, j *job) error {
 	}
 	j.binding = h.options.Editor.Bind(c.session.ID, j.message)
 	j.life, j.end = context.WithCancel(ctx)
-	if c.queue = append(c.queue, j); len(c.queue) == 1 {
+	c.queue = append(c.queue, j)
+	if len(c.queue) == 1 {
 		h.running.Go(func() { h.drain(c, j) })
 	}
 	return nil
@@ -110,7 +111,11 @@ func (h *Hub) Stop(ctx context.Context, in turn.Conversation, sender turn.Sender
 	if err != nil {
 		return Stopped{}, err
 	}
-	if err := c.session.mayEnd(in, sender); err != nil {
+	beganBy := c.session.BeganBy
+	if beganBy == "" && len(c.queue) > 0 { // the first message has only just arrived
+		beganBy = c.queue[0].message.Sender.ID
+	}
+	if err := mayEnd(in, beganBy, sender); err != nil {
 		return Stopped{}, err
 	}
 	for _, j := range c.queue {
@@ -146,7 +151,7 @@ func (h *Hub) run(c *conversation, j *job) {
 		Conversation: j.message.Conversation, Outlet: j.outlet, Expert: c.session.Expert, Life: j.life,
 	}}
 	h.options.Editor.Begin(t.caller, j.binding)
-	err := j.handle(j.life, t)
+	err := t.handle(j.life)
 	h.tasks.EndTurn(j.life, t.caller.Turn, err == nil)
 	stopped := j.life.Err() != nil
 	j.end()

@@ -101,8 +101,8 @@ func (h *Hub) update(ctx context.Context, s *session, change func(*state.Session
 }
 
 // mayEnd refuses anyone but an owner and whoever began the conversation.
-func (s *session) mayEnd(in turn.Conversation, sender turn.Sender) error {
-	if sender.Role == turn.Owner || !in.Shared && s.BeganBy != "" && s.BeganBy == sender.ID {
+func mayEnd(in turn.Conversation, beganBy string, sender turn.Sender) error {
+	if sender.Role == turn.Owner || !in.Shared && beganBy != "" && beganBy == sender.ID {
 		return nil
 	}
 	return refusal.New(refusal.NotAuthorized, "Only an owner, or whoever began this thread, may do this. Ask one of them.")

@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"cmp"
 	"context"
 
 	"amux/gitops"
@@ -20,9 +21,24 @@ type Turn struct {
 // Caller is the turn's authority, for calls that the Handler makes itself.
 func (t *Turn) Caller() turn.Caller { return t.caller }
 
+func (t *Turn) handle(ctx context.Context) error {
+	if t.caller.IsOwner() {
+		if err := t.claim(ctx); err != nil {
+			return err
+		}
+	}
+	return t.job.handle(ctx, t)
+}
+
+// claim makes the sender the one who began the conversation, unless someone has.
+// Any message of an owner's does that, and anyone else's prompt.
+func (t *Turn) claim(ctx context.Context) error {
+	return t.hub.update(ctx, t.conversation.session, func(s *state.Session) { s.BeganBy = cmp.Or(s.BeganBy, t.caller.Sender.ID) })
+}
+
 // New ends the Session and begins another with the same expert, as it is now.
 func (t *Turn) New(ctx context.Context) error {
-	if err := t.conversation.session.mayEnd(t.caller.Conversation, t.caller.Sender); err != nil {
+	if err := mayEnd(t.caller.Conversation, t.conversation.session.BeganBy, t.caller.Sender); err != nil {
 		return err
 	}
 	return t.replaceSession(ctx, t.caller.Expert)

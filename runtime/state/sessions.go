@@ -19,7 +19,7 @@ type Session struct {
 	Conversation string
 	Expert       skills.Ref
 	Revision     gitops.Revision // empty until its first launch
-	BeganBy      string          // the sender of its conversation's first prompt
+	BeganBy      string          // the sender who began its conversation
 	AgentSession string          // the agent's own id for it, to resume by
 	ToldOf       string          // the digest of the newer expert that it was last told of
 }

@@ -23,12 +23,13 @@ func (r *Runner) child(ctx context.Context, caller turn.Caller, request Request,
 	if err != nil {
 		return err
 	}
+	t.tied, t.assignment = true, assignment
 	expert, err := r.find(ctx, caller, request.Expert, nil)
 	if err != nil {
 		return err
 	}
 	request.Isolation = Fresh
-	wish, err := request.wish(caller)
+	wish, err := request.wish(caller, nil)
 	if err != nil {
 		return err
 	}
@@ -36,18 +37,18 @@ func (r *Runner) child(ctx context.Context, caller turn.Caller, request Request,
 	if err != nil {
 		return err
 	}
-	if terms.Permission = skills.ReadOnly; terms.Reach() > skills.ReadOnly {
+	terms.Permission = skills.ReadOnly
+	if terms.Reach() > skills.ReadOnly {
 		return refusal.New(refusal.NotAuthorized, "The author child may have no shell, and the agent %s cannot be confined. "+
 			"The owner can use /edit, or make the default agent one that can.", terms.Placement.Agent)
 	}
 
 	j := newJob(caller, expert, terms, request.Parameters).asking(fmt.Sprintf("%s\n\nhandle: %s", request.Prompt, assignment.Handle))
 	j.Task, j.Author = t.Result.ID, true
-	t.tied, t.assignment = true, assignment
 	t.Result.Revision, t.Result.Model, t.Result.Worker = expert.Revision, terms.Model, terms.Placement.Worker
 	t.work = func(ctx context.Context) Result {
 		result, run := t.Result, r.execute(ctx, caller, j)
-		result.Status, result.Outcome = turn.Succeeded, new(assignment.Outcome(run.answered))
+		result.Status, result.Outcome = turn.Succeeded, t.outcome(run.answered)
 		if !run.answered {
 			result.Status, result.Reason = run.Status, "The author child did not finish. outcome says what it had done by then."
 			r.options.Log.Warn().Str("reason", run.Reason).Msg("the author child did not finish")
@@ -55,6 +56,14 @@ func (r *Runner) child(ctx context.Context, caller turn.Caller, request Request,
 		return result
 	}
 	return nil
+}
+
+// outcome is nil unless t is the author child. finished says that it ended normally.
+func (t *task) outcome(finished bool) *authoring.Outcome {
+	if t.assignment == nil {
+		return nil
+	}
+	return new(t.assignment.Outcome(finished))
 }
 
 // Assignment returns the work of the author child that is calling.

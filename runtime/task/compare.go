@@ -3,6 +3,7 @@ package task
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"sync"
@@ -127,11 +128,10 @@ func (c *comparison) arrange(ctx context.Context, trial Trial) (err error) {
 		return err
 	}
 	repeats := cmp.Or(trial.Repeats, defaultRepeats)
-	wish, err := trial.wish(c.caller)
-	if err == nil && c.candidate.Plan != nil {
+	if c.candidate.Plan != nil {
 		repeats = cmp.Or(trial.Repeats, 1)
-		wish, err = trial.under(c.candidate.Plan)
 	}
+	wish, err := trial.wish(c.caller, c.candidate.Plan)
 	if err != nil {
 		return err
 	}
@@ -141,12 +141,14 @@ func (c *comparison) arrange(ctx context.Context, trial Trial) (err error) {
 		c.judge, err = c.runner.judge(ctx, c.caller, sides[0].Placement.Worker, trial.Parameters)
 	}
 	c.report = turn.Report{Target: c.candidate.Change.Target, Agent: sides.agents(), Model: sides[0].Model}
-	if refusal.Is(err, refusal.NoAgent) {
-		if c.report.Verdict, c.report.Reason = turn.Inconclusive, err.Error(); refusal.From(err) == errNoSharedModel {
-			c.report.Verdict = turn.Incomparable
-		}
+	switch {
+	case errors.Is(err, errNoSharedModel):
+		c.report.Verdict, c.report.Reason = turn.Incomparable, err.Error()
 		return nil
-	} else if err != nil {
+	case refusal.Is(err, refusal.NoAgent):
+		c.report.Verdict, c.report.Reason = turn.Inconclusive, err.Error()
+		return nil
+	case err != nil:
 		return err
 	}
 	c.baseline, c.changed = newJob(c.caller, versions[0], sides[0], trial.Parameters), newJob(c.caller, versions[1], sides[1], trial.Parameters)

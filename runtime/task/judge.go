@@ -98,7 +98,8 @@ func rule(pair *turn.Pair, judges [2]execution) {
 			verdicts[i] = turn.BaselineBetter
 		}
 	}
-	if pair.Verdict, pair.Basis = verdicts[0], turn.ByJudge; verdicts[0] != verdicts[1] {
+	pair.Verdict, pair.Basis = verdicts[0], turn.ByJudge
+	if verdicts[0] != verdicts[1] {
 		pair.Verdict, pair.Basis = turn.Tie, turn.ByFlip
 	}
 }

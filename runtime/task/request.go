@@ -31,7 +31,8 @@ const (
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (i *Isolation) UnmarshalText(text []byte) error {
-	if *i = Isolation(text); *i != "" && *i != Fresh && *i != Worktree {
+	*i = Isolation(text)
+	if *i != "" && *i != Fresh && *i != Worktree {
 		return fmt.Errorf("%q is not an isolation; use %s or %s", text, Fresh, Worktree)
 	}
 	return nil
@@ -50,10 +51,13 @@ func (p Parameters) timeout() time.Duration {
 	return cmp.Or(time.Duration(p.Seconds*float64(time.Second)), defaultTimeout)
 }
 
-// wish checks the parameters, and fills in the place.
-func (p Parameters) wish(caller turn.Caller) (launch.Wish, error) {
+// wish checks the parameters, and fills in the place. Under a plan, it is as that was posted.
+func (p Parameters) wish(caller turn.Caller, plan *authoring.ConfirmedPlan) (launch.Wish, error) {
 	if p.Seconds < 0 || p.Seconds > maxTimeout.Seconds() {
 		return launch.Wish{}, refusal.New(refusal.InvalidRequest, "timeout_s is from 1 to %.0f. Leave it out for %.0f.", maxTimeout.Seconds(), defaultTimeout.Seconds())
+	}
+	if plan != nil {
+		return p.under(plan)
 	}
 	worker := caller.Conversation.Worker
 	if p.Worker != "" && p.Worker != worker && !caller.IsOwner() {
@@ -77,7 +81,8 @@ func (p Parameters) under(plan *authoring.ConfirmedPlan) (launch.Wish, error) {
 func checkPrompt(prompt string) error {
 	if strings.TrimSpace(prompt) == "" {
 		return refusal.New(refusal.InvalidRequest, "The prompt is empty. Say what the expert should do.")
-	} else if len(prompt) > maxPrompt {
+	}
+	if len(prompt) > maxPrompt {
 		return refusal.New(refusal.TooLarge, "A prompt holds %d MiB at most. Put longer material in the workspace.", maxPrompt>>20)
 	}
 	return nil

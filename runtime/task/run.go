@@ -26,13 +26,15 @@ func (r *Runner) Run(ctx context.Context, caller turn.Caller, request Request) (
 	if err := checkPrompt(request.Prompt); err != nil {
 		return Result{}, err
 	}
-	plan := r.plain
+	setUp := r.plain
 	if request.Expert == authoring.AuthorChild || !request.Target.IsZero() {
-		plan = r.child
+		setUp = r.child
 	}
 	t := newTask(caller)
-	if err := plan(ctx, caller, request, t); refusal.Is(err, refusal.NoAgent) {
-		t.work = func(context.Context) Result { return Result{Status: turn.Failed, Reason: err.Error()} }
+	if err := setUp(ctx, caller, request, t); refusal.Is(err, refusal.NoAgent) {
+		t.work = func(context.Context) Result {
+			return Result{Status: turn.Failed, Reason: err.Error(), Outcome: t.outcome(false)}
+		}
 	} else if err != nil {
 		return Result{}, err
 	}
@@ -49,11 +51,12 @@ func (r *Runner) plain(ctx context.Context, caller turn.Caller, request Request,
 	if err != nil {
 		return err
 	}
-	wish, err := request.wish(caller)
+	var plan *authoring.ConfirmedPlan
 	evaluated := candidate != nil && (expert == candidate.Changed || expert == candidate.Baseline)
-	if err == nil && evaluated && candidate.Plan != nil {
-		wish, err = request.under(candidate.Plan)
+	if evaluated {
+		plan = candidate.Plan
 	}
+	wish, err := request.wish(caller, plan)
 	if err != nil {
 		return err
 	}
@@ -198,7 +201,8 @@ func (r *Runner) ask(ctx context.Context, caller turn.Caller, j job, e *executio
 	e.Output, err = process.Prompt(ctx, caller, j.prompt, func(u agent.Update) {
 		if !j.transcript {
 			return
-		} else if u.Tool != "" {
+		}
+		if u.Tool != "" {
 			fmt.Fprintf(&transcript, "\n[tool: %s]\n", u.Tool)
 		}
 		transcript.WriteString(u.Text)

@@ -140,7 +140,8 @@ func (r *Runner) admit(caller turn.Caller, t *task) error {
 	// Under the lock, either the turn is live or EndTurn is still to come.
 	if err := caller.Live(); err != nil {
 		return err
-	} else if r.closed {
+	}
+	if r.closed {
 		return errShutdown
 	}
 	unfinished := 0
