@@ -37,8 +37,9 @@ func ownerIn(ctx context.Context) turn.Caller {
 
 func accepting(turn.Preview, []refusal.Reason) (bool, error) { return true, nil }
 
-// replacing returns the patch that gives an expert this profile.yaml, creating it if need be.
-func replacing(ctx context.Context, e *Editor, name skills.Name, profile string) string {
+// replacing returns the patch that gives local/dba this profile.yaml, creating it if need be.
+func replacing(ctx context.Context, e *Editor, profile string) string {
+	const name = "dba"
 	path := string(skills.ProfileUnit(name)) + "/profile.yaml"
 	before, err := skills.ReadUnits(must(e.base(ctx)).FS, skills.ProfileUnit(name))
 	if err != nil {

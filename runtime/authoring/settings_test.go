@@ -16,9 +16,9 @@ const (
 
 func TestAValueStoredAfterThePreviewStopsThePublish(t *testing.T) {
 	ctx, e, dba := t.Context(), openEditor(t, t.TempDir()), local("dba")
-	before := must(e.Override(ctx, ownerIn(ctx), dba, replacing(ctx, e, "dba", wideTone), accepting))
+	before := must(e.Override(ctx, ownerIn(ctx), dba, replacing(ctx, e, wideTone), accepting))
 
-	_, err := e.Override(ctx, ownerIn(ctx), dba, replacing(ctx, e, "dba", narrowTone), func(turn.Preview, []refusal.Reason) (bool, error) {
+	_, err := e.Override(ctx, ownerIn(ctx), dba, replacing(ctx, e, narrowTone), func(turn.Preview, []refusal.Reason) (bool, error) {
 		return true, e.Set(ctx, ownerIn(ctx), dba, "tone", "blunt")
 	})
 	if reasons := refusal.From(err).Reasons; len(reasons) != 1 || reasons[0].Kind != refusal.Settings || must(e.base(ctx)).Revision != before {
@@ -30,7 +30,7 @@ func TestOfASetAndAPublishThatRaceExactlyOneWins(t *testing.T) {
 	ctx, home, dba := t.Context(), t.TempDir(), local("dba")
 	publisher, setter := openEditor(t, home), openEditor(t, home)
 	for range 5 {
-		_, _ = publisher.Override(ctx, ownerIn(ctx), dba, replacing(ctx, publisher, "dba", wideTone), accepting) // no change, if the set won
+		_, _ = publisher.Override(ctx, ownerIn(ctx), dba, replacing(ctx, publisher, wideTone), accepting) // no change, if the set won
 		if err := setter.Unset(ctx, ownerIn(ctx), dba, "tone"); err != nil {
 			t.Fatal(err)
 		}
@@ -38,7 +38,7 @@ func TestOfASetAndAPublishThatRaceExactlyOneWins(t *testing.T) {
 			setting sync.WaitGroup
 			set     error
 		)
-		_, published := publisher.Override(ctx, ownerIn(ctx), dba, replacing(ctx, publisher, "dba", narrowTone), func(turn.Preview, []refusal.Reason) (bool, error) {
+		_, published := publisher.Override(ctx, ownerIn(ctx), dba, replacing(ctx, publisher, narrowTone), func(turn.Preview, []refusal.Reason) (bool, error) {
 			setting.Go(func() {
 				for range 20 {
 					if set = setter.Set(ctx, ownerIn(ctx), dba, "tone", "kind"); set != nil {
@@ -61,7 +61,7 @@ func TestAPublishDoesNotOutliveItsGrant(t *testing.T) {
 	before := must(e.base(ctx)).Revision
 	life, end := context.WithCancel(ctx)
 	defer end()
-	_, err := e.Override(ctx, ownerIn(life), local("dba"), replacing(ctx, e, "dba", wideTone), func(turn.Preview, []refusal.Reason) (bool, error) {
+	_, err := e.Override(ctx, ownerIn(life), local("dba"), replacing(ctx, e, wideTone), func(turn.Preview, []refusal.Reason) (bool, error) {
 		end()
 		return true, nil
 	})

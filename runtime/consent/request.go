@@ -2,6 +2,7 @@ package consent
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -81,14 +82,9 @@ func requestsEvaluation(text string) bool {
 		text = text[:maxRequest] + "…" + text[len(text)-maxRequest:]
 	}
 	text = material.ReplaceAllString(dropMentions(fold(text)), " … ")
-	for _, sentence := range sentenceEnd.Split(text, -1) {
-		for _, topic := range turnOfTopic.Split(sentence, -1) {
-			if asks(topic) {
-				return true
-			}
-		}
-	}
-	return false
+	return slices.ContainsFunc(sentenceEnd.Split(text, -1), func(sentence string) bool {
+		return slices.ContainsFunc(turnOfTopic.Split(sentence, -1), asks)
+	})
 }
 
 func asks(topic string) bool {
