@@ -128,7 +128,7 @@ func (r *round) confirmed(ctx context.Context, p *proposal, c *Candidate, test T
 	r.desk.mu.Lock()
 	defer r.desk.mu.Unlock()
 	r.planned, r.plan = true, &plan{
-		record: consent.Plan{Change: c.Change, Terms: terms},
+		record: consent.Plan{ID: p.preview.ID, Change: c.Change, Terms: terms},
 		post: turn.Plan{
 			Preview: p.preview, Cases: test.Cases, Impact: test.Impact, Runs: 2 * len(test.Cases),
 			Agent: conditions.Agent, Model: conditions.Model, Worker: conditions.Worker, Permission: conditions.Reach,

@@ -48,7 +48,7 @@ func TestRequestsToEvaluate(t *testing.T) {
 func TestAPlanAndAPreviewAreConfirmedApart(t *testing.T) {
 	posted := time.Unix(10, 0)
 	change := Change{Tree: "a"}
-	state := State{Shown: Shown{ID: "p", At: posted}, Plan: Plan{Change: change, Terms: "terms", At: posted}}
+	state := State{Shown: Shown{ID: "p", At: posted}, Plan: Plan{ID: "plan", Change: change, Terms: "terms", At: posted}}
 	say := func(s State, text string, at int64) Binding {
 		return s.Bind(turn.Message{Sender: turn.Sender{Role: turn.Owner}, Text: text, Written: time.Unix(at, 0)})
 	}
@@ -69,6 +69,12 @@ func TestAPlanAndAPreviewAreConfirmedApart(t *testing.T) {
 	yes := say(state, "confirm test", 11)
 	if state.Allows(yes, Change{Tree: "b"}, "terms") || state.Allows(yes, change, "other terms") {
 		t.Error("a confirmation passes to another plan")
+	}
+	for about, want := range map[turn.PreviewID]bool{"plan": true, "p": true, "an earlier plan": false} {
+		b := state.Bind(turn.Message{Sender: turn.Sender{Role: turn.Owner}, Text: "confirm test", Written: time.Unix(11, 0), About: about})
+		if got := state.Allows(b, change, "terms"); got != want {
+			t.Errorf("a confirmation that quotes %q allows the test: %t", about, got)
+		}
 	}
 	if state.Allows(say(state, "confirm test", 9), change, "terms") || state.Allows(say(State{}, "confirm test", 11), change, "terms") {
 		t.Error("a plan is confirmed by a message that came before it")

@@ -19,7 +19,8 @@ type State struct {
 
 // A Plan is the one test that awaits confirmation. The zero Plan is none.
 type Plan struct {
-	Change Change `json:"change"`
+	ID     turn.PreviewID `json:"id"` // of the diff that it was posted with
+	Change Change         `json:"change"`
 	// Terms is a digest of all else that was posted.
 	Terms string `json:"terms"`
 	// At is when its last part was delivered. It is zero until then.
@@ -104,5 +105,6 @@ func (s State) Confirms(b Binding, rule Rule) bool {
 // this change on these terms.
 func (s State) Allows(b Binding, change Change, terms string) bool {
 	same := func(p Plan) bool { return p.Change == change && p.Terms == terms }
-	return b.Answer == Test && same(b.plan) && same(s.Plan) && !s.Plan.At.IsZero() && b.written.After(s.Plan.At)
+	quotesAnother := b.named && b.preview != b.plan.ID && b.preview != s.Shown.ID
+	return b.Answer == Test && !quotesAnother && same(b.plan) && same(s.Plan) && !s.Plan.At.IsZero() && b.written.After(s.Plan.At)
 }
