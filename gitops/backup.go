@@ -49,12 +49,31 @@ func (l *Library) Backup(ctx context.Context, file string, attach func(dir strin
 		if err != nil {
 			return err
 		}
+		if err := l.tryBundle(ctx, dir); err != nil {
+			return fmt.Errorf("the backup would not unpack, so %s was left alone (%w); run `amux admin verify`", file, err)
+		}
 		return writeArchive(file, dir)
 	})
 	if err != nil {
 		return "", err
 	}
 	return Revision(head.String()), nil
+}
+
+// tryBundle unpacks the bundle in dir and throws the result away. Git copies packed
+// objects into one unread, so damage would otherwise show only at a recovery.
+func (l *Library) tryBundle(ctx context.Context, dir string) error {
+	trial := filepath.Join(dir, "trial.git")
+	if err := l.initOrigin(ctx, trial); err != nil {
+		return err
+	}
+	return errors.Join(unbundle(ctx, l.git.Bare(trial), dir), os.RemoveAll(trial))
+}
+
+// unbundle fetches every ref of the bundle in dir, of which main has to be one.
+func unbundle(ctx context.Context, into git.Git, dir string) error {
+	_, err := into.Run(ctx, nil, "fetch", "-q", "--no-write-fetch-head", filepath.Join(dir, bundleName), mainRef+":"+mainRef, "refs/*:refs/*")
+	return err
 }
 
 func checkReplaceable(file string) error {
@@ -109,7 +128,7 @@ func Recover(ctx context.Context, home, file string, log zerolog.Logger, check f
 	}
 	backup, err := archive.Open(file)
 	if err != nil {
-		return fmt.Errorf("read %s: %w", file, err)
+		return fmt.Errorf("%s cannot be used (%w); name a file that `amux admin backup` wrote", file, err)
 	}
 	defer backup.Close()
 	err = l.createOrigin(ctx, origin, func(fresh git.Git, dir string) error {
@@ -117,11 +136,10 @@ func Recover(ctx context.Context, home, file string, log zerolog.Logger, check f
 		if err := os.CopyFS(attached, backup); err != nil {
 			return fmt.Errorf("unpack %s: %w", file, err)
 		}
-		bundle := filepath.Join(attached, bundleName)
-		if _, err := fresh.Run(ctx, nil, "fetch", "-q", "--no-write-fetch-head", bundle, mainRef+":"+mainRef, "refs/*:refs/*"); err != nil {
+		if err := unbundle(ctx, fresh, attached); err != nil {
 			return fmt.Errorf("unpack %s: %w", file, err)
 		}
-		return errors.Join(os.Remove(bundle), check(attached))
+		return errors.Join(os.Remove(filepath.Join(attached, bundleName)), check(attached))
 	})
 	if errors.Is(err, fs.ErrExist) && !absent(origin) {
 		return occupied

@@ -48,10 +48,7 @@ func (l *Library) prepareOrigin(ctx context.Context, dir string, first func() sk
 func (l *Library) createOrigin(ctx context.Context, dir string, fill func(fresh git.Git, freshDir string) error) error {
 	return l.inScratch(func(scratch string) error {
 		fresh := filepath.Join(scratch, "origin.git")
-		if _, err := l.git.Run(ctx, nil, "init", "-q", "--bare", "--template=", "--object-format=sha1", "-b", "main", fresh); err != nil {
-			return err
-		}
-		if err := appendConfig(filepath.Join(fresh, "config")); err != nil {
+		if err := l.initOrigin(ctx, fresh); err != nil {
 			return err
 		}
 		if err := fill(l.git.Bare(fresh), fresh); err != nil {
@@ -68,8 +65,12 @@ func (l *Library) createOrigin(ctx context.Context, dir string, fill func(fresh 
 	})
 }
 
-// appendConfig sets originConfig in a new repository without a git for each line.
-func appendConfig(path string) error {
+// initOrigin makes an empty repository, and sets originConfig without a git for each line.
+func (l *Library) initOrigin(ctx context.Context, dir string) error {
+	if _, err := l.git.Run(ctx, nil, "init", "-q", "--bare", "--template=", "--object-format=sha1", "-b", "main", dir); err != nil {
+		return err
+	}
+	path := filepath.Join(dir, "config")
 	config, err := os.ReadFile(path)
 	if err != nil {
 		return err
@@ -86,7 +87,7 @@ func (l *Library) configure(ctx context.Context, dir string) error {
 	origin := l.git.Bare(dir)
 	listing, err := origin.Run(ctx, nil, "config", "--local", "--list")
 	if err != nil {
-		return fmt.Errorf("%s cannot be read as a git repository (%w); if it is damaged, move it away and run `amux admin recover FILE`", dir, err)
+		return unreadable(dir, err)
 	}
 	set := strings.Split(string(listing), "\n")
 	switch {
@@ -115,6 +116,10 @@ func (l *Library) configure(ctx context.Context, dir string) error {
 		}
 		return nil
 	})
+}
+
+func unreadable(origin string, err error) error {
+	return fmt.Errorf("%s cannot be read (%w); if it is damaged, move it away and run `amux admin recover FILE`", origin, err)
 }
 
 // syncPath makes a file durable, or the names in a folder, which git leaves to chance.

@@ -74,7 +74,7 @@ func (l *Library) check(ctx context.Context, change Change) (*Preview, *outcome,
 	if _, exists := pack.Profile(change.Target); report.OK() && change.Target != "" && !exists {
 		return nil, nil, refusal.New(refusal.ForbiddenPath, "A patch may not delete the expert that it changes. Keep %s/.", skills.ProfileUnit(change.Target))
 	}
-	if findings := append(report.Findings, o.hiddenControls()...); len(findings) > 0 {
+	if findings := slices.Concat(report.Findings, o.hiddenControls()); len(findings) > 0 {
 		return nil, nil, violation(findings, "The result would break the Contract, so nothing was changed. Mend every finding, and try again.")
 	}
 

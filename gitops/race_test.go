@@ -104,9 +104,9 @@ func TestRacingProcessesUnderKillsAreLinearizable(t *testing.T) {
 
 	last := prompt(t, current(t, r.open(t)))
 	now := int64(time.Since(r.began))
-	history := append(r.history, porcupine.Operation{Input: request{}, Output: &answer{Prompt: last}, Call: now, Return: now})
-	if verdict := porcupine.CheckOperationsTimeout(register, history, time.Minute); verdict != porcupine.Ok {
-		t.Errorf("the history of %d operations is %s", len(history), verdict)
+	r.history = append(r.history, porcupine.Operation{Input: request{}, Output: &answer{Prompt: last}, Call: now, Return: now})
+	if verdict := porcupine.CheckOperationsTimeout(register, r.history, time.Minute); verdict != porcupine.Ok {
+		t.Errorf("the history of %d operations is %s", len(r.history), verdict)
 	}
 	log, won, lost, unknown := strings.Split(r.id("", "log", "--format=%H %s", "main"), "\n"), 0, 0, 0
 	for _, op := range r.history {

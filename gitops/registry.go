@@ -42,7 +42,7 @@ func (l *Library) openRegistry(ctx context.Context, namespace skills.Namespace, 
 	r.served = r.recall()
 	if _, _, err := r.sync(ctx); err != nil {
 		r.objects.Close()
-		return nil, err
+		return nil, unreadable(r.dir, err)
 	}
 	r.storeIndex()
 	return r, nil

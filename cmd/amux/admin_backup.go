@@ -41,9 +41,9 @@ func recoverCommand() *cobra.Command {
 			if err := h.openLibrary(ctx); err != nil {
 				return fmt.Errorf("the library is in place, and the next command will finish the recovery: %w", err)
 			}
-			view, err := h.library.Current(ctx, skills.Local)
+			status, err := h.library.Status(ctx, skills.Local)
 			if err == nil {
-				say("Recovered revision %s, its history and the settings from %s.", view.Revision, source)
+				say("Recovered revision %s, its history and the settings from %s.", status.Main, source)
 			}
 			return err
 		})),

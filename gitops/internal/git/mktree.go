@@ -28,9 +28,10 @@ func (w *TreeWriter) Write(tree Tree) (_ ID, err error) {
 	var line []byte
 	for _, entry := range tree {
 		kind := " blob "
-		if entry.Mode == Folder {
+		switch entry.Mode {
+		case Folder:
 			kind = " tree "
-		} else if entry.Mode == Submodule {
+		case Submodule:
 			kind = " commit "
 		}
 		line = append(strconv.AppendUint(line[:0], uint64(entry.Mode), 8), kind...)
