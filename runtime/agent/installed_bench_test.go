@@ -5,6 +5,7 @@ package agent
 import (
 	"context"
 	"encoding/json"
+	"log/slog"
 	"os/exec"
 	"syscall"
 	"testing"
@@ -61,6 +62,7 @@ func startByHand(b *testing.B, local *Local, config Config, spec Spec) time.Dura
 	agent.Dir, agent.Env, agent.SysProcAttr = dirs.workspace, local.environment(config, plan.env), &syscall.SysProcAttr{Setpgid: true}
 	ignore := func(context.Context, string, json.RawMessage) (any, *acp.RequestError) { return nil, nil }
 	rpc := acp.NewConnection(ignore, must(agent.StdinPipe()), must(agent.StdoutPipe()))
+	rpc.SetLogger(slog.New(slog.DiscardHandler))
 
 	began := time.Now()
 	must(0, agent.Start())
