@@ -27,6 +27,7 @@ type About struct {
 type configOption struct {
 	ID       acp.SessionConfigId `json:"id"`
 	Category string              `json:"category"`
+	Current  any                 `json:"currentValue"` // a string, unless the option is a switch
 	Choices  []choice            `json:"options"`
 }
 
@@ -83,7 +84,7 @@ func (o configOption) names(configured []string) []string {
 }
 
 func (c *Conn) choose(ctx context.Context, option configOption, category, value string) error {
-	if value == "" {
+	if value == "" || c.process.Setup.Preset && option.Current == option.valueFor(value) { // a preset takes its time, even to change nothing
 		return nil
 	}
 	err := c.rpc.SendRequestNoResult(ctx, acp.AgentMethodSessionSetConfigOption,
