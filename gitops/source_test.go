@@ -86,7 +86,7 @@ func TestFetchingAPrivateRepository(t *testing.T) {
 	routes.Handle("/plain/", http.StripPrefix("/plain", http.FileServer(http.Dir(dir))))
 	routes.HandleFunc("/silent/", func(_ http.ResponseWriter, r *http.Request) { close(reached); <-r.Context().Done() })
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if user, password, _ := r.BasicAuth(); user == "me" && password == "s3cret" || user == "s3cret" {
+		if user, password, _ := r.BasicAuth(); user == "me" && password == "s3cret" {
 			routes.ServeHTTP(w, r)
 			return
 		}
@@ -113,7 +113,7 @@ func TestFetchingAPrivateRepository(t *testing.T) {
 			t.Errorf("with the login %q: %v", login, err)
 		}
 	}
-	for _, typed := range []string{at("me:s3cret@", "/smart/kit"), at("s3cret@", "/smart/kit"), at("me:s3cret@", "/plain/kit/.git")} {
+	for _, typed := range []string{at("me:s3cret@", "/smart/kit"), at("me:s3cret@", "/plain/kit/.git")} {
 		if err := fetch(t.Context(), typed); err != nil {
 			t.Errorf("%s: %v", typed, err)
 		}
@@ -129,7 +129,7 @@ func TestFetchingAPrivateRepository(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Setenv("GIT_SSH_COMMAND", filepath.Join(dir, "ssh"))
-	for _, typed := range []string{at("", "/smart/kit"), "git@localhost:kit"} {
+	for _, typed := range []string{at("", "/smart/kit"), at("me@", "/smart/kit"), "git@localhost:kit"} {
 		if err := fetch(t.Context(), typed); err != nil {
 			t.Errorf("%s: %v", typed, err)
 		}

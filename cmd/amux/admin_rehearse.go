@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -98,26 +99,24 @@ func (r *rehearsal) try(ctx context.Context, twin *home) error {
 	}
 	settings, err := twin.editor.Settings(ctx, owner(ctx), r.target)
 	for _, setting := range settings {
-		r.settings = append(r.settings, bridge.English.Setting(setting))
+		r.settings = append(r.settings, "Afterwards, "+bridge.English.Setting(setting))
 	}
 	return err
 }
 
 func (r *rehearsal) print(ctx context.Context) error {
-	text := fmt.Sprintf("On a copy of the home, this change to %s gave the tree %s.", r.target, r.preview.Tree)
+	above := []string{fmt.Sprintf("On a copy of the home, this change to %s gave the tree %s.", r.target, r.preview.Tree)}
 	for _, warning := range r.preview.Warnings {
-		text += "\n" + bridge.English.Warning(warning)
+		above = append(above, bridge.English.Warning(warning))
 	}
-	footer := "It breaks nothing."
+	below := []string{"It breaks nothing."}
 	if len(r.reasons) > 0 {
-		footer = "It breaks:"
+		below = []string{"It breaks:"}
 	}
 	for _, reason := range r.reasons {
-		footer += "\n" + bridge.Reason(reason)
+		below = append(below, bridge.Reason(reason))
 	}
-	for _, setting := range r.settings {
-		footer += "\nAfterwards, " + setting
-	}
+	text, footer := strings.Join(above, "\n"), strings.Join(append(below, r.settings...), "\n")
 	_, err := terminal.NewPrinter(os.Stdout).Show(ctx, bridge.Event{Type: bridge.Preview, Text: text, Preview: &r.preview, Footer: footer})
 	return err
 }
