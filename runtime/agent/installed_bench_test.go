@@ -19,6 +19,7 @@ import (
 // same agent with the same settings, started by hand up to its session/new.
 // setup-ms is amux's work before the agent runs, which the agent's own noise does not touch.
 func BenchmarkInstalledStart(b *testing.B) {
+	const settle = 500 * time.Millisecond // for the last agent's children to finish dying
 	for _, name := range presetNames() {
 		b.Run(name, func(b *testing.B) {
 			s, spec := newStage(b, name), expert()
@@ -28,7 +29,9 @@ func BenchmarkInstalledStart(b *testing.B) {
 			startByHand(b, local.Local, s.config, spec) // fills the caches
 			var own, whole time.Duration
 			for b.Loop() {
+				time.Sleep(settle)
 				own += startByHand(b, local.Local, s.config, spec)
+				time.Sleep(settle)
 				began := time.Now()
 				conn := must(Start(b.Context(), local, spec, zerolog.Nop()))
 				whole += time.Since(began)
