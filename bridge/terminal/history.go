@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"regexp"
 
 	"github.com/google/renameio/v2"
 )
@@ -16,6 +17,9 @@ const (
 	historyLength = 1000     // entries that the file is cut to, once it has twice as many
 	maxEntry      = 16 << 10 // a longer message is remembered for this run only
 )
+
+// A message with such a URL, as /follow may have, is also remembered for this run only.
+var urlWithLogin = regexp.MustCompile(`https?://[^/\s]+@`)
 
 // An entry is one line of the history file. Each carries the format, so that
 // several chats can append to the file with no header to agree on.
@@ -65,7 +69,7 @@ func (h *history) add(text string) error {
 		return nil
 	}
 	h.entries = append(h.entries, text)
-	if h.path == "" || len(text) > maxEntry {
+	if h.path == "" || len(text) > maxEntry || urlWithLogin.MatchString(text) {
 		return nil
 	}
 	f, err := os.OpenFile(h.path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)

@@ -70,6 +70,18 @@ func TestHistoryIsCutAndSurvivesATornLine(t *testing.T) {
 	equal(t, h.step(-1, ""), "draft")
 }
 
+func TestHistoryStoresNoLogin(t *testing.T) {
+	const follow = "/follow local/scout https://me:s3cret@example.com/kit.git"
+	path := filepath.Join(t.TempDir(), "history")
+	var h, next history
+	check(t, h.load(path))
+	check(t, h.add("hello"))
+	check(t, h.add(follow))
+	equal(t, h.step(1, ""), follow)
+	check(t, next.load(path))
+	equal(t, next.step(1, ""), "hello")
+}
+
 func TestANewerHistoryIsLeftAlone(t *testing.T) {
 	const newer = `{"format":2}` + "\n"
 	path := filepath.Join(t.TempDir(), "history")
