@@ -106,7 +106,8 @@ func (l *Local) entry(name string) (Config, error) {
 	case !ok:
 		return config, refusal.New(refusal.NoAgent, "there is no agent %q; add it under agents in config.yaml, or choose from %s", name, l.names())
 	case config.isBuiltin() && config.BaseURL == "":
-		return config, refusal.New(refusal.NoAgent, "no model is connected; run amux setup, or set %s, %s and %s, or install Claude Code's ACP adapter, OpenCode or Qwen Code, or add an agent to %s, and start amux again",
+		return config, refusal.New(refusal.NoAgent, "no model is connected; run amux setup, then start amux again. "+
+			"Other ways: set %s, %s and %s; install Claude Code's ACP adapter, OpenCode or Qwen Code; or add an agent to %s",
 			baseURLVariable, config.APIKeyEnv, modelVariable, filepath.Join(l.home, "config.yaml"))
 	case config.isBuiltin() && !isHTTP(config.BaseURL):
 		return config, refusal.New(refusal.NoAgent, "%s is not an http or https address; write it as in http://127.0.0.1:11434/v1", baseURLVariable)
