@@ -38,7 +38,7 @@ func commands() []command {
 			name: "/restart", arguments: []string{"[--refresh-profile]"}, run: (*call).restart,
 			english: "restart the agent and keep the conversation; the flag loads the latest revision", chinese: "重启 Agent 并保留对话；加上参数则载入最新版本",
 		},
-		{name: stopCommand, english: "stop the turn and its Tasks, and drop the messages that wait", chinese: "停止当前回合并清空排队的消息", run: (*call).stop},
+		{name: stopCommand, english: "stop the turn and its Tasks, and drop the messages that wait", chinese: "停止当前回合及其任务，并清空排队的消息", run: (*call).stop},
 		{name: "/publish", english: "publish the preview that was last shown", chinese: "发布最近一次显示的预览", run: (*call).publish},
 		{name: "/discard", english: "drop that preview", chinese: "放弃该预览", run: (*call).discard},
 		{

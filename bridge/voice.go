@@ -61,8 +61,7 @@ func (v voice) event(p turn.Post) Event {
 }
 
 func (v voice) preview(p turn.Preview) string {
-	lines := []string{v.Pick("Preview: %s (%s, +%d -%d). Not published yet.", "预览：%s（%s，+%d -%d），尚未发布。",
-		v.operation(p), v.files(p.Stat.Files), p.Stat.Added, p.Stat.Removed)}
+	lines := []string{v.Pick("Preview: %s (%s). Not published yet.", "预览：%s（%s），尚未发布。", v.operation(p), v.extent(p))}
 	return strings.Join(append(lines, v.warnings(p)...), "\n")
 }
 
@@ -88,18 +87,22 @@ func (v voice) operation(p turn.Preview) string {
 	}
 }
 
-func (v voice) files(n int) string {
-	if n == 1 {
-		return v.Pick("1 file", "1 个文件")
+func (v voice) extent(p turn.Preview) string {
+	switch stat := p.Stat; stat.Files {
+	case 0:
+		return v.Pick("no file changes", "没有文件变动")
+	case 1:
+		return v.Pick("1 file, +%d -%d", "1 个文件，+%d -%d", stat.Added, stat.Removed)
+	default:
+		return v.Pick("%d files, +%d -%d", "%d 个文件，+%d -%d", stat.Files, stat.Added, stat.Removed)
 	}
-	return v.Pick("%d files", "%d 个文件", n)
 }
 
 func (v voice) published(p turn.Published) Event {
 	next := v.Pick("Send /use %s to talk to it.", "发送 /use %s 开始使用。", p.Target)
 	if p.Running {
-		next = v.Pick("This Session keeps the one before until you send /restart --refresh-profile.",
-			"本会话仍使用之前的版本，发送 /restart --refresh-profile 即可切换。")
+		next = v.Pick("A Session keeps the revision that it began with; /restart --refresh-profile loads this one.",
+			"会话沿用开始时的版本，发送 /restart --refresh-profile 即可载入此版本。")
 	}
 	e := Event{Type: Published, Published: &p, Preview: p.Unseen, Text: v.Pick("Published %s as revision %s. ", "已发布 %s，版本 %s。", p.Target, p.Revision) + next}
 	if p.Unseen != nil {

@@ -66,7 +66,7 @@ type Published struct {
 	Preview  PreviewID
 	Target   skills.Ref
 	Revision gitops.Revision
-	// Running says that this Session runs Target, at the revision before.
+	// Running says that Target is this Session's expert.
 	Running bool
 	// Unseen is the change, if it was made in place, with no preview.
 	Unseen *Preview
