@@ -51,6 +51,9 @@ type Message struct {
 	Sender       Sender
 	// Text is the sender's own words. Only they can confirm or request anything.
 	Text string
+	// MentionsOthers says that it mentions anyone but the bot: a person, a group or
+	// everyone. Such a message may be meant for them, so it confirms and requests nothing.
+	MentionsOthers bool
 	// Material is what came with them, such as a quotation or a file. The agent
 	// reads it, and amux ignores it.
 	Material string
