@@ -93,6 +93,15 @@ func (l *Library) Current(ctx context.Context, namespace skills.Namespace) (*Vie
 	return view, err
 }
 
+// Latest returns an expert as the Current view of its Pack has it.
+func (l *Library) Latest(ctx context.Context, ref skills.Ref) (*Snapshot, error) {
+	view, err := l.Current(ctx, ref.Namespace)
+	if err != nil {
+		return nil, err
+	}
+	return view.Snapshot(ref)
+}
+
 // Valid refuses with library_invalid while the local Pack's main fails the Contract.
 func (l *Library) Valid(ctx context.Context) error {
 	_, invalid, err := l.local.sync(ctx)

@@ -64,12 +64,12 @@ func (w *warnings) ofText(path string, p passage) {
 	}
 	if at := indexInvisible(text); at >= 0 {
 		r, _ := utf8.DecodeRuneInString(text[at:])
-		w.add(invisibleCharacters, path, "line %d holds %U, which a diff does not show", p.line(text[:at]), r)
+		w.add(InvisibleCharacters, path, "line %d holds %U, which a diff does not show", p.line(text[:at]), r)
 	}
 	text = strings.ToLower(text)
 	for _, secret := range secrets {
 		if at := secret.FindStringIndex(text); at != nil {
-			w.add(possibleSecret, path, "line %d looks like a secret, and history keeps it for ever", p.line(text[:at[0]]))
+			w.add(PossibleSecret, path, "line %d looks like a secret, and history keeps it for ever", p.line(text[:at[0]]))
 			return
 		}
 	}

@@ -14,13 +14,13 @@ import (
 
 // The warnings of a Preview, besides the Contract's. Each tells what a diff hides.
 const (
-	largeDeletion       skills.WarningCode = "large_deletion"
-	permissionWidened   skills.WarningCode = "permission_widened"
-	sharedSkill         skills.WarningCode = "shared_skill"
-	scriptChanged       skills.WarningCode = "script_changed"
-	invisibleCharacters skills.WarningCode = "invisible_characters"
-	possibleSecret      skills.WarningCode = "possible_secret"
-	patchRepaired       skills.WarningCode = "patch_repaired"
+	LargeDeletion       skills.WarningCode = "large_deletion"
+	PermissionWidened   skills.WarningCode = "permission_widened"
+	SharedSkill         skills.WarningCode = "shared_skill"
+	ScriptChanged       skills.WarningCode = "script_changed"
+	InvisibleCharacters skills.WarningCode = "invisible_characters"
+	PossibleSecret      skills.WarningCode = "possible_secret"
+	PatchRepaired       skills.WarningCode = "patch_repaired"
 )
 
 type warnings []skills.Warning
@@ -54,7 +54,7 @@ func warn(target skills.Name, p *Preview, o *outcome) ([]skills.Warning, error) 
 		}
 	}
 	for _, repair := range o.patched.Repairs {
-		w.add(patchRepaired, repair.Path, "%s", repair.Message)
+		w.add(PatchRepaired, repair.Path, "%s", repair.Message)
 	}
 	return w, nil
 }
@@ -77,12 +77,12 @@ func (w *warnings) ofPermissions(p *Preview) {
 		after, _ := p.After.Pack.Profile(name)
 		file := string(skills.ProfileUnit(name)) + "/profile.yaml"
 		if after.Permission > before.Permission {
-			w.add(permissionWidened, file, "local/%s would have %s permission, up from %s", name, after.Permission, before.Permission)
+			w.add(PermissionWidened, file, "local/%s would have %s permission, up from %s", name, after.Permission, before.Permission)
 		}
 		for _, ref := range after.Delegates {
 			delegate, _ := p.After.Pack.Profile(ref.Name)
 			if ref.Namespace == skills.Local && delegate.Permission > after.Permission && !slices.Contains(before.Delegates, ref) {
-				w.add(permissionWidened, file, "local/%s could run %s, which has %s permission", name, ref, delegate.Permission)
+				w.add(PermissionWidened, file, "local/%s could run %s, which has %s permission", name, ref, delegate.Permission)
 			}
 		}
 	}
@@ -105,7 +105,7 @@ func (w *warnings) ofSharing(target skills.Name, p *Preview) {
 			others = append(others[:named], fmt.Sprintf("and %d more", len(others)-named))
 		}
 		if len(others) > 0 {
-			w.add(sharedSkill, string(unit), "this also changes %s, which use this Skill too", strings.Join(others, ", "))
+			w.add(SharedSkill, string(unit), "this also changes %s, which use this Skill too", strings.Join(others, ", "))
 		}
 	}
 }
@@ -115,11 +115,11 @@ var scriptSuffixes = []string{".bash", ".bat", ".cjs", ".js", ".mjs", ".pl", ".p
 func (w *warnings) ofFile(delta git.Delta, before, after []byte) {
 	had, has := bytes.Count(before, []byte("\n")), bytes.Count(after, []byte("\n"))
 	if lost := had - has; skills.IsText(before) && (lost >= 100 || lost >= 10 && lost > has) {
-		w.add(largeDeletion, delta.Path, "the file shrinks from %d lines to %d", had, has)
+		w.add(LargeDeletion, delta.Path, "the file shrinks from %d lines to %d", had, has)
 	}
 	name := strings.ToLower(delta.Path)
 	if delta.New.IsFile() && (delta.New.Mode == git.Executable || bytes.HasPrefix(after, []byte("#!")) ||
 		slices.Contains(strings.Split(name, "/")[min(2, strings.Count(name, "/")):], "scripts") || slices.Contains(scriptSuffixes, path.Ext(name))) {
-		w.add(scriptChanged, delta.Path, "an agent with a shell may run this file")
+		w.add(ScriptChanged, delta.Path, "an agent with a shell may run this file")
 	}
 }

@@ -119,10 +119,7 @@ func (d *doctor) lacksExpert(ctx context.Context, ref skills.Ref) bool {
 	if d.library == nil {
 		return ref.Namespace == skills.Local && !gitops.Exists(d.path)
 	}
-	view, err := d.library.Current(ctx, ref.Namespace)
-	if err == nil {
-		_, err = view.Snapshot(ref)
-	}
+	_, err := d.library.Latest(ctx, ref)
 	return err != nil
 }
 

@@ -151,19 +151,19 @@ func named(at, written string, unit func(skills.Name) skills.Unit) *item {
 	if !ok {
 		it.refuse(at, "no name can be made of %.80q; give it one with a letter or a digit", written)
 	} else if string(name) != written {
-		it.warnings = append(it.warnings, warning(renamed, unit(name), "%.80q is not a valid name, so it is %s here", written, name))
+		it.warnings = append(it.warnings, warning(Renamed, unit(name), "%.80q is not a valid name, so it is %s here", written, name))
 	}
 	return it
 }
 
 // The warnings of an import, besides the Contract's.
 const (
-	renamed      skills.WarningCode = "renamed"
-	toolsDropped skills.WarningCode = "tools_dropped"
-	modelDropped skills.WarningCode = "model_dropped"
-	keyDropped   skills.WarningCode = "key_dropped"
-	skillMissing skills.WarningCode = "skill_missing"
-	skillKept    skills.WarningCode = "skill_kept"
+	Renamed      skills.WarningCode = "renamed"
+	ToolsDropped skills.WarningCode = "tools_dropped"
+	ModelDropped skills.WarningCode = "model_dropped"
+	KeyDropped   skills.WarningCode = "key_dropped"
+	SkillMissing skills.WarningCode = "skill_missing"
+	SkillKept    skills.WarningCode = "skill_kept"
 )
 
 func warning(code skills.WarningCode, unit skills.Unit, format string, args ...any) skills.Warning {

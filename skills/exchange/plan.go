@@ -150,19 +150,19 @@ func (p *planner) putExpert(name skills.Name, it *item, kept arrangements) {
 		switch _, inLibrary := p.into.Pack.Skill(skill); {
 		case slices.Contains(written.Skills, skill):
 		case p.withholds(skill, name):
-			p.Warnings = append(p.Warnings, warning(skillMissing, unit, "it lists the Skill %s, which is confidential in this library", skill))
+			p.Warnings = append(p.Warnings, warning(SkillMissing, unit, "it lists the Skill %s, which is confidential in this library", skill))
 		case p.sourced[skill]:
 			written.Skills, part.Skills = append(written.Skills, skill), append(part.Skills, skill)
 		case inLibrary:
 			written.Skills = append(written.Skills, skill)
 		default:
-			p.Warnings = append(p.Warnings, warning(skillMissing, unit, "it lists the Skill %.80q, which is neither in this import nor in the library", listed))
+			p.Warnings = append(p.Warnings, warning(SkillMissing, unit, "it lists the Skill %.80q, which is neither in this import nor in the library", listed))
 		}
 	}
 	if slices.Contains(p.into.Models, from.model) {
 		written.Models = []string{from.model}
 	} else if from.model != "" && from.model != "inherit" {
-		p.Warnings = append(p.Warnings, warning(modelDropped, unit, "no configured agent lists the model %.80q, so it runs on any", from.model))
+		p.Warnings = append(p.Warnings, warning(ModelDropped, unit, "no configured agent lists the model %.80q, so it runs on any", from.model))
 	}
 	maps.Copy(p.Files, written.files(name, from.body))
 	p.Experts = append(p.Experts, Expert{name, part})

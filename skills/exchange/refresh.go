@@ -98,7 +98,7 @@ func (p *planner) refreshSkills(c *Collection, names []skills.Name, expert skill
 		case followed || slices.Equal(p.into.Pack.Users(name), []skills.Name{expert.Name}):
 			p.putSkill(it)
 		default:
-			p.Warnings = append(p.Warnings, warning(skillKept, unit, "the library has a Skill of this name that is not the source's, and keeps it"))
+			p.Warnings = append(p.Warnings, warning(SkillKept, unit, "the library has a Skill of this name that is not the source's, and keeps it"))
 		}
 	}
 	return nil

@@ -28,7 +28,7 @@ func (r *reader) skill(f folder) *item {
 	}
 	it.files, it.omitted = files, f.omitted
 	if f.main != skillFile {
-		it.warnings = append(it.warnings, warning(renamed, unit, "its %s is %s here", f.main, skillFile))
+		it.warnings = append(it.warnings, warning(Renamed, unit, "its %s is %s here", f.main, skillFile))
 	}
 	for _, file := range files {
 		r.room -= int64(len(file.Data))

@@ -99,13 +99,13 @@ func (it *item) translate(doc *frontmatter.Document) {
 	}
 	dropped := slices.DeleteFunc(doc.List("tools"), func(tool string) bool { return slices.Contains(readingTools, tool) })
 	if doc.Text("tools") == "" {
-		warn(toolsDropped, "it had every tool, and is read-only here; raise its permission if it needs more")
+		warn(ToolsDropped, "it had every tool, and is read-only here; raise its permission if it needs more")
 	} else if len(dropped) > 0 {
-		warn(toolsDropped, "it is read-only here, without %.200s; raise its permission if it needs more", strings.Join(dropped, ", "))
+		warn(ToolsDropped, "it is read-only here, without %.200s; raise its permission if it needs more", strings.Join(dropped, ", "))
 	}
 	for _, key := range []string{"hooks", "mcpServers"} {
 		if doc.Line(key) > 0 {
-			warn(keyDropped, "its %s would have run a program, and amux has dropped them", key)
+			warn(KeyDropped, "its %s would have run a program, and amux has dropped them", key)
 		}
 	}
 }
