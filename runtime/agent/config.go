@@ -21,10 +21,20 @@ type Config struct {
 	Command    []string           `yaml:"command,omitempty"`
 	Env        map[string]string  `yaml:"env,omitempty"`
 	BaseURL    string             `yaml:"base_url,omitempty"`
+	API        API                `yaml:"api,omitempty"` // default: ResponsesAPI at api.openai.com, else ChatAPI
 	APIKeyEnv  string             `yaml:"api_key_env,omitempty"`
 	Models     []string           `yaml:"models,omitempty"`
 	Permission *skills.Permission `yaml:"permission,omitempty"` // what Command can do; default: full
 }
+
+// An API is the protocol in which the built-in agent talks to its endpoint.
+type API string
+
+// The APIs, both of which OpenAI defined.
+const (
+	ChatAPI      API = "chat"      // POST /chat/completions
+	ResponsesAPI API = "responses" // POST /responses
+)
 
 // The variables that stand in for what the built-in agent's entry leaves out.
 const (
@@ -63,6 +73,10 @@ func (c Config) fault() error {
 		return errors.New("base_url is not an http or https address; write it as in http://127.0.0.1:11434/v1")
 	case c.Preset == "claude" && strings.HasSuffix(strings.TrimRight(c.BaseURL, "/"), "/v1"):
 		return errors.New("base_url ends in /v1, which claude adds by itself; remove it")
+	case c.API != "" && !c.isBuiltin():
+		return errors.New("api has an effect only on the built-in agent; remove it")
+	case c.API != "" && c.API != ChatAPI && c.API != ResponsesAPI:
+		return fmt.Errorf("api is neither %s nor %s; choose one, or remove it", ChatAPI, ResponsesAPI)
 	case c.APIKeyEnv != "" && !variableName.MatchString(c.APIKeyEnv):
 		return errors.New("api_key_env is not the name of a variable; put the key in one, such as " + keyVariable + ", and name that")
 	case slices.Contains(c.Models, ""):
@@ -82,6 +96,13 @@ func isHTTP(address string) bool {
 }
 
 func (c Config) isBuiltin() bool { return c.Preset == "" && c.Command == nil }
+
+func (c Config) api() API {
+	if u, err := url.Parse(c.BaseURL); c.API == "" && err == nil && strings.EqualFold(u.Hostname(), "api.openai.com") {
+		return ResponsesAPI
+	}
+	return cmp.Or(c.API, ChatAPI)
+}
 
 // completed fills the gaps of an entry from the environment. One with an
 // endpoint of its own never borrows OpenAI's key.

@@ -52,7 +52,7 @@ func builtinAgent(config Config, spec Spec, dirs folders) (recipe, error) {
 		return recipe{}, fmt.Errorf("find amux's own program: %w", err)
 	}
 	own := wire.Setup{
-		BaseURL: config.BaseURL, KeyEnv: config.APIKeyEnv, Models: models,
+		BaseURL: config.BaseURL, KeyEnv: config.APIKeyEnv, Models: models, Responses: config.api() == ResponsesAPI,
 		Instructions: briefing(spec, "call load_skill with its name", func(name skills.Name) string { return string(name) }),
 		SkillsDir:    dirs.skills(), Home: dirs.home,
 	}
@@ -114,3 +114,5 @@ func briefing(spec Spec, howToLoad string, label func(skills.Name) string) strin
 	}
 	return text.String()
 }
+
+func (s Setup) isBuiltin() bool { return s.Meta[wire.SetupKey] != nil }

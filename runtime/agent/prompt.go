@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/coder/acp-go-sdk"
+
+	"amux/runtime/agent/internal/wire"
 )
 
 // Some presets end their turn when they are refused a tool call, without a word
@@ -18,19 +20,48 @@ const (
 
 // An Update is a sign of progress in a turn. One of its fields is set.
 type Update struct {
-	Text string // a piece of the reply
-	Tool string // a tool call that has begun
+	Text   string // a piece of the reply
+	Tool   string // a tool call that has begun
+	Notice Notice // something that the user must be told
 }
 
-// Prompt runs one turn and returns the whole reply, also beside an error. The
+// A Notice says that the model did not get all that it was sent. Only the
+// built-in agent raises one, and each at most once in a turn.
+type Notice string
+
+// The notices.
+const (
+	Forgot  Notice = wire.Forgot  // earlier messages no longer fit the model's context
+	Clipped Notice = wire.Clipped // this message was too long, so the model got only a part of it
+)
+
+// A Prompt is what an agent is asked in one turn.
+type Prompt struct {
+	Text string
+}
+
+// An Answer is the outcome of one turn.
+type Answer struct {
+	Text  string // the whole reply
+	Usage Usage
+}
+
+// Prompt is Ask for a caller that has only text, and wants only text.
+func (c *Conn) Prompt(ctx context.Context, text string, on func(Update)) (string, error) {
+	answer, err := c.Ask(ctx, Prompt{Text: text}, on)
+	return answer.Text, err
+}
+
+// Ask runs one turn and returns its answer, also beside an error. The
 // error is nil only if the turn ended normally. If on is not nil it gets each
-// Update, one at a time and never after Prompt has returned; it must not call
+// Update, one at a time and never after Ask has returned; it must not call
 // Close. The pieces add up to the reply, except that the reply leaves out an
 // answer that broke off and was begun anew.
 //
 // When ctx ends, the agent is asked to stop, and is killed if it does not.
-// Prompt then returns context.Cause(ctx). Any other error is an agent_failed refusal.
-func (c *Conn) Prompt(ctx context.Context, text string, on func(Update)) (string, error) {
+// Ask then returns context.Cause(ctx). Any other error is an agent_failed refusal.
+func (c *Conn) Ask(ctx context.Context, prompt Prompt, on func(Update)) (Answer, error) {
+	text := prompt.Text
 	if c.preamble != "" {
 		text = strings.TrimRight(c.preamble, "\n") + "\n\n" + text
 	}
@@ -39,17 +70,17 @@ func (c *Conn) Prompt(ctx context.Context, text string, on func(Update)) (string
 	}
 	ctx, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
-	reply := ""
+	var answer Answer
 	for range maxRefusals {
-		t := newTurn(ctx.Done(), on, reply)
+		t := newTurn(ctx.Done(), on, answer, c.process.Setup.isBuiltin())
 		err := c.exchange(ctx, giveUp, t, text)
 		var balked bool
-		if reply, balked = t.end(); err != nil || !balked || !c.process.Setup.Preset {
-			return reply, err
+		if answer, balked = t.end(); err != nil || !balked || !c.process.Setup.Preset {
+			return answer, err
 		}
 		text = goOn
 	}
-	return reply, c.failure("keeps trying what its permission, %s, does not allow; ask for something else, or widen the expert's permission", c.permission)
+	return answer, c.failure("keeps trying what its permission, %s, does not allow; ask for something else, or widen the expert's permission", c.permission)
 }
 
 // exchange sends one prompt, and returns once it is answered.
@@ -79,6 +110,7 @@ func (c *Conn) exchange(ctx context.Context, giveUp context.CancelCauseFunc, t *
 		acp.PromptRequest{SessionId: c.id, Prompt: []acp.ContentBlock{acp.TextBlock(text)}})
 	close(answered)
 	watcher.Wait()
+	t.total(response.Usage, c.about.Name)
 
 	switch {
 	case ctx.Err() != nil:

@@ -25,6 +25,7 @@ type update struct {
 // A turn gathers what an agent says between a prompt and its response.
 type turn struct {
 	cancelled <-chan struct{}
+	builtin   bool          // the agent is amux's own, so its notices are believed
 	sent      chan struct{} // closed once the prompt is on its way
 	watchdog  *time.Timer   // ends the turn, unless the agent keeps putting it off
 
@@ -32,17 +33,19 @@ type turn struct {
 	request json.RawMessage // the prompt's id while it awaits its response, else nil
 	on      func(Update)
 	reply   []byte
+	usage   Usage
+	counted bool // usage has had a report in this exchange
 	apart   bool // the next text begins a paragraph
 	balked  bool // it was refused a call, and has said nothing since
 	calls   map[acp.ToolCallId]toolCall
 }
 
-// newTurn continues the reply so far.
-func newTurn(cancelled <-chan struct{}, on func(Update), reply string) *turn {
+// newTurn continues the answer so far.
+func newTurn(cancelled <-chan struct{}, on func(Update), sofar Answer, builtin bool) *turn {
 	if on == nil {
 		on = func(Update) {}
 	}
-	return &turn{cancelled: cancelled, sent: make(chan struct{}), on: on, reply: []byte(reply), apart: true, calls: map[acp.ToolCallId]toolCall{}}
+	return &turn{cancelled: cancelled, sent: make(chan struct{}), on: on, builtin: builtin, reply: []byte(sofar.Text), usage: sofar.Usage, apart: true, calls: map[acp.ToolCallId]toolCall{}}
 }
 
 func (t *turn) begin(request json.RawMessage) {
@@ -61,11 +64,11 @@ func (t *turn) answered(request json.RawMessage) {
 	}
 }
 
-func (t *turn) end() (reply string, balked bool) {
+func (t *turn) end() (answer Answer, balked bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.request = nil
-	return string(t.reply), t.balked
+	return Answer{Text: string(t.reply), Usage: t.usage}, t.balked
 }
 
 func (t *turn) refuse() {
@@ -87,6 +90,11 @@ func (t *turn) apply(u update) error {
 			t.reply = t.reply[:len(t.reply)-void]
 			t.on(Update{Text: "\n\n"})
 		}
+		var notice Notice
+		if t.builtin && u.Meta.Get(wire.NoticeKey, &notice) == nil && (notice == Forgot || notice == Clipped) {
+			t.on(Update{Notice: notice})
+		}
+		t.count(u.Meta)
 		if u.Content.Text != "" {
 			t.say(u.Content.Text)
 		}

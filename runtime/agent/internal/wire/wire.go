@@ -9,11 +9,32 @@ const SetupKey = "amux/setup"
 // the reply so far are void, because the model was cut off and began anew.
 const RetractKey = "amux/retract"
 
+// NoticeKey holds one of the notices below, in an empty agent_message_chunk.
+const NoticeKey = "amux/notice"
+
+// The notices that the built-in agent raises.
+const (
+	Forgot  = "forgot"
+	Clipped = "clipped"
+)
+
+// UsageKey holds a Usage, in an empty agent_message_chunk after each model call.
+// Qwen Code reports its calls in the same way.
+const UsageKey = "usage"
+
+// A Usage is the tokens of one model call. It is empty if the endpoint did not count them.
+type Usage struct {
+	Input  *int `json:"inputTokens,omitempty"` // includes Cached
+	Cached int  `json:"cachedReadTokens,omitempty"`
+	Output int  `json:"outputTokens,omitempty"`
+}
+
 // A Setup tells the built-in agent who it is. It holds no secret.
 type Setup struct {
 	BaseURL      string   `json:"base_url"`
-	KeyEnv       string   `json:"key_env"` // the variable that holds the key, if there is one
-	Models       []string `json:"models"`  // at least one
+	Responses    bool     `json:"responses"` // use the Responses API, not chat completions
+	KeyEnv       string   `json:"key_env"`   // the variable that holds the key, if there is one
+	Models       []string `json:"models"`    // at least one
 	Instructions string   `json:"instructions"`
 	SkillsDir    string   `json:"skills_dir"`
 	StateDir     string   `json:"state_dir"` // empty: keep nothing
