@@ -139,6 +139,8 @@ func (r *round) seen() (consent.Shown, error) {
 		return state.Shown, refusal.New(refusal.NotShown, "No preview is waiting, so there is nothing to publish. Ask for a change first.")
 	case state.Elsewhere(r.binding):
 		return state.Shown, errReplaced
+	case r.binding.MentionsOthers:
+		return state.Shown, refusal.New(refusal.ConfirmationRequired, "That message mentions someone else, so nothing was published. Send /publish by itself.")
 	case !state.Saw(r.binding):
 		return state.Shown, refusal.New(refusal.ConfirmationRequired,
 			"That was written before the latest preview was shown, so nothing was published. Read the preview, then send /publish.")

@@ -5,6 +5,8 @@ package consent
 import (
 	"regexp"
 	"strings"
+
+	"amux/skills"
 )
 
 // An Answer is what the whole of a message says to a preview or a plan.
@@ -29,11 +31,14 @@ const (
 	// After the core phrase these would make a question of it, a report, or half a sentence.
 	opening = `(go ahead|confirm|approve) and|好了|行|可以了?|是的|对|那|就|确认并|把(它|这个)`
 
-	theChange  = ` (it|this|that|them|this one|(the|this|that|these) (changes?|edits?|diff|patch|preview|update|(new )?version))`
+	// theTarget stands for the shown preview's ref. Nobody can type it, as text is folded to lower case.
+	theTarget = `REF`
+
+	theChange  = ` (` + theTarget + `|it|this|that|them|this one|(the|this|that|these) (changes?|edits?|diff|patch|preview|update|(new )?version))`
 	thisChange = `(这个|这次|这些|本次|此|该)?(修改|改动|版本|变更)`
 	publishing = `(you can |you may |ready to |good to |ok to )?(publish(` + theChange + `)?|ship` + theChange + `)( then)?|` +
 		`((i )?(confirm|approve)|approved for|(proceed|go ahead) with)( the)? (publication|publishing|to publish)|(publication|publish) (confirmed|approved)|` +
-		`发布(一?下|它|这个|` + thisChange + `)?|可以发布了`
+		`发布(一?下|它|这个| ?` + theTarget + `|` + thisChange + `)?|可以发布了|发吧|上线`
 	approving = `(i )?approve(` + theChange + `)?|approved|apply` + theChange + `|批准|应用` + thisChange
 	testPlan  = `(i )?(confirm|approve)( the| this| that)? (tests?|testing|test plan|plan|evaluation)|(the )?(tests?|test plan|plan) (confirmed|approved)|` +
 		`(确认|确定|同意|批准)(进行|执行|开始)?(测试|评估|评测)(计划|方案)?`
@@ -59,12 +64,25 @@ func wholly(core, companions string) func() *regexp.Regexp {
 const maxAnswer = 512
 
 // Classify reads a message as an answer.
-func Classify(text string) Answer {
+func Classify(text string) Answer { return classify(text, skills.Ref{}) }
+
+// classify also accepts target as the name of what is to be published.
+func classify(text string, target skills.Ref) Answer {
 	text = strings.TrimSpace(text)
 	if len(text) > maxAnswer {
 		return Other
 	}
-	text = words(text)
+	text = strings.TrimSpace(normalize(text))
+	if strings.HasPrefix(text, "~") { // struck through
+		return Other
+	}
+	text = anyRef.ReplaceAllStringFunc(text, func(named string) string {
+		if named == fold(target.String()) {
+			return theTarget
+		}
+		return named
+	})
+	text = strings.Join(strings.FieldsFunc(text, isSeparator), " ")
 	for _, known := range answers {
 		if known.pattern().MatchString(text) {
 			return known.answer
@@ -73,19 +91,4 @@ func Classify(text string) Answer {
 	return Other
 }
 
-// Chats send their own emoji by name. Only the friendly ones are listed, since
-// anything else in brackets could be a condition.
-const friendly = `(?:ok|yes|\+1|lgtm|like|thumbsup|smile|done|checkmark|thanks|applause|clap|heart|fingerheart|muscle|fire|party|tada|rocket|shipit|` +
-	`赞|强|微笑|完成|感谢|鼓掌|爱心|比心|加油|撒花)`
-
-var spelledEmoji = regexp.MustCompile(`\[` + friendly + `\]|:` + friendly + `:|:-?\)`)
-
-// words drops what an answer ignores: mentions, case, width, emoji and the
-// punctuation that closes a phrase. Whatever else is there stays, and spoils it.
-func words(text string) string {
-	text = strings.TrimSpace(dropMentions(spelledEmoji.ReplaceAllString(fold(text), " ")))
-	if strings.HasPrefix(text, "~") { // struck through
-		return text
-	}
-	return strings.Join(strings.FieldsFunc(text, ignored), " ")
-}
+var anyRef = regexp.MustCompile(ref)

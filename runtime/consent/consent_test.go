@@ -2,21 +2,25 @@ package consent
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
+	"unicode"
 
 	"pgregory.net/rapid"
 
 	"amux/runtime/turn"
+	"amux/skills"
 )
 
 var confirmations = []string{
 	"publish", "Publish!", "Confirm publication.", "LGTM, ship it", "PUBLISH IT 🚀", "ｐｕｂｌｉｓｈ", "@amux publish",
 	"Yes, please publish the changes. Thanks!", "Looks good to me — go ahead and publish", "let’s publish", "👍🏽 publish\r\n",
-	"I confirm the publication", "approved, publish", "确认发布", "好的，发布吧", "@小助手 确认发布！", "@bot确认发布", "可以发布了", "没问题，发布~", "请发布，谢谢", "確認發佈",
+	"I confirm the publication", "approved, publish", "确认发布", "好的，发布吧", "@amux 确认发布！", "@AMUX确认发布", "可以发布了", "没问题，发布~", "请发布，谢谢", "確認發佈",
 	"Confirm and publish", "Great work, publish it. Thanks a lot!", "That's perfect, ship the change", "publish it then", "publish :rocket:",
-	"确认并发布", "没问题了，发布吧", "确认无误，发布这次修改", "沒問題，請發佈，謝謝", "确认发布[赞]", "[THUMBSUP] publish", "确认发布@bot",
+	"确认并发布", "没问题了，发布吧", "确认无误，发布这次修改", "沒問題，請發佈，謝謝", "确认发布[赞]", "[THUMBSUP] publish", "确认发布@amux",
+	"就这样，发吧", "没问题，上线", "沒問題，上線吧", "publish ✔️", "@amux: publish",
 }
 
 func TestClassify(t *testing.T) {
@@ -31,6 +35,8 @@ func TestClassify(t *testing.T) {
 			`"publish"`, "'publish'", "`publish`", "> publish", "“确认发布”", "「发布」", "~~publish~~", "he said publish",
 			"publish and add a rule", "publish\nand make it shorter", "发布，然后加一条规则", "pub\u200blish", "publish bob@example.com",
 			"可以发布对吧", "发布好了", "我发布", "then publish", "publish and", "❝publish❞", "publish [later]", "publish [No]", "@小助手先测试再 发布",
+			"@alice please confirm publication", "@amux @alice publish", "@小助手取消 发布", "@all publish", "@amux-bot publish", "@amux.dev publish", "publish @",
+			"publish ⏳", "publish 🙈", "publish ⚠️", "publish 👀", "publish 🏽", "publish REF", "publish local/dba", "上线了", "别上线", "发", "发吧？",
 			strings.Repeat("publish ", 1000),
 		},
 	} {
@@ -42,14 +48,62 @@ func TestClassify(t *testing.T) {
 	}
 }
 
-func TestAnyOtherWordSpoilsAConfirmation(t *testing.T) {
+// waiting has a preview of local/dba and a plan on show.
+var waiting = State{
+	Shown: Shown{ID: "p", Target: skills.Ref{Namespace: skills.Local, Name: "dba"}, At: time.Unix(10, 0)},
+	Plan:  Plan{ID: "p", Terms: "terms", At: time.Unix(10, 0)},
+}
+
+// grants reports whether an owner's message publishes, confirms the plan or asks for an evaluation.
+func grants(m turn.Message, rule Rule) bool {
+	m.Sender.Role, m.Written = turn.Owner, time.Unix(11, 0)
+	b := waiting.Bind(m)
+	return waiting.Confirms(b, rule) || waiting.Allows(b, Change{}, "terms") || b.Evaluate
+}
+
+func TestOnlyTheShownTargetMayBeNamed(t *testing.T) {
+	for text, want := range map[string]bool{
+		"publish local/dba": true, "Publish local/DBA, thanks.": true, "发布 local/dba": true, "ship local/dba": true,
+		"publish local/scribe": false, "publish local/dba-ok": false, "publish builtin/dba": false, "local/dba": false, "publish xlocal/dba": false,
+	} {
+		if got := grants(turn.Message{Text: text}, Explicit); got != want {
+			t.Errorf("%q confirms: %t", text, got)
+		}
+	}
+}
+
+func TestAMessageThatMentionsOthersGrantsNothing(t *testing.T) {
+	for _, rule := range []Rule{Explicit, AnyLaterTurn} {
+		for _, text := range []string{"publish", "confirm test", "Evaluate the change.", "@amux test it on `@Override`", "Test it with bob@example.com"} {
+			if !grants(turn.Message{Text: text}, rule) {
+				t.Errorf("%s: %q grants nothing", rule, text)
+			}
+			for _, m := range []turn.Message{{Text: text, MentionsOthers: true}, {Text: text + "\ncc: @alice"}, {Text: "＠张三 " + text}} {
+				if grants(m, rule) {
+					t.Errorf("%s: %+v grants something", rule, m)
+				}
+			}
+		}
+	}
+}
+
+func TestNothingOffTheListsSurvivesInAConfirmation(t *testing.T) {
+	word := rapid.OneOf(
+		rapid.SampledFrom([]string{"not", "don't", "if", "later", "?", "but", "wait", "不", "别", "吗", "如果", "再", "取消"}),
+		rapid.StringMatching(`[a-z]{0,4}(zq|qx)[a-z]{0,4}`), // no word of the vocabulary has these pairs
+	)
+	colleague := rapid.StringMatching(`@([b-z][a-z0-9_]{0,8}|amux[a-z0-9_]{1,3}|\p{Han}{1,4})`)
+	symbol := rapid.Map(rapid.RuneFrom(nil, unicode.So, unicode.Sk), func(r rune) string { return string(r) }).
+		Filter(func(s string) bool { return !strings.Contains(approvingEmoji+"^`", s) && fold(s) == s })
 	rapid.Check(t, func(t *rapid.T) {
-		words := strings.Fields(rapid.SampledFrom(confirmations).Draw(t, "confirmation"))
-		spoiler := rapid.SampledFrom([]string{"not", "don't", "if", "later", "?", "but", "wait", "不", "别", "吗", "如果", "再"}).Draw(t, "spoiler")
-		at := rapid.IntRange(0, len(words)).Draw(t, "at")
-		text := strings.Join(words[:at], " ") + " " + spoiler + " " + strings.Join(words[at:], " ")
-		if got := Classify(text); got != Other {
-			t.Fatalf("Classify(%q) = %d", text, got)
+		text, added := rapid.SampledFrom(append(confirmations, "confirm test", "确认测试")).Draw(t, "confirmation"), rapid.OneOf(word, colleague, symbol)
+		if rapid.Bool().Draw(t, "request") { // which may hold other words
+			text, added = rapid.SampledFrom([]string{"Test the change.", "evaluate it with care", "评估一下改动"}).Draw(t, "text"), rapid.OneOf(colleague, symbol)
+		}
+		words := strings.Fields(text)
+		spoiled := strings.Join(slices.Insert(words, rapid.IntRange(0, len(words)).Draw(t, "at"), added.Draw(t, "added")), " ")
+		if !grants(turn.Message{Text: text}, Explicit) || grants(turn.Message{Text: spoiled}, Explicit) {
+			t.Fatalf("%q should grant something, and %q nothing", text, spoiled)
 		}
 	})
 }
@@ -57,7 +111,7 @@ func TestAnyOtherWordSpoilsAConfirmation(t *testing.T) {
 // However messages queue up behind previews, one confirms only the preview that
 // was whole on the screen when it was written, and only while that is the shown one.
 func TestAConfirmationNeverPassesToAnotherPreview(t *testing.T) {
-	type waiting struct {
+	type queued struct {
 		binding Binding
 		means   turn.PreviewID
 	}
@@ -65,7 +119,7 @@ func TestAConfirmationNeverPassesToAnotherPreview(t *testing.T) {
 		var (
 			state    State
 			onScreen turn.PreviewID
-			queue    []waiting
+			queue    []queued
 			now      = time.Unix(0, 0)
 		)
 		tick := func() time.Time { now = now.Add(time.Millisecond); return now }
@@ -87,7 +141,7 @@ func TestAConfirmationNeverPassesToAnotherPreview(t *testing.T) {
 					About:   rapid.SampledFrom([]turn.PreviewID{"", onScreen, "an older one"}).Draw(t, "about"),
 					Written: rapid.SampledFrom([]time.Time{tick(), time.Unix(0, 0)}).Draw(t, "written"),
 				}
-				w := waiting{binding: state.Bind(m)}
+				w := queued{binding: state.Bind(m)}
 				if m.Sender.Role == turn.Owner && m.Text == "publish" && m.About != "an older one" && m.Written.Equal(now) {
 					w.means = onScreen
 				}

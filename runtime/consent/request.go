@@ -57,7 +57,7 @@ var (
 	request = lazily(`^(?:` + english + `|` + chinese + `)$`)
 
 	// What is quoted, or follows a colon, is material for the expert.
-	material = regexp.MustCompile("(?s:```.*?(?:```|$))|`[^`]*`|\"[^\"]*\"|“[^”]*”|「[^」]*」|(?:^| )'[^']*'|(?m:^>.*)|:.*(?:\n *[-*0-9].*)*")
+	material = regexp.MustCompile(code.String() + "|\"[^\"]*\"|“[^”]*”|「[^」]*」|(?:^| )'[^']*'|(?m:^>.*)|:.*(?:\n *[-*0-9].*)*")
 
 	sentenceEnd = regexp.MustCompile(`[.!?;](?:\s|$)|[。!?;\n]`)
 	turnOfTopic = regexp.MustCompile(`\b(?:then|after that)\b|然后|接着`)
@@ -77,12 +77,13 @@ var (
 const maxRequest = 4 << 10
 
 // requestsEvaluation reports whether a message asks to evaluate, test, verify or compare the change.
+// A symbol that does not approve could take the request back, so it spoils it.
 func requestsEvaluation(text string) bool {
 	if len(text) > 2*maxRequest {
 		text = text[:maxRequest] + "…" + text[len(text)-maxRequest:]
 	}
-	text = material.ReplaceAllString(dropMentions(fold(text)), " … ")
-	return slices.ContainsFunc(sentenceEnd.Split(text, -1), func(sentence string) bool {
+	text = material.ReplaceAllString(normalize(text), " … ")
+	return !strings.ContainsFunc(text, isSymbol) && slices.ContainsFunc(sentenceEnd.Split(text, -1), func(sentence string) bool {
 		return slices.ContainsFunc(turnOfTopic.Split(sentence, -1), asks)
 	})
 }
@@ -90,7 +91,7 @@ func requestsEvaluation(text string) bool {
 func asks(topic string) bool {
 	for _, phrase := range phraseEnd.Split(topic, -1) {
 		for _, clause := range clauseEnd.Split(phrase, -1) {
-			words := strings.Join(strings.FieldsFunc(clause, func(r rune) bool { return r != '-' && ignored(r) }), " ")
+			words := strings.Join(strings.FieldsFunc(clause, func(r rune) bool { return r != '-' && isSeparator(r) }), " ")
 			if request().MatchString(strings.TrimSuffix(words, " …")) && !deferring.MatchString(clause) {
 				return true
 			}

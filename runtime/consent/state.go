@@ -62,6 +62,8 @@ type Binding struct {
 	Answer Answer
 	// Evaluate says that it asks for the change to be evaluated.
 	Evaluate bool
+	// MentionsOthers says that it may be meant for someone else, so it confirms and requests nothing.
+	MentionsOthers bool
 
 	plan    Plan
 	preview turn.PreviewID
@@ -75,8 +77,11 @@ func (s State) Bind(m turn.Message) Binding {
 	if m.Sender.Role != turn.Owner {
 		return Binding{}
 	}
-	b := Binding{Answer: Classify(m.Text), plan: s.Plan, preview: s.Shown.ID, written: m.Written}
-	b.Evaluate = b.Answer == Other && requestsEvaluation(m.Text)
+	b := Binding{MentionsOthers: m.MentionsOthers || mentionsOthers(m.Text), plan: s.Plan, preview: s.Shown.ID, written: m.Written}
+	if !b.MentionsOthers {
+		b.Answer = classify(m.Text, s.Shown.Target)
+		b.Evaluate = b.Answer == Other && requestsEvaluation(m.Text)
+	}
 	if m.About != "" {
 		b.preview, b.named = m.About, true
 	}
@@ -98,7 +103,7 @@ func (s State) Elsewhere(b Binding) bool { return b.named && b.preview != s.Show
 // Confirms reports whether the message lets the shown preview be published.
 func (s State) Confirms(b Binding, rule Rule) bool {
 	aboutATest := b.Answer == Test || b.Evaluate || b.Answer == Approve && b.plan.Waiting()
-	return s.Saw(b) && (b.Answer == Publish || rule == AnyLaterTurn && !aboutATest)
+	return s.Saw(b) && !b.MentionsOthers && (b.Answer == Publish || rule == AnyLaterTurn && !aboutATest)
 }
 
 // Allows reports whether the message confirms the waiting plan, and that is for
