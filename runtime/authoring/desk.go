@@ -24,6 +24,7 @@ type desk struct {
 	// publish finds the first one's commit, and a request buys one candidate.
 	deciding sync.Mutex
 
+	saving    sync.Mutex // orders the writes of consent, so that mu is never held across one
 	mu        sync.Mutex
 	consent   consent.State
 	shown     *proposal   // the one behind consent.Shown, unless amux has restarted since
@@ -42,13 +43,15 @@ func (d *desk) state() consent.State {
 // step changes the consent state, in the store first. An interrupted turn does
 // not interrupt it.
 func (d *desk) step(ctx context.Context, change func(*consent.State)) error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	next := d.consent
+	d.saving.Lock()
+	defer d.saving.Unlock()
+	next := d.state()
 	change(&next)
 	if err := d.store.SaveConsent(context.WithoutCancel(ctx), d.session, next); err != nil {
 		return fmt.Errorf("record what was shown: %w", err)
 	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
 	d.consent = next
 	if d.shown == nil || d.shown.preview.ID != next.Shown.ID {
 		d.shown = d.find(next.Shown.ID)

@@ -72,7 +72,8 @@ func (e *Editor) Edit(ctx context.Context, caller turn.Caller, target skills.Ref
 // of the Session made, which is PublishShown's to publish.
 func (e *Editor) Confirming(session turn.SessionID, binding consent.Binding) bool {
 	shown := e.Shown(session)
-	return binding.Answer == consent.Publish && shown.Delivered() && !shown.ByAgent
+	held := e.desk(session).held(shown.ID)
+	return binding.Answer == consent.Publish && shown.Delivered() && (!shown.ByAgent || held != nil && held.afresh)
 }
 
 // PublishShown commits the shown preview with no model. If it has expired or
@@ -90,8 +91,11 @@ func (e *Editor) PublishShown(ctx context.Context, caller turn.Caller) error {
 		}
 		p := r.desk.held(shown.ID)
 		if p == nil {
-			return refusal.New(refusal.NotFound, "amux has restarted since that preview, and it stores no patch. "+
-				"If the agent wrote it, say \"publish\" and it will send it again; otherwise make the change again.")
+			remedy := "Make the change again."
+			if shown.ByAgent {
+				remedy = "Say \"publish\", and the agent will send it again."
+			}
+			return refusal.New(refusal.NotFound, "amux has restarted since that preview, or has waited a day for an answer, and it stores no patch. %s", remedy)
 		}
 		if time.Now().Before(p.receipt.Expires()) {
 			revision, err := e.commitShown(ctx, caller, r, p.edit, shown, shown.ID)
@@ -105,6 +109,7 @@ func (e *Editor) PublishShown(ctx context.Context, caller turn.Caller) error {
 		if err := e.proposeNow(ctx, caller, r, p.write); err != nil {
 			return err
 		}
+		r.last.byAgent, r.last.afresh = p.byAgent, true
 		r.post(turn.PreviewedAfresh)
 		return nil
 	})

@@ -79,7 +79,7 @@ func (edit edit) mayShow(caller turn.Caller, result *gitops.Preview) error {
 // lendable reports whether p is a patch that the Session's agent did not write,
 // and may be given. Text that is about to become confidential may not.
 func (p *proposal) lendable() bool {
-	return !p.byAgent && p.change.Patch != "" && len(p.result.After.Pack.Labelling().Of(p.drawsOn(p.result)...)) == 0
+	return (!p.byAgent || p.afresh) && p.change.Patch != "" && len(p.result.After.Pack.Labelling().Of(p.drawsOn(p.result)...)) == 0
 }
 
 // leaks lists the ways in which an edit would make something less confidential,

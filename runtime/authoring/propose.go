@@ -38,6 +38,7 @@ type proposal struct {
 	edit
 	write   writer
 	byAgent bool
+	afresh  bool // amux previewed it again, so the agent lacks its receipt
 	subject string
 	receipt receipt.Receipt
 	result  *gitops.Preview
