@@ -93,5 +93,8 @@ func (c *call) stop(ctx context.Context) error {
 	} else if c.stopped.Tasks > 0 {
 		return c.notice(ctx, c.Pick("Stopped the Tasks that were still running.", "已停止仍在运行的任务。"))
 	}
+	if err := c.turn.MayEnd(); err != nil {
+		return err
+	}
 	return c.notice(ctx, c.Pick("Nothing was running.", "当前没有正在进行的回合。"))
 }

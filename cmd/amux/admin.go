@@ -4,12 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"amux/bridge/terminal"
 	"amux/gitops"
 	"amux/gitops/refusal"
+	"amux/runtime/cluster"
+	"amux/runtime/hub"
 	"amux/skills"
 )
 
@@ -72,7 +75,7 @@ func restoreCommand() *cobra.Command {
 func gcCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "gc",
-		Short: "Repack the library, and remove what killed processes left",
+		Short: "Repack the library, and remove old Sessions and what killed processes left",
 		Args:  cobra.NoArgs,
 		RunE: asAdmin(func(ctx context.Context, h *home, _ []string) error {
 			before, err := h.library.Status(ctx, skills.Local)
@@ -82,7 +85,7 @@ func gcCommand() *cobra.Command {
 			if err := h.library.Tidy(ctx); err != nil {
 				return err
 			}
-			if _, err := h.localLauncher(); err != nil { // which sweeps the folders of dead agents
+			if err := h.removeUnusedSessions(ctx); err != nil {
 				return err
 			}
 			after, err := h.library.Status(ctx, skills.Local)
@@ -92,4 +95,19 @@ func gcCommand() *cobra.Command {
 			return err
 		}),
 	}
+}
+
+func (h *home) removeUnusedSessions(ctx context.Context) error {
+	local, err := h.localLauncher() // which also sweeps the folders of dead agents
+	if err != nil {
+		return err
+	}
+	// With no cluster config it opens no port, and leaves word for the workers in the store.
+	launcher := cluster.New(ctx, cluster.Options{Roster: cluster.Roster{Store: h.store}, Local: local, Log: h.log})
+	retention := hub.Retention{Home: h.path, Store: h.store, Forget: launcher.Forget, Keep: h.config.SessionRetention}
+	removed, err := retention.RemoveUnused(ctx, time.Now())
+	if removed > 0 {
+		say("Sessions removed, as they were unused for %v: %d.", retention.Keep, removed)
+	}
+	return err
 }

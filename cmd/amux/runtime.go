@@ -40,7 +40,8 @@ func (h *home) startHub(ctx context.Context) (*hub.Hub, error) {
 	h.onClose(launcher.Close)
 	options := hub.Options{
 		Home: h.path, Library: h.library, Store: h.store, Editor: h.editor,
-		Launcher: launcher, Forget: launcher.Forget, MaxAgents: h.config.MaxAgents, MaxTasks: h.config.MaxTasks, Log: h.log,
+		Launcher: launcher, Forget: launcher.Forget, MaxAgents: h.config.MaxAgents, MaxTasks: h.config.MaxTasks,
+		Retention: h.config.SessionRetention, Log: h.log,
 	}
 	tools, err := mcp.Listen()
 	if err != nil {

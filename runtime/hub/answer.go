@@ -21,7 +21,7 @@ func (t *Turn) Answer(ctx context.Context) error {
 	if h.options.Editor.Confirming(s.ID, t.job.binding) {
 		return h.options.Editor.PublishShown(ctx, t.caller)
 	}
-	expert, err := h.frozen(ctx, s)
+	expert, err := h.sessions.frozen(ctx, s)
 	if err != nil {
 		return err
 	}
@@ -51,7 +51,7 @@ func (t *Turn) Answer(ctx context.Context) error {
 			t.post(ctx, turn.ConversationLost)
 		}
 	}
-	err = h.update(ctx, s, func(s *state.Session) { s.Revision, s.AgentSession = expert.Revision, process.ID() })
+	err = t.update(ctx, func(s *state.Session) { s.Revision, s.AgentSession = expert.Revision, process.ID() })
 	if err != nil {
 		return err
 	}
@@ -111,7 +111,7 @@ func (t *Turn) tellOfLibrary(ctx context.Context, running *gitops.Snapshot) erro
 		return nil
 	}
 	t.post(ctx, turn.NewerRevision)
-	return t.hub.update(ctx, s, func(s *state.Session) { s.ToldOf = digest })
+	return t.update(ctx, func(s *state.Session) { s.ToldOf = digest })
 }
 
 func (t *Turn) tellOnce(ctx context.Context, notice turn.Notice) {
@@ -121,4 +121,4 @@ func (t *Turn) tellOnce(ctx context.Context, notice turn.Notice) {
 	}
 }
 
-func (t *Turn) post(ctx context.Context, p turn.Post) { t.hub.post(ctx, t.caller.Outlet, p) }
+func (t *Turn) post(ctx context.Context, p turn.Post) { t.job.outlet.tell(ctx, p) }

@@ -5,7 +5,6 @@ package hub
 import (
 	"context"
 	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -21,13 +20,6 @@ import (
 	"amux/runtime/turn"
 )
 
-const (
-	// idleAgent is how long an agent's process outlives its last turn.
-	idleAgent = 15 * time.Minute
-	// idleConversation is how long a conversation is kept in memory after that.
-	idleConversation = time.Hour
-)
-
 // Options are what a Hub is made of.
 type Options struct {
 	Home     string
@@ -41,20 +33,24 @@ type Options struct {
 	ToolsURL  string
 	MaxAgents int
 	MaxTasks  int
+	// Retention is how long an unused Session is kept. Zero is for ever.
+	Retention time.Duration
 	Log       zerolog.Logger
 }
 
 // A Hub runs the Sessions of one process.
 type Hub struct {
-	options Options
-	starter *launch.Starter
-	agents  *pool
-	tasks   *task.Runner
+	options  Options
+	starter  *launch.Starter
+	agents   *pool
+	tasks    *task.Runner
+	sessions sessionStore
 
 	life    context.Context
 	end     context.CancelFunc
 	running sync.WaitGroup
 
+	// mu is never held across SQLite or git, so that one slow conversation delays no other.
 	mu            sync.Mutex
 	conversations map[string]*conversation
 }
@@ -64,21 +60,20 @@ func New(options Options) (*Hub, error) {
 	h := &Hub{
 		options:       options,
 		starter:       &launch.Starter{Launcher: options.Launcher, Editor: options.Editor, ToolsURL: options.ToolsURL, Log: options.Log},
+		sessions:      sessionStore{options},
 		agents:        newPool(options.MaxAgents),
 		conversations: map[string]*conversation{},
 	}
-	if err := os.MkdirAll(h.lockFolder(), 0o700); err != nil {
+	if err := os.MkdirAll(lockFolder(options.Home), 0o700); err != nil {
 		return nil, err
 	}
 	h.tasks = task.NewRunner(task.Options{
 		Library: options.Library, Store: options.Store, Editor: options.Editor, Starter: h.starter, Limit: options.MaxTasks, Log: options.Log,
 	})
 	h.life, h.end = context.WithCancel(context.Background())
-	h.running.Go(h.reap)
+	h.running.Go(reaper{h}.run)
 	return h, nil
 }
-
-func (h *Hub) lockFolder() string { return filepath.Join(h.options.Home, "locks") }
 
 // Close interrupts every turn and ends every agent. Sessions stay stored.
 func (h *Hub) Close() error {
@@ -88,10 +83,13 @@ func (h *Hub) Close() error {
 	h.tasks.Close()
 	h.running.Wait()
 	h.agents.stopIdle(time.Now())
+	reaper{h}.recordUse(context.Background())
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, c := range h.conversations {
-		h.release(c.session)
+		if c.session != nil {
+			h.sessions.release(c.session)
+		}
 	}
 	return nil
 }
@@ -106,33 +104,4 @@ func (h *Hub) Tasks() *task.Runner { return h.tasks }
 // to make room where they run. It reports false if none of them is idle.
 func (h *Hub) StopIdlest(sessions []string) bool {
 	return h.agents.stopIdlest(func(id turn.SessionID) bool { return slices.Contains(sessions, string(id)) })
-}
-
-// reap frees expired candidates, and stops idle agents and conversations, which come back on demand.
-func (h *Hub) reap() {
-	ticker := time.NewTicker(time.Minute)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-h.life.Done():
-			return
-		case now := <-ticker.C:
-			h.options.Editor.Reap(now)
-			h.agents.stopIdle(now.Add(-idleAgent))
-			h.dropIdle(now.Add(-idleConversation))
-		}
-	}
-}
-
-func (h *Hub) dropIdle(since time.Time) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	for key, c := range h.conversations {
-		idle := len(c.queue) == 0 && !c.kept && c.used.Before(since) && !h.tasks.Busy(c.session.ID)
-		// A shown preview's patch is only in memory, and its Publish button may still be pressed.
-		if idle && !h.options.Editor.Shown(c.session.ID).Delivered() {
-			h.release(c.session)
-			delete(h.conversations, key)
-		}
-	}
 }

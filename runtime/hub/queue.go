@@ -11,19 +11,23 @@ import (
 
 	"amux/gitops/refusal"
 	"amux/runtime/consent"
+	"amux/runtime/internal/panics"
 	"amux/runtime/turn"
 )
 
 // maxQueue is how many messages may wait in one conversation.
 const maxQueue = 1000
 
-// A conversation runs its messages one at a time, in order. Hub.mu guards its
-// fields; only the running turn replaces or changes its session.
+// A conversation runs its messages one at a time, in order.
 type conversation struct {
-	session *session
-	queue   []*job // the first is running
-	used    time.Time
-	kept    bool
+	opening sync.Mutex // held while its Session is read from disk
+
+	// Hub.mu guards the rest.
+	session *session // nil until it is open; only the running turn replaces it
+	queue   []*job   // the first is running
+	kept    bool     // it stays in memory until the Hub closes
+	// used is when its last turn ended, and recorded is the last such time in the store.
+	used, recorded time.Time
 }
 
 // A Handler does what one message asks. An error is posted to the chat.
@@ -32,7 +36,7 @@ type Handler func(context.Context, *Turn) error
 type job struct {
 	message turn.Message
 	binding consent.Binding
-	outlet  turn.Outlet
+	outlet  *turnOutlet
 	handle  Handler
 	life    context.Context
 	end     context.CancelFunc
@@ -43,38 +47,61 @@ type job struct {
 // other process resumes it.
 func (h *Hub) Open(ctx context.Context, in turn.Conversation) error {
 	h.mu.Lock()
-	defer h.mu.Unlock()
-	c, err := h.conversation(ctx, in)
-	if err == nil {
-		c.kept = true
+	c, err := h.conversation(in.Key)
+	if err != nil {
+		h.mu.Unlock()
+		return err
 	}
-	return err
+	c.kept = true
+	h.running.Add(1)
+	h.mu.Unlock()
+	defer h.running.Done()
+	return h.openSession(ctx, c, in)
 }
 
-func (h *Hub) conversation(ctx context.Context, in turn.Conversation) (*conversation, error) {
+// conversation finds or adds a conversation. The caller holds h.mu.
+func (h *Hub) conversation(key string) (*conversation, error) {
 	if h.life.Err() != nil {
 		return nil, errors.New("amux is shutting down; send the message again once it is back")
 	}
-	if c, ok := h.conversations[in.Key]; ok {
-		return c, nil
+	if h.conversations[key] == nil {
+		h.conversations[key] = &conversation{}
 	}
-	s, err := h.resumeOrBegin(ctx, in)
-	if err != nil {
-		return nil, err
-	}
-	c := &conversation{session: s, used: time.Now()}
-	h.conversations[in.Key] = c
-	return c, nil
+	return h.conversations[key], nil
 }
 
-// Submit queues a message, and calls handle when its turn comes. The channel
-// closes after the turn's last post. Cancelling ctx withdraws the message.
+// openSession gives c its Session if it has none, and binds the messages that arrived
+// meanwhile. No turn has run since they arrived, so what is shown has not changed.
+func (h *Hub) openSession(ctx context.Context, c *conversation, in turn.Conversation) error {
+	c.opening.Lock()
+	defer c.opening.Unlock()
+	h.mu.Lock()
+	open := c.session != nil
+	h.mu.Unlock()
+	if open {
+		return nil
+	}
+	s, err := h.sessions.resumeOrBegin(ctx, in)
+	if err != nil {
+		return err
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	c.session = s
+	for _, j := range c.queue {
+		j.binding = h.options.Editor.Bind(s.ID, j.message)
+	}
+	return nil
+}
+
+// Submit queues a message without waiting, and calls handle when its turn comes. The
+// channel closes after the turn's last post. Cancelling ctx withdraws the message.
 func (h *Hub) Submit(ctx context.Context, m turn.Message, outlet turn.Outlet, handle Handler) <-chan struct{} {
-	j := &job{message: m, outlet: &inOrder{outlet: outlet}, handle: handle, done: make(chan struct{})}
+	j := &job{message: m, outlet: &turnOutlet{outlet: outlet, log: h.options.Log}, handle: handle, done: make(chan struct{})}
 	if err := h.enqueue(ctx, j); err != nil {
 		go func() {
 			defer close(j.done)
-			h.post(ctx, outlet, turn.Failure{Err: err})
+			j.outlet.tell(ctx, turn.Failure{Err: err})
 		}()
 	}
 	return j.done
@@ -83,14 +110,16 @@ func (h *Hub) Submit(ctx context.Context, m turn.Message, outlet turn.Outlet, ha
 func (h *Hub) enqueue(ctx context.Context, j *job) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	c, err := h.conversation(context.WithoutCancel(ctx), j.message.Conversation)
+	c, err := h.conversation(j.message.Conversation.Key)
 	if err != nil {
 		return err
 	}
 	if len(c.queue) >= maxQueue {
 		return refusal.New(refusal.TooLarge, "%d messages are already waiting here, so this one was not taken. Wait, or send /stop.", maxQueue)
 	}
-	j.binding = h.options.Editor.Bind(c.session.ID, j.message)
+	if c.session != nil {
+		j.binding = h.options.Editor.Bind(c.session.ID, j.message)
+	}
 	j.life, j.end = context.WithCancel(ctx)
 	c.queue = append(c.queue, j)
 	if len(c.queue) == 1 {
@@ -103,35 +132,55 @@ func (h *Hub) enqueue(ctx context.Context, j *job) error {
 type Stopped struct{ Turns, Tasks int }
 
 // Stop interrupts the conversation's turn, withdraws every message that is
-// waiting, and cancels its Session's Tasks.
-func (h *Hub) Stop(ctx context.Context, in turn.Conversation, sender turn.Sender) (Stopped, error) {
+// waiting, and cancels its Session's Tasks. It never waits for the disk.
+func (h *Hub) Stop(_ context.Context, in turn.Conversation, sender turn.Sender) (stopped Stopped, err error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	c, err := h.conversation(ctx, in)
-	if err != nil {
-		return Stopped{}, err
+	c := h.conversations[in.Key]
+	if c == nil {
+		return stopped, nil
 	}
-	beganBy := c.session.BeganBy
-	if beganBy == "" && len(c.queue) > 0 { // the first message has only just arrived
-		beganBy = c.queue[0].message.Sender.ID
-	}
-	if err := mayEnd(in, beganBy, sender); err != nil {
-		return Stopped{}, err
+	if c.session != nil {
+		beganBy := c.session.BeganBy
+		if beganBy == "" && len(c.queue) > 0 { // the first message has only just arrived
+			beganBy = c.queue[0].message.Sender.ID
+		}
+		if err := mayEnd(in, beganBy, sender); err != nil {
+			return stopped, err
+		}
+		stopped.Tasks = h.tasks.Stop(c.session.ID)
 	}
 	for _, j := range c.queue {
-		j.end()
+		// Until the Session is open, nobody knows who began it, so a member stops only their own.
+		if c.session != nil || mayEnd(in, j.message.Sender.ID, sender) == nil {
+			j.end()
+			stopped.Turns++
+		}
 	}
-	return Stopped{len(c.queue), h.tasks.Stop(c.session.ID)}, nil
+	return stopped, nil
 }
 
+// mayEnd refuses anyone but an owner and whoever began the conversation.
+func mayEnd(in turn.Conversation, beganBy string, sender turn.Sender) error {
+	if sender.Role == turn.Owner || !in.Shared && beganBy != "" && beganBy == sender.ID {
+		return nil
+	}
+	return refusal.New(refusal.NotAuthorized, "Only an owner, or whoever began this thread, may do this. Ask one of them.")
+}
+
+// drain runs the conversation's jobs until its queue is empty.
 func (h *Hub) drain(c *conversation, next *job) {
 	for next != nil {
 		j := next
-		h.run(c, j)
+		if err := panics.Catch(h.options.Log, func() error { return h.run(c, j) }); err != nil {
+			j.outlet.tell(j.life, turn.Failure{Err: err})
+		}
 		h.mu.Lock()
 		c.queue, c.used, next = slices.Delete(c.queue, 0, 1), time.Now(), nil
 		if len(c.queue) > 0 {
 			next = c.queue[0]
+		} else if c.session == nil && !c.kept {
+			delete(h.conversations, j.message.Conversation.Key)
 		}
 		h.mu.Unlock()
 		close(j.done)
@@ -139,49 +188,31 @@ func (h *Hub) drain(c *conversation, next *job) {
 }
 
 // run gives a job its turn. The grant lasts exactly as long as j.life.
-func (h *Hub) run(c *conversation, j *job) {
+func (h *Hub) run(c *conversation, j *job) error {
+	defer j.end()
 	defer context.AfterFunc(h.life, j.end)()
+	err := h.openSession(j.life, c, j.message.Conversation)
 	if j.life.Err() != nil || h.life.Err() != nil {
-		j.end()
-		h.post(j.life, j.outlet, turn.Stopped)
-		return
+		j.outlet.tell(j.life, turn.Stopped)
+		return nil
+	} else if err != nil {
+		return err
 	}
 	t := &Turn{hub: h, conversation: c, job: j, caller: turn.Caller{
 		Session: c.session.ID, Turn: turn.ID(uuid.NewString()), Sender: j.message.Sender,
 		Conversation: j.message.Conversation, Outlet: j.outlet, Expert: c.session.Expert, Life: j.life,
 	}}
 	h.options.Editor.Begin(t.caller, j.binding)
-	err := t.handle(j.life)
+	err = panics.Catch(h.options.Log, func() error { return t.handle(j.life) })
 	h.tasks.EndTurn(j.life, t.caller.Turn, err == nil)
 	stopped := j.life.Err() != nil
 	j.end()
 
 	switch {
 	case stopped:
-		h.post(j.life, j.outlet, turn.Stopped)
+		j.outlet.tell(j.life, turn.Stopped)
 	case err != nil:
-		h.post(j.life, j.outlet, turn.Failure{Err: err})
+		j.outlet.tell(j.life, turn.Failure{Err: err})
 	}
-	if err := h.options.Editor.End(context.WithoutCancel(j.life), t.caller, err == nil && !stopped); err != nil {
-		h.post(j.life, j.outlet, turn.Failure{Err: err})
-	}
-}
-
-// inOrder lets a turn's agent and its Tasks post one at a time.
-type inOrder struct {
-	mu     sync.Mutex
-	outlet turn.Outlet
-}
-
-func (o *inOrder) Post(ctx context.Context, p turn.Post) (time.Time, error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.outlet.Post(ctx, p)
-}
-
-// post tells the chat something, even if the turn has been interrupted.
-func (h *Hub) post(ctx context.Context, outlet turn.Outlet, p turn.Post) {
-	if _, err := outlet.Post(context.WithoutCancel(ctx), p); err != nil {
-		h.options.Log.Error().Err(err).Type("post", p).Msg("could not post to the chat")
-	}
+	return h.options.Editor.End(context.WithoutCancel(j.life), t.caller, err == nil && !stopped)
 }

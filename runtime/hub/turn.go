@@ -33,12 +33,30 @@ func (t *Turn) handle(ctx context.Context) error {
 // claim makes the sender the one who began the conversation, unless someone has.
 // Any message of an owner's does that, and anyone else's prompt.
 func (t *Turn) claim(ctx context.Context) error {
-	return t.hub.update(ctx, t.conversation.session, func(s *state.Session) { s.BeganBy = cmp.Or(s.BeganBy, t.caller.Sender.ID) })
+	return t.update(ctx, func(s *state.Session) { s.BeganBy = cmp.Or(s.BeganBy, t.caller.Sender.ID) })
+}
+
+// update changes what is stored of the Session.
+func (t *Turn) update(ctx context.Context, change func(*state.Session)) error {
+	s := t.conversation.session
+	next := s.Session
+	if change(&next); next == s.Session {
+		return nil
+	}
+	t.hub.mu.Lock()
+	s.Session = next
+	t.hub.mu.Unlock()
+	return t.hub.options.Store.SaveSession(context.WithoutCancel(ctx), next)
+}
+
+// MayEnd refuses a sender who may not stop or replace the Session.
+func (t *Turn) MayEnd() error {
+	return mayEnd(t.caller.Conversation, t.conversation.session.BeganBy, t.caller.Sender)
 }
 
 // New ends the Session and begins another with the same expert, as it is now.
 func (t *Turn) New(ctx context.Context) error {
-	if err := mayEnd(t.caller.Conversation, t.conversation.session.BeganBy, t.caller.Sender); err != nil {
+	if err := t.MayEnd(); err != nil {
 		return err
 	}
 	return t.replaceSession(ctx, t.caller.Expert)
@@ -49,7 +67,7 @@ func (t *Turn) Use(ctx context.Context, expert skills.Ref) error {
 	if err := t.caller.Authorize(); err != nil {
 		return err
 	}
-	latest, err := t.hub.latest(ctx, expert)
+	latest, err := t.hub.sessions.latest(ctx, expert)
 	if err != nil {
 		return err
 	}
@@ -61,14 +79,20 @@ func (t *Turn) Use(ctx context.Context, expert skills.Ref) error {
 
 func (t *Turn) replaceSession(ctx context.Context, expert skills.Ref) error {
 	old := t.conversation.session
-	next, err := t.hub.begin(ctx, old.Conversation, expert, old.BeganBy)
+	next, err := t.hub.sessions.begin(ctx, old.Conversation, expert, old.BeganBy)
 	if err != nil {
 		return err
 	}
 	t.hub.mu.Lock()
 	t.conversation.session = next
 	t.hub.mu.Unlock()
-	t.hub.retire(context.WithoutCancel(ctx), old)
+
+	t.hub.tasks.Stop(old.ID)
+	t.hub.agents.stop(old.ID)
+	if err := t.hub.sessions.retention().remove(context.WithoutCancel(ctx), old.ID); err != nil {
+		t.hub.options.Log.Warn().Err(err).Msg("could not remove all of a finished Session")
+	}
+	t.hub.sessions.release(old)
 	return nil
 }
 
@@ -80,11 +104,11 @@ func (t *Turn) Restart(ctx context.Context, refresh bool) error {
 	}
 	s := t.conversation.session
 	if refresh {
-		latest, err := t.hub.latest(ctx, s.Expert)
+		latest, err := t.hub.sessions.latest(ctx, s.Expert)
 		if err != nil {
 			return err
 		}
-		if err := t.hub.update(ctx, s, func(s *state.Session) { s.Revision = latest.Revision }); err != nil {
+		if err := t.update(ctx, func(s *state.Session) { s.Revision = latest.Revision }); err != nil {
 			return err
 		}
 	}
@@ -114,7 +138,7 @@ func (t *Turn) Status(ctx context.Context) Status {
 	if shown := t.hub.options.Editor.Shown(s.ID); shown.Delivered() {
 		status.Awaiting = shown.Target
 	}
-	expert, err := t.hub.frozen(ctx, s)
+	expert, err := t.hub.sessions.frozen(ctx, s)
 	if err != nil {
 		status.Unavailable = err
 		return status
@@ -128,7 +152,7 @@ func (t *Turn) Status(ctx context.Context) Status {
 
 // newer returns the digest of the expert as it is now, if that is not what the Session runs.
 func (t *Turn) newer(ctx context.Context, running *gitops.Snapshot) string {
-	if latest, err := t.hub.latest(ctx, running.Ref); err == nil && latest.Digest != running.Digest {
+	if latest, err := t.hub.sessions.latest(ctx, running.Ref); err == nil && latest.Digest != running.Digest {
 		return latest.Digest
 	}
 	return ""

@@ -43,7 +43,8 @@ func (s *Store) LoadTask(ctx context.Context, id turn.TaskID, record any) (bool,
 
 // SaveVerdict records how a change fared in a comparison.
 func (s *Store) SaveVerdict(ctx context.Context, change consent.Change, verdict turn.Verdict) error {
-	_, err := s.db.ExecContext(ctx, `REPLACE INTO verdicts VALUES (?, ?, ?, ?)`, change.Target.String(), change.Base, change.Tree, verdict)
+	_, err := s.db.ExecContext(ctx, `REPLACE INTO verdicts VALUES (?, ?, ?, ?, ?)`,
+		change.Target.String(), change.Base, change.Tree, verdict, time.Now().UnixMilli())
 	return err
 }
 

@@ -13,6 +13,7 @@ import (
 	"amux/gitops/refusal"
 	"amux/runtime/authoring"
 	"amux/runtime/internal/launch"
+	"amux/runtime/internal/panics"
 	"amux/runtime/turn"
 	"amux/skills"
 )
@@ -169,7 +170,9 @@ func (c *comparison) conduct(ctx context.Context) Result {
 	decided := make(chan struct{})
 	for i := range pairs {
 		go func() {
-			c.decide(ctx, &pairs[i])
+			if err := panics.Catch(c.runner.options.Log, func() error { c.decide(ctx, &pairs[i]); return nil }); err != nil {
+				pairs[i].Verdict, pairs[i].Reason = turn.Inconclusive, err.Error()
+			}
 			decided <- struct{}{}
 		}()
 	}

@@ -14,6 +14,7 @@ import (
 	"amux/runtime/agent"
 	"amux/runtime/authoring"
 	"amux/runtime/internal/launch"
+	"amux/runtime/internal/panics"
 	"amux/runtime/turn"
 	"amux/skills"
 )
@@ -161,7 +162,7 @@ func (r *Runner) execute(ctx context.Context, caller turn.Caller, j job) (e exec
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, j.timeout, errTimedOut)
 		defer cancel()
-		err = r.ask(ctx, caller, j, &e)
+		err = panics.Catch(r.options.Log, func() error { return r.ask(ctx, caller, j, &e) })
 	}
 	e.answered = err == nil
 	switch cause := context.Cause(ctx); {

@@ -16,6 +16,7 @@ import (
 	"amux/gitops/refusal"
 	"amux/runtime/authoring"
 	"amux/runtime/internal/launch"
+	"amux/runtime/internal/panics"
 	"amux/runtime/state"
 	"amux/runtime/turn"
 )
@@ -124,7 +125,9 @@ func (r *Runner) begin(caller turn.Caller, t *task) error {
 	go func() {
 		defer finish()
 		ended := t.record
-		ended.Result = t.work(life)
+		if err := panics.Catch(r.options.Log, func() error { ended.Result = t.work(life); return nil }); err != nil {
+			ended.Result.Status, ended.Result.Reason = turn.Failed, err.Error()
+		}
 		ended.Result.ID = t.Result.ID
 		t.final = ended.Result
 		if err := r.options.Store.SaveTask(context.WithoutCancel(life), t.Result.ID, ended); err != nil {

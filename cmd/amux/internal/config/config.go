@@ -31,7 +31,9 @@ type Config struct {
 	Bots         Bots                    `yaml:"bots"`
 	MaxAgents    int                     `yaml:"max_agents"`
 	MaxTasks     int                     `yaml:"max_tasks"`
-	Cluster      cluster.Config          `yaml:"cluster"`
+	// SessionRetention is how long an unused Session is kept. Zero is for ever.
+	SessionRetention time.Duration  `yaml:"session_retention"`
+	Cluster          cluster.Config `yaml:"cluster"`
 }
 
 func defaults() Config {
@@ -75,6 +77,9 @@ func (c Config) validate() error {
 	}
 	if c.MaxAgents < 1 || c.MaxTasks < 1 {
 		errs = append(errs, errors.New("max_agents and max_tasks must be 1 or more"))
+	}
+	if c.SessionRetention < 0 {
+		errs = append(errs, errors.New("session_retention must be a time above zero, such as 2160h; leave it out to keep every Session"))
 	}
 	if c.Authoring.ReceiptTTL <= 0 || c.Authoring.CandidateTTL <= 0 {
 		errs = append(errs, errors.New("authoring.receipt_ttl and authoring.candidate_ttl must be times above zero, such as 30m"))

@@ -1,0 +1,69 @@
+package hub
+
+import (
+	"context"
+	"errors"
+	"os"
+	"time"
+
+	"amux/runtime/state"
+	"amux/runtime/turn"
+)
+
+// Retention removes the Sessions of a home that nobody has used for a long time.
+type Retention struct {
+	Home  string
+	Store *state.Store
+	// Forget removes what an agent kept for a Session.
+	Forget func(session string) error
+	// Keep is how long an unused Session is kept. Zero is for ever.
+	Keep time.Duration
+}
+
+// RemoveUnused removes each such Session with all that is kept for it, and
+// returns how many there were. A Session that any process holds is in use.
+func (r Retention) RemoveUnused(ctx context.Context, now time.Time) (removed int, err error) {
+	if r.Keep <= 0 {
+		return 0, nil
+	}
+	cutoff := now.Add(-r.Keep)
+	unused, err := r.Store.Retention().Unused(ctx, cutoff)
+	if err != nil {
+		return 0, err
+	}
+	if err := os.MkdirAll(lockFolder(r.Home), 0o700); err != nil {
+		return 0, err
+	}
+	var errs []error
+	for _, id := range unused {
+		if err := r.removeIfUnused(ctx, id, cutoff); err == nil {
+			removed++
+		} else if !errors.Is(err, errInUse) {
+			errs = append(errs, err)
+		}
+	}
+	return removed, errors.Join(append(errs, r.Store.Retention().Prune(ctx, cutoff))...)
+}
+
+func (r Retention) removeIfUnused(ctx context.Context, id turn.SessionID, cutoff time.Time) error {
+	lock, err := lockSession(r.Home, id)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	if used, err := r.Store.Retention().UsedSince(ctx, id, cutoff); err != nil {
+		return err
+	} else if used {
+		return errInUse
+	}
+	return r.remove(ctx, id)
+}
+
+// remove deletes a Session whose lock the caller holds. Its record goes last, so
+// that whatever a failure leaves behind is found again.
+func (r Retention) remove(ctx context.Context, id turn.SessionID) error {
+	if err := errors.Join(r.Forget(string(id)), os.Remove(lockPath(r.Home, id))); err != nil {
+		return err
+	}
+	return r.Store.DeleteSession(ctx, id)
+}
