@@ -47,14 +47,17 @@ const (
 	deadToken
 )
 
+const checkCredentials = "check app_id and the secret, and that base_url is that of the app's brand"
+
 const audited = "the tenant's content audit refused it, which an e-mail address or a phone number can cause"
 
 var codes = map[int]struct {
 	kind   Kind
 	remedy string
 }{
-	10003:      {BadCredentials, "check app_id and the secret, and that base_url is that of the app's brand"},
-	10014:      {BadCredentials, "check app_id and the secret, and that base_url is that of the app's brand"},
+	10003:      {BadCredentials, checkCredentials},
+	10014:      {BadCredentials, checkCredentials},
+	10015:      {BadCredentials, checkCredentials},
 	230002:     {Barred, "add the bot to the chat"},
 	230006:     {Barred, "enable the app's bot ability, and publish a version"},
 	230011:     {kind: TargetGone},
@@ -71,6 +74,7 @@ var codes = map[int]struct {
 	230071:     {kind: NoThread},
 	230072:     {kind: NoThread},
 	230111:     {kind: TargetGone},
+	231003:     {kind: TargetGone},
 	232009:     {Barred, "the chat has been dissolved"},
 	99991400:   {kind: Passing},
 	99991403:   {Barred, "the tenant's monthly API quota is used up; wait for the next month, or upgrade its plan"},

@@ -26,6 +26,7 @@ var bystanders = []string{
 	"im.message.message_read_v1", "im.message.updated_v1", "im.message.reaction.created_v1", "im.message.reaction.deleted_v1",
 	"im.chat.access_event.bot_p2p_chat_entered_v1", "im.chat.member.bot.added_v1", "im.chat.member.bot.deleted_v1",
 	"im.chat.member.user.added_v1", "im.chat.member.user.deleted_v1", "im.chat.updated_v1", "im.chat.disbanded_v1", "p2p_chat_create",
+	"drive.notice.comment_add_v1", // an app that was made from a QR code has it
 }
 
 // A Handler takes an event's JSON, and has 3 s to return. Calls overlap, and may
@@ -38,33 +39,47 @@ func Reconnecting() backoff.BackOff {
 	return &backoff.ExponentialBackOff{InitialInterval: 400 * time.Millisecond, RandomizationFactor: 0.5, Multiplier: 2, MaxInterval: time.Minute}
 }
 
+const (
+	// stableTime is how long a connection must last for the backoff to start again from its shortest wait.
+	stableTime = 30 * time.Second
+	// maxFirstRetry is the longest wait after a connection is lost, however often that happens.
+	maxFirstRetry = 4 * time.Second
+)
+
+// reconnectDelay returns the wait after an attempt to connect. ConnectedAt is zero if it failed.
+func reconnectDelay(delay backoff.BackOff, connectedAt time.Time) time.Duration {
+	if connectedAt.IsZero() {
+		return delay.NextBackOff()
+	}
+	if time.Since(connectedAt) >= stableTime {
+		delay.Reset()
+	}
+	return min(delay.NextBackOff(), maxFirstRetry)
+}
+
 // Listen holds a long connection until ctx ends and the last handler has
 // returned. It reconnects after any failure; the SDK would wait for minutes after
 // some, and give up after others. The SDK also prints one line on stdout.
 func (c *Client) Listen(ctx context.Context, handle Handler) {
-	var (
-		events = dispatch(handle)
-		delay  = Reconnecting()
-		client *ws.Client
-	)
+	var connectedAt time.Time
+	// A ws.Client cannot start again once it has connected, and ws.NewClient starts a
+	// goroutine that never ends. So this one is never started, and each attempt uses a copy.
+	template := ws.NewClient(c.app.ID, c.app.Secret, ws.WithDomain(c.app.BaseURL), ws.WithEventHandler(dispatch(handle)),
+		ws.WithLogger(c.sdk.Logger), ws.WithAutoReconnect(false), ws.WithOnReady(func() {
+			c.log.Info().Msg("connected")
+			connectedAt = time.Now()
+		}))
+	delay := Reconnecting()
 	for {
-		// A client that has connected cannot start again. Each new one leaks a goroutine.
-		if client == nil {
-			client = ws.NewClient(c.app.ID, c.app.Secret, ws.WithDomain(c.app.BaseURL), ws.WithEventHandler(events),
-				ws.WithLogger(c.sdk.Logger), ws.WithAutoReconnect(false), ws.WithOnReady(func() {
-					c.log.Info().Msg("connected")
-					client = nil
-					delay.Reset()
-				}))
-		}
-		err := client.Start(ctx)
+		connectedAt = time.Time{}
+		err := shallowCopy(template).Start(ctx)
 		if ctx.Err() != nil {
 			return
 		}
 		if refused, ok := errors.AsType[*ws.ClientError](err); ok {
 			err = &Error{Status: http.StatusOK, Code: refused.Code, Message: refused.Msg}
 		}
-		wait := delay.NextBackOff()
+		wait := reconnectDelay(delay, connectedAt)
 		c.log.Warn().Str("error", c.redact(err.Error(), "")).Stringer("retry_in", wait.Round(time.Millisecond)).Msg("not connected")
 		select {
 		case <-ctx.Done():
@@ -73,6 +88,9 @@ func (c *Client) Listen(ctx context.Context, handle Handler) {
 		}
 	}
 }
+
+// shallowCopy copies any locks in v too, so nothing may be using it.
+func shallowCopy[T any](v *T) *T { return new(*v) }
 
 func dispatch(handle Handler) *dispatcher.EventDispatcher {
 	events := dispatcher.NewEventDispatcher("", "")

@@ -1,0 +1,63 @@
+package openapi
+
+import (
+	"context"
+	"net/http"
+	"runtime/pprof"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func TestFlappingConnectionBacksOff(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		for _, lifetime := range []time.Duration{0, 100 * time.Millisecond, time.Second, 10 * time.Second} {
+			delay := Reconnecting()
+			var connected []time.Time
+			for i := range 100 {
+				connected = append(connected, time.Now())
+				if i >= 12 && time.Since(connected[i-12]) <= 20*time.Second {
+					t.Fatalf("connections that last %v: 13 of them in %v", lifetime, time.Since(connected[i-12]))
+				}
+				time.Sleep(lifetime)
+				wait := reconnectDelay(delay, connected[i])
+				if wait >= 5*time.Second {
+					t.Fatalf("a lost connection is first retried after %v", wait)
+				}
+				time.Sleep(wait)
+			}
+			if wait := reconnectDelay(delay, time.Time{}); wait < 30*time.Second {
+				t.Errorf("after all that, a failed attempt waits only %v", wait)
+			}
+			if wait := reconnectDelay(delay, time.Now().Add(-stableTime)); wait > time.Second {
+				t.Errorf("a stable connection is first retried after %v", wait)
+			}
+		}
+	})
+}
+
+func TestReconnectingLeaksNoGoroutine(t *testing.T) {
+	server, client := start(t)
+	go client.Listen(t.Context(), func(context.Context, []byte) (string, error) { return "", nil })
+	// The SDK starts one goroutine for the cache of each client that it makes.
+	connect := func() (caches int) {
+		for changed := server.Changed(); server.Connected() == 0; changed = server.Changed() {
+			<-changed
+		}
+		// The app's template subscribes to this event, which the bot has no use for.
+		if ack, err := server.Push(server.Event("drive.notice.comment_add_v1", nil))(); err != nil || ack.Code != http.StatusOK {
+			t.Fatalf("an event got %+v, %v", ack, err)
+		}
+		var stacks strings.Builder
+		_ = pprof.Lookup("goroutine").WriteTo(&stacks, 2)
+		return strings.Count(stacks.String(), "created by github.com/larksuite/oapi-sdk-go/v3/cache.")
+	}
+	first := connect()
+	for range 2 {
+		server.Drop()
+		if now := connect(); now != first || now == 0 {
+			t.Fatalf("%d goroutines after the first connection, and %d after another", first, now)
+		}
+	}
+}
