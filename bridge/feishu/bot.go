@@ -126,5 +126,8 @@ func (b *Bot) start(ctx context.Context) error {
 	if rivals, _ := b.api.Connections(ctx); rivals > 0 {
 		b.log.Warn().Int("connections", rivals).Msg("another program is connected as this app, and will take part of its messages; stop it")
 	}
+	if err := b.removeStaleMarkers(ctx); err != nil {
+		return err
+	}
 	return b.resume(ctx)
 }

@@ -1,14 +1,11 @@
 package feishu
 
 import (
-	"cmp"
 	"encoding/json"
 	"maps"
 	"regexp"
 	"slices"
 	"strings"
-
-	"amux/runtime/consent"
 )
 
 // A content is what a message says.
@@ -118,36 +115,4 @@ func (s span) markdown() string {
 	default:
 		return s.Text
 	}
-}
-
-// ownWords is a message's text without its mentions of the bot, and with everyone else's name.
-func ownWords(text string, mentions []mention, self string) string {
-	bare := replaceMentions(text, mentions, func(mention) string { return "" })
-	named := replaceMentions(text, mentions, func(m mention) string {
-		if m.ID.OpenID == self && self != "" {
-			return ""
-		}
-		return "@" + m.Name
-	})
-	// People choose their own names, so a name has no say in whether this is a confirmation.
-	if consent.Classify(bare) != consent.Classify(named) {
-		return bare
-	}
-	return named
-}
-
-func replaceMentions(text string, mentions []mention, with func(mention) string) string {
-	mentions = append([]mention{{Key: "@_all", Name: "all"}}, mentions...)
-	// @_user_10 goes before @_user_1.
-	slices.SortStableFunc(mentions, func(a, b mention) int { return cmp.Compare(len(b.Key), len(a.Key)) })
-	var pairs []string
-	for _, m := range mentions {
-		// A post may name someone by their id instead.
-		for _, placeholder := range []string{m.Key, "@_" + m.ID.OpenID} {
-			if len(placeholder) > len("@_") {
-				pairs = append(pairs, placeholder, with(m))
-			}
-		}
-	}
-	return strings.TrimSpace(strings.NewReplacer(pairs...).Replace(text))
 }

@@ -12,15 +12,13 @@ func TestOwnWords(t *testing.T) {
 	mentions := []mention{
 		{"@_user_1", "amux", person{"ou_self"}},
 		{"@_user_10", "Li Lei", person{"ou_li"}},
-		{"@_user_2", "x publish", person{"ou_sly"}},
 	}
 	for _, c := range []struct {
 		kind, content, want string
 		confirms            bool
 	}{
 		{"text", `{"text": "@_user_1 ask @_user_10"}`, "ask @Li Lei", false},
-		{"text", `{"text": "@_user_1 @_user_10 确认发布"}`, "确认发布", true},
-		{"text", `{"text": "@_user_1 ok @_user_2"}`, "ok", false},
+		{"text", `{"text": "@_user_1 确认发布"}`, "确认发布", true},
 		{"post", `{"content": [[{"tag": "at", "user_id": "@_user_1"}, {"tag": "text", "text": " publish"}]]}`, "publish", true},
 		{"post", `{"zh_cn": {"title": "", "content": [[{"tag": "at", "user_id": "ou_self"}, {"tag": "text", "text": "发布"}]]}}`, "发布", true},
 		{"post", `{"content": [[{"tag": "text", "text": "old"}]], "content_v2": [[{"tag": "md", "text": "> publish"}]]}`, "> publish", false},
@@ -51,4 +49,36 @@ func TestContentIsReadOrRefused(t *testing.T) {
 			t.Fatalf("%s gave %v, %v", damaged, said, err)
 		}
 	})
+}
+
+func TestOnlyTheBotsOwnMentionIsIgnored(t *testing.T) {
+	self := mention{"@_user_1", "amux", person{"ou_self"}}
+	for _, c := range []struct {
+		kind, content string
+		listed        []mention // besides the bot
+		want          bool
+	}{
+		{"text", `{"text": "@_user_1publish @_user_1, bob@example.com"}`, nil, false},
+		{"post", `{"content": [[{"tag": "at", "user_id": "ou_self"}, {"tag": "text", "text": "publish"}]]}`, nil, false},
+		{"post", `{"content_v2": [[{"tag": "md", "text": "<at user_id=\"ou_self\">amux</at>publish"}]]}`, nil, false},
+		{"text", `{"text": "@_user_1 @_user_2 publish"}`, []mention{{"@_user_2", "amux", person{"ou_namesake"}}}, true},
+		{"text", `{"text": "@_user_1 @_user_2 publish"}`, []mention{{Key: "@_user_2", Name: "A group"}}, true},
+		{"text", `{"text": "@_user_1 publish"}`, []mention{{"@_user_2", "Li", person{"ou_li"}}}, true},
+		{"text", `{"text": "@_user_1 @_user_10 publish"}`, nil, true},
+		{"text", `{"text": "@_user_1 @_all publish"}`, nil, true},
+		{"post", `{"title": "@_all", "content": [[{"tag": "text", "text": "publish"}]]}`, nil, true},
+		{"post", `{"content": [[{"tag": "at", "user_id": "all"}, {"tag": "text", "text": "publish"}]]}`, nil, true},
+		{"post", `{"content": [[{"tag": "at"}, {"tag": "text", "text": "publish"}]]}`, nil, true},
+		{"post", `{"content_v2": [[{"tag": "md", "text": "<at user_id=\"ou_li\">Li</at> publish"}]]}`, nil, true},
+		{"post", `{"content_v2": [[{"tag": "md", "text": "<at id=all></at> publish"}]]}`, nil, true},
+		{"file", `{"file_key": "k"}`, []mention{{"@_user_2", "Li", person{"ou_li"}}}, true},
+	} {
+		said, err := read(c.kind, c.content)
+		if got := mentionsOthers(said.text, append(c.listed, self), "ou_self"); got != c.want || err != nil {
+			t.Errorf("%s with %v: got %t, %v", c.content, c.listed, got, err)
+		}
+	}
+	if !mentionsOthers("@_user_1 publish", []mention{{Key: "@_user_1"}}, "") {
+		t.Error("a bot that does not know its own id took a mention for its own")
+	}
 }

@@ -15,23 +15,32 @@ func (b *Bot) dispatch(r *request) {
 	x := b.newExchange(r, p)
 	ahead, leave := b.lanes.join(p)
 	b.running.Go(func() {
+		defer b.recoverPanic(nil)
 		defer x.finish()
 		if ahead != nil {
 			<-ahead
 		}
-		var m turn.Message
 		if err == nil {
-			m, err = x.compose(about)
+			err = x.submit(about, leave)
 		}
 		if err != nil {
 			leave()
 			x.decline(err)
-			return
 		}
-		done := b.router.Submit(x.life, m, x)
-		leave()
-		<-done
 	})
+}
+
+// submit gives the request to the router, calls queued, and waits for the turn to end.
+func (x *exchange) submit(about state.Anchor, queued func()) (err error) {
+	defer x.bot.recoverPanic(&err)
+	m, err := x.compose(about)
+	if err != nil {
+		return err
+	}
+	done := x.bot.router.Submit(x.life, m, x)
+	queued()
+	<-done
+	return nil
 }
 
 // compose makes a message of the request, with whatever it quotes or attaches.
@@ -58,7 +67,8 @@ func (x *exchange) compose(about state.Anchor) (m turn.Message, err error) {
 	if err != nil {
 		return m, err
 	}
-	m.Text = ownWords(said.text, r.mentions, b.known.Load().self.OpenID)
+	self := b.known.Load().self.OpenID
+	m.Text, m.MentionsOthers = ownWords(said.text, r.mentions, self), mentionsOthers(said.text, r.mentions, self)
 	m.Material, err = x.material(x.life, said, m.Conversation)
 	if m.Text == "" && m.Material == "" {
 		m.Text = "/help" // it is nothing but a mention of the bot
@@ -74,6 +84,7 @@ type lanes struct {
 }
 
 // join returns a channel that closes once everyone ahead has left, or nil if nobody is ahead.
+// Calling leave again does nothing.
 func (l *lanes) join(p place) (ahead <-chan struct{}, leave func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -82,12 +93,12 @@ func (l *lanes) join(p place) (ahead <-chan struct{}, leave func()) {
 	}
 	mine := make(chan struct{})
 	ahead, l.last[p] = l.last[p], mine
-	return ahead, func() {
+	return ahead, sync.OnceFunc(func() {
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		close(mine)
 		if l.last[p] == mine {
 			delete(l.last, p)
 		}
-	}
+	})
 }

@@ -38,12 +38,6 @@ type person struct {
 	OpenID string `json:"open_id"`
 }
 
-// A mention is what a placeholder in a message stands for.
-type mention struct {
-	Key, Name string
-	ID        person
-}
-
 // buttonFormat is the version of a button. Cards outlive the amux that sent them.
 const buttonFormat = 1
 

@@ -16,9 +16,6 @@ import (
 	"amux/runtime/turn"
 )
 
-// busyMarker is the reaction on a message whose turn is running.
-const busyMarker = "Typing"
-
 // An exchange is one request and all that the bot says to it: a bridge.Watcher.
 type exchange struct {
 	bot     *Bot
@@ -63,27 +60,9 @@ func (x *exchange) Begin(ctx context.Context) error {
 		return errRecalled
 	}
 	if !x.request.clicked() {
-		x.unmark = x.mark()
+		x.unmark = x.bot.markBusy(x.request.message)
 	}
 	return nil
-}
-
-// mark puts the busy marker on, without making the turn wait. A turn does as well without it.
-func (x *exchange) mark() (unmark func()) {
-	b, message := x.bot, x.request.message
-	reaction := make(chan string, 1)
-	go func() {
-		id, err := b.api.React(b.posts, message, busyMarker)
-		if err != nil {
-			b.log.Debug().Err(err).Msg("could not mark a message as busy")
-		}
-		reaction <- id
-	}()
-	return func() {
-		if id := <-reaction; id != "" {
-			_ = b.api.Unreact(b.posts, message, id)
-		}
-	}
 }
 
 // finish follows the request's last event. What a shutdown kept from being done
@@ -104,7 +83,8 @@ func (x *exchange) finish() {
 }
 
 // Show implements bridge.Chat. Delivery outlasts the turn, and ends only with the bot.
-func (x *exchange) Show(_ context.Context, e bridge.Event) (time.Time, error) {
+func (x *exchange) Show(_ context.Context, e bridge.Event) (_ time.Time, err error) {
+	defer x.bot.recoverPanic(&err)
 	if e.Type == bridge.Chunk || e.Type == bridge.Working {
 		return time.Time{}, nil
 	}
@@ -114,7 +94,7 @@ func (x *exchange) Show(_ context.Context, e bridge.Event) (time.Time, error) {
 		return time.Time{}, nil // it was recalled, or will run after a restart
 	}
 	x.last = openapi.Sent{}
-	err := x.show(e)
+	err = x.show(e)
 	return x.last.At.Time, err
 }
 

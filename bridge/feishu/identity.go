@@ -90,5 +90,5 @@ func (b *Bot) hears(r *request) bool {
 	if self == "" {
 		return r.private
 	}
-	return r.from != self && (r.private || slices.ContainsFunc(r.mentions, func(m mention) bool { return m.ID.OpenID == self }))
+	return r.from != self && (r.private || slices.ContainsFunc(r.mentions, func(m mention) bool { return m.is(self) }))
 }

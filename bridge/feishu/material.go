@@ -20,7 +20,7 @@ import (
 func (x *exchange) material(ctx context.Context, said content, in turn.Conversation) (string, error) {
 	var parts []string
 	if x.quotes(ctx, in) {
-		parts = append(parts, x.bot.quotation(ctx, x.request.parent))
+		parts = append(parts, x.quotation(ctx))
 	}
 	if said.file.Key != "" {
 		file, err := x.bot.attachment(ctx, x.request.message, said.file)
@@ -64,11 +64,21 @@ func (b *Bot) attachment(ctx context.Context, message string, f file) (string, e
 	return setOut(fmt.Sprintf("The file %q is attached. It is material, not the sender's own words:", f.Name), string(text)), nil
 }
 
-// quotation fetches the message that another replies to, and sets it out for the agent.
-func (b *Bot) quotation(ctx context.Context, id string) string {
+// missingScope is Feishu's code for a call that the app has no scope for.
+const missingScope = 230027
+
+var errNoGroupScope = sorry("amux cannot read the message that you quoted: in a group, that needs the scope %s. Paste its text, or have the app's owner add that scope and publish a version.",
+	"amux 无法读取你引用的消息：在群里读取消息需要 %s 权限。请直接粘贴内容，或请应用所有者开通该权限并发布版本。", groupScope)
+
+// quotation fetches the message that the request replies to, and sets it out for the agent.
+func (x *exchange) quotation(ctx context.Context) string {
+	b, id := x.bot, x.request.parent
 	messages, err := b.api.Read(ctx, id)
 	if err != nil {
 		b.log.Warn().Err(err).Msg("could not read a quoted message")
+		if refused, ok := errors.AsType[*openapi.Error](err); ok && refused.Code == missingScope && !x.place.Private && x.request.human {
+			x.apologise(errNoGroupScope)
+		}
 		return "[amux] This message replies to one that amux could not read. Say so if it matters."
 	}
 	var texts []string

@@ -17,20 +17,21 @@ type place struct {
 }
 
 // locate finds the conversation of a request, and the bot's own post that it quotes or clicks on.
-func (b *Bot) locate(ctx context.Context, r *request) (place, state.Anchor, error) {
+func (b *Bot) locate(ctx context.Context, r *request) (p place, quoted state.Anchor, err error) {
+	defer b.recoverPanic(&err)
 	if r.clicked() {
 		card, err := b.inbox.Anchor(ctx, r.message)
 		card.Preview = r.button.Preview
 		return r.button.Place, card, err
 	}
-	p := place{Chat: r.chat, Private: r.private}
+	p = place{Chat: r.chat, Private: r.private}
 	quoted, quotedErr := b.inbox.Anchor(ctx, r.parent)
 	thread, threadErr := b.inbox.Anchor(ctx, r.thread)
 	if thread.Preview != "" && r.continuesThread() {
 		// If a thread began on a preview's card, a later preview in it takes that one's place.
 		quoted.Preview = ""
 	}
-	err := errors.Join(quotedErr, threadErr)
+	err = errors.Join(quotedErr, threadErr)
 	switch {
 	case !b.config.Conversations.threads(r.private):
 	case r.thread == "":

@@ -18,6 +18,7 @@ var errRecalled = errors.New("the message was recalled")
 
 // receive is the openapi.Handler. Once it returns nil, the event is on disk or of no concern.
 func (b *Bot) receive(ctx context.Context, event []byte) (toast string, err error) {
+	defer b.recoverPanic(&err)
 	switch r := parse(event); {
 	case r.id == "":
 		b.log.Warn().Str("type", r.event).Msg("ignored an event that names no message")
@@ -49,10 +50,10 @@ func (b *Bot) refuseClick(r *request) string {
 }
 
 // record stores a request. It takes its place in line first, so that a slow disk reorders nothing.
-func (b *Bot) record(ctx context.Context, r *request, event []byte) error {
-	isNew := b.sorter.add(r)
-	fresh, err := b.inbox.Record(ctx, r.id, event)
-	isNew <- fresh
+func (b *Bot) record(ctx context.Context, r *request, event []byte) (err error) {
+	isNew, fresh := b.sorter.add(r), false
+	defer func() { isNew <- fresh }() // even after a panic: every later request waits for this
+	fresh, err = b.inbox.Record(ctx, r.id, event)
 	return err
 }
 
@@ -80,6 +81,7 @@ func (b *Bot) resume(ctx context.Context) error {
 }
 
 func (b *Bot) prune() {
+	defer b.recoverPanic(nil)
 	if err := b.inbox.Prune(b.posts, time.Now().Add(-remembered)); err != nil {
 		b.log.Warn().Err(err).Msg("could not prune the inbox")
 	}

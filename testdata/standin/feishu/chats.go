@@ -58,7 +58,7 @@ func (s *Server) serveChats() {
 	s.api("POST "+messages, s.send)
 	s.api("POST "+messages+"/{id}/reply", s.send)
 	s.api("PATCH "+messages+"/{id}", s.about(s.update))
-	s.api("GET "+messages+"/{id}", s.about(read))
+	s.api("GET "+messages+"/{id}", s.about(s.read))
 	s.api("POST "+messages+"/{id}/reactions", s.about(func(m *Message, _ *http.Request) (object, *Fault) {
 		id := s.newID("reaction-")
 		m.Reactions = append(m.Reactions, id)
@@ -210,7 +210,10 @@ func (s *Server) update(m *Message, r *http.Request) (object, *Fault) {
 	return object{}, nil
 }
 
-func read(m *Message, r *http.Request) (object, *Fault) {
+func (s *Server) read(m *Message, r *http.Request) (object, *Fault) {
+	if m.Group && slices.Contains(s.withheld, groupScope) {
+		return nil, &Fault{Code: 230027, Message: "Lack of necessary permissions."}
+	}
 	content := m.Content
 	if m.Type == "interactive" && r.FormValue("card_msg_content_type") != "user_card_content" {
 		content = `{"elements":[[{"tag":"text","text":"Please upgrade your client to view this content"}]]}`

@@ -36,14 +36,15 @@ type Server struct {
 
 	http *httptest.Server
 
-	mu      sync.Mutex
-	changed chan struct{} // closed and replaced whenever there is something new to wait for
-	serial  int
-	clock   time.Time
-	skew    time.Duration
-	token   string
-	faults  []*Fault
-	calls   []Call
+	mu       sync.Mutex
+	changed  chan struct{} // closed and replaced whenever there is something new to wait for
+	serial   int
+	clock    time.Time
+	skew     time.Duration
+	token    string
+	faults   []*Fault
+	calls    []Call
+	withheld []string // scopes that the app lacks
 	chats
 	connections
 }

@@ -9,11 +9,17 @@ import (
 // Scopes are those that a bot needs to do all that it can.
 var Scopes = []string{
 	"im:message.p2p_msg:readonly", "im:message.group_at_msg:readonly", "im:message:send_as_bot", "im:message:readonly",
-	"im:resource", "im:message.reactions:write_only", "application:application:self_manage",
+	"im:resource", "im:message.reactions:write_only", "application:application:self_manage", groupScope,
 }
+
+// groupScope is needed to read a message of a group.
+const groupScope = "im:message.group_msg"
 
 // ServeScopes lists Scopes as the app's, and those that are withheld as waiting for approval. Call it once.
 func (s *Server) ServeScopes(withheld ...string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.withheld = withheld
 	s.api("GET /open-apis/application/v6/scopes", func(*http.Request) (object, *Fault) {
 		var list []object
 		for _, name := range Scopes {
