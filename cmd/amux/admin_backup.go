@@ -3,12 +3,12 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
 
 	"amux/gitops"
 	"amux/runtime/state"
-	"amux/skills"
 )
 
 func backupCommand() *cobra.Command {
@@ -16,36 +16,47 @@ func backupCommand() *cobra.Command {
 		Use:   "backup FILE",
 		Short: "Write the library's history and the experts' settings to one file",
 		Args:  cobra.ExactArgs(1),
-		RunE: asAdmin(func(ctx context.Context, h *home, args []string) error {
-			revision, err := h.library.Backup(ctx, args[0], func(dir string) error { return h.store.Backup(ctx, dir) })
-			if err == nil {
-				say("Backed up revision %s, its history and the settings to %s.", revision, args[0])
+		RunE: inHome(asOwner(func(ctx context.Context, h *home, args []string) error {
+			if err := h.openExisting(ctx); err != nil {
+				return err
 			}
-			return err
-		}),
+			return h.backUp(ctx, args[0])
+		})),
 	}
 }
 
-func recoverCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "recover FILE",
-		Short: "Fill a home that has no library from a backup",
-		Args:  cobra.ExactArgs(1),
-		RunE: inHome(asOwner(func(ctx context.Context, h *home, args []string) error {
-			source := args[0]
-			if gitops.Recovering(h.path) {
-				source = "the backup of a recovery that was interrupted"
-			} else if err := gitops.Recover(ctx, h.path, source, h.log, func(dir string) error { return state.CheckBackup(ctx, dir) }); err != nil {
-				return err
-			}
-			if err := h.openLibrary(ctx); err != nil {
-				return fmt.Errorf("the library is in place, and the next command will finish the recovery: %w", err)
-			}
-			status, err := h.library.Status(ctx, skills.Local)
-			if err == nil {
-				say("Recovered revision %s, its history and the settings from %s.", status.Main, source)
-			}
-			return err
-		})),
+// openExisting is openDespiteDamage, but refuses to start an empty library.
+func (h *home) openExisting(ctx context.Context) error {
+	if !gitops.Exists(h.path) {
+		return fmt.Errorf("%s has no library; check AMUX_HOME, or fill it with `amux admin recover FILE`", h.path)
 	}
+	return h.openDespiteDamage(ctx)
+}
+
+func (h *home) backUp(ctx context.Context, file string) error {
+	settings := "and the settings"
+	if problem := h.stateProblem(); problem != nil {
+		if held, err := h.settingsIn(ctx, file); err != nil || len(held) > 0 {
+			return fmt.Errorf("%s was left alone, as it may hold settings that this home no longer has; name another file to back up the library. %w", file, problem)
+		}
+		h.warnOfState()
+		settings = "and none of the lost settings"
+	}
+	revision, err := h.library.Backup(ctx, file, func(dir string) error { return h.store.Backup(ctx, dir) })
+	if err == nil {
+		say("Backed up revision %s, its history %s to %s.", revision, settings, file)
+	}
+	return err
+}
+
+// settingsIn returns the settings in a backup. A file that is missing or empty has none.
+func (h *home) settingsIn(ctx context.Context, file string) (settings []state.StoredSetting, _ error) {
+	if info, err := os.Stat(file); err != nil || info.Size() == 0 {
+		return nil, nil //nolint:nilerr // Backup says what is wrong with the path
+	}
+	err := h.library.ReadAttached(file, func(dir string) (err error) {
+		settings, err = state.BackupSettings(ctx, dir)
+		return err
+	})
+	return settings, err
 }

@@ -29,7 +29,9 @@ func statusCommand() *cobra.Command {
 			status, err := h.status(ctx)
 			if err != nil {
 				return err
-			} else if asJSON {
+			}
+			h.warnOfState()
+			if asJSON {
 				return printJSON(status)
 			}
 			say("amux %s in %s", status.Version, status.Home)
@@ -51,7 +53,7 @@ func (h *home) status(ctx context.Context) (homeStatus, error) {
 	if !gitops.Exists(h.path) {
 		return status, nil
 	}
-	if err := h.openLibrary(ctx); err != nil {
+	if err := h.openDespiteDamage(ctx); err != nil {
 		return status, err
 	}
 	local, err := h.library.Status(ctx, skills.Local)
@@ -82,23 +84,34 @@ func verifyCommand() *cobra.Command {
 		Use:   "verify",
 		Short: "Read every object and the state database, and run the whole Contract",
 		Args:  cobra.NoArgs,
-		RunE: asAdmin(func(ctx context.Context, h *home, _ []string) error {
-			problems, err := h.library.Verify(ctx)
-			if err != nil {
+		RunE: inHome(asOwner(func(ctx context.Context, h *home, _ []string) error {
+			if err := h.openExisting(ctx); err != nil {
 				return err
 			}
-			if err := h.store.Verify(ctx); err != nil {
-				problems = append(problems, err.Error())
-			}
-			if len(problems) == 0 {
-				say("The library and the state database are sound.")
-				return nil
-			}
-			for _, problem := range problems {
-				say("%s", problem)
-			}
-			say("For a main that fails the Contract, run `amux admin restore REVISION`. For damage, run `amux admin recover FILE` in a new home.")
-			return errReported
-		}),
+			return h.verify(ctx)
+		})),
 	}
+}
+
+func (h *home) verify(ctx context.Context) error {
+	problems, err := h.library.Verify(ctx)
+	if err != nil {
+		return err
+	}
+	if len(problems) > 0 {
+		problems = append(problems, "For a main that fails the Contract, run `amux admin restore REVISION`. For damage, run `amux admin recover FILE` in a new home.")
+	}
+	if err := h.stateProblem(); err != nil {
+		problems = append(problems, err.Error())
+	} else if err := h.store.Verify(ctx); err != nil {
+		problems = append(problems, withRemedy(err).Error())
+	}
+	if len(problems) == 0 {
+		say("The library and the state database are sound.")
+		return nil
+	}
+	for _, problem := range problems {
+		say("%s", problem)
+	}
+	return errReported
 }

@@ -54,7 +54,7 @@ func (h *home) refs(ctx context.Context) (refs []skills.Ref, _ error) {
 		}
 		return refs, nil
 	}
-	if err := h.openLibrary(ctx); err != nil {
+	if err := h.openDespiteDamage(ctx); err != nil {
 		return nil, err
 	}
 	experts, err := h.editor.Experts(ctx, viewer(ctx))

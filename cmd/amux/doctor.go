@@ -50,6 +50,9 @@ func (d *doctor) run(ctx context.Context) error {
 	} else {
 		r.Pass("git", "%s", gitVersion)
 		d.checkLibrary(ctx, r)
+		if problem := d.stateProblem(); problem != nil {
+			r.Fail("state", problem)
+		}
 	}
 	d.checkAgents(ctx, r)
 	d.checkBots(ctx, r)

@@ -22,7 +22,7 @@ func exportCommand() *cobra.Command {
 		Use:   "export REF DIR",
 		Short: "Write an expert and its Skills under DIR/.claude, where coding agents read them",
 		Args:  cobra.ExactArgs(2),
-		RunE: inHome(asOwner(withLibrary(func(ctx context.Context, h *home, args []string) error {
+		RunE: inHome(asOwner(readingLibrary(func(ctx context.Context, h *home, args []string) error {
 			ref, err := refArgument(args[0])
 			if err != nil {
 				return err

@@ -14,7 +14,7 @@ func historyCommand() *cobra.Command {
 		Use:   "history REF",
 		Short: "List the revisions that touched an expert or its Skills",
 		Args:  cobra.ExactArgs(1),
-		RunE: inHome(withLibrary(func(ctx context.Context, h *home, args []string) error {
+		RunE: inHome(readingLibrary(func(ctx context.Context, h *home, args []string) error {
 			ref, err := refArgument(args[0])
 			if err != nil {
 				return err

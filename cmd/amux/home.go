@@ -32,6 +32,8 @@ type home struct {
 	library *gitops.Library
 	store   *state.Store
 	editor  *authoring.Editor
+	// damage is what is wrong with state.db, if store is a temporary stand-in for it.
+	damage error
 
 	closers []func() error
 }
@@ -120,17 +122,30 @@ func (h *home) logTo(out io.Writer, level zerolog.Level) error {
 	return nil
 }
 
-func (h *home) openLibrary(ctx context.Context) (err error) {
+// openLibrary opens the state database and the library. It warns of a database
+// that was lost, and refuses one that is damaged.
+func (h *home) openLibrary(ctx context.Context) error {
+	if err := h.openStore(ctx); err != nil {
+		return err
+	}
+	if err := h.openEditor(ctx); err != nil {
+		return err
+	}
+	h.warnOfState()
+	return nil
+}
+
+// openEditor opens the library. The store is opened first, so that an opened
+// library proves that the home has had a database.
+func (h *home) openEditor(ctx context.Context) (err error) {
 	if h.library, err = gitops.Open(ctx, h.path, h.log); err != nil {
 		return err
 	}
 	h.onClose(h.library.Close)
-	if h.store, err = state.Open(ctx, h.path); err != nil {
-		return err
-	}
-	h.onClose(h.store.Close)
-	if err := h.library.FinishRecovery(ctx, func(dir string) error { return h.store.Recover(ctx, dir) }); err != nil {
-		return err
+	if h.damage == nil {
+		if err := h.library.FinishRecovery(ctx, func(dir string) error { return h.store.Recover(ctx, dir) }); err != nil {
+			return err
+		}
 	}
 	h.editor, err = authoring.NewEditor(ctx, authoring.Options{
 		Library: h.library, Store: h.store, Policy: h.config.Authoring, Deployment: h.deployment(), Log: h.log,

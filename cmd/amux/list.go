@@ -18,7 +18,7 @@ func listCommand() *cobra.Command {
 		Use:   "list",
 		Short: "List the experts",
 		Args:  cobra.NoArgs,
-		RunE: inHome(withLibrary(func(ctx context.Context, h *home, _ []string) error {
+		RunE: inHome(readingLibrary(func(ctx context.Context, h *home, _ []string) error {
 			experts, err := h.editor.Experts(ctx, viewer(ctx))
 			if err != nil {
 				return err

@@ -13,7 +13,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"amux/runtime/cluster"
-	"amux/runtime/state"
 	"amux/skills"
 )
 
@@ -122,11 +121,11 @@ func workerRevokeCommand() *cobra.Command {
 
 // withStore opens the state database, and no library, for do.
 func withStore(do action) action {
-	return func(ctx context.Context, h *home, args []string) (err error) {
-		if h.store, err = state.Open(ctx, h.path); err != nil {
+	return func(ctx context.Context, h *home, args []string) error {
+		if err := h.openStore(ctx); err != nil {
 			return err
 		}
-		h.onClose(h.store.Close)
+		h.warnOfState()
 		return do(ctx, h, args)
 	}
 }

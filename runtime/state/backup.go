@@ -23,22 +23,33 @@ func (s *Store) Backup(ctx context.Context, dir string) error {
 
 // CheckBackup checks the database that Backup made in dir, and brings its schema up to date.
 func CheckBackup(ctx context.Context, dir string) error {
-	if _, err := os.Stat(filepath.Join(dir, fileName)); err != nil {
-		return fmt.Errorf("the backup has no %s; use another", fileName)
-	}
-	backup, err := Open(ctx, dir)
-	if err != nil {
-		return fmt.Errorf("read the backup: %w", err)
-	}
-	return errors.Join(backup.Verify(ctx), backup.Close())
+	_, err := BackupSettings(ctx, dir)
+	return err
 }
 
-// Recover stores what the backup in dir holds, in one transaction. Other rows stay.
+// BackupSettings is CheckBackup, and also returns the settings that the backup holds.
+func BackupSettings(ctx context.Context, dir string) ([]StoredSetting, error) {
+	backup, err := openFile(ctx, filepath.Join(dir, fileName), func(string) error { return errors.New("it is missing or empty") })
+	if err != nil {
+		return nil, fmt.Errorf("the backup's %s cannot be read (%s); use another backup", fileName, err.Error())
+	}
+	defer backup.Close()
+	if err := backup.Verify(ctx); err != nil {
+		return nil, fmt.Errorf("the backup's %s cannot be read (%s); use another backup", fileName, err.Error())
+	}
+	return backup.allSettings(ctx)
+}
+
+// Recover stores what the backup in dir holds, in one transaction, and then
+// removes any record of a loss. Other rows stay.
 func (s *Store) Recover(ctx context.Context, dir string) error {
 	if err := CheckBackup(ctx, dir); err != nil {
 		return err
 	}
-	return s.copyFrom(ctx, filepath.Join(dir, fileName))
+	if err := s.copyFrom(ctx, filepath.Join(dir, fileName)); err != nil {
+		return err
+	}
+	return s.AcceptLoss()
 }
 
 // copyFrom copies the tables that are backed up from a database with the same schema.
@@ -63,15 +74,4 @@ func (s *Store) copyFrom(ctx context.Context, path string) error {
 		}
 	}
 	return tx.Commit()
-}
-
-// Verify has SQLite read the whole database, and returns the first damage that it finds.
-func (s *Store) Verify(ctx context.Context) error {
-	var verdict string
-	if err := s.db.QueryRowContext(ctx, `PRAGMA integrity_check(1)`).Scan(&verdict); err != nil {
-		return fmt.Errorf("%s: %w", fileName, err)
-	} else if verdict != "ok" {
-		return fmt.Errorf("%s: %s", fileName, verdict)
-	}
-	return nil
 }

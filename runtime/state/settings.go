@@ -19,6 +19,23 @@ func (s *Store) Settings(ctx context.Context, expert skills.Ref) (map[string]ski
 	return values, err
 }
 
+// A StoredSetting is the value that is stored for one key of one expert.
+type StoredSetting struct {
+	Expert skills.Ref
+	Key    string
+	Value  skills.Value
+}
+
+func (s *Store) allSettings(ctx context.Context) (settings []StoredSetting, _ error) {
+	const query = `SELECT json_group_array(json_object('Expert', expert, 'Key', key, 'Value', json(value))) FROM settings`
+	var encoded []byte
+	if err := s.db.QueryRowContext(ctx, query).Scan(&encoded); err != nil {
+		return nil, err
+	}
+	err := json.Unmarshal(encoded, &settings)
+	return settings, err
+}
+
 // SaveSetting stores one value.
 func (s *Store) SaveSetting(ctx context.Context, expert skills.Ref, key string, value skills.Value) error {
 	encoded, err := json.Marshal(value)

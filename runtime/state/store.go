@@ -33,14 +33,20 @@ const fileName = "state.db"
 
 // Open opens state.db in home, creating it or bringing its schema up to date.
 func Open(ctx context.Context, home string) (*Store, error) {
-	path := filepath.Join(home, fileName)
-	// SQLite does not wait for a rival while it puts a new file in WAL mode.
-	opening := flock.New(path + ".lock")
-	if err := opening.Lock(); err != nil {
+	return openFile(ctx, filepath.Join(home, fileName), func(string) error { return nil })
+}
+
+// openFile calls ifNew before it gives a database its first tables.
+func openFile(ctx context.Context, path string, ifNew func(path string) error) (*Store, error) {
+	opening, err := lockOpening(path)
+	if err != nil {
 		return nil, err
 	}
 	defer opening.Close()
 
+	if err := removeRemains(path); err != nil {
+		return nil, err
+	}
 	// SQLite would create the file readable by all, and it holds keys.
 	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
 		_ = file.Close()
@@ -54,28 +60,40 @@ func Open(ctx context.Context, home string) (*Store, error) {
 	// Writers queue here, which is fairer and quicker than SQLite's busy loop.
 	db.SetMaxOpenConns(1)
 	s := &Store{db, path}
-	if err := s.migrate(ctx); err != nil {
+	if err := s.migrate(ctx, ifNew); err != nil {
 		_ = db.Close()
-		return nil, fmt.Errorf("open %s: %w", path, err)
+		return nil, s.explain("open", err)
 	}
 	return s, nil
+}
+
+// lockOpening makes processes open the database one at a time. SQLite does not
+// wait for another process while it puts a new file in WAL mode.
+func lockOpening(path string) (*flock.Flock, error) {
+	opening := flock.New(path + ".lock")
+	return opening, opening.Lock()
 }
 
 // Close closes the database.
 func (s *Store) Close() error { return s.db.Close() }
 
-func (s *Store) migrate(ctx context.Context) error {
+func (s *Store) migrate(ctx context.Context, ifNew func(path string) error) error {
 	names, err := fs.Glob(migrations, "migrations/*.sql")
 	if err != nil {
 		return err
 	}
 	return s.transact(ctx, func(tx *sql.Tx) error {
-		var version int
+		var version uint32
 		if err := tx.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err != nil {
 			return err
 		}
-		if version > len(names) {
+		if int(version) > len(names) {
 			return fmt.Errorf("a newer amux wrote it (schema %d, and this one reads up to %d); upgrade amux", version, len(names))
+		}
+		if version == 0 {
+			if err := ifNew(s.path); err != nil {
+				return err
+			}
 		}
 		for _, name := range names[version:] {
 			script, err := migrations.ReadFile(name)

@@ -1,0 +1,114 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"amux/gitops"
+	"amux/runtime/state"
+	"amux/skills"
+)
+
+func recoverCommand() *cobra.Command {
+	var settingsOnly, acceptLoss bool
+	command := &cobra.Command{
+		Use:   "recover {FILE | --settings-only FILE | --accept-loss}",
+		Short: "Fill a home that has no library from a backup, or mend a lost state.db",
+		Args: func(command *cobra.Command, args []string) error {
+			if acceptLoss {
+				return cobra.ExactArgs(0)(command, args)
+			}
+			return cobra.ExactArgs(1)(command, args)
+		},
+		RunE: inHome(asOwner(func(ctx context.Context, h *home, args []string) error {
+			switch {
+			case acceptLoss:
+				return h.acceptLoss(ctx)
+			case settingsOnly:
+				return h.recoverSettings(ctx, args[0])
+			}
+			return h.recoverHome(ctx, args[0])
+		})),
+	}
+	command.Flags().BoolVar(&settingsOnly, "settings-only", false, "bring back the backup's settings, and leave the library alone")
+	command.Flags().BoolVar(&acceptLoss, "accept-loss", false, "go on without what a lost or damaged state.db held")
+	command.MarkFlagsMutuallyExclusive("settings-only", "accept-loss")
+	return command
+}
+
+func (h *home) recoverHome(ctx context.Context, source string) error {
+	if gitops.Recovering(h.path) {
+		source = "the backup of a recovery that was interrupted"
+	} else if err := gitops.Recover(ctx, h.path, source, h.log, func(dir string) error { return state.CheckBackup(ctx, dir) }); err != nil {
+		return err
+	}
+	err := h.openSoundStore(ctx)
+	if err == nil {
+		err = h.openEditor(ctx)
+	}
+	if err != nil {
+		return fmt.Errorf("the library is in place, and the next command will finish the recovery: %w", err)
+	}
+	status, err := h.library.Status(ctx, skills.Local)
+	if err == nil {
+		say("Recovered revision %s, its history and the settings from %s.", status.Main, source)
+	}
+	return err
+}
+
+// recoverSettings checks the backup before it touches a damaged state.db.
+func (h *home) recoverSettings(ctx context.Context, file string) error {
+	if err := h.openExisting(ctx); err != nil {
+		return err
+	}
+	return h.library.ReadAttached(file, func(dir string) error {
+		settings, err := state.BackupSettings(ctx, dir)
+		if err != nil {
+			return err
+		}
+		if err := h.openSoundStore(ctx); err != nil {
+			return err
+		}
+		if err := h.store.Recover(ctx, dir); err != nil {
+			return err
+		}
+		say("Recovered the settings from %s (%d in all). The library is unchanged.", file, len(settings))
+		for _, setting := range settings {
+			if err := h.checkSetting(ctx, setting); err != nil {
+				say("The setting %s of %s is stored but not used: %v", setting.Key, setting.Expert, err)
+			}
+		}
+		return nil
+	})
+}
+
+// checkSetting reports why an expert, which may have changed since the backup, does not accept a value.
+func (h *home) checkSetting(ctx context.Context, stored state.StoredSetting) error {
+	expert, err := h.library.Latest(ctx, stored.Expert)
+	if err != nil {
+		return err
+	}
+	declared, ok := expert.Profile.Settings[stored.Key]
+	if !ok {
+		return errors.New("the expert no longer declares it")
+	}
+	return declared.Check(stored.Value)
+}
+
+func (h *home) acceptLoss(ctx context.Context) error {
+	if err := h.openSoundStore(ctx); err != nil {
+		return err
+	}
+	if state.Loss(h.path) == nil {
+		say("No loss of state.db is recorded in %s.", h.path)
+		return nil
+	}
+	if err := h.store.AcceptLoss(); err != nil {
+		return err
+	}
+	say("Accepted the loss. Settings have their defaults until you /set them, and workers must be added again.")
+	return nil
+}
