@@ -13,8 +13,14 @@ import (
 	"amux/runtime/hub"
 )
 
-// maxModelsShown bounds a line: some agents know hundreds of models.
+// maxModelsShown keeps a line short: some agents know hundreds of models.
 const maxModelsShown = 12
+
+// minContext holds a chat's instructions, tools and amux's Skill (about 4,400
+// tokens), one full page of a tool's result (about 10,000), and an answer.
+const minContext = 16384
+
+var errNoToolCall = errors.New("the model answered, but did not call the tool that it was asked to; a model that cannot call tools can talk, but cannot read or change experts")
 
 // startProbe serves amux's tools for the agents of local, with no library behind them.
 func (h *home) startProbe(ctx context.Context, local *agent.Local) (hub.Probe, error) {
@@ -45,7 +51,27 @@ func (d *doctor) checkAgents(ctx context.Context, r report) {
 	for _, name := range local.Agents() {
 		trial, err := probe.Try(ctx, name)
 		d.reportTrial(r.about("agent "+name), name, trial, err)
+		if trial.Started {
+			reportContext(r.about("agent "+name), local.ContextWindow(ctx, name, trial.Model))
+		}
 	}
+}
+
+func reportContext(r report, window agent.ContextWindow) {
+	if err := checkContext(window); err != nil {
+		r.Fail("context", err)
+	} else if window.Tokens > 0 {
+		r.Pass("context", "%d tokens, set by %s", window.Tokens, window.Setting)
+	}
+}
+
+// checkContext refuses a context that is known to be too small for a chat.
+func checkContext(window agent.ContextWindow) error {
+	if window.Tokens == 0 || window.Tokens >= minContext {
+		return nil
+	}
+	return fmt.Errorf("the server gives the model a context of %d tokens, and a chat needs at least %d; start the server again with %s set to 64000, or as near to it as memory and the model allow",
+		window.Tokens, minContext, window.Setting)
 }
 
 func (d *doctor) reportTrial(r report, name string, trial hub.Trial, err error) {
@@ -61,7 +87,11 @@ func (d *doctor) reportTrial(r report, name string, trial hub.Trial, err error) 
 
 	switch {
 	case err != nil:
-		r.Fail("model", withoutAgent(err, name))
+		r.Fail("model", trialError(err, name))
+	case trial.CalledTool:
+		r.Pass("model", "%s answered twice, and called a tool", cmp.Or(trial.Model, "its default model"))
+	case trial.Answered && entry.Command == nil:
+		r.Warn("model", errNoToolCall)
 	case trial.Answered:
 		r.Pass("model", "%s answered", cmp.Or(trial.Model, "its default model"))
 	}
@@ -85,10 +115,11 @@ func listModels(models []string) string {
 	return cmp.Or(strings.Join(models, ", "), "none listed")
 }
 
-// withoutAgent leaves out of a model's failure the agent that passed it on.
-func withoutAgent(err error, name string) error {
+// trialError words a failed trial for the user. It leaves out the agent that
+// passed the failure on, and the advice to send less, as amux wrote the request.
+func trialError(err error, name string) error {
 	if _, cause, found := strings.Cut(err.Error(), fmt.Sprintf("the agent %q failed: ", name)); found {
-		return errors.New(cause)
+		return errors.New(strings.Replace(cause, "; send less, or ", "; give the model a larger context on its server, or ", 1))
 	}
 	return err
 }

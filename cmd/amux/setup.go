@@ -13,7 +13,7 @@ import (
 	"amux/cmd/amux/internal/config"
 )
 
-// A setup is one run of amux setup. Its flags answer questions beforehand.
+// A setup is one run of amux setup. It asks only for what its flags leave out.
 type setup struct {
 	*home
 	ask   *asker
@@ -23,7 +23,7 @@ type setup struct {
 	force, noCheck bool
 
 	edits []config.Edit // not saved yet
-	notes []string      // to say once they are
+	notes []string      // printed after the edits are saved
 }
 
 func setupCommand() *cobra.Command {
@@ -53,9 +53,9 @@ that they name, and needs no terminal. No flag takes a secret: name its variable
 	}
 	flags := command.Flags()
 	flags.SortFlags = false
-	flags.StringVar(&s.model.provider, "provider", "", "the `NAME` of the model's provider: deepseek, dashscope, ollama, or custom for any --base-url")
-	flags.StringVar(&s.model.baseURL, "base-url", "", "the model's OpenAI-compatible `URL`, ending in /v1 (default: the provider's)")
-	flags.StringVar(&s.model.name, "model", "", "the model's `NAME` (default: the provider's usual one)")
+	flags.StringVar(&s.model.provider, "provider", "", "the `NAME` of the model's provider: "+providerNames()+", which is for any --base-url")
+	flags.StringVar(&s.model.baseURL, "base-url", "", "the model's OpenAI-compatible `URL`, without /chat/completions (default: the provider's)")
+	flags.StringVar(&s.model.name, "model", "", "the model's `NAME` (default: the endpoint's only model, or the provider's usual one)")
 	flags.StringVar(&s.model.keyVariable, "api-key-env", "", "the `VARIABLE` that holds the model's key (default: the provider's usual one)")
 	flags.BoolVar(&s.bot.qr, "qr", false, "create the bot by scanning a QR code")
 	flags.StringVar(&s.bot.appID, "app-id", "", "the App `ID` of a bot that exists")
@@ -79,9 +79,9 @@ func (s *setup) run(ctx context.Context) error {
 	var err error
 	switch {
 	case s.model.given() || s.bot.chosen():
-		err = s.followFlags(ctx)
-	case s.ask.attended():
-		err = s.guide(ctx)
+		err = s.runWithFlags(ctx)
+	case s.ask.interactive():
+		err = s.runInteractively(ctx)
 	default:
 		err = usageError{errors.New("there is no terminal to ask at; name a model with --provider or --base-url, or a bot with --qr or --app-id")}
 	}
@@ -98,8 +98,8 @@ func (s *setup) run(ctx context.Context) error {
 	return nil
 }
 
-// followFlags writes all that the flags name, or nothing.
-func (s *setup) followFlags(ctx context.Context) error {
+// runWithFlags sets up the parts that the flags name. If one fails, nothing is saved.
+func (s *setup) runWithFlags(ctx context.Context) error {
 	if s.model.given() {
 		if err := s.connectModel(ctx, s.model); err != nil {
 			return err
@@ -113,8 +113,8 @@ func (s *setup) followFlags(ctx context.Context) error {
 	return s.save()
 }
 
-// guide saves each part as soon as it works, and asks again after a failure.
-func (s *setup) guide(ctx context.Context) error {
+// runInteractively saves each part as soon as it works, and asks again after a failure.
+func (s *setup) runInteractively(ctx context.Context) error {
 	for _, part := range []func(context.Context) error{s.offerModel, s.offerBot} {
 		for err := part(ctx); err != nil; err = part(ctx) {
 			if ctx.Err() != nil || errors.Is(err, errStopped) {
@@ -129,7 +129,7 @@ func (s *setup) guide(ctx context.Context) error {
 	return nil
 }
 
-// stage gives a key a value at the next save, or removes it if that is empty.
+// stage queues an edit for the next save. An empty value removes the key.
 func stage[T string | []string](s *setup, value T, path ...string) {
 	edit := config.Edit{Path: path}
 	if len(value) > 0 {
@@ -158,20 +158,20 @@ func (s *setup) save() (err error) {
 	return err
 }
 
-// mayReplace returns nil if the user lets what is configured be replaced.
-func (s *setup) mayReplace(ctx context.Context, what string) error {
+// confirmReplace returns an error unless the user agrees to replace what, or passed --force.
+func (s *setup) confirmReplace(ctx context.Context, what string) error {
 	if s.force {
 		return nil
 	}
-	if agreed, err := s.ask.agrees(ctx, "Replace "+what+"?"); agreed || err != nil {
+	if agreed, err := s.ask.confirm(ctx, "Replace "+what+"?"); agreed || err != nil {
 		return err
-	} else if s.ask.attended() {
+	} else if s.ask.interactive() {
 		return fmt.Errorf("config.yaml keeps %s", what)
 	}
 	return fmt.Errorf("config.yaml already has %s, so it was left as it is; add --force to replace that", what)
 }
 
-// A secret is in a variable, or was typed and has to be kept in config.yaml.
+// A secret is either the name of a variable, or a typed value that must be saved in config.yaml.
 type secret struct{ variable, typed string }
 
 // askSecret reads a secret, or $NAME for the variable that holds it.
@@ -183,15 +183,15 @@ func (s *setup) askSecret(ctx context.Context, question, flag string) (secret, e
 	return secret{typed: answer}, err
 }
 
-// usualVariable matches a name that is unlikely to be a secret given in its place.
-var usualVariable = regexp.MustCompile(`^[A-Z_][A-Z0-9_]*$`)
+// variableName matches text that is safe to print. Anything else may be a secret, passed by mistake for a variable's name.
+var variableName = regexp.MustCompile(`^[A-Z_][A-Z0-9_]*$`)
 
 // requireSet refuses a secret that cannot be tried, because its variable is empty.
 func (s *setup) requireSet(key secret, what string) error {
 	switch {
 	case s.noCheck || key.typed != "" || key.variable == "" || isSet(key.variable):
 		return nil
-	case usualVariable.MatchString(key.variable):
+	case variableName.MatchString(key.variable):
 		return fmt.Errorf("%s is not set; set it to the %s, and run amux setup again", key.variable, what)
 	}
 	return fmt.Errorf("the variable for the %s is not set; put the %[1]s in one, and give that variable's name", what)

@@ -28,14 +28,14 @@ type botFlags struct {
 	owners                      []string
 }
 
-// chosen reports whether the flags say which bot. The others only describe one.
+// chosen reports whether the flags select a bot. Flags such as --brand only describe one.
 func (f botFlags) chosen() bool { return f.qr || f.appID != "" || f.secretVariable != "" }
 
 func (f botFlags) given() bool {
 	return f.chosen() || len(f.owners) > 0 || cmp.Or(f.brand, f.baseURL, f.accountsURL, f.name) != ""
 }
 
-// validate runs before an app is created, since afterwards its entry must be fit to save.
+// validate checks the flags up front, so that an app is never created and then found impossible to save.
 func (f botFlags) validate() error {
 	if f.brand != "" && brandURLs[strings.ToLower(f.brand)] == "" {
 		return errors.New("--brand takes feishu or lark")
@@ -59,7 +59,7 @@ func (s *setup) offerBot(ctx context.Context) error {
 // connectBot asks for what the flags leave out, checks the bot, and saves its entry.
 func (s *setup) connectBot(ctx context.Context, f botFlags) error {
 	entry := feishu.Config{Name: f.name, AppID: f.appID, Owners: f.owners}
-	known := s.botLike(entry)
+	known := s.botIndex(entry)
 	if entry.BaseURL = cmp.Or(strings.TrimRight(f.baseURL, "/"), brandURLs[strings.ToLower(f.brand)]); entry.BaseURL == "" && known >= 0 {
 		entry.BaseURL = cmp.Or(s.config.Bots[known].BaseURL, openapi.FeishuURL)
 	} else if entry.BaseURL == "" {
@@ -72,11 +72,11 @@ func (s *setup) connectBot(ctx context.Context, f botFlags) error {
 	if f.qr {
 		return s.createBot(ctx, entry, f.accountsURL)
 	}
-	return s.adoptBot(ctx, entry, secret{variable: f.secretVariable})
+	return s.addExistingBot(ctx, entry, secret{variable: f.secretVariable})
 }
 
-// adoptBot saves an app that exists, if Feishu takes its credentials.
-func (s *setup) adoptBot(ctx context.Context, entry feishu.Config, key secret) (err error) {
+// addExistingBot saves an app that exists, if Feishu takes its credentials.
+func (s *setup) addExistingBot(ctx context.Context, entry feishu.Config, key secret) (err error) {
 	if err := s.ask.fill(ctx, &entry.AppID, "App ID (cli_...)", "", "--app-id"); err != nil {
 		return err
 	}
@@ -89,14 +89,14 @@ func (s *setup) adoptBot(ctx context.Context, entry feishu.Config, key secret) (
 	if err := cmp.Or(entry.Validate(), s.requireSet(key, "App Secret")); err != nil {
 		return err
 	}
-	if err := s.mayReplaceBot(ctx, entry); err != nil {
+	if err := s.confirmReplaceBot(ctx, entry); err != nil {
 		return err
 	}
 	if s.noCheck {
 		return s.saveBot(entry)
 	}
 	checkup, err := s.examine(ctx, entry)
-	if refused, ok := errors.AsType[*openapi.Error](err); ok && refused.Status != 0 && !s.ask.attended() {
+	if refused, ok := errors.AsType[*openapi.Error](err); ok && refused.Status != 0 && !s.ask.interactive() {
 		return fmt.Errorf("%w (in setup, --brand sets base_url)", err)
 	} else if err != nil {
 		return err
@@ -110,10 +110,10 @@ func (s *setup) adoptBot(ctx context.Context, entry feishu.Config, key secret) (
 
 // createBot saves a new app before it checks it: Feishu hands the secret over once.
 func (s *setup) createBot(ctx context.Context, entry feishu.Config, accountsURL string) error {
-	if err := s.mayReplaceBot(ctx, entry); err != nil {
+	if err := s.confirmReplaceBot(ctx, entry); err != nil {
 		return err
 	}
-	agreed := s.botLike(entry)
+	agreed := s.botIndex(entry)
 	app, err := feishu.Registration(entry.BaseURL, accountsURL).Run(ctx, showLink)
 	if openapi.Unexplained(err) {
 		return fmt.Errorf("%w; check the network and try again, or create the app in the developer console and give its App ID", err)
@@ -122,12 +122,12 @@ func (s *setup) createBot(ctx context.Context, entry feishu.Config, accountsURL 
 	}
 	say("The app is %s.", app.ID)
 	entry.AppID, entry.AppSecret, entry.BaseURL = app.ID, app.Secret, app.BaseURL
-	if s.botLike(entry) != agreed { // the page also lets one pick an app that exists
-		if err := s.mayReplaceBot(ctx, entry); err != nil {
+	if s.botIndex(entry) != agreed { // the page also lets one pick an app that exists
+		if err := s.confirmReplaceBot(ctx, entry); err != nil {
 			return err
 		}
 	}
-	if len(entry.Owners) == 0 && len(s.keptBot(entry).Owners) == 0 && strings.HasPrefix(app.Scanner, "ou_") {
+	if len(entry.Owners) == 0 && len(s.configuredBot(entry).Owners) == 0 && strings.HasPrefix(app.Scanner, "ou_") {
 		entry.Owners = []string{app.Scanner}
 	}
 	if err := s.saveBot(entry); err != nil || s.noCheck {
@@ -141,7 +141,7 @@ func (s *setup) createBot(ctx context.Context, entry feishu.Config, accountsURL 
 	return nil
 }
 
-// showLink draws the code last: it fills a window.
+// showLink prints the QR code last, because it fills the window.
 func showLink(link string, lasts time.Duration) {
 	say("Open this link within %.0f minutes to create the bot. Keep it to yourself: whoever uses it owns the bot.\n%s", lasts.Minutes(), link)
 	if isTerminal(os.Stdout) {
@@ -153,12 +153,12 @@ func showLink(link string, lasts time.Duration) {
 func (s *setup) examine(ctx context.Context, entry feishu.Config) (*feishu.Checkup, error) {
 	say("Trying %s...", entry.AppID)
 	if len(entry.Owners) == 0 {
-		entry.Owners = s.keptBot(entry).Owners
+		entry.Owners = s.configuredBot(entry).Owners
 	}
 	return feishu.Examine(ctx, entry, s.log)
 }
 
-// reportBot shows what is left to do in the developer console. None of it makes the entry wrong.
+// reportBot shows what is left to do in the developer console. These problems do not fail setup.
 func (s *setup) reportBot(ctx context.Context, checkup *feishu.Checkup) {
 	r := newReport(ctx).about("bot")
 	if checkup.Run(ctx, s.path, r); *r.failures > 0 {
@@ -166,24 +166,24 @@ func (s *setup) reportBot(ctx context.Context, checkup *feishu.Checkup) {
 	}
 }
 
-// botLike returns the index of the configured bot that entry would replace, or -1.
-func (s *setup) botLike(entry feishu.Config) int {
+// botIndex returns the index of the configured bot that entry would replace, or -1.
+func (s *setup) botIndex(entry feishu.Config) int {
 	if i := slices.IndexFunc(s.config.Bots, func(bot feishu.Config) bool { return bot.AppID == entry.AppID }); i >= 0 {
 		return i
 	}
 	return slices.IndexFunc(s.config.Bots, func(bot feishu.Config) bool { return bot.Label() == entry.Label() })
 }
 
-// keptBot returns what is configured for the same app, if anything is.
-func (s *setup) keptBot(entry feishu.Config) feishu.Config {
-	if i := s.botLike(entry); i >= 0 && s.config.Bots[i].AppID == entry.AppID {
+// configuredBot returns what is configured for the same app, if anything is.
+func (s *setup) configuredBot(entry feishu.Config) feishu.Config {
+	if i := s.botIndex(entry); i >= 0 && s.config.Bots[i].AppID == entry.AppID {
 		return s.config.Bots[i]
 	}
 	return feishu.Config{}
 }
 
-func (s *setup) mayReplaceBot(ctx context.Context, entry feishu.Config) error {
-	i := s.botLike(entry)
+func (s *setup) confirmReplaceBot(ctx context.Context, entry feishu.Config) error {
+	i := s.botIndex(entry)
 	if i < 0 {
 		return nil
 	}
@@ -193,12 +193,12 @@ func (s *setup) mayReplaceBot(ctx context.Context, entry feishu.Config) error {
 		(len(entry.Owners) == 0 || slices.Equal(old.Owners, entry.Owners)) {
 		return nil
 	}
-	return s.mayReplace(ctx, "the bot "+old.Label())
+	return s.confirmReplace(ctx, "the bot "+old.Label())
 }
 
-// saveBot adds the entry, or changes only those keys of the old one that setup knows.
+// saveBot adds the entry, or updates the existing one. Keys that setup does not manage are kept.
 func (s *setup) saveBot(entry feishu.Config) error {
-	if i := s.botLike(entry); i < 0 {
+	if i := s.botIndex(entry); i < 0 {
 		s.edits = append(s.edits, config.Edit{Path: []string{"bots", config.NewItem}, Value: entry})
 	} else {
 		at := strconv.Itoa(i)

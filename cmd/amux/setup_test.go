@@ -57,8 +57,8 @@ func TestSetupGuidesANewcomerAndShowsNoSecret(t *testing.T) {
 
 	home, args := t.TempDir(), []string{"setup", "--bot-base-url", tenant.URL}
 	shown, err := converse(t, home, args,
-		"Choose", "4\r", "Base URL", endpoint.URL+"\r", "Model", "m1\r", "API key", wrongKey+"\r",
-		"Choose", "custom\r", "Base URL", endpoint.URL+"\r", "Model", "m1\r", "API key", key+"\r",
+		"Choose", "7\r", "Base URL", endpoint.URL+"\r", "API key", wrongKey+"\r", "Model", "m1\r",
+		"Choose", "custom\r", "Base URL", endpoint.URL+"\r", "API key", key+"\r", "Model", "m1\r",
 		"Choose", "2\r", "App ID (", tenant.ID+"\r", "App Secret (", tenant.Secret+"\r")
 	if err != nil || !strings.Contains(shown, "rejected the key (401)") || !strings.Contains(shown, "agents.builtin.env.AMUX_API_KEY") {
 		t.Fatalf("%v, after:\n%s", err, shown)
@@ -77,7 +77,7 @@ func TestSetupGuidesANewcomerAndShowsNoSecret(t *testing.T) {
 	file := config.Path(filepath.Join(home, ".amux"))
 	before, _ := os.ReadFile(file)
 	shown, err = converse(t, home, args,
-		"Choose", "4\r", "Base URL", endpoint.URL+"\r", "Model", "m2\r", "API key", "\r", "Replace the agent builtin", "\r",
+		"Choose", "7\r", "Base URL", endpoint.URL+"\r", "API key", "\r", "Model", "m2\r", "Replace the agent builtin", "\r",
 		"Choose", "\r", "Choose", "2\r", "App ID (", tenant.ID+"\r", "App Secret (", "another\r", "Replace the bot", "no\r", "Choose", "\x03")
 	if after, _ := os.ReadFile(file); err == nil || string(after) != string(before) {
 		t.Errorf("%v, and the config is now:\n%s\nafter:\n%s", err, after, shown)

@@ -13,10 +13,15 @@ import (
 )
 
 const (
-	// probeAnswer is how long a model has to answer. A local one may have to load first.
-	probeAnswer = 45 * time.Second
+	// probeAnswer is how long a model has for each turn. A local one may have to load first.
+	probeAnswer = 2 * time.Minute
 	// probeTools is how long an agent has to connect to amux's tools.
 	probeTools = 5 * time.Second
+)
+
+const (
+	askForCall   = "Call the tool local_expert_read once, with no arguments. It will refuse, which is expected. Then reply with the word OK."
+	askForAnswer = "Reply with the word OK. Use no tool."
 )
 
 // A Probe tries agents. It needs no library, and stores nothing.
@@ -36,13 +41,17 @@ type Trial struct {
 	agent.About
 	Started      bool
 	Model        string // empty if the agent chose
-	Answered     bool
+	Answered     bool   // every prompt
+	CalledTool   bool   // when it was asked to
 	ReachedTools bool
 }
 
-// Try starts an agent on its first model, and has it answer one prompt. An
-// agent that cannot be confined is prompted only if it does not connect to
-// amux's tools unasked, and need not answer.
+// Try starts an agent on its first model, and holds two turns with it, the first
+// of which asks for a tool call. Many endpoints accept a first request, and refuse
+// one that repeats the model's own call or answer.
+//
+// An agent that cannot be confined is never asked for a call. It gets one prompt,
+// which it need not answer, and only if it does not connect to amux's tools by itself.
 func (p Probe) Try(ctx context.Context, name string) (trial Trial, err error) {
 	placement, err := p.hub.starter.Launcher.Place(ctx, agent.Want{Agent: name})
 	if err != nil {
@@ -59,22 +68,26 @@ func (p Probe) Try(ctx context.Context, name string) (trial Trial, err error) {
 	trial.Started, trial.About = true, process.About()
 
 	if placement.Confined {
-		err = greet(ctx, process, probeAnswer)
+		if trial.CalledTool, err = probeTurn(ctx, process, askForCall, probeAnswer); err == nil {
+			_, err = probeTurn(ctx, process, askForAnswer, probeAnswer)
+		}
 		trial.Answered = err == nil
 	}
 	if err == nil && !awaitTools(ctx, process) && !placement.Confined {
-		trial.Answered = greet(ctx, process, probeTools) == nil
+		_, unanswered := probeTurn(ctx, process, askForAnswer, probeTools)
+		trial.Answered = unanswered == nil
 	}
 	trial.ReachedTools = process.ReachedTools()
 	return trial, err
 }
 
-func greet(ctx context.Context, process *launch.Agent, patience time.Duration) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, patience,
-		refusal.New(refusal.AgentFailed, "the model gave no answer within %v; check that it is running, and try again once it has loaded", patience))
+func probeTurn(ctx context.Context, process *launch.Agent, prompt string, timeout time.Duration) (calledTool bool, err error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout,
+		refusal.New(refusal.AgentFailed, "the model gave no answer within %v; check that it is running, and try again once it has loaded", timeout))
 	defer cancel()
-	_, err := process.Conn.Prompt(ctx, "Reply with the word OK.", nil) // the Conn's own lends no authority
-	return err
+	// Unlike process.Prompt, this gives the agent's calls no authority.
+	_, err = process.Conn.Prompt(ctx, prompt, func(update agent.Update) { calledTool = calledTool || update.Tool != "" })
+	return calledTool, err
 }
 
 func awaitTools(ctx context.Context, process *launch.Agent) bool {

@@ -7,15 +7,23 @@ import (
 
 	"amux/runtime/agent"
 	"amux/runtime/turn"
+	"amux/skills"
 )
+
+const probeBriefing = `amux is checking that it can reach you. Do only what each message asks.
+The text below is here to make this request as long as one in a real chat. Do not act on it.
+
+`
 
 // Probe launches an agent read-only and with no expert, to see whether it works.
 // It keeps no state, and its credential lists amux's tools but can call none.
 func (s *Starter) Probe(ctx context.Context, placement agent.Placement, model string) (*Agent, error) {
+	amuxSkill, files := skills.AmuxSkill()
+	manual := files[string(skills.SkillUnit(amuxSkill.Name))+"/SKILL.md"].Data
 	token := s.credentials.issue(turn.Caller{})
 	conn, err := agent.Start(ctx, s.Launcher, agent.Spec{
 		Placement: placement, Session: uuid.NewString(), Task: true, Model: model,
-		Instructions: "amux is checking that it can reach you. Use no tool.",
+		Instructions: probeBriefing + string(manual),
 		Tools:        &agent.Tools{URL: s.ToolsURL, Token: token},
 	}, s.Log)
 	if err != nil {

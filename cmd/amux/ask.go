@@ -18,8 +18,8 @@ import (
 
 var errStopped = errors.New("setup was stopped; run it again to go on")
 
-// An asker puts questions at the terminal. Without one, a question gets its
-// usual answer, or is an error that names the flag which answers it.
+// An asker asks questions at the terminal. If there is no terminal, a question
+// gets its default answer, or fails with an error that names the flag to pass.
 type asker struct{ screen *term.Terminal }
 
 func newAsker() *asker {
@@ -31,65 +31,62 @@ func newAsker() *asker {
 		io.Writer
 	}{os.Stdin, os.Stderr}, "")
 	if width, height, _ := term.GetSize(int(os.Stdin.Fd())); width > 0 {
-		_ = screen.SetSize(width, height) // it fails only to redraw a line, and there is none
+		_ = screen.SetSize(width, height) // it can fail only when it redraws a line, and none is shown yet
 	}
 	return &asker{screen}
 }
 
-func (a *asker) attended() bool { return a.screen != nil }
+func (a *asker) interactive() bool { return a.screen != nil }
 
-// fill asks for a value that is empty.
-func (a *asker) fill(ctx context.Context, value *string, question, usual, flag string) error {
-	if !a.attended() {
-		if *value = cmp.Or(*value, usual); *value == "" {
-			return unanswered(flag)
+// fill asks for *value, unless it is already set.
+func (a *asker) fill(ctx context.Context, value *string, question, fallback, flag string) error {
+	if !a.interactive() {
+		if *value = cmp.Or(*value, fallback); *value == "" {
+			return missingFlag(flag)
 		}
 	}
-	if usual != "" {
-		question += " [" + usual + "]"
+	if fallback != "" {
+		question += " [" + fallback + "]"
 	}
 	for *value == "" {
 		answer, err := a.read(ctx, question+": ", true)
 		if err != nil {
 			return err
 		}
-		*value = cmp.Or(answer, usual)
+		*value = cmp.Or(answer, fallback)
 	}
 	return nil
 }
 
 func (a *asker) hidden(ctx context.Context, question, flag string) (string, error) {
-	if !a.attended() {
-		return "", unanswered(flag)
+	if !a.interactive() {
+		return "", missingFlag(flag)
 	}
 	return a.read(ctx, question+": ", false)
 }
 
-func unanswered(flag string) error {
+func missingFlag(flag string) error {
 	return usageError{fmt.Errorf("%s is missing, and there is no terminal to ask at", flag)}
 }
 
-// agrees takes anything but a yes for a no.
-func (a *asker) agrees(ctx context.Context, question string) (bool, error) {
-	if !a.attended() {
+// confirm asks a yes/no question. Any answer other than yes means no.
+func (a *asker) confirm(ctx context.Context, question string) (bool, error) {
+	if !a.interactive() {
 		return false, nil
 	}
 	answer, err := a.read(ctx, question+" [y/N] ", true)
 	return strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes"), err
 }
 
-// choose returns the index of a choice, given by its number or by how it begins.
-func (a *asker) choose(ctx context.Context, question string, usual int, choices ...string) (int, error) {
-	if !a.attended() {
-		return usual, nil
+// choose shows a menu and returns the index picked. The user types a number, or the start of a choice.
+func (a *asker) choose(ctx context.Context, question string, fallback int, choices ...string) (int, error) {
+	if !a.interactive() {
+		return fallback, nil
 	}
-	fmt.Fprintf(os.Stderr, "\n%s\n", question)
-	for i, choice := range choices {
-		fmt.Fprintf(os.Stderr, "  %d  %s\n", i+1, terminal.Visible(choice))
-	}
+	showMenu(question, choices)
 	for {
 		var answer string
-		if err := a.fill(ctx, &answer, fmt.Sprintf("Choose 1 to %d", len(choices)), strconv.Itoa(usual+1), ""); err != nil {
+		if err := a.fill(ctx, &answer, fmt.Sprintf("Choose 1 to %d", len(choices)), strconv.Itoa(fallback+1), ""); err != nil {
 			return 0, err
 		}
 		if n, _ := strconv.Atoi(answer); n >= 1 && n <= len(choices) {
@@ -101,8 +98,15 @@ func (a *asker) choose(ctx context.Context, question string, usual int, choices 
 	}
 }
 
-// read turns the terminal's own echo off before the question appears, so a secret
-// that is pasted at once stays hidden.
+func showMenu(title string, choices []string) {
+	fmt.Fprintf(os.Stderr, "\n%s\n", title)
+	for i, choice := range choices {
+		fmt.Fprintf(os.Stderr, "%3d  %s\n", i+1, terminal.Visible(choice))
+	}
+}
+
+// read returns one line. It turns echo off before it shows the question, so that
+// a secret stays hidden even if it is pasted immediately.
 func (a *asker) read(ctx context.Context, question string, echo bool) (string, error) {
 	keyboard := int(os.Stdin.Fd())
 	before, err := term.MakeRaw(keyboard)
@@ -113,7 +117,7 @@ func (a *asker) read(ctx context.Context, question string, echo bool) (string, e
 
 	question = terminal.Visible(question)
 	answer := make(chan string, 1)
-	go func() { // a read of the terminal cannot be interrupted, and ends with the process
+	go func() { // the read cannot be cancelled, so this goroutine may last until amux exits
 		defer close(answer)
 		read := func() (string, error) { return a.screen.ReadPassword(question) }
 		if echo {

@@ -1,0 +1,60 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"amux/runtime/agent"
+)
+
+// tryModel holds a short conversation the way that a chat would: through the built-in agent, with amux's tools.
+func (s *setup) tryModel(ctx context.Context, entry agent.Config, offered []string) error {
+	if s.noCheck {
+		return nil
+	}
+	local, err := agent.NewLocal(agent.LocalOptions{Home: s.path, Agents: map[string]agent.Config{modelAgent: entry}, Secrets: s.config.Bots.SecretVariables(), Log: s.log})
+	if err != nil {
+		return err
+	}
+	defer local.Close()
+	probe, err := s.startProbe(ctx, local)
+	if err != nil {
+		return err
+	}
+	model := entry.Models[0]
+	say("Trying %s...", model)
+	trial, err := probe.Try(ctx, modelAgent)
+	if tooSmall := checkContext(local.ContextWindow(ctx, modelAgent, model)); tooSmall != nil {
+		return tooSmall
+	}
+	switch {
+	case err != nil && len(offered) > 0 && !offers(offered, model):
+		return fmt.Errorf("%w. The endpoint does not list %q; it offers %s", setupAdvice(err, entry), model, listModels(offered))
+	case err != nil:
+		return setupAdvice(err, entry)
+	case trial.CalledTool:
+		say("It called a tool, and answered twice.")
+	default:
+		say("Warning: %s.", errNoToolCall)
+	}
+	return nil
+}
+
+// adviceForChats matches advice that is about config.yaml, a running amux or the user's message.
+var adviceForChats = regexp.MustCompile(`config\.yaml|base_url|start amux again|another way`)
+
+// setupAdvice rewords a failed trial. The agent's errors end in advice, after a
+// semicolon, and some of it makes no sense before there is a config.
+func setupAdvice(err error, entry agent.Config) error {
+	text := trialError(err, modelAgent).Error()
+	if entry.Env != nil { // the user typed the key, and never saw its variable
+		text = strings.ReplaceAll(text, " in "+entry.APIKeyEnv, "")
+	}
+	if end := strings.LastIndex(text, "; "); end >= 0 && adviceForChats.MatchString(text[end:]) {
+		text = text[:end] + "; check the base URL, the model's name and the key, and try again"
+	}
+	return errors.New(text)
+}
