@@ -17,6 +17,12 @@ RELEASES := 6285bf2
 AGENT_PACKAGES := @agentclientprotocol/claude-agent-acp@0.101.0 opencode-ai@1.18.33 @qwen-code/qwen-code@0.24.4
 AGENTS ?= $(dir $(TOOLS))agents
 
+# The model servers that amux is tested with, from conda-forge. Each has a prefix
+# of its own: in a shared one, Ollama loads llama.cpp's libggml and crashes.
+LLAMA_PACKAGE := llama.cpp=9222=cpu*
+OLLAMA_PACKAGE := ollama=0.24.0=cpu*
+SERVERS ?= $(dir $(TOOLS))servers
+
 DIST ?= dist
 PLATFORMS ?= linux_amd64 linux_arm64 darwin_amd64 darwin_arm64
 SHA256 = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
@@ -24,7 +30,7 @@ SHA256 = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 BENCH ?= Library
 BENCHTIME ?= 1s
 
-.PHONY: build run demo install dist test test-agents test-api test-dist bench lint clean
+.PHONY: build run demo install dist test test-agents test-servers test-api test-dist bench lint clean
 
 build:
 	CGO_ENABLED=0 go build -ldflags '-X main.stamp=$(VERSION)' -o bin/amux ./cmd/amux
@@ -62,6 +68,11 @@ test-agents:
 	PATH="$(AGENTS)/node_modules/.bin:$$PATH" CGO_ENABLED=0 go test -tags agents -count 1 -timeout 30m \
 		-exec 'sh $(CURDIR)/testdata/loopback-only.sh' -run Installed $(ARGS) ./runtime/agent
 
+# Runs the real llama.cpp and Ollama servers on a tiny model that the tests build. ARGS go to go test.
+test-servers: $(SERVERS)/llama/bin/llama-server $(SERVERS)/ollama/bin/ollama
+	PATH="$$PATH:$(SERVERS)/llama/bin:$(SERVERS)/ollama/bin" CGO_ENABLED=0 go test -tags servers -count 1 -timeout 30m \
+		-exec 'sh $(CURDIR)/testdata/loopback-only.sh' -run Servers $(ARGS) ./cmd/amux
+
 test-api: $(APIDIFF)
 	sh testdata/api.sh $(APIDIFF) $(RELEASES)
 
@@ -73,14 +84,20 @@ bench:
 	CGO_ENABLED=0 go test -p 1 -run '^$$' -bench '$(value BENCH)' -benchtime $(BENCHTIME) -timeout 0 ./...
 
 lint: $(GOLANGCI_LINT)
-	go vet -tags agents $(PACKAGES)
-	$(GOLANGCI_LINT) run $(PACKAGES)
+	go vet -tags agents,servers $(PACKAGES)
+	$(GOLANGCI_LINT) run --build-tags servers $(PACKAGES)
 
 $(GOLANGCI_LINT):
 	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 
 $(APIDIFF):
 	GOBIN=$(@D) go install golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)
+
+$(SERVERS)/llama/bin/llama-server:
+	micromamba create -y -p $(SERVERS)/llama -c conda-forge '$(LLAMA_PACKAGE)'
+
+$(SERVERS)/ollama/bin/ollama:
+	micromamba create -y -p $(SERVERS)/ollama -c conda-forge '$(OLLAMA_PACKAGE)'
 
 clean:
 	rm -rf bin dist
