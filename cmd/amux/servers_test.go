@@ -49,7 +49,7 @@ func TestServersHoldAConversationWithToolCalls(t *testing.T) {
 		for api, path := range map[string]string{"chat": "/v1/chat/completions", "responses": "/v1/responses"} {
 			t.Run(server.name+"/"+api, func(t *testing.T) {
 				baseURL, home := onlyAPI(t, server.start(t, enoughContext), path), t.TempDir()
-				expectAmux(t, home, "", 0, []string{"setup", "--base-url", baseURL}, "offers: "+servers.Model, "It called a tool")
+				expectAmux(t, home, "", 0, []string{"setup", "--base-url", baseURL, "--api", api}, "offers: "+servers.Model, "It called a tool")
 				expectAmux(t, home, "", 0, []string{"doctor"}, "called a tool", "context: 32768 tokens", "amux is ready")
 				shown := expectAmux(t, home, "Which experts are there?\nAnd now?\n", 0, []string{"chat"}, servers.FirstReply, servers.LaterReply)
 				// Another process takes up the stored conversation.

@@ -57,6 +57,7 @@ that they name, and needs no terminal. No flag takes a secret: name its variable
 	flags.StringVar(&s.model.baseURL, "base-url", "", "the model's OpenAI-compatible `URL`, without /chat/completions (default: the provider's)")
 	flags.StringVar(&s.model.name, "model", "", "the model's `NAME` (default: the endpoint's only model, or the provider's usual one)")
 	flags.StringVar(&s.model.keyVariable, "api-key-env", "", "the `VARIABLE` that holds the model's key (default: the provider's usual one)")
+	flags.StringVar(&s.model.api, "api", "", "the `API` to call: chat or responses (default: responses at api.openai.com, chat elsewhere)")
 	flags.BoolVar(&s.bot.qr, "qr", false, "create the bot by scanning a QR code")
 	flags.StringVar(&s.bot.appID, "app-id", "", "the App `ID` of a bot that exists")
 	flags.StringVar(&s.bot.secretVariable, "app-secret-env", "", "the `VARIABLE` that holds its App Secret")

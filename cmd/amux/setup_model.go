@@ -16,7 +16,7 @@ const modelAgent = "builtin"
 // typedKeyVariable carries a typed key to an endpoint that has no usual variable.
 const typedKeyVariable = "AMUX_API_KEY"
 
-type modelFlags struct{ provider, baseURL, name, keyVariable string }
+type modelFlags struct{ provider, baseURL, name, keyVariable, api string }
 
 func (f modelFlags) given() bool { return f != modelFlags{} }
 
@@ -29,7 +29,7 @@ func (f modelFlags) validate() error {
 	if f.preset().name == "" {
 		return errors.New("--provider takes " + providerNames())
 	}
-	return agent.Config{BaseURL: f.baseURL, APIKeyEnv: f.keyVariable}.Validate(modelAgent)
+	return agent.Config{BaseURL: f.baseURL, API: agent.API(f.api), APIKeyEnv: f.keyVariable}.Validate(modelAgent)
 }
 
 func (s *setup) offerModel(ctx context.Context) error {
@@ -65,7 +65,10 @@ func (s *setup) connectModel(ctx context.Context, f modelFlags) error {
 	if err != nil {
 		return err
 	}
-	entry := agent.Config{BaseURL: strings.TrimRight(f.baseURL, "/"), APIKeyEnv: key.variable}
+	entry := agent.Config{BaseURL: strings.TrimRight(f.baseURL, "/"), API: agent.API(f.api), APIKeyEnv: key.variable}
+	if entry.BaseURL == old.BaseURL {
+		entry.API = cmp.Or(entry.API, old.API)
+	}
 	if entry.BaseURL == old.BaseURL && !isSet(key.variable) {
 		key.typed = cmp.Or(key.typed, old.Env[key.variable])
 	}
@@ -127,7 +130,7 @@ func (s *setup) modelKey(ctx context.Context, f modelFlags) (secret, error) {
 }
 
 func sameEntry(a, b agent.Config) bool {
-	return a.Preset == b.Preset && a.BaseURL == b.BaseURL && slices.Equal(a.Models, b.Models) &&
+	return a.Preset == b.Preset && a.BaseURL == b.BaseURL && a.API == b.API && slices.Equal(a.Models, b.Models) &&
 		a.APIKeyEnv == b.APIKeyEnv && a.Env[a.APIKeyEnv] == b.Env[b.APIKeyEnv]
 }
 
@@ -156,6 +159,7 @@ func (s *setup) stageDefault(ctx context.Context) error {
 func (s *setup) stageModel(entry agent.Config) {
 	at := func(keys ...string) []string { return append([]string{"agents", modelAgent}, keys...) }
 	stage(s, entry.BaseURL, at("base_url")...)
+	stage(s, string(entry.API), at("api")...)
 	stage(s, entry.Models, at("models")...)
 	stage(s, entry.APIKeyEnv, at("api_key_env")...)
 	for _, unused := range []string{"preset", "command", "permission"} {

@@ -85,8 +85,15 @@ func probeTurn(ctx context.Context, process *launch.Agent, prompt string, timeou
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout,
 		refusal.New(refusal.AgentFailed, "the model gave no answer within %v; check that it is running, and try again once it has loaded", timeout))
 	defer cancel()
+	var trimmed bool
 	// Unlike process.Prompt, this gives the agent's calls no authority.
-	_, err = process.Conn.Prompt(ctx, prompt, func(update agent.Update) { calledTool = calledTool || update.Tool != "" })
+	_, err = process.Conn.Prompt(ctx, prompt, func(update agent.Update) {
+		calledTool = calledTool || update.Tool != ""
+		trimmed = trimmed || update.Notice == agent.Forgot || update.Notice == agent.Clipped
+	})
+	if err == nil && trimmed {
+		err = refusal.New(refusal.AgentFailed, "even a short conversation does not fit the model's context; give the model a larger context on its server, or choose another model")
+	}
 	return calledTool, err
 }
 
