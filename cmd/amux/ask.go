@@ -78,6 +78,12 @@ func (a *asker) confirm(ctx context.Context, question string) (bool, error) {
 	return strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes"), err
 }
 
+// agrees is confirm for a command that asks a single question. An interruption means no.
+func agrees(ctx context.Context, question string) bool {
+	yes, err := newAsker().confirm(ctx, question)
+	return yes && err == nil
+}
+
 // choose shows a menu and returns the index picked. The user types a number, or the start of a choice.
 func (a *asker) choose(ctx context.Context, question string, fallback int, choices ...string) (int, error) {
 	if !a.interactive() {

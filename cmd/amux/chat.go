@@ -48,8 +48,8 @@ func chatCommand() *cobra.Command {
 	return command
 }
 
-// workspacePath makes a --workspace absolute. None stays none. With a worker it
-// is a path there, which only the worker can check.
+// workspacePath makes a --workspace absolute. It leaves an empty path as it is,
+// and also a path on a worker, which only that worker can check.
 func workspacePath(path, worker string) (string, error) {
 	if path == "" {
 		return "", nil
@@ -60,7 +60,7 @@ func workspacePath(path, worker string) (string, error) {
 	return filepath.Abs(path)
 }
 
-// keepLogOutOfChat logs to a file when stderr is the screen that the chat is on.
+// keepLogOutOfChat logs to a file if the log would otherwise appear in the chat's terminal.
 func (h *home) keepLogOutOfChat() error {
 	if !term.IsTerminal(int(os.Stderr.Fd())) {
 		return nil

@@ -54,7 +54,7 @@ func printReport(pack *skills.Pack, report skills.Report) {
 	}
 }
 
-// A packFolder is a Pack on disk. It may be a clone, whose own .git is no part of it.
+// A packFolder is a Pack on disk. If the folder is a git clone, its .git is ignored.
 type packFolder struct {
 	fs.FS
 

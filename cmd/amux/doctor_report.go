@@ -12,7 +12,7 @@ import (
 type report struct {
 	subject  string // goes before each topic
 	failures *int
-	// A check that was interrupted has found nothing.
+	// Once this returns an error nothing is printed, since an interrupted check has no result.
 	interrupted func() error
 }
 

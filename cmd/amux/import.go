@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -28,7 +27,7 @@ type importer struct {
 	only        []string
 	as          string
 	yes, asJSON bool
-	gauge       gauge
+	progress    progress
 }
 
 func importCommand() *cobra.Command {
@@ -54,7 +53,7 @@ func (im *importer) run(ctx context.Context, h *home, args []string) error {
 		return err
 	}
 	result, err := h.editor.Import(ctx, owner(ctx), im.request, func(summary authoring.Imported) (bool, error) { return im.confirm(ctx, summary) })
-	im.gauge.clear()
+	im.progress.clear()
 	switch {
 	case err != nil:
 		return err
@@ -95,12 +94,12 @@ func (im *importer) parse(source string) (err error) {
 			return usageError{fmt.Errorf("--as: %w", err)}
 		}
 	}
-	r.Attended, r.Progress = isTerminal(os.Stdin), im.gauge.show
+	r.Attended, r.Progress = isTerminal(os.Stdin), im.progress.show
 	return nil
 }
 
 func (im *importer) confirm(ctx context.Context, summary authoring.Imported) (bool, error) {
-	im.gauge.clear()
+	im.progress.clear()
 	agreed := im.yes
 	if !agreed {
 		out := os.Stdout
@@ -114,26 +113,9 @@ func (im *importer) confirm(ctx context.Context, summary authoring.Imported) (bo
 		agreed = agrees(ctx, fmt.Sprintf("Import %s?", summary.Count()))
 	}
 	if agreed {
-		im.gauge.show("Committing", 0, -1)
+		im.progress.show("Committing", 0, -1)
 	}
 	return agreed, nil
-}
-
-// agrees asks at the terminal. Anything but a yes is a no.
-func agrees(ctx context.Context, question string) bool {
-	fmt.Fprint(os.Stderr, question, " [y/N] ")
-	answer := make(chan string, 1)
-	go func() { // a read of the terminal cannot be interrupted, and ends with the process
-		line, _ := bufio.NewReader(os.Stdin).ReadString('\n')
-		answer <- strings.ToLower(strings.TrimSpace(line))
-	}()
-	select {
-	case word := <-answer:
-		return word == "y" || word == "yes"
-	case <-ctx.Done():
-		fmt.Fprintln(os.Stderr)
-		return false
-	}
 }
 
 // summarize prints what an import adds, and what it leaves out.
@@ -148,8 +130,8 @@ func summarize(out io.Writer, summary authoring.Imported) {
 	for _, skip := range summary.Skipped {
 		line("Skipped %s", strings.Join(strings.Fields(skip.Path+": "+skip.Reason), " "))
 	}
-	// A thousand Skills have thousands of scripts, which would bury the rare warning.
-	const eachKind = 5
+	// Print only a few warnings of each kind, so that a common kind does not hide a rare one.
+	const maxPerKind = 5
 	byCode := map[skills.WarningCode][]skills.Warning{}
 	var codes []skills.WarningCode
 	for _, warning := range summary.Warnings {
@@ -158,10 +140,10 @@ func summarize(out io.Writer, summary authoring.Imported) {
 	slices.Sort(codes)
 	for _, code := range slices.Compact(codes) {
 		warnings := byCode[code]
-		for _, warning := range warnings[:min(eachKind, len(warnings))] {
+		for _, warning := range warnings[:min(maxPerKind, len(warnings))] {
 			line("%s", bridge.English.Warning(warning))
 		}
-		if more := len(warnings) - eachKind; more > 0 {
+		if more := len(warnings) - maxPerKind; more > 0 {
 			line("Warning (%s): and %d more, which --json lists", code, more)
 		}
 	}
@@ -169,30 +151,30 @@ func summarize(out io.Writer, summary authoring.Imported) {
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
-// A gauge shows how far long work has come, if stderr is a terminal.
-type gauge struct {
+// A progress draws a progress bar, if stderr is a terminal.
+type progress struct {
 	stage string
 	bar   *progressbar.ProgressBar
 }
 
-// show spins while the total is not known, which is written -1.
-func (g *gauge) show(stage string, done, total int) {
-	if stage != g.stage {
-		g.clear()
-		if g.stage = stage; isTerminal(os.Stderr) {
-			g.bar = progressbar.NewOptions(total, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription(stage),
+// show updates the bar. A total of -1 means unknown, and draws a spinner.
+func (p *progress) show(stage string, done, total int) {
+	if stage != p.stage {
+		p.clear()
+		if p.stage = stage; isTerminal(os.Stderr) {
+			p.bar = progressbar.NewOptions(total, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription(stage),
 				progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish(), progressbar.OptionSetPredictTime(false),
 				progressbar.OptionSetRenderBlankState(true)) // else a spinner is not drawn, and its first frame races with its ticker
 		}
 	}
-	if g.bar != nil {
-		_ = g.bar.Set(done) // a bar that cannot be drawn is no reason to stop
+	if p.bar != nil {
+		_ = p.bar.Set(done) // a bar that cannot be drawn is no reason to stop
 	}
 }
 
-func (g *gauge) clear() {
-	if g.bar != nil {
-		_ = g.bar.Finish()
+func (p *progress) clear() {
+	if p.bar != nil {
+		_ = p.bar.Finish()
 	}
-	*g = gauge{}
+	*p = progress{}
 }

@@ -21,7 +21,7 @@ func printJSON(value any) error {
 	return encoder.Encode(value)
 }
 
-// say prints a line of a result, which may quote anybody's text.
+// say prints a line. It makes control characters visible, since the line may quote untrusted text.
 func say(format string, args ...any) {
 	fmt.Println(terminal.Visible(fmt.Sprintf(format, args...)))
 }

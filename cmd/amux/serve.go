@@ -47,7 +47,7 @@ func serveCommand() *cobra.Command {
 	}
 }
 
-// claimBots takes hold of every bot before any of them connects.
+// claimBots locks every bot for this process, before any of them connects.
 func (h *home) claimBots() (bots []*feishu.Bot, err error) {
 	for _, entry := range h.config.Bots {
 		if entry.Workspace, err = workspacePath(entry.Workspace, entry.Worker); err != nil {

@@ -24,7 +24,7 @@ func (bots Bots) validate(file string) error {
 			err = fmt.Errorf("it has the name or the app_id of bots[%d]; give each bot its own", twin)
 		}
 		if err == nil && bot.AppSecret != "" {
-			err = private(file)
+			err = checkPrivate(file)
 		}
 		if err != nil {
 			errs = append(errs, fmt.Errorf("bots[%d]: %w", i, err))
@@ -33,7 +33,7 @@ func (bots Bots) validate(file string) error {
 	return errors.Join(errs...)
 }
 
-func private(file string) error {
+func checkPrivate(file string) error {
 	info, err := os.Stat(file)
 	if err == nil && info.Mode().Perm()&0o077 != 0 {
 		return fmt.Errorf("app_secret needs a file of mode 0600, and this one is %04o; run chmod 600 on it, or use app_secret_env", info.Mode().Perm())
@@ -51,7 +51,7 @@ func (bots Bots) SecretVariables() (names []string) {
 	return names
 }
 
-// A Link is a place where a bot begins its Sessions with an expert.
+// A Link names the expert that a bot, or one of its chats, starts Sessions with.
 type Link struct {
 	Bot    string
 	Chat   string // empty for every chat that names no other expert

@@ -37,7 +37,7 @@ func decode(data []byte, config *Config) error {
 	if document.Decode(&header) == nil && header.Format > format {
 		return fmt.Errorf("it is in format %d, and this amux reads up to %d; upgrade amux", header.Format, format)
 	}
-	if err := errors.Join(misfits(document.Content[0], reflect.TypeFor[Config](), "")...); err != nil {
+	if err := errors.Join(schemaErrors(document.Content[0], reflect.TypeFor[Config](), "")...); err != nil {
 		return err
 	}
 	return document.Decode(config)
@@ -50,8 +50,8 @@ func syntaxError(cause string) error {
 	return fmt.Errorf("it is not valid YAML (%s); indent with spaces, put a plain colon and a plain space after each key, and leave out any ``` line", cause)
 }
 
-// misnamed refuses a home that has its config under another name, such as an
-// editor gives it. Otherwise amux would run on the defaults and say nothing.
+// misnamed returns an error if the config was saved under a similar name, such as
+// config.yml or config.yaml.txt. Otherwise amux would silently run on the defaults.
 func misnamed(home string) error {
 	entries, _ := os.ReadDir(home) // a home that is not there has no config
 	for _, entry := range entries {
@@ -62,8 +62,8 @@ func misnamed(home string) error {
 	return nil
 }
 
-// misfits finds every key under node that the type lacks, and every value that it cannot take.
-func misfits(node *yaml.Node, into reflect.Type, path string) (errs []error) {
+// schemaErrors returns an error for each unknown key and each invalid value under node.
+func schemaErrors(node *yaml.Node, into reflect.Type, path string) (errs []error) {
 	if into.Kind() == reflect.Pointer {
 		into = into.Elem()
 	}
@@ -74,7 +74,7 @@ func misfits(node *yaml.Node, into reflect.Type, path string) (errs []error) {
 	switch kind := into.Kind(); {
 	case nested && node.Kind == yaml.SequenceNode && kind == reflect.Slice:
 		for i, item := range node.Content {
-			errs = append(errs, misfits(item, into.Elem(), fmt.Sprintf("%s[%d]", path, i))...)
+			errs = append(errs, schemaErrors(item, into.Elem(), fmt.Sprintf("%s[%d]", path, i))...)
 		}
 	case nested && node.Kind == yaml.MappingNode && (kind == reflect.Struct || kind == reflect.Map):
 		for pair := range slices.Chunk(node.Content, 2) {
@@ -82,9 +82,9 @@ func misfits(node *yaml.Node, into reflect.Type, path string) (errs []error) {
 			if key.Tag == "!!merge" {
 				continue
 			} else if kind == reflect.Map {
-				errs = append(errs, misfits(pair[1], into.Elem(), name)...)
+				errs = append(errs, schemaErrors(pair[1], into.Elem(), name)...)
 			} else if field, ok := keys(into)[key.Value]; ok {
-				errs = append(errs, misfits(pair[1], field, name)...)
+				errs = append(errs, schemaErrors(pair[1], field, name)...)
 			} else {
 				known := strings.Join(slices.Sorted(maps.Keys(keys(into))), ", ")
 				errs = append(errs, fmt.Errorf("line %d: unknown key %q; remove it, or use one of %s", key.Line, name, known))

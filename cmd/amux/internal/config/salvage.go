@@ -11,9 +11,9 @@ import (
 	"amux/runtime/cluster"
 )
 
-// Salvage returns the agents, the bots and the cluster that are sound in a config
-// that Load refuses. An entry with any fault is left out whole: with base_url
-// misspelt, its secret would go to the default host.
+// Salvage returns the valid agents, bots and cluster of a config that Load refuses.
+// An entry with any error is left out entirely: if base_url were misspelt, for
+// example, the entry's secret would be sent to the default host.
 func Salvage(home string) Config {
 	var entries struct {
 		Format  int
@@ -28,22 +28,22 @@ func Salvage(home string) Config {
 	}
 	config.Agents = map[string]agent.Config{}
 	for name, node := range entries.Agents {
-		if entry, ok := whole[agent.Config](&node); ok && entry.Validate(name) == nil {
+		if entry, ok := decodeStrict[agent.Config](&node); ok && entry.Validate(name) == nil {
 			config.Agents[name] = entry
 		}
 	}
 	for _, node := range entries.Bots {
-		if entry, ok := whole[feishu.Config](&node); ok && entry.Validate() == nil {
+		if entry, ok := decodeStrict[feishu.Config](&node); ok && entry.Validate() == nil {
 			config.Bots = append(config.Bots, entry)
 		}
 	}
-	if entry, ok := whole[cluster.Config](&entries.Cluster); ok && entry.Validate() == nil {
+	if entry, ok := decodeStrict[cluster.Config](&entries.Cluster); ok && entry.Validate() == nil {
 		config.Cluster = entry
 	}
 	return config
 }
 
-func whole[T any](node *yaml.Node) (entry T, ok bool) {
-	ok = len(misfits(node, reflect.TypeFor[T](), "")) == 0 && node.Decode(&entry) == nil
+func decodeStrict[T any](node *yaml.Node) (entry T, ok bool) {
+	ok = len(schemaErrors(node, reflect.TypeFor[T](), "")) == 0 && node.Decode(&entry) == nil
 	return entry, ok
 }
