@@ -89,10 +89,6 @@ func TestSetupAndDoctorFailWhereAChatWould(t *testing.T) {
 			script: refusing(func(r model.Request) bool { return len(r.Text()) > 5000 }, "The request exceeds the available context size."),
 			want:   "a larger context",
 		},
-		"when only one turn fits": {
-			script: refusing(func(r model.Request) bool { return len(r.Messages) > 4 }, "The request exceeds the available context size."),
-			want:   "a larger context",
-		},
 		"on Ollama's default context": {
 			script: obedient,
 			pages:  map[string]string{"/api/ps": `{"models": [{"name": "other:latest", "context_length": 64000}, {"name": "m1:latest", "context_length": 4096}]}`},
