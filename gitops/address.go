@@ -55,7 +55,7 @@ func ParseAddress(typed string) (Address, error) {
 	}
 	var a Address
 	if u.Scheme == "ssh" && u.User != nil {
-		u.User = url.User(u.User.Username()) // an account, and no secret
+		u.User = url.User(u.User.Username()) // keep the user name, which is not secret
 	} else {
 		a.login, u.User = u.User, nil
 	}
@@ -63,7 +63,8 @@ func ParseAddress(typed string) (Address, error) {
 	return a, nil
 }
 
-// isPlain reports whether text reads the same in a terminal, a trailer and a line of git's protocols.
+// isPlain reports whether text has no character that a terminal, a trailer or git's protocols
+// would treat specially.
 func isPlain(text string) bool {
 	return utf8.ValidString(text) && !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsGraphic(r) })
 }

@@ -66,7 +66,7 @@ func (l *Library) Backup(ctx context.Context, file string, attach func(dir strin
 // objects into one unread, so damage would otherwise show only at a recovery.
 func (l *Library) tryBundle(ctx context.Context, dir string) error {
 	trial := filepath.Join(dir, "trial.git")
-	if err := l.initOrigin(ctx, trial); err != nil {
+	if err := l.initRepository(ctx, trial); err != nil {
 		return err
 	}
 	return errors.Join(unbundle(ctx, l.git.Bare(trial), dir), os.RemoveAll(trial))

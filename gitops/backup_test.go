@@ -10,7 +10,7 @@ import (
 func TestDamagedLibraryDoesNotReplaceABackup(t *testing.T) {
 	t.Parallel()
 	const words = "Rot sets in here."
-	s := newSite(t, packWith("skills/indexes/notes.md", words))
+	s := newTestHome(t, packWith("skills/indexes/notes.md", words))
 	s.git("", "-c", "pack.compression=0", "repack", "-q", "-a", "-d", "-F", "--no-write-bitmap-index")
 	l, file := s.open(t), filepath.Join(t.TempDir(), "backup")
 	backup := func() ([]byte, error) {

@@ -9,8 +9,8 @@ import (
 	"amux/skills"
 )
 
-// InstallBuiltin makes files the builtin Pack, if they keep the Contract. Where
-// they lack one of this binary's experts, that one is added, since amux itself runs them.
+// InstallBuiltin makes files the builtin Pack, if they keep the Contract. Any expert that this
+// binary ships and files lack is added, because amux itself runs those.
 func (l *Library) InstallBuiltin(ctx context.Context, files skills.Files) (Revision, error) {
 	files, err := withShippedExperts(files)
 	if err != nil {

@@ -21,7 +21,8 @@ type Change struct {
 	// Put replaces each of its Units whole.
 	Put   skills.Files
 	Patch string
-	// Visit, if set, may refuse a Unit that Patch names, before any of it is read.
+	// Visit, if set, is called for each Unit that Patch names, before the Unit is read. An error
+	// refuses the Change.
 	Visit func(skills.Unit) error
 	// MayBeEmpty allows a change that leaves the tree as it is.
 	MayBeEmpty bool
@@ -29,15 +30,15 @@ type Change struct {
 	SkipDiff bool
 }
 
-// An outcome is what a Change must come to. It is worked out in memory, and git
-// is held to it, since git applies some faulty patches wrongly and exits 0.
+// An outcome is the expected result of a Change, computed in memory. Git's result is compared
+// with it, because git applies some faulty patches wrongly and exits 0.
 type outcome struct {
 	objects *git.Overlay
 	// The root trees: at Base, with Put in place, and patched.
 	base, start, end git.ID
 	put              skills.Files
 	patched          *patch.Result
-	// units are those that Put or Patch names, and deltas what differs in the end.
+	// units are the Units that Put or Patch names. deltas are the paths that differ in the result.
 	units  []skills.Unit
 	deltas []git.Delta
 }
@@ -77,7 +78,8 @@ func (c Change) outcome(base *View) (*outcome, error) {
 	return o, err
 }
 
-// patchedUnits returns the Units that a patch names, if it may name them all.
+// patchedUnits returns the Units that a patch names. It refuses a patch that names a path
+// which the Change may not touch.
 func (c Change) patchedUnits(parsed *patch.Patch) ([]skills.Unit, error) {
 	named := map[skills.Unit]bool{}
 	for _, path := range parsed.Paths() {
@@ -135,7 +137,7 @@ func (o *outcome) fileDeltas() []git.Delta {
 	return slices.DeleteFunc(slices.Clone(o.deltas), func(d git.Delta) bool { return !d.Old.IsFile() && !d.New.IsFile() })
 }
 
-// content returns a file's bytes. Anything else has none.
+// content returns a file's bytes, or nil if node is not a file.
 func (o *outcome) content(node git.Node) ([]byte, error) {
 	if !node.IsFile() {
 		return nil, nil

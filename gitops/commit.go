@@ -12,21 +12,21 @@ import (
 	"amux/gitops/internal/git"
 )
 
-// A commit is a tree that keeps the Contract, on its way to main.
+// A commit is a request to move main to a tree that keeps the Contract.
 type commit struct {
-	// from is where main has to be. That is parent, unless main is missing.
+	// from is the commit that main must be at. It equals parent, unless main is missing.
 	from    git.ID
 	parent  Revision
 	after   *View
-	objects []git.ID // those on the bench that origin may lack
+	objects []git.ID // those in the scratchRepo that the library's repository may lack
 	message string
 	guard   func() error
 }
 
-// commit is the one way that the local Pack's main moves. It returns a Revision
-// exactly if it did. All that needs room on the disk is done first, on the bench.
-func (l *Library) commit(ctx context.Context, b *bench, c commit) (Revision, error) {
-	line, err := b.Line(ctx, strings.NewReader(c.message), "commit-tree", "-p", string(c.parent), string(c.after.Tree))
+// commit is the only function that moves the local Pack's main. It returns a Revision if and
+// only if main moved. Everything that needs disk space is done first, in the scratchRepo.
+func (l *Library) commit(ctx context.Context, repo *scratchRepo, c commit) (Revision, error) {
+	line, err := repo.Line(ctx, strings.NewReader(c.message), "commit-tree", "-p", string(c.parent), string(c.after.Tree))
 	if err != nil {
 		return "", err
 	}
@@ -34,7 +34,7 @@ func (l *Library) commit(ctx context.Context, b *bench, c commit) (Revision, err
 	if err != nil {
 		return "", err
 	}
-	pack, err := b.pack(ctx, append(c.objects, revision.id()))
+	pack, err := repo.pack(ctx, append(c.objects, revision.id()))
 	if err != nil {
 		return "", err
 	}
@@ -64,7 +64,7 @@ func (l *Library) commit(ctx context.Context, b *bench, c commit) (Revision, err
 	return revision, nil
 }
 
-// expect refuses unless main is at want, where a change to base needs it.
+// expect returns a conflict with base unless main is at want.
 func (r *registry) expect(want git.ID, base Revision) error {
 	head, err := r.objects.Resolve(mainRef)
 	if err == nil && head != want {
@@ -74,22 +74,23 @@ func (r *registry) expect(want git.ID, base Revision) error {
 }
 
 // pack writes objects into one durable pack, and returns its path without a suffix.
-func (b *bench) pack(ctx context.Context, objects []git.ID) (string, error) {
+func (repo *scratchRepo) pack(ctx context.Context, objects []git.ID) (string, error) {
 	var list strings.Builder
 	for _, id := range objects {
 		list.WriteString(id.String() + "\n")
 	}
-	name, err := b.Line(ctx, strings.NewReader(list.String()), "pack-objects", "-q", "--window=0", b.path("pack"))
+	name, err := repo.Line(ctx, strings.NewReader(list.String()), "pack-objects", "-q", "--window=0", repo.path("pack"))
 	if err != nil {
 		return "", err
 	}
-	pack := b.path("pack-" + name)
+	pack := repo.path("pack-" + name)
 	return pack, errors.Join(syncPath(pack+".pack"), syncPath(pack+".idx"))
 }
 
 func (r *registry) packFolder() string { return filepath.Join(r.dir, "objects", "pack") }
 
-// receive moves a pack into origin. Git sees it once its index is there.
+// receive moves a pack into the repository. The index goes last, because git ignores a pack
+// that has none.
 func (r *registry) receive(pack string) error {
 	if err := os.MkdirAll(r.packFolder(), 0o755); err != nil {
 		return err
@@ -105,7 +106,8 @@ func (r *registry) receive(pack string) error {
 // advance is the commit point. It fails only if main was not moved.
 func (r *registry) advance(ctx context.Context, lock *os.File, c commit, revision Revision) error {
 	if _, failed := r.git.Holding(lock).Run(ctx, nil, "update-ref", mainRef, string(revision), c.from.String()); failed != nil {
-		// Git may have failed after its work, and main may have been moved by hand before or since.
+		// Git may have failed after it moved main, and someone may have moved main by hand, so look
+		// for the revision in main's history.
 		moved, err := r.reaches(ctx, revision)
 		if err != nil {
 			return fmt.Errorf("%s, and main cannot be read (%s); publish again, which cannot make a second commit", failed.Error(), err.Error())

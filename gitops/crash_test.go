@@ -34,7 +34,7 @@ type answer struct {
 	Refusal  *refusal.Error
 }
 
-func publisher(s site) *exec.Cmd {
+func publisher(s testHome) *exec.Cmd {
 	cmd := exec.Command(os.Args[0])
 	// Without atexit_sleep_ms, a process built with -race takes a second to exit.
 	cmd.Env = append(os.Environ(), publisherVariable+"="+s.home, "GORACE=atexit_sleep_ms=0 halt_on_error=1")
@@ -88,7 +88,7 @@ func (r request) do(ctx context.Context, l *Library) (a answer, err error) {
 // The publish is the one that brings on a repack, so that those steps are broken too.
 func TestPublishSurvivesAFaultAtEveryStep(t *testing.T) {
 	t.Parallel()
-	template := newSite(t, packWith())
+	template := newTestHome(t, packWith())
 	l, p := pending(t, template)
 	for n := range maxPacks - 1 {
 		blob := template.id(fmt.Sprint(n), "hash-object", "-w", "--stdin")
@@ -129,7 +129,7 @@ func TestPublishSurvivesAFaultAtEveryStep(t *testing.T) {
 }
 
 // wantOldOrNew restarts after a broken publish, and tries it again.
-func wantOldOrNew(t *testing.T, s site, p Publication, outcome trap.Outcome) {
+func wantOldOrNew(t *testing.T, s testHome, p Publication, outcome trap.Outcome) {
 	head := s.head()
 	committed := head != p.Base
 	var a answer

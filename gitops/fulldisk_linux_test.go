@@ -41,7 +41,7 @@ func publishAsRoomComesFree(t *testing.T, disk string) {
 	if err := syscall.Mount("tmpfs", disk, "tmpfs", 0, "size=4m"); err != nil {
 		t.Skip(err)
 	}
-	s := site{t, disk, originOf(disk, "local")}
+	s := testHome{t, disk, repositoryDir(disk, "local")}
 	s.init()
 	s.commit(packWith())
 	_, p := pending(t, s)

@@ -26,7 +26,7 @@ func ParseRevision(s string) (Revision, error) {
 // Short is the abbreviation that people are shown.
 func (r Revision) Short() string { return fmt.Sprintf("%.7s", string(r)) }
 
-// id is zero for anything but a full commit id.
+// id returns the zero ID unless r is a full commit id.
 func (r Revision) id() git.ID {
 	id, _ := git.ParseID(string(r))
 	return id

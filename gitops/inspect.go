@@ -13,12 +13,12 @@ import (
 	"amux/skills"
 )
 
-// A Status describes one Pack's repository.
+// A Status describes one Pack's repository. Origin is that repository's path.
 type Status struct {
 	Origin string `json:"origin"`
 	// Main is empty if the branch is missing.
 	Main Revision `json:"main"`
-	// Serving is Main, unless there are Findings against that.
+	// Serving equals Main, unless Main has Findings.
 	Serving   Revision         `json:"serving"`
 	Findings  []skills.Finding `json:"findings"`
 	Revisions int              `json:"revisions"`
@@ -73,7 +73,7 @@ func diskUse(dir string) (size int64) {
 // Verify reads every object of both Packs, and runs the whole Contract on their
 // main branches, trusting no index. It returns a line for each problem.
 func (l *Library) Verify(ctx context.Context) (problems []string, err error) {
-	// The lock keeps a repack from taking packs away under fsck.
+	// The lock stops a repack from deleting packs while fsck reads them.
 	err = l.locked(ctx, func(*os.File) error {
 		for _, namespace := range []skills.Namespace{skills.Local, skills.Builtin} {
 			r, _ := l.registry(namespace)

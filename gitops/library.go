@@ -58,12 +58,12 @@ func newLibrary(ctx context.Context, home string, log zerolog.Logger) (*Library,
 }
 
 // Exists reports whether home has a library, which Open would otherwise create.
-func Exists(home string) bool { return !absent(originOf(home, skills.Local)) }
+func Exists(home string) bool { return !absent(repositoryDir(home, skills.Local)) }
 
 // WasOpened reports whether Open has ever run in home. It has not in a home
 // that holds only a local origin.git which was copied or recovered there.
 func WasOpened(home string) bool {
-	return !absent(originOf(home, skills.Builtin)) || !absent(filepath.Join(filepath.Dir(originOf(home, skills.Local)), goodFile))
+	return !absent(repositoryDir(home, skills.Builtin)) || !absent(filepath.Join(filepath.Dir(repositoryDir(home, skills.Local)), goodFile))
 }
 
 func absent(path string) bool {

@@ -16,8 +16,8 @@ func (l *Library) Locked(ctx context.Context, work func() error) error {
 	return l.locked(ctx, func(*os.File) error { return work() })
 }
 
-// locked holds the publish lock during work. Each git that writes to an origin
-// inherits the lock, so that it is not free while one of them outlives amux.
+// locked holds the publish lock during work. Each git process that writes to a Pack's
+// repository inherits the lock, so the lock stays held if git outlives amux.
 func (l *Library) locked(ctx context.Context, work func(lock *os.File) error) error {
 	for {
 		if ran, err := l.ifUnlocked(work); ran || err != nil {
@@ -31,7 +31,7 @@ func (l *Library) locked(ctx context.Context, work func(lock *os.File) error) er
 	}
 }
 
-// ifUnlocked is locked for work that is not worth waiting for.
+// ifUnlocked is like locked, but skips work if the lock is held.
 func (l *Library) ifUnlocked(work func(lock *os.File) error) (ran bool, err error) {
 	lock, err := os.OpenFile(filepath.Join(l.home, "publish.lock"), os.O_CREATE|os.O_RDWR, 0o600)
 	if err != nil {
@@ -69,11 +69,11 @@ func flock(file *os.File, how int) error {
 // refLocks are the files that block a move of main.
 var refLocks = []string{mainRef + ".lock", "HEAD.lock"}
 
-// removeStale removes lock files of git's from an origin. Under the publish
-// lock, they can only be those of a git that was killed.
-func removeStale(origin string, names ...string) error {
+// removeStale removes git's lock files from a repository. The caller holds the publish lock,
+// so they can only have been left by a git that was killed.
+func removeStale(repository string, names ...string) error {
 	for _, name := range names {
-		if err := os.Remove(filepath.Join(origin, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := os.Remove(filepath.Join(repository, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
@@ -87,7 +87,7 @@ func (l *Library) clearDeadLocks() error {
 		return nil
 	}
 	_, err := l.ifUnlocked(func(*os.File) error {
-		time.Sleep(time.Second) // a live git that was run by hand is done by then
+		time.Sleep(time.Second) // give a git that someone ran by hand time to finish
 		return removeStale(l.local.dir, refLocks...)
 	})
 	return err

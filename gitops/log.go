@@ -102,8 +102,8 @@ func (q Query) arguments() []string {
 	return args
 }
 
-// message writes a commit's message. No text in it can begin a line of its own,
-// and a trailer with no value is left out.
+// message formats a commit's message. Line breaks in the subject and the values are removed,
+// so no text can forge a trailer. A trailer with no value is left out.
 func message(subject string, trailers []Trailer) string {
 	lines := []string{oneLine(subject), ""}
 	for _, trailer := range trailers {

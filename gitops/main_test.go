@@ -79,39 +79,39 @@ func wantError(t fataler, err error, words string) {
 	}
 }
 
-// A site is a home, and an admin who works on its origin.git by hand.
-type site struct {
-	t            fataler
-	home, origin string
+// A testHome is a home, and an admin who works on its origin.git by hand.
+type testHome struct {
+	t                fataler
+	home, repository string
 }
 
-// emptySite has no origin.git. Its path needs quoting wherever git reads one.
-func emptySite(t testing.TB) site {
+// emptyTestHome has no origin.git. Its path needs quoting wherever git reads one.
+func emptyTestHome(t testing.TB) testHome {
 	home := filepath.Join(t.TempDir(), `a "home": 家`)
 	succeed(t, os.Mkdir(home, 0o700))
-	return site{t, home, originOf(home, skills.Local)}
+	return testHome{t, home, repositoryDir(home, skills.Local)}
 }
 
-func newSite(t testing.TB, files skills.Files) site {
-	s := emptySite(t)
+func newTestHome(t testing.TB, files skills.Files) testHome {
+	s := emptyTestHome(t)
 	s.init()
 	s.commit(files)
 	return s
 }
 
-func (s site) init(options ...string) {
-	succeed(s.t, os.MkdirAll(s.origin, 0o700))
+func (s testHome) init(options ...string) {
+	succeed(s.t, os.MkdirAll(s.repository, 0o700))
 	s.git("", append([]string{"init", "-q", "--bare", "--template=", "-b", "main"}, options...)...)
 }
 
 // copy returns another home that holds what s does.
-func (s site) copy(t testing.TB) site {
-	other := emptySite(t)
+func (s testHome) copy(t testing.TB) testHome {
+	other := emptyTestHome(t)
 	succeed(t, os.CopyFS(other.home, os.DirFS(s.home)))
 	return other
 }
 
-func (s site) open(t testing.TB) *Library {
+func (s testHome) open(t testing.TB) *Library {
 	t.Helper()
 	l, err := Open(t.Context(), s.home, zerolog.Nop())
 	succeed(t, err)
@@ -134,22 +134,22 @@ func plainGit(dir, stdin string, args ...string) (string, error) {
 	return string(out), nil
 }
 
-func (s site) git(stdin string, args ...string) string {
+func (s testHome) git(stdin string, args ...string) string {
 	s.t.Helper()
-	out, err := plainGit(s.origin, stdin, append([]string{"--git-dir=."}, args...)...)
+	out, err := plainGit(s.repository, stdin, append([]string{"--git-dir=."}, args...)...)
 	succeed(s.t, err)
 	return out
 }
 
-func (s site) id(stdin string, args ...string) string {
+func (s testHome) id(stdin string, args ...string) string {
 	s.t.Helper()
 	return strings.TrimSpace(s.git(stdin, args...))
 }
 
-func (s site) head() Revision { return Revision(s.id("", "rev-parse", "main")) }
+func (s testHome) head() Revision { return Revision(s.id("", "rev-parse", "main")) }
 
 // commit adds a commit that holds exactly files to main.
-func (s site) commit(files skills.Files) Revision {
+func (s testHome) commit(files skills.Files) Revision {
 	s.t.Helper()
 	var stream strings.Builder
 	stream.WriteString("commit refs/heads/main\ncommitter admin <admin@example.com> 1750000000 +0000\ndata 7\nBy hand\n")
@@ -165,8 +165,8 @@ func (s site) commit(files skills.Files) Revision {
 }
 
 // bytes returns every file of origin.git.
-func (s site) bytes() map[string]string {
-	files, fsys := map[string]string{}, os.DirFS(s.origin)
+func (s testHome) bytes() map[string]string {
+	files, fsys := map[string]string{}, os.DirFS(s.repository)
 	succeed(s.t, fs.WalkDir(fsys, ".", func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			var data []byte
@@ -179,11 +179,11 @@ func (s site) bytes() map[string]string {
 }
 
 // wantTidy fails if origin.git is damaged, or if anything was left behind.
-func (s site) wantTidy() {
+func (s testHome) wantTidy() {
 	s.t.Helper()
 	s.git("", "fsck", "--strict")
 	for _, pattern := range []string{"../../../scratch/*", "*.lock", "refs/heads/*.lock", "objects/pack/*tmp*", "worktrees"} {
-		if left, _ := filepath.Glob(filepath.Join(s.origin, pattern)); len(left) > 0 {
+		if left, _ := filepath.Glob(filepath.Join(s.repository, pattern)); len(left) > 0 {
 			s.t.Fatalf("left behind: %q", left)
 		}
 	}

@@ -34,11 +34,11 @@ func (l *Library) Preview(ctx context.Context, change Change) (*Preview, error) 
 	if err != nil {
 		return nil, err
 	}
-	err = l.onBench(ctx, func(b *bench) error {
-		if err := b.replay(ctx, change.Base, o); err != nil || change.SkipDiff {
+	err = l.withScratchRepo(ctx, func(repo *scratchRepo) error {
+		if err := repo.replay(ctx, change.Base, o); err != nil || change.SkipDiff {
 			return err
 		}
-		diff, err := b.diff(ctx, o)
+		diff, err := repo.diff(ctx, o)
 		preview.Diff = diff.Text
 		for _, lines := range diff.Lines {
 			preview.Stat.Added += lines.Added
@@ -54,7 +54,7 @@ func (l *Library) Preview(ctx context.Context, change Change) (*Preview, error) 
 	return preview, err
 }
 
-// check works out what a Change comes to, and refuses it unless that keeps the Contract.
+// check computes the result of a Change, and refuses it unless it keeps the Contract.
 func (l *Library) check(ctx context.Context, change Change) (*Preview, *outcome, error) {
 	before, err := l.At(ctx, skills.Local, change.Base)
 	if err != nil {

@@ -36,7 +36,7 @@ func drawPack(t *rapid.T) skills.Files {
 
 func TestPreviewAndPublishAgreeWithGit(t *testing.T) {
 	t.Parallel()
-	ours, theirs := newSite(t, packWith()), newSite(t, packWith())
+	ours, theirs := newTestHome(t, packWith()), newTestHome(t, packWith())
 	l, ctx := ours.open(t), t.Context()
 	rapid.Check(t, func(t *rapid.T) {
 		ours.t, theirs.t = t, t
@@ -66,9 +66,9 @@ func TestPreviewAndPublishAgreeWithGit(t *testing.T) {
 	ours.wantTidy()
 }
 
-func TestPreviewsAtOnceLeaveOriginAlone(t *testing.T) {
+func TestPreviewsAtOnceLeaveTheRepositoryAlone(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, packWith())
+	s := newTestHome(t, packWith())
 	l, base := s.open(t), s.head()
 	before := s.bytes()
 	var previews errgroup.Group
@@ -90,7 +90,7 @@ func TestPreviewsAtOnceLeaveOriginAlone(t *testing.T) {
 
 func TestDiffKeepsEveryByte(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, packWith())
+	s := newTestHome(t, packWith())
 	long := strings.Repeat("x", 1<<17) + "\r"
 	preview, err := s.open(t).Preview(t.Context(), rewording(s.head(), "first", long+"y"))
 	succeed(t, err)
@@ -101,7 +101,7 @@ func TestDiffKeepsEveryByte(t *testing.T) {
 
 func TestDiffNamesWhatGitTakesForText(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, packWith())
+	s := newTestHome(t, packWith())
 	put := packWith("skills/indexes/late [1].bin", strings.Repeat("x\n", 5000)+"\x00", "skills/indexes/latin.txt", "caf\xe9\n")
 	preview, err := s.open(t).Preview(t.Context(), Change{Base: s.head(), Put: put})
 	succeed(t, err)
@@ -112,7 +112,7 @@ func TestDiffNamesWhatGitTakesForText(t *testing.T) {
 
 func TestPreviewJudgesTheResultingTree(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, packWith("skills/indexes/g", "g\n", "skills/indexes/plan.gif", "GIF\x00\n", "skills/indexes/caf\u00e9", "x\n"))
+	s := newTestHome(t, packWith("skills/indexes/g", "g\n", "skills/indexes/plan.gif", "GIF\x00\n", "skills/indexes/caf\u00e9", "x\n"))
 	l := s.open(t)
 	create := func(path string) string { return "--- /dev/null\n+++ b/" + path + "\n@@ -0,0 +1 @@\n+* -diff\n" }
 	for name, c := range map[string]struct {
@@ -161,7 +161,7 @@ const hostileConfig = `[apply]
 `
 
 func TestGitSettingsChangeNothing(t *testing.T) {
-	exercise := func(s site) string {
+	exercise := func(s testHome) string {
 		l := s.open(t)
 		change := rewording(s.head(), "first", "second  \r\n+\n+$Id$ ")
 		change.Patch = strings.Replace(change.Patch, "+1 @@", "+1,3 @@", 1)
@@ -177,9 +177,9 @@ func TestGitSettingsChangeNothing(t *testing.T) {
 		author := regexp.MustCompile(`author .*>`).FindString(s.git("", "cat-file", "commit", "main"))
 		return fmt.Sprint(preview.After.Tree, preview.Diff, log[0].Subject, log[0].Trailers, author)
 	}
-	want := exercise(newSite(t, packWith()))
+	want := exercise(newTestHome(t, packWith()))
 
-	s, user := newSite(t, packWith()), t.TempDir()
+	s, user := newTestHome(t, packWith()), t.TempDir()
 	config := strings.ReplaceAll(hostileConfig, "HOOKS", user)
 	hook := skills.File{Data: []byte("#!/bin/sh\ntouch " + user + "/ran; exit 1\n"), Executable: true}
 	succeed(t, skills.Files{

@@ -18,12 +18,13 @@ type Publication struct {
 	Trailers []Trailer
 	// Annotate, if set, returns more trailers, which depend on the result.
 	Annotate func(*Preview) ([]Trailer, error)
-	// Guard has the last word. It runs under the publish lock, and must not publish.
+	// Guard is the last check before main moves. It runs under the publish lock, and must not
+	// publish.
 	Guard func(*Preview) error
 }
 
-// Publish replays a Change, and moves main from its Base to the result. It
-// returns a Revision exactly if it committed.
+// Publish applies a Change again, and moves main from its Base to the result. It returns a
+// Revision if and only if it committed.
 func (l *Library) Publish(ctx context.Context, p Publication) (revision Revision, err error) {
 	if p.Guard == nil {
 		return "", errors.New("a publication needs a guard")
@@ -47,14 +48,14 @@ func (l *Library) Publish(ctx context.Context, p Publication) (revision Revision
 		}
 		p.Trailers = slices.Concat(p.Trailers, more)
 	}
-	err = l.onBench(ctx, func(b *bench) error {
-		if err := b.replay(ctx, p.Base, o); err != nil {
+	err = l.withScratchRepo(ctx, func(repo *scratchRepo) error {
+		if err := repo.replay(ctx, p.Base, o); err != nil {
 			return err
 		}
-		if err := b.graft(o, o.end); err != nil {
+		if err := repo.writeRoot(o, o.end); err != nil {
 			return err
 		}
-		revision, err = l.commit(ctx, b, commit{
+		revision, err = l.commit(ctx, repo, commit{
 			from: p.Base.id(), parent: p.Base, after: preview.After, objects: o.newObjects(),
 			message: message(p.Subject, p.Trailers), guard: func() error { return p.Guard(preview) },
 		})
@@ -63,7 +64,7 @@ func (l *Library) Publish(ctx context.Context, p Publication) (revision Revision
 	return revision, err
 }
 
-// newObjects lists what the end of an outcome needs and its base may lack.
+// newObjects lists the objects of the resulting tree that the base may lack.
 func (o *outcome) newObjects() []git.ID {
 	ids := []git.ID{o.end}
 	for _, delta := range o.deltas {
@@ -74,7 +75,8 @@ func (o *outcome) newObjects() []git.ID {
 	return ids
 }
 
-// Conflict is the refusal of a change to base when main is at current.
+// Conflict returns the refusal for a change that is based on base when main has moved to
+// current.
 func Conflict(current, base Revision) error {
 	refused := refusal.New(refusal.RevisionConflict,
 		"Nothing was changed: the library is at %s, not %s. Read the expert again and preview against that revision.", current, base)

@@ -14,16 +14,16 @@ import (
 )
 
 // pending returns a library, and a publication that changes its prompt to "second".
-func pending(t *testing.T, s site) (*Library, Publication) {
+func pending(t *testing.T, s testHome) (*Library, Publication) {
 	l := s.open(t)
 	p, err := approved(t.Context(), l, rewording(s.head(), "first", "second"))
 	succeed(t, err)
 	return l, p
 }
 
-func TestRefusedPublishLeavesOriginAlone(t *testing.T) {
+func TestRefusedPublishLeavesTheRepositoryAlone(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, packWith())
+	s := newTestHome(t, packWith())
 	l, good := pending(t, s)
 	before := s.bytes()
 	for want, spoil := range map[string]func(*Publication, context.CancelCauseFunc){
@@ -52,7 +52,7 @@ func TestRefusedPublishLeavesOriginAlone(t *testing.T) {
 // The guard runs after amux last looks at main, so only git's own comparison can catch this.
 func TestPublishIsCompareAndSwap(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, packWith())
+	s := newTestHome(t, packWith())
 	l, p := pending(t, s)
 	var byHand Revision
 	p.Guard = func(*Preview) error { byHand = s.commit(packWith(promptPath, "by hand\n")); return nil }
@@ -65,7 +65,7 @@ func TestPublishIsCompareAndSwap(t *testing.T) {
 
 func TestGuardRunsUnderTheLock(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, packWith())
+	s := newTestHome(t, packWith())
 	l, p := pending(t, s)
 	other := s.open(t)
 	p.Guard = func(*Preview) error {
@@ -82,7 +82,7 @@ func TestGuardRunsUnderTheLock(t *testing.T) {
 }
 
 func TestLostReplyUnderALaterCommitIsASuccess(t *testing.T) {
-	s := newSite(t, packWith())
+	s := newTestHome(t, packWith())
 	t.Setenv("PATH", trap.Path(t, `if [ $1 = update-ref ]; then
 		"$git" "$@"; "$git" update-ref $2 $("$git" commit-tree -m Later -p $3 $3^{tree}); exit 128
 	fi`))
@@ -97,7 +97,7 @@ func TestLostReplyUnderALaterCommitIsASuccess(t *testing.T) {
 
 // A kill cannot show what a power cut would, so this asks git what it syncs.
 func TestRefIsMovedDurably(t *testing.T) {
-	s := newSite(t, packWith())
+	s := newTestHome(t, packWith())
 	t.Setenv("PATH", trap.Path(t, `if [ $1 = update-ref ]; then
 		[ "$("$git" config core.fsync) $("$git" config core.fsyncMethod)" = "objects,derived-metadata,reference fsync" ] || exit 1
 	fi`))
@@ -106,20 +106,20 @@ func TestRefIsMovedDurably(t *testing.T) {
 
 func TestLocksOfAKilledGitAreCleared(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, packWith())
+	s := newTestHome(t, packWith())
 	l, locks := s.open(t), skills.Files{"HEAD.lock": {}, "refs/heads/main.lock": {}}
-	succeed(t, locks.Write(s.origin))
+	succeed(t, locks.Write(s.repository))
 	reword(t, l, "second")
 	s.wantTidy()
 
-	succeed(t, locks.Write(s.origin))
+	succeed(t, locks.Write(s.repository))
 	s.open(t)
 	s.wantTidy()
 }
 
 func TestMessageTextCannotForgeATrailer(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, packWith())
+	s := newTestHome(t, packWith())
 	l, p := pending(t, s)
 	p.Subject, p.Trailers = "Reword\n\nAmux-Receipt: forged", []Trailer{{"Amux-Approved-By", "a.b\r\nAmux-Receipt: forged\x00"}}
 	revision, err := l.Publish(t.Context(), p)

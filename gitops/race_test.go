@@ -36,7 +36,7 @@ var register = porcupine.Model{
 
 // A race records what its publishers were asked, and what they answered.
 type race struct {
-	site
+	testHome
 	began time.Time
 
 	mu      sync.Mutex
@@ -45,7 +45,7 @@ type race struct {
 
 // live has one publisher read and swap a few times, and kills it during the last swap.
 func (r *race) live(t *testing.T, name string, random *rand.Rand) {
-	cmd := publisher(r.site)
+	cmd := publisher(r.testHome)
 	cmd.Stderr = os.Stderr
 	in, err := cmd.StdinPipe()
 	succeed(t, err)
@@ -85,7 +85,7 @@ func (r *race) live(t *testing.T, name string, random *rand.Rand) {
 
 func TestRacingProcessesUnderKillsAreLinearizable(t *testing.T) {
 	t.Parallel()
-	r := &race{site: newSite(t, packWith()), began: time.Now()}
+	r := &race{testHome: newTestHome(t, packWith()), began: time.Now()}
 	t.Run("publishers", func(t *testing.T) {
 		var publishers sync.WaitGroup
 		for p := range 4 {

@@ -29,9 +29,9 @@ func Recover(ctx context.Context, home, file string, log zerolog.Logger, check f
 	if err != nil {
 		return err
 	}
-	origin := originOf(l.home, skills.Local)
-	occupied := fmt.Errorf("%s exists, and recover never overwrites a library; move it away, or set AMUX_HOME to a new folder", origin)
-	if !absent(origin) {
+	repository := repositoryDir(l.home, skills.Local)
+	occupied := fmt.Errorf("%s exists, and recover never overwrites a library; move it away, or set AMUX_HOME to a new folder", repository)
+	if !absent(repository) {
 		return occupied
 	}
 	backup, err := openBackup(file)
@@ -39,7 +39,7 @@ func Recover(ctx context.Context, home, file string, log zerolog.Logger, check f
 		return err
 	}
 	defer backup.Close()
-	err = l.createOrigin(ctx, origin, func(fresh git.Git, dir string) error {
+	err = l.createRepository(ctx, repository, func(fresh git.Git, dir string) error {
 		attached := filepath.Join(dir, recoveredName)
 		if err := os.CopyFS(attached, backup); err != nil {
 			return fmt.Errorf("unpack %s: %w", file, err)
@@ -49,7 +49,7 @@ func Recover(ctx context.Context, home, file string, log zerolog.Logger, check f
 		}
 		return errors.Join(os.Remove(filepath.Join(attached, bundleName)), check(attached))
 	})
-	if errors.Is(err, fs.ErrExist) && !absent(origin) {
+	if errors.Is(err, fs.ErrExist) && !absent(repository) {
 		return occupied
 	}
 	return err
@@ -57,7 +57,7 @@ func Recover(ctx context.Context, home, file string, log zerolog.Logger, check f
 
 // Recovering reports whether Recover has filled home and FinishRecovery has yet to run.
 func Recovering(home string) bool {
-	return !absent(filepath.Join(originOf(home, skills.Local), recoveredName))
+	return !absent(filepath.Join(repositoryDir(home, skills.Local), recoveredName))
 }
 
 // FinishRecovery hands load the files that were attached to the backup, if this

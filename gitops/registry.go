@@ -14,7 +14,7 @@ import (
 // searchDepth bounds the search of history for a revision that keeps the Contract.
 const searchDepth = "100"
 
-// A registry follows the main branch of one Pack, and knows what to serve of it.
+// A registry tracks the main branch of one Pack, and decides which revision to serve.
 type registry struct {
 	library *Library
 	dir     string // origin.git
@@ -30,16 +30,16 @@ type registry struct {
 }
 
 func (l *Library) openRegistry(ctx context.Context, namespace skills.Namespace, first func() skills.Files) (*registry, error) {
-	r := &registry{library: l, dir: originOf(l.home, namespace)}
+	r := &registry{library: l, dir: repositoryDir(l.home, namespace)}
 	if lost := r.readHint(goodFile).Revision; lost != "" && absent(r.dir) {
-		l.log.Warn().Str("origin", r.dir).Msgf("the repository that held revision %s is gone, so amux starts a new one", lost.Short())
+		l.log.Warn().Str("repository", r.dir).Msgf("the repository that held revision %s is gone, so amux starts a new one", lost.Short())
 	}
-	if err := l.prepareOrigin(ctx, r.dir, first); err != nil {
+	if err := l.prepareRepository(ctx, r.dir, first); err != nil {
 		return nil, err
 	}
 	r.git = l.git.Bare(r.dir)
 	r.objects = r.git.NewObjects()
-	r.served = r.recall()
+	r.served = r.loadIndex()
 	if _, _, err := r.sync(ctx); err != nil {
 		r.objects.Close()
 		return nil, unreadable(r.dir, err)
@@ -53,7 +53,7 @@ func (r *registry) close() {
 	r.objects.Close()
 }
 
-// sync looks at main, and returns what to serve. If that is not main, it says why.
+// sync reads main and returns the View to serve. If that is not main, invalid says why.
 func (r *registry) sync(ctx context.Context) (served *View, invalid *refusal.Error, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -81,7 +81,7 @@ func (r *registry) sync(ctx context.Context) (served *View, invalid *refusal.Err
 		return nil, nil, err
 	}
 	r.synced, r.head, r.served, r.invalid = true, head, view, invalidMain(view.Revision, report)
-	r.library.log.Warn().Str("origin", r.dir).Msg(r.invalid.Message)
+	r.library.log.Warn().Str("repository", r.dir).Msg(r.invalid.Message)
 	return r.served, r.invalid, nil
 }
 

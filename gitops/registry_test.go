@@ -11,7 +11,7 @@ import (
 
 func TestLastKnownGood(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, packWith())
+	s := newTestHome(t, packWith())
 	running, idle := s.open(t), s.open(t)
 	good := reword(t, running, "second")
 	orphan := s.id("", "commit-tree", "-m", "Nothing", s.id("", "mktree"))
@@ -34,7 +34,7 @@ func TestLastKnownGood(t *testing.T) {
 
 func TestLastKnownGoodIsFoundInHistory(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, packWith())
+	s := newTestHome(t, packWith())
 	good := s.commit(packWith(promptPath, "second\n"))
 	s.commit(brokenPack())
 	s.commit(packWith("pack.yaml", "format: 99\n"))
@@ -43,7 +43,7 @@ func TestLastKnownGoodIsFoundInHistory(t *testing.T) {
 
 func TestSlowProcessKeepsTheNewerLastKnownGood(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, packWith())
+	s := newTestHome(t, packWith())
 	slow, first := s.open(t), s.head()
 	second := reword(t, s.open(t), "second")
 	succeed(t, slow.local.storeGood(first))
@@ -53,9 +53,9 @@ func TestSlowProcessKeepsTheNewerLastKnownGood(t *testing.T) {
 
 func TestBadHintsArePassedOver(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, packWith())
+	s := newTestHome(t, packWith())
 	for _, text := range []string{"", "{", `{"version":2,"revision":"x","pack":{}}`, `{"version":1,"revision":"--all"}`} {
-		succeed(t, skills.Files{goodFile: {Data: []byte(text)}, indexFile: {Data: []byte(text)}}.Write(filepath.Dir(s.origin)))
+		succeed(t, skills.Files{goodFile: {Data: []byte(text)}, indexFile: {Data: []byte(text)}}.Write(filepath.Dir(s.repository)))
 		if _, ok := current(t, s.open(t)).Pack.Profile("dba"); !ok {
 			t.Errorf("with the hints %q, the expert is not served", text)
 		}
@@ -65,11 +65,11 @@ func TestBadHintsArePassedOver(t *testing.T) {
 // An object that is gone shows what a start reads, and that Verify reads everything.
 func TestSecondStartReadsOnlyWhatChanged(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, packWith())
+	s := newTestHome(t, packWith())
 	succeed(t, s.open(t).Close())
 	second := s.commit(packWith(promptPath, "second\n"))
 	skill := s.id("", "rev-parse", "main:skills/indexes/SKILL.md")
-	succeed(t, os.Remove(filepath.Join(s.origin, "objects", skill[:2], skill[2:])))
+	succeed(t, os.Remove(filepath.Join(s.repository, "objects", skill[:2], skill[2:])))
 
 	l := s.open(t)
 	wantServed(t, l, second)
@@ -82,7 +82,7 @@ func TestSecondStartReadsOnlyWhatChanged(t *testing.T) {
 
 func TestRestore(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, packWith())
+	s := newTestHome(t, packWith())
 	l, first := s.open(t), s.head()
 	broken := s.commit(brokenPack())
 	_, err := l.Restore(t.Context(), broken)

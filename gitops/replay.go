@@ -9,51 +9,50 @@ import (
 	"amux/skills"
 )
 
-// replay has git make the change, and checks that it comes to the outcome. Git
-// sees only a slice of the Pack, the Units that the change names, so the cost
-// does not grow with the library.
-func (b *bench) replay(ctx context.Context, base Revision, o *outcome) error {
+// replay applies the change with git, and checks that the result equals the outcome. Git sees
+// only the Units that the change names, so the cost does not grow with the library.
+func (repo *scratchRepo) replay(ctx context.Context, base Revision, o *outcome) error {
 	if len(o.put) > 0 {
-		if err := b.Import(ctx, mainRef, git.ID{}, "", o.put); err != nil {
+		if err := repo.Import(ctx, mainRef, git.ID{}, "", o.put); err != nil {
 			return err
 		}
 	}
 	if len(o.patched.Changes) == 0 {
 		return nil
 	}
-	start, err := b.writeSlice(o, o.start)
+	start, err := repo.writePartialTree(o, o.start)
 	if err != nil {
 		return err
 	}
-	if _, err := b.Run(ctx, nil, "worktree", "add", "-q", "--no-checkout", "--detach", b.path("work"), string(base)); err != nil {
+	if _, err := repo.Run(ctx, nil, "worktree", "add", "-q", "--no-checkout", "--detach", repo.path("work"), string(base)); err != nil {
 		return err
 	}
-	if _, err := b.worktree.Run(ctx, nil, "read-tree", start.String()); err != nil {
+	if _, err := repo.worktree.Run(ctx, nil, "read-tree", start.String()); err != nil {
 		return err
 	}
 	for _, args := range [][]string{{"apply", "--check"}, {"apply"}} {
-		if _, err := b.worktree.Run(ctx, bytes.NewReader(o.patched.Exact), append(args, "--cached", "--whitespace=nowarn")...); err != nil {
+		if _, err := repo.worktree.Run(ctx, bytes.NewReader(o.patched.Exact), append(args, "--cached", "--whitespace=nowarn")...); err != nil {
 			return err
 		}
 	}
-	got, err := b.worktree.Line(ctx, nil, "write-tree")
+	got, err := repo.worktree.Line(ctx, nil, "write-tree")
 	if err != nil {
 		return err
 	}
-	want, err := o.slice(o.end)
+	want, err := o.partialTree(o.end)
 	if err == nil && got != want.String() {
-		return disagreement(got, want)
+		return treeMismatch(got, want)
 	}
-	b.written[want] = true
+	repo.written[want] = true
 	return err
 }
 
-func disagreement(got any, want git.ID) error {
+func treeMismatch(got any, want git.ID) error {
 	return fmt.Errorf("git made the tree %s where amux expected %s, so nothing was changed; please report this, with the patch", got, want)
 }
 
-// slice returns the tree that holds only the outcome's Units of root.
-func (o *outcome) slice(root git.ID) (git.ID, error) {
+// partialTree returns a copy of the tree root that holds only the outcome's Units.
+func (o *outcome) partialTree(root git.ID) (git.ID, error) {
 	nodes := map[string]git.Node{}
 	for _, unit := range o.units {
 		node, err := o.files(root).Lookup(string(unit))
@@ -65,21 +64,21 @@ func (o *outcome) slice(root git.ID) (git.ID, error) {
 	return o.objects.Edit(git.EmptyTree, nodes)
 }
 
-func (b *bench) writeSlice(o *outcome, root git.ID) (git.ID, error) {
-	slice, err := o.slice(root)
+func (repo *scratchRepo) writePartialTree(o *outcome, root git.ID) (git.ID, error) {
+	partialTree, err := o.partialTree(root)
 	if err != nil {
 		return git.ID{}, err
 	}
-	return slice, b.graft(o, slice)
+	return partialTree, repo.writeRoot(o, partialTree)
 }
 
-// graft has git write a root tree and the folders that list its Units. Git has
-// the Units themselves already, from origin or from the replay.
-func (b *bench) graft(o *outcome, root git.ID) error {
-	if b.written[root] {
+// writeRoot has git write the tree root and its profiles and skills folders. Git already has
+// the Units inside them, from the library's repository or from the replay.
+func (repo *scratchRepo) writeRoot(o *outcome, root git.ID) error {
+	if repo.written[root] {
 		return nil
 	}
-	b.written[root] = true
+	repo.written[root] = true
 	var ids []git.ID
 	for _, name := range unitFolders {
 		node, err := o.files(root).Lookup(name)
@@ -90,10 +89,10 @@ func (b *bench) graft(o *outcome, root git.ID) error {
 	}
 	for _, want := range append(ids, root) {
 		if tree, isNew := o.objects.Added(want); isNew {
-			if got, err := b.trees.Write(tree); err != nil {
+			if got, err := repo.trees.Write(tree); err != nil {
 				return err
 			} else if got != want {
-				return disagreement(got, want)
+				return treeMismatch(got, want)
 			}
 		}
 	}
@@ -101,7 +100,7 @@ func (b *bench) graft(o *outcome, root git.ID) error {
 }
 
 // diff returns git's diff of an outcome that has been replayed.
-func (b *bench) diff(ctx context.Context, o *outcome) (git.Diff, error) {
+func (repo *scratchRepo) diff(ctx context.Context, o *outcome) (git.Diff, error) {
 	var binary []string
 	for _, delta := range o.fileDeltas() {
 		for _, node := range []git.Node{delta.Old, delta.New} {
@@ -112,30 +111,30 @@ func (b *bench) diff(ctx context.Context, o *outcome) (git.Diff, error) {
 			}
 		}
 	}
-	if err := b.markBinary(binary); err != nil {
+	if err := repo.markBinary(binary); err != nil {
 		return git.Diff{}, err
 	}
-	from, err := b.writeSlice(o, o.base)
+	from, err := repo.writePartialTree(o, o.base)
 	if err != nil {
 		return git.Diff{}, err
 	}
-	to, err := b.writeSlice(o, o.end)
+	to, err := repo.writePartialTree(o, o.end)
 	if err != nil {
 		return git.Diff{}, err
 	}
-	return b.DiffTree(ctx, from, to)
+	return repo.DiffTree(ctx, from, to)
 }
 
 // Diff returns the patch that turns one set of files into another.
 func (l *Library) Diff(ctx context.Context, before, after skills.Files) (text string, err error) {
-	err = l.onBench(ctx, func(b *bench) error {
+	err = l.withScratchRepo(ctx, func(repo *scratchRepo) error {
 		var roots [2]git.ID
 		for i, files := range []skills.Files{before, after} {
 			ref := fmt.Sprint("refs/heads/side", i)
-			if err := b.Import(ctx, ref, git.ID{}, "", files); err != nil {
+			if err := repo.Import(ctx, ref, git.ID{}, "", files); err != nil {
 				return err
 			}
-			id, err := b.Line(ctx, nil, "rev-parse", ref+"^{tree}")
+			id, err := repo.Line(ctx, nil, "rev-parse", ref+"^{tree}")
 			if err != nil {
 				return err
 			}
@@ -143,7 +142,7 @@ func (l *Library) Diff(ctx context.Context, before, after skills.Files) (text st
 				return err
 			}
 		}
-		diff, err := b.DiffTree(ctx, roots[0], roots[1])
+		diff, err := repo.DiffTree(ctx, roots[0], roots[1])
 		text = diff.Text
 		return err
 	})

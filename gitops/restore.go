@@ -43,8 +43,8 @@ func (l *Library) RestoreChecked(ctx context.Context, to Revision, check func(cu
 		}
 		return check(current, after)
 	}
-	err = l.onBench(ctx, func(b *bench) error {
-		revision, err = l.commit(ctx, b, commit{
+	err = l.withScratchRepo(ctx, func(repo *scratchRepo) error {
+		revision, err = l.commit(ctx, repo, commit{
 			from: head, parent: parent, after: after, guard: guard,
 			message: message("Restore the library to "+to.Short(), append([]Trailer{{OperationTrailer, "revert"}}, trailers...)),
 		})

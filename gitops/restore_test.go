@@ -10,7 +10,7 @@ import (
 
 func TestRestoreRunsItsCheckUnderThePublishLock(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, packWith())
+	s := newTestHome(t, packWith())
 	l, first := s.open(t), s.head()
 	second := reword(t, l, "second")
 

@@ -11,7 +11,8 @@ import (
 	"amux/gitops/internal/git"
 )
 
-// scratchFolder is in the home, so that what is built there can be renamed into an origin.
+// scratchFolder is inside the home, so that what is built there can be renamed into a Pack's
+// repository.
 func (l *Library) scratchFolder() string { return filepath.Join(l.home, "scratch") }
 
 // inScratch gives work an empty folder, and removes it afterwards. A lock on
@@ -30,7 +31,7 @@ func (l *Library) claimScratch() (*os.File, error) {
 	if err := os.MkdirAll(l.scratchFolder(), 0o700); err != nil {
 		return nil, err
 	}
-	// No sweep may come between making the folder and locking it.
+	// This lock keeps sweepScratch out until the new folder is locked too.
 	parent, err := lockPath(l.scratchFolder(), syscall.LOCK_SH)
 	if err != nil {
 		return nil, err

@@ -16,7 +16,7 @@ import (
 	"amux/skills/exchange"
 )
 
-// unattendedLimit ends a fetch that nobody is watching.
+// unattendedLimit is the timeout of a fetch that is not Attended.
 const unattendedLimit = 5 * time.Minute
 
 // A Fetch asks for the Skills and subagents of a source.
@@ -24,9 +24,9 @@ type Fetch struct {
 	From Address
 	Path string        // the folder or file in it to look at; all of it by default
 	Only []skills.Name // all by default
-	// Attended says that a person is at this process's terminal, to be asked for a password.
+	// Attended means that a person is at this process's terminal and can be asked for a password.
 	Attended bool
-	// Progress, if set, hears how far each stage has come. A total of -1 is not known.
+	// Progress, if set, is called as each stage advances. A total of -1 means unknown.
 	Progress func(stage string, done, total int)
 }
 
@@ -55,7 +55,7 @@ func (f Fetch) progress(stage string) func(done, total int) {
 	}
 }
 
-// isBare reports whether dir is a repository with no files to see.
+// isBare reports whether dir is a bare git repository.
 func isBare(dir string) bool {
 	for _, name := range []string{"HEAD", "objects", "refs"} {
 		if _, err := os.Stat(filepath.Join(dir, name)); err != nil {
@@ -65,7 +65,8 @@ func isBare(dir string) bool {
 	return true
 }
 
-// inFolder reads a folder or a file of this machine. Only the name itself may be a link.
+// inFolder reads a local folder or file. name may be a symbolic link, but links inside it are
+// not followed.
 func inFolder(name string, read func(exchange.Source) error) error {
 	dir, inside := name, "."
 	info, err := os.Stat(name)

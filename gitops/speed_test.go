@@ -66,7 +66,7 @@ func (e *editor) patch(published bool) string {
 }
 
 // plainRecipe makes a change in a full worktree, with nothing but git's calls.
-func (s site) plainRecipe(patch string, publish bool) {
+func (s testHome) plainRecipe(patch string, publish bool) {
 	work := filepath.Join(s.home, "work")
 	run := func(stdin string, args ...string) string {
 		out, err := plainGit(work, stdin, args...)
@@ -89,15 +89,15 @@ func BenchmarkLibrary(b *testing.B) {
 	for _, experts := range []int{10, 100, 1000, 10000} {
 		b.Run(fmt.Sprint("experts=", experts), func(b *testing.B) {
 			pack := largePack(experts)
-			s, e := newSite(b, pack), newEditor(pack)
+			s, e := newTestHome(b, pack), newEditor(pack)
 			succeed(b, s.open(b).Close())
-			run := func(name string, work func(*testing.B, site)) {
-				b.Run(name, func(b *testing.B) { work(b, site{b, s.home, s.origin}) })
+			run := func(name string, work func(*testing.B, testHome)) {
+				b.Run(name, func(b *testing.B) { work(b, testHome{b, s.home, s.repository}) })
 			}
-			run("start/first", func(b *testing.B, s site) { benchmarkStart(b, s, true) })
-			run("start/amux", func(b *testing.B, s site) { benchmarkStart(b, s, false) })
+			run("start/first", func(b *testing.B, s testHome) { benchmarkStart(b, s, true) })
+			run("start/amux", func(b *testing.B, s testHome) { benchmarkStart(b, s, false) })
 			run("start/plain", benchmarkCheckout)
-			run("preview/amux", func(b *testing.B, s site) {
+			run("preview/amux", func(b *testing.B, s testHome) {
 				l, base := s.open(b), s.head()
 				defer reportCPU(b, cpuTime(b))
 				for b.Loop() {
@@ -105,14 +105,14 @@ func BenchmarkLibrary(b *testing.B) {
 					succeed(b, err)
 				}
 			})
-			run("preview/plain", func(b *testing.B, s site) {
+			run("preview/plain", func(b *testing.B, s testHome) {
 				defer reportCPU(b, cpuTime(b))
 				for b.Loop() {
 					s.plainRecipe(e.patch(false), false)
 				}
 			})
-			run("publish/amux", func(b *testing.B, s site) { benchmarkPublish(b, s, e) })
-			run("publish/plain", func(b *testing.B, s site) {
+			run("publish/amux", func(b *testing.B, s testHome) { benchmarkPublish(b, s, e) })
+			run("publish/plain", func(b *testing.B, s testHome) {
 				for b.Loop() {
 					s.plainRecipe(e.patch(true), true)
 				}
@@ -121,11 +121,11 @@ func BenchmarkLibrary(b *testing.B) {
 	}
 }
 
-func benchmarkStart(b *testing.B, s site, first bool) {
+func benchmarkStart(b *testing.B, s testHome, first bool) {
 	defer reportCPU(b, cpuTime(b))
 	for b.Loop() {
 		if first {
-			succeed(b, os.Remove(filepath.Join(filepath.Dir(s.origin), indexFile)))
+			succeed(b, os.Remove(filepath.Join(filepath.Dir(s.repository), indexFile)))
 		}
 		l, err := Open(b.Context(), s.home, zerolog.Nop())
 		succeed(b, err)
@@ -133,7 +133,7 @@ func benchmarkStart(b *testing.B, s site, first bool) {
 	}
 }
 
-func benchmarkCheckout(b *testing.B, s site) {
+func benchmarkCheckout(b *testing.B, s testHome) {
 	work := filepath.Join(s.home, "work")
 	for b.Loop() {
 		s.git("", "worktree", "add", "-q", "--detach", work, "main")
@@ -144,7 +144,7 @@ func benchmarkCheckout(b *testing.B, s site) {
 }
 
 // benchmarkPublish includes the repacks that fall due.
-func benchmarkPublish(b *testing.B, s site, e *editor) {
+func benchmarkPublish(b *testing.B, s testHome, e *editor) {
 	l := s.open(b)
 	for b.Loop() {
 		b.StopTimer()

@@ -8,8 +8,8 @@ import (
 	"strings"
 )
 
-// maxPacks is how many packs bring on a repack. Each publish adds one, and git
-// opens them all to look for an object that it does not have.
+// maxPacks is the number of packs that triggers a repack. Each publish adds one, and git opens
+// them all when it looks for an object that it does not have.
 const maxPacks = 16
 
 // Tidy packs each repository tightly, and removes what killed processes left.
@@ -59,7 +59,7 @@ func countPacks(names []string) (n int) {
 	return n
 }
 
-// unfinished picks the temporary files of a git that failed or was killed.
+// unfinished returns the names that are temporary files of a git that failed or was killed.
 func unfinished(names []string) []string {
 	return slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, "tmp_") && !strings.HasPrefix(name, ".tmp-") })
 }

@@ -10,7 +10,7 @@ import (
 
 func TestRepackingKeepsEveryRevisionReadable(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, packWith())
+	s := newTestHome(t, packWith())
 	l, reader, first := s.open(t), s.open(t), s.head()
 	dropped := reword(t, l, "dropped")
 	frozen := current(t, reader)
@@ -39,7 +39,7 @@ func TestRepackingKeepsEveryRevisionReadable(t *testing.T) {
 
 func TestSweepSparesOnlyLiveScratchFolders(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, packWith())
+	s := newTestHome(t, packWith())
 	l := s.open(t)
 	succeed(t, l.inScratch(func(live string) error {
 		succeed(t, skills.Files{"dead/git/HEAD": {}}.Write(l.scratchFolder()))

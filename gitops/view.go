@@ -36,7 +36,7 @@ type Snapshot struct {
 	Profile  skills.Profile
 	Skills   []skills.Skill
 	Labels   skills.Labels // its own, and those of its Skills
-	// Digest differs between two Snapshots exactly if the expert does.
+	// Digest is equal for two Snapshots if and only if the expert is the same in both.
 	Digest string
 	// FS is the whole Pack.
 	FS fs.FS
@@ -66,8 +66,8 @@ func (v *View) Snapshot(ref skills.Ref) (*Snapshot, error) {
 	return snapshot, err
 }
 
-// check runs the Contract on files. Given a View near them, it reads only what
-// differs. An error is a fault of git's, and says nothing about the Pack.
+// check runs the Contract on files. If near is a similar View, it reads only what differs from
+// that. An error means that git failed, not that the Pack is invalid.
 func check(files git.FS, near *View) (pack *skills.Pack, report skills.Report, fault error) {
 	files.OnFault = func(err error) { fault = cmp.Or(fault, err) }
 	if near != nil {

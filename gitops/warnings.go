@@ -12,7 +12,8 @@ import (
 	"amux/skills"
 )
 
-// The warnings of a Preview, besides the Contract's. Each tells what a diff hides.
+// The warnings of a Preview, besides the Contract's. Each points out something that is easy to
+// miss in a diff.
 const (
 	LargeDeletion       skills.WarningCode = "large_deletion"
 	PermissionWidened   skills.WarningCode = "permission_widened"
@@ -48,9 +49,9 @@ func warn(target skills.Name, p *Preview, o *outcome) ([]skills.Warning, error) 
 		}
 		w.ofFile(delta, before, after)
 		if lines, patched := written[delta.Path]; patched {
-			w.ofText(delta.Path, passageOf(lines))
+			w.ofText(delta.Path, addedTextOf(lines))
 		} else if skills.IsText(after) {
-			w.ofText(delta.Path, passage{text: string(after)})
+			w.ofText(delta.Path, addedText{text: string(after)})
 		}
 	}
 	for _, repair := range o.patched.Repairs {

@@ -15,7 +15,7 @@ import (
 // A WorkspaceDiff asks what has changed in a folder of somebody's working tree.
 type WorkspaceDiff struct {
 	Dir       string // absolute, and free of symbolic links; nothing outside it is shown
-	Home      string // likewise; nothing of amux's home is shown, unless Dir is a folder in it
+	Home      string // amux's home, in the same form; it is hidden, unless Dir is inside it
 	Revisions string // one to compare the files with, or A..B, or A...B; default: HEAD
 	Path      string // relative to Dir; default: all of it
 }
@@ -52,7 +52,7 @@ func DiffWorkspace(ctx context.Context, ask WorkspaceDiff, out io.Writer) error 
 		return err
 	}
 	untracked := []string{"ls-files", "--others", "--exclude-standard", "--"}
-	return g.Stream(ctx, &headed{out, "\nNew files, which git does not track yet:\n"}, append(untracked, paths...)...)
+	return g.Stream(ctx, &headingWriter{out, "\nNew files, which git does not track yet:\n"}, append(untracked, paths...)...)
 }
 
 func (ask WorkspaceDiff) pathspecs() ([]string, error) {
@@ -67,7 +67,8 @@ func (ask WorkspaceDiff) pathspecs() ([]string, error) {
 	return paths, nil
 }
 
-// open refuses a repository whose files are elsewhere, or whose history is the library's.
+// open refuses a repository whose working tree is somewhere else, and one that belongs to the
+// library.
 func (ask WorkspaceDiff) open(ctx context.Context) (git.Git, error) {
 	g, err := git.Find(ctx)
 	if err != nil {
@@ -99,13 +100,13 @@ func below(dir, path string) (string, bool) {
 	return relative, err == nil && filepath.IsLocal(relative)
 }
 
-// headed writes its heading before the first thing that it is given.
-type headed struct {
+// A headingWriter writes its heading before the first data that it is given.
+type headingWriter struct {
 	out     io.Writer
 	heading string
 }
 
-func (h *headed) Write(p []byte) (int, error) {
+func (h *headingWriter) Write(p []byte) (int, error) {
 	if _, err := io.WriteString(h.out, h.heading); err != nil {
 		return 0, err
 	}

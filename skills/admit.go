@@ -7,8 +7,8 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// NameFrom returns text if it is a Name, and else the nearest Name to it:
-// "My_Notes" gives my-notes. It is not ok if text has no letter or digit.
+// NameFrom converts text to the nearest valid Name: "My_Notes" gives my-notes. It reports
+// false if text has no letter or digit.
 func NameFrom(text string) (Name, bool) {
 	if name, err := ParseName(text); err == nil {
 		return name, true
@@ -19,8 +19,8 @@ func NameFrom(text string) (Name, bool) {
 	return Name(name), name != ""
 }
 
-// Fold returns one key for all the names that some file system takes for one.
-// No folder of a Pack may hold two of them.
+// Fold returns a key that is equal for any two names which some file system treats as the same
+// file. No folder of a Pack may hold two such names.
 func Fold(name string) string { return fold(name) }
 
 // CheckSizes applies a Unit's limits to files that have not been read yet.
@@ -43,8 +43,8 @@ func CheckSizes(sizes map[string]int64) error {
 	return nil
 }
 
-// Findings returns what the Contract would hold against these Profiles and
-// Skills in any Pack. It does not look at what they refer to.
+// Findings checks these Profiles and Skills by themselves, without looking at the Skills and
+// delegates that they refer to.
 func (f Files) Findings() []Finding {
 	c := newChecker(f.FS())
 	c.ignoreLinks = true

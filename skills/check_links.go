@@ -36,7 +36,7 @@ func (c *checker) checkLinks(skill *folder, file string, body []byte) {
 
 // links returns the destinations of the links and images outside code.
 func links(source []byte) []string {
-	if !bytes.Contains(source, []byte("](")) && !bytes.Contains(source, []byte("]:")) || isTangled(source) {
+	if !bytes.Contains(source, []byte("](")) && !bytes.Contains(source, []byte("]:")) || isTooComplex(source) {
 		return nil
 	}
 	var found []string
@@ -55,9 +55,9 @@ func links(source []byte) []string {
 	return found
 }
 
-// isTangled reports whether source could take the Markdown parser more than
-// about a second. For each mark, it may go through the whole paragraph.
-func isTangled(source []byte) bool {
+// isTooComplex reports whether the Markdown parser could take more than about a second on
+// source. The parser may rescan a whole paragraph for each markup character in it.
+func isTooComplex(source []byte) bool {
 	const budget = 1 << 28
 	var work, length, marks int64
 	for line := range bytes.Lines(source) {

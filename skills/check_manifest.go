@@ -9,8 +9,8 @@ import (
 
 const packFormat = 1
 
-// A placement is the keys that pack.yaml gives defaults for. A key that the
-// file leaves out is nil, which differs from one that it sets to "any".
+// A placement holds the keys that pack.yaml gives defaults for. A key that the file leaves out
+// is nil, which differs from one that it sets to "any".
 type placement struct {
 	Agent      *string     `json:"agent,omitempty"`
 	Models     *[]string   `json:"models,omitempty"`
@@ -33,8 +33,8 @@ func (p placement) apply(to *Profile) {
 	}
 }
 
-// checkManifest reads pack.yaml, and returns its defaults. It is not ok if the
-// Pack has a newer format, which the other rules may not fit.
+// checkManifest reads pack.yaml and returns its defaults. It reports false if the Pack has a
+// newer format, to which the other rules may not apply.
 func (c *checker) checkManifest(root *folder) (defaults placement, ok bool) {
 	size, found := c.require(root, manifestFile, `create it with the line "format: 1", or name the folder that holds it`)
 	if !found {

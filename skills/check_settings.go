@@ -53,7 +53,7 @@ func (d document) setting(entry field) Setting {
 	return setting
 }
 
-// value reads a scalar that YAML itself takes for the wanted type.
+// value reads a scalar, which must have the wanted type in YAML too.
 func (d document) value(f field, want SettingType) (Value, bool) {
 	if !d.scalar(f) {
 		return Value{}, false

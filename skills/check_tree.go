@@ -60,7 +60,7 @@ type folder struct {
 	dir        string
 	sizes      map[string]int64  // of the regular files, by their path in the Pack
 	refused    map[string]bool   // paths that already have a finding
-	meant      map[string]string // the files, by the name that each may be a slip for
+	meant      map[string]string // the files, by the name that each may be a misspelling of
 	total      int64
 	executable bool
 }
@@ -117,8 +117,8 @@ func (c *checker) addFiles(f *folder, dir string) (subfolders []fs.DirEntry) {
 	return subfolders
 }
 
-// require returns the size of a file that f must have. The remedy is for when
-// nothing in f looks like it.
+// require returns the size of a file that f must have. If the file is missing, the finding
+// names a lookalike, or gives remedy if there is none.
 func (c *checker) require(f *folder, name, remedy string) (int64, bool) {
 	if f.refused[name] {
 		return 0, false

@@ -36,7 +36,7 @@ func (c *checker) failRead(path string, err error) {
 	c.fail(path, 0, "cannot be read (%v); make it readable and try again", err)
 }
 
-// finish puts the Report in an order that does not depend on how it was made.
+// finish sorts the Report, so that its order does not depend on the order of the checks.
 func (c *checker) finish() Report {
 	slices.SortFunc(c.report.Findings, func(a, b Finding) int {
 		return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Message, b.Message))
@@ -46,7 +46,7 @@ func (c *checker) finish() Report {
 	return c.report
 }
 
-// read returns a file whose content the Contract has rules for.
+// read returns the content of a file that the Contract has to look inside.
 func (c *checker) read(path string, size int64) ([]byte, bool) {
 	if size > maxTextSize {
 		c.fail(path, 0, "has %d bytes, over the limit of %d MiB; shorten it, or move the detail to a Skill's reference files", size, maxTextSize>>20)

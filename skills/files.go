@@ -65,8 +65,8 @@ func (f Files) Units() []Unit {
 	return slices.Sorted(maps.Keys(units))
 }
 
-// Write creates the files under dir, and dir itself if it is missing. No path
-// and no symbolic link can lead it outside dir.
+// Write creates the files under dir, and dir itself if it is missing. It never writes outside
+// dir, whatever the paths or symbolic links say.
 func (f Files) Write(dir string) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err

@@ -9,10 +9,10 @@ import (
 	"amux/skills/internal/frontmatter"
 )
 
-// Fork returns the files that make target, in the Pack into, a copy of source,
-// whose own files are in from. The copy shares no Skill and overwrites none:
-// where a Skill's name is taken, the copy's is <target>-<skill>. Its agent,
-// models and permission are the source's, whatever the defaults of into.
+// Fork copies the expert source, whose files are in from, and returns the files that add the
+// copy to the Pack into under the name target. The copy gets its own Skills: if a Skill's name
+// is taken, the copy's is <target>-<skill>. It keeps the source's agent, models and
+// permission, whatever the defaults of into are.
 func Fork(from fs.FS, source Profile, target Name, into *Pack) (Files, error) {
 	original, err := ReadUnits(from, source.Units()...)
 	if err != nil {

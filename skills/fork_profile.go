@@ -7,8 +7,8 @@ import (
 	"amux/skills/internal/yamledit"
 )
 
-// forkProfile rewrites a profile.yaml so that it lists the renamed Skills, and
-// means under the new defaults what it meant under the old.
+// forkProfile rewrites a profile.yaml to list the renamed Skills. It also writes out each
+// value that would otherwise change under the new Pack's defaults.
 func forkProfile(data []byte, source Profile, renamed map[Name]Name, defaults placement) ([]byte, error) {
 	file, err := yamledit.Parse(data)
 	if err != nil {

@@ -36,8 +36,8 @@ func (p *Pack) Labelling() Labelling {
 	return labelling
 }
 
-// Of returns the labels of whatever holds these Units. So an expert that uses a
-// confidential Skill is confidential, whatever its own Profile says.
+// Of returns the combined labels of these Units. So an expert that uses a confidential Skill
+// is confidential, whatever its own Profile says.
 func (l Labelling) Of(units ...Unit) (labels Labels) {
 	for _, unit := range units {
 		labels = labels.With(l[unit])

@@ -46,7 +46,8 @@ func Load(fsys fs.FS) (*Pack, Report) {
 	return pack, c.finish()
 }
 
-// checkRootFiles lets any file sit beside pack.yaml, unless it is in the way.
+// checkRootFiles allows any file beside pack.yaml, unless its name clashes with one that a
+// Pack uses.
 func (c *checker) checkRootFiles(root *folder) {
 	for name := range root.sizes {
 		if dir := fold(name); dir == profilesDir || dir == skillsDir {

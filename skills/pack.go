@@ -70,8 +70,8 @@ func (p *Pack) Users(skill Name) []Name {
 	return users
 }
 
-// indexVersion rises whenever the stored form or the Contract changes, so that
-// an index is never trusted under rules that it was not checked by.
+// indexVersion must be raised whenever the stored form or the Contract changes, so that an
+// index built under the old rules is discarded.
 const indexVersion = 1
 
 type storedPack struct {

@@ -67,8 +67,8 @@ func isControl(r rune) bool {
 	return unicode.IsControl(r) || isHiddenControl(r) || r == '\u2028' || r == '\u2029'
 }
 
-// gitName matches git's own files as NTFS would read them too: by their short
-// names, with trailing dots or spaces, and with the name of a stream.
+// gitName matches the names of git's own files, including the spellings that NTFS accepts:
+// short names, trailing dots or spaces, and a stream name.
 var gitName = regexp.MustCompile(`^(\.git|\.gitattributes|\.gitmodules|git~1|(gitatt|gitmod)~[1-4]|(gi7d29|gi7eba)~[1-9])[. ]*(:.*)?$`)
 
 func isGitName(element string) bool {
@@ -76,8 +76,8 @@ func isGitName(element string) bool {
 	return (strings.HasPrefix(folded, ".git") || strings.HasPrefix(folded, "gi")) && gitName.MatchString(folded)
 }
 
-// fold maps names to one key if some file system takes them for one file: it
-// ignores case, Unicode form and the format characters that HFS+ skips.
+// fold gives two names the same key if some file system treats them as one file. It ignores
+// case, Unicode form and the format characters that HFS+ skips.
 func fold(name string) string {
 	if !strings.ContainsFunc(name, func(r rune) bool { return r > unicode.MaxASCII }) {
 		return strings.ToLower(name)

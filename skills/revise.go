@@ -26,8 +26,8 @@ func (p *Pack) Revise(fsys fs.FS, touched []Unit) (*Pack, Report) {
 	return next, report
 }
 
-// reviseUnits is the quick way. It declines the rare cases in which a change
-// has findings beyond its own Units and the references to them.
+// reviseUnits is the fast path of Revise. It reports false in the rare cases where a change
+// could cause findings outside its own Units and the references to them.
 func (p *Pack) reviseUnits(fsys fs.FS, touched []Unit) (*Pack, Report, bool) {
 	if !p.valid {
 		return nil, Report{}, false
@@ -96,8 +96,8 @@ func removesAny[E any](changes map[Name]*E) bool {
 	return false
 }
 
-// distinct reports whether the folders that changes adds to dir are sure not
-// to collide with anything in it, loose files included.
+// distinct reports whether it is certain that no folder which changes adds to dir collides
+// with another folder or file there.
 func distinct[E named](fsys fs.FS, dir string, before index[E], changes map[Name]E) bool {
 	var none E
 	added := map[string]int{} // by folded name, the entries of dir that have it

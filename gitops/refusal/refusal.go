@@ -18,7 +18,7 @@ const (
 	NotAuthorized  Code = "not_authorized"
 	NotFound       Code = "not_found"
 	LibraryInvalid Code = "library_invalid"
-	// Failed is a fault, such as a full disk, and no judgment of the request.
+	// Failed means that something went wrong, such as a full disk. The request itself may be fine.
 	Failed Code = "failed"
 )
 
@@ -61,7 +61,7 @@ const (
 	AgentFailed Code = "agent_failed"
 	// WorkerOffline says that no worker could take a launch, so nothing was started.
 	WorkerOffline Code = "worker_offline"
-	// WorkerLost says that nobody knows what became of an agent on another machine.
+	// WorkerLost says that contact with a worker was lost, so the outcome of its agent is unknown.
 	WorkerLost Code = "worker_lost"
 )
 

@@ -19,8 +19,8 @@ import (
 
 // The limits of one source.
 const (
-	maxEntries = 1_000_000 // files and folders that are looked at
-	maxBytes   = 1 << 30   // of all that is taken
+	maxEntries = 1_000_000 // files and folders that are visited
+	maxBytes   = 1 << 30   // of everything that is kept
 )
 
 const skillFile = "SKILL.md"
@@ -43,7 +43,7 @@ type Collection struct {
 	name string // of the folder that was read
 	// Both are in order of precedence, so of two with one name the first wins.
 	skills, subagents []*item
-	strays            []*item // what could have been either
+	unreadable        []*item // paths that might have been a Skill or a subagent
 }
 
 // An item is one Skill or subagent, usable or not.
@@ -54,7 +54,7 @@ type item struct {
 
 	files    skills.Files // of a Skill, by their path in a Pack
 	subagent *subagent
-	// What to tell of it, if it is taken.
+	// What to report about it if it is imported.
 	omitted  []Skip
 	warnings []skills.Warning
 }
@@ -63,15 +63,15 @@ func (it *item) refuse(at, format string, args ...any) {
 	it.fault = &Skip{at, fmt.Sprintf(format, args...)}
 }
 
-// Read finds and reads what source holds; with only, just what has one of those
-// names. It follows no symbolic link. It tells progress of each step.
+// Read finds and reads the Skills and subagents in source. If only is not empty, it reads just
+// those names. It follows no symbolic link, and calls progress after each step.
 func Read(ctx context.Context, source Source, only []skills.Name, progress func(done, total int)) (*Collection, error) {
 	found, err := search(ctx, source)
 	if err != nil {
 		return nil, err
 	}
 	r := reader{Source: source, room: maxBytes, only: only}
-	c := &Collection{name: source.base(source.Path), strays: r.picked(found.strays)}
+	c := &Collection{name: source.base(source.Path), unreadable: r.picked(found.unreadable)}
 	total := len(found.folders) + len(found.documents)
 	for i := range total {
 		if i < len(found.folders) {
@@ -114,7 +114,8 @@ func (s Source) base(name string) string {
 	return path.Base(name)
 }
 
-// dropRepeats sorts items by precedence, and refuses each whose name a usable one before it has.
+// dropRepeats sorts items by precedence, and refuses an item if an earlier usable one has its
+// name.
 func dropRepeats(items []*item) []*item {
 	slices.SortFunc(items, func(a, b *item) int {
 		return cmp.Or(strings.Count(a.path, "/")-strings.Count(b.path, "/"), strings.Compare(a.path, b.path))
@@ -130,9 +131,9 @@ func dropRepeats(items []*item) []*item {
 	return items
 }
 
-// require refuses a Collection that has nothing to tell of, or lacks one of the names.
+// require returns an error if the Collection is empty, or lacks one of the names.
 func (c *Collection) require(names []skills.Name) error {
-	all := slices.Concat(c.skills, c.subagents, c.strays)
+	all := slices.Concat(c.skills, c.subagents, c.unreadable)
 	for _, name := range names {
 		if !slices.ContainsFunc(all, func(it *item) bool { return it.name == name }) {
 			return fmt.Errorf("the source has no Skill or subagent named %s; import it without --only to see which there are", name)

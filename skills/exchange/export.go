@@ -16,7 +16,8 @@ type header struct {
 	Skills      []skills.Name `yaml:"skills,omitempty,flow"`
 }
 
-// toolsFor keeps an expert from gaining by its export: a subagent that lists no tools has them all.
+// toolsFor lists the tools of each permission. An export must list them, because a subagent
+// that lists none gets them all.
 var toolsFor = map[skills.Permission]string{
 	skills.ReadOnly:  "Read, Grep, Glob",
 	skills.Workspace: "Read, Grep, Glob, Edit, Write",

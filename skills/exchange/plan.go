@@ -37,9 +37,10 @@ type Expert struct {
 
 // A Part is what one expert takes from a Source.
 type Part struct {
-	// Subagent gives its Profile. Without one, it takes every Skill and keeps its own Profile.
+	// Subagent names the subagent that the Profile is made from. If it is empty, the expert keeps
+	// its own Profile and takes every Skill.
 	Subagent skills.Name `json:"subagent,omitempty"`
-	// Skills are those of its Skills that are the Source's, and not the library's own.
+	// Skills lists the expert's Skills that came from the Source.
 	Skills []skills.Name `json:"skills,omitempty"`
 }
 
@@ -49,7 +50,7 @@ type planner struct {
 
 	into  Library
 	taken map[string]bool // the folded paths of what is in profiles/ and skills/
-	// sourced holds the Skills that will be as the Source has them.
+	// sourced holds the Skills that will match the Source once the Plan is applied.
 	sourced map[skills.Name]bool
 	labels  skills.Labelling
 }
@@ -68,8 +69,8 @@ func newPlanner(into Library) (*planner, error) {
 	return p, nil
 }
 
-// Add plans to add all that the library has no name for yet. If as is set, one
-// more expert of that name uses the Skills.
+// Add plans to add every Skill and subagent whose name is free in the library. If as is set,
+// it also adds an expert of that name which uses the Skills.
 func (c *Collection) Add(into Library, as skills.Name) (Plan, error) {
 	p, err := newPlanner(into)
 	if err != nil {
@@ -92,12 +93,12 @@ func (c *Collection) Add(into Library, as skills.Name) (Plan, error) {
 		case it.fault != nil:
 			p.Skipped = append(p.Skipped, *it.fault)
 		case p.claim(skills.ProfileUnit(it.name)):
-			p.putExpert(it.name, it, arrangements{})
+			p.putExpert(it.name, it, profileOnlyKeys{})
 		default:
 			p.Skipped = append(p.Skipped, Skip{it.path, fmt.Sprintf("the library already has local/%s; to replace it, send /follow local/%[1]s SOURCE in a chat", it.name)})
 		}
 	}
-	for _, it := range c.strays {
+	for _, it := range c.unreadable {
 		p.Skipped = append(p.Skipped, *it.fault)
 	}
 	if as != "" {
@@ -137,9 +138,9 @@ func (p *planner) putSkill(it *item) {
 }
 
 // putExpert makes an expert of a subagent, once its Skills have been put.
-func (p *planner) putExpert(name skills.Name, it *item, kept arrangements) {
+func (p *planner) putExpert(name skills.Name, it *item, kept profileOnlyKeys) {
 	unit, from := skills.ProfileUnit(name), it.subagent
-	written := profile{Description: from.description, arrangements: kept}
+	written := profile{Description: from.description, profileOnlyKeys: kept}
 	part := Part{Subagent: it.name}
 	for _, w := range it.warnings {
 		w.Path = string(unit)
@@ -188,7 +189,7 @@ const userPrompt = `Before you answer, look at your Skills. If one fits the requ
 If none does, say so, and answer as well as you can.
 `
 
-// putUser adds an expert that uses all the Skills that are the Source's.
+// putUser adds an expert that uses all of the Source's Skills.
 func (p *planner) putUser(name skills.Name, source string) error {
 	used := p.usable(name)
 	switch {

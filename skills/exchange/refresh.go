@@ -12,8 +12,8 @@ import (
 	"amux/skills/internal/yamledit"
 )
 
-// Counterpart returns what an expert that is new to the Source would take from it,
-// given the Part that it had of another, if any.
+// Counterpart returns the Part that an expert takes when it starts to follow this Source. had
+// is its Part of the previous Source, if there was one.
 func (c *Collection) Counterpart(expert skills.Name, had Part) Part {
 	switch {
 	case len(c.subagents) == 1 && c.subagents[0].name != "" && isMarkdown(c.name): // its file is the Source
@@ -24,8 +24,8 @@ func (c *Collection) Counterpart(expert skills.Name, had Part) Part {
 	return had
 }
 
-// Refresh plans to make an expert of the library what its Part of the Source is
-// now. It replaces a Skill only if the Part has it, or no other expert uses it.
+// Refresh plans to update an expert to the current content of its Part of the Source. It
+// replaces a Skill only if the Part lists it, or no other expert uses it.
 func (c *Collection) Refresh(into Library, expert skills.Profile, part Part) (Plan, error) {
 	p, err := newPlanner(into)
 	if err != nil {
@@ -55,7 +55,7 @@ func (c *Collection) Refresh(into Library, expert skills.Profile, part Part) (Pl
 	for _, name := range it.subagent.skills {
 		listed = append(listed, skillName(name))
 	}
-	var kept arrangements
+	var kept profileOnlyKeys
 	if err := errors.Join(p.refreshSkills(c, listed, expert, part), yaml.Unmarshal(own[manifest].Data, &kept)); err != nil {
 		return Plan{}, err
 	}
@@ -71,7 +71,7 @@ func (c *Collection) skillNames() []skills.Name {
 	return names
 }
 
-// best returns the usable item of that name, or else one that is not, or else nil.
+// best returns the item of that name, preferring a usable one, or nil.
 func best(items []*item, name skills.Name) (found *item) {
 	for _, it := range items {
 		if it.name == name && (found == nil || it.fault == nil) {
@@ -104,7 +104,8 @@ func (p *planner) refreshSkills(c *Collection, names []skills.Name, expert skill
 	return nil
 }
 
-// relist has an expert use the Source's Skills in place of those that it had from there.
+// relist updates an expert's list of Skills: it drops those that the Source no longer has, and
+// adds the new ones.
 func (p *planner) relist(manifest string, expert skills.Profile, part Part) error {
 	sourced := p.usable(expert.Name)
 	if len(sourced) == 0 {

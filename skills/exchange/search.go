@@ -13,17 +13,17 @@ import (
 	"amux/skills/internal/frontmatter"
 )
 
-// A survey is what a walk of a Source found, before any of it is read.
-type survey struct {
+// A listing is what a walk of a Source found, before any of it is read.
+type listing struct {
 	Source
 
-	folders   []folder
-	documents []document
-	strays    []*item
-	entries   int
+	folders    []folder
+	documents  []document
+	unreadable []*item
+	entries    int
 }
 
-// A folder is a Skill's.
+// A folder is the folder of one Skill.
 type folder struct {
 	dir     string
 	name    string // as written
@@ -42,12 +42,13 @@ type file struct {
 type document struct {
 	file
 
-	// expected says that its place makes it a subagent, whatever its front matter.
+	// expected means that the file's location marks it as a subagent, whatever its front matter
+	// says.
 	expected bool
 }
 
-func search(ctx context.Context, source Source) (*survey, error) {
-	s := &survey{Source: source}
+func search(ctx context.Context, source Source) (*listing, error) {
+	s := &listing{Source: source}
 	info, err := s.locate()
 	switch {
 	case err != nil:
@@ -64,8 +65,8 @@ func search(ctx context.Context, source Source) (*survey, error) {
 	return s, err
 }
 
-// locate finds s.Path one element at a time, so as to pass through no link.
-func (s *survey) locate() (info fs.FileInfo, err error) {
+// locate resolves s.Path one element at a time, so that it follows no symbolic link.
+func (s *listing) locate() (info fs.FileInfo, err error) {
 	if !fs.ValidPath(s.Path) {
 		return nil, fmt.Errorf("%q is not a path inside the source; write it from the source's root, without \"..\"", s.Path)
 	}
@@ -83,9 +84,9 @@ func (s *survey) locate() (info fs.FileInfo, err error) {
 	return info, nil
 }
 
-// loneSkill takes a SKILL.md that was named by itself. It brings its folder only
-// if that has its name, since one that was just downloaded lies among anything.
-func (s *survey) loneSkill(ctx context.Context, entry fs.DirEntry) error {
+// loneSkill handles a path that names a SKILL.md. The rest of its folder is included only if
+// the folder has the Skill's name, because a downloaded file may sit among unrelated ones.
+func (s *listing) loneSkill(ctx context.Context, entry fs.DirEntry) error {
 	dir := path.Dir(s.Path)
 	if name := s.declaredName(dir, entry); name != "" && !alike(name, s.base(dir)) {
 		s.folders = []folder{{dir: dir, name: name, main: entry.Name(), files: []file{{entry.Name(), entry}}}}
@@ -94,12 +95,12 @@ func (s *survey) loneSkill(ctx context.Context, entry fs.DirEntry) error {
 	return s.takeFolder(ctx, dir, entry.Name())
 }
 
-// walk looks for Skills and subagents under dir. In a folder that is meant to be
-// a Skill's, a document is no subagent for its front matter alone.
-func (s *survey) walk(ctx context.Context, dir string, inSkill bool) error {
+// walk looks for Skills and subagents under dir. With inSkill set, a Markdown file counts as a
+// subagent only if it is in an agents folder.
+func (s *listing) walk(ctx context.Context, dir string, inSkill bool) error {
 	entries, err := fs.ReadDir(s.FS, dir)
 	if err != nil && dir != s.Path {
-		s.stray(dir, unreadable(err))
+		s.addUnreadable(dir, unreadable(err))
 		return nil
 	} else if err != nil {
 		return err
@@ -114,7 +115,7 @@ func (s *survey) walk(ctx context.Context, dir string, inSkill bool) error {
 		inSkill = true // repositories link a SKILL.md to the real one below it
 	}
 
-	folders, documents, strays := len(s.folders), len(s.documents), len(s.strays)
+	folders, documents, unreadable := len(s.folders), len(s.documents), len(s.unreadable)
 	for _, entry := range entries {
 		name := path.Join(dir, entry.Name())
 		switch {
@@ -125,7 +126,7 @@ func (s *survey) walk(ctx context.Context, dir string, inSkill bool) error {
 			}
 		case !entry.Type().IsRegular():
 			if isMarkdown(name) || s.mayBeFolder(name) {
-				s.stray(name, irregular(entry))
+				s.addUnreadable(name, irregular(entry))
 			}
 		case isMarkdown(name) && (!inSkill || s.amongAgents(name)):
 			s.documents = append(s.documents, document{file{name, entry}, s.amongAgents(name)})
@@ -135,13 +136,13 @@ func (s *survey) walk(ctx context.Context, dir string, inSkill bool) error {
 	// Where case does not matter, agents load a skill.md too.
 	at := slices.IndexFunc(entries, func(e fs.DirEntry) bool { return strings.EqualFold(e.Name(), skillFile) && e.Type().IsRegular() })
 	if at >= 0 && len(s.folders) == folders && alike(s.declaredName(dir, entries[at]), s.base(dir)) {
-		s.documents, s.strays = s.documents[:documents], s.strays[:strays]
+		s.documents, s.unreadable = s.documents[:documents], s.unreadable[:unreadable]
 		return s.takeFolder(ctx, dir, entries[at].Name())
 	}
 	return nil
 }
 
-func (s *survey) takeFolder(ctx context.Context, dir, main string) error {
+func (s *listing) takeFolder(ctx context.Context, dir, main string) error {
 	f := folder{dir: dir, name: s.base(dir), main: main}
 	err := s.list(ctx, &f, ".")
 	s.folders = append(s.folders, f)
@@ -149,7 +150,7 @@ func (s *survey) takeFolder(ctx context.Context, dir, main string) error {
 }
 
 // list adds to f what is under one of its folders.
-func (s *survey) list(ctx context.Context, f *folder, dir string) error {
+func (s *listing) list(ctx context.Context, f *folder, dir string) error {
 	entries, err := fs.ReadDir(s.FS, path.Join(f.dir, dir))
 	if err != nil {
 		f.err = err
@@ -179,26 +180,27 @@ func (s *survey) list(ctx context.Context, f *folder, dir string) error {
 	return nil
 }
 
-// count ends a walk that is cancelled or too long. A small repository can hold an endless tree.
-func (s *survey) count(ctx context.Context, entries []fs.DirEntry) error {
+// count returns an error if the walk is cancelled or has seen too many entries. A small git
+// repository can describe an enormous tree.
+func (s *listing) count(ctx context.Context, entries []fs.DirEntry) error {
 	if s.entries += len(entries); s.entries > maxEntries {
 		return fmt.Errorf("the source has more than the limit of %d files; take a part of it with --path", maxEntries)
 	}
 	return context.Cause(ctx)
 }
 
-// stray records something unreadable that stands where a Skill or a subagent could.
-func (s *survey) stray(at, reason string) {
+// addUnreadable records an unreadable path that might have been a Skill or a subagent.
+func (s *listing) addUnreadable(at, reason string) {
 	written := stem(at)
 	if path.Base(at) == skillFile {
 		written = s.base(path.Dir(at))
 	}
 	name, _ := skills.NameFrom(written)
-	s.strays = append(s.strays, &item{name: name, path: at, fault: &Skip{at, reason}})
+	s.unreadable = append(s.unreadable, &item{name: name, path: at, fault: &Skip{at, reason}})
 }
 
 // declaredName returns the name in a file's front matter, or "".
-func (s *survey) declaredName(dir string, entry fs.DirEntry) string {
+func (s *listing) declaredName(dir string, entry fs.DirEntry) string {
 	data, err := s.readDocument(file{path.Join(dir, entry.Name()), entry})
 	if err != nil {
 		return ""

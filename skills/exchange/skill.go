@@ -8,8 +8,8 @@ import (
 	"amux/skills"
 )
 
-// skill reads a Skill whole, or refuses it whole: one that lacks a file that it
-// had would fail later, and less clearly.
+// skill reads all of a Skill or refuses it. A Skill with a file missing would fail later, and
+// less clearly.
 func (r *reader) skill(f folder) *item {
 	it := named(f.dir, f.name, skills.SkillUnit)
 	if it.fault != nil || !r.wants(it.name) {
@@ -69,7 +69,7 @@ func (r *reader) readFolder(f folder, name skills.Name) (skills.Files, error) {
 	return files, nil
 }
 
-// explain words the first findings of a Unit as the reason to skip its main file.
+// explain turns a Unit's first findings into the reason for skipping its main file.
 func explain(findings []skills.Finding, unit skills.Unit, main string) string {
 	const enough = 3
 	var reasons []string

@@ -25,10 +25,10 @@ type subagent struct {
 	skills      []string
 }
 
-// readingTools are the ones that a read-only expert has the like of.
+// readingTools are the tools for which a read-only expert has an equivalent.
 var readingTools = []string{"Read", "Grep", "Glob", "LS"}
 
-// subagent reads a document. It returns nil for one that is something else.
+// subagent reads a document, and returns nil if it is not a subagent.
 func (r *reader) subagent(d document) *item {
 	data, err := r.readDocument(d.file)
 	var doc *frontmatter.Document
@@ -83,7 +83,7 @@ func parseSubagent(data []byte) (*frontmatter.Document, error) {
 	return nil, errors.New(err.Error() + `; a subagent starts with the lines "---", "name: its-name", "description: what it does" and "---"`)
 }
 
-// translate takes from doc what does not depend on the library that it goes to.
+// translate converts the parts of doc that do not depend on the target library.
 func (it *item) translate(doc *frontmatter.Document) {
 	it.subagent = &subagent{description: doc.Text("description"), body: doc.Body, model: doc.Text("model"), skills: doc.List("skills")}
 	unit := skills.ProfileUnit(it.name)
@@ -118,11 +118,11 @@ type profile struct {
 	// Permission is always written, since a Pack's default may be higher.
 	Permission skills.Permission `yaml:"permission"`
 
-	arrangements `yaml:",inline"`
+	profileOnlyKeys `yaml:",inline"`
 }
 
-// arrangements are the keys that a subagent's file has no way to say.
-type arrangements struct {
+// profileOnlyKeys are the keys of a profile.yaml that a subagent's file cannot express.
+type profileOnlyKeys struct {
 	Agent     yaml.Node `yaml:"agent,omitempty"`
 	Delegates yaml.Node `yaml:"delegates,omitempty"`
 	Settings  yaml.Node `yaml:"settings,omitempty"`

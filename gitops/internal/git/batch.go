@@ -63,7 +63,7 @@ func (b *batch) close() error {
 	return b.err
 }
 
-// fail ends a git that stopped answering, and prefers its own account of why.
+// fail ends a git that stopped answering. It returns git's own error if there is one.
 func (b *batch) fail(err error) error {
 	return cmp.Or(b.close(), fmt.Errorf("git stopped answering: %w", err))
 }

@@ -22,11 +22,12 @@ type Remote struct {
 	Login *url.Userinfo // what was typed in an http URL, if anything
 	// Attended lets git and ssh ask for a password at this process's terminal.
 	Attended bool
-	// Progress hears how many objects have arrived.
+	// Progress is called with the number of objects that have arrived.
 	Progress func(done, total int)
 }
 
-// repositoryVariables would aim git at the repository that amux was started in.
+// repositoryVariables are left out of the environment, because they would point git at the
+// repository that amux was started in.
 var repositoryVariables = []string{
 	"GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_COMMON_DIR", "GIT_CONFIG", "GIT_DEFAULT_HASH", "GIT_DIR", "GIT_GRAFT_FILE", "GIT_INDEX_FILE",
 	"GIT_NAMESPACE", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX", "GIT_QUARANTINE_PATH", "GIT_SHALLOW_FILE", "GIT_WORK_TREE",
@@ -50,9 +51,10 @@ func (g Git) Clone(ctx context.Context, remote Remote, dir string) error {
 		g = g.With("GIT_TERMINAL_PROMPT", "0")
 	}
 	g.adjust = func(c *exec.Cmd) {
-		// Only the foreground group may read a terminal, and a new session has none to wait at.
+		// Only the foreground process group may read the terminal. An unattended clone gets a new
+		// session, which has no terminal, so it cannot hang at a prompt.
 		c.SysProcAttr = &syscall.SysProcAttr{Setsid: !remote.Attended}
-		c.Stderr = &meter{messages: c.Stderr, progress: remote.Progress}
+		c.Stderr = &progressFilter{messages: c.Stderr, progress: remote.Progress}
 		c.WaitDelay = grace // ssh may leave a shared connection behind, holding stderr
 	}
 	clone := func(options ...string) error {
@@ -75,14 +77,15 @@ func (g Git) Clone(ctx context.Context, remote Remote, dir string) error {
 
 var userinfo = regexp.MustCompile(`://[^/\s]*@`)
 
-// loginSettings hand git the login of a URL, which must stay out of its arguments.
+// loginSettings returns git settings that carry a URL's login, which keeps it out of git's
+// arguments.
 func (r Remote) loginSettings() []string {
 	u, err := url.Parse(r.URL)
 	if r.Login == nil || err != nil {
 		return nil
 	}
 	site := u.Scheme + "://" + u.Host
-	if _, ok := r.Login.Password(); !ok { // the user's helpers are to look up the rest
+	if _, ok := r.Login.Password(); !ok { // the user's credential helpers supply the password
 		return []string{"url." + u.Scheme + "://" + r.Login.String() + "@" + u.Host + "/.insteadOf", site + "/"}
 	}
 	const answer = `!f() { printf 'username=%s\npassword=%s\n' "$AMUX_GIT_USERNAME" "$AMUX_GIT_PASSWORD"; }; f`
@@ -99,8 +102,8 @@ func (g Git) configured(settings ...string) Git {
 	return g.With("GIT_CONFIG_COUNT", strconv.Itoa(count))
 }
 
-// A meter sorts git's stderr into progress and messages.
-type meter struct {
+// A progressFilter separates git's stderr into progress lines and messages.
+type progressFilter struct {
 	messages io.Writer
 	progress func(done, total int)
 	line     []byte
@@ -111,7 +114,7 @@ var (
 	chatter  = regexp.MustCompile(`^(Cloning into|(remote: )?(\w+ (objects|deltas):|Total \d))`)
 )
 
-func (m *meter) Write(p []byte) (int, error) {
+func (m *progressFilter) Write(p []byte) (int, error) {
 	for _, b := range p {
 		if m.line = append(m.line, b); b != '\r' && b != '\n' {
 			continue

@@ -14,7 +14,7 @@ import (
 func (g Git) Disarmed(ctx context.Context) (Git, error) {
 	settings := [][2]string{
 		{"core.hooksPath", os.DevNull}, {"core.fsmonitor", "false"}, {"diff.autoRefreshIndex", "false"},
-		{"safe.directory", "*"}, // the danger that it guards against is gone
+		{"safe.directory", "*"}, // safe, since the other settings stop the repository from running programs
 		{"core.quotePath", "false"}, {"core.bigFileThreshold", "8m"},
 	}
 	g = g.With("GIT_ALLOW_PROTOCOL", "none").With("GIT_OPTIONAL_LOCKS", "0") // a partial clone would fetch

@@ -16,8 +16,8 @@ import (
 type FS struct {
 	Store Store
 	Root  ID
-	// OnFault, if set, hears of each error that says nothing about the tree,
-	// such as a git that does not start.
+	// OnFault, if set, is called with each error that is not about the tree's content, such as a
+	// git that does not start.
 	OnFault func(error)
 }
 

@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// Fsck reads every object of g's repository, and returns git's account of the
-// damage, a line at a time. A sound repository has none.
+// Fsck reads every object of g's repository, and returns the lines in which git reports
+// damage. A sound repository gives none.
 func (g Git) Fsck(ctx context.Context) ([]string, error) {
 	var stdout strings.Builder
 	err := g.run(ctx, nil, &stdout, []string{"fsck", "--full", "--no-dangling", "--no-progress"})

@@ -26,7 +26,7 @@ const minMajor, minMinor = 2, 36
 // grace is how long git has to end by itself before it is killed.
 const grace = 2 * time.Second
 
-// settings outrank the config of a repository that someone else made.
+// settings override the repository's own config, which someone else may have written.
 var settings = [][2]string{
 	{"core.hooksPath", os.DevNull},
 	{"core.fsmonitor", "false"},
@@ -66,7 +66,7 @@ type Git struct {
 	dir     string
 	env     []string
 	held    []*os.File
-	adjust  func(*exec.Cmd) // has the last word on how git starts
+	adjust  func(*exec.Cmd) // if set, is applied last, just before git starts
 }
 
 // Find returns the git on PATH, if it is recent enough.
@@ -161,7 +161,7 @@ func stop(command *cmd.Cmd) {
 			return
 		case <-time.After(grace):
 			if pid := command.Status().PID; pid > 0 {
-				_, _ = syscall.Kill(-pid, syscall.SIGKILL), syscall.Kill(pid, syscall.SIGKILL) // an attended clone leads no group
+				_, _ = syscall.Kill(-pid, syscall.SIGKILL), syscall.Kill(pid, syscall.SIGKILL) // an attended clone has no process group of its own
 			}
 		}
 	}
@@ -186,7 +186,7 @@ func (e *Error) Error() string {
 	return fmt.Sprintf("git %s: exit status %d", e.Command, e.Exit)
 }
 
-// Is recognises a full disk, which git reports only in words.
+// Is recognises a full disk, which git reports only in the text of its error.
 func (e *Error) Is(target error) bool {
 	said := func(words string) bool { return strings.Contains(e.stderr, words) }
 	return errors.Is(target, syscall.ENOSPC) && (said("No space left on device") || said("Out of diskspace") || said("quota exceeded"))

@@ -37,8 +37,8 @@ func (o *Objects) Close() {
 	o.Release()
 }
 
-// Release ends git until the next read. While it runs, the packs that it has
-// opened keep their room on the disk, even if a repack has deleted them.
+// Release stops git until the next read. A running git holds its packs open, so the disk space
+// of those that a repack deleted is not freed.
 func (o *Objects) Release() {
 	o.mu.Lock()
 	defer o.mu.Unlock()

@@ -26,7 +26,7 @@ type Overlay struct {
 	blobs map[ID][]byte
 }
 
-// NewOverlay returns an Overlay that adds nothing to under yet.
+// NewOverlay returns an empty Overlay on top of under.
 func NewOverlay(under Store) *Overlay {
 	return &Overlay{under, map[ID]Tree{EmptyTree: nil}, map[ID][]byte{}}
 }

@@ -16,9 +16,9 @@ type preloaded struct {
 	sizes map[ID]int64
 }
 
-// Preload returns o with all that a walk of root needs already read. Asking for
-// many objects at a time is several times quicker than the walk's own questions.
-// What cannot be read is left for the walk to run into.
+// Preload returns a Store that has already read every folder and file size under root. Asking
+// git in batches is several times quicker than asking during a walk. An object that cannot be
+// read is skipped, and the walk reports it later.
 func (o *Objects) Preload(root ID) Store {
 	p := preloaded{o, map[ID]Tree{}, map[ID]int64{}}
 	seen, files := map[ID]bool{}, []ID{}
@@ -58,7 +58,8 @@ func (p preloaded) Size(id ID) (int64, error) {
 	return p.Store.Size(id)
 }
 
-// readAll yields the objects that a git which is running has, and gives up if that fails.
+// readAll yields those of the objects that exist. It needs git to be running already, and
+// stops early if git fails.
 func (o *Objects) readAll(verb string, ids []ID, yield func(object)) {
 	o.mu.Lock()
 	defer o.mu.Unlock()

@@ -119,8 +119,8 @@ func (p *part) source(from, to *entry) (File, error) {
 	return *from.now, nil
 }
 
-// absorb takes over the hunks of next if its header is really the end of p's
-// last hunk, which it is if the file has the line that "---" would remove.
+// absorb merges next into p if next's "---" and "+++" lines are really the end of p's last
+// hunk. They are if the file has the line that the "---" line would remove.
 func (p *part) absorb(next part, file *text) bool {
 	if !next.mayBeContent {
 		return false

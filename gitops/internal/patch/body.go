@@ -13,7 +13,7 @@ type step struct {
 	marked bool  // noNewline follows it
 }
 
-// A body is the lines of a hunk that are its edit.
+// A body is the part of a hunk that makes up the edit, without any prose after it.
 type body struct {
 	*hunk
 	steps []step
@@ -27,8 +27,7 @@ type body struct {
 
 const prefixRule = `Start every line of a hunk with "+" (added), "-" (removed) or a space (unchanged), and put no remarks in or between hunks.`
 
-// readBody finds where the edit in h ends, and makes sure that what follows
-// holds none of it.
+// readBody finds where the edit in h ends, and checks that no later line belongs to it.
 func readBody(h *hunk, file *text, found *fixes) (*body, error) {
 	b := &body{hunk: h}
 	b.take(h.extent(file), file, found)
@@ -73,9 +72,10 @@ func (h *hunk) extent(file *text) int {
 	return len(h.lines)
 }
 
-// startsProse reports whether lines[i] opens a list or is a rule below the
-// patch. It is not if it could remove a line of the file, or, unless the counts
-// were met before the empty line above it, be one that lost its prefix.
+// startsProse reports whether lines[i], which may start with "-", is really a bullet or a
+// horizontal rule in prose below the patch. It is not if it could remove a line of the file.
+// Nor is it if the hunk is short of its counts and the line could be one of the file's that
+// lost its prefix.
 func (h *hunk) startsProse(i int, seen span, file *text) bool {
 	line := h.lines[i]
 	if i == 0 || !isEmpty(h.lines[i-1]) || !isBullet(line) || file.has(line[1:]) {
@@ -84,8 +84,9 @@ func (h *hunk) startsProse(i int, seen span, file *text) bool {
 	return h.meets(seen.plus(-1)) || !h.mayBeOfFile(i, file)
 }
 
-// mayBeOfFile reports whether lines[i] could be a line of the file that lost its
-// prefix. Every front matter has a rule, so a rule is judged by the paragraph below it.
+// mayBeOfFile reports whether lines[i] could be a line of the file that lost its prefix. Every
+// file with front matter has a "---" line, so for that line the paragraph below it must be in
+// the file too.
 func (h *hunk) mayBeOfFile(i int, file *text) bool {
 	if trimEnd(h.lines[i]) == "---" && i+2 < len(h.lines) && isEmpty(h.lines[i+1]) && !isPrefixed(h.lines[i+2]) {
 		return file.has(h.lines[i]) && (isEmpty(h.lines[i+2]) || file.has(h.lines[i+2]))
@@ -122,10 +123,10 @@ func (b *body) take(n int, file *text, found *fixes) {
 	}
 }
 
-// lostPrefix returns the index of an empty line that may be a change without
-// its prefix, or -1. The sign is that the counts want fewer lines kept on just
-// one side, from an author who does write the space of blank context, or who
-// announces no context at all.
+// lostPrefix returns the index of an empty line that may be an added or removed line without
+// its prefix, or -1. It suspects one when the hunk has more lines than its counts on exactly
+// one side, and the author either writes blank context with its space elsewhere or counts no
+// context at all.
 func (b *body) lostPrefix() int {
 	over := span{b.size.old - b.counts.old, b.size.new - b.counts.new}
 	surplus, kept := max(over.old, over.new), 0

@@ -31,13 +31,13 @@ func edit(file *text, added []bool, hunks []hunk, found *fixes) ([]byte, []bool,
 	}
 	e.addCR = file.crlf && !slices.ContainsFunc(bodies, (*body).hasCR)
 	found.addIf(e.addCR, fixCRLF)
-	stretches, err := e.place(bodies)
+	ranges, err := e.place(bodies)
 	if err != nil {
 		return nil, nil, err
 	}
-	e.write(stretches)
-	e.endFile(stretches)
-	e.keepBOM(stretches[0])
+	e.write(ranges)
+	e.endFile(ranges)
+	e.keepBOM(ranges[0])
 	return e.out, e.outAdded, nil
 }
 
@@ -46,8 +46,8 @@ func (b *body) hasCR() bool {
 }
 
 // place returns what the hunks change, from top to bottom.
-func (e *editor) place(bodies []*body) ([]stretch, error) {
-	stretches := make([]stretch, len(bodies))
+func (e *editor) place(bodies []*body) ([]editRange, error) {
+	ranges := make([]editRange, len(bodies))
 	shift := 0
 	for i, b := range bodies {
 		if err := b.locate(e.file, shift, e.found); err != nil {
@@ -57,29 +57,29 @@ func (e *editor) place(bodies []*body) ([]stretch, error) {
 			return nil, err
 		}
 		shift += b.size.new - b.size.old
-		stretches[i] = b.stretch()
+		ranges[i] = b.editRange()
 	}
-	byPlace := func(a, b stretch) int { return cmp.Compare(a.from, b.from) }
-	e.found.addIf(!slices.IsSortedFunc(stretches, byPlace), fixOrder)
-	slices.SortStableFunc(stretches, byPlace)
-	for i, next := range stretches[1:] {
-		s := stretches[i]
+	byPlace := func(a, b editRange) int { return cmp.Compare(a.from, b.from) }
+	e.found.addIf(!slices.IsSortedFunc(ranges, byPlace), fixOrder)
+	slices.SortStableFunc(ranges, byPlace)
+	for i, next := range ranges[1:] {
+		s := ranges[i]
 		if s.collides(next) {
 			return nil, next.refuse("it and hunk %d (patch line %d) both change the file at line %d. Merge them into one hunk.", s.number, s.line, next.from+1)
 		}
 		e.found.addIf(s.at+s.size.old > next.at, fixSharedContext)
 	}
-	return stretches, nil
+	return ranges, nil
 }
 
 // write gives every line of the result, the last too, a line ending.
-func (e *editor) write(stretches []stretch) {
+func (e *editor) write(ranges []editRange) {
 	e.out = make([]byte, 0, len(e.file.data))
 	at := 0
-	for _, stretch := range stretches {
-		e.keep(at, stretch.from)
-		at = stretch.from
-		for _, s := range stretch.changed {
+	for _, editRange := range ranges {
+		e.keep(at, editRange.from)
+		at = editRange.from
+		for _, s := range editRange.changed {
 			switch s.op {
 			case '+':
 				e.out = append(e.out, s.text...)
@@ -115,11 +115,11 @@ func (e *editor) endLine(cr bool) {
 	e.out = append(e.out, '\n')
 }
 
-// endFile takes the last line ending off again if the result should lack it.
-// That stays as it was in the file, unless markers say that it changes.
-func (e *editor) endFile(stretches []stretch) {
+// endFile removes the final line ending if the result should have none. The result ends as the
+// file did, unless a "No newline" marker says otherwise.
+func (e *editor) endFile(ranges []editRange) {
 	open, cr := e.file.open(), e.file.crlf
-	for _, s := range stretches {
+	for _, s := range ranges {
 		before, after := s.lastStep('+'), s.lastStep('-')
 		atEOF := s.at+s.size.old == e.file.len()
 		misplaced := slices.ContainsFunc(s.steps, func(x step) bool {
@@ -142,9 +142,9 @@ func (e *editor) endFile(stretches []stretch) {
 	}
 }
 
-// keepBOM leaves a byte order mark at the start of the file when the first
-// change is there, and was written by someone who did not see the mark.
-func (e *editor) keepBOM(first stretch) {
+// keepBOM keeps a byte order mark at the start of the file when the patch changes the first
+// line and its author did not see the mark.
+func (e *editor) keepBOM(first editRange) {
 	if first.from > 0 || len(e.out) == 0 || !strings.HasPrefix(e.file.data, bom) {
 		return
 	}

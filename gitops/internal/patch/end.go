@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// countedEmpties returns how many of the empty lines after the steps are
-// context if the counts are right, and whether any number makes them right.
+// countedEmpties returns how many of the trailing empty lines must be context for the hunk to
+// match its counts. It reports false if no number does.
 func (b *body) countedEmpties() (int, bool) {
 	if n := b.counts.old - b.size.old; 0 <= n && n <= b.empties && b.meets(b.size.plus(n)) {
 		return n, true

@@ -135,7 +135,7 @@ func (h header) resolve() (part, error) {
 func (h header) promisesHunks(p part) bool {
 	switch {
 	case p.deletes:
-		return false // the file will tell
+		return false // Apply checks this against the file
 	case h.has(oldName), h.has(blobs) && !emptyBlobs.MatchString(h.fields[blobs]):
 		return true
 	case p.from != p.to:

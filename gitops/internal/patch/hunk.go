@@ -22,7 +22,7 @@ type hunk struct {
 	closer   int  // index in lines of the fence that closes the patch, or -1
 	followed bool // another hunk of the same file comes next
 	final    bool // the patch ends with it
-	abrupt   bool // and does so in mid-line, or with its fence open
+	abrupt   bool // the patch ends in mid-line, or with its fence open
 
 	spacedBlanks bool // somewhere in the patch, blank context has its space
 }
@@ -93,7 +93,7 @@ func isEmpty(line string) bool    { return line == "" || line == "\r" }
 func isChange(line string) bool   { return line != "" && (line[0] == '+' || line[0] == '-') }
 func isPrefixed(line string) bool { return isChange(line) || strings.HasPrefix(line, " ") }
 
-// isMarker reports whether line is noNewline, more or less.
+// isMarker reports whether line looks like the noNewline marker.
 func isMarker(line string) bool {
 	const words = "no newline"
 	rest := strings.TrimLeft(line, `\ `)
@@ -101,8 +101,8 @@ func isMarker(line string) bool {
 		trimEnd(line) == noNewline[2:]
 }
 
-// isBullet reports whether line is one that prose starts with a dash: a list
-// item, a rule, or the line above a mail's signature.
+// isBullet reports whether line could be prose that starts with a dash: a list item, a
+// horizontal rule, or the line above a mail's signature.
 func isBullet(line string) bool {
 	line = trimEnd(line)
 	return strings.HasPrefix(line, "- ") && line[2] != ' ' || len(line) > 1 && strings.Trim(line, "-") == ""

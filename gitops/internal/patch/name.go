@@ -85,8 +85,8 @@ func unquote(name string) string {
 	return name
 }
 
-// hasSide reports whether name starts with a/ or b/, or with what git writes
-// instead under diff.mnemonicPrefix. No path in a Pack does.
+// hasSide reports whether name starts with a/ or b/, or with a prefix that git writes under
+// diff.mnemonicPrefix. No path in a Pack starts that way.
 func hasSide(name string) bool {
 	return len(name) >= 2 && name[1] == '/' && strings.ContainsAny(name[:1], "abciow12")
 }
@@ -127,8 +127,8 @@ func namesBoth(names string, p *part) bool {
 	return false
 }
 
-// lookLikeNames reports whether the rest of a "---" and of a "+++" line could
-// be the two names of a header.
+// lookLikeNames reports whether the text after "---" and after "+++" could be the two file
+// names of a header.
 func lookLikeNames(before, after string) bool {
 	before, after = unquote(withoutTime(before)), unquote(withoutTime(after))
 	from, to := pathOf(before), pathOf(after)

@@ -6,15 +6,15 @@ import (
 	"unicode"
 )
 
-// A miss is an old line of a hunk, and the line of the file that stands where
-// it should be. That may be just outside the file.
+// A miss pairs an old line of a hunk with the line of the file that is in its place. That
+// position may be just outside the file.
 type miss struct {
 	step step
 	at   int
 }
 
-// nearest finds where a hunk that matches nowhere was most likely meant, and
-// the line that spoils it. It only ever serves a message. Its cost is linear.
+// nearest finds the likeliest place for a hunk that matches nowhere, and the line that fails
+// to match there. It is used only for error messages, and takes linear time.
 func (b *body) nearest(file *text) miss {
 	old := slices.DeleteFunc(slices.Clone(b.steps), func(s step) bool { return s.op == '+' })
 	if len(old) == 0 {
@@ -27,8 +27,8 @@ func (b *body) nearest(file *text) miss {
 		return miss{old[i], mostAlike(file, old[i].text, stated+i)}
 	}
 
-	// A line left out or invented puts all on one side of it out of step, so
-	// the culprit is next to the longest run that agrees.
+	// A missing or extra line shifts every line on one side of it, so the faulty line is next to
+	// the longest run that matches.
 	var run, longest, end int
 	for i, s := range old {
 		if line := at + i; line < 0 || line >= file.len() || looseForm(file.line(line)) != looseForm(s.text) {
@@ -44,10 +44,10 @@ func (b *body) nearest(file *text) miss {
 	return miss{old[i], min(max(at+i, -1), file.len())}
 }
 
-// likeliestStart lets each line of the file that reads like one of old vote
-// for where old starts. The winner may lie before the file's first line.
+// likeliestStart guesses where old starts in the file. Each line of the file that resembles a
+// line of old votes for one position. The result may be negative.
 func likeliestStart(file *text, old []step, stated int) (int, bool) {
-	const maxRepeats = 4 // keeps the votes of one line few
+	const maxRepeats = 4 // limits how many votes one line casts
 	where := map[string][]int{}
 	var key []byte
 	for i, s := range old {
@@ -66,8 +66,8 @@ func likeliestStart(file *text, old []step, stated int) (int, bool) {
 	return best - len(old), votes[best] > 0
 }
 
-// gist appends the letters and digits of line in lower case, which survive
-// most misquoting. A line that has none stands for itself.
+// gist appends the letters and digits of line in lower case, since a misquoted line usually
+// keeps those. If there are none, it appends the line itself.
 func gist(key []byte, line string) []byte {
 	for _, r := range line {
 		if unicode.IsLetter(r) || unicode.IsDigit(r) {
@@ -80,8 +80,8 @@ func gist(key []byte, line string) []byte {
 	return key
 }
 
-// mostAlike returns the line of the file that shares the most pairs of bytes
-// with want, for their lengths.
+// mostAlike returns the line of the file that shares the most byte pairs with want, relative
+// to their lengths.
 func mostAlike(file *text, want string, stated int) int {
 	pairs := make([]bool, 1<<16)
 	pair := func(s string, i int) int { return int(s[i-1])<<8 | int(s[i]) }

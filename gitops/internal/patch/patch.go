@@ -17,8 +17,8 @@ const (
 	maxBytes = 4 << 20
 	maxFiles = 1024
 	maxHunks = 4096
-	// maxReread bounds the bytes that are gone through again because a patch
-	// names a file more than once.
+	// maxReread limits how many bytes are processed again because a patch names a file more than
+	// once.
 	maxReread = 32 << 20
 )
 
@@ -92,8 +92,8 @@ func (p *Patch) Paths() []string {
 	return slices.Compact(paths)
 }
 
-// asTyped undoes what a Windows editor does to a whole patch. Git ends no
-// header in CRLF, so its own output is never altered.
+// asTyped removes the byte order mark and the CRLFs that a Windows editor adds to a whole
+// patch. Git never ends a header line in CRLF, so git's own output is unchanged.
 func asTyped(text string) string {
 	text = strings.TrimPrefix(text, bom)
 	inner := strings.TrimRight(text, "\n")

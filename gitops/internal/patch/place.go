@@ -27,9 +27,9 @@ func (b *body) locate(file *text, shift int, found *fixes) error {
 	return b.checkStart(file, blanks)
 }
 
-// checkStart refuses a hunk that opens with added lines if its number and its
-// counts agree that context above its match was left out. The added lines could
-// go above that context or below it.
+// checkStart refuses a hunk that begins with added lines if its line number and counts show
+// that leading context was left out. The added lines could then belong above or below that
+// context.
 func (b *body) checkStart(file *text, blanks int) error {
 	lost := b.at - (b.start.old - 1)
 	if b.steps[0].op != '+' || lost <= 0 || !b.meets(b.size.plus(blanks+lost)) {
@@ -39,8 +39,8 @@ func (b *body) checkStart(file *text, blanks int) error {
 		"Quote every unchanged line around the new ones, each after a space.", b.start.old, b.at+1, file.excerpt(b.at, 0))
 }
 
-// search finds the old lines of the hunk. By its counts, that many blanks
-// follow them; but the counts may be wrong.
+// search finds the hunk's old lines in the file. blanks is how many blank lines follow them
+// according to the counts, which may be wrong.
 func (b *body) search(file *text, blanks int) (int, error) {
 	certain := oldLines(b.steps)
 	counted := certain.withBlanks(blanks)
@@ -98,8 +98,8 @@ func (b *body) lastStep(skip byte) step {
 	return step{}
 }
 
-// verify checks what matching let pass: only context may differ from the file,
-// and only in ways that cannot be seen.
+// verify is stricter than the loose match that placed the hunk: only context lines may differ
+// from the file, and only invisibly.
 func (b *body) verify(e *editor) error {
 	at := b.at
 	for _, s := range b.steps {
@@ -125,25 +125,25 @@ func (b *body) verify(e *editor) error {
 	return nil
 }
 
-// A stretch is the part of a placed hunk from its first change to its last.
-type stretch struct {
+// An editRange is the part of a placed hunk from its first change to its last.
+type editRange struct {
 	*body
 	changed  []step
 	from, to int // the old lines that it covers
 }
 
-func (b *body) stretch() stretch {
+func (b *body) editRange() editRange {
 	first := slices.IndexFunc(b.steps, step.changes)
 	end := len(b.steps)
 	for !b.steps[end-1].changes() {
 		end--
 	}
-	return stretch{b, b.steps[first:end], b.at + first, b.at + b.size.old - (len(b.steps) - end)}
+	return editRange{b, b.steps[first:end], b.at + first, b.at + b.size.old - (len(b.steps) - end)}
 }
 
-// collides reports whether next, which starts no earlier, changes the same
-// lines as s, or meets it where their added lines could go in either order.
-func (s stretch) collides(next stretch) bool {
+// collides reports whether next changes the same lines as s, or touches it so that their added
+// lines could go in either order. next must not start before s.
+func (s editRange) collides(next editRange) bool {
 	if s.to != next.from {
 		return s.to > next.from
 	}

@@ -2,8 +2,8 @@ package patch
 
 import "slices"
 
-// A Repair is a fault that had only one reading. Each kind is listed once for
-// a path.
+// A Repair is a fault in the patch that had only one possible meaning, and was corrected. Each
+// kind is listed once for a path.
 type Repair struct {
 	Path    string
 	Message string

@@ -5,9 +5,9 @@ import (
 	"strings"
 )
 
-// A splitter cuts a patch into parts and hunks. A hunk gets every line up to
-// the next header, whatever its counts say: which of them are the edit is
-// settled later, with the file at hand.
+// A splitter cuts a patch into parts and hunks. A hunk gets every line up to the next header,
+// whatever its counts say. Which of those lines belong to the edit is decided later, when the
+// file has been read.
 type splitter struct {
 	lines []string
 	next  int // index of the first line not yet taken
@@ -43,8 +43,8 @@ func (s *splitter) line(i int) string {
 	return s.lines[i]
 }
 
-// preamble passes over what stands before the first header, and reports
-// whether that was more than empty lines.
+// preamble skips the text before the first header, and reports whether any of it was not
+// blank.
 func (s *splitter) preamble() (prose bool, err error) {
 	stray := -1
 	for ; s.next < len(s.lines) && !s.atHeader() && !s.atNames(s.next); s.next++ {
@@ -103,8 +103,8 @@ func (s *splitter) part() error {
 	return nil
 }
 
-// gap passes over what follows a header and is no hunk. That can be prose only
-// if the header stands alone, as a rename's may.
+// gap skips the lines between a header and the next hunk or header. They may be prose only if
+// the header needs no hunk, as with a rename.
 func (s *splitter) gap(p *part) error {
 	first, prose, stray := s.next, -1, false
 	for ; s.next < len(s.lines) && !isHunkHeader(s.lines[s.next]) && !s.atHeader() && !s.atNames(s.next); s.next++ {
@@ -162,7 +162,7 @@ func (s *splitter) hunk(p *part, fromGit bool) error {
 	return nil
 }
 
-// finish records how the text ends, which tells a whole patch from a cut one.
+// finish records how the text ends, which later shows whether the patch was cut off.
 func (s *splitter) finish(terminated bool) error {
 	last := s.lines[len(s.lines)-1]
 	if !terminated && strings.HasPrefix(gitPrefix, last) || last == "@" {
@@ -185,8 +185,8 @@ func (s *splitter) finish(terminated bool) error {
 	return nil
 }
 
-// lostCR reports whether the text ends on an added line without a CR, though
-// the line before has one, as it does when white space was trimmed off its end.
+// lostCR reports whether the last line is an added line with no CR although the line before it
+// has one. That happens when trailing white space is trimmed from a patch.
 func (s *splitter) lostCR() bool {
 	last, before := s.lines[len(s.lines)-1], len(s.lines)-2
 	if before > 0 && isHunkHeader(s.lines[before]) {

@@ -28,7 +28,7 @@ type Document struct {
 	Recovered bool
 
 	start, end int              // of the front matter in the input
-	written    map[string]field // as the text falls into fields
+	written    map[string]field // as splitFields cuts the text
 	parsed     map[string]entry // as YAML reads it; nil if Recovered
 }
 
@@ -95,7 +95,7 @@ func parseMapping(text string) map[string]entry {
 	return entries
 }
 
-// node returns the value of key as YAML, or nil if it has no such reading.
+// node returns the value of key as a YAML node, or nil if it is not valid YAML.
 func (d *Document) node(key string) *yaml.Node {
 	if !d.Recovered {
 		return d.parsed[key].value

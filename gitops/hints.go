@@ -12,8 +12,8 @@ import (
 	"amux/skills"
 )
 
-// A registry keeps two hints between runs, beside its origin. Since git has all
-// that they say, one that is lost, damaged or of another version is passed over.
+// A registry caches two hints in files beside its repository. Both can be rebuilt from git, so
+// one that is missing, damaged or of another version is ignored.
 const (
 	goodFile  = "last-known-good.json"
 	indexFile = "index.json"
@@ -65,8 +65,8 @@ func (r *registry) storeGood(revision Revision) error {
 	return r.writeHint(goodFile, revision, nil)
 }
 
-// recall returns the View that the stored index describes, or nil.
-func (r *registry) recall() *View {
+// loadIndex returns the View that the stored index describes, or nil.
+func (r *registry) loadIndex() *View {
 	stored := r.readHint(indexFile)
 	if stored.Pack == nil {
 		return nil

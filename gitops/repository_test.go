@@ -16,7 +16,7 @@ import (
 )
 
 // rawTree stores entries as they are, as mode, name and id, which no git of today would.
-func (s site) rawTree(entries ...[3]string) string {
+func (s testHome) rawTree(entries ...[3]string) string {
 	var raw []byte
 	for _, entry := range entries {
 		raw, _ = hex.AppendDecode(fmt.Appendf(raw, "%s %s\x00", entry[0], entry[1]), []byte(entry[2]))
@@ -25,7 +25,7 @@ func (s site) rawTree(entries ...[3]string) string {
 }
 
 // regraft commits main with more in the expert's folder, and modes of its own.
-func (s site) regraft(fileMode, folderMode string, more ...[3]string) {
+func (s testHome) regraft(fileMode, folderMode string, more ...[3]string) {
 	at := func(path string) string { return s.id("", "rev-parse", "main:"+path) }
 	dba := s.rawTree(append(more, [3]string{fileMode, "profile.yaml", at("profiles/dba/profile.yaml")}, [3]string{fileMode, "prompt.md", at(promptPath)})...)
 	root := s.rawTree(
@@ -36,31 +36,31 @@ func (s site) regraft(fileMode, folderMode string, more ...[3]string) {
 	s.git("", "update-ref", mainRef, s.id("", "commit-tree", "-m", "Odd", "-p", "main", root))
 }
 
-func TestOriginsMadeByHand(t *testing.T) {
+func TestRepositoriesMadeByHand(t *testing.T) {
 	t.Parallel()
-	for name, prepare := range map[string]func(*testing.T, site){
-		"packed refs":       func(_ *testing.T, s site) { s.git("", "gc", "-q") },
-		"HEAD elsewhere":    func(_ *testing.T, s site) { s.git("", "symbolic-ref", "HEAD", "refs/heads/master") },
-		"a tag named main":  func(_ *testing.T, s site) { s.git("", "tag", "-a", "-m", "Old", "refs/heads/main", "main") },
-		"odd modes":         func(_ *testing.T, s site) { s.regraft("100664", "040000") },
-		"an empty folder":   func(_ *testing.T, s site) { s.regraft("100644", "40000", [3]string{"40000", "empty", s.rawTree()}) },
-		"files at the root": func(_ *testing.T, s site) { s.commit(packWith("README.md", "Ours.\n", "docs/a.md", "A.\n")) },
-		"no pack folder":    func(t *testing.T, s site) { succeed(t, os.Remove(filepath.Join(s.origin, "objects", "pack"))) },
-		"a symbolic link": func(t *testing.T, s site) {
+	for name, prepare := range map[string]func(*testing.T, testHome){
+		"packed refs":       func(_ *testing.T, s testHome) { s.git("", "gc", "-q") },
+		"HEAD elsewhere":    func(_ *testing.T, s testHome) { s.git("", "symbolic-ref", "HEAD", "refs/heads/master") },
+		"a tag named main":  func(_ *testing.T, s testHome) { s.git("", "tag", "-a", "-m", "Old", "refs/heads/main", "main") },
+		"odd modes":         func(_ *testing.T, s testHome) { s.regraft("100664", "040000") },
+		"an empty folder":   func(_ *testing.T, s testHome) { s.regraft("100644", "40000", [3]string{"40000", "empty", s.rawTree()}) },
+		"files at the root": func(_ *testing.T, s testHome) { s.commit(packWith("README.md", "Ours.\n", "docs/a.md", "A.\n")) },
+		"no pack folder":    func(t *testing.T, s testHome) { succeed(t, os.Remove(filepath.Join(s.repository, "objects", "pack"))) },
+		"a symbolic link": func(t *testing.T, s testHome) {
 			elsewhere := filepath.Join(t.TempDir(), "experts.git")
-			succeed(t, os.Rename(s.origin, elsewhere))
-			succeed(t, os.Symlink(elsewhere, s.origin))
+			succeed(t, os.Rename(s.repository, elsewhere))
+			succeed(t, os.Symlink(elsewhere, s.repository))
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := newSite(t, packWith())
+			s := newTestHome(t, packWith())
 			prepare(t, s)
 			l := s.open(t)
 			reword(t, l, "second")
 
 			clone := t.TempDir()
-			_, err := plainGit(clone, "", "clone", "-q", s.origin, ".")
+			_, err := plainGit(clone, "", "clone", "-q", s.repository, ".")
 			succeed(t, err)
 			if data, _ := os.ReadFile(filepath.Join(clone, promptPath)); string(data) != "second\n" {
 				t.Errorf("a clone has the prompt %q", data)
@@ -71,9 +71,9 @@ func TestOriginsMadeByHand(t *testing.T) {
 	}
 }
 
-func TestOriginWithoutMainServesNothingUntilRestored(t *testing.T) {
+func TestRepositoryWithoutMainServesNothingUntilRestored(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, packWith())
+	s := newTestHome(t, packWith())
 	master := s.head()
 	s.git("", "branch", "-m", "main", "master")
 	l := s.open(t)
@@ -86,7 +86,7 @@ func TestOriginWithoutMainServesNothingUntilRestored(t *testing.T) {
 
 func TestWhatNoPackMayHoldIsNotServed(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, packWith())
+	s := newTestHome(t, packWith())
 	l, good := s.open(t), s.head()
 	blob := s.id("../../../config.yaml", "hash-object", "-w", "--stdin")
 	for _, entry := range [][3]string{
@@ -99,13 +99,13 @@ func TestWhatNoPackMayHoldIsNotServed(t *testing.T) {
 	}
 }
 
-func TestUnusableOriginIsExplained(t *testing.T) {
+func TestUnusableRepositoryIsExplained(t *testing.T) {
 	t.Parallel()
-	for want, prepare := range map[string]func(site){
-		"amux admin recover": func(s site) { succeed(t, os.MkdirAll(s.origin, 0o700)) },
-		"needs SHA-1":        func(s site) { s.init("--object-format=sha256") },
+	for want, prepare := range map[string]func(testHome){
+		"amux admin recover": func(s testHome) { succeed(t, os.MkdirAll(s.repository, 0o700)) },
+		"needs SHA-1":        func(s testHome) { s.init("--object-format=sha256") },
 	} {
-		s := emptySite(t)
+		s := emptyTestHome(t)
 		prepare(s)
 		_, err := Open(t.Context(), s.home, zerolog.Nop())
 		wantError(t, err, want)
@@ -113,7 +113,7 @@ func TestUnusableOriginIsExplained(t *testing.T) {
 }
 
 func TestMissingOrOldGitIsExplained(t *testing.T) {
-	s := emptySite(t)
+	s := emptyTestHome(t)
 	for want, path := range map[string]string{
 		"git is not on PATH; install git 2.36": t.TempDir(),
 		"too old; install git 2.36":            trap.Path(t, "echo git version 2.35.9; exit"),
@@ -127,7 +127,7 @@ func TestMissingOrOldGitIsExplained(t *testing.T) {
 
 func TestFirstStartsAtOnceMakeOneBaseline(t *testing.T) {
 	t.Parallel()
-	s := emptySite(t)
+	s := emptyTestHome(t)
 	var starts errgroup.Group
 	for range 4 {
 		starts.Go(func() error {

@@ -9,14 +9,14 @@ import (
 	"amux/gitops/internal/patch"
 )
 
-// A passage is the text that a change writes into one file.
-type passage struct {
+// An addedText is the text that a change writes into one file.
+type addedText struct {
 	text string
-	// numbers are those of its lines in the file. Without them, it is the whole file.
+	// numbers holds each line's number in the file. It is nil if text is the whole file.
 	numbers []int
 }
 
-func passageOf(lines []patch.Line) (p passage) {
+func addedTextOf(lines []patch.Line) (p addedText) {
 	var text strings.Builder
 	for _, line := range lines {
 		text.WriteString(line.Text + "\n")
@@ -27,7 +27,7 @@ func passageOf(lines []patch.Line) (p passage) {
 }
 
 // line returns the number, in the file, of the line that follows prefix.
-func (p passage) line(prefix string) int {
+func (p addedText) line(prefix string) int {
 	index := strings.Count(prefix, "\n")
 	if p.numbers == nil {
 		return index + 1
@@ -53,11 +53,11 @@ var secrets = []*regexp.Regexp{
 
 const (
 	assigned = `["']?[ \t]*[:=：][ \t]*["']?`
-	// opaque is long and has a digit, unlike a placeholder.
+	// opaque matches a long value with a digit in it, which a placeholder rarely is.
 	opaque = `(?:[a-z0-9/+_-]{10,}[0-9][a-z0-9/+_-]{5,}|[a-z0-9/+_-]{0,9}[0-9][a-z0-9/+_-]{15,})`
 )
 
-func (w *warnings) ofText(path string, p passage) {
+func (w *warnings) ofText(path string, p addedText) {
 	text := strings.ReplaceAll(p.text, "\r\n", "\n")
 	if p.numbers == nil || p.numbers[0] == 1 {
 		text = strings.TrimPrefix(text, "\ufeff")
@@ -75,7 +75,8 @@ func (w *warnings) ofText(path string, p passage) {
 	}
 }
 
-// indexInvisible finds the first character that takes no room, other than the glue of an emoji.
+// indexInvisible returns the index of the first invisible character, or -1. Joiners and
+// variation selectors inside an emoji do not count.
 func indexInvisible(text string) int {
 	inEmoji := false
 	for at, r := range text {

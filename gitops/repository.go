@@ -16,25 +16,27 @@ import (
 
 const mainRef = "refs/heads/main"
 
-// originOf is a Pack's repository. What is derived from it lies beside it.
-func originOf(home string, namespace skills.Namespace) string {
+// repositoryDir returns the path of a Pack's repository. Its hint files are in the same
+// folder.
+func repositoryDir(home string, namespace skills.Namespace) string {
 	return filepath.Join(home, "managed-agent-packs", string(namespace), "origin.git")
 }
 
-// originConfig is what every origin.git is set to, whoever made it.
-var originConfig = []string{
-	"receive.hiderefs=refs/", // refuses every push, and unlike a hook, no setting of the pusher's undoes it
+// repositoryConfig is set in every Pack's repository, including one that was made by hand.
+var repositoryConfig = []string{
+	"receive.hiderefs=refs/", // refuses every push; unlike a hook, the pusher cannot override it
 	"gc.auto=0",              // amux repacks, under the publish lock
 	"maintenance.auto=false",
 	"core.fsync=objects,derived-metadata,reference", // by default git syncs neither loose objects nor refs
 }
 
-// prepareOrigin makes dir a configured repository. A new one holds first.
-func (l *Library) prepareOrigin(ctx context.Context, dir string, first func() skills.Files) error {
+// prepareRepository configures the repository at dir. If there is none, it creates one that
+// holds the files from first.
+func (l *Library) prepareRepository(ctx context.Context, dir string, first func() skills.Files) error {
 	if !absent(dir) {
 		return l.configure(ctx, dir)
 	}
-	err := l.createOrigin(ctx, dir, func(fresh git.Git, _ string) error {
+	err := l.createRepository(ctx, dir, func(fresh git.Git, _ string) error {
 		return fresh.Import(ctx, mainRef, git.ID{}, message("Start the library", []Trailer{{OperationTrailer, "baseline"}}), first())
 	})
 	if errors.Is(err, fs.ErrExist) { // another process was first
@@ -43,12 +45,12 @@ func (l *Library) prepareOrigin(ctx context.Context, dir string, first func() sk
 	return err
 }
 
-// createOrigin builds and fills a repository aside, so that it appears at dir
-// whole or not at all. If one is there by then, the error is fs.ErrExist.
-func (l *Library) createOrigin(ctx context.Context, dir string, fill func(fresh git.Git, freshDir string) error) error {
+// createRepository builds and fills a repository in a scratch folder and renames it to dir, so
+// it appears whole or not at all. If dir exists by then, the error is fs.ErrExist.
+func (l *Library) createRepository(ctx context.Context, dir string, fill func(fresh git.Git, freshDir string) error) error {
 	return l.inScratch(func(scratch string) error {
 		fresh := filepath.Join(scratch, "origin.git")
-		if err := l.initOrigin(ctx, fresh); err != nil {
+		if err := l.initRepository(ctx, fresh); err != nil {
 			return err
 		}
 		if err := fill(l.git.Bare(fresh), fresh); err != nil {
@@ -65,8 +67,9 @@ func (l *Library) createOrigin(ctx context.Context, dir string, fill func(fresh 
 	})
 }
 
-// initOrigin makes an empty repository, and sets originConfig without a git for each line.
-func (l *Library) initOrigin(ctx context.Context, dir string) error {
+// initRepository makes an empty repository. It appends repositoryConfig to the config file, to
+// save running git for each setting.
+func (l *Library) initRepository(ctx context.Context, dir string) error {
 	if _, err := l.git.Run(ctx, nil, "init", "-q", "--bare", "--template=", "--object-format=sha1", "-b", "main", dir); err != nil {
 		return err
 	}
@@ -75,7 +78,7 @@ func (l *Library) initOrigin(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
-	for _, line := range originConfig {
+	for _, line := range repositoryConfig {
 		section, setting, _ := strings.Cut(line, ".")
 		config = fmt.Appendf(config, "[%s]\n\t%s\n", section, setting)
 	}
@@ -84,8 +87,8 @@ func (l *Library) initOrigin(ctx context.Context, dir string) error {
 
 // configure adopts a repository that may have been made by hand.
 func (l *Library) configure(ctx context.Context, dir string) error {
-	origin := l.git.Bare(dir)
-	listing, err := origin.Run(ctx, nil, "config", "--local", "--list")
+	repository := l.git.Bare(dir)
+	listing, err := repository.Run(ctx, nil, "config", "--local", "--list")
 	if err != nil {
 		return unreadable(dir, err)
 	}
@@ -96,7 +99,7 @@ func (l *Library) configure(ctx context.Context, dir string) error {
 	case slices.Contains(set, "extensions.refstorage=reftable"):
 		return fmt.Errorf("%s keeps its refs in a reftable; run `git refs migrate --ref-format=files` there", dir)
 	}
-	missing := slices.DeleteFunc(slices.Clone(originConfig), func(line string) bool { return slices.Contains(set, line) })
+	missing := slices.DeleteFunc(slices.Clone(repositoryConfig), func(line string) bool { return slices.Contains(set, line) })
 	if len(missing) == 0 {
 		return nil
 	}
@@ -110,7 +113,7 @@ func (l *Library) configure(ctx context.Context, dir string) error {
 			commands = append(commands, []string{"config", "--local", "--replace-all", key, value})
 		}
 		for _, args := range commands {
-			if _, err := origin.Holding(lock).Run(ctx, nil, args...); err != nil {
+			if _, err := repository.Holding(lock).Run(ctx, nil, args...); err != nil {
 				return err
 			}
 		}
@@ -118,11 +121,11 @@ func (l *Library) configure(ctx context.Context, dir string) error {
 	})
 }
 
-func unreadable(origin string, err error) error {
-	return fmt.Errorf("%s cannot be read (%w); if it is damaged, move it away and run `amux admin recover FILE`", origin, err)
+func unreadable(repository string, err error) error {
+	return fmt.Errorf("%s cannot be read (%w); if it is damaged, move it away and run `amux admin recover FILE`", repository, err)
 }
 
-// syncPath makes a file durable, or the names in a folder, which git leaves to chance.
+// syncPath flushes a file, or a folder's entries, to disk. Git does not sync folders.
 func syncPath(path string) error {
 	file, err := os.Open(path)
 	if err != nil {
