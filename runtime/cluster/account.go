@@ -16,9 +16,9 @@ import (
 	"amux/runtime/state"
 )
 
-// An account is one worker's own NATS account, and the hub's connection to it.
-// Permissions alone would not keep workers apart, since NATS checks no reply
-// subject against them. What arrives on conn is from this worker, whatever it says.
+// An account is one worker's own NATS account, and the server's connection to it. Permissions
+// alone would not keep workers apart, because NATS does not check reply subjects against them.
+// Every message on conn is from this worker, whatever it claims.
 type account struct {
 	broker *broker
 	worker state.Worker
@@ -38,14 +38,14 @@ func workerPermissions() *server.Permissions {
 
 func (b *broker) openAccount(worker state.Worker) (_ *account, err error) {
 	a := &account{broker: b, worker: worker}
-	a.space, _ = b.server.LookupOrRegisterAccount(worker.Digest)
+	a.space, _ = b.nats.LookupOrRegisterAccount(worker.Digest)
 	if !a.space.JetStreamEnabled() {
 		if err := a.space.EnableJetStream(nil, nil); err != nil {
 			return nil, err
 		}
 	}
-	a.conn, err = nats.Connect("", nats.InProcessServer(b.server), nats.UserInfo(worker.Digest, b.secret),
-		nats.Timeout(b.pace.lost), nats.MaxReconnects(-1), logErrors(b.Log))
+	a.conn, err = nats.Connect("", nats.InProcessServer(b.nats), nats.UserInfo(worker.Digest, b.secret),
+		nats.Timeout(b.timeouts.lost), nats.MaxReconnects(-1), logErrors(b.Log))
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +65,7 @@ func (b *broker) openAccount(worker state.Worker) (_ *account, err error) {
 // serve answers the worker's requests, one at a time.
 func (a *account) serve(request *nats.Msg) {
 	if !strings.HasPrefix(request.Reply, workerInbox+".") {
-		return // or the worker could have the hub publish where it may not
+		return // otherwise a worker could make the server publish to a forbidden subject
 	}
 	var reply answer
 	if request.Subject == joinSubject {
@@ -78,14 +78,14 @@ func (a *account) serve(request *nats.Msg) {
 	}
 }
 
-// join begins a new link. Whatever ran under the last one is lost.
+// join starts a new link. Any agent that ran under the previous link is lost.
 func (a *account) join(request []byte) answer {
 	b := a.broker
 	var hello greeting
 	if err := json.Unmarshal(request, &hello); err != nil || hello.Protocol != protocol || hello.Version != b.Version {
 		b.Log.Warn().Str("worker", a.worker.Name).Msg("refused a worker that runs another version of amux")
 		return answer{Refusal: refusal.New(refusal.Incompatible,
-			"this worker runs amux %s (protocol %d) and its hub amux %s (protocol %d); install the same version on both",
+			"this worker runs amux %s (protocol %d) and its server amux %s (protocol %d); install the same version on both",
 			hello.Version, hello.Protocol, b.Version, protocol)}
 	}
 	if last := a.link.Load(); last != nil {
@@ -122,7 +122,7 @@ func (a *account) begin(hello greeting) error {
 
 func (a *account) beat(request []byte) answer {
 	var beat heartbeat
-	if l := a.link.Load(); json.Unmarshal(request, &beat) == nil && l != nil && l.id == beat.Link && l.heard(beat) {
+	if l := a.link.Load(); json.Unmarshal(request, &beat) == nil && l != nil && l.id == beat.Link && l.recordHeartbeat(beat) {
 		return answer{Link: l.id}
 	}
 	return answer{}
@@ -138,12 +138,12 @@ func (a *account) revoke() error {
 		l.end(errors.New("it was revoked"))
 	}
 	a.conn.Close()
-	open, err := b.server.Connz(&server.ConnzOptions{Account: a.worker.Digest})
+	open, err := b.nats.Connz(&server.ConnzOptions{Account: a.worker.Digest})
 	if err != nil {
 		return err
 	}
 	for _, conn := range open.Conns {
-		_ = b.server.DisconnectClientByID(conn.Cid) // it fails only if that has just gone
+		_ = b.nats.DisconnectClientByID(conn.Cid) // it fails only if that has just gone
 	}
 	return a.space.DisableJetStream()
 }

@@ -20,15 +20,15 @@ import (
 	"amux/runtime/state"
 )
 
-// A broker is the hub's NATS server, and the workers that have dialled it.
+// A broker is the NATS instance that the server embeds, together with the workers that are connected to it.
 type broker struct {
 	Options
-	pace    pace
-	server  *server.Server
-	lock    *flock.Flock
-	secret  string // of the hub's own connections
-	since   time.Time
-	changed chan struct{} // nudges watch
+	timeouts timeouts
+	nats     *server.Server
+	lock     *flock.Flock
+	secret   string // of the server's own connections
+	since    time.Time
+	changed  chan struct{} // wakes watch
 
 	life    context.Context
 	end     context.CancelFunc
@@ -39,9 +39,9 @@ type broker struct {
 	picks    int                 // how often a worker was chosen for Any
 }
 
-func startBroker(ctx context.Context, options Options, pace pace) (*broker, error) {
+func startBroker(ctx context.Context, options Options, timeouts timeouts) (*broker, error) {
 	b := &broker{
-		Options: options, pace: pace, lock: options.hubLock(), secret: rand.Text(),
+		Options: options, timeouts: timeouts, lock: options.serverLock(), secret: rand.Text(),
 		changed: make(chan struct{}, 1), accounts: map[string]*account{},
 	}
 	if err := b.claim(ctx); err != nil {
@@ -49,32 +49,33 @@ func startBroker(ctx context.Context, options Options, pace pace) (*broker, erro
 	}
 	b.life, b.end = context.WithCancel(context.Background())
 	if err := b.listen(ctx); err != nil {
-		return nil, errors.Join(fmt.Errorf("start the hub for workers: %w", err), b.close())
+		return nil, errors.Join(fmt.Errorf("start the server for workers: %w", err), b.close())
 	}
 	b.running.Go(b.watch)
 	return b, nil
 }
 
-// claim makes sure that this process alone is the hub. The NATS server would only log a port that is taken.
+// claim makes sure that no other process is the server. NATS itself would only log a port that
+// is taken.
 func (b *broker) claim(ctx context.Context) error {
-	rival := refusal.New(refusal.WorkerOffline,
+	portTaken := refusal.New(refusal.WorkerOffline,
 		"another amux process holds cluster.listen (%s), and only that one can use the workers; go through it, or stop it and try again", b.Config.Listen)
-	if b.hubIsRunning() {
-		return rival
+	if b.serverIsRunning() {
+		return portTaken
 	}
 	probe, err := net.Listen("tcp", b.Config.Listen)
 	if err != nil {
 		return refusal.New(refusal.WorkerOffline, "workers cannot reach this amux (%v); free that port, or change cluster.listen", err)
 	}
 	defer probe.Close()
-	// The last hub may have been killed, and left its workers marked online.
+	// The last server may have been killed, and left its workers marked online.
 	if err := b.Store.SetOnline(ctx, nil); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, b.pace.answer) // hubIsRunning holds the lock for a moment
+	ctx, cancel := context.WithTimeout(ctx, b.timeouts.answer) // serverIsRunning holds the lock for a moment
 	defer cancel()
 	if locked, _ := b.lock.TryLockContext(ctx, 10*time.Millisecond); !locked {
-		return rival
+		return portTaken
 	}
 	return nil
 }
@@ -89,21 +90,21 @@ func (b *broker) listen(ctx context.Context) error {
 		return err
 	}
 	host, port, _ := splitAddress(b.Config.Listen)
-	b.server, err = server.NewServer(&server.Options{
+	b.nats, err = server.NewServer(&server.Options{
 		Host: host, Port: port, NoSigs: true, MaxSubs: 64,
 		MaxClosedClients: 16, // or it would remember the last 10,000 connections
-		TLSConfig:        encrypted, TLSTimeout: b.pace.lost.Seconds(),
-		CustomClientAuthentication: b, AuthTimeout: b.pace.lost.Seconds(),
-		PingInterval: b.pace.lost, // clears away connections that were cut without a word
+		TLSConfig:        encrypted, TLSTimeout: b.timeouts.lost.Seconds(),
+		CustomClientAuthentication: b, AuthTimeout: b.timeouts.lost.Seconds(),
+		PingInterval: b.timeouts.lost, // closes connections that broke silently
 		JetStream:    true, StoreDir: filepath.Join(b.Home, "cluster"), SyncAlways: true,
 	})
 	if err != nil {
 		return err
 	}
-	b.server.SetLogger(serverLog{b.Log}, false, false)
-	b.server.Start()
-	if !b.server.ReadyForConnections(b.pace.lost) {
-		return errors.New("its server is not ready; the log says why")
+	b.nats.SetLogger(natsLog{b.Log}, false, false)
+	b.nats.Start()
+	if !b.nats.ReadyForConnections(b.timeouts.lost) {
+		return errors.New("its broker is not ready; the log says why")
 	}
 	b.since = time.Now()
 	return nil
@@ -114,9 +115,9 @@ func (b *broker) close() error {
 	b.end()
 	b.mu.Unlock()
 	b.running.Wait()
-	if b.server != nil {
-		b.server.Shutdown()
-		b.server.WaitForShutdown()
+	if b.nats != nil {
+		b.nats.Shutdown()
+		b.nats.WaitForShutdown()
 	}
 	for _, a := range b.accounts {
 		a.conn.Close()
@@ -124,13 +125,13 @@ func (b *broker) close() error {
 	return b.lock.Close()
 }
 
-// Check implements server.Authentication. It asks the roster itself, so a new
-// token works at once and a revoked one never again.
+// Check implements server.Authentication. It reads the roster each time, so a new token works
+// at once and a revoked one stops at once.
 func (b *broker) Check(client server.ClientAuthentication) bool {
 	login := client.GetOpts()
 	presented := digest(login.Password)
 	if presented == digest(b.secret) {
-		own, err := b.server.LookupAccount(login.Username)
+		own, err := b.nats.LookupAccount(login.Username)
 		if err == nil {
 			client.RegisterUser(&server.User{Account: own})
 		}
@@ -139,9 +140,9 @@ func (b *broker) Check(client server.ClientAuthentication) bool {
 	a, err := b.admit(presented)
 	switch {
 	case err != nil:
-		// A refusal would end the worker for good. Dropped, it tries again.
+		// An authentication failure would stop the worker for good, so disconnect it and let it retry.
 		b.Log.Debug().Err(err).Msg("could not admit a worker")
-		_ = b.server.DisconnectClientByID(client.GetID())
+		_ = b.nats.DisconnectClientByID(client.GetID())
 	case a != nil:
 		client.RegisterUser(&server.User{Account: a.space, Permissions: workerPermissions()})
 	}
@@ -171,9 +172,10 @@ func (b *broker) admit(digest string) (*account, error) {
 	return b.accounts[digest], nil
 }
 
-// watch keeps the hub and the roster in step.
+// watch reconciles the broker with the roster, at each heartbeat interval and after each
+// change.
 func (b *broker) watch() {
-	for pause(b.life, b.pace.beat, b.changed) {
+	for pause(b.life, b.timeouts.beat, b.changed) {
 		if err := b.reconcile(); err != nil && b.life.Err() == nil {
 			b.Log.Warn().Err(err).Msg("could not keep the list of workers up to date")
 		}
@@ -208,12 +210,13 @@ func (b *broker) reconcile() error {
 	return err
 }
 
-// serverLog is the NATS server's log. Its errors are mostly its clients', such as a wrong token.
-type serverLog struct{ log zerolog.Logger }
+// natsLog adapts the log of NATS. Most of its errors are a client's fault, such as a wrong
+// token, so they are logged as information.
+type natsLog struct{ log zerolog.Logger }
 
-func (l serverLog) Fatalf(format string, v ...any)  { l.log.Error().Msgf("nats: "+format, v...) }
-func (l serverLog) Errorf(format string, v ...any)  { l.log.Info().Msgf("nats: "+format, v...) }
-func (l serverLog) Warnf(format string, v ...any)   { l.log.Info().Msgf("nats: "+format, v...) }
-func (l serverLog) Noticef(format string, v ...any) { l.log.Debug().Msgf("nats: "+format, v...) }
-func (serverLog) Debugf(string, ...any)             {}
-func (serverLog) Tracef(string, ...any)             {}
+func (l natsLog) Fatalf(format string, v ...any)  { l.log.Error().Msgf("nats: "+format, v...) }
+func (l natsLog) Errorf(format string, v ...any)  { l.log.Info().Msgf("nats: "+format, v...) }
+func (l natsLog) Warnf(format string, v ...any)   { l.log.Info().Msgf("nats: "+format, v...) }
+func (l natsLog) Noticef(format string, v ...any) { l.log.Debug().Msgf("nats: "+format, v...) }
+func (natsLog) Debugf(string, ...any)             {}
+func (natsLog) Tracef(string, ...any)             {}

@@ -22,7 +22,7 @@ func (c Config) Validate() error {
 		return fmt.Errorf("cluster.listen is %q; write a host and a port, as in 127.0.0.1:7422, or 0.0.0.0:7422 for every interface", c.Listen)
 	}
 	if host, _, ok := splitAddress(c.Advertise); c.Advertise != "" && (!ok || everywhere(host)) {
-		return fmt.Errorf("cluster.advertise is %q; write the host and port that workers dial, as in hub.example.com:7422", c.Advertise)
+		return fmt.Errorf("cluster.advertise is %q; write the host and port that workers dial, as in amux.example.com:7422", c.Advertise)
 	}
 	return nil
 }
@@ -35,7 +35,7 @@ func splitAddress(address string) (host string, port int, ok bool) {
 
 func everywhere(host string) bool { return host == "" || net.ParseIP(host).IsUnspecified() }
 
-// Address is what workers dial. For a hub that listens on every interface and
+// Address is what workers dial. For a server that listens on every interface and
 // advertises nothing, it is this machine's first address, IPv4 before IPv6.
 func (c Config) Address() string {
 	host, port, _ := splitAddress(c.Listen)

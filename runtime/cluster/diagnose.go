@@ -5,10 +5,10 @@ import (
 	"net"
 )
 
-// Listening reports whether a process of this home is the hub. If none is, it
+// Listening reports whether a process of this home is the server. If none is, it
 // checks that one could listen.
 func (r Roster) Listening() (bool, error) {
-	if r.hubIsRunning() {
+	if r.serverIsRunning() {
 		return true, nil
 	}
 	listener, err := net.Listen("tcp", r.Config.Listen)

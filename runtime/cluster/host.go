@@ -23,19 +23,20 @@ import (
 // maxCacheBytes bounds the snapshots that a worker keeps.
 const maxCacheBytes = 256 << 20
 
-// A host is the worker's end of a link. It does what the hub asks, and decides nothing.
+// A host is the worker's end of a link. It carries out the server's requests and makes no
+// decisions.
 type host struct {
 	link     string
 	local    Machine
 	cache    snapshot.Cache
 	log      zerolog.Logger
 	tunnel   *tunnel.Tunnel
-	relay    *http.Server // on loopback, where agents find the hub's tools
+	relay    *http.Server // on loopback, where agents find the server's tools
 	relayURL string
 	running  sync.WaitGroup
 
 	mu       sync.Mutex
-	launches map[string]chan struct{} // each is closed once its agent has been cleaned up after
+	launches map[string]chan struct{} // each is closed when its agent's cleanup is done
 	closed   bool
 }
 
@@ -49,11 +50,11 @@ func openHost(options WorkerOptions, link string) (*host, error) {
 		cache:    snapshot.Cache{Dir: filepath.Join(options.Home, "worker-cache"), Limit: maxCacheBytes, Log: options.Log},
 		launches: map[string]chan struct{}{},
 	}
-	fromHub := http.NewServeMux()
-	fromHub.HandleFunc("POST "+launchPath+"{launch}", h.serveLaunch)
-	fromHub.HandleFunc("DELETE "+launchPath+"{launch}", h.awaitEnd)
-	fromHub.HandleFunc("DELETE "+sessionPath+"{session}", h.forget)
-	if h.tunnel, err = tunnel.Open(link, tunnel.Worker, fromHub); err != nil {
+	fromServer := http.NewServeMux()
+	fromServer.HandleFunc("POST "+launchPath+"{launch}", h.serveLaunch)
+	fromServer.HandleFunc("DELETE "+launchPath+"{launch}", h.awaitEnd)
+	fromServer.HandleFunc("DELETE "+sessionPath+"{session}", h.forget)
+	if h.tunnel, err = tunnel.Open(link, tunnel.Worker, fromServer); err != nil {
 		_ = listener.Close()
 		return nil, err
 	}
@@ -110,14 +111,14 @@ func (h *host) serveLaunch(w http.ResponseWriter, request *http.Request) {
 	}
 	defer done()
 
-	var o order
+	var o launchRequest
 	var process *agent.Process
 	stdin, err := readHead(request.Body, &o)
 	if err == nil {
 		process, err = h.start(ctx, id, o)
 	}
 	if err != nil {
-		_ = writeHead(w, started{Refusal: refusal.From(err)}) // if this fails, the hub is not waiting
+		_ = writeHead(w, launchReply{Refusal: refusal.From(err)}) // if this fails, the server is not waiting
 		return
 	}
 	stop := sync.OnceFunc(func() {
@@ -129,10 +130,10 @@ func (h *host) serveLaunch(w http.ResponseWriter, request *http.Request) {
 	var feeding sync.WaitGroup
 	feeding.Go(func() {
 		_, _ = io.Copy(process, stdin)
-		stop() // an agent that cannot be told anything is of no more use
+		stop() // an agent whose stdin has closed is of no more use
 	})
-	if err = writeHead(w, started{Setup: process.Setup}); err == nil {
-		err = process.Relay(flushing{w})
+	if err = writeHead(w, launchReply{Setup: process.Setup}); err == nil {
+		err = process.Relay(flushWriter{w})
 	}
 	stop()
 	_ = request.Body.Close()
@@ -140,7 +141,7 @@ func (h *host) serveLaunch(w http.ResponseWriter, request *http.Request) {
 	w.Header().Set(http.TrailerPrefix+exitTrailer, url.QueryEscape(err.Error()))
 }
 
-func (h *host) start(ctx context.Context, id string, o order) (_ *agent.Process, err error) {
+func (h *host) start(ctx context.Context, id string, o launchRequest) (_ *agent.Process, err error) {
 	spec := o.Spec
 	spec.Files, err = h.cache.Get(o.Snapshot, func(archive io.Writer) error { return h.fetch(ctx, id, archive) })
 	if err != nil {
@@ -182,18 +183,18 @@ func (h *host) forget(_ http.ResponseWriter, request *http.Request) {
 	}
 }
 
-func writeHead(w http.ResponseWriter, head started) error {
+func writeHead(w http.ResponseWriter, head launchReply) error {
 	data, err := json.Marshal(head)
 	if err == nil {
-		_, err = flushing{w}.Write(data)
+		_, err = flushWriter{w}.Write(data)
 	}
 	return err
 }
 
-// flushing sends each Write at once.
-type flushing struct{ to http.ResponseWriter }
+// A flushWriter flushes after each Write.
+type flushWriter struct{ to http.ResponseWriter }
 
-func (f flushing) Write(data []byte) (int, error) {
+func (f flushWriter) Write(data []byte) (int, error) {
 	n, err := f.to.Write(data)
 	if err == nil {
 		err = http.NewResponseController(f.to).Flush()

@@ -20,9 +20,9 @@ import (
 	"amux/runtime/cluster/internal/tunnel"
 )
 
-// connect logs in to the rig's own hub with a worker's token, and reports what the server denies.
+// connect logs in to the rig's own server with a worker's token, and reports what the server denies.
 func (r *rig) connect(options WorkerOptions) (*nats.Conn, <-chan error) {
-	w := &worker{WorkerOptions: options, pace: r.pace, token: must(parseToken(options.Token))}
+	w := &worker{WorkerOptions: options, timeouts: r.timeouts, token: must(parseToken(options.Token))}
 	conn, denied := must(w.dial()), make(chan error, 16)
 	conn.SetErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { denied <- err })
 	r.Cleanup(conn.Close)
@@ -55,7 +55,7 @@ func TestAWorkerHasOnlyItsOwnSubjects(t *testing.T) {
 	pings := must(conn.SubscribeSync(pingPrefix + other))
 	must(conn.Request("worker."+other+".responses", []byte("stray"), time.Minute))
 	equal(t, conn.PublishRequest("$JS.API.CONSUMER.DELETE.hub.none", "hub."+other+".requests", nil), nil)
-	// Nor does the hub answer anywhere but in the worker's inbox.
+	// Nor does the server answer anywhere but in the worker's inbox.
 	equal(t, conn.PublishRequest(beatSubject, "hub."+own+".requests", []byte("{}")), nil)
 	reply := must(conn.Request(beatSubject, fmt.Appendf(nil, `{"Link":%q,"Draining":true}`, other), time.Minute))
 	equal(t, string(reply.Data), "{}")
@@ -138,9 +138,9 @@ func TestNeitherEndSpeaksInTheClear(t *testing.T) {
 	plain := must(net.Dial("tcp", r.Config.Listen))
 	defer plain.Close()
 	fmt.Fprintf(plain, "CONNECT {\"user\":\"far\",\"pass\":%q}\r\nPING\r\n", token.Secret)
-	said, _ := io.ReadAll(plain) // until the hub hangs up
+	said, _ := io.ReadAll(plain) // until the server hangs up
 	if !strings.Contains(string(said), `"tls_required":true`) || strings.Contains(string(said), "PONG") {
-		t.Errorf("the hub said %q", said)
+		t.Errorf("the server said %q", said)
 	}
 
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
@@ -154,7 +154,7 @@ func TestNeitherEndSpeaksInTheClear(t *testing.T) {
 		heard <- line
 	}()
 	token.Address = listener.Addr().String()
-	w := &worker{WorkerOptions: options, pace: r.pace, token: token}
+	w := &worker{WorkerOptions: options, timeouts: r.timeouts, token: token}
 	equal(t, errors.Is(failure(w.dial()), nats.ErrSecureConnWanted), true)
 	equal(t, <-heard, "")
 }

@@ -21,8 +21,9 @@ import (
 	"amux/skills"
 )
 
-// A launch is the hub's record of one agent process on a worker. The process
-// lasts as long as one request in the tunnel, whose two bodies are its stdio.
+// A launch is the server's record of one agent process on a worker. The process lives as long
+// as one HTTP request in the tunnel: the request's body is its stdin, and the response's is
+// its stdout.
 type launch struct {
 	link    *link
 	id      string
@@ -45,7 +46,7 @@ func (l *link) launch(ctx context.Context, spec agent.Spec) (*agent.Process, err
 		return nil, err
 	}
 	spec.Files = nil
-	head, err := json.Marshal(order{Spec: spec, Snapshot: hash})
+	head, err := json.Marshal(launchRequest{Spec: spec, Snapshot: hash})
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +67,8 @@ func (l *link) launch(ctx context.Context, spec agent.Spec) (*agent.Process, err
 	return &agent.Process{ReadWriteCloser: p, Setup: setup}, nil
 }
 
-// reserve records a launch and waits for a slot: a Task as long as it may, and a Session briefly.
+// reserve records a launch and waits for a slot. A Task waits until ctx ends, and a Session
+// only briefly.
 func (l *link) reserve(ctx context.Context, p *launch) (err error) {
 	l.mu.Lock()
 	if l.draining {
@@ -75,17 +77,17 @@ func (l *link) reserve(ctx context.Context, p *launch) (err error) {
 	}
 	l.launches[p.id] = p
 	l.mu.Unlock()
-	nudge(l.crowded)
+	notify(l.needRoom)
 
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(l.life, func() { cancel(offline(l.worker)) })()
 	if p.session != "" {
 		full := refusal.New(refusal.WorkerOffline, "the worker %q is busy with all %d of its agents; try again when one has finished, or raise its max_agents", l.worker, l.capacity)
-		defer time.AfterFunc(l.broker.pace.room, func() { cancel(full) }).Stop()
+		defer time.AfterFunc(l.broker.timeouts.room, func() { cancel(full) }).Stop()
 	}
 	if l.slots.Acquire(ctx, 1) != nil {
-		l.strike(p)
+		l.remove(p)
 		return context.Cause(ctx)
 	}
 	if l.life.Err() != nil {
@@ -99,14 +101,14 @@ func (l *link) reserve(ctx context.Context, p *launch) (err error) {
 	return err
 }
 
-func (l *link) strike(p *launch) {
+func (l *link) remove(p *launch) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	delete(l.launches, p.id)
 }
 
 func (l *link) release(p *launch) {
-	l.strike(p)
+	l.remove(p)
 	l.slots.Release(1)
 }
 
@@ -115,11 +117,12 @@ func (p *launch) start(ctx context.Context, order []byte) (agent.Setup, error) {
 	life, p.abort = context.WithCancel(p.link.life)
 	input, stdin := io.Pipe()
 	p.stdin = stdin
-	// The transport heeds no context while it waits for more of a body.
+	// The transport ignores its context while it waits for more of the request's body, so close
+	// that too.
 	context.AfterFunc(life, func() { _ = stdin.CloseWithError(context.Canceled) })
 	disarm := context.AfterFunc(ctx, p.abort)
 
-	var reply started
+	var reply launchReply
 	body := struct {
 		io.Reader
 		io.Closer
@@ -144,14 +147,15 @@ func (p *launch) start(ctx context.Context, order []byte) (agent.Setup, error) {
 
 func (p *launch) lost(err error) error {
 	if p.link.broker.life.Err() != nil {
-		err = errors.New("the hub is stopping")
+		err = errors.New("the server is stopping")
 	} else if cause := context.Cause(p.link.life); cause != nil {
 		err = cause
 	}
 	return refusal.New(refusal.WorkerLost, "the worker %q was lost (%v), so what its agent did is unknown and nothing was run again; check on it before you retry", p.link.worker, err)
 }
 
-// Read ends with the worker's word on why the agent has gone, or the lack of it.
+// Read returns the agent's output. At the end, the error is the worker's reason for the exit,
+// or a refusal.WorkerLost if no reason arrived.
 func (p *launch) Read(data []byte) (int, error) {
 	n, err := p.stdout.Read(data)
 	if err == nil {
@@ -168,7 +172,8 @@ func (p *launch) Read(data []byte) (int, error) {
 	return n, p.lost(err)
 }
 
-// Write leaves it to Read to say that the agent has gone, since only Read learns why.
+// Write does not report that the agent has exited. Read does, because only Read gets the
+// reason.
 func (p *launch) Write(data []byte) (int, error) {
 	if n, err := p.stdin.Write(data); err != nil && p.closed.Load() {
 		return n, err
@@ -176,8 +181,8 @@ func (p *launch) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-// Close waits for the worker to clean up, but not through a break in the
-// connection. The slot is free only once the worker has.
+// Close stops the agent and waits a short time for the worker to clean up. The slot stays
+// taken until the worker confirms that it has, or is lost.
 func (p *launch) Close() error {
 	p.once.Do(func() {
 		p.closed.Store(true)
@@ -191,7 +196,7 @@ func (p *launch) Close() error {
 			_ = p.link.delete(launchPath + p.id)
 			p.link.release(p)
 		}()
-		pause(context.Background(), p.link.broker.pace.answer, done)
+		pause(context.Background(), p.link.broker.timeouts.answer, done)
 	})
 	return nil
 }

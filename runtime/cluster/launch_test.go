@@ -36,7 +36,7 @@ func TestASpecArrivesWholeAndItsFilesTravelOnce(t *testing.T) {
 	equal(t, reflect.DeepEqual(far.now().specs, []agent.Spec{spec, spec}), true)
 }
 
-func TestTheHubLearnsWhyAnAgentFailed(t *testing.T) {
+func TestTheServerLearnsWhyAnAgentFailed(t *testing.T) {
 	r := newRig(t)
 	far := r.join("far")
 	spec := task("far")
@@ -76,7 +76,7 @@ func TestAStalledAgentHoldsUpNoOtherAndCanBeClosed(t *testing.T) {
 }
 
 func TestAWorkerTakesNoMoreAgentsThanItSaid(t *testing.T) {
-	r := newRig(t, func(p *pace) { p.room = time.Second })
+	r := newRig(t, func(p *timeouts) { p.room = time.Second })
 	far := r.join("far", func(o *WorkerOptions) { o.MaxAgents = 2 })
 	r.start(task("far"))
 	second := r.start(task("far"))
@@ -137,7 +137,7 @@ func TestADrainingWorkerFinishesWhatItHasAndTakesNoMore(t *testing.T) {
 	far := r.join("far")
 	process := r.start(task("far"))
 	far.drain()
-	r.until("the hub knows", func() bool { return failure(r.Place(t.Context(), agent.Want{Worker: "far"})) != nil })
+	r.until("the server knows", func() bool { return failure(r.Place(t.Context(), agent.Want{Worker: "far"})) != nil })
 	refused(t, failure(r.Launch(t.Context(), task("far"))), refusal.WorkerOffline, "shutting down")
 	r.network.Cut()
 	r.echoes(process)
@@ -161,8 +161,8 @@ func TestAWorkerForgetsASessionThatEndedWhileItWasAway(t *testing.T) {
 	equal(t, slices.Equal(back.now().forgotten, []string{"ended"}), true)
 }
 
-func TestASecondProcessWorksLocallyAndBecomesTheHubWhenItCan(t *testing.T) {
-	r := newRig(t, func(p *pace) { p.muster = time.Minute })
+func TestASecondProcessWorksLocallyAndBecomesTheServerWhenItCan(t *testing.T) {
+	r := newRig(t, func(p *timeouts) { p.startup = time.Minute })
 	r.join("far")
 	second := r.process()
 	equal(t, must(second.Place(t.Context(), agent.Want{})).Agent, "cat")

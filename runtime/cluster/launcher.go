@@ -1,7 +1,7 @@
-// Package cluster runs agents on other machines. The hub embeds a NATS server,
-// and its Launcher sends a launch to a worker that has dialled it; there, Work
-// hands it to the worker's own Launcher. Turns, grants and receipts never leave
-// the hub. docs/workers.md describes the protocol and its limits.
+// Package cluster runs agents on other machines. The amux process that workers dial is the
+// server. It embeds a NATS broker, and its Launcher sends each launch to a worker, where Work
+// hands it to the worker's own Launcher. Turns, grants and receipts never leave the server.
+// docs/workers.md describes the protocol and its limits.
 package cluster
 
 import (
@@ -22,7 +22,7 @@ type Machine interface {
 	Forget(session string) error
 }
 
-// Options are what a Launcher is made of.
+// Options configure a Launcher.
 type Options struct {
 	Roster
 	Local   Machine
@@ -33,34 +33,36 @@ type Options struct {
 	Log        zerolog.Logger
 }
 
-// A Launcher starts an agent on the worker that a launch names, and here if it
-// names none. It is safe for concurrent use.
+// A Launcher starts an agent on the worker that a launch names, or on this machine if it names
+// none. It is safe for concurrent use.
 type Launcher struct {
-	options Options
-	pace    pace
+	options  Options
+	timeouts timeouts
 
 	mu     sync.Mutex
-	broker *broker // nil unless this process is the hub
+	broker *broker // nil unless this process is the server
 	closed bool
 }
 
-// New makes this process the hub, if the config has a cluster and no other
+// New makes this process the server, if the config has a cluster and no other
 // process holds its port. If one does, the Launcher tries again whenever it
 // needs a worker. The caller must Close it.
-func New(ctx context.Context, options Options) *Launcher { return newLauncher(ctx, options, usualPace) }
+func New(ctx context.Context, options Options) *Launcher {
+	return newLauncher(ctx, options, defaultTimeouts)
+}
 
-func newLauncher(ctx context.Context, options Options, pace pace) *Launcher {
-	l := &Launcher{options: options, pace: pace}
+func newLauncher(ctx context.Context, options Options, timeouts timeouts) *Launcher {
+	l := &Launcher{options: options, timeouts: timeouts}
 	if options.Config.Listen == "" {
 		return l
 	}
-	if _, err := l.hub(ctx); err != nil && !options.hubIsRunning() {
+	if _, err := l.ensureBroker(ctx); err != nil && !options.serverIsRunning() {
 		options.Log.Warn().Err(err).Msg("agents can run only on this machine")
 	}
 	return l
 }
 
-func (l *Launcher) hub(ctx context.Context) (_ *broker, err error) {
+func (l *Launcher) ensureBroker(ctx context.Context) (_ *broker, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	switch {
@@ -69,7 +71,7 @@ func (l *Launcher) hub(ctx context.Context) (_ *broker, err error) {
 	case l.options.Config.Listen == "":
 		return nil, refusal.New(refusal.NotFound, "this amux has no workers; leave the worker out to run on this machine, or %s", l.options.howToListen())
 	case l.broker == nil:
-		l.broker, err = startBroker(ctx, l.options, l.pace)
+		l.broker, err = startBroker(ctx, l.options, l.timeouts)
 	}
 	return l.broker, err
 }
@@ -88,8 +90,8 @@ func (l *Launcher) Place(ctx context.Context, want agent.Want) (agent.Placement,
 	return placement, nil
 }
 
-// Launch implements agent.Launcher. It asks once, and is never repeated: a
-// refusal.WorkerLost, from it or from the Process, says that the agent may have run.
+// Launch implements agent.Launcher. It never retries. A refusal.WorkerLost, from Launch or
+// from the Process, means that the agent may have run.
 func (l *Launcher) Launch(ctx context.Context, spec agent.Spec) (*agent.Process, error) {
 	if spec.Placement.Worker == "" {
 		return l.options.Local.Launch(ctx, spec)
@@ -102,27 +104,27 @@ func (l *Launcher) Launch(ctx context.Context, spec agent.Spec) (*agent.Process,
 }
 
 func (l *Launcher) find(ctx context.Context, want agent.Want) (*link, error) {
-	hub, err := l.hub(ctx)
+	b, err := l.ensureBroker(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return hub.find(ctx, want)
+	return b.find(ctx, want)
 }
 
-// Forget removes what is kept of a Session that has ended: here at once, and on
-// each worker as soon as that is online.
+// Forget removes the files of a Session that has ended. It does so at once on this machine,
+// and on each worker when that is next online.
 func (l *Launcher) Forget(session string) error {
 	return errors.Join(l.options.Local.Forget(session), l.options.Store.EndStays(context.Background(), session))
 }
 
-// Close lets go of the workers and the port.
+// Close disconnects the workers and frees the port.
 func (l *Launcher) Close() error {
 	l.mu.Lock()
-	hub := l.broker
+	b := l.broker
 	l.broker, l.closed = nil, true
 	l.mu.Unlock()
-	if hub == nil {
+	if b == nil {
 		return nil
 	}
-	return hub.close()
+	return b.close()
 }

@@ -17,9 +17,9 @@ import (
 	"amux/runtime/cluster/internal/tunnel"
 )
 
-// A link is the hub's hold on one worker process, from its greeting until it is
-// lost. It outlasts connections. Every launch belongs to one link and ends with
-// it, and no link is ever resumed, so nothing can start twice.
+// A link is the server's record of one worker process, from its greeting until it is lost. It
+// survives reconnections. Every launch belongs to one link and ends with it, and an ended link
+// is never resumed, so no launch can start twice.
 type link struct {
 	*account
 	id, worker string
@@ -28,34 +28,34 @@ type link struct {
 	slots      *semaphore.Weighted // first come, first served
 	tunnel     *tunnel.Tunnel
 	tools      *http.Transport
-	crowded    chan struct{} // nudges makeRoom
+	needRoom   chan struct{} // wakes makeRoom
 	log        zerolog.Logger
 
-	life    context.Context
-	end     context.CancelCauseFunc // the cause completes "the worker was lost: "
-	silence *time.Timer
+	life      context.Context
+	end       context.CancelCauseFunc // the cause completes "the worker was lost: "
+	lostTimer *time.Timer
 
 	picked int // when it was last chosen for Any; guarded by the broker
 
 	mu       sync.Mutex
 	greeted  bool // its first heartbeat has come
 	draining bool
-	launches map[string]*launch // those that wait for a slot too
+	launches map[string]*launch // including those that wait for a slot
 }
 
 func (a *account) openLink(hello greeting) (_ *link, err error) {
 	b := a.broker
 	l := &link{
 		account: a, id: rand.Text(), worker: a.worker.Name, agents: hello.Agents, capacity: max(1, hello.MaxAgents),
-		tools: &http.Transport{}, crowded: make(chan struct{}, 1), launches: map[string]*launch{},
+		tools: &http.Transport{}, needRoom: make(chan struct{}, 1), launches: map[string]*launch{},
 		log: b.Log.With().Str("worker", a.worker.Name).Logger(),
 	}
 	l.slots = semaphore.NewWeighted(int64(l.capacity))
-	if l.tunnel, err = tunnel.Open(l.id, tunnel.Hub, l.routes()); err != nil {
+	if l.tunnel, err = tunnel.Open(l.id, tunnel.Server, l.routes()); err != nil {
 		return nil, err
 	}
 	l.life, l.end = context.WithCancelCause(b.life)
-	l.silence = time.AfterFunc(b.pace.lost, func() { l.end(fmt.Errorf("nothing was heard of it for %v", b.pace.lost)) })
+	l.lostTimer = time.AfterFunc(b.timeouts.lost, func() { l.end(fmt.Errorf("nothing was heard of it for %v", b.timeouts.lost)) })
 	return l, nil
 }
 
@@ -63,44 +63,44 @@ var errDrained = errors.New("it has shut down")
 
 // run returns when the link has ended.
 func (l *link) run() {
-	var chores sync.WaitGroup
-	chores.Go(l.makeRoom)
-	chores.Go(l.forgetEnded)
+	var background sync.WaitGroup
+	background.Go(l.makeRoom)
+	background.Go(l.forgetEnded)
 	for l.life.Err() == nil {
 		if err := l.tunnel.Carry(l.life, l.js); errors.Is(err, tunnel.ErrBroken) {
 			l.end(err)
 		}
-		pause(l.life, l.broker.pace.beat, nil)
+		pause(l.life, l.broker.timeouts.beat, nil)
 	}
 	if cause := context.Cause(l.life); l.broker.life.Err() == nil && !errors.Is(cause, errDrained) {
 		l.log.Warn().AnErr("reason", cause).Msg("a worker was lost")
 	}
-	nudge(l.broker.changed)
-	l.silence.Stop()
+	notify(l.broker.changed)
+	l.lostTimer.Stop()
 	l.tunnel.Close()
 	l.tools.CloseIdleConnections()
-	chores.Wait()
+	background.Wait()
 }
 
-// heard takes a heartbeat, and reports whether the link goes on.
-func (l *link) heard(beat heartbeat) bool {
+// recordHeartbeat records a heartbeat, and reports whether the link is still alive.
+func (l *link) recordHeartbeat(beat heartbeat) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if !l.greeted {
 		l.log.Info().Msg("a worker has joined")
-		nudge(l.broker.changed)
+		notify(l.broker.changed)
 	}
 	l.greeted, l.draining = true, beat.Draining
 	if l.draining && len(l.launches) == 0 {
 		l.end(errDrained)
 	} else if l.draining {
-		nudge(l.crowded)
+		notify(l.needRoom)
 	}
-	l.silence.Reset(l.broker.pace.lost)
+	l.lostTimer.Reset(l.broker.timeouts.lost)
 	return l.life.Err() == nil
 }
 
-// A load is how a link stands at one moment.
+// A load is a snapshot of a link's state.
 type load struct {
 	online, draining bool
 	launches         int
@@ -123,26 +123,28 @@ func (l *link) load() load {
 func (l *link) connected() bool { return l.space.SubscriptionInterest(pingPrefix + l.id) }
 
 func (l *link) answersPing() bool {
-	ctx, cancel := context.WithTimeout(l.life, l.broker.pace.answer/2) // a rival is waiting for its own answer
+	ctx, cancel := context.WithTimeout(l.life, l.broker.timeouts.answer/2) // half, because another process is waiting to join as this worker
 	defer cancel()
 	_, err := l.conn.RequestWithContext(ctx, pingPrefix+l.id, nil)
 	return err == nil
 }
 
-// makeRoom stops idle Sessions while launches wait, or the worker wants to leave.
+// makeRoom stops the agents of idle Sessions while launches are waiting for a slot, or while
+// the worker is draining.
 func (l *link) makeRoom() {
-	for pause(l.life, l.broker.pace.beat, l.crowded) {
+	for pause(l.life, l.broker.timeouts.beat, l.needRoom) {
 		now := l.load()
 		if (now.draining || now.launches > l.capacity) && len(now.sessions) > 0 && l.broker.StopIdlest(now.sessions) {
-			nudge(l.crowded)
+			notify(l.needRoom)
 		}
 	}
 }
 
-// forgetEnded has the worker remove the Sessions that have ended, in whichever process and whenever.
+// forgetEnded tells the worker to remove the Sessions that have ended. It polls the store,
+// since any process may end a Session.
 func (l *link) forgetEnded() {
 	store := l.broker.Store
-	for pause(l.life, l.broker.pace.beat, nil) {
+	for pause(l.life, l.broker.timeouts.beat, nil) {
 		stays, err := store.EndedStays(l.life, l.worker)
 		for _, stay := range stays {
 			if l.delete(sessionPath+url.PathEscape(stay.Session)) == nil {
@@ -155,7 +157,7 @@ func (l *link) forgetEnded() {
 	}
 }
 
-// delete returns once the worker has done it, or is lost.
+// delete sends a DELETE request, and waits until the worker answers or is lost.
 func (l *link) delete(path string) error {
 	request, err := http.NewRequestWithContext(l.life, http.MethodDelete, tunnel.URL(path), nil)
 	if err != nil {

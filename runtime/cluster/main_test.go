@@ -27,22 +27,22 @@ func TestMain(m *testing.M) {
 }
 
 // testPace is quick to act and slow to give up, so that a loaded machine loses no worker.
-var testPace = pace{beat: 100 * time.Millisecond, answer: 10 * time.Second, lost: time.Minute, room: time.Minute}
+var testPace = timeouts{beat: 100 * time.Millisecond, answer: 10 * time.Second, lost: time.Minute, room: time.Minute}
 
-// A rig is a hub and the network that its workers dial it over.
+// A rig is a server and the network that its workers dial it over.
 type rig struct {
 	*testing.T
 	*Launcher
 	Roster
-	network *network.Network
-	pace    pace
+	network  *network.Network
+	timeouts timeouts
 }
 
-func newRig(t *testing.T, adjust ...func(*pace)) *rig {
+func newRig(t *testing.T, adjust ...func(*timeouts)) *rig {
 	t.Parallel()
-	r := &rig{T: t, network: network.New(t), pace: testPace}
+	r := &rig{T: t, network: network.New(t), timeouts: testPace}
 	for _, f := range adjust {
-		f(&r.pace)
+		f(&r.timeouts)
 	}
 	home := t.TempDir()
 	r.Roster = Roster{Home: home, Store: must(state.Open(t.Context(), home)), Config: Config{Listen: r.network.Hub, Advertise: r.network.Address}}
@@ -54,7 +54,7 @@ func newRig(t *testing.T, adjust ...func(*pace)) *rig {
 // process is one more amux in the rig's home.
 func (r *rig) process() *Launcher {
 	options := Options{Roster: r.Roster, Local: newMachine(), Version: "v1", StopIdlest: func([]string) bool { return false }, Log: r.log()}
-	l := newLauncher(r.Context(), options, r.pace)
+	l := newLauncher(r.Context(), options, r.timeouts)
 	r.Cleanup(func() {
 		if err := l.Close(); err != nil {
 			r.Error(err)
@@ -82,7 +82,7 @@ func (r *rig) run(options WorkerOptions) *hand {
 	done := make(chan error, 1)
 	h := &hand{machine: newMachine(), options: options, drain: drain, ended: sync.OnceValue(func() error { return <-done })}
 	options.Local = h.machine
-	go func() { done <- work(ctx, options, r.pace) }()
+	go func() { done <- work(ctx, options, r.timeouts) }()
 	r.Cleanup(func() { _ = h.ended() })
 	return h
 }

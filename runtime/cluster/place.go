@@ -13,13 +13,13 @@ import (
 	"amux/runtime/state"
 )
 
-// find returns the link that want should run on. A hub that has just started,
-// as that of `amux run` always has, gives its workers time to dial it.
+// find returns the link that want should run on. If the server has only just started, which is
+// always so for `amux run`, find waits for workers to connect.
 func (b *broker) find(ctx context.Context, want agent.Want) (*link, error) {
 	for {
-		mustering := time.Since(b.since) < b.pace.muster
-		l, err := b.choose(ctx, want, mustering)
-		if !mustering || !refusal.Is(err, refusal.WorkerOffline) {
+		startingUp := time.Since(b.since) < b.timeouts.startup
+		l, err := b.choose(ctx, want, startingUp)
+		if !startingUp || !refusal.Is(err, refusal.WorkerOffline) {
 			return l, err
 		}
 		if !pause(ctx, 20*time.Millisecond, nil) {
@@ -28,7 +28,7 @@ func (b *broker) find(ctx context.Context, want agent.Want) (*link, error) {
 	}
 }
 
-func (b *broker) choose(ctx context.Context, want agent.Want, mustering bool) (*link, error) {
+func (b *broker) choose(ctx context.Context, want agent.Want, startingUp bool) (*link, error) {
 	workers, err := b.Store.Workers(ctx)
 	if err != nil {
 		return nil, err
@@ -40,8 +40,8 @@ func (b *broker) choose(ctx context.Context, want agent.Want, mustering bool) (*
 	if err != nil {
 		return nil, err
 	}
-	// A Session stays with its conversation, if it can.
-	if l, err := b.named(workers, holder, want.Agent); err == nil || mustering && refusal.Is(err, refusal.WorkerOffline) {
+	// Prefer the worker that last ran the Session, because it has the agent's conversation.
+	if l, err := b.named(workers, holder, want.Agent); err == nil || startingUp && refusal.Is(err, refusal.WorkerOffline) {
 		return l, err
 	}
 	if len(workers) == 0 {
@@ -52,7 +52,7 @@ func (b *broker) choose(ctx context.Context, want agent.Want, mustering bool) (*
 	for _, w := range workers {
 		if l, err := b.named(workers, w.Name, want.Agent); err == nil {
 			able = append(able, l)
-		} else if refusal.Is(err, refusal.NoAgent) && !mustering {
+		} else if refusal.Is(err, refusal.NoAgent) && !startingUp {
 			reason = refusal.New(refusal.NoAgent, "no worker that is online has %s; add it under agents in a worker's config.yaml", describe(want.Agent))
 		}
 	}
@@ -96,8 +96,8 @@ func (b *broker) linkOf(w state.Worker) *link {
 	return nil
 }
 
-// leastBusy goes by the share of its slots that a worker has in use. One that
-// has no connection may be dead, so it comes last. Equals take turns.
+// leastBusy returns the link with the smallest share of its slots in use. A worker with no
+// connection may be dead, so it comes last. Ties go to the one picked least recently.
 func (b *broker) leastBusy(links []*link) *link {
 	away, busy := map[*link]int{}, map[*link]float64{}
 	for _, l := range links {

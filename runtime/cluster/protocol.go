@@ -12,15 +12,16 @@ import (
 	"amux/runtime/cluster/internal/snapshot"
 )
 
-// protocol numbers all that this file describes. Whatever else changes, a
-// greeting keeps its subject, Protocol and Version, and its answer Refusal.
+// protocol is the version of everything in this file. So that a mismatch can be reported, no
+// version may change the greeting's subject, its Protocol and Version fields, or the answer's
+// Refusal field.
 const protocol = 1
 
 // The NATS subjects outside the tunnel. Each worker has its own, in its own account.
 const (
 	joinSubject = "rpc.join" // greeting -> answer
 	beatSubject = "rpc.beat" // heartbeat -> answer
-	pingPrefix  = "ping."    // and a link's id: the hub asks whether its worker is still there
+	pingPrefix  = "ping."    // and a link's id: the server asks whether its worker is still there
 	workerInbox = "_INBOX_worker"
 )
 
@@ -28,22 +29,22 @@ const (
 const (
 	launchPath   = "/launches/"  // on the worker. POST: an order, then stdin -> started, then stdout. DELETE: wait for its end
 	sessionPath  = "/sessions/"  // on the worker. DELETE: forget it
-	snapshotPath = "/snapshots/" // on the hub. GET: that launch's files
-	toolsPath    = "/tools/"     // on the hub: MCP, for that launch
-	// exitTrailer follows an agent's output, and says why that has ended.
+	snapshotPath = "/snapshots/" // on the server. GET: that launch's files
+	toolsPath    = "/tools/"     // on the server: MCP, for that launch
+	// exitTrailer is the HTTP trailer that says why an agent's output ended.
 	exitTrailer = "Amux-Exit"
 )
 
-// A pace is how long the two ends wait for each other.
-type pace struct {
-	beat   time.Duration // between heartbeats, and at most between attempts to connect
-	answer time.Duration // for a connection, or an answer on it
-	lost   time.Duration // without a heartbeat, before either end gives the other up
-	muster time.Duration // for workers to find a hub that has just started
-	room   time.Duration // for a Session, until a full worker has room
+// timeouts say how long the two ends wait for each other.
+type timeouts struct {
+	beat    time.Duration // between heartbeats, and at most between attempts to connect
+	answer  time.Duration // for a connection, or an answer on it
+	lost    time.Duration // without a heartbeat, before either end gives the other up
+	startup time.Duration // for workers to find a server that has just started
+	room    time.Duration // for a Session, until a full worker has room
 }
 
-var usualPace = pace{beat: time.Second, answer: 3 * time.Second, lost: 12 * time.Second, muster: 5 * time.Second, room: 10 * time.Second}
+var defaultTimeouts = timeouts{beat: time.Second, answer: 3 * time.Second, lost: 12 * time.Second, startup: 5 * time.Second, room: 10 * time.Second}
 
 // A greeting asks for a link.
 type greeting struct {
@@ -58,24 +59,26 @@ type heartbeat struct {
 	Draining bool
 }
 
-// An answer names the worker's link. With neither field, it has none.
+// An answer is the reply to a greeting or a heartbeat. If both fields are empty, the worker
+// has no link.
 type answer struct {
 	Link    string         `json:",omitempty"`
 	Refusal *refusal.Error `json:",omitempty"`
 }
 
-// An order is a Spec with a hash in place of its files.
-type order struct {
+// A launchRequest is a Spec with a hash in place of its files.
+type launchRequest struct {
 	Spec     agent.Spec
 	Snapshot snapshot.Hash
 }
 
-type started struct {
+type launchReply struct {
 	Setup   agent.Setup
 	Refusal *refusal.Error `json:",omitempty"`
 }
 
-// maxHeadBytes bounds an order and its answer. Both hold the expert's instructions.
+// maxHeadBytes limits a launchRequest and its launchReply. Both hold the expert's
+// instructions.
 const maxHeadBytes = 64 << 20
 
 // readHead decodes the JSON value that begins a stream, and returns the rest.
@@ -85,10 +88,11 @@ func readHead(stream io.Reader, into any) (io.Reader, error) {
 	return io.MultiReader(decoder.Buffered(), stream), err
 }
 
-// errLinkEnded is the cause of whatever a link takes with it.
+// errLinkEnded is the error of anything that stops because its link has ended.
 var errLinkEnded = errors.New("the link has ended")
 
-// pause waits, and reports whether ctx is still live.
+// pause sleeps until wait has passed, wake is signalled or ctx ends. It reports whether ctx is
+// still live.
 func pause(ctx context.Context, wait time.Duration, wake <-chan struct{}) bool {
 	select {
 	case <-time.After(wait):
@@ -98,8 +102,9 @@ func pause(ctx context.Context, wait time.Duration, wake <-chan struct{}) bool {
 	return ctx.Err() == nil
 }
 
-// nudge ends the pause, now or next, that listens on wake. Its capacity must be 1.
-func nudge(wake chan<- struct{}) {
+// notify signals wake without blocking, which ends the current or the next pause on it. wake
+// must have a capacity of 1.
+func notify(wake chan<- struct{}) {
 	select {
 	case wake <- struct{}{}:
 	default:

@@ -71,7 +71,7 @@ func TestCutsLoseRepeatAndReorderNothing(t *testing.T) {
 }
 
 func TestAConnectionThatFallsSilentIsReplaced(t *testing.T) {
-	r := newRig(t, func(p *pace) { p.answer = 2 * time.Second })
+	r := newRig(t, func(p *timeouts) { p.answer = 2 * time.Second })
 	r.join("far")
 	process := r.start(task("far"))
 	r.network.Mute()
@@ -79,7 +79,7 @@ func TestAConnectionThatFallsSilentIsReplaced(t *testing.T) {
 }
 
 func TestALongBreakLosesTheWorkerAndRunsNothingAgain(t *testing.T) {
-	r := newRig(t, func(p *pace) { p.lost = 3 * time.Second })
+	r := newRig(t, func(p *timeouts) { p.lost = 3 * time.Second })
 	far := r.join("far", func(o *WorkerOptions) { o.MaxAgents = 2 })
 	process := r.start(task("far"))
 	r.network.SetDown(true)
@@ -88,7 +88,7 @@ func TestALongBreakLosesTheWorkerAndRunsNothingAgain(t *testing.T) {
 		go func() { outcomes <- refusal.From(failure(r.Launch(t.Context(), task("far")))).Code }()
 	}
 	refused(t, failure(io.ReadAll(process)), refusal.WorkerLost, "nothing was heard")
-	// One was sent, for all that the hub knows. The other never had a slot.
+	// One was sent, for all that the server knows. The other never had a slot.
 	got := map[refusal.Code]bool{<-outcomes: true, <-outcomes: true}
 	equal(t, got[refusal.WorkerLost] && got[refusal.WorkerOffline], true)
 	r.awaitListed("far", false)
@@ -100,12 +100,12 @@ func TestALongBreakLosesTheWorkerAndRunsNothingAgain(t *testing.T) {
 	equal(t, len(far.now().specs), 2)
 }
 
-func TestAHubRestartEndsTheAgentsAndKeepsTheWorkers(t *testing.T) {
-	r := newRig(t, func(p *pace) { p.muster = time.Minute })
+func TestAServerRestartEndsTheAgentsAndKeepsTheWorkers(t *testing.T) {
+	r := newRig(t, func(p *timeouts) { p.startup = time.Minute })
 	far := r.join("far")
 	process := r.start(task("far"))
 	equal(t, r.Close(), nil)
-	refused(t, failure(io.ReadAll(process)), refusal.WorkerLost, "the hub is stopping")
+	refused(t, failure(io.ReadAll(process)), refusal.WorkerLost, "the server is stopping")
 	r.Launcher = r.process()
 	r.echoes(r.start(task("far")))
 	equal(t, len(far.now().specs), 2)
@@ -137,6 +137,6 @@ func TestJoiningIsRefusedToATwinAndToAnotherVersion(t *testing.T) {
 	refused(t, r.run(far.options).ended(), refusal.AlreadyExists, "already online")
 	newer := far.options
 	newer.Version = "v2"
-	refused(t, r.run(newer).ended(), refusal.Incompatible, "amux v2 (protocol 1) and its hub amux v1")
+	refused(t, r.run(newer).ended(), refusal.Incompatible, "amux v2 (protocol 1) and its server amux v1")
 	r.echoes(process)
 }

@@ -16,8 +16,8 @@ import (
 // Any asks for the least busy worker. No worker has that name.
 const Any = "any"
 
-// A Roster is the workers that may join a home's hub. Any process may change
-// it, and a running hub follows.
+// A Roster is the workers that may join a home's server. Any process may change
+// it, and a running server follows.
 type Roster struct {
 	Home   string
 	Config Config
@@ -30,10 +30,11 @@ type Status struct {
 	Online bool   `json:"online"`
 }
 
-// Add enrols a worker and returns its join token, which cannot be had again.
+// Add enrols a worker and returns its join token. The token is not stored, so it cannot be
+// shown again.
 func (r Roster) Add(ctx context.Context, name skills.Name) (string, error) {
 	if r.Config.Listen == "" {
-		return "", refusal.New(refusal.InvalidRequest, "workers have no hub to join; %s", r.howToListen())
+		return "", refusal.New(refusal.InvalidRequest, "workers have no server to join; %s", r.howToListen())
 	}
 	if name == Any {
 		return "", refusal.New(refusal.InvalidRequest, "%q stands for the least busy worker; choose another name", Any)
@@ -51,7 +52,7 @@ func (r Roster) Add(ctx context.Context, name skills.Name) (string, error) {
 	return t.encode()
 }
 
-// Revoke makes a worker's token useless. A running hub cuts the worker off.
+// Revoke makes a worker's token useless. A running server cuts the worker off.
 func (r Roster) Revoke(ctx context.Context, name string) error {
 	deleted, err := r.Store.DeleteWorker(ctx, name)
 	if err == nil && !deleted {
@@ -62,7 +63,7 @@ func (r Roster) Revoke(ctx context.Context, name string) error {
 
 // List returns every worker, by name.
 func (r Roster) List(ctx context.Context) ([]Status, error) {
-	running := r.hubIsRunning()
+	running := r.serverIsRunning()
 	workers, err := r.Store.Workers(ctx)
 	list := []Status{}
 	for _, w := range workers {
@@ -79,11 +80,11 @@ func (r Roster) key(ctx context.Context) (ed25519.PrivateKey, error) {
 	return ed25519.NewKeyFromSeed(seed), nil
 }
 
-// hubLock is held by the hub for as long as it lives.
-func (r Roster) hubLock() *flock.Flock { return flock.New(filepath.Join(r.Home, "cluster.lock")) }
+// serverLock is held by the server for as long as it lives.
+func (r Roster) serverLock() *flock.Flock { return flock.New(filepath.Join(r.Home, "cluster.lock")) }
 
-func (r Roster) hubIsRunning() bool {
-	lock := r.hubLock()
+func (r Roster) serverIsRunning() bool {
+	lock := r.serverLock()
 	defer lock.Close()
 	free, err := lock.TryRLock()
 	return !free && err == nil

@@ -13,7 +13,8 @@ import (
 	"amux/runtime/cluster/internal/snapshot"
 )
 
-// routes are all that a worker can ask of the hub, and each is about a launch of this link.
+// routes returns the handler for the worker's requests. Each request must name a launch of
+// this link.
 func (l *link) routes() http.Handler {
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET "+snapshotPath+"{launch}", l.serveSnapshot)
@@ -37,8 +38,8 @@ func (l *link) serveSnapshot(w http.ResponseWriter, request *http.Request) {
 	http.NotFound(w, request)
 }
 
-// serveTools passes on a call that bears this launch's own credential. Whether
-// that has any authority is for the tool server to say.
+// serveTools forwards a tool call if it carries this launch's own credential. The tool server
+// decides what that credential may do.
 func (l *link) serveTools(w http.ResponseWriter, request *http.Request) {
 	p, presented := l.launchOf(request), request.Header.Get("Authorization")
 	if p == nil || p.tools == nil || subtle.ConstantTimeCompare([]byte(presented), []byte("Bearer "+p.tools.Token)) != 1 {

@@ -22,15 +22,15 @@ type token struct {
 	Address string            `json:"address"`
 	Name    string            `json:"name"`
 	Secret  string            `json:"secret"`
-	Pin     ed25519.PublicKey `json:"pin"` // the key in the hub's certificate
+	Pin     ed25519.PublicKey `json:"pin"` // the key in the server's certificate
 }
 
 const tokenFormat = "1"
 
 var tokenShape = regexp.MustCompile(`^(amux(\d+)\.(.*))\.([0-9a-f]{8})$`)
 
-// encode gives amux1.PAYLOAD.CHECKSUM. The checksum tells a token that was
-// copied badly from one that the hub does not know.
+// encode returns amux1.PAYLOAD.CHECKSUM. The checksum tells a badly copied token apart from
+// one that the server does not know.
 func (t token) encode() (string, error) {
 	payload, err := json.Marshal(t)
 	body := "amux" + tokenFormat + "." + base64.RawURLEncoding.EncodeToString(payload)
@@ -41,7 +41,8 @@ func checksum(text string) string { return fmt.Sprintf("%08x", crc32.ChecksumIEE
 
 var errMangledToken = errors.New("the join token is damaged or incomplete; copy the whole line that `amux worker add` printed")
 
-// parseToken ignores white space, which terminals and files add. Its errors quote nothing.
+// parseToken ignores white space, which terminals and files add. Its errors never quote the
+// token.
 func parseToken(text string) (t token, err error) {
 	parts := tokenShape.FindStringSubmatch(strings.Join(strings.Fields(strings.TrimPrefix(text, "\ufeff")), ""))
 	if parts == nil || checksum(parts[1]) != parts[4] {
@@ -57,29 +58,29 @@ func parseToken(text string) (t token, err error) {
 	return t, nil
 }
 
-// digest is what the hub keeps of a secret. It also names the worker's account.
+// digest is what the server keeps of a secret. It also names the worker's account.
 func digest(secret string) string {
 	sum := sha256.Sum256([]byte(secret))
 	return hex.EncodeToString(sum[:])
 }
 
-var errWrongHub = errors.New("its certificate is not the one that the join token pins")
+var errWrongServer = errors.New("its certificate is not the one that the join token pins")
 
 // clientTLS trusts the pinned key and nothing else: no authority, name or date.
 func (t token) clientTLS() *tls.Config {
 	return &tls.Config{
 		MinVersion:         tls.VersionTLS13,
-		InsecureSkipVerify: true, // the handshake still proves that the hub holds the certificate's key
+		InsecureSkipVerify: true, // the handshake still proves that the server holds the certificate's key
 		VerifyConnection: func(state tls.ConnectionState) error {
 			if !t.Pin.Equal(state.PeerCertificates[0].PublicKey) {
-				return errWrongHub
+				return errWrongServer
 			}
 			return nil
 		},
 	}
 }
 
-// serverTLS signs a certificate that is only a carrier for the key.
+// serverTLS makes a self-signed certificate. Workers check only its key.
 func serverTLS(key ed25519.PrivateKey) (*tls.Config, error) {
 	template := &x509.Certificate{NotBefore: time.Now(), NotAfter: time.Now().AddDate(10, 0, 0)}
 	certificate, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)

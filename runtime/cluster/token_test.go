@@ -38,23 +38,23 @@ func TestANewerTokenIsNamedAsSuch(t *testing.T) {
 
 func TestConfig(t *testing.T) {
 	for config, fault := range map[Config]string{
-		{}:                    "",
-		{Listen: ":7422"}:     "",
-		{Listen: "[::1]:1"}:   "",
-		{Listen: "7422"}:      "cluster.listen",
-		{Listen: "hub:0"}:     "cluster.listen",
-		{Listen: "hub:99999"}: "cluster.listen",
-		{Advertise: "hub:1"}:  "cluster.listen",
+		{}:                     "",
+		{Listen: ":7422"}:      "",
+		{Listen: "[::1]:1"}:    "",
+		{Listen: "7422"}:       "cluster.listen",
+		{Listen: "host:0"}:     "cluster.listen",
+		{Listen: "host:99999"}: "cluster.listen",
+		{Advertise: "host:1"}:  "cluster.listen",
 
-		{Listen: ":1", Advertise: "hub"}:       "cluster.advertise",
+		{Listen: ":1", Advertise: "host"}:      "cluster.advertise",
 		{Listen: ":1", Advertise: "0.0.0.0:1"}: "cluster.advertise",
 	} {
 		if err := config.Validate(); (err == nil) != (fault == "") || err != nil && !strings.HasPrefix(err.Error(), fault) {
 			t.Errorf("%+v: %v", config, err)
 		}
 	}
-	equal(t, Config{Listen: "hub:1"}.Address(), "hub:1")
-	equal(t, Config{Listen: ":1", Advertise: "hub:2"}.Address(), "hub:2")
+	equal(t, Config{Listen: "host:1"}.Address(), "host:1")
+	equal(t, Config{Listen: ":1", Advertise: "host:2"}.Address(), "host:2")
 
 	host, port, _ := splitAddress(Config{Listen: "0.0.0.0:7422"}.Address())
 	equal(t, port, 7422)

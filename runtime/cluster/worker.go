@@ -19,7 +19,7 @@ import (
 	"amux/runtime/cluster/internal/tunnel"
 )
 
-// WorkerOptions are what a worker is made of.
+// WorkerOptions configure a worker.
 type WorkerOptions struct {
 	Token     string
 	Home      string
@@ -30,23 +30,25 @@ type WorkerOptions struct {
 	Log       zerolog.Logger
 }
 
-// Work runs agents for the hub that the token names, and waits for that hub
-// whenever it is away. When ctx ends it drains: it takes no more launches, and
-// returns once the running ones are over. It fails only if the hub refuses it.
-func Work(ctx context.Context, options WorkerOptions) error { return work(ctx, options, usualPace) }
+// Work runs agents for the server that the token names, and reconnects whenever that server is
+// unreachable. When ctx ends it drains: it takes no more launches, and returns once the
+// running ones are over. It fails only if the server refuses it.
+func Work(ctx context.Context, options WorkerOptions) error {
+	return work(ctx, options, defaultTimeouts)
+}
 
 type worker struct {
 	WorkerOptions
-	pace  pace
-	token token
-	hello greeting
-	retry *backoff.ExponentialBackOff
-	away  bool // the log has said that the hub cannot be reached
+	timeouts timeouts
+	token    token
+	hello    greeting
+	retry    *backoff.ExponentialBackOff
+	away     bool // the log has said that the server cannot be reached
 }
 
-func work(ctx context.Context, options WorkerOptions, pace pace) (err error) {
-	w := &worker{WorkerOptions: options, pace: pace}
-	w.retry = &backoff.ExponentialBackOff{InitialInterval: pace.beat / 50, MaxInterval: pace.beat * 2 / 3, Multiplier: 2, RandomizationFactor: 0.5}
+func work(ctx context.Context, options WorkerOptions, timeouts timeouts) (err error) {
+	w := &worker{WorkerOptions: options, timeouts: timeouts}
+	w.retry = &backoff.ExponentialBackOff{InitialInterval: timeouts.beat / 50, MaxInterval: timeouts.beat * 2 / 3, Multiplier: 2, RandomizationFactor: 0.5}
 	if w.token, err = parseToken(options.Token); err != nil {
 		return err
 	}
@@ -61,7 +63,7 @@ func work(ctx context.Context, options WorkerOptions, pace pace) (err error) {
 		if refused, ok := errors.AsType[*refusal.Error](err); ok {
 			return refused
 		}
-		w.rest(ctx, err)
+		w.backOff(ctx, err)
 	}
 	return nil
 }
@@ -81,37 +83,37 @@ func (w *worker) greeting(ctx context.Context) (greeting, error) {
 		return hello, faults[0]
 	}
 	for _, err := range faults {
-		w.Log.Warn().Err(err).Msg("an agent is not offered to the hub")
+		w.Log.Warn().Err(err).Msg("an agent is not offered to the server")
 	}
 	return hello, nil
 }
 
-// rest waits before the next attempt to reach the hub.
-func (w *worker) rest(ctx context.Context, failure error) {
+// backOff waits before the next attempt to reach the server.
+func (w *worker) backOff(ctx context.Context, failure error) {
 	if failure != nil && !w.away && ctx.Err() == nil {
 		w.away = true
-		w.Log.Warn().Err(failure).Str("hub", w.token.Address).Msg("cannot reach the hub, and will keep trying")
+		w.Log.Warn().Err(failure).Str("server", w.token.Address).Msg("cannot reach the server, and will keep trying")
 	}
 	pause(ctx, w.retry.NextBackOff(), nil)
 }
 
-// dial connects once. An error that trying again cannot mend is a refusal.
+// dial connects once. It returns a refusal if retrying cannot help.
 func (w *worker) dial(options ...nats.Option) (*nats.Conn, error) {
 	conn, err := nats.Connect("tls://"+w.token.Address, append(options,
 		nats.Secure(w.token.clientTLS()), nats.UserInfo(w.token.Name, w.token.Secret), nats.CustomInboxPrefix(workerInbox),
-		nats.NoReconnect(), nats.Timeout(w.pace.answer), nats.FlusherTimeout(w.pace.answer), logErrors(w.Log))...)
+		nats.NoReconnect(), nats.Timeout(w.timeouts.answer), nats.FlusherTimeout(w.timeouts.answer), logErrors(w.Log))...)
 	switch {
 	case errors.Is(err, nats.ErrAuthorization):
 		return nil, refusal.New(refusal.NotAuthorized,
-			"the hub at %s does not accept the join token of %q, which was probably revoked; get a new one there with `amux worker add`", w.token.Address, w.token.Name)
-	case errors.Is(err, errWrongHub):
+			"the server at %s does not accept the join token of %q, which was probably revoked; get a new one there with `amux worker add`", w.token.Address, w.token.Name)
+	case errors.Is(err, errWrongServer):
 		return nil, refusal.New(refusal.NotAuthorized,
-			"the server at %s is not this worker's hub: %v; get a token from that hub with `amux worker add`", w.token.Address, errWrongHub)
+			"the server at %s is not this worker's server: %v; get a token from that server with `amux worker add`", w.token.Address, errWrongServer)
 	}
 	return conn, err
 }
 
-// logErrors shows why the server denied something, which otherwise looks like a timeout.
+// logErrors shows why the broker denied something, which otherwise looks like a timeout.
 func logErrors(log zerolog.Logger) nats.Option {
 	return nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
 		if errors.Is(err, nats.ErrPermissionViolation) {
@@ -122,13 +124,13 @@ func logErrors(log zerolog.Logger) nats.Option {
 	})
 }
 
-// ask returns the link that the hub names, or errLinkEnded.
+// ask returns the link that the server names, or errLinkEnded.
 func (w *worker) ask(ctx context.Context, conn *nats.Conn, subject string, question any) (string, error) {
 	data, err := json.Marshal(question)
 	if err != nil {
 		return "", err
 	}
-	ctx, cancel := context.WithTimeout(ctx, w.pace.answer)
+	ctx, cancel := context.WithTimeout(ctx, w.timeouts.answer)
 	defer cancel()
 	message, err := conn.RequestWithContext(ctx, subject, data)
 	if err != nil {
@@ -155,31 +157,31 @@ func (w *worker) join(ctx context.Context) (link string, err error) {
 	return w.ask(ctx, conn, joinSubject, w.hello)
 }
 
-// serve keeps a link up through any number of connections. When the link ends,
-// so do its agents: the hub has given them up, or soon will.
+// serve keeps a link alive across reconnections. When the link ends, serve ends its agents,
+// because the server has given up on them or soon will.
 func (w *worker) serve(drain context.Context, link string) error {
 	h, err := openHost(w.WorkerOptions, link)
 	if err != nil {
-		return refusal.From(fmt.Errorf("relay the hub's tools on loopback: %w", err))
+		return refusal.From(fmt.Errorf("relay the server's tools on loopback: %w", err))
 	}
 	defer h.close()
 	life, end := context.WithCancel(context.WithoutCancel(drain))
 	defer end()
-	silence := time.AfterFunc(w.pace.lost, end)
-	defer silence.Stop()
+	lostTimer := time.AfterFunc(w.timeouts.lost, end)
+	defer lostTimer.Stop()
 	defer context.AfterFunc(drain, func() { w.Log.Info().Msg("draining; signal again to end the agents now") })()
 
 	announce := true
 	heard := func() {
-		silence.Reset(w.pace.lost)
+		lostTimer.Reset(w.timeouts.lost)
 		w.retry.Reset()
 		if announce || w.away {
-			w.Log.Info().Str("hub", w.token.Address).Str("worker", w.token.Name).Msg("online")
+			w.Log.Info().Str("server", w.token.Address).Str("worker", w.token.Name).Msg("online")
 		}
 		announce, w.away = false, false
 	}
 	for life.Err() == nil {
-		err := w.attend(life, drain, h, heard)
+		err := w.runConnection(life, drain, h, heard)
 		_, refused := errors.AsType[*refusal.Error](err)
 		switch {
 		case refused:
@@ -187,17 +189,17 @@ func (w *worker) serve(drain context.Context, link string) error {
 		case errors.Is(err, errLinkEnded), errors.Is(err, tunnel.ErrBroken), drain.Err() != nil && h.idle():
 			end()
 		default:
-			w.rest(life, err)
+			w.backOff(life, err)
 		}
 	}
 	if !h.idle() {
-		w.Log.Warn().Msg("the hub was lost or restarted, so its agents are ended")
+		w.Log.Warn().Msg("the server was lost or restarted, so its agents are ended")
 	}
 	return nil
 }
 
-// attend carries the tunnel and the heartbeats over one connection, until that fails.
-func (w *worker) attend(ctx, drain context.Context, h *host, heard func()) error {
+// runConnection carries the tunnel and the heartbeats over one connection, until that fails.
+func (w *worker) runConnection(ctx, drain context.Context, h *host, heard func()) error {
 	ctx, cut := context.WithCancel(ctx)
 	defer cut()
 	conn, err := w.dial(nats.ClosedHandler(func(*nats.Conn) { cut() }))
@@ -227,8 +229,8 @@ func (w *worker) attend(ctx, drain context.Context, h *host, heard func()) error
 	group.Go(func() error { return h.tunnel.Carry(ctx, js) })
 	group.Go(func() (err error) {
 		draining := make(chan struct{}, 1)
-		defer context.AfterFunc(drain, func() { nudge(draining) })()
-		for err == nil && pause(ctx, w.pace.beat, draining) {
+		defer context.AfterFunc(drain, func() { notify(draining) })()
+		for err == nil && pause(ctx, w.timeouts.beat, draining) {
 			err = beat(ctx)
 		}
 		return err

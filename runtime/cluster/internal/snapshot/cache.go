@@ -14,15 +14,16 @@ import (
 	"amux/skills"
 )
 
-// A Cache is a folder of archives. Every use is verified, so nothing in it is
-// trusted, none of it need be synced, and any of it may be removed at any time.
+// A Cache is a folder of archives. Each archive is checked against its hash on every use, so
+// the folder needs no fsync, and any file in it may be removed at any time.
 type Cache struct {
 	Dir   string
 	Limit int64 // bytes; those least recently used go first
 	Log   zerolog.Logger
 }
 
-// Get returns the files with this hash. If it has no sound copy, fetch writes one.
+// Get returns the files with this hash. If the cache has no valid copy, it calls fetch to
+// write one.
 func (c Cache) Get(hash Hash, fetch func(io.Writer) error) (skills.Files, error) {
 	path := filepath.Join(c.Dir, hash.String()+".tar")
 	files, err := load(path, hash)

@@ -18,8 +18,8 @@ const (
 	maxChunk   = 16 << 10
 	maxFrame   = 128 << 10
 	laneFrames = 32 // sent and not yet acknowledged
-	// numberHeader counts a lane's frames from 1. The reader goes by it, and not
-	// by the server's deduplication, which forgets after a while.
+	// numberHeader numbers a lane's frames from 1. The reader uses it to drop duplicates, because
+	// JetStream's own deduplication only covers a time window.
 	numberHeader = "Amux-Frame"
 	// errLaneFull is JetStream's code for a message that a stream's limits refuse.
 	errLaneFull jetstream.ErrorCode = 10077
@@ -123,8 +123,8 @@ func (p *pipe) gather(ctx context.Context) error {
 	return nil
 }
 
-// receive makes its consumer anew, so that it begins at the oldest frame that
-// is not acknowledged, whatever was on its way when the last connection broke.
+// receive creates a new consumer each time, so that it starts at the oldest unacknowledged
+// frame, even if frames were in flight when the last connection broke.
 func (p *pipe) receive(ctx context.Context, js jetstream.JetStream) error {
 	stream := string(p.in.writer)
 	if err := js.DeleteConsumer(ctx, stream, p.in.reader()); err != nil && !errors.Is(err, jetstream.ErrConsumerNotFound) {
@@ -153,7 +153,7 @@ func (p *pipe) receive(ctx context.Context, js jetstream.JetStream) error {
 	}
 }
 
-// take passes on the next frame, and drops one that it has seen.
+// take passes on the next frame, and drops a duplicate.
 func (p *pipe) take(ctx context.Context, label string, data []byte) error {
 	number, err := strconv.ParseUint(label, 10, 64)
 	if err != nil || number > p.received+1 {

@@ -1,4 +1,4 @@
-// Package tunnel lets the hub and one worker make HTTP requests of each other
+// Package tunnel lets the server and one worker make HTTP requests of each other
 // over a connection that may break. JetStream makes a byte stream that loses,
 // repeats and reorders nothing; HTTP/2 on top of it keeps requests apart, with
 // flow control and cancellation for each. No request is ever sent twice.
@@ -22,7 +22,7 @@ type Side string
 
 // The two ends.
 const (
-	Hub    Side = "hub"
+	Server Side = "hub" // the value is part of the protocol
 	Worker Side = "worker"
 )
 
@@ -35,15 +35,16 @@ var WorkerSubjects = []string{
 // ErrBroken says that a tunnel is of no more use, over any connection.
 var ErrBroken = errors.New("the tunnel is broken")
 
-// Prepare gives an account the empty streams of a new tunnel, in place of its last one's.
+// Prepare creates empty streams for a new tunnel in an account, and replaces those of its
+// previous tunnel.
 func Prepare(ctx context.Context, js jetstream.JetStream) error {
-	for _, side := range []Side{Hub, Worker} {
+	for _, side := range []Side{Server, Worker} {
 		if err := js.DeleteStream(ctx, string(side)); err != nil && !errors.Is(err, jetstream.ErrStreamNotFound) {
 			return err
 		}
 		_, err := js.CreateStream(ctx, jetstream.StreamConfig{
 			Name: string(side), Subjects: []string{string(side) + ".>"},
-			// No agent outlives the hub, so its words need not, and they stay off the disk.
+			// Frames are kept in memory only, because no agent outlives the server.
 			Storage: jetstream.MemoryStorage,
 			// A frame stays until it is acknowledged, and a full lane pushes back.
 			Retention: jetstream.WorkQueuePolicy, Discard: jetstream.DiscardNew, DiscardNewPerSubject: true,
@@ -67,8 +68,8 @@ type Tunnel struct {
 
 // Open makes one end of the tunnel called id. The caller must Close it.
 func Open(id string, side Side, handler http.Handler) (*Tunnel, error) {
-	peer := Hub
-	if side == Hub {
+	peer := Server
+	if side == Server {
 		peer = Worker
 	}
 	t := &Tunnel{
