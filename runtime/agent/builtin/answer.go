@@ -3,20 +3,32 @@ package builtin
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/coder/acp-go-sdk"
 	"github.com/google/uuid"
-	"github.com/sashabaranov/go-openai"
+
+	"amux/runtime/agent/internal/wire"
 )
 
 // An answer is one response of the model, put together from its chunks.
 type answer struct {
-	text, reasoning strings.Builder
-	calls           []*call
-	finish          openai.FinishReason
+	say    func(string) // gets the text that the user may see
+	filter thinkFilter
+
+	text   strings.Builder
+	calls  []*call
+	extra  streamedFields
+	items  []fields
+	finish string
+	usage  wire.Usage
+
+	fromOllama bool
+	kept       int // bytes besides text
+	pending    int // bytes streamed for an item that is not complete yet
 }
 
 // A call is a tool call as the model wrote it.
@@ -27,45 +39,93 @@ type call struct {
 
 	index   *int // how the stream refers to it, if it does
 	givenID string
+	extra   streamedFields
 }
 
-// add takes in a chunk and returns its text.
-func (a *answer) add(chunk openai.ChatCompletionStreamChoice) string {
-	text := chunk.Delta.Content + chunk.Delta.Refusal
+// A callPiece is the part of a tool call that one chunk holds.
+type callPiece struct {
+	index *int
+	id    string
+	function
+	extra fields
+}
+
+func (a *answer) size() int { return a.text.Len() + a.kept + a.pending }
+
+func (a *answer) write(text string) {
 	a.text.WriteString(text)
-	a.reasoning.WriteString(chunk.Delta.ReasoningContent)
-	if chunk.FinishReason != openai.FinishReasonNull {
-		a.finish = cmp.Or(chunk.FinishReason, a.finish)
+	if visible := a.filter.visible(text); visible != "" {
+		a.say(visible)
 	}
-	for _, piece := range chunk.Delta.ToolCalls {
-		c := a.continuedBy(piece)
-		if c == nil {
-			c = &call{id: piece.ID, index: piece.Index, givenID: piece.ID}
-			if c.id == "" || slices.ContainsFunc(a.calls, func(other *call) bool { return other.id == c.id }) {
-				c.id = "call_" + uuid.NewString()[:8]
-			}
-			a.calls = append(a.calls, c)
+}
+
+func (a *answer) addFields(pieces fields) {
+	if a.extra == nil {
+		a.extra = streamedFields{}
+	}
+	a.extra.add(pieces)
+	for _, piece := range pieces {
+		if string(piece) != "null" {
+			a.kept += max(len(piece)-len(`""`), 0)
 		}
-		c.name = cmp.Or(c.name, piece.Function.Name)
-		c.arguments.WriteString(piece.Function.Arguments)
 	}
-	return text
+}
+
+func (a *answer) addCall(piece callPiece) {
+	c := a.continuedBy(piece)
+	if c == nil {
+		c = &call{id: piece.id, index: piece.index, givenID: piece.id, extra: streamedFields{}}
+		if c.id == "" || slices.ContainsFunc(a.calls, func(other *call) bool { return other.id == c.id }) {
+			c.id = "call_" + uuid.NewString()[:8]
+		}
+		a.calls, a.kept = append(a.calls, c), a.kept+callOverhead
+	}
+	c.name = cmp.Or(c.name, piece.Name)
+	c.arguments.WriteString(piece.Arguments)
+	c.extra.add(piece.extra)
+	a.kept += len(piece.id) + len(piece.Name) + len(piece.Arguments) + piece.extra.size()
+}
+
+// callOverhead is what a call counts towards maxAnswerBytes, so that their number is bounded too.
+const callOverhead = 4 << 10
+
+// addItem takes in a complete output item of the Responses API.
+func (a *answer) addItem(item fields) {
+	a.items, a.pending = append(a.items, item), 0
+	if item.text("type") == "function_call" {
+		a.addCall(callPiece{index: new(len(a.calls)), id: item.text("call_id"), function: function{item.text("name"), item.text("arguments")}})
+	}
+	a.kept += messageOverhead + item.size()
+}
+
+// end returns an error if the finish reason says that the server gave up.
+func (a *answer) end() error {
+	switch a.finish {
+	case "error", "aborted", "abort", "network_error", "insufficient_system_resource":
+		return fmt.Errorf("%w: %s", errCut, a.finish)
+	case "model_context_window_exceeded":
+		return &apiError{message: a.finish, raw: a.finish}
+	}
+	if rest := a.filter.rest(); rest != "" {
+		a.say(rest)
+	}
+	return nil
 }
 
 // continuedBy returns the call that piece belongs to, or nil if it begins one.
 // Some endpoints send no index, or no id, or the same index for every call.
-func (a *answer) continuedBy(piece openai.ToolCall) *call {
+func (a *answer) continuedBy(piece callPiece) *call {
 	for _, c := range slices.Backward(a.calls) {
-		if piece.Index != nil && c.index != nil && *piece.Index != *c.index {
+		if piece.index != nil && c.index != nil && *piece.index != *c.index {
 			continue
 		}
-		named := piece.Function.Name != "" && c.name != ""
+		named := piece.Name != "" && c.name != ""
 		switch {
-		case piece.ID != "" && piece.ID == c.givenID, !named && piece.Index != nil:
+		case piece.id != "" && piece.id == c.givenID, !named && piece.index != nil:
 			return c
-		case piece.ID != "":
+		case piece.id != "":
 			continue
-		case named && (piece.Index == nil || piece.Function.Name != c.name || piece.Function.Arguments != "" && json.Valid([]byte(c.arguments.String()))):
+		case named && (piece.index == nil || piece.Name != c.name || piece.Arguments != "" && json.Valid([]byte(c.arguments.String()))):
 			return nil
 		}
 		return c
@@ -76,9 +136,9 @@ func (a *answer) continuedBy(piece openai.ToolCall) *call {
 // stopReason also reports whether the model was stopped before it had finished.
 func (a *answer) stopReason() (reason acp.StopReason, stopped bool) {
 	switch a.finish {
-	case openai.FinishReasonLength:
+	case "length", "max_output_tokens", "model_length":
 		return acp.StopReasonMaxTokens, true
-	case openai.FinishReasonContentFilter:
+	case "content_filter", "sensitive":
 		return acp.StopReasonRefusal, true
 	}
 	return acp.StopReasonEndTurn, false
@@ -87,21 +147,32 @@ func (a *answer) stopReason() (reason acp.StopReason, stopped bool) {
 var toolName = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`)
 
 // message is the answer as the history keeps it. Endpoints reject a history
-// with a malformed call in it, so those are mended; their results tell the truth.
+// with a malformed call in it, so those are repaired; their results tell the truth.
 func (a *answer) message() message {
-	m := message{Role: openai.ChatMessageRoleAssistant, Content: a.text.String()}
+	m := message{Role: assistantRole, Content: a.text.String(), Extra: a.extra.joined()}
+	if m.Extra[reasoningField] != nil {
+		m.Reasoning = new(m.Extra.text(reasoningField))
+		delete(m.Extra, reasoningField)
+	}
 	for _, c := range a.calls {
-		function := openai.FunctionCall{Name: c.name, Arguments: "{}"}
+		called := function{Name: c.name, Arguments: "{}"}
 		if !toolName.MatchString(c.name) {
-			function.Name = "invalid_name"
+			called.Name = "invalid_name"
 		}
 		if arguments, err := c.object(); err == nil {
-			function.Arguments = string(arguments)
+			called.Arguments = string(arguments)
 		}
-		m.ToolCalls = append(m.ToolCalls, openai.ToolCall{ID: c.id, Type: openai.ToolTypeFunction, Function: function})
+		m.ToolCalls = append(m.ToolCalls, toolCall{ID: c.id, Function: called, Extra: c.extra.joined()})
 	}
-	if len(m.ToolCalls) > 0 {
-		m.ReasoningContent = a.reasoning.String() // reasoning models need it back to go on from a call
+	if _, stopped := a.stopReason(); stopped {
+		return m // an endpoint rejects incomplete items
+	}
+	calls := m.ToolCalls
+	for _, item := range a.items {
+		if item.text("type") == "function_call" && len(calls) > 0 {
+			item, calls = callItem(item, calls[0]), calls[1:]
+		}
+		m.Items = append(m.Items, item)
 	}
 	return m
 }

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
-	"github.com/sashabaranov/go-openai"
 )
 
 const (
@@ -22,11 +21,12 @@ const (
 
 // A fault is a failed model call, in words for the user.
 type fault struct {
-	message  string
-	passing  bool          // another try may work
-	wait     time.Duration // before that try, if the endpoint said
-	rejected bool          // the endpoint objects to what it was sent
-	tooLong  bool          // and in particular to its length
+	message   string
+	passing   bool          // another try may work
+	throttled bool          // and it is worth waiting for a limit per minute to reset
+	wait      time.Duration // before that try, if the endpoint said
+	rejected  bool          // the endpoint objects to what it was sent
+	tooLong   bool          // and in particular to its length
 }
 
 func (f *fault) Error() string { return f.message }
@@ -41,21 +41,32 @@ func (f *fault) Unwrap() error {
 
 // Endpoints agree on no code for these, only roughly on the words.
 var (
-	saysTooLong = regexp.MustCompile(`(?i)context.(length|window|size)|too (long|large)|too many tokens|token limit|maximum (number of tokens|prompt length)|(input|prompt) (length|token count)|超长`)
-	saysNoModel = regexp.MustCompile(`(?i)model.*(not.found|not exist)|(unknown|invalid|no such) model|not a valid model|模型不存在`)
-	saysNoQuota = regexp.MustCompile(`insufficient_quota`)
+	saysOverflow  = regexp.MustCompile(`(?i)context.(length|window|size)|too many tokens|maximum (number of tokens|prompt length)|(input|prompt) (length|token count|is too long)|exceeds? max (message tokens|length)|超长`)
+	saysTooLong   = regexp.MustCompile(`(?i)too (long|large)|token limit`) // an overflow only if the request was called invalid
+	saysTimeout   = regexp.MustCompile(`(?i)(took|taking|takes|waited) too long|timed? ?out`)
+	saysNoModel   = regexp.MustCompile(`(?i)model.*(not.found|not exist)|(unknown|invalid|no such) model|not a valid model|supported API model names|模型不存在`)
+	saysNoCredit  = regexp.MustCompile(`(?i)insufficient.(quota|balance)|arrearage`)
+	saysThrottled = regexp.MustCompile(`#token-limit|Allocated quota exceeded|Throttling`) // DashScope, with OpenAI's code for no credit
 )
 
+// isInvalid reports whether a status blames the content of the request.
+func isInvalid(status int) bool {
+	return status == http.StatusBadRequest || status == http.StatusUnprocessableEntity
+}
+
+func isOverflow(status int, said string) bool {
+	return status == http.StatusRequestEntityTooLarge || status <= http.StatusInternalServerError && saysOverflow.MatchString(said) ||
+		isInvalid(status) && saysTooLong.MatchString(said) && !saysTimeout.MatchString(said)
+}
+
 func (e *endpoint) diagnose(err error) *fault {
-	status, detail, code := 0, err.Error(), ""
-	if refused, ok := errors.AsType[*openai.RequestError](err); ok {
-		status, detail = refused.HTTPStatusCode, string(refused.Body)
-	} else if refused, ok := errors.AsType[*openai.APIError](err); ok {
-		status, detail, code = refused.HTTPStatusCode, refused.Message, fmt.Sprint(refused.Code, " ", refused.Type)
-	} else if failed, ok := errors.AsType[*url.Error](err); ok {
-		detail = failed.Err.Error()
+	refused := &apiError{message: err.Error()}
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		refused.message = failed.Err.Error() // without the URL, which may hold a credential
+	} else if reported, ok := errors.AsType[*apiError](err); ok {
+		refused = reported
 	}
-	said, detail := code+" "+detail, e.quote(detail)
+	status, said, detail := refused.status, refused.raw+" "+refused.message, e.quote(refused.message)
 	f := &fault{}
 	say := func(format string, args ...any) {
 		f.message = "the model endpoint " + e.address() + " " + fmt.Sprintf(format, args...)
@@ -63,28 +74,33 @@ func (e *endpoint) diagnose(err error) *fault {
 	switch busy := status == http.StatusTooManyRequests || status == http.StatusRequestTimeout; {
 	case errors.Is(err, errSilent):
 		say("sent nothing for %v; try again", e.silence)
+	case errors.Is(err, errEndless):
+		say("sent an answer of over %d MiB, so it was stopped; ask for less, or choose another model", maxAnswerBytes>>20)
 	case isUnreachable(err):
 		say("cannot be reached (%s); start it, or correct base_url in config.yaml or OPENAI_BASE_URL", detail)
 	case status == http.StatusUnauthorized: // its words are left out: they often hold a part of the key
 		say("%s", e.keyAdvice())
 	case status == http.StatusForbidden:
 		say("denied access (%s); check that the key%s may use the model %q", detail, e.keyPlace(), e.model)
-	case status == http.StatusPaymentRequired, saysNoQuota.MatchString(said):
+	case status == http.StatusPaymentRequired, saysNoCredit.MatchString(said) && !saysThrottled.MatchString(said):
 		say("says that the account is out of credit (%s); top it up, or use another key%s", detail, e.keyPlace())
-	case busy && e.retryAfter > maxRetryAfter:
-		say("is busy (%s); try again in %v", detail, e.retryAfter.Round(time.Second))
-	case !busy && (status == http.StatusRequestEntityTooLarge || saysTooLong.MatchString(said)):
+	case busy && refused.retryAfter > maxRetryAfter:
+		say("is busy (%s); try again in %v", detail, refused.retryAfter.Round(time.Second))
+	case !busy && isOverflow(status, said):
 		f.rejected, f.tooLong = true, true
 		say("finds the request too long for the model %q (%s); send less, or choose a model with a larger context", e.model, detail)
+	case isInvalid(status) && strings.Contains(said, "/v1/responses"):
+		say("wants the Responses API for the model %q (%s); set api: responses for the agent in config.yaml", e.model, detail)
 	case saysNoModel.MatchString(said):
 		say("has no model %q (%s); correct models in config.yaml, or AMUX_MODEL", e.model, detail)
 	case status == http.StatusNotFound:
-		say("answered 404 (%s); check that base_url ends in /v1 and that the model %q exists", detail, e.model)
+		say("answered 404 (%s); check that base_url is the address that /%s follows, often ending in /v1, and that the model %q exists", detail, e.api.path(), e.model)
 	case status == 0:
 		f.passing = true
-		say("gave no complete answer (%s); try again, and check that it serves OpenAI's chat API", detail)
+		say("gave no complete answer (%s); try again, and check that it serves OpenAI's /%s", detail, e.api.path())
 	case busy, status >= http.StatusInternalServerError:
-		f.passing, f.wait = true, min(e.retryAfter, maxRetryAfter)
+		f.passing, f.wait = true, min(refused.retryAfter, maxRetryAfter)
+		f.throttled = status == http.StatusTooManyRequests && f.wait <= 0
 		say("keeps answering %d (%s); try again later", status, detail)
 	default:
 		f.rejected = true

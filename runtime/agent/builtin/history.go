@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"github.com/google/renameio/v2"
-	"github.com/sashabaranov/go-openai"
 )
 
 const historyVersion = 1
@@ -20,18 +19,21 @@ const (
 	noAnswer = "(This turn ended without an answer.)"
 )
 
-type message = openai.ChatCompletionMessage
-
 // A history is the conversation without the instructions, which each launch
 // brings anew. After every change it is one that an endpoint accepts, and is on disk.
 type history struct {
 	path     string // empty: keep nothing
 	messages []message
+
+	trimmed       bool    // its oldest turns are gone
+	tokensPerByte float64 // the highest rate that Ollama has reported
 }
 
 type storedHistory struct {
-	Version  int             `json:"version"`
-	Messages json.RawMessage `json:"messages"`
+	Version       int             `json:"version"`
+	Messages      json.RawMessage `json:"messages"`
+	Trimmed       bool            `json:"trimmed,omitempty"`
+	TokensPerByte float64         `json:"tokens_per_byte,omitempty"`
 }
 
 func (h *history) load() error {
@@ -49,6 +51,7 @@ func (h *history) load() error {
 	if err != nil {
 		return fmt.Errorf("read the conversation: %w", err)
 	}
+	h.trimmed, h.tokensPerByte = stored.Trimmed, stored.TokensPerByte
 	return nil
 }
 
@@ -60,7 +63,7 @@ func (h *history) save() error {
 	if err != nil {
 		return err
 	}
-	data, err := json.Marshal(storedHistory{historyVersion, messages})
+	data, err := json.Marshal(storedHistory{historyVersion, messages, h.trimmed, h.tokensPerByte})
 	if err != nil {
 		return err
 	}
@@ -72,26 +75,28 @@ func (h *history) save() error {
 
 // ask begins a turn. Some endpoints insist that the one before ended with an answer.
 func (h *history) ask(text string) error {
-	if n := len(h.messages); n > 0 && h.messages[n-1].Role != openai.ChatMessageRoleAssistant {
-		h.messages = append(h.messages, message{Role: openai.ChatMessageRoleAssistant, Content: noAnswer})
+	if n := len(h.messages); n > 0 && h.messages[n-1].Role != assistantRole {
+		h.messages = append(h.messages, message{Role: assistantRole, Content: noAnswer})
 	}
-	h.messages = append(h.messages, message{Role: openai.ChatMessageRoleUser, Content: cmp.Or(text, "(empty message)")})
+	h.messages = append(h.messages, message{Role: userRole, Content: cmp.Or(text, "(empty message)")})
 	return h.save()
 }
 
-// answer adds what the model said, and for each of its calls a result that stands until settle.
+// answer adds what the model said, and for each of its calls a placeholder that setResult replaces.
 func (h *history) answer(m message) error {
 	if m.Content == "" && len(m.ToolCalls) == 0 {
 		return nil
 	}
-	h.messages = append(fit(h.messages, maxHistoryBytes), m)
+	kept := fit(h.messages, maxHistoryBytes)
+	h.trimmed = h.trimmed || turns(kept) < turns(h.messages)
+	h.messages = append(kept, m)
 	for _, call := range m.ToolCalls {
-		h.messages = append(h.messages, message{Role: openai.ChatMessageRoleTool, ToolCallID: call.ID, Content: noResult})
+		h.messages = append(h.messages, message{Role: toolRole, ToolCallID: call.ID, Content: noResult})
 	}
 	return h.save()
 }
 
-func (h *history) settle(callID, result string) error {
+func (h *history) setResult(callID, result string) error {
 	for i, m := range slices.Backward(h.messages) {
 		if m.ToolCallID == callID {
 			h.messages[i].Content = cmp.Or(result, "(empty)")

@@ -5,18 +5,21 @@ import (
 	"errors"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/cenkalti/backoff/v5"
 	"github.com/coder/acp-go-sdk"
-	"github.com/sashabaranov/go-openai"
 
 	"amux/runtime/agent/internal/wire"
 )
 
 const (
-	maxModelCalls = 200 // in one turn, retries included
-	maxTries      = 5   // for one answer
+	maxModelCalls     = 200 // in one turn, retries included
+	maxTries          = 5   // for one answer
+	maxThrottledTries = 12  // the pauses between them add up to over a minute
 )
+
+const forgottenLine = "[amux] The earliest messages of this conversation no longer fit, and are left out. If you need them, say so; do not guess."
 
 var errOutOfCalls = errors.New("the turn has made all its model calls")
 
@@ -30,8 +33,9 @@ type session struct {
 	history      history
 	notify       func(context.Context, acp.SessionUpdate)
 
-	budget    int // bytes of history that the model is believed to take
-	callsLeft int
+	budget     int // bytes of history that the model is believed to take
+	callsLeft  int
+	toldForgot bool // in this turn
 }
 
 func newSession(id acp.SessionId, setup wire.Setup, workspace string, servers []acp.McpServer) *session {
@@ -51,7 +55,11 @@ func newSession(id acp.SessionId, setup wire.Setup, workspace string, servers []
 // turn answers one message. However it ends, the history stays valid.
 func (s *session) turn(ctx context.Context, text string) (acp.StopReason, error) {
 	tools := slices.Concat(s.server.tools(ctx), s.files.tools())
-	s.callsLeft = maxModelCalls
+	s.callsLeft, s.toldForgot = maxModelCalls, false
+	text, clipped := clipOversized(text, s.history.messages)
+	if clipped {
+		s.report(ctx, wire.NoticeKey, wire.Clipped)
+	}
 	if err := s.history.ask(text); err != nil {
 		return "", err
 	}
@@ -80,7 +88,7 @@ func (s *session) turn(ctx context.Context, text string) (acp.StopReason, error)
 			s.notify(ctx, acp.StartToolCall(acp.ToolCallId(call.id), call.name))
 			result, status := run(ctx, tools, call)
 			s.notify(ctx, acp.UpdateToolCall(acp.ToolCallId(call.id), acp.WithUpdateStatus(status)))
-			if err := s.history.settle(call.id, result); err != nil {
+			if err := s.history.setResult(call.id, result); err != nil {
 				return "", err
 			}
 		}
@@ -90,46 +98,69 @@ func (s *session) turn(ctx context.Context, text string) (acp.StopReason, error)
 // answer gets the model's next answer, with less and less of the history
 // while the endpoint finds it too long.
 func (s *session) answer(ctx context.Context, tools []tool) (*answer, error) {
-	request := openai.ChatCompletionRequest{}
-	for _, tool := range tools {
-		request.Tools = append(request.Tools, openai.Tool{Type: openai.ToolTypeFunction, Function: &tool.FunctionDefinition})
-	}
-	var system []message
-	if s.instructions != "" {
-		system = []message{{Role: openai.ChatMessageRoleSystem, Content: s.instructions}}
-	}
+	shown := &replyStream{notify: func(update acp.SessionUpdate) { s.notify(ctx, update) }}
 	budget := s.budget
 	for {
 		sent := fit(s.history.messages, budget)
-		request.Messages = slices.Concat(system, sent)
-		answer, err := s.persist(ctx, request)
+		forgot := turns(sent) < turns(s.history.messages)
+		answer, err := s.retry(ctx, request{slices.Concat(s.system(forgot), sent), tools}, shown)
 		if err == nil {
 			s.budget = budget
+			if forgot && !s.toldForgot {
+				s.toldForgot = true
+				s.report(ctx, wire.NoticeKey, wire.Forgot)
+			}
 		}
 		if fault, ok := errors.AsType[*fault](err); !ok || !fault.tooLong {
 			return answer, err
 		}
 		if budget = size(sent) * 2 / 3; size(fit(s.history.messages, budget)) >= size(sent) {
+			shown.rewind()
+			shown.finish() // what the model said without the whole request is no answer to it
 			return nil, err
 		}
 	}
 }
 
-// persist repeats request for as long as its failures may pass.
-func (s *session) persist(ctx context.Context, request openai.ChatCompletionRequest) (*answer, error) {
-	shown := echo{notify: func(update acp.SessionUpdate) { s.notify(ctx, update) }}
+// system returns the message that leads a request, if there is one.
+func (s *session) system(forgot bool) []message {
+	text := s.instructions
+	if forgot || s.history.trimmed {
+		text = strings.TrimSpace(text + "\n\n" + forgottenLine)
+	}
+	if text == "" {
+		return nil
+	}
+	return []message{{Role: systemRole, Content: text}}
+}
+
+// retry repeats r for as long as its failures may pass.
+func (s *session) retry(ctx context.Context, r request, shown *replyStream) (*answer, error) {
+	tries := 0
 	return backoff.Retry(ctx, func() (*answer, error) {
 		if s.callsLeft == 0 {
 			return nil, backoff.Permanent(errOutOfCalls)
 		}
 		s.callsLeft--
+		tries++
 		shown.rewind()
-		answer, err := s.endpoint.complete(ctx, request, shown.say)
+		answer, err := s.endpoint.complete(ctx, r, shown.say)
+		if err == nil {
+			s.report(ctx, wire.UsageKey, answer.usage)
+			err = s.checkOllama(ctx, r, answer)
+		}
 		if err == nil {
 			shown.finish()
-		} else if fault, ok := errors.AsType[*fault](err); !ok || !fault.passing {
+		} else if fault, ok := errors.AsType[*fault](err); !ok || !fault.passing || !fault.throttled && tries >= maxTries {
 			err = backoff.Permanent(err)
 		}
 		return answer, err
-	}, backoff.WithMaxTries(maxTries), backoff.WithMaxElapsedTime(0), backoff.WithBackOff(s.endpoint.pauses))
+	}, backoff.WithMaxTries(maxThrottledTries), backoff.WithMaxElapsedTime(0), backoff.WithBackOff(s.endpoint.pauses))
+}
+
+// report tells amux something for which ACP has no field.
+func (s *session) report(ctx context.Context, key string, value any) {
+	update := acp.UpdateAgentMessageText("")
+	update.AgentMessageChunk.Meta = acp.Meta{key: encode(value)}
+	s.notify(ctx, update)
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 	"github.com/coder/acp-go-sdk"
-	"github.com/sashabaranov/go-openai"
 	"go.uber.org/goleak"
 
 	"amux/runtime/agent/internal/wire"
@@ -45,10 +44,17 @@ func TestOnlyPassingFailuresAreRetried(t *testing.T) {
 		tries int
 		want  string
 	}{
-		{model.Status(429, "too many tokens a minute"), maxTries, "keeps answering 429"},
+		{model.Status(429, "too many tokens a minute"), maxThrottledTries, "keeps answering 429"},
 		{model.Status(503, "overloaded"), maxTries, "keeps answering 503"},
 		{model.Cut(model.Text("half an answer")), maxTries, "no complete answer"},
 		{model.Status(429, "insufficient_quota"), 1, "out of credit"},
+		{model.Status(429, "insufficient_quota: Allocated quota exceeded"), maxThrottledTries, "keeps answering 429"},
+		{model.Status(400, "Arrearage"), 1, "out of credit"},
+		{model.Status(504, "The upstream took too long"), maxTries, "keeps answering 504"},
+		{model.Status(400, "Total tokens of image and text exceed max message tokens."), 1, "too long"},
+		{model.Move{Text: "Half", Finish: "insufficient_system_resource"}, maxTries, "broke off"},
+		{model.Move{Text: "Half", Finish: "model_context_window_exceeded"}, 1, "too long"},
+		{model.Move{Reasoning: strings.Repeat("x", maxAnswerBytes+1)}, 1, "over 8 MiB"},
 		{model.Status(401, ""), 1, "api_key_env"},
 		{model.Status(404, "page not found"), 1, "/v1"},
 	} {
@@ -118,11 +124,11 @@ func TestARejectedMessageIsNotSentAgain(t *testing.T) {
 }
 
 func TestCallsArePutTogetherFromAnyChunks(t *testing.T) {
-	piece := func(index *int, id, name, arguments string) openai.ToolCall {
-		return openai.ToolCall{Index: index, ID: id, Function: openai.FunctionCall{Name: name, Arguments: arguments}}
+	piece := func(index *int, id, name, arguments string) callPiece {
+		return callPiece{index: index, id: id, function: function{name, arguments}}
 	}
 	zero, one := new(0), new(1)
-	for name, pieces := range map[string][]openai.ToolCall{
+	for name, pieces := range map[string][]callPiece{
 		"interleaved":    {piece(zero, "x", "a", "{"), piece(one, "y", "b", "{"), piece(zero, "", "", "}"), piece(one, "", "", "}")},
 		"only ids":       {piece(nil, "x", "a", "{"), piece(nil, "y", "b", "{"), piece(nil, "x", "", "}"), piece(nil, "y", "", "}")},
 		"one index":      {piece(zero, "x", "a", "{}"), piece(zero, "y", "b", "{"), piece(zero, "", "", "}")},
@@ -132,7 +138,7 @@ func TestCallsArePutTogetherFromAnyChunks(t *testing.T) {
 	} {
 		var a answer
 		for _, p := range pieces {
-			a.add(openai.ChatCompletionStreamChoice{Delta: openai.ChatCompletionStreamChoiceDelta{ToolCalls: []openai.ToolCall{p}}})
+			a.addCall(p)
 		}
 		got := ""
 		for _, c := range a.calls {

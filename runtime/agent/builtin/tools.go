@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/coder/acp-go-sdk"
-	"github.com/sashabaranov/go-openai"
 )
 
 const (
@@ -17,16 +16,22 @@ const (
 	maxResultBytes = 64 << 10 // a last resort: every tool pages below it
 )
 
+// A definition is what the model is told of a tool.
+type definition struct {
+	Name        string          `json:"name"`
+	Description string          `json:"description,omitempty"`
+	Parameters  json.RawMessage `json:"parameters"`
+}
+
 // A tool is something that the model can call, with a JSON object.
 type tool struct {
-	openai.FunctionDefinition
+	definition
 	run func(ctx context.Context, arguments json.RawMessage) (string, error)
 }
 
 // newTool makes a tool of a function whose input has the given schema.
 func newTool[Input any](name, description, schema string, run func(context.Context, Input) (string, error)) tool {
-	definition := openai.FunctionDefinition{Name: name, Description: description, Parameters: json.RawMessage(schema)}
-	return tool{definition, func(ctx context.Context, arguments json.RawMessage) (string, error) {
+	return tool{definition{name, description, json.RawMessage(schema)}, func(ctx context.Context, arguments json.RawMessage) (string, error) {
 		var input Input
 		if err := json.Unmarshal(arguments, &input); err != nil {
 			return "", fmt.Errorf("invalid arguments: %w", err)
@@ -35,7 +40,7 @@ func newTool[Input any](name, description, schema string, run func(context.Conte
 	}}
 }
 
-// run returns what the model is told. A failure is a result too, so that the model can mend its call.
+// run returns what the model is told. A failure is a result too, so that the model can correct its call.
 func run(ctx context.Context, tools []tool, c *call) (string, acp.ToolCallStatus) {
 	result, err := dispatch(ctx, tools, c)
 	switch {

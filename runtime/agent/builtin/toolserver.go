@@ -10,7 +10,6 @@ import (
 	"github.com/coder/acp-go-sdk"
 	"github.com/mark3labs/mcp-go/client"
 	sdk "github.com/mark3labs/mcp-go/mcp"
-	"github.com/sashabaranov/go-openai"
 
 	"amux/runtime/agent/internal/toolclient"
 )
@@ -43,8 +42,7 @@ func (s *toolServer) connect(ctx context.Context) error {
 	}
 	s.client = connected
 	for _, t := range listed {
-		definition := openai.FunctionDefinition{Name: t.Name, Description: t.Description, Parameters: t.InputSchema}
-		s.offered = append(s.offered, tool{definition, func(ctx context.Context, arguments json.RawMessage) (string, error) {
+		s.offered = append(s.offered, tool{definition{t.Name, t.Description, encode(t.InputSchema)}, func(ctx context.Context, arguments json.RawMessage) (string, error) {
 			return s.call(ctx, t.Name, arguments)
 		}})
 	}

@@ -1,10 +1,9 @@
 package builtin
 
 import (
+	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/sashabaranov/go-openai"
 )
 
 // maxHistoryBytes is some 100,000 tokens. A smaller context is learnt from the endpoint's refusals.
@@ -21,12 +20,41 @@ const (
 func size(messages []message) int {
 	total := 0
 	for _, m := range messages {
-		total += messageOverhead + len(m.Content) + len(m.ReasoningContent)
-		for _, call := range m.ToolCalls {
-			total += messageOverhead + len(call.Function.Arguments)
+		own, items := len(m.Content)+m.Extra.size(), 0
+		if m.Reasoning != nil {
+			own += len(*m.Reasoning)
 		}
+		for _, call := range m.ToolCalls {
+			own += messageOverhead + len(call.Function.Arguments) + call.Extra.size()
+		}
+		for _, item := range m.Items {
+			items += item.size()
+		}
+		total += messageOverhead + max(own, items) // only one of the two forms is sent
 	}
 	return total
+}
+
+func turns(messages []message) int {
+	count := 0
+	for _, m := range messages {
+		if isUser(m) {
+			count++
+		}
+	}
+	return count
+}
+
+// clipOversized shortens a message that would push earlier ones out of the
+// history. It keeps the start and the end, where the request usually is.
+func clipOversized(text string, earlier []message) (string, bool) {
+	room := maxHistoryBytes - size(earlier)
+	if len(text) <= max(maxHistoryBytes/4, room*7/8) {
+		return text, false
+	}
+	keep := max(room/4, minResultBytes)
+	return fmt.Sprintf("%s\n\n[amux] This message was too long, so %d bytes were left out here.\n\n%s",
+		prefix(text, keep), len(text)-2*keep, strings.ToValidUTF8(text[len(text)-keep:], "")), true
 }
 
 // fit returns messages cut down to budget bytes, as far as that is possible
@@ -76,8 +104,8 @@ func lastStep(messages []message) int {
 	return last
 }
 
-func isUser(m message) bool   { return m.Role == openai.ChatMessageRoleUser }
-func isResult(m message) bool { return m.Role == openai.ChatMessageRoleTool }
+func isUser(m message) bool   { return m.Role == userRole }
+func isResult(m message) bool { return m.Role == toolRole }
 
 // prefix returns the whole characters in text's first limit bytes.
 func prefix(text string, limit int) string {

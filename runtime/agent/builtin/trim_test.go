@@ -8,21 +8,20 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"github.com/sashabaranov/go-openai"
 	"pgregory.net/rapid"
 )
 
 func drawHistory(t *rapid.T) (messages []message, lastQuestion string) {
 	for turn := range rapid.IntRange(1, 4).Draw(t, "turns") {
 		lastQuestion = fmt.Sprint("question ", turn)
-		messages = append(messages, message{Role: openai.ChatMessageRoleUser, Content: lastQuestion})
+		messages = append(messages, message{Role: userRole, Content: lastQuestion})
 		for step := range rapid.IntRange(0, 30).Draw(t, "steps") {
-			calls := make([]openai.ToolCall, rapid.IntRange(1, 3).Draw(t, "calls"))
-			messages = append(messages, message{Role: openai.ChatMessageRoleAssistant, ToolCalls: calls})
+			calls := make([]toolCall, rapid.IntRange(1, 3).Draw(t, "calls"))
+			messages = append(messages, message{Role: assistantRole, ToolCalls: calls})
 			for i := range calls {
 				calls[i].ID = fmt.Sprint(turn, step, i)
 				result := strings.Repeat("字", rapid.IntRange(1, 2000).Draw(t, "length"))
-				messages = append(messages, message{Role: openai.ChatMessageRoleTool, ToolCallID: calls[i].ID, Content: result})
+				messages = append(messages, message{Role: toolRole, ToolCallID: calls[i].ID, Content: result})
 			}
 		}
 	}

@@ -1,0 +1,141 @@
+package builtin
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+
+	"amux/runtime/agent/internal/wire"
+)
+
+// chatAPI is OpenAI's chat completions API. Its fields are what the endpoint
+// has asked for by rejecting a request.
+type chatAPI struct {
+	reasoningOff   bool
+	noUsage        bool
+	needsReasoning bool
+}
+
+func (*chatAPI) path() string { return "chat/completions" }
+
+func (c *chatAPI) adapt(rejection string) bool {
+	return enable(&c.reasoningOff, rejection, "reasoning_effort") ||
+		enable(&c.noUsage, rejection, "stream_options", "include_usage") ||
+		enable(&c.needsReasoning, rejection, reasoningField)
+}
+
+func (c *chatAPI) body(model string, r request) any {
+	type offer struct {
+		Type     string     `json:"type"`
+		Function definition `json:"function"`
+	}
+	body := struct {
+		Model    string          `json:"model"`
+		Messages []fields        `json:"messages"`
+		Tools    []offer         `json:"tools,omitempty"`
+		Stream   bool            `json:"stream"`
+		Options  json.RawMessage `json:"stream_options,omitempty"`
+		Effort   string          `json:"reasoning_effort,omitempty"`
+	}{Model: model, Stream: true}
+	if !c.noUsage {
+		body.Options = json.RawMessage(`{"include_usage":true}`)
+	}
+	if c.reasoningOff {
+		body.Effort = "none"
+	}
+	for _, t := range r.tools {
+		body.Tools = append(body.Tools, offer{"function", t.definition})
+	}
+	// DeepSeek wants the field on every answer, even an empty one.
+	reasons := c.needsReasoning || slices.ContainsFunc(r.messages, func(m message) bool { return m.Reasoning != nil })
+	for _, m := range r.messages {
+		sent := m.Extra.with("role", m.Role).with("content", m.Content)
+		if reasons && m.Role == assistantRole {
+			sent[reasoningField] = encode(cmp.Or(m.Reasoning, new("")))
+		}
+		if m.ToolCallID != "" {
+			sent["tool_call_id"] = encode(m.ToolCallID)
+		}
+		var calls []fields
+		for _, call := range m.ToolCalls {
+			calls = append(calls, call.Extra.with("id", call.ID).with("type", "function").with("function", call.Function))
+		}
+		if calls != nil {
+			sent["tool_calls"] = encode(calls)
+		}
+		body.Messages = append(body.Messages, sent)
+	}
+	return body
+}
+
+type chatUsage struct {
+	Input   *int `json:"prompt_tokens"`
+	Output  int  `json:"completion_tokens"`
+	Hits    int  `json:"prompt_cache_hit_tokens"` // DeepSeek's name for Details.Cached
+	Details struct {
+		Cached int `json:"cached_tokens"`
+	} `json:"prompt_tokens_details"`
+}
+
+func (*chatAPI) read(event []byte, a *answer) error {
+	var chunk struct {
+		Error       *apiError  `json:"error"`
+		Fingerprint string     `json:"system_fingerprint"`
+		Usage       *chatUsage `json:"usage"`
+		Choices     []struct {
+			Delta  fields     `json:"delta"`
+			Finish string     `json:"finish_reason"`
+			Usage  *chatUsage `json:"usage"` // Moonshot puts it here
+			Error  *apiError  `json:"error"`
+		} `json:"choices"`
+	}
+	if err := json.Unmarshal(event, &chunk); err != nil {
+		return err
+	}
+	a.fromOllama = a.fromOllama || chunk.Fingerprint == "fp_ollama"
+	for _, choice := range chunk.Choices[:min(len(chunk.Choices), 1)] {
+		chunk.Error, chunk.Usage = cmp.Or(chunk.Error, choice.Error), cmp.Or(chunk.Usage, choice.Usage)
+		if choice.Finish != "null" {
+			a.finish = cmp.Or(choice.Finish, a.finish)
+		}
+		if err := readDelta(choice.Delta, a); err != nil {
+			return err
+		}
+	}
+	if u := chunk.Usage; u != nil && u.Input != nil {
+		a.usage = wire.Usage{Input: u.Input, Cached: max(u.Hits, u.Details.Cached), Output: u.Output}
+	}
+	if chunk.Error != nil {
+		return chunk.Error
+	}
+	return nil
+}
+
+func readDelta(delta fields, a *answer) error {
+	a.write(delta.text("content") + delta.text("refusal"))
+	var pieces []fields
+	if calls := delta["tool_calls"]; calls != nil {
+		if err := json.Unmarshal(calls, &pieces); err != nil {
+			return err
+		}
+	}
+	for _, sent := range pieces {
+		piece := callPiece{id: sent.text("id"), extra: sent}
+		_ = json.Unmarshal(sent["index"], &piece.index) // it is often missing
+		var called fields
+		_ = json.Unmarshal(sent["function"], &called) // a call without one is answered with an error
+		piece.Name, piece.Arguments = called.text("name"), called.text("arguments")
+		if raw := called["arguments"]; len(raw) > 0 && raw[0] == '{' {
+			piece.Arguments = string(raw)
+		}
+		for _, known := range []string{"id", "index", "type", "function"} {
+			delete(sent, known)
+		}
+		a.addCall(piece)
+	}
+	for _, known := range []string{"role", "content", "refusal", "tool_calls"} {
+		delete(delta, known)
+	}
+	a.addFields(delta)
+	return nil
+}

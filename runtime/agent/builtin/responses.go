@@ -1,0 +1,120 @@
+package builtin
+
+import (
+	"cmp"
+	"encoding/json"
+	"regexp"
+
+	"amux/runtime/agent/internal/wire"
+)
+
+// responsesAPI is OpenAI's Responses API. The endpoint is asked to store
+// nothing, so each request carries the whole conversation.
+type responsesAPI struct {
+	noEncryptedReasoning bool // the endpoint rejected a request for it
+}
+
+func (*responsesAPI) path() string { return "responses" }
+
+func (p *responsesAPI) adapt(rejection string) bool {
+	return enable(&p.noEncryptedReasoning, rejection, "Encrypted content is not supported", `"include"`)
+}
+
+func (p *responsesAPI) body(model string, r request) any {
+	type offer struct {
+		Type   string `json:"type"`
+		Strict bool   `json:"strict"` // the default would make every argument required
+		definition
+	}
+	body := struct {
+		Model   string   `json:"model"`
+		Input   []fields `json:"input"`
+		Tools   []offer  `json:"tools,omitempty"`
+		Stream  bool     `json:"stream"`
+		Store   bool     `json:"store"`
+		Include []string `json:"include,omitempty"`
+	}{Model: model, Stream: true}
+	if !p.noEncryptedReasoning {
+		body.Include = []string{"reasoning.encrypted_content"}
+	}
+	for _, t := range r.tools {
+		body.Tools = append(body.Tools, offer{Type: "function", definition: t.definition})
+	}
+	for _, m := range r.messages {
+		body.Input = append(body.Input, inputItems(m)...)
+	}
+	return body
+}
+
+func newItem(kind string) fields { return fields{"type": encode(kind)} }
+
+func inputItems(m message) []fields {
+	var items []fields
+	switch {
+	case m.Items != nil:
+		return m.Items
+	case m.Role == toolRole:
+		return []fields{newItem("function_call_output").with("call_id", m.ToolCallID).with("output", m.Content)}
+	case m.Role != assistantRole:
+		return []fields{newItem("message").with("role", m.Role).with("content", m.Content)}
+	case m.Content != "":
+		items = append(items, newItem("message").with("role", m.Role).with("content", []fields{newItem("output_text").with("text", m.Content)}))
+	}
+	for _, call := range m.ToolCalls {
+		items = append(items, callItem(newItem("function_call"), call))
+	}
+	return items
+}
+
+func callItem(item fields, call toolCall) fields {
+	return item.with("call_id", call.ID).with("name", call.Function.Name).with("arguments", call.Function.Arguments)
+}
+
+var ollamaResponseID = regexp.MustCompile(`^resp_\d{1,6}$`)
+
+// read takes calls from output_item.done, the only event that every server sends for them.
+func (*responsesAPI) read(data []byte, a *answer) error {
+	var event struct {
+		Type     string          `json:"type"`
+		Delta    json.RawMessage `json:"delta"`
+		Item     fields          `json:"item"`
+		Error    *apiError       `json:"error"`
+		Response struct {
+			ID         string                  `json:"id"`
+			Error      *apiError               `json:"error"`
+			Incomplete struct{ Reason string } `json:"incomplete_details"`
+			Usage      struct {
+				Input   *int `json:"input_tokens"`
+				Output  int  `json:"output_tokens"`
+				Details struct {
+					Cached int `json:"cached_tokens"`
+				} `json:"input_tokens_details"`
+			} `json:"usage"`
+		} `json:"response"`
+	}
+	if err := json.Unmarshal(data, &event); err != nil {
+		return err
+	}
+	if failed := cmp.Or(event.Error, event.Response.Error); failed != nil {
+		return failed
+	}
+	switch event.Type {
+	case "error", "response.failed":
+		return parseError(data)
+	case "response.output_text.delta", "response.refusal.delta":
+		a.write(fields{"delta": event.Delta}.text("delta"))
+	case "response.output_item.done":
+		a.addItem(event.Item)
+	case "response.completed", "response.incomplete":
+		usage := event.Response.Usage
+		a.usage = wire.Usage{Input: usage.Input, Cached: usage.Details.Cached, Output: usage.Output}
+		a.fromOllama = ollamaResponseID.MatchString(event.Response.ID)
+		a.finish = "stop"
+		if event.Type == "response.incomplete" {
+			a.finish = cmp.Or(event.Response.Incomplete.Reason, "aborted")
+		}
+	default:
+		a.pending += len(event.Delta)
+	}
+	return nil
+}

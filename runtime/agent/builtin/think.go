@@ -1,0 +1,63 @@
+package builtin
+
+import (
+	"strings"
+	"unicode"
+)
+
+const thinkOpen, thinkClose = "<think>", "</think>"
+
+// A thinkFilter hides the block of reasoning with which some models begin their text.
+type thinkFilter struct {
+	state thinkState
+	held  string // what may turn out to be a part of a tag
+}
+
+type thinkState int
+
+const (
+	beforeThought thinkState = iota
+	inThought
+	afterThought
+	inReply
+)
+
+// visible takes the next piece of text, and returns what the user may see.
+func (f *thinkFilter) visible(piece string) string {
+	text := f.held + piece
+	f.held = ""
+	if f.state == beforeThought {
+		start := strings.TrimLeftFunc(text, unicode.IsSpace)
+		switch {
+		case strings.HasPrefix(start, thinkOpen):
+			f.state = inThought
+		case strings.HasPrefix(thinkOpen, start) && len(text) < 1024:
+			f.held = text
+			return ""
+		default:
+			f.state = inReply
+		}
+	}
+	if f.state == inThought {
+		_, rest, closed := strings.Cut(text, thinkClose)
+		if !closed {
+			f.held = text[max(0, len(text)-len(thinkClose)):]
+			return ""
+		}
+		f.state, text = afterThought, rest
+	}
+	if f.state == afterThought {
+		if text = strings.TrimLeftFunc(text, unicode.IsSpace); text != "" {
+			f.state = inReply
+		}
+	}
+	return text
+}
+
+// rest returns the text that was held back for a tag that never came.
+func (f *thinkFilter) rest() string {
+	if f.state == beforeThought {
+		return f.held
+	}
+	return ""
+}
