@@ -120,7 +120,7 @@ func (c *child) Read(p []byte) (int, error) {
 	return n, errors.New(c.cmd.ProcessState.String())
 }
 
-// stop asks the agent to end by closing its input, and then insists.
+// stop closes the agent's input, and kills it if that does not end it.
 func (c *child) stop() {
 	_ = c.stdin.Close()
 	c.awaitExit()

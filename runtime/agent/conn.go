@@ -19,21 +19,21 @@ import (
 	"amux/skills"
 )
 
-// patience is how long the driver waits for an agent.
-type patience struct {
+// timeouts are how long the driver waits for an agent.
+type timeouts struct {
 	start   time.Duration // to open its session
 	cancel  time.Duration // to end a turn that was cancelled
 	silence time.Duration // to say anything at all during a turn
 }
 
-var usualPatience = patience{start: time.Minute, cancel: 3 * time.Second, silence: 20 * time.Minute}
+var defaultTimeouts = timeouts{start: time.Minute, cancel: 3 * time.Second, silence: 20 * time.Minute}
 
 // A Conn is one ACP session with one agent process. It runs one Prompt at a
 // time; its other methods may be called at any moment.
 type Conn struct {
 	agent      string
 	permission skills.Permission
-	patience   patience
+	timeouts   timeouts
 	process    *Process
 	rpc        *acp.Connection
 	log        zerolog.Logger
@@ -53,16 +53,16 @@ type Conn struct {
 // Start launches an agent and opens its session, on spec's model. It resumes
 // spec.Resume if the agent can. ctx bounds the start, not the Conn's life.
 func Start(ctx context.Context, launcher Launcher, spec Spec, log zerolog.Logger) (*Conn, error) {
-	return start(ctx, launcher, spec, log, usualPatience)
+	return start(ctx, launcher, spec, log, defaultTimeouts)
 }
 
-func start(ctx context.Context, launcher Launcher, spec Spec, log zerolog.Logger, wait patience) (*Conn, error) {
+func start(ctx context.Context, launcher Launcher, spec Spec, log zerolog.Logger, wait timeouts) (*Conn, error) {
 	process, err := launcher.Launch(ctx, spec)
 	if err != nil {
 		return nil, err
 	}
 	c := &Conn{
-		agent: spec.Placement.Agent, permission: spec.Permission, patience: wait, process: process, preamble: process.Setup.Preamble,
+		agent: spec.Placement.Agent, permission: spec.Permission, timeouts: wait, process: process, preamble: process.Setup.Preamble,
 		log:  log.With().Str("agent", spec.Placement.Agent).Str("session", spec.Session).Logger(),
 		gone: make(chan struct{}),
 	}

@@ -92,7 +92,7 @@ func TestFailedTurnsLeaveTheAgentUsable(t *testing.T) {
 func TestHangAtStart(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, fake("hang"))
-	r.patience.start = 50 * time.Millisecond
+	r.timeouts.start = 50 * time.Millisecond
 	_, err := r.tryStart(Spec{})
 	refused(t, err, refusal.AgentFailed, "did not start")
 	equal(t, r.launchFolders(), 0)
@@ -101,7 +101,7 @@ func TestHangAtStart(t *testing.T) {
 func TestHangInATurn(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, fake())
-	r.patience.silence = 50 * time.Millisecond
+	r.timeouts.silence = 50 * time.Millisecond
 	conn := r.start(Spec{})
 	_, err := conn.Prompt(t.Context(), "wait", nil)
 	refused(t, err, refusal.AgentFailed, "no sign of life")
@@ -111,7 +111,7 @@ func TestHangInATurn(t *testing.T) {
 func TestIgnoredCancel(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, fake())
-	r.patience.cancel = 50 * time.Millisecond
+	r.timeouts.cancel = 50 * time.Millisecond
 	conn := r.start(Spec{})
 	r.interrupt(conn, "ignore")
 	equal(t, conn.Alive(), false)
@@ -120,7 +120,7 @@ func TestIgnoredCancel(t *testing.T) {
 func TestAgentThatStopsReading(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, fake())
-	r.patience.cancel = 50 * time.Millisecond
+	r.timeouts.cancel = 50 * time.Millisecond
 	conn := r.start(Spec{})
 	r.say(conn, "deaf")
 	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)

@@ -44,7 +44,7 @@ func copyWorkspace(ctx context.Context, from, to, home string) error {
 	return c.walk(ctx, c.copy)
 }
 
-// walk passes over what vanishes meanwhile, and does not enter git's folders.
+// walk skips files that are removed while it runs, and does not enter git's folders.
 func (c workspaceCopy) walk(ctx context.Context, visit func(name string, info fs.FileInfo) error) error {
 	return fs.WalkDir(c.from.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
 		var info fs.FileInfo

@@ -8,8 +8,8 @@ import (
 	"strings"
 )
 
-// filesAreHere ends a copied config, and so outranks whatever it says about the original's files.
-const filesAreHere = "\n[core]\n\tbare = false\n\tworktree = ..\n"
+// worktreeOverride ends a copied config, and so outranks whatever it says about the original's files.
+const worktreeOverride = "\n[core]\n\tbare = false\n\tworktree = ..\n"
 
 // copyRepository makes a repository of its own out of a .git, which may be a
 // file or a link that leads to the real one. It borrows the original's objects,
@@ -31,7 +31,7 @@ func copyRepository(dotGit, to string, home fs.FileInfo) error {
 		os.MkdirAll(filepath.Join(to, "refs"), 0o700),
 		os.MkdirAll(filepath.Join(to, "objects", "info"), 0o700),
 		os.WriteFile(filepath.Join(to, "objects", "info", "alternates"), []byte(filepath.Join(shared, "objects")+"\n"), 0o600),
-		os.WriteFile(filepath.Join(to, "config"), append(config, filesAreHere...), 0o600),
+		os.WriteFile(filepath.Join(to, "config"), append(config, worktreeOverride...), 0o600),
 	)
 	return errors.Join(err, copyMatching(shared, to, "refs", "reftable", "packed-refs", "shallow", "info"), copyMatching(own, to, "HEAD", "index", "sharedindex.*"))
 }

@@ -81,6 +81,8 @@ func (f *fakeAgent) handle(m fakeMessage) {
 	case m.Method == "initialize":
 		resume := map[bool]string{true: "{}", false: "null"}[f.has("resume")]
 		m.answer(fmt.Sprintf(`{"protocolVersion":1,"agentInfo":{"name":"fake","version":"1.2"},"agentCapabilities":{"loadSession":%t,"mcpCapabilities":{"http":%t},"sessionCapabilities":{"resume":%s}}}`, f.has("load"), !f.has("no-http"), resume))
+	case f.has("no-options") && m.Method == "session/set_config_option":
+		m.fail(-32601, "Method not found")
 	case f.has("forgetful") && m.Method != "session/new", m.Params.Value == "unknown":
 		m.fail(-32602, "never heard of it")
 	default:
@@ -121,6 +123,10 @@ func (f *fakeAgent) prompt(m fakeMessage) {
 		if answer := f.next().Result; verb == "permit" {
 			sendText(string(answer))
 		}
+	case "spend":
+		sendUpdate(`"sessionUpdate":"agent_message_chunk","content":{"text":""},"_meta":{"amux/notice":"forgot"}`)
+		m.answer(`{"stopReason":"end_turn","usage":{"inputTokens":600,"cachedReadTokens":400,"outputTokens":50,"totalTokens":1050}}`)
+		return
 	case "crash":
 		sendText("partial")
 		fmt.Fprint(os.Stderr, strings.Repeat("noise\n", 3000), "fatal: bad key ", os.Getenv("OWN"))

@@ -159,7 +159,7 @@ func TestInstalledOwnLogin(t *testing.T) {
 func TestInstalledWithoutAccess(t *testing.T) {
 	onEachAgent(t, func(t *testing.T, s *stage) {
 		ask := func(config Config) error {
-			ctx, cancel := context.WithTimeoutCause(t.Context(), usualPatience.start, errors.New("the agent goes on trying"))
+			ctx, cancel := context.WithTimeoutCause(t.Context(), defaultTimeouts.start, errors.New("the agent goes on trying"))
 			defer cancel()
 			conn, err := newRig(t, config).tryStart(Spec{Model: must(Placement{Models: config.Models}.Model(nil, ""))})
 			if err == nil {

@@ -15,11 +15,11 @@ import (
 const BuiltinCommand = "agent"
 
 // A kind of agent works out how to start one. It starts nothing itself.
-type kind func(Config, Spec, folders) (recipe, error)
+type kind func(Config, Spec, folders) (launchPlan, error)
 
-// A recipe is a command line, the variables that it needs besides those that
+// A launchPlan is a command line, the variables that it needs besides those that
 // every agent gets, and how to open its session.
-type recipe struct {
+type launchPlan struct {
 	command []string
 	env     variables
 	setup   Setup
@@ -37,23 +37,23 @@ func (c Config) kind() kind {
 		return customAgent
 	}
 	if p, ok := presets[c.Preset]; ok {
-		return p.recipe
+		return p.launchPlan
 	}
 	return nil
 }
 
-func builtinAgent(config Config, spec Spec, dirs folders) (recipe, error) {
+func builtinAgent(config Config, spec Spec, dirs folders) (launchPlan, error) {
 	models, err := config.requireModels(spec)
 	if err != nil {
-		return recipe{}, err
+		return launchPlan{}, err
 	}
 	self, err := os.Executable()
 	if err != nil {
-		return recipe{}, fmt.Errorf("find amux's own program: %w", err)
+		return launchPlan{}, fmt.Errorf("find amux's own program: %w", err)
 	}
 	own := wire.Setup{
 		BaseURL: config.BaseURL, KeyEnv: config.APIKeyEnv, Models: models, Responses: config.api() == ResponsesAPI,
-		Instructions: briefing(spec, "call load_skill with its name", func(name skills.Name) string { return string(name) }),
+		Instructions: systemPrompt(spec, "call load_skill with its name", func(name skills.Name) string { return string(name) }),
 		SkillsDir:    dirs.skills(), Home: dirs.home,
 	}
 	if !spec.Task {
@@ -61,18 +61,18 @@ func builtinAgent(config Config, spec Spec, dirs folders) (recipe, error) {
 	}
 	setup := Setup{Cwd: dirs.workspace, Servers: spec.Tools.overHTTP(), Model: spec.Model}
 	if err := setup.Meta.Set(wire.SetupKey, own); err != nil {
-		return recipe{}, err
+		return launchPlan{}, err
 	}
-	return recipe{command: []string{self, BuiltinCommand}, setup: setup}, nil
+	return launchPlan{command: []string{self, BuiltinCommand}, setup: setup}, nil
 }
 
-func customAgent(config Config, spec Spec, dirs folders) (recipe, error) {
+func customAgent(config Config, spec Spec, dirs folders) (launchPlan, error) {
 	if err := config.requireKey(spec.Placement.Agent); err != nil {
-		return recipe{}, err
+		return launchPlan{}, err
 	}
 	relay, err := spec.Tools.overRelay(dirs)
-	setup := Setup{Cwd: dirs.workspace, Servers: spec.Tools.overHTTP(), Stdio: relay, Model: spec.Model, Preamble: briefingWithPaths(spec, dirs)}
-	return recipe{command: config.Command, setup: setup}, err
+	setup := Setup{Cwd: dirs.workspace, Servers: spec.Tools.overHTTP(), Stdio: relay, Model: spec.Model, Preamble: systemPromptWithPaths(spec, dirs)}
+	return launchPlan{command: config.Command, setup: setup}, err
 }
 
 func (c Config) requireKey(agent string) error {
@@ -93,16 +93,16 @@ func (c Config) requireModels(spec Spec) ([]string, error) {
 	return nil, refusal.New(refusal.NoAgent, "no model is chosen; set %s, or list models for the agent %q in config.yaml", modelVariable, spec.Placement.Agent)
 }
 
-// briefingWithPaths is for an agent that reads Skills with its own tools.
-func briefingWithPaths(spec Spec, dirs folders) string {
-	return briefing(spec, "read its SKILL.md", func(name skills.Name) string {
+// systemPromptWithPaths is for an agent that reads Skills with its own tools.
+func systemPromptWithPaths(spec Spec, dirs folders) string {
+	return systemPrompt(spec, "read its SKILL.md", func(name skills.Name) string {
 		return fmt.Sprintf("%s (%s)", name, filepath.Join(dirs.skills(), string(name), "SKILL.md"))
 	})
 }
 
-// briefing is the instructions and the list of Skills. Nothing else of a
+// systemPrompt is the instructions and the list of Skills. Nothing else of a
 // launch may enter it: the two sides of a comparison must be prompted alike.
-func briefing(spec Spec, howToLoad string, label func(skills.Name) string) string {
+func systemPrompt(spec Spec, howToLoad string, label func(skills.Name) string) string {
 	if len(spec.Skills) == 0 {
 		return spec.Instructions
 	}

@@ -157,7 +157,7 @@ func (l *Local) Launch(ctx context.Context, spec Spec) (_ *Process, err error) {
 	if err != nil {
 		return nil, refusal.New(refusal.AgentFailed, "the agent %q cannot be started (%v); install its program, or correct its entry in config.yaml", name, err)
 	}
-	return &Process{ReadWriteCloser: l.adopt(child, dirs), Setup: plan.setup, secrets: hidden}, nil
+	return &Process{ReadWriteCloser: l.track(child, dirs), Setup: plan.setup, secrets: hidden}, nil
 }
 
 func (l *Local) admit() error {
@@ -184,7 +184,7 @@ func (l *Local) environment(config Config, fromKind variables, own ...string) []
 	return append(env, own...)
 }
 
-// A launch is a child that takes its folders with it.
+// A launch is a child whose folders are removed when it ends.
 type launch struct {
 	*child
 	end func() error
@@ -192,8 +192,8 @@ type launch struct {
 
 func (l launch) Close() error { return l.end() }
 
-// adopt makes sure that child ends, at the latest when l closes.
-func (l *Local) adopt(child *child, dirs folders) launch {
+// track records child, so that closing l ends it.
+func (l *Local) track(child *child, dirs folders) launch {
 	l.launches.Add(1)
 	end := sync.OnceValue(func() error {
 		defer l.launches.Done()

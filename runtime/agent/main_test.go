@@ -65,7 +65,7 @@ type rig struct {
 	*testing.T
 	*Local
 	output   *logBuffer
-	patience patience
+	timeouts timeouts
 }
 
 func newRig(t *testing.T, config Config) *rig {
@@ -75,7 +75,7 @@ func newRig(t *testing.T, config Config) *rig {
 func newRigWith(t *testing.T, options LocalOptions) *rig {
 	output := &logBuffer{}
 	options.Log = zerolog.New(output)
-	r := &rig{t, must(NewLocal(options)), output, patience{start: time.Minute, cancel: time.Minute, silence: time.Minute}}
+	r := &rig{t, must(NewLocal(options)), output, timeouts{start: time.Minute, cancel: time.Minute, silence: time.Minute}}
 	t.Cleanup(func() { _ = r.Close() })
 	return r
 }
@@ -87,7 +87,7 @@ func (r *rig) tryStart(spec Spec) (*Conn, error) {
 		return nil, err
 	}
 	spec.Placement = placement
-	conn, err := start(r.Context(), r.Local, spec, r.log, r.patience)
+	conn, err := start(r.Context(), r.Local, spec, r.log, r.timeouts)
 	if err == nil {
 		r.Cleanup(func() {
 			if err := conn.Close(); err != nil {

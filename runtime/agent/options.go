@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -84,11 +85,17 @@ func (o configOption) names(configured []string) []string {
 }
 
 func (c *Conn) choose(ctx context.Context, option configOption, category, value string) error {
-	if value == "" || c.process.Setup.Preset && option.Current == option.valueFor(value) { // a preset takes its time, even to change nothing
+	if value == "" || c.process.Setup.Preset && option.Current == option.valueFor(value) { // setting an option is slow in a preset, even to its current value
 		return nil
 	}
 	err := c.rpc.SendRequestNoResult(ctx, acp.AgentMethodSessionSetConfigOption,
 		acp.SetSessionConfigOptionValueId{SessionId: c.id, ConfigId: option.ID, Value: acp.SessionConfigValueId(option.valueFor(value))})
+	if category == modelOption && isUnknownMethod(err) { // Gemini CLI and Kiro have only the older method
+		err = c.rpc.SendRequestNoResult(ctx, "session/set_model", map[string]string{"sessionId": string(c.id), "modelId": value})
+		if isUnknownMethod(err) {
+			return c.failure("cannot be told which model to use; remove models from its entry in config.yaml, and pass the model in command")
+		}
+	}
 	switch {
 	case err == nil:
 		return nil
@@ -100,4 +107,9 @@ func (c *Conn) choose(ctx context.Context, option configOption, category, value 
 		remedy += ", choosing from " + c.process.secrets.quote(strings.Join(offered[:min(len(offered), maxChoicesNamed)], ", "))
 	}
 	return c.failure("does not accept the %s %q (%s); %s", category, value, c.reason(err), remedy)
+}
+
+func isUnknownMethod(err error) bool {
+	refused, ok := errors.AsType[*acp.RequestError](err)
+	return ok && refused.Code == acp.NewMethodNotFound("").Code
 }

@@ -37,8 +37,8 @@ type location struct {
 	Path string `json:"path"`
 }
 
-// over fills the gaps of c from an earlier report of the same call.
-func (c toolCall) over(earlier toolCall) toolCall {
+// withDefaults fills the gaps of c from an earlier report of the same call.
+func (c toolCall) withDefaults(earlier toolCall) toolCall {
 	c.Kind, c.Name, c.Title = cmp.Or(c.Kind, earlier.Kind), cmp.Or(c.Name, earlier.Name), cmp.Or(c.Title, earlier.Title)
 	if c.Locations == nil {
 		c.Locations = earlier.Locations

@@ -28,7 +28,7 @@ type preset struct {
 	install string // the command that installs it
 	login   string // the command that logs it in
 	env     variables
-	tools   toolLadder
+	tools   toolsByPermission
 	adapt   func(*presetLaunch) error
 }
 
@@ -46,33 +46,33 @@ func presetOnPath() (name string, found bool) {
 	return "", false
 }
 
-// A toolLadder lists the tools that each permission adds to those below it.
-type toolLadder [skills.Full + 1][]string
+// toolsByPermission lists the tools that each permission adds to those below it.
+type toolsByPermission [skills.Full + 1][]string
 
 // An object is a piece of an agent's own settings, as JSON.
 type object map[string]any
 
-// A presetLaunch is a recipe in the making, and what it is made from.
+// A presetLaunch is a launchPlan being built, and its inputs.
 type presetLaunch struct {
-	recipe
+	launchPlan
 	config Config
 	spec   Spec
 	dirs   folders
 
-	tools, withheld []string // of the preset's ladder
+	tools, withheld []string // the preset's tools that the permission allows, and the rest
 	files           skills.Files
 }
 
-func (p preset) recipe(config Config, spec Spec, dirs folders) (recipe, error) {
+func (p preset) launchPlan(config Config, spec Spec, dirs folders) (launchPlan, error) {
 	if err := config.requireKey(spec.Placement.Agent); err != nil {
-		return recipe{}, err
+		return launchPlan{}, err
 	}
 	if _, err := exec.LookPath(p.command[0]); err != nil {
-		return recipe{}, refusal.New(refusal.AgentFailed, "the agent %q needs the program %s, which is not on PATH; install it with: %s",
+		return launchPlan{}, refusal.New(refusal.AgentFailed, "the agent %q needs the program %s, which is not on PATH; install it with: %s",
 			spec.Placement.Agent, p.command[0], p.install)
 	}
 	l := presetLaunch{
-		recipe: recipe{command: p.command}, config: config, spec: spec, dirs: dirs, files: skills.Files{},
+		launchPlan: launchPlan{command: p.command}, config: config, spec: spec, dirs: dirs, files: skills.Files{},
 		tools: slices.Concat(p.tools[:spec.Permission+1]...), withheld: slices.Concat(p.tools[spec.Permission+1:]...),
 	}
 	l.setup = Setup{Cwd: dirs.workspace, Servers: spec.Tools.overHTTP(), Model: spec.Model, Preset: true, Login: "run " + p.login}
@@ -88,9 +88,9 @@ func (p preset) recipe(config Config, spec Spec, dirs folders) (recipe, error) {
 		l.env["GIT_DIR"] = os.DevNull
 	}
 	if err := p.adapt(&l); err != nil {
-		return recipe{}, err
+		return launchPlan{}, err
 	}
-	return l.recipe, l.files.Write(dirs.launch)
+	return l.launchPlan, l.files.Write(dirs.launch)
 }
 
 // ownLogin reports whether the agent finds its model as it does when its user runs it.
@@ -99,7 +99,7 @@ func (l *presetLaunch) ownLogin() bool { return l.config.BaseURL == "" }
 // key is never empty, or the agent would send its user's own key to base_url.
 func (l *presetLaunch) key() string { return cmp.Or(l.config.key(), "none") }
 
-func (l *presetLaunch) briefing() string { return briefingWithPaths(l.spec, l.dirs) }
+func (l *presetLaunch) systemPrompt() string { return systemPromptWithPaths(l.spec, l.dirs) }
 
 // file adds a file to the launch's private folder, and returns its path.
 func (l *presetLaunch) file(name, content string) string {
@@ -123,9 +123,9 @@ var (
 	jsonTrailingComma = regexp.MustCompile(`("(?:\\.|[^"\\])*")|,(\s*[}\]])`)
 )
 
-// borrow reads the keys that say how to reach a model from the user's own
+// readUserSettings reads the keys that say how to reach a model from the user's own
 // settings, which are JSON with comments. The rest could widen an expert's permission.
-func borrow(path string, keys ...string) (object, error) {
+func readUserSettings(path string, keys ...string) (object, error) {
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return object{}, nil

@@ -27,7 +27,7 @@ var claude = preset{
 		"DISABLE_ERROR_REPORTING":                  "1",
 		"DISABLE_TELEMETRY":                        "1",
 	},
-	tools: toolLadder{
+	tools: toolsByPermission{
 		skills.ReadOnly:  {"Read", "Glob", "Grep"},
 		skills.Workspace: {"Edit", "Write"},
 		skills.Full:      {"Bash", "WebFetch", "WebSearch"},
@@ -42,7 +42,7 @@ func adaptClaude(l *presetLaunch) (err error) {
 	login := object{}
 	if l.ownLogin() && l.config.APIKeyEnv == "" {
 		own := filepath.Join(l.userFolder("CLAUDE_CONFIG_DIR", ".claude"), "settings.json")
-		if login, err = borrow(own, "env", "model", "apiKeyHelper", "awsAuthRefresh", "awsCredentialExport"); err != nil {
+		if login, err = readUserSettings(own, "env", "model", "apiKeyHelper", "awsAuthRefresh", "awsCredentialExport"); err != nil {
 			return err
 		}
 	} else {
@@ -66,7 +66,7 @@ func adaptClaude(l *presetLaunch) (err error) {
 		return err
 	}
 	l.setup.Meta, err = acp.NewMeta(object{
-		"systemPrompt": object{"append": l.briefing(), "snapshot": false}, // a snapshot would outlive a refresh
+		"systemPrompt": object{"append": l.systemPrompt(), "snapshot": false}, // a snapshot would outlive a refresh
 		"claudeCode": object{"options": object{
 			"tools":                           l.tools,
 			"allowedTools":                    []string{"mcp__" + toolServer},

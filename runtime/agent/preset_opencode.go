@@ -26,7 +26,7 @@ var opencode = preset{
 		"OPENCODE_DISABLE_MODELS_FETCH":    "1",
 		"OPENCODE_DISABLE_SHARE":           "1",
 	},
-	tools: toolLadder{
+	tools: toolsByPermission{
 		skills.ReadOnly:  {"read", "glob", "grep", toolServer + "_*"},
 		skills.Workspace: {"edit"},
 		skills.Full:      {"bash", "webfetch", "external_directory"},
@@ -47,7 +47,7 @@ func adaptOpenCode(l *presetLaunch) error {
 		rules["edit"] = object{"*": "allow", "*/.git": "deny", "*/.git/*": "deny", ".git": "deny", ".git/*": "deny"}
 	}
 	settings := object{
-		"instructions":  []string{l.file("instructions.md", l.briefing())},
+		"instructions":  []string{l.file("instructions.md", l.systemPrompt())},
 		"default_agent": "amux",
 		"agent":         object{"amux": object{"mode": "primary", "permission": rules}, "title": object{"disable": true}},
 		"experimental":  object{"mcp_timeout": 900000},
@@ -83,7 +83,7 @@ func adaptOpenCode(l *presetLaunch) error {
 func borrowOpenCodeLogin(l *presetLaunch, settings object) error {
 	own, all := filepath.Join(l.userFolder("XDG_CONFIG_HOME", ".config"), "opencode"), object{}
 	for _, name := range []string{"config.json", "opencode.json", "opencode.jsonc"} {
-		login, err := borrow(filepath.Join(own, name), "provider", "model", "enabled_providers", "disabled_providers")
+		login, err := readUserSettings(filepath.Join(own, name), "provider", "model", "enabled_providers", "disabled_providers")
 		if err != nil {
 			return err
 		}
@@ -91,7 +91,7 @@ func borrowOpenCodeLogin(l *presetLaunch, settings object) error {
 		l.file("config/opencode/"+name, strings.ReplaceAll(login.String(), "{file:.", "{file:"+own+"/."))
 	}
 	// Its makers' free models need no login, so it would send them the workspace unasked.
-	account, err := borrow(filepath.Join(l.userFolder("XDG_DATA_HOME", ".local/share"), "opencode", "auth.json"), "opencode")
+	account, err := readUserSettings(filepath.Join(l.userFolder("XDG_DATA_HOME", ".local/share"), "opencode", "auth.json"), "opencode")
 	usual, _ := all["model"].(string)
 	if chosen := strings.HasPrefix(cmp.Or(l.spec.Model, usual), "opencode/"); !chosen && len(account) == 0 && l.config.variable("OPENCODE_API_KEY") == "" {
 		disabled, _ := all["disabled_providers"].([]any)

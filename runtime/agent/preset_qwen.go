@@ -20,7 +20,7 @@ var qwen = preset{
 		"QWEN_DISABLE_AUTO_TITLE":       "1",
 		"QWEN_USAGE_STATISTICS_ENABLED": "0",
 	},
-	tools: toolLadder{
+	tools: toolsByPermission{
 		skills.ReadOnly:  {"read_file", "glob", "grep_search"},
 		skills.Workspace: {"edit", "write_file"},
 		skills.Full:      {"run_shell_command", "web_fetch"},
@@ -78,7 +78,7 @@ func adaptQwen(l *presetLaunch) error {
 		settings["permissions"] = object{"allow": []string{"Edit(/**)"}, "deny": []string{"Edit(/**/.git)", "Edit(/**/.git/**)", "Edit(/.qwen/**)"}}
 	}
 	// A file has no limit on its length, as an argument has, and shows in no list of processes.
-	l.env["QWEN_SYSTEM_IDENTITY_MD"] = l.file("instructions.md", l.briefing()+"\n\n# Your tools and habits\n")
+	l.env["QWEN_SYSTEM_IDENTITY_MD"] = l.file("instructions.md", l.systemPrompt()+"\n\n# Your tools and habits\n")
 	l.env["QWEN_CODE_SYSTEM_SETTINGS_PATH"] = l.file("qwen.json", settings.String()) // outranks the workspace's
 	l.env["QWEN_HOME"], l.env["QWEN_RUNTIME_DIR"] = filepath.Join(l.dirs.launch, "qwen"), filepath.Join(l.dirs.state, "qwen")
 	return nil
@@ -103,7 +103,7 @@ func borrowQwenLogin(l *presetLaunch) error {
 	if key := l.config.key(); key != "" {
 		l.env[keyVariable] = key
 	}
-	login, err := borrow(filepath.Join(own, "settings.json"), "$version", "env", "model", "modelProviders", "providerProtocol", "security", "proxy")
+	login, err := readUserSettings(filepath.Join(own, "settings.json"), "$version", "env", "model", "modelProviders", "providerProtocol", "security", "proxy")
 	l.file("qwen/settings.json", login.String())
 	return err
 }

@@ -32,7 +32,7 @@ func TestPresetsAreRefusedWhatTheyAskFor(t *testing.T) {
 			conn := r.start(Spec{Permission: permission})
 			contains(t, r.say(conn, `permit {"kind":"read"}`), map[bool]string{true: `"yes"`, false: `"no"`}[permission == skills.Full])
 			contains(t, r.say(conn, `permit {"name":"mcp__amux__task_run"}`), `"yes"`)
-			equal(t, r.say(conn, `balk {"kind":"read"}`), map[bool]string{false: goOn}[permission == skills.Full])
+			equal(t, r.say(conn, `balk {"kind":"read"}`), map[bool]string{false: continuePrompt}[permission == skills.Full])
 			equal(t, r.say(conn, "env MINE"), "***")
 			equal(t, r.say(conn, "/yolo"), "Message:\n\n/yolo")
 		}
@@ -69,12 +69,12 @@ func TestBorrowReadsSettingsAsPeopleSaveThem(t *testing.T) {
 			text += gap.Draw(r, "gap") + token
 		}
 		must(0, os.WriteFile(path, []byte(text), 0o600))
-		got, err := borrow(path, "model", "env")
+		got, err := readUserSettings(path, "model", "env")
 		if want := (object{"model": []string{value}}); err != nil || got.String() != want.String() {
 			r.Fatalf("%s: got %v, %v", text, got, err)
 		}
 	})
 	equal(t, os.WriteFile(path, []byte("{"), 0o600), nil)
-	_, err := borrow(path)
+	_, err := readUserSettings(path)
 	refused(t, err, refusal.AgentFailed, path, "correct that file")
 }

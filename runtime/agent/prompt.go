@@ -14,8 +14,8 @@ import (
 // Some presets end their turn when they are refused a tool call, without a word
 // to the model or the user. They are told to go on, a few times.
 const (
-	goOn        = "[amux] Your permission does not allow that call. Go on without it, and say what you could not do."
-	maxRefusals = 4
+	continuePrompt = "[amux] Your permission does not allow that call. Go on without it, and say what you could not do."
+	maxRefusals    = 4
 )
 
 // An Update is a sign of progress in a turn. One of its fields is set.
@@ -74,11 +74,11 @@ func (c *Conn) Ask(ctx context.Context, prompt Prompt, on func(Update)) (Answer,
 	for range maxRefusals {
 		t := newTurn(ctx.Done(), on, answer, c.process.Setup.isBuiltin())
 		err := c.exchange(ctx, giveUp, t, text)
-		var balked bool
-		if answer, balked = t.end(); err != nil || !balked || !c.process.Setup.Preset {
+		var stalled bool
+		if answer, stalled = t.end(); err != nil || !stalled || !c.process.Setup.Preset {
 			return answer, err
 		}
-		text = goOn
+		text = continuePrompt
 	}
 	return answer, c.failure("keeps trying what its permission, %s, does not allow; ask for something else, or widen the expert's permission", c.permission)
 }
@@ -88,8 +88,8 @@ func (c *Conn) exchange(ctx context.Context, giveUp context.CancelCauseFunc, t *
 	if err := context.Cause(ctx); err != nil {
 		return err
 	}
-	t.watchdog = time.AfterFunc(c.patience.silence, func() {
-		giveUp(c.failure("gave no sign of life for %v, so its turn was stopped; send the message again", c.patience.silence))
+	t.watchdog = time.AfterFunc(c.timeouts.silence, func() {
+		giveUp(c.failure("gave no sign of life for %v, so its turn was stopped; send the message again", c.timeouts.silence))
 	})
 	defer t.watchdog.Stop()
 	if !c.turn.CompareAndSwap(nil, t) {
@@ -126,7 +126,7 @@ func (c *Conn) exchange(ctx context.Context, giveUp context.CancelCauseFunc, t *
 
 // interrupt returns once the turn has been answered, if need be by killing the agent.
 func (c *Conn) interrupt(t *turn, answered <-chan struct{}) {
-	kill := time.AfterFunc(c.patience.cancel, func() {
+	kill := time.AfterFunc(c.timeouts.cancel, func() {
 		c.log.Warn().Msg("killing an agent that did not stop its turn")
 		_ = c.Close() // its owner's Close gets the error
 	})

@@ -55,7 +55,7 @@ func whyEnded(lines *bufio.Scanner) error {
 func (c *Conn) route(m message, line []byte, sdk io.Writer) error {
 	t := c.turn.Load()
 	if t != nil {
-		t.watchdog.Reset(c.patience.silence)
+		t.watchdog.Reset(c.timeouts.silence)
 	}
 	switch {
 	case m.ID != nil && m.Method != "":

@@ -27,17 +27,17 @@ type turn struct {
 	cancelled <-chan struct{}
 	builtin   bool          // the agent is amux's own, so its notices are believed
 	sent      chan struct{} // closed once the prompt is on its way
-	watchdog  *time.Timer   // ends the turn, unless the agent keeps putting it off
+	watchdog  *time.Timer   // ends the turn after too long a silence; each message resets it
 
-	mu      sync.Mutex
-	request json.RawMessage // the prompt's id while it awaits its response, else nil
-	on      func(Update)
-	reply   []byte
-	usage   Usage
-	counted bool // usage has had a report in this exchange
-	apart   bool // the next text begins a paragraph
-	balked  bool // it was refused a call, and has said nothing since
-	calls   map[acp.ToolCallId]toolCall
+	mu           sync.Mutex
+	request      json.RawMessage // the prompt's id while it awaits its response, else nil
+	on           func(Update)
+	reply        []byte
+	usage        Usage
+	counted      bool // usage has had a report in this exchange
+	newParagraph bool // the next text begins a paragraph
+	stalled      bool // it was refused a call, and has said nothing since
+	calls        map[acp.ToolCallId]toolCall
 }
 
 // newTurn continues the answer so far.
@@ -45,7 +45,7 @@ func newTurn(cancelled <-chan struct{}, on func(Update), sofar Answer, builtin b
 	if on == nil {
 		on = func(Update) {}
 	}
-	return &turn{cancelled: cancelled, sent: make(chan struct{}), on: on, builtin: builtin, reply: []byte(sofar.Text), usage: sofar.Usage, apart: true, calls: map[acp.ToolCallId]toolCall{}}
+	return &turn{cancelled: cancelled, sent: make(chan struct{}), on: on, builtin: builtin, reply: []byte(sofar.Text), usage: sofar.Usage, newParagraph: true, calls: map[acp.ToolCallId]toolCall{}}
 }
 
 func (t *turn) begin(request json.RawMessage) {
@@ -64,17 +64,17 @@ func (t *turn) answered(request json.RawMessage) {
 	}
 }
 
-func (t *turn) end() (answer Answer, balked bool) {
+func (t *turn) end() (answer Answer, stalled bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.request = nil
-	return Answer{Text: string(t.reply), Usage: t.usage}, t.balked
+	return Answer{Text: string(t.reply), Usage: t.usage}, t.stalled
 }
 
 func (t *turn) refuse() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.balked = true
+	t.stalled = true
 }
 
 func (t *turn) apply(u update) error {
@@ -99,10 +99,10 @@ func (t *turn) apply(u update) error {
 			t.say(u.Content.Text)
 		}
 	case "tool_call":
-		t.calls[u.ID], t.apart = u.toolCall, true
+		t.calls[u.ID], t.newParagraph = u.toolCall, true
 		t.on(Update{Tool: cmp.Or(u.Name, u.Title, "tool")})
 	case "tool_call_update":
-		t.calls[u.ID] = u.over(t.calls[u.ID])
+		t.calls[u.ID] = u.withDefaults(t.calls[u.ID])
 	}
 	if len(t.reply) > maxReplyBytes {
 		return fmt.Errorf("its reply passed %d MiB", maxReplyBytes>>20)
@@ -111,14 +111,14 @@ func (t *turn) apply(u update) error {
 }
 
 func (t *turn) say(text string) {
-	if t.apart && len(t.reply) > 0 {
+	if t.newParagraph && len(t.reply) > 0 {
 		for _, gap := range []string{"\n", "\n\n"} {
 			if !bytes.HasSuffix(t.reply, []byte(gap)) {
 				text = "\n" + text
 			}
 		}
 	}
-	t.reply, t.apart, t.balked = append(t.reply, text...), false, false
+	t.reply, t.newParagraph, t.stalled = append(t.reply, text...), false, false
 	t.on(Update{Text: text})
 }
 
@@ -132,5 +132,5 @@ func (t *turn) describe(call toolCall) (toolCall, bool) {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return call.over(t.calls[call.ID]), t.request != nil
+	return call.withDefaults(t.calls[call.ID]), t.request != nil
 }

@@ -35,11 +35,18 @@ type modelRequest struct {
 	move chan<- model.Move
 }
 
-// start makes the built-in agent, on this model, the default agent.
-func (m *scriptedModel) start(s *script) {
+// start makes the built-in agent, on this model, the default agent. Its dialect
+// is empty, "responses" or one of model.Dialects.
+func (m *scriptedModel) start(s *script, dialect string) {
+	api := "chat"
+	if _, known := model.Dialects[dialect]; dialect == "responses" {
+		api = dialect
+	} else if !known && dialect != "" {
+		s.Fatalf("there is no dialect %q", dialect)
+	}
 	m.requests, m.leaving = make(chan modelRequest), make(chan struct{})
 	m.leave = sync.OnceFunc(func() { close(m.leaving) })
-	m.server = model.Start(m.ask)
+	m.server = model.Dialects[dialect].Start(m.ask)
 	s.onEnd(func() {
 		m.dismiss()
 		m.server.Close()
@@ -50,7 +57,7 @@ func (m *scriptedModel) start(s *script) {
 	s.Setenv("MODEL_URL", m.server.URL)
 	s.Setenv(modelKeyVariable, modelKey)
 	s.Check(configure(s.Getenv("AMUX_HOME"), "default_agent=builtin",
-		fmt.Sprintf("agents.builtin={base_url: %q, api_key_env: %s, models: [small, large]}", m.server.URL, modelKeyVariable)))
+		fmt.Sprintf("agents.builtin={base_url: %q, api: %s, api_key_env: %s, models: [small, large]}", m.server.URL, api, modelKeyVariable)))
 }
 
 func (m *scriptedModel) ask(request model.Request) model.Move {
@@ -108,7 +115,7 @@ func playModel(s *script, args []string) {
 	case s.negate && action != "sees":
 		s.Fatalf("only model sees can follow !")
 	case action == "start":
-		m.start(s)
+		m.start(s, first)
 	case m.current.move == nil:
 		s.Fatalf("no request awaits the model")
 	case action == "sees":

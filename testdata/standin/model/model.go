@@ -3,6 +3,7 @@
 package model
 
 import (
+	"errors"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -25,10 +26,14 @@ type Server struct {
 
 // Start serves a model that answers each valid request with script's Move.
 // Requests that overlap call script concurrently.
-func Start(script func(Request) Move) *Server {
+func Start(script func(Request) Move) *Server { return Dialect{}.Start(script) }
+
+// Start is like the function Start, but the model's chat API speaks d.
+func (d Dialect) Start(script func(Request) Move) *Server {
 	s := &Server{script: script, closing: make(chan struct{})}
 	mux := http.NewServeMux()
-	mux.HandleFunc("POST /v1/chat/completions", s.handler(readCompletion, Move.streamCompletion))
+	mux.HandleFunc("POST /v1/chat/completions", s.handler(d.read, d.stream))
+	mux.HandleFunc("POST /v1/responses", s.handler(readResponses, Move.streamResponse))
 	mux.HandleFunc("POST /v1/messages", s.handler(readMessages, Move.streamMessage))
 	s.http = httptest.NewServer(mux)
 	s.URL = s.http.URL + "/v1"
@@ -87,7 +92,9 @@ func (s *Server) record(request Request, err error) (Request, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err != nil {
-		s.rejected = append(s.rejected, err)
+		if !errors.Is(err, errReasoningEffort) {
+			s.rejected = append(s.rejected, err)
+		}
 		return request, err
 	}
 	request.Number = len(s.requests)

@@ -1,0 +1,32 @@
+package agent
+
+import (
+	"testing"
+
+	"amux/testdata/standin/model"
+)
+
+func TestUsageIsSummedOrUnknown(t *testing.T) {
+	t.Parallel()
+	for api, want := range map[API]Usage{
+		ResponsesAPI: {Known: true, Input: 2000, Cached: 800, Output: 100},
+		ChatAPI:      {Partial: true}, // the stand-in reports none there
+	} {
+		m := startModel(t, inOrder(model.Call("list_files", "{}")))
+		conn := newRig(t, Config{BaseURL: m.URL, API: api, Models: []string{"m1"}}).start(Spec{})
+		equal(t, must(conn.Ask(t.Context(), Prompt{Text: "go"}, nil)), Answer{Text: "Done.", Usage: want})
+	}
+}
+
+func TestACommandReportsUsageButRaisesNoNotice(t *testing.T) {
+	t.Parallel()
+	conn := newRig(t, fake()).start(Spec{})
+	answer := must(conn.Ask(t.Context(), Prompt{Text: "spend"}, func(u Update) { equal(t, u.Notice, "") }))
+	equal(t, answer.Usage, Usage{Known: true, Input: 1000, Cached: 400, Output: 50})
+}
+
+func TestAnAgentWithoutOptionsGetsSetModel(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, fake("no-options"))
+	contains(t, r.say(r.start(Spec{Model: "m2"}), "opening"), "session/set_model", `"modelId":"m2"`)
+}
