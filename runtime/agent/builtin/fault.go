@@ -100,7 +100,7 @@ func (e *endpoint) diagnose(err error) *fault {
 		say("gave no complete answer (%s); try again, and check that it serves OpenAI's /%s", detail, e.api.path())
 	case busy, status >= http.StatusInternalServerError:
 		f.passing, f.wait = true, min(refused.retryAfter, maxRetryAfter)
-		f.throttled = status == http.StatusTooManyRequests && f.wait <= 0
+		f.throttled = status == http.StatusTooManyRequests && f.wait <= 15*time.Second // after longer waits, the usual tries are enough
 		say("keeps answering %d (%s); try again later", status, detail)
 	default:
 		f.rejected = true

@@ -16,7 +16,7 @@ import (
 const (
 	maxModelCalls     = 200 // in one turn, retries included
 	maxTries          = 5   // for one answer
-	maxThrottledTries = 12  // the pauses between them add up to over a minute
+	maxThrottledTries = 12  // the pauses between them add up to about a minute
 )
 
 const forgottenLine = "[amux] The earliest messages of this conversation no longer fit, and are left out. If you need them, say so; do not guess."
