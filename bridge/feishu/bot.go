@@ -27,13 +27,13 @@ import (
 const (
 	// drainTime is how long turns have to finish once the bot is told to stop.
 	drainTime = 20 * time.Second
-	// farewellTime is how long the turns that it then interrupts have to say so.
-	farewellTime = 5 * time.Second
+	// notifyTime is how long after that the bot may still tell senders that their turns were interrupted.
+	notifyTime = 5 * time.Second
 	// claimTime is how long Claim waits for the lock, which a Checkup holds for an instant.
 	claimTime = 500 * time.Millisecond
 )
 
-// A Bot is one app, which this process has claimed.
+// A Bot is one Feishu app, which this process has locked for itself.
 type Bot struct {
 	config Config
 	api    *openapi.Client
@@ -44,20 +44,20 @@ type Bot struct {
 	router  *bridge.Router
 	store   *state.Store
 	inbox   *state.Inbox
-	turns   context.Context // ends when the turns that are left must stop
-	posts   context.Context // ends when nothing more may be sent
+	turns   context.Context // cancelled when the remaining turns must stop
+	posts   context.Context // cancelled when nothing more may be sent
 	running sync.WaitGroup
 
-	known   atomic.Pointer[identity]
-	sorter  sorter
-	lanes   lanes
-	pruning rate.Sometimes
-	paces   sync.Map // chat id -> *rate.Limiter
-	live    sync.Map // request id -> *exchange, until it is finished
-	offers  sync.Map // place -> the offer of its latest preview
+	identity     atomic.Pointer[identity]
+	sorter       sorter
+	queues       conversationQueues
+	pruning      rate.Sometimes
+	rateLimits   sync.Map // chat id -> *rate.Limiter
+	active       sync.Map // request id -> *exchange, until it is finished
+	previewCards sync.Map // conversationID -> the previewCard of its latest preview
 }
 
-// Claim takes hold of a bot, without connecting. Feishu would split its events
+// Claim locks a bot for this process, without connecting. Feishu would split its events
 // at random between two processes, so a second claim in this home is refused.
 func Claim(home string, config Config, log zerolog.Logger) (*Bot, error) {
 	app, err := config.App()
@@ -91,13 +91,13 @@ func (b *Bot) Close() error { return b.claim.Close() }
 
 var errShutdown = errors.New("amux is shutting down")
 
-// Run serves the bot until ctx ends, and then drains it. Apart from a failure of
-// the store at the start, only wrong credentials end it sooner.
+// Run serves the bot until ctx ends, and then lets running turns finish. It returns
+// sooner only if the credentials are wrong, or the store cannot be read at the start.
 func (b *Bot) Run(ctx context.Context, router *bridge.Router, store *state.Store) error {
 	turns, interrupt := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer interrupt(nil)
-	posts, silence := context.WithCancel(context.WithoutCancel(ctx))
-	defer silence()
+	posts, stopPosting := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopPosting()
 	b.router, b.store, b.inbox, b.turns, b.posts = router, store, store.Inbox(b.config.AppID), turns, posts
 
 	if err := b.start(ctx); ctx.Err() != nil {
@@ -105,14 +105,14 @@ func (b *Bot) Run(ctx context.Context, router *bridge.Router, store *state.Store
 	} else if err != nil {
 		return fmt.Errorf("the bot %s cannot start: %w", b.config.Label(), err)
 	}
-	b.running.Go(func() { b.keepIdentifying(ctx) })
+	b.running.Go(func() { b.retryIdentify(ctx) })
 	b.running.Go(func() { b.sorter.release(b.dispatch) })
 	b.api.Listen(ctx, b.receive)
 
 	b.log.Info().Msg("draining")
 	b.sorter.close()
 	defer time.AfterFunc(drainTime, func() { interrupt(errShutdown) }).Stop()
-	defer time.AfterFunc(drainTime+farewellTime, silence).Stop()
+	defer time.AfterFunc(drainTime+notifyTime, stopPosting).Stop()
 	b.running.Wait()
 	return nil
 }
@@ -123,8 +123,8 @@ func (b *Bot) start(ctx context.Context) error {
 	}
 	b.identify(ctx)
 	// A process that has just died may still be counted, so this is no reason to stop.
-	if rivals, _ := b.api.Connections(ctx); rivals > 0 {
-		b.log.Warn().Int("connections", rivals).Msg("another program is connected as this app, and will take part of its messages; stop it")
+	if others, _ := b.api.Connections(ctx); others > 0 {
+		b.log.Warn().Int("connections", others).Msg("another program is connected as this app, and will take part of its messages; stop it")
 	}
 	if err := b.removeStaleMarkers(ctx); err != nil {
 		return err

@@ -83,7 +83,7 @@ func TestSenderWhomAShutdownCouldNotTellIsLeftForTheNextStart(t *testing.T) {
 	turns, interrupt := context.WithCancelCause(t.Context())
 	interrupt(errShutdown)
 	bot.router, bot.inbox, bot.turns = bridge.NewRouter(nil, nil, bridge.English), store.Inbox(server.ID), turns
-	bot.known.Store(&identity{})
+	bot.identity.Store(&identity{})
 
 	silenced := turns
 	for id, posts := range map[string]context.Context{"om_told": t.Context(), "om_untold": silenced} {
@@ -91,7 +91,7 @@ func TestSenderWhomAShutdownCouldNotTellIsLeftForTheNextStart(t *testing.T) {
 		if _, err := bot.inbox.Record(t.Context(), id, []byte("{}")); err != nil {
 			t.Fatal(err)
 		}
-		x := bot.newExchange(&request{id: id}, place{Chat: "oc_1"})
+		x := bot.newExchange(&request{id: id}, conversationID{Chat: "oc_1"})
 		if err := x.Begin(t.Context()); err != nil {
 			t.Fatal(err)
 		}

@@ -33,7 +33,7 @@ func (b *Bot) markBusy(message string) (unmark func()) {
 
 // unmarkBusy takes a marker off. If Feishu cannot be reached, the next start tries again.
 func (b *Bot) unmarkBusy(ctx context.Context, marker state.BusyMarker) {
-	if err := b.api.Unreact(ctx, marker.Message, marker.Reaction); openapi.KindOf(err) == openapi.Passing {
+	if err := b.api.Unreact(ctx, marker.Message, marker.Reaction); openapi.KindOf(err) == openapi.Temporary {
 		return
 	}
 	if err := b.inbox.DeleteBusyMarker(ctx, marker); err != nil {

@@ -20,20 +20,20 @@ type file struct {
 	Name string `json:"file_name"`
 }
 
-// read decodes the content of a message of this kind.
-func read(kind, encoded string) (c content, err error) {
+// parseContent decodes the content of a message of this kind.
+func parseContent(kind, encoded string) (c content, err error) {
 	switch kind {
 	case "text":
 		var body struct{ Text string }
 		err = json.Unmarshal([]byte(encoded), &body)
 		c.text = body.Text
 	case "post":
-		c, err = readPost([]byte(encoded))
+		c, err = readRichText([]byte(encoded))
 	case "file":
 		err = json.Unmarshal([]byte(encoded), &c.file)
 	case "":
 	default:
-		return c, sorry("Sorry, amux cannot read a message of this type (%s). Please send text, or attach a text file.",
+		return c, newUserError("Sorry, amux cannot read a message of this type (%s). Please send text, or attach a text file.",
 			"抱歉，amux 无法读取这种类型（%s）的消息。请发送文字或文本文件。", kind)
 	}
 	if err != nil || c == (content{}) {
@@ -42,8 +42,8 @@ func read(kind, encoded string) (c content, err error) {
 	return c, nil
 }
 
-// A post is rich text: rows of spans.
-type post struct {
+// A richText is what Feishu calls a "post" message: rows of spans.
+type richText struct {
 	Title   string
 	Content [][]span
 	V2      [][]span `json:"content_v2"`
@@ -56,11 +56,11 @@ type span struct {
 	Style                     []string
 }
 
-// readPost takes a post as it is, or wrapped in the name of a locale.
-func readPost(encoded []byte) (c content, err error) {
-	var p post
+// readRichText decodes rich text, which may be wrapped in an object keyed by locale.
+func readRichText(encoded []byte) (c content, err error) {
+	var p richText
 	err = json.Unmarshal(encoded, &p)
-	var wrapped map[string]post
+	var wrapped map[string]richText
 	if p.Content == nil && p.V2 == nil && json.Unmarshal(encoded, &wrapped) == nil && len(wrapped) > 0 {
 		p = wrapped[slices.Max(slices.Collect(maps.Keys(wrapped)))]
 	}
@@ -85,13 +85,13 @@ func readPost(encoded []byte) (c content, err error) {
 	return c, err
 }
 
-// How a span of Markdown writes what is otherwise a span of its own.
+// In a Markdown span, mentions and pictures are written inline instead of as separate spans.
 var (
 	markdownMention = regexp.MustCompile(`<at\s+user_id\s*=\s*"(?:@_)?([^"]*)"\s*>.*?</at>`)
 	markdownPicture = regexp.MustCompile(`!\[[^\]]*\]\(img_`)
 )
 
-// markdown keeps the marks that change what words mean: code and struck-out text confirm nothing.
+// markdown renders a span. It keeps code and struck-out text marked, so that neither reads as a confirmation.
 func (s span) markdown() string {
 	switch {
 	case s.Tag == "at":

@@ -30,7 +30,7 @@ func TestOwnWords(t *testing.T) {
 		{"post", `{"content": [[{"tag": "code_block", "language": "GO", "text": "publish\n"}]]}`, "```go\npublish\n```", false},
 		{"post", `{"content": [[{"tag": "text", "text": "publish", "style": ["lineThrough"]}]]}`, "(struck out: publish)", false},
 	} {
-		said, err := read(c.kind, c.content)
+		said, err := parseContent(c.kind, c.content)
 		got := ownWords(said.text, mentions, "ou_self")
 		if err != nil || got != c.want || (consent.Classify(got) == consent.Publish) != c.confirms {
 			t.Errorf("%s reads as %q, %v; want %q", c.content, got, err, c.want)
@@ -44,7 +44,7 @@ func TestContentIsReadOrRefused(t *testing.T) {
 		from := rapid.IntRange(0, len(whole)).Draw(t, "from")
 		to := rapid.IntRange(from, len(whole)).Draw(t, "to")
 		damaged := whole[:from] + rapid.SampledFrom([]string{"", "null", "7", "[]", "{}", `"`}).Draw(t, "filler") + whole[to:]
-		said, err := read(rapid.SampledFrom([]string{"text", "post", "file", "audio", ""}).Draw(t, "kind"), damaged)
+		said, err := parseContent(rapid.SampledFrom([]string{"text", "post", "file", "audio", ""}).Draw(t, "kind"), damaged)
 		if (err == nil) == (said == content{}) {
 			t.Fatalf("%s gave %v, %v", damaged, said, err)
 		}
@@ -73,7 +73,7 @@ func TestOnlyTheBotsOwnMentionIsIgnored(t *testing.T) {
 		{"post", `{"content_v2": [[{"tag": "md", "text": "<at id=all></at> publish"}]]}`, nil, true},
 		{"file", `{"file_key": "k"}`, []mention{{"@_user_2", "Li", person{"ou_li"}}}, true},
 	} {
-		said, err := read(c.kind, c.content)
+		said, err := parseContent(c.kind, c.content)
 		if got := mentionsOthers(said.text, append(c.listed, self), "ou_self"); got != c.want || err != nil {
 			t.Errorf("%s with %v: got %t, %v", c.content, c.listed, got, err)
 		}

@@ -13,10 +13,10 @@ import (
 	"amux/bridge/feishu/openapi"
 )
 
-// A Report takes what a Checkup finds, a topic at a time.
+// A Report receives the findings of a Checkup, one topic at a time.
 type Report interface {
 	Pass(topic, format string, args ...any)
-	// Warn is for what leaves the bot usable, or could not be checked.
+	// Warn reports a problem that leaves the bot usable, or something that could not be checked.
 	Warn(topic string, err error)
 	Fail(topic string, err error)
 }
@@ -43,7 +43,7 @@ func Examine(ctx context.Context, config Config, log zerolog.Logger) (*Checkup, 
 	return &Checkup{config: config, api: api}, nil
 }
 
-// Run checks the rest of a bot of this home.
+// Run checks the bot's identity, scopes, owner and connections.
 func (c *Checkup) Run(ctx context.Context, home string, report Report) {
 	if self, err := c.api.Bot(ctx); err != nil {
 		report.Fail("identity", withRemedy(err, "enable the app's bot ability, and publish a version"))
@@ -52,7 +52,7 @@ func (c *Checkup) Run(ctx context.Context, home string, report Report) {
 	}
 	c.checkScopes(ctx, report)
 	c.checkOwner(ctx, report)
-	c.checkRivals(ctx, home, report)
+	c.checkConnections(ctx, home, report)
 }
 
 func (c *Checkup) checkScopes(ctx context.Context, report Report) {
@@ -61,10 +61,10 @@ func (c *Checkup) checkScopes(ctx context.Context, report Report) {
 		report.Warn("scopes", fmt.Errorf("not checked, as %w; compare them in the developer console with those that the manual lists", err))
 		return
 	}
-	missing := slices.DeleteFunc(slices.Clone(scopes), func(s scope) bool { return s.among(granted) })
+	missing := slices.DeleteFunc(slices.Clone(scopes), func(s scope) bool { return s.grantedBy(granted) })
 	for _, s := range missing {
 		err := fmt.Errorf("without %s the bot cannot %s; add that scope in the developer console, and publish a version", s.name, s.purpose)
-		if s.vital {
+		if s.required {
 			report.Fail("scopes", err)
 		} else {
 			report.Warn("scopes", err)
@@ -89,7 +89,7 @@ func (c *Checkup) checkOwner(ctx context.Context, report Report) {
 	}
 }
 
-func (c *Checkup) checkRivals(ctx context.Context, home string, report Report) {
+func (c *Checkup) checkConnections(ctx context.Context, home string, report Report) {
 	const topic = "connections"
 	count, err := c.api.Connections(ctx)
 	own := 0
@@ -116,7 +116,7 @@ func (c *Checkup) served(home string) bool {
 	return !free && err == nil
 }
 
-// withRemedy adds a remedy to a failed call that comes with none.
+// withRemedy adds a remedy to an API error that does not have one already.
 func withRemedy(err error, remedy string) error {
 	if openapi.Unexplained(err) {
 		return fmt.Errorf("%w; %s", err, remedy)

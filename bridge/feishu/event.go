@@ -15,8 +15,8 @@ import (
 // A request is what one event asks of the bot: to answer a message, to act on a
 // click, or to forget a message that was recalled.
 type request struct {
-	event string // its type
-	id    string // the same in every delivery of it
+	event string // the event's type
+	id    string // the same each time Feishu resends the event
 
 	from          string // an open_id
 	human         bool
@@ -38,20 +38,20 @@ type person struct {
 	OpenID string `json:"open_id"`
 }
 
-// buttonFormat is the version of a button. Cards outlive the amux that sent them.
+// buttonFormat is the version of a button. A card may be clicked after amux is upgraded or downgraded.
 const buttonFormat = 1
 
 // A button is the value that a card's button calls back with.
 type button struct {
-	Format   int             `json:"format"`
-	Command  string          `json:"command"`
-	Preview  turn.PreviewID  `json:"preview,omitempty"`
-	Place    place           `json:"place"`
-	Language bridge.Language `json:"language,omitempty"`
+	Format       int             `json:"format"`
+	Command      string          `json:"command"`
+	Preview      turn.PreviewID  `json:"preview,omitempty"`
+	Conversation conversationID  `json:"place"`
+	Language     bridge.Language `json:"language,omitempty"`
 }
 
-// parse reads an event. A field that is missing or of the wrong type stays empty.
-func parse(event []byte) *request {
+// parseEvent reads an event. A field that is missing or of the wrong type stays empty.
+func parseEvent(event []byte) *request {
 	var e struct {
 		Header struct {
 			ID   string `json:"event_id"`
@@ -93,7 +93,7 @@ func parse(event []byte) *request {
 		pressed := body.Action.Value
 		return &request{
 			event: e.Header.Type, id: cmp.Or(e.Header.ID, uuid.NewString()), from: body.Operator.OpenID, human: true,
-			chat: cmp.Or(body.Context.Chat, pressed.Place.Chat), message: body.Context.Message, button: pressed,
+			chat: cmp.Or(body.Context.Chat, pressed.Conversation.Chat), message: body.Context.Message, button: pressed,
 		}
 	default:
 		return &request{
@@ -106,5 +106,6 @@ func parse(event []byte) *request {
 
 func (r *request) clicked() bool { return r.event == openapi.ButtonClicked }
 
-// continuesThread reports whether the message's parent is merely the first of its thread, as it is for all there.
+// continuesThread reports whether the message is an ordinary reply in a thread. Feishu gives
+// each of those the thread's first message as its parent, though it quotes nothing.
 func (r *request) continuesThread() bool { return r.thread != "" && r.parent == r.root }

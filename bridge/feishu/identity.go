@@ -17,7 +17,7 @@ type identity struct {
 	owners []string
 }
 
-// authenticate waits until Feishu can be reached, and takes the app's credentials.
+// authenticate gets a token. It retries until Feishu can be reached, unless the credentials are wrong.
 func (b *Bot) authenticate(ctx context.Context) error {
 	_, err := backoff.Retry(ctx, func() (nothing struct{}, err error) {
 		if err = b.api.Authenticate(ctx); openapi.KindOf(err) == openapi.BadCredentials {
@@ -33,7 +33,7 @@ func (b *Bot) authenticate(ctx context.Context) error {
 // identify looks up what is not known yet.
 func (b *Bot) identify(ctx context.Context) {
 	known := identity{owners: b.config.Owners}
-	if before := b.known.Load(); before != nil {
+	if before := b.identity.Load(); before != nil {
 		known = *before
 	}
 	if known.self.OpenID == "" {
@@ -45,18 +45,18 @@ func (b *Bot) identify(ctx context.Context) {
 	}
 	if len(known.owners) == 0 {
 		if owner, err := b.api.Owner(ctx); err != nil {
-			b.log.Error().Err(err).Msg("could not look up the app's owner, so nobody is an owner; mend that, or list owners in config.yaml")
+			b.log.Error().Err(err).Msg("could not look up the app's owner, so nobody is an owner; fix that, or list owners in config.yaml")
 		} else {
 			known.owners = []string{owner}
 		}
 	}
-	b.known.Store(&known)
+	b.identity.Store(&known)
 }
 
-// keepIdentifying repeats a failed lookup ever more rarely, as calls count against a monthly quota.
-func (b *Bot) keepIdentifying(ctx context.Context) {
+// retryIdentify repeats a failed lookup at growing intervals, because calls count against a monthly quota.
+func (b *Bot) retryIdentify(ctx context.Context) {
 	for wait := time.Minute; ; wait = min(4*wait, 24*time.Hour) {
-		if known := b.known.Load(); known.self.OpenID != "" && len(known.owners) > 0 {
+		if known := b.identity.Load(); known.self.OpenID != "" && len(known.owners) > 0 {
 			return
 		}
 		select {
@@ -73,7 +73,7 @@ func (b *Bot) sender(r *request) turn.Sender {
 	sender := turn.Sender{Role: turn.Member, ID: "feishu:" + b.config.Label() + ":" + r.from}
 	if !r.human {
 		sender.Role = turn.Bot
-	} else if slices.Contains(b.known.Load().owners, r.from) {
+	} else if slices.Contains(b.identity.Load().owners, r.from) {
 		sender.Role = turn.Owner
 	}
 	return sender
@@ -84,9 +84,9 @@ func (b *Bot) allows(r *request) bool {
 	return b.sender(r).Role == turn.Owner || b.config.Allow.Everyone || slices.Contains(b.config.Allow.People, r.from)
 }
 
-// hears reports whether a message is addressed to the bot.
-func (b *Bot) hears(r *request) bool {
-	self := b.known.Load().self.OpenID
+// isAddressed reports whether a message is addressed to the bot.
+func (b *Bot) isAddressed(r *request) bool {
+	self := b.identity.Load().self.OpenID
 	if self == "" {
 		return r.private
 	}

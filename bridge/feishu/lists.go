@@ -56,6 +56,7 @@ func (x *exchange) historyCards(e bridge.Event) []openapi.Content {
 func (x *exchange) showReport(e bridge.Event) error {
 	r, colour := e.Report, card.Grey
 	switch r.Verdict {
+	case turn.Tie, turn.Inconclusive, turn.Incomparable:
 	case turn.CandidateBetter:
 		colour = card.Green
 	case turn.BaselineBetter:
@@ -65,7 +66,7 @@ func (x *exchange) showReport(e bridge.Event) error {
 	whole := card.New(title, colour, card.Plain(e.Text))
 	if whole.Size() > openapi.MaxCard {
 		summary, _, _ := strings.Cut(e.Text, "\n\n")
-		_ = x.asCards(card.New(title, colour, card.Plain(summary)))() // what follows says it again
+		_ = x.out.asCards(card.New(title, colour, card.Plain(summary)))() // the whole report repeats it
 	}
-	return x.say(e.Text, e.Language, whole)
+	return x.out.say(e.Text, e.Language, whole)
 }

@@ -30,7 +30,7 @@ func TestAPanicEndsOnlyItsEventOrPost(t *testing.T) {
 	}
 	defer bot.Close()
 	bot.router, bot.turns, bot.posts = bridge.NewRouter(nil, nil, bridge.English), t.Context(), t.Context()
-	bot.known.Store(&identity{owners: []string{server.Owner}})
+	bot.identity.Store(&identity{owners: []string{server.Owner}})
 	receive := func(from string) error {
 		m := server.Write(standin.Message{Chat: "oc_1", From: from, Content: standin.Text("Hello there.")}, false)
 		_, err := bot.receive(t.Context(), server.Received(m))
@@ -52,7 +52,7 @@ func TestAPanicEndsOnlyItsEventOrPost(t *testing.T) {
 		t.Errorf("the next start would run %v again (%v)", left, err)
 	}
 
-	x := bot.newExchange(&request{id: "om_0"}, place{Chat: "oc_1"})
+	x := bot.newExchange(&request{id: "om_0"}, conversationID{Chat: "oc_1"})
 	if _, err := x.Show(t.Context(), bridge.Event{Type: bridge.Published, Preview: new(turn.Preview)}); !errors.Is(err, errPanic) {
 		t.Errorf("a publication of nothing got %v", err)
 	}

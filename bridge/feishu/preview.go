@@ -14,13 +14,13 @@ import (
 const (
 	// maxDiffCards is the most cards that a diff is spread over. A longer one reads better as a file.
 	maxDiffCards = 3
-	// cardFrame is the room that is left in such a card for its title and its fence.
-	cardFrame = 1000
+	// cardOverhead is how many bytes of such a card are reserved for its title and code fence.
+	cardOverhead = 1000
 )
 
-// An offer is a card with a Publish button. It is kept, in memory alone, to be
-// rewritten once it has been answered.
-type offer struct {
+// A previewCard is a card with a Publish button. It is kept in memory, so that the card
+// can be updated once the preview is published or discarded.
+type previewCard struct {
 	preview turn.PreviewID
 	message string
 	diff    card.Element
@@ -30,30 +30,30 @@ type offer struct {
 // card will not do, the diff goes first, so that nobody is asked about it before
 // all of it has arrived.
 func (x *exchange) showChange(e bridge.Event) error {
-	x.showing = e.Preview.ID
-	defer func() { x.showing = "" }()
-	title, colour, buttons := x.frame(e)
+	x.out.showing = e.Preview.ID
+	defer func() { x.out.showing = "" }()
+	title, colour, buttons := x.cardParts(e)
 	diff, footer := e.Preview.Diff, x.footer(e)
 	asCard := func(text string, diff card.Element) form {
 		return func() error {
-			err := x.asCards(card.New(title, colour, card.Plain(text), diff, card.Plain(footer), buttons))()
+			err := x.out.asCards(card.New(title, colour, card.Plain(text), diff, card.Plain(footer), buttons))()
 			if err == nil && e.Type == bridge.Preview {
-				x.bot.offers.Store(x.place, offer{e.Preview.ID, x.last.ID, diff})
+				x.bot.previewCards.Store(x.conversation, previewCard{e.Preview.ID, x.out.last.ID, diff})
 			}
 			return err
 		}
 	}
 
-	err := errUnfit
+	err := errDoesNotFit
 	if len(diff) < openapi.MaxCard && card.Verbatim(diff) {
 		err = asCard(e.Text, card.Diff(diff))()
 	}
-	if err == nil || openapi.KindOf(err) == openapi.Barred {
+	if err == nil || openapi.KindOf(err) == openapi.ChatBlocked {
 		return err
 	}
 	text := e.Text
 	if diff != "" {
-		switch err := x.showDiff(e, title, errors.Is(err, errUnfit)); {
+		switch err := x.showDiff(e, title, errors.Is(err, errDoesNotFit)); {
 		case err == nil:
 			text += "\n" + e.Language.Pick("The whole diff is above.", "完整的 diff 见上方。")
 		case e.Type == bridge.Published: // the commit stands, so its announcement goes out regardless
@@ -62,21 +62,21 @@ func (x *exchange) showChange(e bridge.Event) error {
 			return err
 		}
 	}
-	return deliver(asCard(text, card.Element{}), x.asText(strings.TrimSpace(text+"\n\n"+footer)))
+	return deliver(asCard(text, card.Element{}), x.out.asText(strings.TrimSpace(text+"\n\n"+footer)))
 }
 
 // showDiff sends a diff by itself, verbatim. Plain text is the last resort,
 // since Feishu styles some of it.
 func (x *exchange) showDiff(e bridge.Event, title string, tryCards bool) error {
 	diff := e.Preview.Diff
-	asFile := x.asFile(string(e.Preview.Target.Name)+".diff", diff)
+	asFile := x.out.asFile(string(e.Preview.Target.Name)+".diff", diff)
 	switch {
 	case !card.Verbatim(diff):
 		return asFile()
 	case tryCards:
-		return deliver(x.asCards(diffCards(title, diff)...), asFile, x.asText(diff))
+		return deliver(x.out.asCards(diffCards(title, diff)...), asFile, x.out.asText(diff))
 	default:
-		return deliver(asFile, x.asText(diff))
+		return deliver(asFile, x.out.asText(diff))
 	}
 }
 
@@ -85,7 +85,7 @@ func diffCards(title, diff string) (cards []openapi.Content) {
 	if len(diff) > maxDiffCards*openapi.MaxCard {
 		return nil
 	}
-	pieces := card.Split(diff, openapi.MaxCard-cardFrame)
+	pieces := card.Split(diff, openapi.MaxCard-cardOverhead)
 	for i, piece := range pieces {
 		if i == maxDiffCards || !strings.HasSuffix(piece, "\n") {
 			return nil
@@ -95,25 +95,27 @@ func diffCards(title, diff string) (cards []openapi.Content) {
 	return cards
 }
 
-// frame is what surrounds the text of an event that has a diff.
-func (x *exchange) frame(e bridge.Event) (title string, colour card.Colour, buttons card.Element) {
+// cardParts returns the title, colour and buttons of the card for an event that has a diff.
+func (x *exchange) cardParts(e bridge.Event) (title string, colour card.Colour, buttons card.Element) {
 	say, target := e.Language.Pick, e.Preview.Target
 	switch e.Type {
 	case bridge.Plan:
 		return say("Test plan: %s", "测试计划：%s", target), card.Orange, card.Element{}
 	case bridge.Published:
 		return say("Published: %s", "已发布：%s", target), card.Green, x.useNow(e)
-	default:
+	case bridge.Preview:
 		return say("Preview: %s", "预览：%s", target), card.Blue,
 			card.Row(x.button(e, say("Publish", "发布"), "/publish").Primary(), x.button(e, say("Discard", "放弃"), "/discard"))
+	default:
+		return target.String(), card.Grey, card.Element{}
 	}
 }
 
 func (x *exchange) footer(e bridge.Event) string {
-	if x.place.Private || e.Footer == "" {
+	if x.conversation.Private || e.Footer == "" {
 		return e.Footer
 	}
-	return e.Footer + e.Language.Pick(" In a group, mention the bot (@%s) when you answer.", "在群里回复时，请 @%s。", x.bot.known.Load().self.Name)
+	return e.Footer + e.Language.Pick(" In a group, mention the bot (@%s) when you answer.", "在群里回复时，请 @%s。", x.bot.identity.Load().self.Name)
 }
 
 func (x *exchange) useNow(e bridge.Event) card.Element {
@@ -124,16 +126,16 @@ func (x *exchange) useNow(e bridge.Event) card.Element {
 func (x *exchange) showPublished(e bridge.Event) error {
 	title := e.Language.Pick("Published: %s", "已发布：%s", e.Published.Target)
 	revision := e.Language.Pick("Revision %s", "版本 %s", e.Published.Revision.Short())
-	if x.closeOffer(e.Published.Preview, title, card.Green, revision, x.useNow(e)) {
-		return x.say(e.Text, e.Language)
+	if x.closePreviewCard(e.Published.Preview, title, card.Green, revision, x.useNow(e)) {
+		return x.out.say(e.Text, e.Language)
 	}
-	return x.say(e.Text, e.Language, card.New(title, card.Green, card.Plain(e.Text), x.useNow(e)))
+	return x.out.say(e.Text, e.Language, card.New(title, card.Green, card.Plain(e.Text), x.useNow(e)))
 }
 
-// closeOffer rewrites a preview's card to say what became of it, and reports whether it could.
-func (x *exchange) closeOffer(preview turn.PreviewID, title string, colour card.Colour, text string, next card.Element) bool {
-	stored, _ := x.bot.offers.LoadAndDelete(x.place)
-	latest, ok := stored.(offer)
+// closePreviewCard rewrites a preview's card to say what became of it, and reports whether it could.
+func (x *exchange) closePreviewCard(preview turn.PreviewID, title string, colour card.Colour, text string, next card.Element) bool {
+	stored, _ := x.bot.previewCards.LoadAndDelete(x.conversation)
+	latest, ok := stored.(previewCard)
 	if !ok || latest.preview != preview {
 		return false
 	}

@@ -11,15 +11,15 @@ import (
 	"amux/runtime/turn"
 )
 
-// remembered is how long a message's id is kept. Feishu resends for about 7 hours.
-const remembered = 7 * 24 * time.Hour
+// inboxRetention is how long a message's id is kept. Feishu resends for about 7 hours.
+const inboxRetention = 7 * 24 * time.Hour
 
 var errRecalled = errors.New("the message was recalled")
 
-// receive is the openapi.Handler. Once it returns nil, the event is on disk or of no concern.
+// receive is the openapi.Handler. Once it returns nil, the event is stored or can be ignored.
 func (b *Bot) receive(ctx context.Context, event []byte) (toast string, err error) {
 	defer b.recoverPanic(&err)
-	switch r := parse(event); {
+	switch r := parseEvent(event); {
 	case r.id == "":
 		b.log.Warn().Str("type", r.event).Msg("ignored an event that names no message")
 		return "", nil
@@ -30,7 +30,7 @@ func (b *Bot) receive(ctx context.Context, event []byte) (toast string, err erro
 			return refusal, nil
 		}
 		return r.button.Language.Pick("Got it.", "已收到。"), b.record(ctx, r, event)
-	case b.hears(r):
+	case b.isAddressed(r):
 		return "", b.record(ctx, r, event)
 	default:
 		return "", nil
@@ -43,13 +43,13 @@ func (b *Bot) refuseClick(r *request) string {
 		return pressed.Language.Pick("Only an owner may do this.", "只有所有者可以执行此操作。")
 	case pressed.Format > buttonFormat:
 		return pressed.Language.Pick("A newer amux sent this card. Upgrade amux, or type the command.", "这张卡片来自更新版本的 amux，请升级或直接输入命令。")
-	case !strings.HasPrefix(pressed.Command, "/") || pressed.Place.Chat != r.chat:
+	case !strings.HasPrefix(pressed.Command, "/") || pressed.Conversation.Chat != r.chat:
 		return pressed.Language.Pick("This button works only in the chat that amux sent it to.", "此按钮只在 amux 发送它的会话中有效。")
 	}
 	return ""
 }
 
-// record stores a request. It takes its place in line first, so that a slow disk reorders nothing.
+// record stores a request. It joins the sorter first, so that a slow disk cannot change the order.
 func (b *Bot) record(ctx context.Context, r *request, event []byte) (err error) {
 	isNew, fresh := b.sorter.add(r), false
 	defer func() { isNew <- fresh }() // even after a panic: every later request waits for this
@@ -57,23 +57,23 @@ func (b *Bot) record(ctx context.Context, r *request, event []byte) (err error) 
 	return err
 }
 
-// recall voids a message, whether it is running, waiting or yet to arrive.
+// recall cancels a message, whether it is running, waiting or yet to arrive.
 func (b *Bot) recall(ctx context.Context, id string) error {
 	err := b.inbox.Finish(ctx, id)
-	if x, ok := b.live.Load(id); ok {
-		x.(*exchange).withdraw(errRecalled)
+	if x, ok := b.active.Load(id); ok {
+		x.(*exchange).cancel(errRecalled)
 	}
 	return err
 }
 
-// resume lines up what an earlier process acknowledged and did not finish.
+// resume queues the requests that an earlier process acknowledged and did not finish.
 func (b *Bot) resume(ctx context.Context) error {
 	leftovers, err := b.inbox.Leftovers(ctx)
 	if err != nil {
 		return fmt.Errorf("read its inbox: %w", err)
 	}
 	for _, left := range leftovers {
-		r := parse(left.Body)
+		r := parseEvent(left.Body)
 		r.id, r.interrupted = left.ID, left.Begun
 		b.sorter.add(r) <- true
 	}
@@ -82,7 +82,7 @@ func (b *Bot) resume(ctx context.Context) error {
 
 func (b *Bot) prune() {
 	defer b.recoverPanic(nil)
-	if err := b.inbox.Prune(b.posts, time.Now().Add(-remembered)); err != nil {
+	if err := b.inbox.Prune(b.posts, time.Now().Add(-inboxRetention)); err != nil {
 		b.log.Warn().Err(err).Msg("could not prune the inbox")
 	}
 }

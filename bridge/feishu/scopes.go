@@ -8,10 +8,10 @@ import (
 
 // A scope is something that Feishu must let a bot do.
 type scope struct {
-	name    string
-	purpose string
-	vital   bool     // a chat cannot do without
-	wider   []string // scopes that include it
+	name      string
+	purpose   string
+	required  bool     // the bot cannot chat without it
+	impliedBy []string // scopes that include it
 }
 
 const (
@@ -31,8 +31,8 @@ var scopes = []scope{
 	{"im:message.reactions:write_only", "show that it is busy", false, []string{"im:message"}},
 }
 
-func (s scope) among(granted []string) bool {
-	return slices.ContainsFunc(granted, func(name string) bool { return name == s.name || slices.Contains(s.wider, name) })
+func (s scope) grantedBy(granted []string) bool {
+	return slices.ContainsFunc(granted, func(name string) bool { return name == s.name || slices.Contains(s.impliedBy, name) })
 }
 
 // Registration creates an app that has all that a bot needs, except groupScope.

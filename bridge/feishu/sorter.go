@@ -7,18 +7,18 @@ import (
 )
 
 // settleTime is how long a request waits for any that were written before it.
-// The SDK gives each event a goroutine of its own, so they overtake each other.
+// The SDK gives each event a goroutine of its own, so they can arrive out of order.
 const settleTime = 200 * time.Millisecond
 
 // A sorter passes requests on in the order in which they were written.
 type sorter struct {
-	added chan struct{} // signals that line has grown; closed when it never will again
+	added chan struct{} // signalled after each add, and closed by close
 
-	mu   sync.Mutex
-	line []waiting
+	mu    sync.Mutex
+	queue []queuedRequest
 }
 
-type waiting struct {
+type queuedRequest struct {
 	*request
 	due   time.Time
 	isNew <-chan bool
@@ -26,16 +26,16 @@ type waiting struct {
 
 func newSorter() sorter { return sorter{added: make(chan struct{}, 1)} }
 
-// add lines r up. The caller must then send whether to pass it on.
+// add queues r. The caller must then send true to have it passed on, or false to drop it.
 func (s *sorter) add(r *request) chan<- bool {
 	isNew := make(chan bool, 1)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	at := len(s.line)
-	for at > 0 && !r.written.IsZero() && s.line[at-1].written.After(r.written) {
+	at := len(s.queue)
+	for at > 0 && !r.written.IsZero() && s.queue[at-1].written.After(r.written) {
 		at--
 	}
-	s.line = slices.Insert(s.line, at, waiting{r, time.Now().Add(settleTime), isNew})
+	s.queue = slices.Insert(s.queue, at, queuedRequest{r, time.Now().Add(settleTime), isNew})
 	select {
 	case s.added <- struct{}{}:
 	default:
@@ -43,7 +43,7 @@ func (s *sorter) add(r *request) chan<- bool {
 	return isNew
 }
 
-// close follows the last add.
+// close must be called after the last add.
 func (s *sorter) close() { close(s.added) }
 
 // release calls pass for each request in turn, until the sorter is closed and empty.
@@ -57,15 +57,15 @@ func (s *sorter) release(pass func(*request)) {
 	}
 }
 
-// take removes the first in line, once it has settled.
-func (s *sorter) take() (first waiting, ok bool) {
+// take removes the first request from the queue, once it has waited for settleTime.
+func (s *sorter) take() (first queuedRequest, ok bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for len(s.line) > 0 {
-		first = s.line[0]
+	for len(s.queue) > 0 {
+		first = s.queue[0]
 		wait := time.Until(first.due)
 		if wait <= 0 {
-			s.line[0], s.line = waiting{}, s.line[1:]
+			s.queue[0], s.queue = queuedRequest{}, s.queue[1:]
 			return first, true
 		}
 		s.mu.Unlock()

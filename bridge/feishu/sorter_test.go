@@ -48,7 +48,7 @@ func TestClickKeepsItsPlaceWhateverTheClocks(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		for _, skew := range []time.Duration{-time.Hour, time.Hour} {
 			s, written := newSorter(), time.Now().Add(skew)
-			click := parse([]byte(`{"header": {"event_type": "` + openapi.ButtonClicked + `"}}`))
+			click := parseEvent([]byte(`{"header": {"event_type": "` + openapi.ButtonClicked + `"}}`))
 			want := []*request{{written: written}, click, {written: written.Add(time.Millisecond)}}
 			for _, r := range want {
 				s.add(r) <- true

@@ -36,7 +36,7 @@ func (in *Inbox) Begin(ctx context.Context, id string) (bool, error) {
 	return in.write(ctx, `UPDATE inbox SET stage = 'begun' WHERE bot = ? AND id = ? AND stage = 'waiting'`, id)
 }
 
-// Finish forgets all of a message but its id. One that has yet to arrive will not be new.
+// Finish marks a message as done, and keeps only its id. If it has not arrived yet, Record will not report it as new.
 func (in *Inbox) Finish(ctx context.Context, id string) error {
 	_, err := in.write(ctx, `
 		INSERT INTO inbox VALUES (?, ?, 'done', NULL, ?)
@@ -87,7 +87,7 @@ func (in *Inbox) SaveAnchor(ctx context.Context, id string, a Anchor) error {
 	return err
 }
 
-// Anchor returns what id belongs to: nothing, if it was never saved.
+// Anchor returns the anchor of a message or a thread, or the zero Anchor if none was saved.
 func (in *Inbox) Anchor(ctx context.Context, id string) (a Anchor, err error) {
 	if id == "" {
 		return a, nil
@@ -121,7 +121,7 @@ func (in *Inbox) write(ctx context.Context, query string, args ...any) (bool, er
 	select {
 	case <-w.done:
 	case in.committing <- struct{}{}:
-		in.commit(context.WithoutCancel(ctx)) // the batch is other callers' too
+		in.commit(context.WithoutCancel(ctx)) // the batch also holds other callers' writes
 		<-in.committing
 	}
 	return w.err == nil && w.changed > 0, w.err

@@ -18,7 +18,7 @@ type Bot struct {
 // Bot looks up the app's own identity.
 func (c *Client) Bot(ctx context.Context) (Bot, error) {
 	var answer struct{ Bot Bot }
-	err := c.call(ctx, briefly, get("/open-apis/bot/v3/info", nil), &answer)
+	err := c.call(ctx, shortRetry, get("/open-apis/bot/v3/info", nil), &answer)
 	if err == nil && answer.Bot.OpenID == "" {
 		err = errors.New("the app has no bot; enable its bot ability, and publish a version")
 	}
@@ -43,7 +43,7 @@ func (c *Client) Owner(ctx context.Context) (string, error) {
 		}
 	}
 	query := larkcore.QueryParams{"lang": {"en_us"}, "user_id_type": {"open_id"}}
-	if err := c.call(ctx, briefly, get("/open-apis/application/v6/applications/me", query), &answer); err != nil {
+	if err := c.call(ctx, shortRetry, get("/open-apis/application/v6/applications/me", query), &answer); err != nil {
 		return "", err
 	}
 	app := answer.Data.App
@@ -64,7 +64,7 @@ func (c *Client) Connections(ctx context.Context) (int, error) {
 			Count int `json:"online_instance_cnt"`
 		}
 	}
-	err := c.call(ctx, briefly, get("/open-apis/event/v1/connection", nil), &answer)
+	err := c.call(ctx, shortRetry, get("/open-apis/event/v1/connection", nil), &answer)
 	return answer.Data.Count, err
 }
 
@@ -72,5 +72,5 @@ func (c *Client) Connections(ctx context.Context) (int, error) {
 // An app of the other brand can get a token and still fail here.
 func (c *Client) Bootstrap(ctx context.Context) error {
 	request := post(ws.GenEndpointUri, ws.BootstrapRequest{AppID: c.app.ID, AppSecret: c.app.Secret})
-	return retry(ctx, briefly, func() error { return c.exchange(ctx, request, "", nil) })
+	return retry(ctx, shortRetry, func() error { return c.roundTrip(ctx, request, "", nil) })
 }

@@ -42,7 +42,7 @@ type Client struct {
 	sdk *larkcore.Config
 	log zerolog.Logger
 
-	// The SDK's own cache is shared by the process, and keeps a token that Feishu has rejected.
+	// The token is cached here, because the SDK's cache is shared by the process and keeps a token that Feishu has rejected.
 	mu      sync.Mutex
 	token   string
 	renewAt time.Time
@@ -58,19 +58,19 @@ func New(app App, log zerolog.Logger) *Client {
 	}}
 }
 
-// Authenticate checks that the app's credentials buy a token.
+// Authenticate checks that Feishu issues a token for the app's credentials.
 func (c *Client) Authenticate(ctx context.Context) error {
-	return retry(ctx, briefly, func() error {
-		_, err := c.liveToken(ctx, "")
+	return retry(ctx, shortRetry, func() error {
+		_, err := c.validToken(ctx, "")
 		return err
 	})
 }
 
-// liveToken returns a tenant token, and fetches one if it holds none but dead.
-func (c *Client) liveToken(ctx context.Context, dead string) (string, error) {
+// validToken returns a tenant token, and fetches a new one if the cached one has expired or is the rejected one.
+func (c *Client) validToken(ctx context.Context, rejected string) (string, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.token != dead && time.Now().Before(c.renewAt) {
+	if c.token != rejected && time.Now().Before(c.renewAt) {
 		return c.token, nil
 	}
 	var answer struct {
@@ -78,13 +78,13 @@ func (c *Client) liveToken(ctx context.Context, dead string) (string, error) {
 		Expire int    `json:"expire"`
 	}
 	credentials := larkcore.SelfBuiltTenantAccessTokenReq{AppID: c.app.ID, AppSecret: c.app.Secret}
-	if err := c.exchange(ctx, post(larkcore.TenantAccessTokenInternalUrlPath, credentials), "", &answer); err != nil {
+	if err := c.roundTrip(ctx, post(larkcore.TenantAccessTokenInternalUrlPath, credentials), "", &answer); err != nil {
 		return "", err
 	}
 	if answer.Token == "" {
 		return "", &Error{Status: http.StatusOK, Message: "the answer holds no token; check base_url"}
 	}
-	// Without its monotonic reading, the time also passes while the machine sleeps.
+	// Round(0) drops the monotonic clock, which stands still while the machine sleeps.
 	c.token, c.renewAt = answer.Token, time.Now().Round(0).Add(time.Duration(answer.Expire)*time.Second-tokenMargin)
 	return c.token, nil
 }
@@ -98,14 +98,14 @@ func post(path string, body any) *larkcore.ApiReq {
 }
 
 // call makes a request as the app, and fetches a new token if Feishu rejects the one it holds.
-func (c *Client) call(ctx context.Context, patience time.Duration, request *larkcore.ApiReq, answer any) error {
-	return retry(ctx, patience, func() (err error) {
+func (c *Client) call(ctx context.Context, retryFor time.Duration, request *larkcore.ApiReq, answer any) error {
+	return retry(ctx, retryFor, func() (err error) {
 		var token string
 		for range 2 {
-			if token, err = c.liveToken(ctx, token); err != nil {
+			if token, err = c.validToken(ctx, token); err != nil {
 				return err
 			}
-			if err = c.exchange(ctx, request, token, answer); KindOf(err) != deadToken {
+			if err = c.roundTrip(ctx, request, token, answer); KindOf(err) != tokenRejected {
 				break
 			}
 		}
@@ -113,8 +113,8 @@ func (c *Client) call(ctx context.Context, patience time.Duration, request *lark
 	})
 }
 
-// exchange makes one request. It decodes the answer as JSON, unless that is nil or a *[]byte.
-func (c *Client) exchange(ctx context.Context, request *larkcore.ApiReq, token string, answer any) error {
+// roundTrip makes one request. It decodes the answer as JSON, unless that is nil or a *[]byte.
+func (c *Client) roundTrip(ctx context.Context, request *larkcore.ApiReq, token string, answer any) error {
 	options := []larkcore.RequestOptionFunc{larkcore.WithTenantAccessToken(token)}
 	file, download := answer.(*[]byte)
 	if download {
@@ -158,14 +158,14 @@ func (c *Client) redact(text, token string) string {
 
 // How long a call is retried while Feishu is throttling it or cannot be reached.
 const (
-	briefly      = 2 * time.Second
-	persistently = 10 * time.Minute // well within the hour for which a uuid is remembered
+	shortRetry = 2 * time.Second
+	longRetry  = 10 * time.Minute // well within the hour for which a uuid is remembered
 )
 
 // maxServerErrors ends the retries of a request that Feishu keeps failing on.
 const maxServerErrors = 6
 
-func retry(ctx context.Context, patience time.Duration, try func() error) error {
+func retry(ctx context.Context, retryFor time.Duration, try func() error) error {
 	var (
 		last     error
 		failures int
@@ -177,14 +177,14 @@ func retry(ctx context.Context, patience time.Duration, try func() error) error 
 			failures++
 		}
 		switch {
-		case KindOf(last) != Passing || failures == maxServerErrors:
+		case KindOf(last) != Temporary || failures == maxServerErrors:
 			return nothing, backoff.Permanent(last)
 		case refused.wait > 0:
 			return nothing, &backoff.RetryAfterError{Duration: refused.wait}
 		default:
 			return nothing, last
 		}
-	}, backoff.WithMaxElapsedTime(patience))
+	}, backoff.WithMaxElapsedTime(retryFor))
 	if err == nil {
 		return nil
 	}

@@ -104,7 +104,7 @@ func TestSpentQuotaIsNotRetried(t *testing.T) {
 	server, client := start(t)
 	server.Fail(standin.Fault{Call: sending, Status: http.StatusTooManyRequests, Code: 99991403, Message: "echo " + server.Secret})
 	_, err := client.Send(t.Context(), chat, Text("hello"))
-	if KindOf(err) != Barred || !strings.Contains(err.Error(), "monthly API quota") || len(calls(server, sending.String())) != 1 {
+	if KindOf(err) != ChatBlocked || !strings.Contains(err.Error(), "monthly API quota") || len(calls(server, sending.String())) != 1 {
 		t.Errorf("got %v after %q", err, server.Calls())
 	}
 	if strings.Contains(err.Error(), server.Secret) {

@@ -16,7 +16,7 @@ type Error struct {
 	Code    int    `json:"code"`
 	Message string `json:"msg"`
 
-	wait time.Duration // how long Feishu asks to be left alone
+	wait time.Duration // how long Feishu asks the caller to wait
 }
 
 // Error gives the cause, and the remedy where one is known.
@@ -38,18 +38,26 @@ type Kind int
 
 // The kinds.
 const (
-	Refused        Kind = iota // this request will not do, though another might
-	Passing                    // the same request may succeed later
+	Refused        Kind = iota // this request failed, but a different one might succeed
+	Temporary                  // the same request may succeed later
 	TargetGone                 // the message cannot be replied to
-	NoThread                   // it can, but not in a thread
-	Barred                     // nothing can be sent to this chat
+	NoThread                   // the message can be replied to, but not in a thread
+	ChatBlocked                // nothing can be sent to this chat
 	BadCredentials             // the app's id or secret is wrong
-	deadToken
+	tokenRejected
+)
+
+// Earlier names of two kinds.
+const (
+	// Deprecated: Use Temporary.
+	Passing = Temporary
+	// Deprecated: Use ChatBlocked.
+	Barred = ChatBlocked
 )
 
 const checkCredentials = "check app_id and the secret, and that base_url is that of the app's brand"
 
-const audited = "the tenant's content audit refused it, which an e-mail address or a phone number can cause"
+const auditRemedy = "the tenant's content audit refused it, which an e-mail address or a phone number can cause"
 
 var codes = map[int]struct {
 	kind   Kind
@@ -58,29 +66,29 @@ var codes = map[int]struct {
 	10003:      {BadCredentials, checkCredentials},
 	10014:      {BadCredentials, checkCredentials},
 	10015:      {BadCredentials, checkCredentials},
-	230002:     {Barred, "add the bot to the chat"},
-	230006:     {Barred, "enable the app's bot ability, and publish a version"},
+	230002:     {ChatBlocked, "add the bot to the chat"},
+	230006:     {ChatBlocked, "enable the app's bot ability, and publish a version"},
 	230011:     {kind: TargetGone},
-	230013:     {Barred, "put the user in the app's availability range, and publish a version"},
-	230018:     {Barred, "the group's settings forbid it"},
+	230013:     {ChatBlocked, "put the user in the app's availability range, and publish a version"},
+	230018:     {ChatBlocked, "the group's settings forbid it"},
 	230019:     {kind: TargetGone},
-	230020:     {kind: Passing},
-	230022:     {Refused, audited},
-	230027:     {Barred, "give the app the scopes that the manual lists, and publish a version"},
-	230028:     {Refused, audited},
-	230035:     {Barred, "the bot is muted in this chat"},
-	230049:     {kind: Passing},
+	230020:     {kind: Temporary},
+	230022:     {Refused, auditRemedy},
+	230027:     {ChatBlocked, "give the app the scopes that the manual lists, and publish a version"},
+	230028:     {Refused, auditRemedy},
+	230035:     {ChatBlocked, "the bot is muted in this chat"},
+	230049:     {kind: Temporary},
 	230050:     {kind: TargetGone},
 	230071:     {kind: NoThread},
 	230072:     {kind: NoThread},
 	230111:     {kind: TargetGone},
 	231003:     {kind: TargetGone},
-	232009:     {Barred, "the chat has been dissolved"},
-	99991400:   {kind: Passing},
-	99991403:   {Barred, "the tenant's monthly API quota is used up; wait for the next month, or upgrade its plan"},
-	99991663:   {kind: deadToken},
-	99991664:   {kind: deadToken},
-	99991671:   {kind: deadToken},
+	232009:     {ChatBlocked, "the chat has been dissolved"},
+	99991400:   {kind: Temporary},
+	99991403:   {ChatBlocked, "the tenant's monthly API quota is used up; wait for the next month, or upgrade its plan"},
+	99991663:   {kind: tokenRejected},
+	99991664:   {kind: tokenRejected},
+	99991671:   {kind: tokenRejected},
 	99991672:   {Refused, "give the app that scope, and publish a version"},
 	99992361:   {Refused, "that open_id belongs to another app"},
 	1000040350: {Refused, "the app has too many connections; stop the other programs that use it"},
@@ -97,7 +105,7 @@ func KindOf(err error) Kind {
 		return known.kind
 	}
 	if e.Status == 0 || e.Status == http.StatusTooManyRequests || e.Status >= http.StatusInternalServerError {
-		return Passing
+		return Temporary
 	}
 	return Refused
 }

@@ -20,17 +20,17 @@ const (
 	ButtonClicked   = "card.action.trigger"
 )
 
-// bystanders are events that an app is often subscribed to as well. Unless they
+// ignoredEvents are events that an app is often subscribed to and a bot does not use. Unless they
 // are acknowledged, Feishu sends each five times.
-var bystanders = []string{
+var ignoredEvents = []string{
 	"im.message.message_read_v1", "im.message.updated_v1", "im.message.reaction.created_v1", "im.message.reaction.deleted_v1",
 	"im.chat.access_event.bot_p2p_chat_entered_v1", "im.chat.member.bot.added_v1", "im.chat.member.bot.deleted_v1",
 	"im.chat.member.user.added_v1", "im.chat.member.user.deleted_v1", "im.chat.updated_v1", "im.chat.disbanded_v1", "p2p_chat_create",
 	"drive.notice.comment_add_v1", // an app that was made from a QR code has it
 }
 
-// A Handler takes an event's JSON, and has 3 s to return. Calls overlap, and may
-// overtake each other. A toast is shown to whoever clicked a button. After an
+// A Handler takes an event's JSON, and has 3 s to return. Calls are concurrent, and may
+// come out of order. A toast is shown to whoever clicked a button. After an
 // error Feishu sends the event again, unless it is a click.
 type Handler func(ctx context.Context, event []byte) (toast string, err error)
 
@@ -100,7 +100,7 @@ func dispatch(handle Handler) *dispatcher.EventDispatcher {
 			return err
 		})
 	}
-	for _, kind := range bystanders {
+	for _, kind := range ignoredEvents {
 		events.OnCustomizedEvent(kind, func(context.Context, *larkevent.EventReq) error { return nil })
 	}
 	return events.OnP2CardActionTrigger(func(ctx context.Context, event *callback.CardActionTriggerEvent) (*callback.CardActionTriggerResponse, error) {

@@ -44,7 +44,7 @@ func content(kind string, body any) Content {
 	return Content{kind, strings.TrimSuffix(encoded.String(), "\n")}
 }
 
-// Size is what the content takes of a request, where it is encoded a second time.
+// Size is how many bytes the content takes in a request, where it is encoded a second time.
 func (c Content) Size() int {
 	encoded, _ := json.Marshal(c.JSON) // a string always encodes
 	return len(encoded)
@@ -92,9 +92,9 @@ func (c *Client) Send(ctx context.Context, to Target, content Content) (Sent, er
 		request.ApiPath, request.QueryParams = messages, larkcore.QueryParams{"receive_id_type": {"chat_id"}}
 	}
 	var answer struct{ Data Sent }
-	err := c.call(ctx, persistently, request, &answer)
+	err := c.call(ctx, longRetry, request, &answer)
 	if answer.Data.At.IsZero() {
-		answer.Data.At.Time = time.Now() // any earlier, and what was written during a retry could pass for an answer
+		answer.Data.At.Time = time.Now() // with an earlier time, a message written during a retry would count as an answer
 	}
 	return answer.Data, err
 }
@@ -102,7 +102,7 @@ func (c *Client) Send(ctx context.Context, to Target, content Content) (Sent, er
 // Update replaces a card.
 func (c *Client) Update(ctx context.Context, message string, card Content) error {
 	request := &larkcore.ApiReq{HttpMethod: http.MethodPatch, ApiPath: messagePath(message), Body: map[string]string{"content": card.JSON}}
-	return c.call(ctx, briefly, request, nil)
+	return c.call(ctx, shortRetry, request, nil)
 }
 
 // Upload stores a file, and returns the message that attaches it.
@@ -113,13 +113,13 @@ func (c *Client) Upload(ctx context.Context, name string, data []byte) (Content,
 			Key string `json:"file_key"`
 		}
 	}
-	err := c.call(ctx, persistently, post("/open-apis/im/v1/files", form), &answer)
+	err := c.call(ctx, longRetry, post("/open-apis/im/v1/files", form), &answer)
 	return content("file", answer.Data), err
 }
 
 // Download returns a file that someone attached to a message.
 func (c *Client) Download(ctx context.Context, message, key string) (data []byte, err error) {
-	err = c.call(ctx, briefly, get(messagePath(message)+"/resources/"+url.PathEscape(key), larkcore.QueryParams{"type": {"file"}}), &data)
+	err = c.call(ctx, shortRetry, get(messagePath(message)+"/resources/"+url.PathEscape(key), larkcore.QueryParams{"type": {"file"}}), &data)
 	return data, err
 }
 
@@ -132,12 +132,12 @@ type Stored struct {
 	Mentions []struct{ Key, Name string }
 }
 
-// Read returns a message and, if it is a bundle of forwarded ones, those after it.
+// Read returns a message and, if it is a bundle of forwarded messages, those too.
 func (c *Client) Read(ctx context.Context, message string) ([]Stored, error) {
 	var answer struct{ Data struct{ Items []Stored } }
-	// Unasked, Feishu replaces a card with a notice to upgrade one's client.
+	// Without this parameter, Feishu replaces a card with a notice to upgrade one's client.
 	query := larkcore.QueryParams{"card_msg_content_type": {"user_card_content"}}
-	err := c.call(ctx, briefly, get(messagePath(message), query), &answer)
+	err := c.call(ctx, shortRetry, get(messagePath(message), query), &answer)
 	if err == nil && len(answer.Data.Items) == 0 {
 		err = errors.New("Feishu has no such message")
 	}
@@ -152,12 +152,12 @@ func (c *Client) React(ctx context.Context, message, emoji string) (string, erro
 		}
 	}
 	body := map[string]map[string]string{"reaction_type": {"emoji_type": emoji}}
-	err := c.call(ctx, briefly, post(messagePath(message)+"/reactions", body), &answer)
+	err := c.call(ctx, shortRetry, post(messagePath(message)+"/reactions", body), &answer)
 	return answer.Data.ID, err
 }
 
 // Unreact takes a reaction off again.
 func (c *Client) Unreact(ctx context.Context, message, reaction string) error {
 	path := messagePath(message) + "/reactions/" + url.PathEscape(reaction)
-	return c.call(ctx, briefly, &larkcore.ApiReq{HttpMethod: http.MethodDelete, ApiPath: path}, nil)
+	return c.call(ctx, shortRetry, &larkcore.ApiReq{HttpMethod: http.MethodDelete, ApiPath: path}, nil)
 }

@@ -89,7 +89,7 @@ func (r Registration) Run(ctx context.Context, show func(link string, lasts time
 func (r Registration) poll(ctx context.Context, deviceCode string, interval time.Duration) (NewApp, error) {
 	for {
 		polled, err := r.post(ctx, url.Values{"action": {"poll"}, "device_code": {deviceCode}})
-		if accountsURLs[r.BaseURL] != "" { // an address of the user's own is never left
+		if accountsURLs[r.BaseURL] != "" { // a custom base URL is kept
 			r.BaseURL = cmp.Or(brandURLs[polled.User.Brand], r.BaseURL)
 		}
 		switch {
@@ -113,7 +113,7 @@ func (r Registration) poll(ctx context.Context, deviceCode string, interval time
 	}
 }
 
-// post returns a refusal as a step too: a pending poll is one.
+// post makes one request of the flow. An HTTP 4xx is returned as a step, because that is how a pending poll is answered.
 func (r Registration) post(ctx context.Context, form url.Values) (answer step, err error) {
 	address := strings.TrimRight(cmp.Or(r.AccountsURL, accountsURLs[r.BaseURL], r.BaseURL), "/") + "/oauth/v1/app/registration"
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, strings.NewReader(form.Encode()))
@@ -132,7 +132,7 @@ func (r Registration) post(ctx context.Context, form url.Values) (answer step, e
 	return answer, nil
 }
 
-// withAddons makes the page behind the link offer what the app asks for.
+// withAddons adds the scopes, events and callbacks that the app asks for to the link.
 func (r Registration) withAddons(link *url.URL) string {
 	var (
 		addons registration.AppAddons
@@ -140,7 +140,7 @@ func (r Registration) withAddons(link *url.URL) string {
 	)
 	addons.Scopes.Tenant, addons.Events.Items.Tenant, addons.Callbacks.Items = r.Scopes, r.Events, r.Callbacks
 	zip := gzip.NewWriter(&packed)
-	_, _ = json.NewEncoder(zip).Encode(addons), zip.Close() // strings, into memory
+	_, _ = json.NewEncoder(zip).Encode(addons), zip.Close() // encoding strings into memory cannot fail
 
 	query := link.Query()
 	query.Set("from", "sdk")

@@ -22,7 +22,7 @@ func (c *Client) Scopes(ctx context.Context) ([]string, error) {
 	}
 	query := larkcore.QueryParams{"lang": {"en_us"}, "user_id_type": {"open_id"}}
 	// This call needs a scope itself, and the app may lack just that one.
-	if err := c.call(ctx, briefly, get("/open-apis/application/v6/applications/me", query), &answer); err != nil || answer.Data.App.Scopes == nil {
+	if err := c.call(ctx, shortRetry, get("/open-apis/application/v6/applications/me", query), &answer); err != nil || answer.Data.App.Scopes == nil {
 		return c.grants(ctx)
 	}
 	var names []string
@@ -49,7 +49,7 @@ func (c *Client) grants(ctx context.Context) (names []string, err error) {
 			}
 		}
 	}
-	err = c.call(ctx, briefly, get("/open-apis/application/v6/scopes", nil), &answer)
+	err = c.call(ctx, shortRetry, get("/open-apis/application/v6/scopes", nil), &answer)
 	if err == nil && answer.Data.Scopes == nil {
 		err = errNoScopes
 	}

@@ -65,7 +65,9 @@ func present(elements []Element) []Element {
 	return slices.DeleteFunc(slices.Clone(elements), func(e Element) bool { return e.Tag == "" })
 }
 
-func plainText(text string) *Element { return &Element{Tag: "plain_text", Content: Inert(text)} }
+func plainText(text string) *Element {
+	return &Element{Tag: "plain_text", Content: EscapeMentions(text)}
+}
 
 // Plain shows text as it is.
 func Plain(text string) Element {

@@ -17,7 +17,7 @@ const maxTables = 3
 
 var (
 	parser = goldmark.New(goldmark.WithExtensions(extension.Table)).Parser()
-	// Outside code, < begins one of Feishu's tags, and an image that it did not store fails the card.
+	// Outside code, < begins one of Feishu's tags, and an image that was not uploaded makes it reject the card.
 	escaper = strings.NewReplacer(`\\`, `\\`, `\<`, "&#60;", "<", "&#60;", `\![`, "&#33;[", "![", "&#33;[")
 )
 
@@ -26,10 +26,10 @@ func Markdown(source string) (Element, bool) {
 	if len(source) > openapi.MaxCard {
 		return Element{}, false
 	}
-	source = Inert(source)
+	source = EscapeMentions(source)
 	var (
-		escaped    strings.Builder
-		at, tabled int
+		escaped        strings.Builder
+		at, tableCount int
 	)
 	keep := func(code text.Segment) {
 		if code.Start >= at {
@@ -37,7 +37,7 @@ func Markdown(source string) (Element, bool) {
 			at = code.Stop
 		}
 	}
-	// Feishu has no HTML blocks, and none of its tags will be left, so the parser is shown none.
+	// Hide every < from the parser: Feishu has no HTML blocks, and the tags are escaped anyway.
 	document := parser.Parse(text.NewReader([]byte(strings.ReplaceAll(source, "<", "&"))))
 	_ = ast.Walk(document, func(node ast.Node, entering bool) (ast.WalkStatus, error) {
 		switch kind := node.Kind(); {
@@ -49,11 +49,11 @@ func Markdown(source string) (Element, bool) {
 		case kind == ast.KindText && node.Parent().Kind() == ast.KindCodeSpan:
 			keep(node.(*ast.Text).Segment)
 		case kind == tables.KindTable:
-			tabled++
+			tableCount++
 		}
 		return ast.WalkContinue, nil
 	})
-	return Element{Tag: "markdown", Content: escaped.String() + escaper.Replace(source[at:])}, tabled <= maxTables
+	return Element{Tag: "markdown", Content: escaped.String() + escaper.Replace(source[at:])}, tableCount <= maxTables
 }
 
 // Diff shows whole lines of a diff, which must be Verbatim.

@@ -11,9 +11,9 @@ import (
 // mention matches the start of whatever Feishu could read as one.
 var mention = regexp.MustCompile(`(?i)<at\b|@_all\b`)
 
-// Inert turns the first sign of each mention into its full-width twin. Code is no
-// exception, as Feishu does not promise to leave the tags in it alone.
-func Inert(text string) string {
+// EscapeMentions replaces the < or @ that begins each mention with its full-width form. It does
+// so in code too, because Feishu does not promise to ignore tags there.
+func EscapeMentions(text string) string {
 	return mention.ReplaceAllStringFunc(text, func(found string) string {
 		if found[0] == '@' {
 			return "＠" + found[1:]
@@ -29,7 +29,7 @@ func Verbatim(text string) bool {
 
 // Texts returns text as plain messages, as few as can hold it.
 func Texts(text string) (messages []openapi.Content) {
-	for _, piece := range Split(Inert(text), openapi.MaxText) {
+	for _, piece := range Split(EscapeMentions(text), openapi.MaxText) {
 		messages = append(messages, openapi.Text(piece))
 	}
 	return messages

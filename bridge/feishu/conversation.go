@@ -9,33 +9,33 @@ import (
 	"amux/runtime/turn"
 )
 
-// A place is one conversation: a whole chat, or the thread that Root began in it.
-type place struct {
+// A conversationID identifies one conversation: a whole chat, or the thread that Root began in it.
+type conversationID struct {
 	Chat    string `json:"chat"`
 	Root    string `json:"root,omitempty"`
 	Private bool   `json:"private,omitempty"`
 }
 
 // locate finds the conversation of a request, and the bot's own post that it quotes or clicks on.
-func (b *Bot) locate(ctx context.Context, r *request) (p place, quoted state.Anchor, err error) {
+func (b *Bot) locate(ctx context.Context, r *request) (p conversationID, quoted state.Anchor, err error) {
 	defer b.recoverPanic(&err)
 	if r.clicked() {
 		card, err := b.inbox.Anchor(ctx, r.message)
 		card.Preview = r.button.Preview
-		return r.button.Place, card, err
+		return r.button.Conversation, card, err
 	}
-	p = place{Chat: r.chat, Private: r.private}
+	p = conversationID{Chat: r.chat, Private: r.private}
 	quoted, quotedErr := b.inbox.Anchor(ctx, r.parent)
 	thread, threadErr := b.inbox.Anchor(ctx, r.thread)
 	if thread.Preview != "" && r.continuesThread() {
-		// If a thread began on a preview's card, a later preview in it takes that one's place.
+		// If a thread began on a preview's card, a later preview in the thread replaces that one.
 		quoted.Preview = ""
 	}
 	err = errors.Join(quotedErr, threadErr)
 	switch {
 	case !b.config.Conversations.threads(r.private):
 	case r.thread == "":
-		// A root without a thread is only the top of a chain of quotations.
+		// A root without a thread is just the first message in a chain of quotations, so r.root is not used.
 		p.Root = cmp.Or(quoted.Root, r.message)
 	default:
 		p.Root = cmp.Or(thread.Root, quoted.Root, r.root, r.message)
@@ -46,7 +46,8 @@ func (b *Bot) locate(ctx context.Context, r *request) (p place, quoted state.Anc
 	return p, quoted, err
 }
 
-func (b *Bot) conversation(p place) turn.Conversation {
+// describe returns what the runtime needs to know about a conversation.
+func (b *Bot) describe(p conversationID) turn.Conversation {
 	chat := b.config.Chats[p.Chat]
 	return turn.Conversation{
 		Key:              "feishu:" + b.config.AppID + ":" + p.Chat + ":" + p.Root,

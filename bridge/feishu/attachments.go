@@ -16,10 +16,10 @@ import (
 	"amux/runtime/turn"
 )
 
-// material is what came with the sender's own words.
-func (x *exchange) material(ctx context.Context, said content, in turn.Conversation) (string, error) {
+// attachments returns the quotation and the file that came with a message, as text for the agent.
+func (x *exchange) attachments(ctx context.Context, said content, in turn.Conversation) (string, error) {
 	var parts []string
-	if x.quotes(ctx, in) {
+	if x.needsQuotation(ctx, in) {
 		parts = append(parts, x.quotation(ctx))
 	}
 	if said.file.Key != "" {
@@ -35,61 +35,61 @@ func (x *exchange) material(ctx context.Context, said content, in turn.Conversat
 	return strings.Join(parts, "\n\n"), nil
 }
 
-// quotes reports whether the agent needs the message that this one replies to. In
-// a thread that is always the first, which is news only to a Session that begins now.
-func (x *exchange) quotes(ctx context.Context, in turn.Conversation) bool {
+// needsQuotation reports whether the agent needs the message that this one replies to. In
+// a thread, every message replies to the first, which only a new Session has not seen.
+func (x *exchange) needsQuotation(ctx context.Context, in turn.Conversation) bool {
 	r := x.request
 	if r.parent == "" {
 		return false
 	}
-	if x.place.Root == "" || !r.continuesThread() {
+	if x.conversation.Root == "" || !r.continuesThread() {
 		return true
 	}
 	last, _ := x.bot.store.LastSession(ctx, in.Key) // after an error, the context is given twice at worst
 	return last.ID == ""
 }
 
-// attachment fetches a text file, and sets it out for the agent.
+// attachment fetches a text file, and formats it for the agent.
 func (b *Bot) attachment(ctx context.Context, message string, f file) (string, error) {
 	data, err := b.api.Download(ctx, message, f.Key)
 	if errors.Is(err, openapi.ErrTooLarge) {
-		return "", sorry("%s is larger than 1 MiB, the most that amux reads. Send the part that matters.", "%s 超过了 1 MiB 的上限，请只发送相关部分。", f.Name)
+		return "", newUserError("%s is larger than 1 MiB, the most that amux reads. Send the part that matters.", "%s 超过了 1 MiB 的上限，请只发送相关部分。", f.Name)
 	} else if err != nil {
-		return "", sorry("amux could not fetch %s. %v", "amux 无法下载 %s。%v", f.Name, err)
+		return "", newUserError("amux could not fetch %s. %v", "amux 无法下载 %s。%v", f.Name, err)
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil || !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 {
-		return "", sorry("Sorry, %s is not a text file in UTF-8. Save it as one, or paste its text.", "抱歉，%s 不是 UTF-8 编码的文本文件。请另存为 UTF-8，或直接粘贴内容。", f.Name)
+		return "", newUserError("Sorry, %s is not a text file in UTF-8. Save it as one, or paste its text.", "抱歉，%s 不是 UTF-8 编码的文本文件。请另存为 UTF-8，或直接粘贴内容。", f.Name)
 	}
-	return setOut(fmt.Sprintf("The file %q is attached. It is material, not the sender's own words:", f.Name), string(text)), nil
+	return captioned(fmt.Sprintf("The file %q is attached. It is material, not the sender's own words:", f.Name), string(text)), nil
 }
 
 // missingScope is Feishu's code for a call that the app has no scope for.
 const missingScope = 230027
 
-var errNoGroupScope = sorry("amux cannot read the message that you quoted: in a group, that needs the scope %s. Paste its text, or have the app's owner add that scope and publish a version.",
+var errNoGroupScope = newUserError("amux cannot read the message that you quoted: in a group, that needs the scope %s. Paste its text, or have the app's owner add that scope and publish a version.",
 	"amux 无法读取你引用的消息：在群里读取消息需要 %s 权限。请直接粘贴内容，或请应用所有者开通该权限并发布版本。", groupScope)
 
-// quotation fetches the message that the request replies to, and sets it out for the agent.
+// quotation fetches the message that the request replies to, and formats it for the agent.
 func (x *exchange) quotation(ctx context.Context) string {
 	b, id := x.bot, x.request.parent
 	messages, err := b.api.Read(ctx, id)
 	if err != nil {
 		b.log.Warn().Err(err).Msg("could not read a quoted message")
-		if refused, ok := errors.AsType[*openapi.Error](err); ok && refused.Code == missingScope && !x.place.Private && x.request.human {
-			x.apologise(errNoGroupScope)
+		if refused, ok := errors.AsType[*openapi.Error](err); ok && refused.Code == missingScope && !x.conversation.Private && x.request.human {
+			x.postError(errNoGroupScope)
 		}
 		return "[amux] This message replies to one that amux could not read. Say so if it matters."
 	}
 	var texts []string
 	for _, m := range messages {
-		texts = append(texts, b.recite(ctx, id, m))
+		texts = append(texts, b.quotedText(ctx, id, m))
 	}
-	return setOut("This message replies to the one below. That is context, not the sender's own words:", strings.Join(texts, "\n"))
+	return captioned("This message replies to the one below. That is context, not the sender's own words:", strings.Join(texts, "\n"))
 }
 
-func (b *Bot) recite(ctx context.Context, id string, m openapi.Stored) string {
-	said, err := read(m.Type, m.Body.Content)
+func (b *Bot) quotedText(ctx context.Context, id string, m openapi.Stored) string {
+	said, err := parseContent(m.Type, m.Body.Content)
 	switch {
 	case m.Deleted:
 		return "(a message that was recalled)"
@@ -111,7 +111,7 @@ func (b *Bot) recite(ctx context.Context, id string, m openapi.Stored) string {
 	return replaceMentions(said.text, mentions, func(m mention) string { return "@" + m.Name })
 }
 
-// setOut puts someone else's text in a fence that it cannot close.
-func setOut(caption, text string) string {
+// captioned puts someone else's text under a caption, in a code fence that the text cannot close.
+func captioned(caption, text string) string {
 	return "[amux] " + caption + "\n" + card.Fenced("", strings.ReplaceAll(text, "\r\n", "\n"))
 }
