@@ -29,8 +29,8 @@ type console struct {
 	screen   screen
 	line     line
 	history  history
-	language bridge.Language // that of the last event
-	running  []*exchange     // oldest first
+	language bridge.Language // the language of the last event
+	running  []*consoleTurn  // oldest first
 }
 
 func runConsole(parent context.Context, router Router, o Options) (err error) {
@@ -42,7 +42,7 @@ func runConsole(parent context.Context, router Router, o Options) (err error) {
 		keyboard: newKeyboard(o.In, o.Out),
 		screen:   screen{style: styleFor(o.Out)},
 	}
-	if err := router.Open(ctx, o.conversation(mainChat, turn.Owner), c.newExchange()); err != nil {
+	if err := router.Open(ctx, o.conversation(mainChat, turn.Owner), c.newTurn()); err != nil {
 		return err
 	}
 	defer func() {
@@ -53,7 +53,7 @@ func runConsole(parent context.Context, router Router, o Options) (err error) {
 	if err := c.open(); err != nil {
 		return err
 	}
-	return outcome(ctx, c.serve(ctx))
+	return exitError(ctx, c.serve(ctx))
 }
 
 func (c *console) open() error {
@@ -68,11 +68,11 @@ func (c *console) open() error {
 func (c *console) close() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.stepAside()
+	return c.suspend()
 }
 
-// stepAside takes the live rows away and gives the terminal back.
-func (c *console) stepAside() error {
+// suspend erases the live rows and restores the terminal's mode.
+func (c *console) suspend() error {
 	_, err := c.screen.draw("", nil, position{})
 	return cmp.Or(c.keyboard.release(), err)
 }
@@ -164,14 +164,14 @@ func (c *console) enter() (text string, written time.Time) {
 		c.print(c.screen.style.event(failure(errLongLine)))
 		return "", written
 	}
-	echo := strings.ReplaceAll((&revealer{keepJoiners: true}).end(text), "\n", "\n  ")
+	echo := strings.ReplaceAll((&escaper{keepJoiners: true}).end(text), "\n", "\n  ")
 	c.print("\n" + c.screen.style.paint(bold, prompt) + echo + "\n")
 	c.checkHistory(c.history.add(text))
 	return text, written
 }
 
 func (c *console) submit(ctx context.Context, text string, written time.Time) {
-	x := c.newExchange()
+	x := c.newTurn()
 	c.mu.Lock()
 	c.running = append(c.running, x)
 	c.mu.Unlock()
@@ -180,7 +180,7 @@ func (c *console) submit(ctx context.Context, text string, written time.Time) {
 		<-ended
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		c.running = slices.DeleteFunc(c.running, func(other *exchange) bool { return other == x })
+		c.running = slices.DeleteFunc(c.running, func(other *consoleTurn) bool { return other == x })
 		c.print(x.reply.flush())
 	})
 }
@@ -193,7 +193,7 @@ func (c *console) checkHistory(err error) {
 
 func (c *console) hint(text string) { c.print(c.screen.style.lines(faint, text)) }
 
-// print is draw for callers that need no date. A failure ends the chat.
+// print is draw for callers that do not need the delivery time. A failure ends the chat.
 func (c *console) print(lines string) { _, _ = c.draw(lines) }
 
 // draw adds lines to the transcript, and brings the live rows up to date.

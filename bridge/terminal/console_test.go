@@ -205,3 +205,10 @@ func TestTheEditorHasTheTerminalToItself(t *testing.T) {
 	w.send("/pu\t\r")
 	w.expect("/publish ")
 }
+
+func TestANoticeFitsTheWindow(t *testing.T) {
+	w := openConsole(t, Options{})
+	w.send("hi\r")
+	w.expect("hi").show(t, bridge.Event{Type: bridge.Notice, Text: "The agent could not resume the earlier conversation."})
+	w.await("resume the\r\n  earlier conversation.\r\n")
+}

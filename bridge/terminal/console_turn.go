@@ -14,8 +14,8 @@ const spinnerFrame = 120 * time.Millisecond
 
 var spinner = []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 
-// An exchange is the bridge.Terminal of one message to a console, whose lock guards it.
-type exchange struct {
+// A consoleTurn shows the events of one message. It is a bridge.Terminal, and the console's lock guards it.
+type consoleTurn struct {
 	console  *console
 	began    time.Time
 	activity string
@@ -23,17 +23,17 @@ type exchange struct {
 	streamed strings.Builder // the Chunks so far, which the Reply will repeat
 }
 
-func (c *console) newExchange() *exchange {
-	return &exchange{console: c, began: time.Now(), reply: newReply(c.screen.style)}
+func (c *console) newTurn() *consoleTurn {
+	return &consoleTurn{console: c, began: time.Now(), reply: newReply(c.screen.style)}
 }
 
-func (x *exchange) Show(_ context.Context, e bridge.Event) (time.Time, error) {
+func (x *consoleTurn) Show(_ context.Context, e bridge.Event) (time.Time, error) {
 	c := x.console
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.language = e.Language
 
-	// A turn that was cut short may have left a row open.
+	// A turn that was cut short may have left an unfinished row.
 	var lines strings.Builder
 	for _, other := range c.running {
 		if other != x {
@@ -60,11 +60,11 @@ func (x *exchange) Show(_ context.Context, e bridge.Event) (time.Time, error) {
 	return c.draw(lines.String())
 }
 
-func (x *exchange) Edit(ctx context.Context, paths []string) error {
+func (x *consoleTurn) Edit(ctx context.Context, paths []string) error {
 	c := x.console
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	err := c.stepAside()
+	err := c.suspend()
 	if err == nil {
 		err = runEditor(ctx, paths, c.options.In, c.options.Out)
 	}
@@ -75,16 +75,16 @@ func (x *exchange) Edit(ctx context.Context, paths []string) error {
 	return err
 }
 
-// progress returns the row of the reply that is being written, and a sign of work.
-func (x *exchange) progress(columns int) (rows []row) {
+// progress returns the row of the reply that is being written, and a row with a spinner.
+func (x *consoleTurn) progress(columns int) (rows []row) {
 	if x.reply.open != "" {
 		for _, part := range wrap(x.reply.open, columns) {
-			rows = append(rows, row{lead: replyBar, colour: faint, text: part})
+			rows = append(rows, row{prefix: replyBar, colour: faint, text: part})
 		}
 	}
 	language, elapsed := x.console.language, time.Since(x.began)
 	activity := cmp.Or(strings.Join(strings.Fields(Visible(x.activity)), " "), language.Pick("Working", "处理中"))
 	status := fmt.Sprintf(language.Pick("%s (%ds, Ctrl-C stops)", "%s（%d 秒，Ctrl-C 停止）"), activity, int(elapsed.Seconds()))
 	frame := spinner[int(elapsed/spinnerFrame)%len(spinner)]
-	return append(rows, row{lead: string(frame) + " ", colour: cyan, text: status[:firstRow(status, columns)]})
+	return append(rows, row{prefix: string(frame) + " ", colour: cyan, text: status[:firstRow(status, columns)]})
 }

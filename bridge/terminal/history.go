@@ -14,7 +14,7 @@ import (
 
 const (
 	historyFormat = 1
-	historyLength = 1000     // entries that the file is cut to, once it has twice as many
+	historyLength = 1000     // the file is cut to this many entries once it has twice as many
 	maxEntry      = 16 << 10 // a longer message is remembered for this run only
 )
 
@@ -22,7 +22,7 @@ const (
 var urlWithLogin = regexp.MustCompile(`https?://[^/\s]+@`)
 
 // An entry is one line of the history file. Each carries the format, so that
-// several chats can append to the file with no header to agree on.
+// several chats can append to the file without sharing a header.
 type entry struct {
 	Format int    `json:"format"`
 	Text   string `json:"text"`
@@ -46,7 +46,7 @@ func (h *history) load(path string) error {
 	for line := range bytes.Lines(data) {
 		var e entry
 		switch {
-		case json.Unmarshal(line, &e) != nil: // torn by a crash
+		case json.Unmarshal(line, &e) != nil: // half written before a crash
 		case e.Format > historyFormat:
 			return fmt.Errorf("%s was written by a newer amux; upgrade, or delete the file", path)
 		default:

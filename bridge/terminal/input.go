@@ -20,27 +20,27 @@ var errLongLine = refusal.New(refusal.InvalidRequest,
 	"the line is longer than %d MiB; send less, or put the text in a file", maxLine>>20)
 
 // An input reads a file until a context ends. Unlike a plain Read, it can be
-// given up without taking a byte that was meant for the file's next reader.
+// cancelled without consuming input that is meant for the file's next reader.
 type input struct {
-	fd          int
-	wake, waker *os.File // a pipe, whose closing interrupts a Read
-	unwatch     func() bool
+	fd                      int
+	cancelRead, cancelWrite *os.File // a pipe; closing cancelWrite interrupts a Read
+	unwatch                 func() bool
 }
 
 func openInput(ctx context.Context, f *os.File) (*input, error) {
-	wake, waker, err := os.Pipe()
+	cancelRead, cancelWrite, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
-	unwatch := context.AfterFunc(ctx, func() { _ = waker.Close() })
-	return &input{fd: int(f.Fd()), wake: wake, waker: waker, unwatch: unwatch}, nil
+	unwatch := context.AfterFunc(ctx, func() { _ = cancelWrite.Close() })
+	return &input{fd: int(f.Fd()), cancelRead: cancelRead, cancelWrite: cancelWrite, unwatch: unwatch}, nil
 }
 
 // close leaves the file itself open.
 func (in *input) close() {
 	in.unwatch()
-	_ = in.waker.Close()
-	_ = in.wake.Close()
+	_ = in.cancelWrite.Close()
+	_ = in.cancelRead.Close()
 }
 
 func (in *input) Read(p []byte) (int, error) {
@@ -57,7 +57,7 @@ func (in *input) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-// waiting reports whether a Read would find something that is already there.
+// waiting reports whether there is input that a Read would return at once.
 func (in *input) waiting() bool {
 	ready, _ := in.await(&unix.Timeval{})
 	return ready
@@ -65,16 +65,16 @@ func (in *input) waiting() bool {
 
 // await uses select because macOS cannot poll a terminal.
 func (in *input) await(timeout *unix.Timeval) (ready bool, err error) {
-	wake := int(in.wake.Fd())
+	cancelRead := int(in.cancelRead.Fd())
 	for {
 		var fds unix.FdSet
 		fds.Set(in.fd)
-		fds.Set(wake)
-		switch _, err := unix.Select(max(in.fd, wake)+1, &fds, nil, nil, timeout); {
+		fds.Set(cancelRead)
+		switch _, err := unix.Select(max(in.fd, cancelRead)+1, &fds, nil, nil, timeout); {
 		case errors.Is(err, unix.EINTR):
 		case err != nil:
 			return false, os.NewSyscallError("select", err)
-		case fds.IsSet(wake):
+		case fds.IsSet(cancelRead):
 			return false, context.Canceled
 		default:
 			return fds.IsSet(in.fd), nil
@@ -107,8 +107,8 @@ func readLine(r *bufio.Reader) (string, error) {
 	}
 }
 
-// outcome is what a chat returns when reading stopped with err.
-func outcome(ctx context.Context, err error) error {
+// exitError is what a chat returns when reading stopped with err.
+func exitError(ctx context.Context, err error) error {
 	switch {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)

@@ -31,8 +31,8 @@ func runJSON(ctx context.Context, router Router, o Options) error {
 	}
 	defer in.close()
 
-	// Reading never waits for the output. If it did, a line that was written
-	// before a diff could be read, and so dated, after it.
+	// Reading never waits for the output. Otherwise a line that was sent before
+	// a diff could be read after it, get a later time, and confirm it.
 	var answers sync.WaitGroup
 	lines, owner, out := bufio.NewReader(in), Owner(), &jsonOutput{w: o.Out, fail: fail}
 	chats := map[string]*jsonChat{}
@@ -45,7 +45,7 @@ func runJSON(ctx context.Context, router Router, o Options) error {
 			r, err = parseRequest(line)
 		case !errors.Is(err, errLongLine):
 			answers.Wait()
-			return outcome(ctx, err)
+			return exitError(ctx, err)
 		}
 		chat := chats[r.chat]
 		if chat == nil {
@@ -53,21 +53,21 @@ func runJSON(ctx context.Context, router Router, o Options) error {
 			chats[r.chat] = chat
 		}
 		if err != nil {
-			chat.expect(answer{ended: alreadyEnded, refused: err})
-			answers.Go(chat.settle)
+			chat.expect(pendingLine{ended: alreadyEnded, refused: err})
+			answers.Go(chat.flush)
 			continue
 		}
 		ended := router.Submit(ctx, o.message(r.chat, r.sender(owner), r.text, written), chat)
-		chat.expect(answer{ended: ended})
+		chat.expect(pendingLine{ended: ended})
 		answers.Go(func() {
 			<-ended
-			chat.settle()
+			chat.flush()
 		})
 	}
 }
 
-// An answer is what a line of input is still owed.
-type answer struct {
+// A pendingLine is a line of input whose "done" record has not been written yet.
+type pendingLine struct {
 	ended   <-chan struct{}
 	refused error // why the line was never submitted
 }
@@ -85,7 +85,7 @@ type jsonOutput struct {
 	fail context.CancelCauseFunc // ends the run
 }
 
-// write needs the lock.
+// write must be called with the lock held.
 func (o *jsonOutput) write(r record) (at time.Time, err error) {
 	var line strings.Builder
 	encoder := json.NewEncoder(&line)
@@ -99,13 +99,13 @@ func (o *jsonOutput) write(r record) (at time.Time, err error) {
 	return at, err
 }
 
-// A jsonChat is one value of "chat".
+// A jsonChat is one conversation, named by the "chat" key of its lines.
 type jsonChat struct {
 	name string
 	out  *jsonOutput
 
-	mu   sync.Mutex // guards owed, and is never held while writing
-	owed []answer
+	mu      sync.Mutex // guards pending, and is never held while writing
+	pending []pendingLine
 }
 
 func (c *jsonChat) Show(_ context.Context, e bridge.Event) (time.Time, error) {
@@ -114,7 +114,7 @@ func (c *jsonChat) Show(_ context.Context, e bridge.Event) (time.Time, error) {
 	}
 	c.out.Lock()
 	defer c.out.Unlock()
-	c.writeEnded() // One turn's done comes before the next turn's events.
+	c.writeEnded() // One turn's "done" comes before the next turn's events.
 	return c.out.write(newRecord(c.name, e))
 }
 
@@ -122,20 +122,20 @@ func (c *jsonChat) Edit(ctx context.Context, paths []string) error {
 	return runEditor(ctx, paths, nil, nil)
 }
 
-func (c *jsonChat) expect(a answer) {
+func (c *jsonChat) expect(a pendingLine) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.owed = append(c.owed, a)
+	c.pending = append(c.pending, a)
 }
 
-// settle writes the done of every line whose turn has ended.
-func (c *jsonChat) settle() {
+// flush writes the "done" record of every line whose turn has ended.
+func (c *jsonChat) flush() {
 	c.out.Lock()
 	defer c.out.Unlock()
 	c.writeEnded()
 }
 
-// writeEnded needs the output's lock. A failure to write ends the run.
+// writeEnded must be called with the output's lock held. A failure to write ends the run.
 func (c *jsonChat) writeEnded() {
 	for _, a := range c.takeEnded() {
 		if a.refused != nil {
@@ -145,10 +145,10 @@ func (c *jsonChat) writeEnded() {
 	}
 }
 
-func (c *jsonChat) takeEnded() (ended []answer) {
+func (c *jsonChat) takeEnded() (ended []pendingLine) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.owed = slices.DeleteFunc(c.owed, func(a answer) bool {
+	c.pending = slices.DeleteFunc(c.pending, func(a pendingLine) bool {
 		select {
 		case <-a.ended:
 			ended = append(ended, a)

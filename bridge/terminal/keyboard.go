@@ -16,16 +16,16 @@ const pasteModeOn, pasteModeOff = "\x1b[?2004h", "\x1b[?2004l"
 // Keystrokes are what one read of the terminal gave.
 type keystrokes struct {
 	keys []key
-	at   time.Time // never later than they were typed, but for the read itself
+	at   time.Time // when they were read, or earlier if they may have been waiting
 	err  error
 }
 
-// A keyboard reads a terminal all the time that it holds it, so that each key
-// is dated when it is typed and not when amux gets round to it.
+// A keyboard reads a terminal in the background, so that each key is dated
+// when it is typed and not when amux handles it.
 type keyboard struct {
 	in, out *os.File
 	typed   chan keystrokes
-	letGo   func() error // nil unless held
+	restore func() error // nil unless held
 	lastAt  time.Time
 }
 
@@ -48,9 +48,9 @@ func (k *keyboard) hold() error {
 		return fmt.Errorf("set up the terminal: %w", err)
 	}
 	var reader sync.WaitGroup
-	behind := in.waiting()
-	reader.Go(func() { k.read(ctx, in, behind) })
-	k.letGo = func() error {
+	backedUp := in.waiting()
+	reader.Go(func() { k.read(ctx, in, backedUp) })
+	k.restore = func() error {
 		stop()
 		reader.Wait()
 		in.close()
@@ -63,17 +63,17 @@ func (k *keyboard) hold() error {
 
 // release leaves the terminal as hold found it.
 func (k *keyboard) release() error {
-	letGo := k.letGo
-	if letGo == nil {
+	restore := k.restore
+	if restore == nil {
 		return nil
 	}
-	k.letGo = nil
-	return letGo()
+	k.restore = nil
+	return restore()
 }
 
-// read sends what is typed. While it is behind, it cannot know how long a key
-// has waited, and gives it the date of the one before.
-func (k *keyboard) read(ctx context.Context, in *input, behind bool) {
+// read sends what is typed. While input is backed up, it cannot know how long a key
+// has waited, so it gives that key the time of the one before.
+func (k *keyboard) read(ctx context.Context, in *input, backedUp bool) {
 	var decoder keyDecoder
 	buffer := make([]byte, 4096)
 	for {
@@ -81,14 +81,14 @@ func (k *keyboard) read(ctx context.Context, in *input, behind bool) {
 		if errors.Is(err, context.Canceled) {
 			return
 		}
-		if !behind {
+		if !backedUp {
 			k.lastAt = time.Now()
 		}
 		keys := decoder.decode(buffer[:n])
 		if len(keys) == 0 && err == nil {
 			continue
 		}
-		behind = behind && in.waiting()
+		backedUp = backedUp && in.waiting()
 		full := len(k.typed) == cap(k.typed)
 		select {
 		case k.typed <- keystrokes{keys, k.lastAt, err}:
@@ -98,8 +98,8 @@ func (k *keyboard) read(ctx context.Context, in *input, behind bool) {
 		if err != nil {
 			return
 		}
-		behind = behind || full && in.waiting()
+		backedUp = backedUp || full && in.waiting()
 	}
 }
 
-func (k *keyboard) held() bool { return k.letGo != nil }
+func (k *keyboard) held() bool { return k.restore != nil }

@@ -58,11 +58,11 @@ const pasteStart, pasteEnd = "\x1b[200~", "\x1b[201~"
 
 var pastedNewlines = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
-// A keyDecoder turns a terminal's bytes into keys, wherever reads cut them.
+// A keyDecoder turns a terminal's bytes into keys, even if a key is split between reads.
 type keyDecoder struct {
 	pending  []byte
 	pasting  bool
-	searched int // how much of a pending paste is known not to begin its end
+	searched int // how many bytes of a pending paste have been searched for pasteEnd
 }
 
 func (d *keyDecoder) decode(data []byte) (keys []key) {

@@ -15,8 +15,8 @@ const prompt = "> "
 // takes every rune for one cell, and drops what is typed past 4,096 of them.
 type line struct {
 	before, after string // either side of the cursor
-	// begun dates the oldest key that is still part of the line, so that words
-	// typed before a diff appeared do not become an answer to it by a later Enter.
+	// begun is when the line's first key was typed. It dates the message, so that words
+	// typed before a diff appeared cannot confirm it, even if Enter comes after.
 	begun time.Time
 }
 
@@ -52,6 +52,7 @@ func (l *line) edit(k key) {
 		l.before = ""
 	case keyDeleteToEnd:
 		l.after = ""
+	default: // the console handles the other keys
 	}
 }
 
@@ -80,29 +81,29 @@ func (l *line) complete(commands []string) []string {
 
 // layOut returns the line as rows on a screen, and where the cursor is in them.
 func (l *line) layOut(columns int) (rows []row, cursor position) {
-	v := revealer{keepJoiners: true}
+	v := escaper{keepJoiners: true}
 	before := v.end(l.before)
-	offset, lead := len(before), prompt // offset is the cursor's from the start of the row
+	offset, prefix := len(before), prompt // offset is the cursor's distance from the start of the row
 	for text := range strings.SplitSeq(before+v.end(l.after), "\n") {
 		for _, part := range wrap(text, columns) {
 			if 0 <= offset && offset <= len(part) {
-				cursor = position{row: len(rows), column: cells(lead + part[:offset])}
+				cursor = position{row: len(rows), column: cells(prefix + part[:offset])}
 			}
-			rows = append(rows, row{lead: lead, colour: bold, text: part})
-			offset, lead = offset-len(part), strings.Repeat(" ", margin)
+			rows = append(rows, row{prefix: prefix, colour: bold, text: part})
+			offset, prefix = offset-len(part), strings.Repeat(" ", margin)
 		}
 		offset -= len("\n")
 	}
 	return rows, cursor
 }
 
-// firstCharacter returns where the first thing that a reader takes for a character ends.
+// firstCharacter returns where the first grapheme cluster ends.
 func firstCharacter(s string) int {
 	cluster, _, _, _ := uniseg.FirstGraphemeClusterInString(s, -1)
 	return len(cluster)
 }
 
-// lastCharacter returns where the last one begins.
+// lastCharacter returns where the last grapheme cluster begins.
 func lastCharacter(s string) (start int) {
 	for g := uniseg.NewGraphemes(s); g.Next(); {
 		start, _ = g.Positions()

@@ -52,7 +52,7 @@ func runPlain(ctx context.Context, router Router, o Options) error {
 	lines, owner, written := bufio.NewReader(in), Owner(), time.Now()
 	for ctx.Err() == nil {
 		// A script means its next line as an answer. A person who typed ahead had
-		// not seen the question, so that line keeps the date of the one before.
+		// not seen the question, so that line gets the time of the one before.
 		typedAhead := chat.keyboard != nil && (lines.Buffered() > 0 || in.waiting())
 		text, err := readLine(lines)
 		if !typedAhead {
@@ -62,7 +62,7 @@ func runPlain(ctx context.Context, router Router, o Options) error {
 		case errors.Is(err, errLongLine):
 			_, _ = chat.Show(ctx, failure(err)) // A failure to print ends ctx.
 		case err != nil || slices.Contains(leaveCommands, word):
-			return outcome(ctx, err)
+			return exitError(ctx, err)
 		case word != "":
 			<-router.Submit(ctx, o.message(mainChat, owner, text, written), chat)
 		}

@@ -28,8 +28,8 @@ func (p *Printer) Show(_ context.Context, e bridge.Event) (time.Time, error) {
 	return deliver(p.style.out, p.style.event(e))
 }
 
-// deliver writes text, and dates it just before the last byte that says
-// anything: nobody can have answered it yet, and a slow reader has taken the rest.
+// deliver writes text, and returns the time just before its last visible byte was written.
+// By then a slow reader has received the rest, and nobody can have answered it yet.
 func deliver(w io.Writer, text string) (time.Time, error) {
 	if text == "" {
 		return time.Now(), nil

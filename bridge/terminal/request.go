@@ -22,8 +22,8 @@ type request struct {
 var roles = map[string]turn.Role{"owner": turn.Owner, "member": turn.Member, "bot": turn.Bot}
 
 // parseRequest reads keys itself, because json.Unmarshal would let a null, a
-// repeated or a misspelt "from" speak as the owner. Beside an error, it
-// returns the chat that should hear of it.
+// repeated or a misspelt "from" speak as the owner. With an error, the
+// request still names the chat to report it in.
 func parseRequest(line string) (request, error) {
 	r := request{from: "owner", chat: mainChat}
 	if !json.Valid([]byte(line)) || !strings.HasPrefix(strings.TrimSpace(line), "{") {
@@ -80,7 +80,7 @@ func (r *request) set(key string, value any) error {
 	return nil
 }
 
-// sender is who the request speaks for, in a chat that owner attached.
+// sender returns who the request speaks for. Owner is the user who runs amux.
 func (r request) sender(owner turn.Sender) turn.Sender {
 	if role := roles[r.from]; role != turn.Owner {
 		return turn.Sender{Role: role, ID: owner.ID + ":" + r.from}

@@ -6,10 +6,10 @@ import (
 	"time"
 )
 
-// A row is visible text that fits the screen's width, after a lead that fills the margin.
+// A row is visible text that fits the screen's width, after a prefix that fills the margin.
 type row struct {
-	lead   string
-	colour colour // the lead's
+	prefix string
+	colour colour // of the prefix
 	text   string
 }
 
@@ -45,14 +45,14 @@ func (s *screen) draw(lines string, live []row, cursor position) (time.Time, err
 }
 
 // erase returns what removes the live rows. If the window has narrowed since
-// they were drawn, the terminal has folded them.
+// they were drawn, the terminal has wrapped them.
 func (s *screen) erase(columns int) string {
 	if len(s.live) == 0 {
 		return ""
 	}
 	rows := s.cursor.column / columns
 	for _, r := range s.live[:s.cursor.row] {
-		rows += 1 + (cells(r.lead+r.text)-1)/columns
+		rows += 1 + (cells(r.prefix+r.text)-1)/columns
 	}
 	// Erasing from the very corner would make tmux save a copy of the screen; hence the space.
 	return "\r" + move(rows, 'A') + " \x1b[J\r"
@@ -64,7 +64,7 @@ func (s *screen) paint() string {
 	}
 	rows := make([]string, len(s.live))
 	for i, r := range s.live {
-		rows[i] = s.style.paint(r.colour, r.lead) + r.text
+		rows[i] = s.style.paint(r.colour, r.prefix) + r.text
 	}
 	return strings.Join(rows, "\r\n") + "\r" + move(len(rows)-1-s.cursor.row, 'A') + move(s.cursor.column, 'C')
 }

@@ -41,7 +41,7 @@ func (s style) paint(c colour, text string) string {
 	return "\x1b[" + string(c) + "m" + text + "\x1b[0m"
 }
 
-// event returns e as whole lines, or nothing if e only tells of progress.
+// event returns e as whole lines, or nothing for a Chunk or Working event.
 func (s style) event(e bridge.Event) string {
 	switch e.Type {
 	case bridge.Chunk, bridge.Working:
@@ -52,10 +52,16 @@ func (s style) event(e bridge.Event) string {
 	case bridge.Report:
 		return s.lines(plain, e.Text) + "\n" // the agent's reply follows, with the same bar as the answers
 	case bridge.Error:
-		// An error may quote an agent, so none of it begins at the edge.
+		// An error may quote an agent, so its later lines are indented and cannot pass for amux's own.
 		text := strings.ReplaceAll(strings.TrimRight(e.Text, "\n"), "\n", "\n  ")
 		return s.lines(red, e.Language.Pick("error: ", "错误：")+text)
+	default:
+		return s.message(e)
 	}
+}
+
+// message lays out any other event: its text, its diff if it has one, and its footer.
+func (s style) message(e bridge.Event) string {
 	if e.Preview == nil && e.Type == bridge.Published {
 		return s.lines(green, e.Text)
 	} else if e.Preview == nil {
@@ -64,10 +70,18 @@ func (s style) event(e bridge.Event) string {
 	return s.lines(bold, e.Text) + "\n" + s.diff(e.Preview.Diff) + "\n" + s.lines(bold, e.Footer)
 }
 
+// lines lays out amux's own words. On a terminal it wraps them between words.
 func (s style) lines(c colour, text string) string {
 	var out strings.Builder
 	for line := range strings.Lines(Visible(text)) {
-		out.WriteString(s.paint(c, strings.TrimSuffix(line, "\n")) + "\n")
+		rows := []string{strings.TrimSuffix(line, "\n")}
+		if s.terminal {
+			columns, _ := size(s.out)
+			rows = wrapIndented(rows[0], columns)
+		}
+		for _, row := range rows {
+			out.WriteString(s.paint(c, row) + "\n")
+		}
 	}
 	return out.String()
 }
@@ -77,7 +91,7 @@ func (s style) lines(c colour, text string) string {
 func (s style) diff(diff string) string {
 	var out strings.Builder
 	inHunk := false
-	for line := range strings.Lines((&revealer{showCRLF: true}).end(diff)) {
+	for line := range strings.Lines((&escaper{showCRLF: true}).end(diff)) {
 		c := plain
 		switch {
 		case strings.HasPrefix(line, "@@"):
@@ -97,19 +111,19 @@ func (s style) diff(diff string) string {
 // A reply lays out a model's words as they come. On a terminal it wraps them
 // itself, since a row that the terminal wrapped would begin without the bar.
 type reply struct {
-	style    style
-	revealer revealer
-	open     string // the last row, to which more may be added
+	style   style
+	escaper escaper
+	open    string // the last row, to which more may be added
 }
 
-func newReply(s style) *reply { return &reply{style: s, revealer: revealer{keepJoiners: true}} }
+func newReply(s style) *reply { return &reply{style: s, escaper: escaper{keepJoiners: true}} }
 
 // add returns the rows that piece completes.
-func (r *reply) add(piece string) string { return r.layOut(r.revealer.next(piece)) }
+func (r *reply) add(piece string) string { return r.layOut(r.escaper.next(piece)) }
 
 // flush returns whatever add has kept back.
 func (r *reply) flush() string {
-	rows := r.layOut(r.revealer.end(""))
+	rows := r.layOut(r.escaper.end(""))
 	if r.open != "" {
 		rows += r.layOut("\n")
 	}

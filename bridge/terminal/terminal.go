@@ -18,7 +18,7 @@ import (
 
 // A Router answers messages. A *bridge.Router is one.
 type Router interface {
-	// Open takes hold of the conversation's Session, and greets chat unless it is nil.
+	// Open locks the conversation's Session, and greets chat unless it is nil.
 	Open(ctx context.Context, c turn.Conversation, chat bridge.Chat) error
 	// Submit queues m. The channel closes after its last event, and before the
 	// first of the turn that follows. Cancelling ctx withdraws it.

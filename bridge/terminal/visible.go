@@ -10,25 +10,25 @@ import (
 // Visible returns text with everything that a terminal would obey or hide
 // spelled out, as in <U+001B>: controls, bidi overrides, zero-width characters
 // and bytes that are not UTF-8. Tabs and newlines stay, and CRLF is a newline.
-func Visible(text string) string { return new(revealer).end(text) }
+func Visible(text string) string { return new(escaper).end(text) }
 
-// A revealer makes a text visible piece by piece, with the same result
+// A escaper makes a text visible piece by piece, with the same result
 // wherever the pieces were cut.
-type revealer struct {
+type escaper struct {
 	keepJoiners bool // leave joined emoji as one picture
 	showCRLF    bool // spell out the CR of a CRLF too
 
-	held string // a CR or part of a rune, which the next piece will explain
+	held string // a CR or part of a rune, which the next piece will complete
 	last rune   // what was written last; 0 if it was spelled out
 }
 
-// next returns as much as is certain, now that piece has come.
-func (v *revealer) next(piece string) string { return v.reveal(piece, false) }
+// next adds a piece, and returns the text that later pieces cannot change.
+func (v *escaper) next(piece string) string { return v.escape(piece, false) }
 
-// end returns all the rest, piece being the last.
-func (v *revealer) end(piece string) string { return v.reveal(piece, true) }
+// end adds the last piece, and returns all the remaining text.
+func (v *escaper) end(piece string) string { return v.escape(piece, true) }
 
-func (v *revealer) reveal(piece string, final bool) string {
+func (v *escaper) escape(piece string, final bool) string {
 	text := v.held + piece
 	var out strings.Builder
 	out.Grow(len(text))
@@ -57,7 +57,7 @@ const (
 )
 
 // shapesEmoji reports whether r changes how the symbol before it is drawn.
-func (v *revealer) shapesEmoji(r rune) bool {
+func (v *escaper) shapesEmoji(r rune) bool {
 	afterSymbol := v.last > unicode.MaxASCII && unicode.IsSymbol(v.last)
 	switch r {
 	case emojiStyle:

@@ -96,3 +96,16 @@ func TestADiffIsColouredByPosition(t *testing.T) {
 	}
 	equal(t, s.diff(diff), want)
 }
+
+func TestOwnWordsWrapBetweenWords(t *testing.T) {
+	for line, want := range map[string]string{
+		"Short, so it stays.":                        "Short, so it stays.",
+		"Then send /restart --refresh-profile today": "Then send /restart\n  --refresh-profile\n  today",
+		"You may now talk to local/reviewer.":        "You may now talk to\n  local/reviewer.",
+		"  /new: begin a new Session with it":        "  /new: begin a new\n    Session with it",
+		"│ a model wrote all this. Published.":       "│ a model wrote all\n│ this. Published.",
+		"直接说出想让专家有什么改变。":                             "直接说出想让专家有什\n  么改变。",
+	} {
+		equal(t, strings.Join(wrapIndented(line, 24), "\n"), want)
+	}
+}

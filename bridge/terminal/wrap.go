@@ -2,6 +2,7 @@ package terminal
 
 import (
 	"os"
+	"strings"
 
 	"github.com/rivo/uniseg"
 	"golang.org/x/term"
@@ -12,7 +13,7 @@ const (
 	tabStop = 8
 )
 
-// size returns a terminal's columns and rows, or the classic ones if it does not say.
+// size returns a terminal's columns and rows, or 80 by 24 if it does not say.
 func size(f *os.File) (columns, rows int) {
 	columns, rows, err := term.GetSize(int(f.Fd()))
 	if err != nil || columns == 0 || rows == 0 {
@@ -34,6 +35,27 @@ func wrap(line string, columns int) []string {
 	}
 }
 
+// wrapIndented wraps one line of amux's own words. Later rows are indented, or repeat
+// the bar of a quotation, so that quoted text never begins a row as if amux had said it.
+func wrapIndented(line string, columns int) []string {
+	if cells(line) < columns {
+		return []string{line}
+	}
+	text := strings.TrimLeft(line, " ")
+	first, later := line[:len(line)-len(text)], strings.Repeat(" ", margin)
+	if quotation, ok := strings.CutPrefix(line, replyBar); ok {
+		text, first, later = quotation, replyBar, replyBar
+	} else {
+		later += first
+	}
+	rows := wrap(text, columns+margin-cells(later))
+	for i, row := range rows {
+		rows[i] = later + strings.TrimRight(row, " ")
+	}
+	rows[0] = first + strings.TrimPrefix(rows[0], later)
+	return rows
+}
+
 // firstRow returns the length in bytes of line's first row.
 func firstRow(line string, columns int) int {
 	column, end, wordEnd := margin, 0, 0
@@ -49,7 +71,8 @@ func firstRow(line string, columns int) int {
 			break
 		}
 		end += len(cluster)
-		if boundaries&uniseg.MaskLine != uniseg.LineDontBreak {
+		// Unicode also allows a break after / and -, which would split commands, flags and refs.
+		if boundaries&uniseg.MaskLine != uniseg.LineDontBreak && cluster != "/" && cluster != "-" {
 			wordEnd = end
 		}
 	}
