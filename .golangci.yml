@@ -8,6 +8,7 @@ linters:
   enable:
     - depguard
     - errorlint
+    - exhaustive
     - gocritic
     - misspell
     - modernize
@@ -46,6 +47,10 @@ linters:
             - {pkg: amux/testdata, desc: the harness and the stand-ins stay out of the binary}
     errcheck:
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
+    # A map literal must have every constant as a key, which is how a Notice without wording fails.
+    exhaustive:
+      check: [switch, mapliteral]
+      default-signifies-exhaustive: true
     nolintlint:
       require-explanation: true
       require-specific: true

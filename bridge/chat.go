@@ -12,8 +12,8 @@ import (
 // A Chat shows what one message caused. Calls for one conversation come one at
 // a time and in order.
 type Chat interface {
-	// Show returns once all of e is delivered. The time is by the clock of
-	// Message.Written, and is no later than any answer to e could be written.
+	// Show returns once all of e is delivered. It returns the time of delivery, by the
+	// same clock as Message.Written. No answer to e can have been written before that time.
 	Show(ctx context.Context, e Event) (time.Time, error)
 }
 
@@ -35,7 +35,7 @@ type Watcher interface {
 // An EventType says what an Event is.
 type EventType string
 
-// The types of event. A chat may pass over Chunk and Working: the Reply that
+// The types of event. A chat may ignore Chunk and Working: the Reply that
 // follows them holds the whole answer.
 const (
 	Chunk     EventType = "chunk"   // Text is the next piece of the reply
@@ -50,7 +50,7 @@ const (
 	Report    EventType = "report"   // Text holds all of it, with both versions' answers
 )
 
-// An Event is a post in words. Its text may hold anything that a model or a
+// An Event is a post, worded for a chat. Its text may hold anything that a model or a
 // user wrote, so a chat must keep it from being read as markup or as controls.
 type Event struct {
 	Type     EventType
@@ -58,18 +58,18 @@ type Event struct {
 	// Text is the whole message. For a Preview it is what precedes the diff: a
 	// headline, then a line for each warning.
 	Text string
-	// Footer follows a Preview's diff, and says how to confirm.
+	// Footer comes last, after any diff, and says what to do next.
 	Footer string
 
 	// Preview holds a diff to show between Text and Footer. Every Preview and
 	// Plan has one, and so has Published after a change in place.
 	Preview *turn.Preview
 
-	// These say again what Text says, for a chat that can do better than words.
+	// These hold the facts behind Text, for a chat that can show them as more than text.
 	Experts   []authoring.Expert // with the Notice of /experts
 	History   *authoring.History // with the Notice of /history
 	Report    *turn.Report       // with Report
 	Code      refusal.Code       // with Error
 	Published *turn.Published    // with Published
-	Discarded *turn.Discarded    // with the Notice of it
+	Discarded *turn.Discarded    // with the Notice of /discard
 }

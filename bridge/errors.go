@@ -89,6 +89,6 @@ func (l Language) Warning(w skills.Warning) string {
 	return fmt.Sprintf("Warning (%s): %s", w.Code, detail)
 }
 
-func (v voice) failure(err error) Event {
-	return Event{Type: Error, Code: refusal.From(err).Code, Text: v.Explain(err)}
+func errorEvent(l Language, err error) Event {
+	return Event{Type: Error, Code: refusal.From(err).Code, Text: l.Explain(err)}
 }

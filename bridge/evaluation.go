@@ -17,33 +17,33 @@ func quoted(text string) string {
 	return "│ " + strings.ReplaceAll(strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n")), "\n", "\n│ ")
 }
 
-func (v voice) plan(p turn.Plan) Event {
+func planEvent(l Language, p turn.Plan) Event {
 	lines := []string{
-		v.Pick("Test plan for the change below: %s. Nothing has run yet.", "以下改动的测试计划：%s。尚未运行。", v.operation(p.Preview)),
-		v.Pick("%d runs, one of each version on each case. Agent %s, model %s, permission %s, in an empty folder on %s.",
+		l.Pick("Test plan for the change below: %s. Nothing has run yet.", "以下改动的测试计划：%s。尚未运行。", operationText(l, p.Preview)),
+		l.Pick("%d runs, one of each version on each case. Agent %s, model %s, permission %s, in an empty folder on %s.",
 			"共运行 %d 次，每个用例新旧版本各一次。Agent %s，模型 %s，权限 %s，在%s的空目录中运行。",
-			p.Runs, p.Agent, v.model(p.Model), p.Permission, v.place(p.Worker)),
+			p.Runs, p.Agent, modelName(l, p.Model), p.Permission, machineName(l, p.Worker)),
 	}
 	for i, prompt := range p.Cases {
-		lines = append(lines, v.Pick("Case %d:", "用例 %d：", i+1), quoted(prompt))
+		lines = append(lines, l.Pick("Case %d:", "用例 %d：", i+1), quoted(prompt))
 	}
-	lines = append(lines, v.Pick("Possible impact, as the agent sees it:", "Agent 认为可能的影响："), quoted(p.Impact))
-	return Event{Type: Plan, Preview: &p.Preview, Text: strings.Join(append(lines, v.warnings(p.Preview)...), "\n"), Footer: v.Pick(
+	lines = append(lines, l.Pick("Possible impact, as the agent sees it:", "Agent 认为可能的影响："), quoted(p.Impact))
+	return Event{Type: Plan, Preview: &p.Preview, Text: strings.Join(append(lines, warningLines(l, p.Preview)...), "\n"), Footer: l.Pick(
 		"Say \"confirm test\" to run exactly this, or /discard it. That publishes nothing.",
 		"回复“确认测试”即按此运行，或发送 /discard 放弃。这不会发布任何内容。")}
 }
 
-func (v voice) model(name string) string { return cmp.Or(name, v.Pick("its default", "默认")) }
+func modelName(l Language, name string) string { return cmp.Or(name, l.Pick("its default", "默认")) }
 
-func (v voice) place(worker string) string {
+func machineName(l Language, worker string) string {
 	if worker == "" {
-		return v.Pick("this machine", "本机")
+		return l.Pick("this machine", "本机")
 	}
-	return v.Pick("the worker %s", " worker %s 上", worker)
+	return l.Pick("the worker %s", " worker %s 上", worker)
 }
 
-func (v voice) progress(p turn.Progress) string {
-	return v.Pick("Comparing the versions: %d of %d pairs done.", "正在对比新旧版本：已完成 %d/%d 组。", p.Done, p.Pairs)
+func progressText(l Language, p turn.Progress) string {
+	return l.Pick("Comparing the versions: %d of %d pairs done.", "正在对比新旧版本：已完成 %d/%d 组。", p.Done, p.Pairs)
 }
 
 // Verdict says what a verdict means.
@@ -63,59 +63,59 @@ func (l Language) Verdict(verdict turn.Verdict) string {
 	return string(verdict) // a commit made by hand may say anything
 }
 
-func (v voice) report(r turn.Report) string {
-	lines := []string{v.Pick("Evaluation of %s: %s (%s). Nothing was published.", "%s 的评估结果：%s（%s）。没有发布任何内容。", r.Target, v.Verdict(r.Verdict), r.Verdict)}
+func reportText(l Language, r turn.Report) string {
+	lines := []string{l.Pick("Evaluation of %s: %s (%s). Nothing was published.", "%s 的评估结果：%s（%s）。没有发布任何内容。", r.Target, l.Verdict(r.Verdict), r.Verdict)}
 	if len(r.Pairs) == 0 {
 		return lines[0] + "\n" + quoted(r.Reason)
 	}
 	lines = append(lines,
-		v.Pick("The new version won %d, tied %d and lost %d of %d. Agent %s, model %s, %v.", "新版本 %d 胜 %d 平 %d 负，共 %d 组。Agent %s，模型 %s，用时 %v。",
-			r.Wins, r.Ties, r.Losses, len(r.Pairs), r.Agent, v.model(r.Model), r.Took.Round(100*time.Millisecond)),
-		v.Pick("So few runs are a hint, not proof: read the answers.", "运行次数很少，结果只是参考而非证明，请阅读两边的回答。"))
+		l.Pick("The new version won %d, tied %d and lost %d of %d. Agent %s, model %s, %v.", "新版本 %d 胜 %d 平 %d 负，共 %d 组。Agent %s，模型 %s，用时 %v。",
+			r.Wins, r.Ties, r.Losses, len(r.Pairs), r.Agent, modelName(l, r.Model), r.Took.Round(100*time.Millisecond)),
+		l.Pick("So few runs are a hint, not proof: read the answers.", "运行次数很少，结果只是参考而非证明，请阅读两边的回答。"))
 	for _, pair := range r.Pairs {
 		if pair.Repeat == 1 {
-			lines = append(lines, "", v.Pick("Case %d:", "用例 %d：", pair.Case), v.excerpt(pair.Prompt))
+			lines = append(lines, "", l.Pick("Case %d:", "用例 %d：", pair.Case), excerpt(l, pair.Prompt))
 		}
-		lines = append(lines, "", v.Pick("Case %d, run %d: %s%s.", "用例 %d 第 %d 次：%s%s。", pair.Case, pair.Repeat, v.Verdict(pair.Verdict), v.basis(pair.Basis)))
+		lines = append(lines, "", l.Pick("Case %d, run %d: %s%s.", "用例 %d 第 %d 次：%s%s。", pair.Case, pair.Repeat, l.Verdict(pair.Verdict), basisText(l, pair.Basis)))
 		if pair.Reason != "" && pair.Baseline.Reason+pair.Candidate.Reason == "" {
 			lines = append(lines, quoted(pair.Reason))
 		}
-		lines = append(lines, v.run(v.Pick("Old", "旧版本"), pair.Baseline), v.run(v.Pick("New", "新版本"), pair.Candidate))
+		lines = append(lines, runText(l, l.Pick("Old", "旧版本"), pair.Baseline), runText(l, l.Pick("New", "新版本"), pair.Candidate))
 	}
 	return strings.Join(lines, "\n")
 }
 
-func (v voice) basis(basis turn.Basis) string {
+func basisText(l Language, basis turn.Basis) string {
 	switch basis {
 	case turn.ByChecks:
-		return v.Pick(", by the checks", "，由检查项判定")
+		return l.Pick(", by the checks", "，由检查项判定")
 	case turn.ByJudge:
-		return v.Pick(", by the judge in both orders", "，评审在两种顺序下结论一致")
+		return l.Pick(", by the judge in both orders", "，评审在两种顺序下结论一致")
 	case turn.ByFlip:
-		return v.Pick(", since the judge changed its mind with the order", "，评审的结论随顺序而改变")
+		return l.Pick(", since the judge changed its mind with the order", "，评审的结论随顺序而改变")
 	}
 	return ""
 }
 
-func (v voice) run(version string, run turn.Run) string {
+func runText(l Language, version string, run turn.Run) string {
 	if run.Status != turn.Succeeded {
 		return fmt.Sprintf("%s (%s):\n%s", version, run.Status, quoted(run.Reason))
 	}
-	lines := []string{version + ":", v.excerpt(run.Output)}
+	lines := []string{version + ":", excerpt(l, run.Output)}
 	for _, check := range run.Checks {
-		outcome := v.Pick("FAILED", "未通过")
+		outcome := l.Pick("FAILED", "未通过")
 		if check.Passed {
-			outcome = v.Pick("passed", "通过")
+			outcome = l.Pick("passed", "通过")
 		}
 		lines = append(lines, fmt.Sprintf("  %s: %s", outcome, check.Name))
 	}
 	return strings.Join(lines, "\n")
 }
 
-func (v voice) excerpt(text string) string {
+func excerpt(l Language, text string) string {
 	start := fmt.Sprintf("%.*s", maxAnswer, text)
 	if len(start) == len(text) {
 		return quoted(text)
 	}
-	return quoted(start) + "\n" + v.Pick("(%d more bytes are not shown)", "（另有 %d 字节未显示）", len(text)-len(start))
+	return quoted(start) + "\n" + l.Pick("(%d more bytes are not shown)", "（另有 %d 字节未显示）", len(text)-len(start))
 }

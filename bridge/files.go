@@ -18,8 +18,8 @@ import (
 	"amux/skills"
 )
 
-// apply previews a patch from a file on this machine.
-func (c *call) apply(ctx context.Context) error {
+// runApply previews a patch from a file on this machine.
+func runApply(ctx context.Context, c *call) error {
 	if err := c.turn.Caller().Authorize(); err != nil {
 		return err
 	}
@@ -34,7 +34,7 @@ func (c *call) apply(ctx context.Context) error {
 	return c.router.editor.Apply(ctx, c.turn.Caller(), ref, patch)
 }
 
-// typedPath undoes what a shell would have: quotes, escaped spaces, and a leading tilde.
+// typedPath reads a path as a shell would: it removes quotes, unescapes spaces, and expands a leading tilde.
 func typedPath(typed string) string {
 	typed = strings.ReplaceAll(strings.Trim(typed, `"'`), `\ `, " ")
 	if rest, ok := strings.CutPrefix(typed, "~/"); ok {
@@ -45,8 +45,8 @@ func typedPath(typed string) string {
 
 // ReadPatch reads a patch file that is UTF-8, or has a byte order mark to say what it is.
 func ReadPatch(name string) (string, error) {
-	// Twice the largest patch: enough to have a longer one refused as such.
-	const enough = 8 << 20
+	// Twice the size limit of a patch, so that a longer file is still refused as too large.
+	const maxRead = 8 << 20
 	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() {
 		return "", refusal.New(refusal.NotFound, "There is no file %s. Give the path of a unified diff, such as git diff writes.", name)
 	}
@@ -55,13 +55,13 @@ func ReadPatch(name string) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), enough))
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxRead))
 	return string(text), err
 }
 
-// edit previews what the owner changes in a copy of an expert's files. If that
+// runEdit previews what the owner changes in a copy of an expert's files. If that
 // is refused, the copy stays, and the next /edit of the expert reopens it.
-func (c *call) edit(ctx context.Context) error {
+func runEdit(ctx context.Context, c *call) error {
 	ref, err := c.ref()
 	if err != nil {
 		return err
@@ -77,7 +77,7 @@ func (c *call) edit(ctx context.Context) error {
 		after, err := skills.ReadUnits(os.DirFS(folder), before.Units()...)
 		maps.DeleteFunc(after, func(name string, _ skills.File) bool {
 			_, known := before[name]
-			return !known && (strings.HasSuffix(name, "~") || strings.HasPrefix(path.Base(name), ".")) // an editor's own
+			return !known && (strings.HasSuffix(name, "~") || strings.HasPrefix(path.Base(name), ".")) // an editor's backup or swap file
 		})
 		return after, err
 	})
@@ -90,7 +90,7 @@ func (c *call) edit(ctx context.Context) error {
 	}
 	c.router.mu.Lock()
 	defer c.router.mu.Unlock()
-	c.router.unfinished[ref] = folder
+	c.router.keptEdits[ref] = folder
 	kept := *refusal.From(err)
 	kept.Message += "\n" + c.Pick("Your edits are kept in %s, and /edit %s reopens them.", "你的修改保留在 %s，发送 /edit %s 可继续编辑。", folder, ref)
 	return &kept
@@ -98,8 +98,8 @@ func (c *call) edit(ctx context.Context) error {
 
 func (r *Router) workingCopy(ref skills.Ref, files skills.Files) (string, error) {
 	r.mu.Lock()
-	folder := r.unfinished[ref]
-	delete(r.unfinished, ref)
+	folder := r.keptEdits[ref]
+	delete(r.keptEdits, ref)
 	r.mu.Unlock()
 	if _, err := os.Stat(folder); err == nil {
 		return folder, nil

@@ -13,7 +13,7 @@ import (
 // historyPage is how many revisions /history shows at once.
 const historyPage = 20
 
-func (c *call) history(ctx context.Context) error {
+func runHistory(ctx context.Context, c *call) error {
 	ref, err := c.ref()
 	if err != nil {
 		return err
@@ -54,7 +54,7 @@ func (l Language) Version(v authoring.Version) string {
 	return line
 }
 
-func (c *call) restore(ctx context.Context) error {
+func runRestore(ctx context.Context, c *call) error {
 	ref, err := c.ref()
 	if err != nil {
 		return err

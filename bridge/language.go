@@ -27,8 +27,13 @@ func (l Language) Pick(english, chinese string, args ...any) string {
 	return fmt.Sprintf(wording, args...)
 }
 
-// detect tells the language of a message, if it has enough words to. Chinese is
-// full of English terms, and a lone "publish" or "LGTM" is anybody's.
+// A wording is one fixed text in both languages.
+type wording struct{ english, chinese string }
+
+func (w wording) in(l Language) string { return l.Pick(w.english, w.chinese) }
+
+// detect guesses the language of a message, and reports whether it has enough words to tell.
+// Chinese messages often contain English terms, and anybody may write just "publish" or "LGTM".
 func detect(text string) (Language, bool) {
 	han := 0
 	for _, r := range text {

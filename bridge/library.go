@@ -7,16 +7,23 @@ import (
 	"amux/runtime/authoring"
 )
 
-func (c *call) experts(ctx context.Context) error {
+func runExperts(ctx context.Context, c *call) error {
 	experts, err := c.router.editor.Experts(ctx, c.turn.Caller())
 	if err != nil {
 		return err
 	}
-	var lines []string
+	var lines, runByAmux []string
 	for _, expert := range experts {
-		lines = append(lines, expert.Ref.String()+": "+Summary(expert))
+		if line := expert.Ref.String() + ": " + Summary(expert); expert.Ref.RunByAmux() {
+			runByAmux = append(runByAmux, "  "+line)
+		} else {
+			lines = append(lines, line)
+		}
 	}
 	lines = append(lines, "", c.Pick("/use REF begins a Session with one.", "发送 /use REF 与其中一位开始会话。"))
+	if len(runByAmux) > 0 {
+		lines = append(append(lines, "", c.Pick("amux runs these itself:", "以下专家由 amux 自行调用：")), runByAmux...)
+	}
 	_, err = c.show(ctx, Event{Type: Notice, Text: strings.Join(lines, "\n"), Experts: experts})
 	return err
 }
@@ -31,10 +38,10 @@ func Summary(expert authoring.Expert) string {
 	return string(line)
 }
 
-func (c *call) publish(ctx context.Context) error {
+func runPublish(ctx context.Context, c *call) error {
 	return c.router.editor.PublishShown(ctx, c.turn.Caller())
 }
 
-func (c *call) discard(ctx context.Context) error {
+func runDiscard(ctx context.Context, c *call) error {
 	return c.router.editor.Discard(ctx, c.turn.Caller())
 }

@@ -17,28 +17,28 @@ import (
 type Router struct {
 	hub    *hub.Hub
 	editor *authoring.Editor
-	// language is spoken to people until they have written in one.
+	// language is used until a sender's own language is detected.
 	language Language
 
-	mu         sync.Mutex
-	languages  map[string]Language   // by sender
-	unfinished map[skills.Ref]string // the folder of an /edit that was refused
+	mu        sync.Mutex
+	languages map[string]Language   // by sender
+	keptEdits map[skills.Ref]string // the folder of an /edit that was refused
 }
 
 // NewRouter returns a Router that speaks language until it is written to in another.
 func NewRouter(h *hub.Hub, editor *authoring.Editor, language Language) *Router {
-	return &Router{hub: h, editor: editor, language: language, languages: map[string]Language{}, unfinished: map[skills.Ref]string{}}
+	return &Router{hub: h, editor: editor, language: language, languages: map[string]Language{}, keptEdits: map[skills.Ref]string{}}
 }
 
-// Open takes hold of a conversation's Session, and greets chat unless it is nil.
+// Open locks a conversation's Session, and greets chat unless it is nil.
 func (r *Router) Open(ctx context.Context, in turn.Conversation, chat Chat) error {
 	if err := r.hub.Open(ctx, in); err != nil || chat == nil {
 		return err
 	}
-	v := voice{chat, r.language}
+	out := renderer{chat, r.language}
 	opening := turn.Message{Conversation: in, Sender: turn.Sender{Role: turn.Owner}, Written: time.Now()}
-	<-r.hub.Submit(ctx, opening, v, func(ctx context.Context, t *hub.Turn) error {
-		return v.notice(ctx, v.greeting(t.Status(ctx)))
+	<-r.hub.Submit(ctx, opening, out, func(ctx context.Context, t *hub.Turn) error {
+		return out.notice(ctx, greeting(out.Language, t.Status(ctx)))
 	})
 	return nil
 }
@@ -48,28 +48,28 @@ func (r *Router) Open(ctx context.Context, in turn.Conversation, chat Chat) erro
 func (r *Router) Submit(ctx context.Context, m turn.Message, chat Chat) <-chan struct{} {
 	word, rest, isCommand := splitCommand(m.Text)
 	if !isCommand {
-		return r.submit(ctx, m, voice{chat, r.LanguageOf(m.Sender, m.Text)}, func(ctx context.Context, t *hub.Turn) error {
+		return r.submit(ctx, m, renderer{chat, r.LanguageOf(m.Sender, m.Text)}, func(ctx context.Context, t *hub.Turn) error {
 			return t.Answer(ctx)
 		})
 	}
-	call := &call{router: r, voice: voice{chat, r.LanguageOf(m.Sender, "")}}
+	call := &call{router: r, renderer: renderer{chat, r.LanguageOf(m.Sender, "")}}
 	command, err := call.parse(word, rest)
 	if err == nil && command.name == stopCommand {
-		// It acts at once, and is answered after the turns that it ends.
+		// /stop acts at once, but its answer is queued behind the turns that it stops.
 		call.stopped, err = r.hub.Stop(ctx, m.Conversation, m.Sender)
 	}
-	return r.submit(ctx, m, call.voice, func(ctx context.Context, t *hub.Turn) error {
+	return r.submit(ctx, m, call.renderer, func(ctx context.Context, t *hub.Turn) error {
 		if err != nil {
 			return err
 		}
 		call.turn = t
-		return command.run(call, ctx)
+		return command.run(ctx, call)
 	})
 }
 
-func (r *Router) submit(ctx context.Context, m turn.Message, v voice, handle hub.Handler) <-chan struct{} {
-	return r.hub.Submit(ctx, m, v, func(ctx context.Context, t *hub.Turn) error {
-		if watcher, ok := v.chat.(Watcher); ok {
+func (r *Router) submit(ctx context.Context, m turn.Message, out renderer, handle hub.Handler) <-chan struct{} {
+	return r.hub.Submit(ctx, m, out, func(ctx context.Context, t *hub.Turn) error {
+		if watcher, ok := out.chat.(Watcher); ok {
 			if err := watcher.Begin(ctx); err != nil {
 				return err
 			}

@@ -10,7 +10,7 @@ import (
 	"amux/skills"
 )
 
-func (c *call) settings(ctx context.Context) error {
+func runSettings(ctx context.Context, c *call) error {
 	ref, err := c.ref()
 	if err != nil {
 		return err
@@ -33,9 +33,9 @@ func (l Language) Setting(s authoring.Setting) string {
 	var value string
 	switch {
 	case s.Stored:
-		value = typed(s.Type, *s.Value)
+		value = formatValue(s.Type, *s.Value)
 	case s.Value != nil:
-		value = typed(s.Type, *s.Value) + l.Pick(" (the default)", "（默认值）")
+		value = formatValue(s.Type, *s.Value) + l.Pick(" (the default)", "（默认值）")
 	case s.Required:
 		value = l.Pick("not set, and required", "未设置，必填")
 	default:
@@ -43,7 +43,7 @@ func (l Language) Setting(s authoring.Setting) string {
 	}
 	var allowed []string
 	for _, option := range s.Enum {
-		allowed = append(allowed, typed(s.Type, option))
+		allowed = append(allowed, formatValue(s.Type, option))
 	}
 	if allowed == nil {
 		allowed = []string{string(s.Type)}
@@ -51,15 +51,15 @@ func (l Language) Setting(s authoring.Setting) string {
 	return strings.TrimSpace(fmt.Sprintf("%s = %s [%s] %s", s.Key, value, strings.Join(allowed, ", "), strings.Join(strings.Fields(s.Description), " ")))
 }
 
-// typed writes a value as /set would read it.
-func typed(kind skills.SettingType, value skills.Value) string {
+// formatValue writes a value as /set would read it.
+func formatValue(kind skills.SettingType, value skills.Value) string {
 	if kind == skills.StringSetting {
 		return strconv.Quote(value.String())
 	}
 	return value.String()
 }
 
-func (c *call) set(ctx context.Context) error {
+func runSet(ctx context.Context, c *call) error {
 	ref, err := c.ref()
 	if err != nil {
 		return err
@@ -74,7 +74,7 @@ func (c *call) set(ctx context.Context) error {
 	return c.notice(ctx, c.Pick("Stored %s for %s. It applies from the next message.", "已保存 %[2]s 的 %[1]s，从下一条消息起生效。", key, ref))
 }
 
-func (c *call) unset(ctx context.Context) error {
+func runUnset(ctx context.Context, c *call) error {
 	ref, err := c.ref()
 	if err != nil {
 		return err

@@ -1,9 +1,16 @@
 package bridge
 
 import (
+	"context"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"go/types"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"amux/runtime/turn"
 )
@@ -26,14 +33,82 @@ func TestLanguageFollowsTheSender(t *testing.T) {
 	}
 }
 
+// inspect visits the syntax of the files that match. The tests below read the
+// source because Go cannot list a type's constants, or an interface's implementations.
+func inspect(t *testing.T, pattern string, visit func(ast.Node)) {
+	names, _ := filepath.Glob(pattern)
+	for _, name := range names {
+		file, err := parser.ParseFile(token.NewFileSet(), name, nil, 0)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for node := range ast.Preorder(file) {
+			visit(node)
+		}
+	}
+}
+
 func TestEveryNoticeHasWordsInBothLanguages(t *testing.T) {
-	for notice := turn.Stopped; notice <= turn.EmptyReply; notice++ {
+	declared := 0
+	inspect(t, "../runtime/turn/*.go", func(node ast.Node) {
+		if block, ok := node.(*ast.GenDecl); ok && block.Tok == token.CONST && types.ExprString(block.Specs[0].(*ast.ValueSpec).Type) == "Notice" {
+			declared += len(block.Specs)
+		}
+	})
+	if declared != len(notices) {
+		t.Errorf("package turn declares %d notices, and %d have words", declared, len(notices))
+	}
+	for notice, words := range notices {
 		for language, other := range map[Language]Language{English: Chinese, Chinese: English} {
-			text := voice{Language: language}.fixed(notice)
-			if got, ok := detect(text); ok && got == other || strings.Contains(text, "%!") {
+			text := words.in(language)
+			if got, ok := detect(text); ok && got == other || text == "" {
 				t.Errorf("notice %d in language %d: %q", notice, language, text)
 			}
 		}
+	}
+}
+
+func TestEveryPostHasWords(t *testing.T) {
+	var posts, worded []string
+	inspect(t, "../runtime/turn/*.go", func(node ast.Node) {
+		if method, ok := node.(*ast.FuncDecl); ok && method.Name.Name == "post" {
+			posts = append(posts, "turn."+types.ExprString(method.Recv.List[0].Type))
+		}
+	})
+	inspect(t, "posts.go", func(node ast.Node) {
+		if clause, ok := node.(*ast.CaseClause); ok {
+			for _, kind := range clause.List {
+				worded = append(worded, types.ExprString(kind))
+			}
+		}
+	})
+	if len(posts) == 0 {
+		t.Fatal("found no kinds of post")
+	}
+	for _, post := range posts {
+		if !slices.Contains(worded, post) {
+			t.Errorf("eventFor has no case for %s", post)
+		}
+	}
+}
+
+type recordingChat struct{ texts []string }
+
+func (c *recordingChat) Show(_ context.Context, e Event) (time.Time, error) {
+	c.texts = append(c.texts, e.Text)
+	return time.Now(), nil
+}
+
+func TestAPostThatCannotBeShownFailsWithoutAPanic(t *testing.T) {
+	type unknown struct{ turn.Post }
+	for _, post := range []turn.Post{turn.Notice(-1), unknown{}, nil} {
+		chat := new(recordingChat)
+		if _, err := (renderer{chat: chat}).Post(t.Context(), post); err == nil || len(chat.texts) != 1 || !strings.Contains(chat.texts[0], "no wording") {
+			t.Errorf("%#v gave %v, and the chat got %q", post, err, chat.texts)
+		}
+	}
+	if _, err := (renderer{chat: atTerminal{}}).Post(t.Context(), turn.Stopped); err == nil {
+		t.Error("a post to a chat that panics counts as delivered")
 	}
 }
 
@@ -53,7 +128,7 @@ func TestCommandsAsPeopleTypeThem(t *testing.T) {
 	} {
 		var got []string
 		if word, rest, ok := splitCommand(text); ok {
-			c := &call{voice: voice{chat: atTerminal{}}}
+			c := &call{renderer: renderer{chat: atTerminal{}}}
 			found, err := c.parse(word, rest)
 			if got = append([]string{found.name}, c.arguments...); err != nil {
 				got = []string{"refused"}

@@ -1,0 +1,103 @@
+package bridge
+
+// A commandGroup is a section of /help.
+type commandGroup struct {
+	title    wording
+	commands []command
+}
+
+// commandGroups lists every host command, in the order of /help. To add one,
+// write its run function in a file of its own, and add a row here.
+func commandGroups() []commandGroup {
+	return []commandGroup{
+		{wording{"Talk to an expert", "与专家对话"}, []command{
+			{
+				name: "/experts", run: runExperts,
+				help: wording{"list the experts", "列出所有专家"},
+			},
+			{
+				name: "/use", arguments: []string{"REF"}, run: runUse,
+				help: wording{"begin a Session with another expert", "换一位专家，开始新会话"},
+			},
+			{
+				name: "/new", run: runNew,
+				help: wording{"begin a new Session with the same expert", "与当前专家开始新会话"},
+			},
+			{
+				name: "/status", run: runStatus,
+				help: wording{"say which expert, revision and model this Session runs", "查看本会话的专家、版本和模型"},
+			},
+			{
+				name: "/restart", arguments: []string{"[--refresh-profile]"}, run: runRestart,
+				help: wording{"restart the agent and keep the conversation; the flag loads the latest revision", "重启 Agent 并保留对话；加上参数则载入最新版本"},
+			},
+			{
+				name: stopCommand, run: runStop,
+				help: wording{"stop the turn and its Tasks, and drop the messages that wait", "停止当前回合及其任务，并清空排队的消息"},
+			},
+			{
+				name: "/help", run: runHelp,
+				help: wording{"show this list", "显示本列表"},
+			},
+		}},
+		{wording{"Change an expert", "修改专家"}, []command{
+			{
+				name: "/publish", run: runPublish,
+				help: wording{"publish the preview that was last shown", "发布最近一次显示的预览"},
+			},
+			{
+				name: "/discard", run: runDiscard,
+				help: wording{"drop that preview", "放弃该预览"},
+			},
+			{
+				name: "/edit", arguments: []string{"REF"}, terminalOnly: true, run: runEdit,
+				help: wording{"change or create an expert in $EDITOR", "用 $EDITOR 修改或新建专家"},
+			},
+			{
+				name: "/apply", arguments: []string{"REF", "FILE"}, terminalOnly: true, run: runApply,
+				help: wording{"preview a patch of your own", "预览你自己写的补丁"},
+			},
+		}},
+		{wording{"History", "历史版本"}, []command{
+			{
+				name: "/history", arguments: []string{"REF", "[N]"}, run: runHistory,
+				help: wording{"list an expert's revisions, from number N down", "列出专家的历史版本，可从第 N 版往前看"},
+			},
+			{
+				name: "/restore", arguments: []string{"REF", "N-or-REVISION"}, run: runRestore,
+				help: wording{"preview going back to an earlier revision", "预览恢复到之前的版本"},
+			},
+		}},
+		{wording{"Settings", "设置"}, []command{
+			{
+				name: "/settings", arguments: []string{"REF"}, run: runSettings,
+				help: wording{"show an expert's settings", "查看专家的设置"},
+			},
+			{
+				name: "/set", arguments: []string{"REF", "KEY", "VALUE"}, run: runSet,
+				help: wording{"store a setting", "保存一项设置"},
+			},
+			{
+				name: "/unset", arguments: []string{"REF", "KEY"}, run: runUnset,
+				help: wording{"go back to a setting's default", "恢复一项设置的默认值"},
+			},
+		}},
+		{wording{"Origins", "来源"}, []command{
+			{
+				name: "/follow", arguments: []string{"REF", "[SOURCE]"}, run: runFollow,
+				help: wording{"update an expert from its origin, or give it one", "从来源更新专家，或为它指定来源"},
+			},
+			{
+				name: "/detach", arguments: []string{"REF"}, run: runDetach,
+				help: wording{"have an expert stop following its origin", "让专家不再跟随来源"},
+			},
+		}},
+	}
+}
+
+func commands() (all []command) {
+	for _, group := range commandGroups() {
+		all = append(all, group.commands...)
+	}
+	return all
+}

@@ -1,0 +1,24 @@
+package bridge
+
+import (
+	"context"
+	"strings"
+)
+
+func runHelp(ctx context.Context, c *call) error {
+	lines := []string{c.Pick(
+		"Say what should differ about an expert. amux shows the real diff, and publishes only when you then say \"publish\".",
+		"直接说出想让专家有什么改变。amux 会显示真实的 diff，等你回复“确认发布”后才会发布。")}
+	for _, group := range commandGroups() {
+		var rows []string
+		for _, cmd := range group.commands {
+			if c.supports(cmd) {
+				rows = append(rows, "  "+cmd.usage()+": "+cmd.help.in(c.Language))
+			}
+		}
+		if len(rows) > 0 {
+			lines = append(append(lines, "", group.title.in(c.Language)), rows...)
+		}
+	}
+	return c.notice(ctx, strings.Join(lines, "\n"))
+}

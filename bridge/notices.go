@@ -1,0 +1,45 @@
+package bridge
+
+import "amux/runtime/turn"
+
+// notices holds the wording of every turn.Notice.
+var notices = map[turn.Notice]wording{
+	turn.Stopped: {"Stopped.", "已停止。"},
+	turn.Waiting: {
+		"Every agent is busy. Please wait: your message runs as soon as one is free.",
+		"所有 Agent 都在忙，请稍候，一有空闲就会处理你的消息。",
+	},
+	turn.NewerRevision: {
+		"This Session's expert has a newer revision. /restart --refresh-profile loads it and keeps the conversation.",
+		"本会话的专家已有新版本。发送 /restart --refresh-profile 可载入新版本并保留对话。",
+	},
+	turn.LastKnownGood: {
+		"The library's main branch fails the Contract, so amux serves the last-known-good revision and refuses changes. /status says why.",
+		"专家库的 main 分支未通过校验，amux 正在使用最后一个可用版本，并暂停修改。发送 /status 查看原因。",
+	},
+	turn.ConversationLost: {
+		"The agent could not resume the earlier conversation, so it starts afresh.",
+		"Agent 无法恢复之前的对话，将重新开始。",
+	},
+	turn.ToolsUnreachable: {
+		"The agent has not connected to amux's tools, so it cannot read or change experts. Try /restart, or run amux doctor.",
+		"Agent 没有连接到 amux 的工具，因此无法读取或修改专家。可尝试 /restart，或运行 amux doctor。",
+	},
+	turn.SayPublish: {
+		"Nothing was published, because that message does not confirm the latest preview. To publish it, say just \"publish\", or send /publish.",
+		"没有发布：这条消息不是对最新预览的确认。如需发布，请单独回复“确认发布”，或发送 /publish。",
+	},
+	turn.NothingPublished: {
+		"Nothing was published. /publish publishes the preview that was last shown.",
+		"没有发布任何内容。发送 /publish 可发布最近一次显示的预览。",
+	},
+	turn.PreviewedAfresh: {
+		"Nothing was published: that preview had expired, or the library has changed since. Here it is afresh, to confirm again.",
+		"没有发布：该预览已过期，或专家库已有变动。以下是重新生成的预览，请再次确认。",
+	},
+	turn.PreviewNotShown: {
+		"The preview could not be shown whole, so it cannot be published.",
+		"预览未能完整送达，因此不能发布。",
+	},
+	turn.EmptyReply: {"The agent ended its turn without a reply.", "Agent 结束了回合，但没有回复。"},
+}
