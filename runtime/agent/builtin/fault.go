@@ -27,6 +27,7 @@ type fault struct {
 	wait      time.Duration // before that try, if the endpoint said
 	rejected  bool          // the endpoint objects to what it was sent
 	tooLong   bool          // and in particular to its length
+	excess    int           // by about this many bytes, if that is known
 }
 
 func (f *fault) Error() string { return f.message }

@@ -28,7 +28,8 @@ func (s *session) checkOllama(ctx context.Context, r request, a *answer) error {
 	if limit == 0 || s.history.tokensPerByte*bytes < 0.9*float64(limit) { // the rest allows for the estimate's error
 		return nil
 	}
-	return &fault{rejected: true, tooLong: true, message: fmt.Sprintf(
+	excess := int(bytes - 0.85*float64(limit)/s.history.tokensPerByte) // each further try makes Ollama read a whole context
+	return &fault{rejected: true, tooLong: true, excess: excess, message: fmt.Sprintf(
 		"the request is too long for the context of %d tokens that Ollama at %s gives the model %q; send less, or restart Ollama with OLLAMA_CONTEXT_LENGTH=%d",
 		limit, s.endpoint.address(), s.endpoint.model, max(64000, 2*limit))}
 }

@@ -111,10 +111,11 @@ func (s *session) answer(ctx context.Context, tools []tool) (*answer, error) {
 				s.report(ctx, wire.NoticeKey, wire.Forgot)
 			}
 		}
-		if fault, ok := errors.AsType[*fault](err); !ok || !fault.tooLong {
+		fault, ok := errors.AsType[*fault](err)
+		if !ok || !fault.tooLong {
 			return answer, err
 		}
-		if budget = size(sent) * 2 / 3; size(fit(s.history.messages, budget)) >= size(sent) {
+		if budget = min(size(sent)*2/3, size(sent)-fault.excess); size(fit(s.history.messages, budget)) >= size(sent) {
 			shown.rewind()
 			shown.finish() // what the model said without the whole request is no answer to it
 			return nil, err
