@@ -8,7 +8,8 @@ import (
 
 	"amux/gitops"
 	"amux/gitops/refusal"
-	"amux/runtime/authoring"
+	"amux/runtime/change"
+	"amux/runtime/task"
 	"amux/runtime/turn"
 	"amux/skills"
 )
@@ -45,27 +46,27 @@ var (
 )
 
 type changeInput struct {
-	Mode      string             `json:"mode"`
-	Operation authoring.Action   `json:"operation"`
-	Target    skills.Ref         `json:"target_ref"`
-	Source    skills.Ref         `json:"source_ref"`
-	Base      string             `json:"base_revision"`
-	Patch     string             `json:"patch"`
-	Receipt   string             `json:"preview_receipt"`
-	Prepare   bool               `json:"prepare_evaluation"`
-	Plan      authoring.TestPlan `json:"test_plan"`
+	Mode      string        `json:"mode"`
+	Operation change.Action `json:"operation"`
+	Target    skills.Ref    `json:"target_ref"`
+	Source    skills.Ref    `json:"source_ref"`
+	Base      string        `json:"base_revision"`
+	Patch     string        `json:"patch"`
+	Receipt   string        `json:"preview_receipt"`
+	Prepare   bool          `json:"prepare_evaluation"`
+	Plan      task.TestPlan `json:"test_plan"`
 }
 
 // request checks that the mode has what it needs, and the one more thing given.
-func (in changeInput) request(more need) (authoring.Request, error) {
+func (in changeInput) request(more need) (change.Request, error) {
 	err := require(in.Mode,
 		need{"operation", in.Operation == ""}, need{"target_ref", in.Target.IsZero()},
-		need{"source_ref", in.Operation == authoring.Fork && in.Source.IsZero()}, need{"base_revision", in.Base == ""}, more)
+		need{"source_ref", in.Operation == change.Fork && in.Source.IsZero()}, need{"base_revision", in.Base == ""}, more)
 	if err != nil {
-		return authoring.Request{}, err
+		return change.Request{}, err
 	}
 	base, err := parseRevision(in.Base, "base_revision", readTool)
-	return authoring.Request{Action: in.Operation, Target: in.Target, Source: in.Source, Base: base, Patch: in.Patch}, err
+	return change.Request{Action: in.Operation, Target: in.Target, Source: in.Source, Base: base, Patch: in.Patch}, err
 }
 
 func parseRevision(text, argument string, from sdk.Tool) (gitops.Revision, error) {
@@ -100,16 +101,16 @@ type previewOutput struct {
 }
 
 func (r Runtime) preview(ctx context.Context, caller turn.Caller, in changeInput) (previewOutput, error) {
-	mayBeEmpty := in.Operation == authoring.Create || in.Operation == authoring.Fork
+	mayBeEmpty := in.Operation == change.Create || in.Operation == change.Fork
 	request, err := in.request(need{"patch", in.Patch == "" && in.Receipt == "" && !mayBeEmpty})
 	if err != nil {
 		return previewOutput{}, err
 	}
-	var preview authoring.Previewed
+	var preview change.Previewed
 	if in.Prepare || !in.Plan.IsZero() {
 		preview, err = r.Hub.Tasks().Prepare(ctx, caller, request, in.Receipt, in.Plan)
 	} else {
-		preview, err = r.Editor.Preview(ctx, caller, request, in.Receipt)
+		preview, err = r.Editor.Changes().Preview(ctx, caller, request, in.Receipt)
 	}
 	if err != nil {
 		return previewOutput{}, err
@@ -132,7 +133,7 @@ func (r Runtime) publish(ctx context.Context, caller turn.Caller, in changeInput
 	if err != nil {
 		return publishOutput{}, err
 	}
-	revision, err := r.Editor.Publish(ctx, caller, request, in.Receipt)
+	revision, err := r.Editor.Changes().Publish(ctx, caller, request, in.Receipt)
 	return publishOutput{revision}, err
 }
 
@@ -144,6 +145,6 @@ func (r Runtime) cleanup(ctx context.Context, caller turn.Caller, in changeInput
 	if err := require(in.Mode, need{"preview_receipt", in.Receipt == ""}); err != nil {
 		return cleanupOutput{}, err
 	}
-	removed, err := r.Editor.Cleanup(ctx, caller, in.Receipt)
+	removed, err := r.Editor.Changes().Cleanup(ctx, caller, in.Receipt)
 	return cleanupOutput{removed}, err
 }

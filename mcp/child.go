@@ -6,7 +6,8 @@ import (
 	sdk "github.com/mark3labs/mcp-go/mcp"
 
 	"amux/gitops"
-	"amux/runtime/authoring"
+	"amux/runtime/catalog"
+	"amux/runtime/change"
 	"amux/runtime/turn"
 	"amux/skills"
 )
@@ -50,11 +51,11 @@ func (r Runtime) readSource(ctx context.Context, caller turn.Caller, in sourceIn
 	if err != nil {
 		return sourceOutput{}, err
 	}
-	at, err := parseCursor(in.Cursor, authoring.Selection{Paths: in.Paths})
+	at, err := parseCursor(in.Cursor, catalog.Selection{Paths: in.Paths})
 	if err != nil {
 		return sourceOutput{}, err
 	}
-	reading, err := assignment.Read(ctx, in.Handle, in.Paths, at.moment)
+	reading, err := assignment.Read(ctx, in.Handle, in.Paths, at.revisions)
 	if err != nil {
 		return sourceOutput{}, err
 	}
@@ -68,18 +69,18 @@ type reviseInput struct {
 	Expected string `json:"expected_revision"`
 }
 
-func (r Runtime) revise(ctx context.Context, caller turn.Caller, in reviseInput) (authoring.Outcome, error) {
+func (r Runtime) revise(ctx context.Context, caller turn.Caller, in reviseInput) (change.Outcome, error) {
 	assignment, err := r.Hub.Tasks().Assignment(caller)
 	if err != nil {
-		return authoring.Outcome{}, err
+		return change.Outcome{}, err
 	}
 	if err := require(reviseTool.Name, need{"handle", in.Handle == ""}, need{"patch", in.Patch == ""}); err != nil {
-		return authoring.Outcome{}, err
+		return change.Outcome{}, err
 	}
 	var expected gitops.Revision
 	if in.Expected != "" {
 		if expected, err = parseRevision(in.Expected, "expected_revision", sourceTool); err != nil {
-			return authoring.Outcome{}, err
+			return change.Outcome{}, err
 		}
 	}
 	// A publish must not outlive the child either.

@@ -6,19 +6,19 @@ import (
 
 	"amux/gitops"
 	"amux/gitops/refusal"
-	"amux/runtime/authoring"
+	"amux/runtime/catalog"
 	"amux/skills"
 )
 
 // A page is as much of a Reading as fits in one result.
 type page struct {
-	Base    gitops.Revision    `json:"base_revision"`
-	Next    string             `json:"next_cursor,omitempty"`
-	Experts []authoring.Expert `json:"experts,omitzero"`
-	Skills  []skills.Name      `json:"skills,omitzero"`
-	Files   []filePart         `json:"files,omitzero"`
+	Base    gitops.Revision  `json:"base_revision"`
+	Next    string           `json:"next_cursor,omitempty"`
+	Experts []catalog.Expert `json:"experts,omitzero"`
+	Skills  []skills.Name    `json:"skills,omitzero"`
+	Files   []filePart       `json:"files,omitzero"`
 
-	Provenance authoring.Provenance `json:"provenance,omitempty"`
+	Provenance catalog.Provenance `json:"provenance,omitempty"`
 }
 
 type filePart struct {
@@ -36,8 +36,8 @@ const (
 	maxDescription = 4000
 )
 
-func newPage(reading authoring.Reading, at cursor) (page, error) {
-	at.moment = reading.At
+func newPage(reading catalog.Reading, at cursor) (page, error) {
+	at.revisions = reading.At
 	p := page{Base: reading.At.Local, Provenance: reading.Provenance}
 	items := len(reading.Experts) + len(reading.Skills) + len(reading.Files)
 	if at.item > items {
@@ -57,7 +57,7 @@ func newPage(reading authoring.Reading, at cursor) (page, error) {
 	return p, nil
 }
 
-func (p *page) addCatalog(reading authoring.Reading, at cursor) cursor {
+func (p *page) addCatalog(reading catalog.Reading, at cursor) cursor {
 	experts := reading.Experts[min(at.item, len(reading.Experts)):]
 	for i := range experts {
 		if len(experts[i].Description) > maxDescription {
@@ -74,7 +74,7 @@ func (p *page) addCatalog(reading authoring.Reading, at cursor) cursor {
 }
 
 // addFiles splits a file only if it is too long for a page of its own.
-func (p *page) addFiles(files []authoring.Entry, at cursor) (cursor, error) {
+func (p *page) addFiles(files []catalog.Entry, at cursor) (cursor, error) {
 	p.Files = []filePart{}
 	for room := pageRoom; at.item < len(files); at.item, at.offset = at.item+1, 0 {
 		entry := files[at.item]
@@ -105,7 +105,7 @@ func (p *page) addFiles(files []authoring.Entry, at cursor) (cursor, error) {
 
 // A cursor is where a page begins.
 type cursor struct {
-	moment       authoring.Moment
+	revisions    catalog.Revisions
 	item, offset int
 	arguments    uint32 // a checksum, which catches a cursor that is sent with another read
 }
@@ -116,17 +116,17 @@ var errBadCursor = refusal.New(refusal.InvalidRequest,
 	"This cursor is not from this read. Copy next_cursor exactly and keep the other arguments, or start again without it.")
 
 func (c cursor) String() string {
-	return fmt.Sprintf(cursorFormat, c.moment.Local, c.moment.Builtin, c.item, c.offset, c.arguments)
+	return fmt.Sprintf(cursorFormat, c.revisions.Local, c.revisions.Builtin, c.item, c.offset, c.arguments)
 }
 
 // parseCursor returns the start of the read if text is empty.
-func parseCursor(text string, s authoring.Selection) (cursor, error) {
+func parseCursor(text string, s catalog.Selection) (cursor, error) {
 	arguments := crc32.ChecksumIEEE(fmt.Append(nil, s.Action, s.Target, s.Source, s.Paths))
 	c := cursor{arguments: arguments}
 	if text == "" {
 		return c, nil
 	}
-	_, err := fmt.Sscanf(text, cursorFormat, &c.moment.Local, &c.moment.Builtin, &c.item, &c.offset, &c.arguments)
+	_, err := fmt.Sscanf(text, cursorFormat, &c.revisions.Local, &c.revisions.Builtin, &c.item, &c.offset, &c.arguments)
 	if err != nil || c.arguments != arguments || c.item < 0 || c.offset < 0 {
 		return c, errBadCursor
 	}

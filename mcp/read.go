@@ -6,7 +6,8 @@ import (
 
 	sdk "github.com/mark3labs/mcp-go/mcp"
 
-	"amux/runtime/authoring"
+	"amux/runtime/catalog"
+	"amux/runtime/change"
 	"amux/runtime/turn"
 	"amux/skills"
 )
@@ -26,27 +27,27 @@ var (
 )
 
 type readInput struct {
-	Operation authoring.Action `json:"operation"`
-	Target    skills.Ref       `json:"target_ref"`
-	Source    skills.Ref       `json:"source_ref"`
-	Paths     []string         `json:"paths"`
-	Cursor    string           `json:"cursor"`
+	Operation change.Action `json:"operation"`
+	Target    skills.Ref    `json:"target_ref"`
+	Source    skills.Ref    `json:"source_ref"`
+	Paths     []string      `json:"paths"`
+	Cursor    string        `json:"cursor"`
 }
 
 func (r Runtime) read(ctx context.Context, caller turn.Caller, in readInput) (page, error) {
-	starts := in.Operation == authoring.Create || in.Operation == authoring.Fork
+	starts := in.Operation == change.Create || in.Operation == change.Fork
 	err := require(string(in.Operation),
-		need{"target_ref", starts && in.Target.IsZero()}, need{"source_ref", in.Operation == authoring.Fork && in.Source.IsZero()})
+		need{"target_ref", starts && in.Target.IsZero()}, need{"source_ref", in.Operation == change.Fork && in.Source.IsZero()})
 	if err != nil {
 		return page{}, err
 	}
-	selection := authoring.Selection{Action: cmp.Or(in.Operation, authoring.Update), Target: in.Target, Source: in.Source, Paths: in.Paths}
+	selection := catalog.Selection{Action: cmp.Or(in.Operation, change.Update), Target: in.Target, Source: in.Source, Paths: in.Paths}
 	at, err := parseCursor(in.Cursor, selection)
 	if err != nil {
 		return page{}, err
 	}
-	selection.At = at.moment
-	reading, err := r.Editor.Read(ctx, caller, selection)
+	selection.At = at.revisions
+	reading, err := r.Editor.Catalog().Read(ctx, caller, selection)
 	if err != nil {
 		return page{}, err
 	}

@@ -69,13 +69,13 @@ func (s *Server) Serve(ctx context.Context, version string, runtime Runtime) err
 
 func (r Runtime) tools() []server.ServerTool {
 	return []server.ServerTool{
-		{Tool: readTool, Handler: handle(turn.Caller.Authorize, r.read)},
-		{Tool: changeTool, Handler: handle(turn.Caller.Authorize, r.change)},
-		{Tool: runTool, Handler: handle(turn.Caller.Live, r.run)},
-		{Tool: compareTool, Handler: handle(turn.Caller.Live, r.compare)},
-		{Tool: waitTool, Handler: handle(turn.Caller.Live, r.wait)},
-		{Tool: sourceTool, Handler: handle(r.isChild, r.readSource)},
-		{Tool: reviseTool, Handler: handle(r.isChild, r.revise)},
+		{Tool: readTool, Handler: handle(r.Hub, turn.Caller.Authorize, r.read)},
+		{Tool: changeTool, Handler: handle(r.Hub, turn.Caller.Authorize, r.change)},
+		{Tool: runTool, Handler: handle(r.Hub, turn.Caller.Live, r.run)},
+		{Tool: compareTool, Handler: handle(r.Hub, turn.Caller.Live, r.compare)},
+		{Tool: waitTool, Handler: handle(r.Hub, turn.Caller.Live, r.wait)},
+		{Tool: sourceTool, Handler: handle(r.Hub, r.isChild, r.readSource)},
+		{Tool: reviseTool, Handler: handle(r.Hub, r.isChild, r.revise)},
 	}
 }
 
@@ -102,6 +102,7 @@ func (r Runtime) authenticate(next http.Handler) http.Handler {
 		token, _ := strings.CutPrefix(request.Header.Get("Authorization"), "Bearer ")
 		caller, err := r.Hub.Authenticate(token)
 		if err != nil {
+			r.Hub.LogRefusal(caller, "the tools", err)
 			w.Header().Set("Content-Type", "application/json")
 			w.WriteHeader(http.StatusUnauthorized)
 			_, _ = w.Write(encode(failure{refusal.From(err)}))

@@ -85,7 +85,7 @@ func (r Runtime) run(ctx context.Context, caller turn.Caller, in runInput) (task
 	return fitted(r.Hub.Tasks().Run(ctx, caller, request))
 }
 
-func (r Runtime) compare(ctx context.Context, caller turn.Caller, in task.Trial) (taskOutput, error) {
+func (r Runtime) compare(ctx context.Context, caller turn.Caller, in task.CompareRequest) (taskOutput, error) {
 	if err := require(compareTool.Name, need{"candidate_ref", in.Candidate.IsZero()}, need{"goal", in.Goal == ""}, need{"cases", in.Cases == nil}); err != nil {
 		return taskOutput{}, err
 	}

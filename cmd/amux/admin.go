@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"amux/bridge/terminal"
 	"amux/gitops"
 	"amux/gitops/refusal"
 	"amux/runtime/cluster"
@@ -59,7 +58,7 @@ func restoreCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			revision, err := h.library.Restore(ctx, to, gitops.Trailer{Key: "Amux-Approved-By", Value: terminal.Owner().ID})
+			revision, broken, err := h.editor.Changes().RestoreLibrary(ctx, owner(ctx), to)
 			if refusal.Is(err, refusal.NoChange) {
 				say("%v", err)
 				return nil
@@ -67,6 +66,9 @@ func restoreCommand() *cobra.Command {
 				return err
 			}
 			say("Restored the library to %s, as revision %s. New Sessions use it.", to.Short(), revision)
+			for _, reason := range broken {
+				say("Warning (%s): %s", reason.Kind, reason.Message)
+			}
 			return nil
 		}),
 	}
@@ -90,7 +92,7 @@ func gcCommand() *cobra.Command {
 			}
 			after, err := h.library.Status(ctx, skills.Local)
 			if err == nil {
-				say("The library took %s, and now takes %s.", diskUse(before), diskUse(after))
+				say("The library took %s, and now takes %s.", kibibytes(before.Bytes), kibibytes(after.Bytes))
 			}
 			return err
 		}),

@@ -8,15 +8,22 @@ import (
 	"github.com/spf13/cobra"
 
 	"amux/gitops"
+	"amux/runtime/agent"
 	"amux/skills"
 )
 
 // A homeStatus is what admin status prints. A home with no library has no Packs.
 type homeStatus struct {
-	Version string         `json:"version"`
-	Home    string         `json:"home"`
-	Local   *gitops.Status `json:"local"`
-	Builtin *gitops.Status `json:"builtin"`
+	Version  string         `json:"version"`
+	Home     string         `json:"home"`
+	Local    *gitops.Status `json:"local"`
+	Builtin  *gitops.Status `json:"builtin"`
+	Sessions sessionsStatus `json:"sessions"`
+}
+
+type sessionsStatus struct {
+	Count int   `json:"count"`
+	Bytes int64 `json:"bytes"` // of their conversations and workspaces
 }
 
 func statusCommand() *cobra.Command {
@@ -41,6 +48,7 @@ func statusCommand() *cobra.Command {
 			}
 			printStatus(skills.Local, *status.Local)
 			printStatus(skills.Builtin, *status.Builtin)
+			say("\nSessions: %d, in %s. session_retention in config.yaml removes unused ones.", status.Sessions.Count, kibibytes(status.Sessions.Bytes))
 			return nil
 		})),
 	}
@@ -61,7 +69,14 @@ func (h *home) status(ctx context.Context) (homeStatus, error) {
 		return status, err
 	}
 	builtin, err := h.library.Status(ctx, skills.Builtin)
+	if err != nil {
+		return status, err
+	}
 	status.Local, status.Builtin = &local, &builtin
+	if status.Sessions.Bytes, err = agent.SessionBytes(h.path); err != nil {
+		return status, err
+	}
+	status.Sessions.Count, err = h.store.Retention().Count(ctx)
 	return status, err
 }
 
@@ -74,10 +89,10 @@ func printStatus(namespace skills.Namespace, s gitops.Status) {
 	for _, finding := range s.Findings {
 		say("             %s", finding)
 	}
-	say("  revisions  %d\n  experts    %d\n  Skills     %d\n  on disk    %s", s.Revisions, s.Experts, s.Skills, diskUse(s))
+	say("  revisions  %d\n  experts    %d\n  Skills     %d\n  on disk    %s", s.Revisions, s.Experts, s.Skills, kibibytes(s.Bytes))
 }
 
-func diskUse(s gitops.Status) string { return fmt.Sprintf("%d KiB", (s.Bytes+1023)/1024) }
+func kibibytes(bytes int64) string { return fmt.Sprintf("%d KiB", (bytes+1023)/1024) }
 
 func verifyCommand() *cobra.Command {
 	return &cobra.Command{

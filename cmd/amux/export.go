@@ -27,7 +27,7 @@ func exportCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			files, err := h.editor.Export(ctx, owner(ctx), ref)
+			files, err := h.editor.Catalog().Export(ctx, owner(ctx), ref)
 			if err != nil {
 				return err
 			}

@@ -17,13 +17,13 @@ import (
 	"amux/bridge"
 	"amux/bridge/terminal"
 	"amux/gitops"
-	"amux/runtime/authoring"
+	"amux/runtime/change"
 	"amux/skills"
 )
 
 // An importer is one run of amux import.
 type importer struct {
-	request     authoring.Import
+	request     change.Import
 	only        []string
 	as          string
 	yes, asJSON bool
@@ -52,7 +52,7 @@ func (im *importer) run(ctx context.Context, h *home, args []string) error {
 	if err := im.parse(args[0]); err != nil {
 		return err
 	}
-	result, err := h.editor.Import(ctx, owner(ctx), im.request, func(summary authoring.Imported) (bool, error) { return im.confirm(ctx, summary) })
+	result, err := h.editor.Changes().Import(ctx, owner(ctx), im.request, func(summary change.Imported) (bool, error) { return im.confirm(ctx, summary) })
 	im.progress.clear()
 	switch {
 	case err != nil:
@@ -98,7 +98,7 @@ func (im *importer) parse(source string) (err error) {
 	return nil
 }
 
-func (im *importer) confirm(ctx context.Context, summary authoring.Imported) (bool, error) {
+func (im *importer) confirm(ctx context.Context, summary change.Imported) (bool, error) {
 	im.progress.clear()
 	agreed := im.yes
 	if !agreed {
@@ -119,7 +119,7 @@ func (im *importer) confirm(ctx context.Context, summary authoring.Imported) (bo
 }
 
 // summarize prints what an import adds, and what it leaves out.
-func summarize(out io.Writer, summary authoring.Imported) {
+func summarize(out io.Writer, summary change.Imported) {
 	line := func(format string, args ...any) { fmt.Fprintln(out, terminal.Visible(fmt.Sprintf(format, args...))) }
 	if len(summary.Experts) > 0 {
 		line("Experts (%d): %s", len(summary.Experts), strings.Trim(fmt.Sprint(summary.Experts), "[]"))

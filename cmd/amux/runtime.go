@@ -32,15 +32,14 @@ func (h *home) startHub(ctx context.Context) (*hub.Hub, error) {
 	if err != nil {
 		return nil, err
 	}
-	var sessions *hub.Hub
+	pool := hub.NewPool(h.config.MaxAgents)
 	launcher := cluster.New(ctx, cluster.Options{
-		Roster: h.roster(), Local: local, Version: version, Log: h.log,
-		StopIdlest: func(among []string) bool { return sessions.StopIdlest(among) },
+		Roster: h.roster(), Local: local, Version: version, StopIdlest: pool.StopIdlest, Log: h.log,
 	})
 	h.onClose(launcher.Close)
 	options := hub.Options{
 		Home: h.path, Library: h.library, Store: h.store, Editor: h.editor,
-		Launcher: launcher, Forget: launcher.Forget, MaxAgents: h.config.MaxAgents, MaxTasks: h.config.MaxTasks,
+		Launcher: launcher, Forget: launcher.Forget, Pool: pool, MaxTasks: h.config.MaxTasks,
 		Retention: h.config.SessionRetention, Log: h.log,
 	}
 	tools, err := mcp.Listen()
@@ -49,7 +48,7 @@ func (h *home) startHub(ctx context.Context) (*hub.Hub, error) {
 	} else {
 		options.ToolsURL = tools.URL()
 	}
-	sessions, err = hub.New(options)
+	sessions, err := hub.New(options)
 	if err != nil {
 		return nil, err
 	}

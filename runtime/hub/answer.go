@@ -11,40 +11,40 @@ import (
 	"amux/runtime/turn"
 )
 
-// Answer has the Session's agent answer the message. A confirmation of a preview
-// that the agent knows nothing of is amux's own to carry out.
+// Answer has the Session's agent answer the message. If the message confirms a preview
+// that the agent did not make, amux publishes it with no agent.
 func (t *Turn) Answer(ctx context.Context) error {
 	h, s := t.hub, t.conversation.session
 	if err := t.claim(ctx); err != nil {
 		return err
 	}
-	if h.options.Editor.Confirming(s.ID, t.job.binding) {
-		return h.options.Editor.PublishShown(ctx, t.caller)
+	if s.approval.PublishesItself(t.job.binding) {
+		return h.options.Editor.Changes().PublishShown(ctx, t.caller)
 	}
 	expert, err := h.sessions.frozen(ctx, s)
 	if err != nil {
 		return err
 	}
-	terms, err := t.settle(ctx, expert)
+	resolved, err := t.resolve(ctx, expert)
 	if err != nil {
 		return err
 	}
-	if err := t.tellOfLibrary(ctx, expert); err != nil {
+	if err := t.postLibraryNotices(ctx, expert); err != nil {
 		return err
 	}
 
-	process, err := h.agents.take(ctx, s.ID, func() { t.post(ctx, turn.Waiting) })
+	process, err := h.agents.acquire(ctx, s.ID, func() { t.post(ctx, turn.Waiting) })
 	if err != nil {
 		return err
 	}
-	defer func() { h.agents.give(s.ID, process) }()
-	if process != nil && !process.Serves(terms) {
+	defer func() { h.agents.release(s.ID, process) }()
+	if process != nil && !process.Serves(resolved) {
 		_ = process.Close() // it is replaced however it ends
 		process = nil
 	}
 	if process == nil {
-		order := launch.Order{Terms: terms, Expert: expert, Session: s.ID, Resume: s.AgentSession}
-		if process, err = h.starter.Start(ctx, order); err != nil {
+		request := launch.Request{Resolved: resolved, Expert: expert, Session: s.ID, Resume: s.AgentSession}
+		if process, err = h.starter.Start(ctx, request); err != nil {
 			return err
 		}
 		if s.AgentSession != "" && !process.Resumed() {
@@ -58,12 +58,12 @@ func (t *Turn) Answer(ctx context.Context) error {
 	return t.prompt(ctx, process)
 }
 
-func (t *Turn) settle(ctx context.Context, expert *gitops.Snapshot) (launch.Terms, error) {
-	return t.hub.starter.Settle(ctx, t.caller, expert, launch.Wish{Worker: t.caller.Conversation.Worker, Session: t.caller.Session})
+func (t *Turn) resolve(ctx context.Context, expert *gitops.Snapshot) (launch.Resolved, error) {
+	return t.hub.starter.Resolve(ctx, t.caller, expert, launch.Preferences{Worker: t.caller.Conversation.Worker, Session: t.caller.Session})
 }
 
 func (t *Turn) prompt(ctx context.Context, process *launch.Agent) error {
-	reply, err := process.Prompt(ctx, t.caller, t.promptText(), func(u agent.Update) {
+	answer, err := process.Ask(ctx, t.caller, agent.Prompt{Text: t.promptText()}, func(u agent.Update) {
 		if u.Tool != "" {
 			t.post(ctx, turn.Activity(u.Tool))
 		} else {
@@ -71,8 +71,8 @@ func (t *Turn) prompt(ctx context.Context, process *launch.Agent) error {
 		}
 	})
 	switch {
-	case strings.TrimSpace(reply) != "":
-		t.post(ctx, turn.Reply(reply))
+	case strings.TrimSpace(answer.Text) != "":
+		t.post(ctx, turn.Reply(answer.Text))
 	case err == nil:
 		t.post(ctx, turn.EmptyReply)
 	}
@@ -86,7 +86,7 @@ func (t *Turn) prompt(ctx context.Context, process *launch.Agent) error {
 func (t *Turn) promptText() string {
 	notes := []string{"This message is not from an owner, so experts cannot be read or changed in this turn."}
 	if t.caller.Sender.Role == turn.Owner {
-		notes = t.hub.options.Editor.News(t.caller.Session)
+		notes = t.conversation.session.approval.TakeNotes()
 	}
 	var text strings.Builder
 	for _, note := range notes {
@@ -98,8 +98,8 @@ func (t *Turn) promptText() string {
 	return text.String() + t.job.message.Text
 }
 
-// tellOfLibrary says, once each, that main is invalid and that the expert has been revised.
-func (t *Turn) tellOfLibrary(ctx context.Context, running *gitops.Snapshot) error {
+// postLibraryNotices says, once each, that main is invalid and that the expert has been revised.
+func (t *Turn) postLibraryNotices(ctx context.Context, running *gitops.Snapshot) error {
 	s := t.conversation.session
 	if t.hub.options.Library.Valid(ctx) != nil {
 		t.tellOnce(ctx, turn.LastKnownGood)

@@ -3,9 +3,9 @@
 package hub
 
 import (
+	"cmp"
 	"context"
 	"os"
-	"slices"
 	"sync"
 	"time"
 
@@ -14,6 +14,7 @@ import (
 	"amux/gitops"
 	"amux/runtime/agent"
 	"amux/runtime/authoring"
+	"amux/runtime/internal/access"
 	"amux/runtime/internal/launch"
 	"amux/runtime/state"
 	"amux/runtime/task"
@@ -30,7 +31,9 @@ type Options struct {
 	// Forget removes what an agent kept for a Session that has ended.
 	Forget func(session string) error
 	// ToolsURL is where agents find amux's tools. If it is empty, they chat without.
-	ToolsURL  string
+	ToolsURL string
+	// Pool holds the Sessions' agents. If it is nil, the Hub makes one for MaxAgents.
+	Pool      *Pool
 	MaxAgents int
 	MaxTasks  int
 	// Retention is how long an unused Session is kept. Zero is for ever.
@@ -42,7 +45,7 @@ type Options struct {
 type Hub struct {
 	options  Options
 	starter  *launch.Starter
-	agents   *pool
+	agents   *Pool
 	tasks    *task.Runner
 	sessions sessionStore
 
@@ -58,10 +61,13 @@ type Hub struct {
 // New returns a running Hub. The caller must Close it.
 func New(options Options) (*Hub, error) {
 	h := &Hub{
-		options:       options,
-		starter:       &launch.Starter{Launcher: options.Launcher, Editor: options.Editor, ToolsURL: options.ToolsURL, Log: options.Log},
+		options: options,
+		starter: &launch.Starter{
+			Launcher: options.Launcher, Sessions: options.Editor.Core().Sessions, Settings: options.Editor.SettingStore(),
+			ToolsURL: options.ToolsURL, Log: options.Log,
+		},
 		sessions:      sessionStore{options},
-		agents:        newPool(options.MaxAgents),
+		agents:        cmp.Or(options.Pool, NewPool(options.MaxAgents)),
 		conversations: map[string]*conversation{},
 	}
 	if err := os.MkdirAll(lockFolder(options.Home), 0o700); err != nil {
@@ -100,8 +106,13 @@ func (h *Hub) Authenticate(token string) (turn.Caller, error) { return h.starter
 // Tasks runs the Tasks of the Hub's callers.
 func (h *Hub) Tasks() *task.Runner { return h.tasks }
 
-// StopIdlest ends the agent of whichever of these Sessions has been idle longest,
-// to make room where they run. It reports false if none of them is idle.
-func (h *Hub) StopIdlest(sessions []string) bool {
-	return h.agents.stopIdlest(func(id turn.SessionID) bool { return slices.Contains(sessions, string(id)) })
+// StopIdlest has moved.
+//
+// Deprecated: Set Options.Pool, and use its StopIdlest.
+func (h *Hub) StopIdlest(sessions []string) bool { return h.agents.StopIdlest(sessions) }
+
+// LogRefusal logs err if it refuses the caller's authority. request names a command or
+// a tool. The Hub does this for each turn; a tool server does it for each call.
+func (h *Hub) LogRefusal(caller turn.Caller, request string, err error) {
+	access.LogRefusal(h.options.Log, caller, request, err)
 }

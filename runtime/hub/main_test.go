@@ -133,7 +133,7 @@ func send(h *Hub, chat string, from turn.Sender, text string, handle Handler) *r
 func answer(ctx context.Context, t *Turn) error { return t.Answer(ctx) }
 
 func (f *fixture) previewing(ctx context.Context, t *Turn) error {
-	return f.Editor.Apply(ctx, t.Caller(), dba, "")
+	return f.Editor.Changes().Apply(ctx, t.Caller(), dba, "")
 }
 
 // blocking returns a Handler that lasts until its turn is stopped, and a channel that closes once it runs.

@@ -2,6 +2,7 @@ package hub
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -11,31 +12,32 @@ import (
 	"amux/runtime/turn"
 )
 
-// A pool bounds the number of chat processes. A turn takes its Session's agent
-// out, and gives it back to idle until it is needed or its room is.
-type pool struct {
+// A Pool limits how many agents run for Sessions. An agent keeps running between its
+// turns. When the Pool is full, the one that has been idle longest is stopped.
+type Pool struct {
 	size  int
 	turns *semaphore.Weighted // first come, first served
 
 	mu   sync.Mutex
 	busy int
-	idle map[turn.SessionID]*idler
+	idle map[turn.SessionID]*idleProcess
 }
 
-type idler struct {
-	agent   *launch.Agent
-	since   time.Time
-	leaving bool
-	stop    func() // returns once the process has ended, whoever began to end it
+type idleProcess struct {
+	agent    *launch.Agent
+	since    time.Time
+	stopping bool
+	stop     func() // returns once the process has ended, whoever began to end it
 }
 
-func newPool(size int) *pool {
-	return &pool{size: size, turns: semaphore.NewWeighted(int64(size)), idle: map[turn.SessionID]*idler{}}
+// NewPool returns a Pool with room for size agents.
+func NewPool(size int) *Pool {
+	return &Pool{size: size, turns: semaphore.NewWeighted(int64(size)), idle: map[turn.SessionID]*idleProcess{}}
 }
 
-// take returns the Session's agent, or nil with room to start one. If every
-// agent is in a turn, it calls waiting and waits. give must follow.
-func (p *pool) take(ctx context.Context, id turn.SessionID, waiting func()) (*launch.Agent, error) {
+// acquire returns the Session's agent, or nil after making room to start one. If every
+// agent is in a turn, it calls waiting and waits. release must follow.
+func (p *Pool) acquire(ctx context.Context, id turn.SessionID, waiting func()) (*launch.Agent, error) {
 	if !p.turns.TryAcquire(1) {
 		waiting()
 		if err := p.turns.Acquire(ctx, 1); err != nil {
@@ -47,8 +49,8 @@ func (p *pool) take(ctx context.Context, id turn.SessionID, waiting func()) (*la
 	for {
 		own := p.idle[id]
 		switch {
-		case own != nil && own.leaving:
-			p.dismiss(own)
+		case own != nil && own.stopping:
+			p.stopUnlocked(own)
 		case own != nil:
 			delete(p.idle, id)
 			p.busy++
@@ -57,13 +59,13 @@ func (p *pool) take(ctx context.Context, id turn.SessionID, waiting func()) (*la
 			p.busy++
 			return nil, nil
 		default:
-			p.dismiss(p.idlest(everyone))
+			p.stopUnlocked(p.idlest(anySession))
 		}
 	}
 }
 
-// give ends a turn that take began. The agent is nil if none was started.
-func (p *pool) give(id turn.SessionID, agent *launch.Agent) {
+// release marks the agent idle. The agent is nil if none was started.
+func (p *Pool) release(id turn.SessionID, agent *launch.Agent) {
 	defer p.turns.Release(1)
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -71,7 +73,7 @@ func (p *pool) give(id turn.SessionID, agent *launch.Agent) {
 	if agent == nil {
 		return
 	}
-	p.idle[id] = &idler{agent: agent, since: time.Now(), stop: sync.OnceFunc(func() {
+	p.idle[id] = &idleProcess{agent: agent, since: time.Now(), stop: sync.OnceFunc(func() {
 		_ = agent.Close() // how an idle process ends changes nothing
 		p.mu.Lock()
 		defer p.mu.Unlock()
@@ -79,10 +81,10 @@ func (p *pool) give(id turn.SessionID, agent *launch.Agent) {
 	})}
 }
 
-func everyone(turn.SessionID) bool { return true }
+func anySession(turn.SessionID) bool { return true }
 
 // idlest returns the agent of those Sessions that has been idle longest, if any is idle.
-func (p *pool) idlest(among func(turn.SessionID) bool) (idlest *idler) {
+func (p *Pool) idlest(among func(turn.SessionID) bool) (idlest *idleProcess) {
 	for id, i := range p.idle {
 		if among(id) && (idlest == nil || i.since.Before(idlest.since)) {
 			idlest = i
@@ -91,40 +93,46 @@ func (p *pool) idlest(among func(turn.SessionID) bool) (idlest *idler) {
 	return idlest
 }
 
-// dismiss ends an idle agent. It is called with p.mu held, and lets go of it meanwhile.
-func (p *pool) dismiss(i *idler) {
-	i.leaving = true
+// stopUnlocked ends an idle agent. The caller holds p.mu, which is unlocked while the process ends.
+func (p *Pool) stopUnlocked(i *idleProcess) {
+	i.stopping = true
 	p.mu.Unlock()
 	defer p.mu.Lock()
 	i.stop()
 }
 
 // stop ends the Session's agent, if it has an idle one.
-func (p *pool) stop(id turn.SessionID) {
+func (p *Pool) stop(id turn.SessionID) {
 	p.stopIdlest(func(other turn.SessionID) bool { return other == id })
 }
 
+// StopIdlest ends the agent of whichever of these Sessions has been idle longest,
+// to make room where they run. It reports false if none of them is idle.
+func (p *Pool) StopIdlest(sessions []string) bool {
+	return p.stopIdlest(func(id turn.SessionID) bool { return slices.Contains(sessions, string(id)) })
+}
+
 // stopIdlest ends the idlest agent of those Sessions, and reports whether there was one.
-func (p *pool) stopIdlest(among func(turn.SessionID) bool) bool {
+func (p *Pool) stopIdlest(among func(turn.SessionID) bool) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	i := p.idlest(among)
 	if i != nil {
-		p.dismiss(i)
+		p.stopUnlocked(i)
 	}
 	return i != nil
 }
 
 // stopIdle ends every agent whose last turn was no later than cutoff.
-func (p *pool) stopIdle(cutoff time.Time) {
-	var stopping sync.WaitGroup
-	defer stopping.Wait()
+func (p *Pool) stopIdle(cutoff time.Time) {
+	var stops sync.WaitGroup
+	defer stops.Wait()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, i := range p.idle {
 		if !i.since.After(cutoff) {
-			i.leaving = true
-			stopping.Go(i.stop)
+			i.stopping = true
+			stops.Go(i.stop)
 		}
 	}
 }

@@ -43,8 +43,8 @@ type job struct {
 	done    chan struct{}
 }
 
-// Open takes hold of a conversation's Session until the Hub closes, so that no
-// other process resumes it.
+// Open locks a conversation's Session until the Hub closes, so that no other
+// process resumes it.
 func (h *Hub) Open(ctx context.Context, in turn.Conversation) error {
 	h.mu.Lock()
 	c, err := h.conversation(in.Key)
@@ -89,7 +89,7 @@ func (h *Hub) openSession(ctx context.Context, c *conversation, in turn.Conversa
 	defer h.mu.Unlock()
 	c.session = s
 	for _, j := range c.queue {
-		j.binding = h.options.Editor.Bind(s.ID, j.message)
+		j.binding = s.approval.State().Bind(j.message)
 	}
 	return nil
 }
@@ -118,7 +118,7 @@ func (h *Hub) enqueue(ctx context.Context, j *job) error {
 		return refusal.New(refusal.TooLarge, "%d messages are already waiting here, so this one was not taken. Wait, or send /stop.", maxQueue)
 	}
 	if c.session != nil {
-		j.binding = h.options.Editor.Bind(c.session.ID, j.message)
+		j.binding = c.session.approval.State().Bind(j.message)
 	}
 	j.life, j.end = context.WithCancel(ctx)
 	c.queue = append(c.queue, j)
@@ -202,8 +202,10 @@ func (h *Hub) run(c *conversation, j *job) error {
 		Session: c.session.ID, Turn: turn.ID(uuid.NewString()), Sender: j.message.Sender,
 		Conversation: j.message.Conversation, Outlet: j.outlet, Expert: c.session.Expert, Life: j.life,
 	}}
-	h.options.Editor.Begin(t.caller, j.binding)
+	approval := c.session.approval // the turn may replace the Session
+	approval.BeginTurn(t.caller.Turn, j.binding)
 	err = panics.Catch(h.options.Log, func() error { return t.handle(j.life) })
+	h.LogRefusal(t.caller, t.request(), err)
 	h.tasks.EndTurn(j.life, t.caller.Turn, err == nil)
 	stopped := j.life.Err() != nil
 	j.end()
@@ -214,5 +216,5 @@ func (h *Hub) run(c *conversation, j *job) error {
 	case err != nil:
 		j.outlet.tell(j.life, turn.Failure{Err: err})
 	}
-	return h.options.Editor.End(context.WithoutCancel(j.life), t.caller, err == nil && !stopped)
+	return approval.EndTurn(context.WithoutCancel(j.life), j.outlet, err == nil && !stopped)
 }

@@ -5,8 +5,11 @@ import (
 	"database/sql"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
+
+	"github.com/rs/zerolog"
 
 	"amux/gitops/refusal"
 	"amux/runtime/turn"
@@ -103,6 +106,18 @@ func TestAConfirmationIsBoundWhenItArrives(t *testing.T) {
 		}
 		if _, published := find[turn.Published](send(h, "a", owner, "publish", answer)); !published {
 			t.Error("a later one published nothing")
+		}
+	})
+}
+
+func TestARefusalOfAuthorityIsLoggedWithoutTheMessage(t *testing.T) {
+	var log strings.Builder
+	f := newFixture(t)
+	f.Log = zerolog.New(&log)
+	f.withFakeClock(t, func(t *testing.T, h *Hub) {
+		send(h, "a", member, "/apply local/dba private words", f.previewing).wait()
+		if line := log.String(); !strings.Contains(line, `"sender":"test:member","request":"/apply"`) || strings.Contains(line, "private") {
+			t.Errorf("the log holds: %s", line)
 		}
 	})
 }

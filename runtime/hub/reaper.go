@@ -27,7 +27,7 @@ func (r reaper) run() {
 		case <-r.life.Done():
 			return
 		case now := <-ticker.C:
-			r.options.Editor.Reap(now)
+			r.options.Editor.Core().Sessions.ExpireCandidates(now)
 			r.agents.stopIdle(now.Add(-r.withinRetention(idleAgent)))
 			r.recordUse(r.life)
 			r.dropIdle(now)
@@ -74,7 +74,7 @@ func (r reaper) dropIdle(now time.Time) {
 			continue
 		}
 		limit := idleConversation
-		if r.options.Editor.Shown(c.session.ID).Delivered() {
+		if c.session.approval.State().Shown.Delivered() {
 			limit = idlePreview
 		}
 		if now.Sub(c.used) >= r.withinRetention(limit) {

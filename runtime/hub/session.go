@@ -12,6 +12,7 @@ import (
 
 	"amux/gitops"
 	"amux/gitops/refusal"
+	"amux/runtime/internal/approval"
 	"amux/runtime/state"
 	"amux/runtime/turn"
 	"amux/skills"
@@ -24,6 +25,8 @@ var assistant = skills.Ref{Namespace: skills.Builtin, Name: "assistant"}
 type session struct {
 	state.Session
 	lock *flock.Flock
+	// approval holds its previews, and what its owner has been shown.
+	approval *approval.Session
 	// snapshot is the expert at Revision, once it has been loaded.
 	snapshot *gitops.Snapshot
 	// told holds the notices that are given only once.
@@ -77,7 +80,7 @@ func (ss sessionStore) open(ctx context.Context, stored state.Session) (_ *sessi
 		return nil, err
 	}
 	if err = ss.Store.SaveSession(ctx, stored); err == nil {
-		err = ss.Editor.Open(ctx, s.ID)
+		s.approval, err = ss.Editor.Core().Sessions.Open(ctx, s.ID)
 	}
 	if err != nil {
 		_ = s.lock.Close()
@@ -88,7 +91,7 @@ func (ss sessionStore) open(ctx context.Context, stored state.Session) (_ *sessi
 
 // release lets other processes resume s. It waits for nothing.
 func (ss sessionStore) release(s *session) {
-	ss.Editor.Release(s.ID)
+	ss.Editor.Core().Sessions.Close(s.ID)
 	_ = s.lock.Close()
 }
 
@@ -101,11 +104,7 @@ func (ss sessionStore) latest(ctx context.Context, ref skills.Ref) (*gitops.Snap
 	if ref.Namespace.IsCandidate() {
 		return nil, refusal.New(refusal.NotFound, "There is no expert %s. Send /experts to see which there are.", ref)
 	}
-	view, err := ss.Library.Current(ctx, ref.Namespace)
-	if err != nil {
-		return nil, err
-	}
-	return view.Snapshot(ref)
+	return ss.Library.Latest(ctx, ref)
 }
 
 // frozen returns the expert that s runs. Until its first launch, that is the latest.

@@ -3,6 +3,7 @@ package hub
 import (
 	"cmp"
 	"context"
+	"regexp"
 
 	"amux/gitops"
 	"amux/runtime/state"
@@ -10,7 +11,7 @@ import (
 	"amux/skills"
 )
 
-// A Turn is one message's hold on its Session. It is good until its Handler returns.
+// A Turn gives one message the use of its Session. It is valid until its Handler returns.
 type Turn struct {
 	hub          *Hub
 	conversation *conversation
@@ -30,8 +31,18 @@ func (t *Turn) handle(ctx context.Context) error {
 	return t.job.handle(ctx, t)
 }
 
-// claim makes the sender the one who began the conversation, unless someone has.
-// Any message of an owner's does that, and anyone else's prompt.
+var commandWord = regexp.MustCompile(`^\s*(/[a-zA-Z-]{1,32})(\s|$)`)
+
+// request names what the message asks for, without quoting it.
+func (t *Turn) request() string {
+	if match := commandWord.FindStringSubmatch(t.job.message.Text); match != nil {
+		return match[1]
+	}
+	return "a turn of " + t.caller.Expert.String()
+}
+
+// claim records the sender as the one who began the conversation, if nobody has yet.
+// Any message from an owner does that. From anyone else, only a prompt does.
 func (t *Turn) claim(ctx context.Context) error {
 	return t.update(ctx, func(s *state.Session) { s.BeganBy = cmp.Or(s.BeganBy, t.caller.Sender.ID) })
 }
@@ -121,7 +132,7 @@ type Status struct {
 	Expert   skills.Ref
 	Revision gitops.Revision
 	Outdated bool // the library has a newer revision of Expert
-	Resumed  bool // it has a conversation behind it
+	Resumed  bool // its agent has answered before
 
 	Agent, Model, Worker string
 	Permission           skills.Permission
@@ -135,7 +146,7 @@ type Status struct {
 func (t *Turn) Status(ctx context.Context) Status {
 	s := t.conversation.session
 	status := Status{Expert: s.Expert, Revision: s.Revision, Resumed: s.AgentSession != "", Library: t.hub.options.Library.Valid(ctx)}
-	if shown := t.hub.options.Editor.Shown(s.ID); shown.Delivered() {
+	if shown := s.approval.State().Shown; shown.Delivered() {
 		status.Awaiting = shown.Target
 	}
 	expert, err := t.hub.sessions.frozen(ctx, s)
@@ -144,9 +155,9 @@ func (t *Turn) Status(ctx context.Context) Status {
 		return status
 	}
 	status.Revision, status.Outdated = expert.Revision, t.newer(ctx, expert) != ""
-	terms, err := t.settle(ctx, expert)
-	status.Agent, status.Worker, status.Model = terms.Placement.Agent, terms.Placement.Worker, terms.Model
-	status.Permission, status.Unavailable = terms.Reach(), err
+	resolved, err := t.resolve(ctx, expert)
+	status.Agent, status.Worker, status.Model = resolved.Placement.Agent, resolved.Placement.Worker, resolved.Model
+	status.Permission, status.Unavailable = resolved.Effective(), err
 	return status
 }
 

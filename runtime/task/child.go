@@ -5,53 +5,55 @@ import (
 	"fmt"
 
 	"amux/gitops/refusal"
-	"amux/runtime/authoring"
+	"amux/runtime/change"
+	"amux/runtime/internal/access"
+	"amux/runtime/internal/run"
 	"amux/runtime/turn"
 	"amux/skills"
 )
 
-// child sets t up to run the author child. Nothing that it writes reaches the
+// setUpChild sets t up to run the author child. Nothing that it writes reaches the
 // caller, not even as the reason for a failure, since any text could be source.
-func (r *Runner) child(ctx context.Context, caller turn.Caller, request Request, t *task) error {
+func (r *Runner) setUpChild(ctx context.Context, caller turn.Caller, request Request, t *task) error {
 	if err := caller.Authorize(); err != nil {
 		return err
 	}
-	if request.Expert != authoring.AuthorChild || request.Target.IsZero() || caller.Agent == nil {
-		return refusal.New(refusal.InvalidRequest, "To change an expert, call task_run in a chat, with profile_ref %s and that expert in target_ref.", authoring.AuthorChild)
+	if request.Expert != access.AuthorChild || request.Target.IsZero() || caller.Agent == nil {
+		return refusal.New(refusal.InvalidRequest, "To change an expert, call task_run in a chat, with profile_ref %s and that expert in target_ref.", access.AuthorChild)
 	}
-	assignment, err := r.options.Editor.Assign(ctx, caller, request.Target)
+	assignment, err := r.options.Editor.Changes().Assign(ctx, caller, request.Target)
 	if err != nil {
 		return err
 	}
-	t.tied, t.assignment = true, assignment
+	t.endsWithTurn, t.assignment = true, assignment
 	expert, err := r.find(ctx, caller, request.Expert, nil)
 	if err != nil {
 		return err
 	}
 	request.Isolation = Fresh
-	wish, err := request.wish(caller, nil)
+	want, err := request.preferences(caller, nil)
 	if err != nil {
 		return err
 	}
-	terms, err := r.options.Starter.Settle(ctx, caller, expert, wish)
+	resolved, err := r.options.Starter.Resolve(ctx, caller, expert, want)
 	if err != nil {
 		return err
 	}
-	terms.Permission = skills.ReadOnly
-	if terms.Reach() > skills.ReadOnly {
+	resolved.Permission = skills.ReadOnly
+	if resolved.Effective() > skills.ReadOnly {
 		return refusal.New(refusal.NotAuthorized, "The author child may have no shell, and the agent %s cannot be confined. "+
-			"The owner can use /edit, or make the default agent one that can.", terms.Placement.Agent)
+			"The owner can use /edit, or make the default agent one that can.", resolved.Placement.Agent)
 	}
 
-	j := newJob(caller, expert, terms, request.Parameters).asking(fmt.Sprintf("%s\n\nhandle: %s", request.Prompt, assignment.Handle))
+	j := run.NewJob(caller, expert, resolved, request.runOptions()).Asking(fmt.Sprintf("%s\n\nhandle: %s", request.Prompt, assignment.Handle))
 	j.Task, j.Author = t.Result.ID, true
-	t.Result.Revision, t.Result.Model, t.Result.Worker = expert.Revision, terms.Model, terms.Placement.Worker
+	t.Result.Revision, t.Result.Model, t.Result.Worker = expert.Revision, resolved.Model, resolved.Placement.Worker
 	t.work = func(ctx context.Context) Result {
-		result, run := t.Result, r.execute(ctx, caller, j)
-		result.Status, result.Outcome = turn.Succeeded, t.outcome(run.answered)
-		if !run.answered {
-			result.Status, result.Reason = run.Status, "The author child did not finish. outcome says what it had done by then."
-			r.options.Log.Warn().Str("reason", run.Reason).Msg("the author child did not finish")
+		result, ran := t.Result, r.evaluator.Executor.Run(ctx, caller, j)
+		result.Status, result.Outcome = turn.Succeeded, t.outcome(ran.Finished)
+		if !ran.Finished {
+			result.Status, result.Reason = ran.Status, "The author child did not finish. outcome says what it had done by then."
+			r.options.Log.Warn().Str("reason", ran.Reason).Msg("the author child did not finish")
 		}
 		return result
 	}
@@ -59,7 +61,7 @@ func (r *Runner) child(ctx context.Context, caller turn.Caller, request Request,
 }
 
 // outcome is nil unless t is the author child. finished says that it ended normally.
-func (t *task) outcome(finished bool) *authoring.Outcome {
+func (t *task) outcome(finished bool) *change.Outcome {
 	if t.assignment == nil {
 		return nil
 	}
@@ -67,7 +69,7 @@ func (t *task) outcome(finished bool) *authoring.Outcome {
 }
 
 // Assignment returns the work of the author child that is calling.
-func (r *Runner) Assignment(caller turn.Caller) (*authoring.Assignment, error) {
+func (r *Runner) Assignment(caller turn.Caller) (*change.Assignment, error) {
 	if err := caller.Live(); err != nil {
 		return nil, err
 	}

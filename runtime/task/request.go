@@ -3,22 +3,19 @@ package task
 import (
 	"cmp"
 	"fmt"
-	"strings"
 	"time"
 
 	"amux/gitops"
 	"amux/gitops/refusal"
-	"amux/runtime/authoring"
+	"amux/runtime/change"
+	"amux/runtime/internal/approval"
 	"amux/runtime/internal/launch"
+	"amux/runtime/internal/run"
 	"amux/runtime/turn"
 	"amux/skills"
 )
 
-const (
-	defaultTimeout = 10 * time.Minute
-	maxTimeout     = 24 * time.Hour
-	maxPrompt      = 1 << 20
-)
+const maxTimeout = 24 * time.Hour
 
 // An Isolation says which folder a Task works in.
 type Isolation string
@@ -47,45 +44,35 @@ type Parameters struct {
 	Worker     string             `json:"worker"`
 }
 
-func (p Parameters) timeout() time.Duration {
-	return cmp.Or(time.Duration(p.Seconds*float64(time.Second)), defaultTimeout)
+func (p Parameters) runOptions() run.Options {
+	return run.Options{Timeout: time.Duration(p.Seconds * float64(time.Second)), Isolated: p.Isolation == Worktree}
 }
 
-// wish checks the parameters, and fills in the place. Under a plan, it is as that was posted.
-func (p Parameters) wish(caller turn.Caller, plan *authoring.ConfirmedPlan) (launch.Wish, error) {
+// preferences checks the parameters, and chooses the worker. Under a plan, they must be as it was posted.
+func (p Parameters) preferences(caller turn.Caller, plan *approval.ConfirmedPlan) (launch.Preferences, error) {
 	if p.Seconds < 0 || p.Seconds > maxTimeout.Seconds() {
-		return launch.Wish{}, refusal.New(refusal.InvalidRequest, "timeout_s is from 1 to %.0f. Leave it out for %.0f.", maxTimeout.Seconds(), defaultTimeout.Seconds())
+		return launch.Preferences{}, refusal.New(refusal.InvalidRequest, "timeout_s is from 1 to %.0f. Leave it out for %.0f.", maxTimeout.Seconds(), run.DefaultTimeout.Seconds())
 	}
 	if plan != nil {
 		return p.under(plan)
 	}
 	worker := caller.Conversation.Worker
 	if p.Worker != "" && p.Worker != worker && !caller.IsOwner() {
-		return launch.Wish{}, refusal.New(refusal.NotAuthorized, "Only an owner's turn may choose a worker. Leave worker out.")
+		return launch.Preferences{}, refusal.New(refusal.NotAuthorized, "Only an owner's turn may choose a worker. Leave worker out.")
 	}
 	if p.Isolation == Worktree && caller.Agent != nil {
 		worker = caller.Agent.Worker // where the workspace is
 	}
-	return launch.Wish{Worker: cmp.Or(p.Worker, worker), Model: p.Model, Permission: p.Permission}, nil
+	return launch.Preferences{Worker: cmp.Or(p.Worker, worker), Model: p.Model, Permission: p.Permission}, nil
 }
 
-// under returns the wish that a confirmed plan allows, if the parameters ask for no other.
-func (p Parameters) under(plan *authoring.ConfirmedPlan) (launch.Wish, error) {
+// under returns what a confirmed plan allows, and refuses parameters that ask for anything else.
+func (p Parameters) under(plan *approval.ConfirmedPlan) (launch.Preferences, error) {
 	differs := func(asked, posted string) bool { return asked != "" && asked != posted }
 	if differs(p.Model, plan.Model) || differs(p.Worker, plan.Worker) || p.Isolation == Worktree || p.Permission != nil && *p.Permission != plan.Permission {
-		return launch.Wish{}, refusal.New(refusal.NotInPlan, "The owner confirmed the plan as it was posted. Leave out model, permission, isolation and worker.")
+		return launch.Preferences{}, refusal.New(refusal.NotInPlan, "The owner confirmed the plan as it was posted. Leave out model, permission, isolation and worker.")
 	}
-	return launch.Wish{Worker: plan.Worker, Model: plan.Model, Permission: &plan.Permission}, nil
-}
-
-func checkPrompt(prompt string) error {
-	if strings.TrimSpace(prompt) == "" {
-		return refusal.New(refusal.InvalidRequest, "The prompt is empty. Say what the expert should do.")
-	}
-	if len(prompt) > maxPrompt {
-		return refusal.New(refusal.TooLarge, "A prompt holds %d MiB at most. Put longer material in the workspace.", maxPrompt>>20)
-	}
-	return nil
+	return launch.Preferences{Worker: plan.Worker, Model: plan.Model, Permission: &plan.Permission}, nil
 }
 
 // A Request asks for one Task.
@@ -112,6 +99,6 @@ type Result struct {
 	Worker   string          `json:"worker,omitempty"`
 
 	*Comparison
-	Outcome *authoring.Outcome `json:"outcome,omitempty"` // the author child's, in place of Output
-	Output  *string            `json:"output,omitempty"`
+	Outcome *change.Outcome `json:"outcome,omitempty"` // the author child's, in place of Output
+	Output  *string         `json:"output,omitempty"`
 }

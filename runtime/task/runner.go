@@ -1,5 +1,5 @@
-// Package task runs Tasks: one prompt to one frozen expert, in a fresh process
-// that holds no grant. A comparison and the author child are made of them.
+// Package task keeps track of the Tasks that people and agents ask for: a run of one
+// expert, a comparison, or the author child. It records each, waits for it and stops it.
 package task
 
 import (
@@ -8,22 +8,24 @@ import (
 	"sync"
 	"time"
 
-	"github.com/google/uuid"
 	"github.com/rs/zerolog"
-	"golang.org/x/sync/semaphore"
 
 	"amux/gitops"
 	"amux/gitops/refusal"
 	"amux/runtime/authoring"
+	"amux/runtime/change"
+	"amux/runtime/internal/approval"
+	"amux/runtime/internal/eval"
 	"amux/runtime/internal/launch"
 	"amux/runtime/internal/panics"
+	"amux/runtime/internal/run"
 	"amux/runtime/state"
 	"amux/runtime/turn"
 )
 
 const (
-	// patience is how long a call waits for its Task. Agents give up on a tool after a minute.
-	patience = 40 * time.Second
+	// maxWait is how long a call waits for its Task. Agents give up on a tool after a minute.
+	maxWait = 40 * time.Second
 	// maxUnfinished is how many Tasks one Session may have running or waiting to.
 	maxUnfinished = 256
 )
@@ -41,9 +43,8 @@ type Options struct {
 
 // A Runner holds the Tasks of one process.
 type Runner struct {
-	options Options
-	// Each depth has its own slots, so that Tasks which wait cannot starve their children.
-	slots [launch.MaxDepth]*semaphore.Weighted
+	options   Options
+	evaluator *eval.Evaluator
 
 	mu      sync.Mutex
 	closed  bool
@@ -53,12 +54,14 @@ type Runner struct {
 
 // NewRunner returns a Runner with no Task. The caller must Close it.
 func NewRunner(options Options) *Runner {
-	r := &Runner{options: options, tasks: map[turn.TaskID]*task{}}
-	for depth := range r.slots {
-		r.slots[depth] = semaphore.NewWeighted(int64(options.Limit))
-	}
-	return r
+	evaluator := &eval.Evaluator{Library: options.Library, Starter: options.Starter, Executor: run.NewExecutor(options.Starter, options.Limit)}
+	return &Runner{options: options, evaluator: evaluator, tasks: map[turn.TaskID]*task{}}
 }
+
+// Evaluator is for the runtime's other packages, whose runs share this Runner's limit.
+func (r *Runner) Evaluator() *eval.Evaluator { return r.evaluator }
+
+func (r *Runner) sessions() *approval.Sessions { return r.options.Editor.Core().Sessions }
 
 // A record is what is stored of a Task, as JSON.
 type record struct {
@@ -72,16 +75,16 @@ func (r record) belongsTo(caller turn.Caller) bool {
 	return r.Session == caller.Session && r.Parent == caller.Task() && (caller.IsOwner() || r.Sender == caller.Sender.ID)
 }
 
-// A task is one that has not ended. It is only read once it has begun.
+// A task is one that has not ended. Once it has begun, only final is written.
 type task struct {
 	record
 	work func(context.Context) Result
 
-	// tied says that it ends with the turn that began it. Otherwise a later turn may collect it.
-	tied bool
+	// endsWithTurn says that it ends with the turn that began it. Otherwise a later turn may collect it.
+	endsWithTurn bool
 	// posts says that it has something to tell the chat, so that the turn waits for it.
 	posts      bool
-	assignment *authoring.Assignment
+	assignment *change.Assignment
 
 	turn   turn.ID
 	cancel context.CancelCauseFunc
@@ -91,18 +94,16 @@ type task struct {
 
 func newTask(caller turn.Caller) *task {
 	return &task{
-		record: record{Session: caller.Session, Parent: caller.Task(), Sender: caller.Sender.ID, Result: Result{ID: newID(), Status: turn.Running}},
-		tied:   caller.Agent == nil || caller.Task() != "", turn: caller.Turn, done: make(chan struct{}),
+		record:       record{Session: caller.Session, Parent: caller.Task(), Sender: caller.Sender.ID, Result: Result{ID: run.NewID(), Status: turn.Running}},
+		endsWithTurn: caller.Agent == nil || caller.Task() != "", turn: caller.Turn, done: make(chan struct{}),
 	}
 }
-
-func newID() turn.TaskID { return turn.TaskID(uuid.NewString()) }
 
 // begin records t and starts its work. The record comes first, so that a Task
 // which may have done anything is never forgotten.
 func (r *Runner) begin(caller turn.Caller, t *task) error {
 	life := caller.Life
-	if !t.tied {
+	if !t.endsWithTurn {
 		life = context.WithoutCancel(life)
 	}
 	life, t.cancel = context.WithCancelCause(life)
@@ -164,10 +165,10 @@ func (r *Runner) admit(caller turn.Caller, t *task) error {
 // await returns t's result, or that it is running if that takes too long for an agent's call.
 func (t *task) await(ctx context.Context, caller turn.Caller) Result {
 	if caller.Agent == nil {
-		<-t.done // it is tied to the caller
+		<-t.done // it ends with the caller's turn
 		return t.final
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, maxWait)
 	defer cancel()
 	select {
 	case <-t.done:
@@ -197,16 +198,15 @@ func (r *Runner) Wait(ctx context.Context, caller turn.Caller, id turn.TaskID) (
 	} else if !found || !stored.belongsTo(caller) {
 		return Result{}, refusal.New(refusal.NotFound, "You began no Task %q in this Session. Copy task_id from the call that began it.", id)
 	}
-	if stored.Result.Status == turn.Running { // and only this process holds the Session
+	if stored.Result.Status == turn.Running { // only this process holds the Session, and it is not running the Task
 		stored.Result.Status, stored.Result.Reason = turn.Unknown, "amux ended while it ran, so it may have done all, some or none of its work. It will not run again unasked."
 	}
 	return stored.Result, nil
 }
 
 var (
-	errStopped   = errors.New("it was stopped")
-	errTurnEnded = errors.New("the turn that began it ended")
-	errShutdown  = errors.New("amux was shut down")
+	errStopped  = errors.New("it was stopped")
+	errShutdown = errors.New("amux was shut down")
 )
 
 // EndTurn is called once a turn's agent has answered. If it failed or was
@@ -216,7 +216,7 @@ func (r *Runner) EndTurn(ctx context.Context, id turn.ID, normally bool) {
 	began := r.matching(func(t *task) bool { return t.turn == id })
 	stop := func() {
 		for _, t := range began {
-			t.cancel(errTurnEnded)
+			t.cancel(run.ErrTurnEnded)
 		}
 	}
 	if !normally {

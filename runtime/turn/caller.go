@@ -26,15 +26,20 @@ type Caller struct {
 	Expert skills.Ref
 	// Life ends when the turn ends, fails or is interrupted. It is nil between turns.
 	Life context.Context
-	// Agent is the process that calls. It is nil if the sender does, by a command.
-	Agent *Standing
+	// Agent is the process that makes the call. It is nil for the sender's own command.
+	Agent *AgentInfo
 }
 
 // A TaskID names a Task.
 type TaskID string
 
-// A Standing is what an agent's process was launched as.
-type Standing struct {
+// Standing is the former name of AgentInfo.
+//
+// Deprecated: Use AgentInfo.
+type Standing = AgentInfo
+
+// AgentInfo says what an agent's process was launched as.
+type AgentInfo struct {
 	// Task is empty for a Session's own agent. A Task holds no grant, whoever began it.
 	Task TaskID
 	// Depth counts the Tasks from the Session down to this one.
@@ -70,8 +75,8 @@ func (c Caller) Ceiling() skills.Permission {
 	return c.Conversation.MemberPermission
 }
 
-// MaySee is the one decision on labels. What carries any runs, and is shown, only
-// in an owner's private chat, and from there only for a Task that carries them too.
+// MaySee is the one decision on labels. A labelled expert runs and is shown only in an
+// owner's private chat. A Task that was started there must also carry the labels itself.
 func (c Caller) MaySee(labels skills.Labels) error {
 	private := c.Sender.Role == Owner && c.Conversation.Private
 	if len(labels) == 0 || private && (c.Task() == "" || c.Agent.Labels.Covers(labels)) {

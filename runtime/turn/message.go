@@ -31,7 +31,7 @@ type Conversation struct {
 	Key string
 	// Profile is the expert that its first Session runs. Zero is the assistant.
 	Profile skills.Ref
-	// Insist starts a new Session if the last one ran another expert than Profile.
+	// Insist requires Profile: if the last Session ran another expert, a new one begins.
 	Insist bool
 	// Workspace is the folder that agents work in. Empty gives each Session its own.
 	Workspace string
@@ -39,7 +39,7 @@ type Conversation struct {
 	Worker string
 	// MemberPermission is the most that anyone but an owner gets.
 	MemberPermission skills.Permission
-	// Shared says that it is a whole group's, so that whoever spoke first has no say over it.
+	// Shared says that it belongs to a whole group, so whoever spoke first may not end it.
 	Shared bool
 	// Private says that only the sender sees what is posted.
 	Private bool

@@ -15,7 +15,7 @@ type Outlet interface {
 	Post(ctx context.Context, p Post) (time.Time, error)
 }
 
-// A Post is something for the chat to show. It holds facts; the bridge words them.
+// A Post is something for the chat to show. It holds facts; the bridge puts them into words.
 type Post interface{ post() }
 
 // A Chunk is the next piece of a reply that the agent is still writing.

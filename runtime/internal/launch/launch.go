@@ -10,14 +10,16 @@ import (
 
 	"amux/gitops"
 	"amux/runtime/agent"
-	"amux/runtime/authoring"
+	"amux/runtime/internal/approval"
+	"amux/runtime/settings"
 	"amux/runtime/turn"
 )
 
 // A Starter starts agents and knows each by its credential.
 type Starter struct {
 	Launcher agent.Launcher
-	Editor   *authoring.Editor
+	Sessions *approval.Sessions
+	Settings *settings.Store
 	// ToolsURL is where amux's tools are served. If it is empty, agents run without them.
 	ToolsURL string
 	Log      zerolog.Logger
@@ -25,9 +27,9 @@ type Starter struct {
 	credentials credentials
 }
 
-// An Order asks for one agent process.
-type Order struct {
-	Terms
+// A Request asks for one agent process.
+type Request struct {
+	Resolved
 	Expert  *gitops.Snapshot
 	Session turn.SessionID
 	Resume  string // the ID of an earlier Agent of this Session
@@ -42,35 +44,35 @@ type Order struct {
 // MaxDepth is how many Tasks deep a delegation may go.
 const MaxDepth = 2
 
-func (o Order) standing() *turn.Standing {
-	standing := &turn.Standing{
-		Task: o.Task, Depth: o.Depth, Author: o.Author, Worker: o.Placement.Worker, Permission: o.Reach(), Labels: o.Expert.Labels,
+func (r Request) info() *turn.AgentInfo {
+	info := &turn.AgentInfo{
+		Task: r.Task, Depth: r.Depth, Author: r.Author, Worker: r.Placement.Worker, Permission: r.Effective(), Labels: r.Expert.Labels,
 	}
-	if o.Depth < MaxDepth && !o.Author {
-		standing.Delegates = o.Expert.Profile.Delegates
+	if r.Depth < MaxDepth && !r.Author {
+		info.Delegates = r.Expert.Profile.Delegates
 	}
-	return standing
+	return info
 }
 
 // An Agent is a running process that holds a credential.
 type Agent struct {
 	*agent.Conn
 
-	terms    Terms
-	standing *turn.Standing
+	resolved Resolved
+	info     *turn.AgentInfo
 	starter  *Starter
 	token    string
 }
 
-// Start launches an agent. Its credential has no authority until Prompt lends it some.
-func (s *Starter) Start(ctx context.Context, order Order) (*Agent, error) {
-	spec, err := order.spec()
+// Start launches an agent. Its credential has authority only during Ask.
+func (s *Starter) Start(ctx context.Context, request Request) (*Agent, error) {
+	spec, err := request.spec()
 	if err != nil {
 		return nil, err
 	}
-	standing := order.standing()
-	token := s.credentials.issue(turn.Caller{Session: order.Session, Agent: standing})
-	if hasTools := order.Task == "" || order.Author || len(standing.Delegates) > 0; hasTools && s.ToolsURL != "" {
+	info := request.info()
+	token := s.credentials.issue(turn.Caller{Session: request.Session, Agent: info})
+	if hasTools := request.Task == "" || request.Author || len(info.Delegates) > 0; hasTools && s.ToolsURL != "" {
 		spec.Tools = &agent.Tools{URL: s.ToolsURL, Token: token}
 	}
 	conn, err := agent.Start(ctx, s.Launcher, spec, s.Log.With().Str("session", spec.Session).Logger())
@@ -78,23 +80,23 @@ func (s *Starter) Start(ctx context.Context, order Order) (*Agent, error) {
 		s.credentials.revoke(token)
 		return nil, err
 	}
-	return &Agent{Conn: conn, terms: order.Terms, standing: standing, starter: s, token: token}, nil
+	return &Agent{Conn: conn, resolved: request.Resolved, info: info, starter: s, token: token}, nil
 }
 
-// Serves reports whether the agent can take a turn under these terms. If not,
-// it has to be launched again: lower for a member, say.
-func (a *Agent) Serves(terms Terms) bool {
-	return a.Alive() && a.terms.Permission == terms.Permission && a.terms.Workspace == terms.Workspace &&
-		a.terms.Placement.Worker == terms.Placement.Worker && maps.Equal(a.terms.Settings, terms.Settings)
+// Serves reports whether the agent can take a turn as resolved. If not, it has to be
+// launched again, for example with less permission for a member.
+func (a *Agent) Serves(resolved Resolved) bool {
+	return a.Alive() && a.resolved.Permission == resolved.Permission && a.resolved.Workspace == resolved.Workspace &&
+		a.resolved.Placement.Worker == resolved.Placement.Worker && maps.Equal(a.resolved.Settings, resolved.Settings)
 }
 
-// Prompt runs one turn, during which the agent's calls are the caller's.
-func (a *Agent) Prompt(ctx context.Context, caller turn.Caller, text string, on func(agent.Update)) (string, error) {
+// Ask runs one turn, during which the agent's tool calls have the caller's authority.
+func (a *Agent) Ask(ctx context.Context, caller turn.Caller, prompt agent.Prompt, on func(agent.Update)) (agent.Answer, error) {
 	life, end := caller.Within(ctx)
 	defer end()
-	caller.Life, caller.Agent = life, a.standing
+	caller.Life, caller.Agent = life, a.info
 	a.starter.credentials.with(a.token, func(c *credential) { c.caller = caller })
-	return a.Conn.Prompt(ctx, text, on)
+	return a.Conn.Ask(ctx, prompt, on)
 }
 
 // ReachedTools reports whether the agent has ever presented its credential.

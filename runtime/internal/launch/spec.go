@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"amux/runtime/agent"
+	"amux/runtime/internal/access"
 	"amux/skills"
 )
 
@@ -26,50 +27,47 @@ const (
 )
 
 // spec lays out what the agent is given.
-func (o Order) spec() (agent.Spec, error) {
-	prompt, err := o.Expert.Profile.Prompt(o.Expert.FS)
+func (r Request) spec() (agent.Spec, error) {
+	prompt, err := r.Expert.Profile.Prompt(r.Expert.FS)
 	if err != nil {
 		return agent.Spec{}, err
 	}
 	var units []skills.Unit
-	for _, skill := range o.Expert.Skills {
+	for _, skill := range r.Expert.Skills {
 		units = append(units, skills.SkillUnit(skill.Name))
 	}
-	files, err := skills.ReadUnits(o.Expert.FS, units...)
+	files, err := skills.ReadUnits(r.Expert.FS, units...)
 	if err != nil {
 		return agent.Spec{}, err
 	}
 	files["prompt.md"] = skills.File{Data: []byte(prompt)}
-	ref := o.Expert.Ref
-	if ref.Namespace.IsCandidate() { // it must not be able to tell that it is being tested
-		ref.Namespace = skills.Local
-	}
-	prompt += fmt.Sprintf(identityBriefing, ref)
-	if o.Settings != nil {
+	// A candidate is told its published ref, so that it cannot tell that it is being tested.
+	prompt += fmt.Sprintf(identityBriefing, access.Published(r.Expert.Ref))
+	if r.Settings != nil {
 		// JSON escapes every line break, so no value can leave the block.
-		values, err := json.MarshalIndent(o.Settings, "", "  ")
+		values, err := json.MarshalIndent(r.Settings, "", "  ")
 		if err != nil {
 			return agent.Spec{}, err
 		}
 		files["settings.json"] = skills.File{Data: append(values, '\n')}
 		prompt += fmt.Sprintf(settingsBriefing, values)
 	}
-	if delegates := o.standing().Delegates; len(delegates) > 0 {
+	if delegates := r.info().Delegates; len(delegates) > 0 {
 		prompt += fmt.Sprintf(delegatesBriefing, delegates)
 	}
 	spec := agent.Spec{
-		Placement: o.Placement, Session: string(o.Session), Model: o.Model, Permission: o.Permission,
-		Files: files, Instructions: prompt, Skills: o.Expert.Skills, Workspace: o.Workspace, Resume: o.Resume,
+		Placement: r.Placement, Session: string(r.Session), Model: r.Model, Permission: r.Permission,
+		Files: files, Instructions: prompt, Skills: r.Expert.Skills, Workspace: r.Workspace, Resume: r.Resume,
 	}
-	if o.Task == "" {
+	if r.Task == "" {
 		amuxSkill, amuxFiles := skills.AmuxSkill()
 		maps.Copy(files, amuxFiles)
 		spec.Instructions, spec.Skills = prompt+chatBriefing, append(slices.Clip(spec.Skills), amuxSkill)
 		return spec, nil
 	}
-	spec.Session, spec.Task = string(o.Task), true
-	if o.Isolated {
-		spec.CopyOf = string(o.Session)
+	spec.Session, spec.Task = string(r.Task), true
+	if r.Isolated {
+		spec.CopyOf = string(r.Session)
 	}
 	return spec, nil
 }

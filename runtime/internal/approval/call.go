@@ -1,0 +1,111 @@
+package approval
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"amux/gitops/refusal"
+	"amux/runtime/consent"
+	"amux/runtime/internal/access"
+	"amux/runtime/internal/pipeline"
+	"amux/runtime/turn"
+	"amux/skills"
+)
+
+// A Call is one use of an owner's grant. It is valid only inside WithGrant.
+type Call struct {
+	caller   turn.Caller
+	pipeline *pipeline.Pipeline
+	rule     consent.Rule
+	session  *Session
+	turn     *turnState
+}
+
+// Agent returns the Session's own agent as a reader of source.
+func (c *Call) Agent() access.Reader { return access.Agent(c.session.State().Read) }
+
+// Preview proposes an edit against main as it is now, and has it shown at the end of the turn.
+func (c *Call) Preview(ctx context.Context, write pipeline.Writer) error {
+	p, err := c.pipeline.ProposeNow(ctx, c.caller, write)
+	if err != nil {
+		return err
+	}
+	return c.Show(ctx, p)
+}
+
+// Show has p shown at the end of the turn, unless a later preview takes its place.
+func (c *Call) Show(ctx context.Context, p *pipeline.Proposal) error {
+	return c.hold(ctx, &held{Proposal: p})
+}
+
+// Previewed is what an agent is told of its preview.
+type Previewed struct {
+	turn.Preview
+	Receipt   string
+	Expires   time.Time
+	Candidate skills.Ref // if one was prepared
+}
+
+// ShowForAgent is Show, and also gives the receipt to the Session's agent, which will publish p.
+func (c *Call) ShowForAgent(ctx context.Context, p *pipeline.Proposal) (Previewed, error) {
+	err := c.hold(ctx, &held{Proposal: p, givenToAgent: true})
+	return Previewed{Preview: p.Preview, Receipt: p.Receipt.String(), Expires: p.Receipt.Expires()}, err
+}
+
+func (c *Call) hold(ctx context.Context, h *held) error {
+	if err := c.dropOtherChanges(ctx, h.Record().Change()); err != nil {
+		return err
+	}
+	c.session.remember(h)
+	c.turn.update(func(o *outcome) { o.preview = h })
+	return nil
+}
+
+// dropOtherChanges ends whatever was under way for any change but this one.
+func (c *Call) dropOtherChanges(ctx context.Context, keep consent.Change) error {
+	other := func(change consent.Change) bool { return change != keep }
+	c.turn.withdraw(other)
+	return c.session.endEvaluation(ctx, other)
+}
+
+// ProposeRequest checks a request of the Session's agent. If token is an earlier
+// preview's receipt, the request may leave that preview's patch out.
+func (c *Call) ProposeRequest(ctx context.Context, request pipeline.Request, token string) (*pipeline.Proposal, error) {
+	if err := pipeline.CheckTarget(request.Target); err != nil {
+		return nil, err
+	}
+	if token != "" && request.Patch == "" {
+		earlier, err := c.verify(token)
+		if err != nil {
+			return nil, err
+		}
+		if request.Patch, err = c.heldPatch(earlier); err != nil {
+			return nil, err
+		}
+	}
+	base, err := c.pipeline.BaseAt(ctx, request.Base)
+	if err != nil {
+		return nil, err
+	}
+	write := c.pipeline.Patch(request, c.Agent()).With(func(e *pipeline.Edit) { e.Action = request.Action })
+	return c.pipeline.Propose(ctx, c.caller, base, write)
+}
+
+// Discard leaves the Session with nothing to publish.
+func (c *Call) Discard(ctx context.Context) error {
+	state := c.session.State()
+	if state.Shown.ID == "" && !state.Plan.Waiting() {
+		return refusal.New(refusal.NotShown, "No preview is waiting, so there is nothing to discard.")
+	}
+	if state.Elsewhere(c.turn.binding) {
+		return errReplaced
+	}
+	if err := c.session.clear(ctx); err != nil {
+		return err
+	}
+	target := cmp.Or(state.Shown.Target, state.Plan.Change.Target)
+	c.session.tellAgent("The owner discarded the preview of %s.", target)
+	c.turn.post(turn.Discarded{Preview: state.Shown.ID, Target: target})
+	return nil
+}

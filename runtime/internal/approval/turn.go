@@ -1,0 +1,133 @@
+package approval
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"amux/runtime/consent"
+	"amux/runtime/turn"
+)
+
+// turnState is what one turn has previewed and decided.
+type turnState struct {
+	id      turn.ID
+	binding consent.Binding
+	calls   sync.WaitGroup
+
+	// deciding lets one call at a time use the message's consent, so that a repeated
+	// publish finds the first one's commit, and a request yields one candidate.
+	deciding sync.Mutex
+
+	mu      sync.Mutex
+	outcome outcome
+}
+
+// An outcome is what a turn has done so far, and what is to be posted at its end.
+type outcome struct {
+	preview *held        // the last that succeeded
+	plan    *pendingPlan // the last that needs the owner's confirmation
+	posts   []turn.Post  // posted however the turn ends
+
+	published     bool
+	planGiven     bool // the agent has given a test plan
+	candidateMade bool
+}
+
+// update changes the turn's outcome under its lock.
+func (t *turnState) update(change func(*outcome)) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	change(&t.outcome)
+}
+
+func (t *turnState) soFar() outcome {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.outcome
+}
+
+// post has the chat told p at the end of the turn. A notice is told only once.
+func (t *turnState) post(p turn.Post) {
+	t.update(func(o *outcome) {
+		if _, isNotice := p.(turn.Notice); !isNotice || !slices.Contains(o.posts, p) {
+			o.posts = append(o.posts, p)
+		}
+	})
+}
+
+// withdraw keeps the turn's preview and plan from being posted, if their change matches.
+func (t *turnState) withdraw(matches func(consent.Change) bool) {
+	t.update(func(o *outcome) {
+		if o.plan != nil && matches(o.plan.record.Change) {
+			o.plan = nil
+		}
+		if o.preview != nil && matches(o.preview.Record().Change()) {
+			o.preview = nil
+		}
+	})
+}
+
+// BeginTurn opens a turn, whose message was bound when it arrived. EndTurn must follow.
+func (s *Session) BeginTurn(id turn.ID, binding consent.Binding) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.turn = &turnState{id: id, binding: binding}
+}
+
+// join counts one more call in a turn. It returns nil if that turn has ended.
+func (s *Session) join(id turn.ID) *turnState {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.turn == nil || s.turn.id != id {
+		return nil
+	}
+	s.turn.calls.Add(1)
+	return s.turn
+}
+
+// EndTurn closes a turn whose grant has ended. It announces what was published, and
+// shows the last preview and plan if the turn ended normally.
+func (s *Session) EndTurn(ctx context.Context, outlet turn.Outlet, normally bool) error {
+	s.mu.Lock()
+	t := s.turn
+	s.turn = nil
+	s.mu.Unlock()
+	if t == nil {
+		return nil
+	}
+	t.calls.Wait()
+
+	o := t.soFar()
+	if t.binding.Answer == consent.Publish && !o.published && len(o.posts) == 0 {
+		o.posts = []turn.Post{turn.NothingPublished}
+	}
+	var errs []error
+	for _, p := range o.posts {
+		_, err := outlet.Post(ctx, p)
+		errs = append(errs, err)
+	}
+	if normally && o.preview != nil {
+		errs = append(errs, s.showPreview(ctx, outlet, o.preview))
+	}
+	if normally && o.plan != nil {
+		errs = append(errs, s.showPlan(ctx, outlet, o.plan))
+	}
+	return errors.Join(errs...)
+}
+
+// showPreview posts h and makes it the shown preview. The one before stops counting
+// as soon as h begins to appear, and h counts only once all of it has been delivered.
+func (s *Session) showPreview(ctx context.Context, outlet turn.Outlet, h *held) error {
+	if err := s.save(ctx, func(state *consent.State) { state.Shown = h.Record() }); err != nil {
+		return err
+	}
+	at, err := outlet.Post(ctx, h.Preview)
+	if err != nil {
+		_, _ = outlet.Post(ctx, turn.PreviewNotShown) // the caller reports the cause
+		return fmt.Errorf("show the preview: %w", err)
+	}
+	return s.save(ctx, func(state *consent.State) { state.Shown.At = at })
+}

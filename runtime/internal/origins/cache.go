@@ -1,0 +1,64 @@
+package origins
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+	"sync"
+
+	"amux/gitops"
+	"amux/skills"
+)
+
+// A cache holds the origins at one revision, so that a read looks only at
+// the commits since the last read.
+type cache struct {
+	mu       sync.Mutex
+	revision gitops.Revision
+	origins  map[skills.Name]Origin // never changed once it is here
+}
+
+func (c *cache) at(ctx context.Context, library *gitops.Library, revision gitops.Revision) (map[skills.Name]Origin, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.revision == revision {
+		return c.origins, nil
+	}
+	origins := map[skills.Name]Origin{}
+	query := gitops.Query{From: revision, Keys: []string{originTrailer, detachesTrailer}}
+	if c.revision != "" {
+		// The cache is of use only if revision descends from its revision.
+		if lost, err := library.Log(ctx, gitops.Query{From: c.revision, Since: revision, Limit: 1}); err == nil && len(lost) == 0 {
+			origins, query.Since = maps.Clone(c.origins), c.revision
+		}
+	}
+	commits, err := library.Log(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	for _, commit := range slices.Backward(commits) {
+		applyTrailers(origins, commit)
+	}
+	c.revision, c.origins = revision, origins
+	return origins, nil
+}
+
+// applyTrailers updates origins from one commit. It ignores trailers that amux cannot have written.
+func applyTrailers(origins map[skills.Name]Origin, commit gitops.Commit) {
+	for _, trailer := range commit.Trailers {
+		switch trailer.Key {
+		case originTrailer:
+			o := Origin{revision: commit.Revision}
+			if err := json.Unmarshal([]byte(trailer.Value), &o); o.Format > Format || err == nil && o.Source != "" {
+				origins[o.Expert.Name] = o
+			}
+		case detachesTrailer:
+			if ref, err := skills.ParseRef(trailer.Value); err == nil {
+				o := origins[ref.Name]
+				o.detached = true
+				origins[ref.Name] = o
+			}
+		}
+	}
+}

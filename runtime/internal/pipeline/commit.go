@@ -1,0 +1,88 @@
+package pipeline
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"amux/gitops"
+	"amux/gitops/refusal"
+	"amux/runtime/consent"
+	"amux/runtime/turn"
+	"amux/skills"
+)
+
+// The trailers of a commit, besides gitops.OperationTrailer.
+const (
+	ExpertTrailer     = "Amux-Expert"
+	ApproverTrailer   = "Amux-Approved-By"
+	EvaluationTrailer = "Amux-Evaluation"
+	receiptTrailer    = "Amux-Receipt"
+)
+
+// Commit is the only caller of Library.Publish. It commits the tree that was shown
+// or nothing, and only if the caller still holds the grant under the publish lock.
+func (p *Pipeline) Commit(ctx context.Context, caller turn.Caller, edit Edit, shown consent.Shown) (gitops.Revision, error) {
+	trailers := append([]gitops.Trailer{
+		{Key: gitops.OperationTrailer, Value: string(edit.Operation)},
+		{Key: ExpertTrailer, Value: edit.Target.String()},
+		{Key: ApproverTrailer, Value: caller.Sender.ID},
+		{Key: receiptTrailer, Value: string(shown.ID)},
+	}, edit.Trailers...)
+	if verdict, err := p.Store.Verdict(ctx, shown.Change()); err != nil {
+		return "", err
+	} else if verdict != "" {
+		trailers = append(trailers, gitops.Trailer{Key: EvaluationTrailer, Value: string(verdict)})
+	}
+	return p.Library.Publish(ctx, gitops.Publication{
+		Change: edit.Change, Tree: shown.Tree, Subject: shown.Subject, Trailers: trailers,
+		Annotate: func(result *gitops.Preview) ([]gitops.Trailer, error) {
+			effects, err := p.originEffects(ctx, edit, result)
+			return effects.Trailers, err
+		},
+		Guard: func(result *gitops.Preview) error {
+			if err := p.checkResult(ctx, caller, edit, result); err != nil {
+				return err
+			}
+			return caller.Authorize()
+		},
+	})
+}
+
+// Committed returns the commit that a preview of base has become, if there is
+// one. It asks git, so the answer holds after a crash.
+func (p *Pipeline) Committed(ctx context.Context, id turn.PreviewID, base gitops.Revision) (gitops.Revision, error) {
+	main, err := p.Library.Current(ctx, skills.Local)
+	if err != nil || main.Revision == base {
+		return "", err
+	}
+	commits, err := p.Library.Log(ctx, gitops.Query{Since: base, Trailer: &gitops.Trailer{Key: receiptTrailer, Value: string(id)}, Limit: 1})
+	if refusal.Is(err, refusal.NotFound) || err == nil && len(commits) == 0 {
+		return "", nil
+	} else if err != nil {
+		return "", err
+	}
+	return commits[0].Revision, nil
+}
+
+// subject says in one line what e changes.
+func (e Edit) subject(paths []string) string {
+	switch {
+	case e.Subject != "":
+		return e.Subject
+	case !e.Source.IsZero():
+		return fmt.Sprintf("%s: fork %s", e.Target, e.Source)
+	case e.Operation != turn.Edit:
+		return fmt.Sprintf("%s: %s", e.Target, e.Operation)
+	}
+	const named = 2
+	var names []string
+	for _, path := range paths[:min(named, len(paths))] {
+		names = append(names, strings.TrimPrefix(path, string(skills.ProfileUnit(e.Target.Name))+"/"))
+	}
+	line := fmt.Sprintf("%s: edit %s", e.Target, strings.Join(names, ", "))
+	if len(paths) > named {
+		line += fmt.Sprintf(" and %d more", len(paths)-named)
+	}
+	return line
+}

@@ -1,0 +1,125 @@
+// Package settings keeps the values that an owner gives to an expert's settings.
+// They live outside git, so no revision changes them.
+package settings
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"amux/gitops"
+	"amux/gitops/refusal"
+	"amux/runtime/internal/access"
+	"amux/runtime/state"
+	"amux/runtime/turn"
+	"amux/skills"
+)
+
+// A Setting is one that an expert declares, with the value that it has.
+type Setting struct {
+	skills.Setting
+
+	Key    string
+	Value  *skills.Value // nil if it has none
+	Stored bool          // the owner set it; otherwise Value is the default
+}
+
+// A Store reads and writes the settings of one home's experts.
+type Store struct {
+	library *gitops.Library
+	store   *state.Store
+}
+
+// New returns the Store of a home.
+func New(library *gitops.Library, store *state.Store) *Store { return &Store{library, store} }
+
+// List returns an expert's settings to its owner, sorted by key.
+func (s *Store) List(ctx context.Context, caller turn.Caller, expert skills.Ref) ([]Setting, error) {
+	if err := caller.Authorize(); err != nil {
+		return nil, err
+	}
+	snapshot, err := access.Visible(ctx, s.library, caller, expert)
+	if err != nil {
+		return nil, err
+	}
+	return s.of(ctx, snapshot)
+}
+
+// of ignores a stored value that this revision of the expert does not accept.
+func (s *Store) of(ctx context.Context, expert *gitops.Snapshot) (settings []Setting, err error) {
+	declared := expert.Profile.Settings
+	if len(declared) == 0 {
+		return nil, nil
+	}
+	stored, err := s.store.Settings(ctx, access.Published(expert.Ref))
+	for _, key := range slices.Sorted(maps.Keys(declared)) {
+		setting := Setting{Setting: declared[key], Key: key, Value: declared[key].Default}
+		if value, ok := stored[key]; ok && setting.Check(value) == nil {
+			setting.Value, setting.Stored = &value, true
+		}
+		settings = append(settings, setting)
+	}
+	return settings, err
+}
+
+// Values returns what an expert's agent is given: nil if it declares no setting.
+func (s *Store) Values(ctx context.Context, expert *gitops.Snapshot) (map[string]skills.Value, error) {
+	settings, err := s.of(ctx, expert)
+	if settings == nil || err != nil {
+		return nil, err
+	}
+	values := map[string]skills.Value{}
+	for _, setting := range settings {
+		if setting.Value != nil {
+			values[setting.Key] = *setting.Value
+		} else if setting.Required {
+			return nil, refusal.New(refusal.InvalidRequest, "%s cannot run until its setting %s has a value. An owner can send /set %[1]s %[2]s VALUE.",
+				access.Published(expert.Ref), setting.Key)
+		}
+	}
+	return values, nil
+}
+
+// maxValue bounds a stored value, since each is put in the expert's instructions.
+const maxValue = 16 << 10
+
+// Set stores the value that an owner typed.
+func (s *Store) Set(ctx context.Context, caller turn.Caller, expert skills.Ref, key, text string) error {
+	return s.withSetting(ctx, caller, expert, key, func(setting skills.Setting) error {
+		if len(text) > maxValue {
+			return refusal.New(refusal.TooLarge, "A value holds %d KiB at most. Put longer text in the expert's instructions or a Skill.", maxValue>>10)
+		}
+		value, err := setting.Parse(text)
+		if err != nil {
+			return refusal.New(refusal.InvalidRequest, "%s was not changed: %v.", key, err)
+		}
+		return s.store.SaveSetting(ctx, expert, key, value)
+	})
+}
+
+// Unset removes a stored value, so that the default applies.
+func (s *Store) Unset(ctx context.Context, caller turn.Caller, expert skills.Ref, key string) error {
+	return s.withSetting(ctx, caller, expert, key, func(skills.Setting) error { return s.store.DeleteSetting(ctx, expert, key) })
+}
+
+// withSetting holds the publish lock, so that no revision can land between
+// checking a value and storing it.
+func (s *Store) withSetting(ctx context.Context, caller turn.Caller, expert skills.Ref, key string, change func(skills.Setting) error) error {
+	if err := caller.Authorize(); err != nil {
+		return err
+	}
+	return s.library.Locked(ctx, func() error {
+		snapshot, err := access.Visible(ctx, s.library, caller, expert)
+		if err != nil {
+			return err
+		}
+		declared := snapshot.Profile.Settings
+		if setting, ok := declared[key]; ok {
+			return change(setting)
+		} else if len(declared) == 0 {
+			return refusal.New(refusal.NotFound, "%s has no settings. Declare them in its profile.yaml first.", expert)
+		}
+		return refusal.New(refusal.NotFound, "%s has no setting %q. Use one of %s.", expert, key, strings.Join(slices.Sorted(maps.Keys(declared)), ", "))
+	})
+}

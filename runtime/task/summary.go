@@ -1,0 +1,62 @@
+package task
+
+import "amux/runtime/turn"
+
+// A Comparison is a Report as an agent is told it. The owner gets the answers from amux.
+type Comparison struct {
+	Verdict turn.Verdict `json:"verdict"`
+	Score
+	Cases []CaseResult `json:"cases"`
+}
+
+// A Score counts pairs, from the candidate's side. One that is inconclusive is in none of them.
+type Score struct {
+	Wins   int `json:"wins"`
+	Ties   int `json:"ties"`
+	Losses int `json:"losses"`
+}
+
+// A CaseResult sums up the pairs of one case.
+type CaseResult struct {
+	Score
+	Pairs  int           `json:"pairs"`
+	Checks []CheckResult `json:"checks"`
+}
+
+// A CheckResult says in how many runs each version passed a check.
+type CheckResult struct {
+	Check     string `json:"check"`
+	Baseline  int    `json:"baseline_passed"`
+	Candidate int    `json:"candidate_passed"`
+}
+
+func (s *Score) add(verdict turn.Verdict) {
+	s.Wins += count(verdict == turn.CandidateBetter)
+	s.Ties += count(verdict == turn.Tie)
+	s.Losses += count(verdict == turn.BaselineBetter)
+}
+
+func count(yes bool) int {
+	if yes {
+		return 1
+	}
+	return 0
+}
+
+func summarize(report turn.Report) *Comparison {
+	c := &Comparison{Verdict: report.Verdict, Score: Score{report.Wins, report.Ties, report.Losses}, Cases: []CaseResult{}}
+	for _, pair := range report.Pairs {
+		if pair.Repeat == 1 {
+			c.Cases = append(c.Cases, CaseResult{Checks: make([]CheckResult, len(pair.Baseline.Checks))})
+		}
+		result := &c.Cases[pair.Case-1]
+		result.Pairs++
+		result.add(pair.Verdict)
+		for i, check := range pair.Baseline.Checks {
+			result.Checks[i].Check = check.Name
+			result.Checks[i].Baseline += count(check.Passed)
+			result.Checks[i].Candidate += count(pair.Candidate.Checks[i].Passed)
+		}
+	}
+	return c
+}
