@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"amux/gitops/internal/patch"
+	"amux/skills/bom"
 )
 
 // An addedText is the text that a change writes into one file.
@@ -60,7 +61,7 @@ const (
 func (w *warnings) ofText(path string, p addedText) {
 	text := strings.ReplaceAll(p.text, "\r\n", "\n")
 	if p.numbers == nil || p.numbers[0] == 1 {
-		text = strings.TrimPrefix(text, "\ufeff")
+		text = bom.Trim(text)
 	}
 	if at := indexInvisible(text); at >= 0 {
 		r, _ := utf8.DecodeRuneInString(text[at:])

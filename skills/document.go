@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"go.yaml.in/yaml/v3"
+
+	"amux/skills/yamlfile"
 )
 
 // A document reads the values of pack.yaml or a profile.yaml. What does not
@@ -75,10 +77,8 @@ func (d document) keys(f field, known ...string) map[string]field {
 	for _, entry := range d.mapping(f) {
 		if slices.Contains(known, entry.key) {
 			fields[entry.key] = entry
-		} else if near, ok := nearest(entry.key, known); ok {
-			d.fail(entry, "unknown key %q; did you mean %q?", entry.key, near)
 		} else {
-			d.fail(entry, "unknown key %q; remove it, or use one of %s", entry.key, list(known))
+			d.fail(entry, "unknown key %q; %s", entry.key, yamlfile.UnknownKeyRemedy(entry.key, known))
 		}
 	}
 	return fields

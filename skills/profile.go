@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"io/fs"
 	"strings"
+
+	"amux/skills/bom"
 )
 
 // A Profile is an expert as it takes effect, with pack.yaml's defaults filled
@@ -44,7 +46,7 @@ func (p Profile) Prompt(fsys fs.FS) (string, error) {
 			if !strings.HasSuffix(prompt.String(), "\n") {
 				prompt.WriteByte('\n')
 			}
-			text = "\n" + strings.TrimPrefix(text, byteOrderMark)
+			text = "\n" + bom.Trim(text)
 		}
 		prompt.WriteString(text)
 	}

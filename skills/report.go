@@ -1,6 +1,9 @@
 package skills
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // A Report is everything that the Contract has to say about a Pack.
 type Report struct {
@@ -33,4 +36,13 @@ type Warning struct {
 	Code    WarningCode `json:"code"`
 	Path    string      `json:"path"`
 	Message string      `json:"message"`
+}
+
+// list joins items for a message.
+func list[T any](items []T) string {
+	words := make([]string, len(items))
+	for i, item := range items {
+		words[i] = fmt.Sprint(item)
+	}
+	return strings.Join(words, ", ")
 }

@@ -6,8 +6,6 @@ import (
 	"unicode/utf8"
 )
 
-const byteOrderMark = "\uFEFF"
-
 // IsText reports whether data is UTF-8 with no NUL.
 func IsText(data []byte) bool { return bytes.IndexByte(data, 0) < 0 && utf8.Valid(data) }
 

@@ -15,6 +15,8 @@ import (
 	"regexp"
 	"strings"
 	"time"
+
+	"amux/skills/bom"
 )
 
 // A token is all that a worker needs to join.
@@ -44,7 +46,7 @@ var errMangledToken = errors.New("the join token is damaged or incomplete; copy 
 // parseToken ignores white space, which terminals and files add. Its errors never quote the
 // token.
 func parseToken(text string) (t token, err error) {
-	parts := tokenShape.FindStringSubmatch(strings.Join(strings.Fields(strings.TrimPrefix(text, "\ufeff")), ""))
+	parts := tokenShape.FindStringSubmatch(strings.Join(strings.Fields(bom.Trim(text)), ""))
 	if parts == nil || checksum(parts[1]) != parts[4] {
 		return t, errMangledToken
 	}

@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"amux/skills/bom"
 )
 
 // An editor applies the hunks of one part to one file.
@@ -145,13 +147,13 @@ func (e *editor) endFile(ranges []editRange) {
 // keepBOM keeps a byte order mark at the start of the file when the patch changes the first
 // line and its author did not see the mark.
 func (e *editor) keepBOM(first editRange) {
-	if first.from > 0 || len(e.out) == 0 || !strings.HasPrefix(e.file.data, bom) {
+	if first.from > 0 || len(e.out) == 0 || !strings.HasPrefix(e.file.data, bom.Mark) {
 		return
 	}
 	moved := 0 // where the old first line is now
 	for _, s := range first.steps {
 		if s.op != '+' {
-			if strings.HasPrefix(s.text, bom) {
+			if strings.HasPrefix(s.text, bom.Mark) {
 				return
 			}
 			break
@@ -159,10 +161,10 @@ func (e *editor) keepBOM(first editRange) {
 		moved += bytes.IndexByte(e.out[moved:], '\n') + 1
 	}
 	e.found.add(fixBOM)
-	if !startsWithRemoval(slices.All(first.steps)) && bytes.HasPrefix(e.out[moved:], []byte(bom)) {
-		e.out = slices.Delete(e.out, moved, moved+len(bom))
+	if !startsWithRemoval(slices.All(first.steps)) && bytes.HasPrefix(e.out[moved:], []byte(bom.Mark)) {
+		e.out = slices.Delete(e.out, moved, moved+len(bom.Mark))
 	}
-	if !bytes.HasPrefix(e.out, []byte(bom)) {
-		e.out = slices.Insert(e.out, 0, []byte(bom)...)
+	if !bytes.HasPrefix(e.out, []byte(bom.Mark)) {
+		e.out = slices.Insert(e.out, 0, []byte(bom.Mark)...)
 	}
 }

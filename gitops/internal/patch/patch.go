@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"amux/gitops/refusal"
+	"amux/skills/bom"
 )
 
 const (
@@ -21,8 +22,6 @@ const (
 	// once.
 	maxReread = 32 << 20
 )
-
-const bom = "\ufeff"
 
 // A Patch is a unified diff whose headers have been checked. It is immutable.
 type Patch struct {
@@ -95,7 +94,7 @@ func (p *Patch) Paths() []string {
 // asTyped removes the byte order mark and the CRLFs that a Windows editor adds to a whole
 // patch. Git never ends a header line in CRLF, so git's own output is unchanged.
 func asTyped(text string) string {
-	text = strings.TrimPrefix(text, bom)
+	text = bom.Trim(text)
 	inner := strings.TrimRight(text, "\n")
 	if n := strings.Count(inner, "\n"); n == 0 || n != strings.Count(inner, "\r\n") {
 		return text

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"amux/gitops/refusal"
+	"amux/skills/bom"
 )
 
 const maxMessage = 6 << 10
@@ -122,7 +123,7 @@ func FuzzApply(f *testing.F) {
 		}
 		for _, c := range result.Changes {
 			for _, line := range c.Added {
-				if !strings.Contains(text, strings.TrimPrefix(line.Text, bom)) {
+				if !strings.Contains(text, bom.Trim(line.Text)) {
 					t.Fatalf("added line %+v is not in the patch", line)
 				}
 			}

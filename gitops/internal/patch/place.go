@@ -4,6 +4,8 @@ import (
 	"iter"
 	"slices"
 	"strings"
+
+	"amux/skills/bom"
 )
 
 // locate sets b.at to the one place where the hunk belongs. shift is how many
@@ -110,8 +112,8 @@ func (b *body) verify(e *editor) error {
 		if e.addCR {
 			actual = strings.TrimSuffix(actual, "\r")
 		}
-		if at == 0 && strings.HasPrefix(actual, bom) && !strings.HasPrefix(s.text, bom) {
-			actual = actual[len(bom):]
+		if at == 0 && strings.HasPrefix(actual, bom.Mark) && !strings.HasPrefix(s.text, bom.Mark) {
+			actual = bom.Trim(actual)
 			e.found.add(fixBOM)
 		}
 		if actual != s.text {

@@ -15,6 +15,7 @@ import (
 	"pgregory.net/rapid"
 
 	"amux/gitops/refusal"
+	"amux/skills/bom"
 )
 
 // TestMain makes the properties repeatable. -rapid.seed=0 explores.
@@ -61,7 +62,7 @@ func (r repo) diff(t rapid.TB, before, after files) string {
 }
 
 var awkwardLine = rapid.SampledFrom([]string{
-	"la", "la", "la", "di", "", "", " ", "la ", "la\r", "\r", bom + "la", "- item", " item", "-", "- ", "--", "-- a/s/f", "++ b/s/f",
+	"la", "la", "la", "di", "", "", " ", "la ", "la\r", "\r", bom.Mark + "la", "- item", " item", "-", "- ", "--", "-- a/s/f", "++ b/s/f",
 	"```", "...", "@@ -1 +1 @@", noNewline, "diff --git a/x b/x", "Binary files a and b differ", "*** Begin Patch", "早，晚",
 })
 
@@ -135,7 +136,7 @@ var harmless = []func(string) string{
 	func(text string) string { return "```diff\n" + text + "```\n" },
 	func(text string) string { return "Like so:\n\n" + text + "\n- one change\n\nThat is all.\n" },
 	func(text string) string { return strings.TrimSuffix(text, "\n") },
-	func(text string) string { return bom + crlf(text) },
+	func(text string) string { return bom.Mark + crlf(text) },
 }
 
 // harmful damage spoils lines[i], an added or removed line.

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"amux/gitops/refusal"
+	"amux/skills/bom"
 )
 
 // files maps a path to its content. An executable's starts with execBit.
@@ -84,12 +85,12 @@ var applied = []struct {
 	{"repeated context at the old line", one(chorus), head + "@@ -6,3 +2,3 @@\n" + refrain, one("verse\nla\ndi\nda\nbridge\nla\nDI\nda\n"), nil},
 	{"times after a tab", one(week), "diff --git a/s/f b/s/f\n--- a/s/f\t2001-02-03 04:05\n+++ b/s/f\t2001-02-03 04:06\n" + top + tuesday, one(shouted), nil},
 	{"mnemonic prefixes", one(week), "diff --git i/s/f w/s/f\n--- i/s/f\n+++ w/s/f\n" + top + tuesday, one(shouted), nil},
-	{"saved on Windows", one(week), bom + crlf(head+top+tuesday), one(shouted), nil},
+	{"saved on Windows", one(week), bom.Mark + crlf(head+top+tuesday), one(shouted), nil},
 	{"other formats as content", nil, headNew + "@@ -0,0 +1,4 @@\n+*** Begin Patch\n+Binary files a and b differ\n+...\n+@@\n", files{"s/n": "*** Begin Patch\nBinary files a and b differ\n...\n@@\n"}, nil},
 	{"dashes that cannot be names", one("-- x\nb\nc\n"), head + "@@ -1 +1 @@\n--- x\n+++ y\n@@ -3 +3 @@\n-c\n+C\n", one("++ y\nb\nC\n"), nil},
 	{"names that the file has", one("-- a/s/g\nb\nc\n"), head + "@@ -1 +1 @@\n--- a/s/g\n+++ b/s/g\n@@ -3 +3 @@\n-c\n+C\n", one("++ b/s/g\nb\nC\n"), nil},
 	{"CRs taken literally", one("a\r\nb\r\n"), head + "@@ -1,2 +1,2 @@\n a\r\n-b\r\n+b\n", one("a\r\nb\n"), nil},
-	{"a quoted BOM is removed", one(bom + "a\n"), head + "@@ -1 +1 @@\n-" + bom + "a\n+a\n", one("a\n"), nil},
+	{"a quoted BOM is removed", one(bom.Mark + "a\n"), head + "@@ -1 +1 @@\n-" + bom.Mark + "a\n+a\n", one("a\n"), nil},
 
 	{"counts too small", one(week), head + "@@ -1 +1 @@\n" + tuesday, one(shouted), fixes{fixCounts}},
 	{"counts too large", one(week), head + "@@ -1,9 +1,99999999999999999999 @@\n" + tuesday, one(shouted), fixes{fixCounts}},
@@ -132,9 +133,9 @@ var applied = []struct {
 	{"CRLF file", one(crlf(week)), head + top + tuesday, one(crlf(shouted)), fixes{fixCRLF}},
 	{"CRLF file and patch", one(crlf(week)), crlf(head + top + tuesday), one(crlf(shouted)), fixes{fixCRLF}},
 	{"CRLF file with no last ending", one("a\r\nb"), head + "@@ -2 +2,2 @@\n b\n+c\n", one("a\r\nb\r\nc"), fixes{fixCRLF, fixMarker}},
-	{"BOM on context", one(bom + week), head + top + tuesday, one(bom + shouted), fixes{fixBOM}},
-	{"BOM on a removed line", one(bom + "a\n"), head + "@@ -1 +1 @@\n-a\n+b\n", one(bom + "b\n"), fixes{fixBOM}},
-	{"BOM below an insertion", one(bom + "b\n"), head + "@@ -1 +1,2 @@\n+a\n b\n", one(bom + "a\nb\n"), fixes{fixBOM}},
+	{"BOM on context", one(bom.Mark + week), head + top + tuesday, one(bom.Mark + shouted), fixes{fixBOM}},
+	{"BOM on a removed line", one(bom.Mark + "a\n"), head + "@@ -1 +1 @@\n-a\n+b\n", one(bom.Mark + "b\n"), fixes{fixBOM}},
+	{"BOM below an insertion", one(bom.Mark + "b\n"), head + "@@ -1 +1,2 @@\n+a\n b\n", one(bom.Mark + "a\nb\n"), fixes{fixBOM}},
 	{"insertion by number", one("a\nc\n"), head + "@@ -1,0 +2 @@\n+b\n", one("a\nb\nc\n"), fixes{fixInsertion}},
 	{"shared context", one("a\nb\nc\n"), head + "@@ -1,2 +1 @@\n-a\n b\n@@ -2,2 +1 @@\n b\n-c\n", one("b\n"), fixes{fixSharedContext}},
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"amux/skills/bom"
 )
 
 // A text is a file, indexed by line. Lines count from 0.
@@ -26,7 +28,7 @@ type text struct {
 
 // looseForm is what must agree for a line of context to match.
 func looseForm(line string) string {
-	return strings.TrimRightFunc(strings.TrimPrefix(line, bom), unicode.IsSpace)
+	return strings.TrimRightFunc(bom.Trim(line), unicode.IsSpace)
 }
 
 func newText(data []byte) *text {

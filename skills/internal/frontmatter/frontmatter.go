@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"amux/skills/bom"
 )
 
 // The reasons why a file has no front matter.
@@ -40,7 +42,7 @@ type entry struct {
 
 // Parse splits a file into its front matter and its body.
 func Parse(data []byte) (*Document, error) {
-	text := bytes.TrimPrefix(data, []byte("\uFEFF"))
+	text := bom.TrimBytes(data)
 	opening, _, _ := bytes.Cut(text, []byte("\n"))
 	if string(trimLine(opening)) != "---" {
 		if trimmed := bytes.TrimSpace(text); bytes.HasPrefix(trimmed, []byte("---")) && text[0] != '-' {

@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-)
 
-const byteOrderMark = "\uFEFF"
+	"amux/skills/bom"
+)
 
 // A File is a YAML mapping under edit. Each edit is made both to the text and
 // to the parsed tree, so that the one can be checked against the other.
@@ -98,7 +98,7 @@ func (f *File) Bytes() ([]byte, error) {
 }
 
 func (f *File) editedText() []byte {
-	source, hasMark := strings.CutPrefix(f.source, byteOrderMark)
+	source := bom.Trim(f.source)
 	lines := strings.SplitAfter(source, "\n")
 	// From right to left, so that an edit moves no column that is still needed.
 	slices.SortFunc(f.replaced, func(a, b replacement) int { return cmp.Compare(b.column, a.column) })
@@ -119,8 +119,8 @@ func (f *File) editedText() []byte {
 		}
 		text += appended
 	}
-	if hasMark {
-		text = byteOrderMark + text
+	if len(source) < len(f.source) {
+		text = bom.Mark + text
 	}
 	return []byte(text)
 }

@@ -1,11 +1,9 @@
 package config
 
 import (
-	"bytes"
 	"encoding"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -15,39 +13,29 @@ import (
 	"time"
 
 	"go.yaml.in/yaml/v3"
+
+	"amux/skills/yamlfile"
 )
 
 // decode reads one YAML document into config. Its errors give the line and the
 // key, and never a value of the wrong shape, which could be a secret.
 func decode(data []byte, config *Config) error {
-	decoder := yaml.NewDecoder(bytes.NewReader(data))
-	var document yaml.Node
-	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-		return nil
-	} else if err != nil {
-		return syntaxError(strings.TrimPrefix(err.Error(), "yaml: "))
-	}
-	var second any
-	if err := decoder.Decode(&second); second != nil || err != nil && !errors.Is(err, io.EOF) {
-		return errors.New("it goes on after a --- line; remove that line")
+	root, err := yamlfile.Parse(data)
+	if syntax, ok := errors.AsType[*yamlfile.SyntaxError](err); ok && (strings.Contains(syntax.Detail, "UTF-8") || strings.Contains(syntax.Detail, "control characters")) {
+		return errors.New("it is not UTF-8 text; save it as UTF-8")
+	} else if root == nil {
+		return err
 	}
 	var header struct {
 		Format int `yaml:"format"`
 	}
-	if document.Decode(&header) == nil && header.Format > format {
+	if root.Decode(&header) == nil && header.Format > format {
 		return fmt.Errorf("it is in format %d, and this amux reads up to %d; upgrade amux", header.Format, format)
 	}
-	if err := errors.Join(schemaErrors(document.Content[0], reflect.TypeFor[Config](), "")...); err != nil {
+	if err := errors.Join(schemaErrors(root, reflect.TypeFor[Config](), "")...); err != nil {
 		return err
 	}
-	return document.Decode(config)
-}
-
-func syntaxError(cause string) error {
-	if strings.Contains(cause, "UTF-8") || strings.Contains(cause, "control characters") {
-		return fmt.Errorf("it is not UTF-8 text (%s); save it as UTF-8", cause)
-	}
-	return fmt.Errorf("it is not valid YAML (%s); indent with spaces, put a plain colon and a plain space after each key, and leave out any ``` line", cause)
+	return root.Decode(config)
 }
 
 // misnamed returns an error if the config was saved under a similar name, such as
@@ -86,8 +74,8 @@ func schemaErrors(node *yaml.Node, into reflect.Type, path string) (errs []error
 			} else if field, ok := keys(into)[key.Value]; ok {
 				errs = append(errs, schemaErrors(pair[1], field, name)...)
 			} else {
-				known := strings.Join(slices.Sorted(maps.Keys(keys(into))), ", ")
-				errs = append(errs, fmt.Errorf("line %d: unknown key %q; remove it, or use one of %s", key.Line, name, known))
+				remedy := yamlfile.UnknownKeyRemedy(key.Value, slices.Sorted(maps.Keys(keys(into))))
+				errs = append(errs, fmt.Errorf("line %d: unknown key %q; %s", key.Line, name, remedy))
 			}
 		}
 	default:

@@ -12,6 +12,8 @@ import (
 
 	"github.com/google/renameio/v2"
 	"go.yaml.in/yaml/v3"
+
+	"amux/skills/bom"
 )
 
 // An Edit gives one key of config.yaml a value.
@@ -66,7 +68,7 @@ func replace(file string, data []byte) error {
 
 func edited(data []byte, edits []Edit) ([]byte, error) {
 	// The parser takes a CRLF in a comment for two lines.
-	data = bytes.ReplaceAll(bytes.TrimPrefix(data, []byte("\uFEFF")), []byte("\r\n"), []byte("\n"))
+	data = bytes.ReplaceAll(bom.TrimBytes(data), []byte("\r\n"), []byte("\n"))
 	var (
 		document yaml.Node
 		out      bytes.Buffer

@@ -1,11 +1,19 @@
-package skills
+package yamlfile
 
 import (
 	"fmt"
 	"strings"
 )
 
-// nearest returns the known word that word is most likely a slip for.
+// UnknownKeyRemedy says what to do about a key that is not one of known.
+func UnknownKeyRemedy(key string, known []string) string {
+	if near, ok := nearest(key, known); ok {
+		return fmt.Sprintf("did you mean %q?", near)
+	}
+	return "remove it, or use one of " + strings.Join(known, ", ")
+}
+
+// nearest returns the known word that word is most likely a misspelling of.
 func nearest(word string, known []string) (string, bool) {
 	best, least := "", 3
 	for _, candidate := range known {
@@ -38,13 +46,4 @@ func editDistance(a, b string) int {
 		}
 	}
 	return row[len(b)]
-}
-
-// list joins items for a message.
-func list[T any](items []T) string {
-	words := make([]string, len(items))
-	for i, item := range items {
-		words[i] = fmt.Sprint(item)
-	}
-	return strings.Join(words, ", ")
 }
