@@ -11,11 +11,9 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"amux/gitops/refusal"
 	"amux/skills"
+	"amux/skills/bom"
 )
 
 // runApply previews a patch from a file on this machine.
@@ -55,7 +53,7 @@ func ReadPatch(name string) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxRead))
+	text, err := io.ReadAll(io.LimitReader(bom.NewReader(file), maxRead))
 	return string(text), err
 }
 

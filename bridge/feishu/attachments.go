@@ -5,15 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"unicode/utf8"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"amux/bridge/feishu/internal/card"
 	"amux/bridge/feishu/openapi"
 	"amux/runtime/turn"
+	"amux/skills/bom"
 )
 
 // attachments returns the quotation and the file that came with a message, as text for the agent.
@@ -57,7 +56,7 @@ func (b *Bot) attachment(ctx context.Context, message string, f file) (string, e
 	} else if err != nil {
 		return "", newUserError("amux could not fetch %s. %v", "amux 无法下载 %s。%v", f.Name, err)
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	text, err := io.ReadAll(bom.NewReader(bytes.NewReader(data)))
 	if err != nil || !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 {
 		return "", newUserError("Sorry, %s is not a text file in UTF-8. Save it as one, or paste its text.", "抱歉，%s 不是 UTF-8 编码的文本文件。请另存为 UTF-8，或直接粘贴内容。", f.Name)
 	}

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"amux/gitops/refusal"
+	"amux/skills/bom"
 )
 
 // maxLine is the most bytes in one line of input.
@@ -85,17 +86,17 @@ func (in *input) await(timeout *unix.Timeval) (ready bool, err error) {
 // readLine returns the next line without its ending or a byte order mark. It
 // skips a line over the limit, and returns errLongLine in its place.
 func readLine(r *bufio.Reader) (string, error) {
-	const bom, crlf = "\ufeff", "\r\n"
+	const crlf = "\r\n"
 	var line []byte
 	for {
 		part, err := r.ReadSlice('\n')
-		if len(line) <= len(bom)+maxLine+len(crlf) {
+		if len(line) <= len(bom.Mark)+maxLine+len(crlf) {
 			line = append(line, part...)
 		}
 		if errors.Is(err, bufio.ErrBufferFull) {
 			continue
 		}
-		line = bytes.TrimPrefix(line, []byte(bom))
+		line = bom.TrimBytes(line)
 		if err != nil && (!errors.Is(err, io.EOF) || len(line) == 0) {
 			return "", err
 		}

@@ -18,7 +18,7 @@ import (
 func serveCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "serve",
-		Short: "Run the Feishu bots and the worker hub",
+		Short: "Run the Feishu bots and the server for workers",
 		Args:  cobra.NoArgs,
 		RunE: inHome(asOwner(func(ctx context.Context, h *home, _ []string) error {
 			if len(h.config.Bots) == 0 && h.config.Cluster.Listen == "" {

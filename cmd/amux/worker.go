@@ -53,12 +53,12 @@ func workerAddCommand() *cobra.Command {
 func workerRunCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "run",
-		Short: "Run this home's agents for the hub that AMUX_JOIN_TOKEN names",
+		Short: "Run this home's agents for the server that AMUX_JOIN_TOKEN names",
 		Args:  cobra.NoArgs,
 		RunE: inHome(func(ctx context.Context, h *home, _ []string) error {
 			token := os.Getenv("AMUX_JOIN_TOKEN")
 			if token == "" {
-				return errors.New("AMUX_JOIN_TOKEN is not set; set it to what `amux worker add NAME` prints on the hub")
+				return errors.New("AMUX_JOIN_TOKEN is not set; set it to what `amux worker add NAME` prints on the server")
 			}
 			if err := h.logTo(os.Stderr, zerolog.InfoLevel); err != nil {
 				return err
