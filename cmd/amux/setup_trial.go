@@ -53,6 +53,7 @@ func setupAdvice(err error, entry agent.Config) error {
 	if entry.Env != nil { // the user typed the key, and never saw its variable
 		text = strings.ReplaceAll(text, " in "+entry.APIKeyEnv, "")
 	}
+	text = strings.Replace(text, "set api: responses for the agent in config.yaml", "run amux setup again with --api responses", 1)
 	if end := strings.LastIndex(text, "; "); end >= 0 && adviceForChats.MatchString(text[end:]) {
 		text = text[:end] + "; check the base URL, the model's name and the key, and try again"
 	}

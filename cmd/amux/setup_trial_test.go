@@ -89,6 +89,10 @@ func TestSetupAndDoctorFailWhereAChatWould(t *testing.T) {
 			script: refusing(func(r model.Request) bool { return len(r.Text()) > 5000 }, "The request exceeds the available context size."),
 			want:   "a larger context",
 		},
+		"when only one turn fits": {
+			script: refusing(func(r model.Request) bool { return len(r.Messages) > 4 }, "The request exceeds the available context size."),
+			want:   "a larger context",
+		},
 		"on Ollama's default context": {
 			script: obedient,
 			pages:  map[string]string{"/api/ps": `{"models": [{"name": "other:latest", "context_length": 64000}, {"name": "m1:latest", "context_length": 4096}]}`},
@@ -137,4 +141,12 @@ func TestSetupListsTheEndpointsModels(t *testing.T) {
 	if err != nil || !strings.Contains(shown, "1  m1") || !strings.Contains(shown, "Trying qwen3:latest") {
 		t.Errorf("%v, after:\n%s", err, shown)
 	}
+}
+
+func TestSetupNamesTheFlagForTheResponsesAPI(t *testing.T) {
+	t.Parallel()
+	baseURL := startEndpoint(t, func(model.Request) model.Move {
+		return model.Status(400, "This model is only supported in v1/responses and not in v1/chat/completions.")
+	}, nil)
+	expectAmux(t, t.TempDir(), "", 1, []string{"setup", "--base-url", baseURL, "--model", "m1"}, "--api responses")
 }
