@@ -119,7 +119,7 @@ func listModels(models []string) string {
 // passed the failure on, and the advice to send less, as amux wrote the request.
 func trialError(err error, name string) error {
 	if _, cause, found := strings.Cut(err.Error(), fmt.Sprintf("the agent %q failed: ", name)); found {
-		return errors.New(strings.Replace(cause, "; send less, or ", "; give the model a larger context on its server, or ", 1))
+		return errors.New(strings.Replace(cause, "; send less, or ", "; ", 1))
 	}
 	return err
 }

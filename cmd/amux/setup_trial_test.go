@@ -146,7 +146,7 @@ func TestSetupListsTheEndpointsModels(t *testing.T) {
 func TestSetupNamesTheFlagForTheResponsesAPI(t *testing.T) {
 	t.Parallel()
 	baseURL := startEndpoint(t, func(model.Request) model.Move {
-		return model.Status(400, "This model is only supported in v1/responses and not in v1/chat/completions.")
+		return model.Status(400, "Function tools with reasoning_effort are not supported in /v1/chat/completions. To use function tools, use /v1/responses.")
 	}, nil)
 	expectAmux(t, t.TempDir(), "", 1, []string{"setup", "--base-url", baseURL, "--model", "m1"}, "--api responses")
 }

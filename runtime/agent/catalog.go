@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -41,9 +42,9 @@ func (c Config) OfferedModels(ctx context.Context) ([]string, error) {
 }
 
 // SameModel reports whether an endpoint that lists a model as listed also knows
-// it as name. Ollama adds a default tag to the names that it lists, and Gemini a prefix.
+// it as name. Ollama ignores case and adds a default tag, and Gemini adds a prefix.
 func SameModel(listed, name string) bool {
-	return listed == name || listed == name+":latest" || listed == "models/"+name
+	return strings.EqualFold(listed, name) || strings.EqualFold(listed, name+":latest") || listed == "models/"+name
 }
 
 // A ContextWindow is how much a server lets a model read at once.
