@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -74,14 +75,19 @@ func (a *asker) confirm(ctx context.Context, question string) (bool, error) {
 	if !a.interactive() {
 		return false, nil
 	}
-	answer, err := a.read(ctx, question+" [y/N] ", true)
-	return strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes"), err
+	return a.yesOrNo(ctx, question)
 }
 
-// agrees is confirm for a command that asks a single question. An interruption means no.
+// agrees asks a command's one yes/no question. Unlike confirm, it also reads the
+// answer from a pipe. An interruption means no.
 func agrees(ctx context.Context, question string) bool {
-	yes, err := newAsker().confirm(ctx, question)
+	yes, err := newAsker().yesOrNo(ctx, question)
 	return yes && err == nil
+}
+
+func (a *asker) yesOrNo(ctx context.Context, question string) (bool, error) {
+	answer, err := a.read(ctx, question+" [y/N] ", true)
+	return strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes"), err
 }
 
 // choose shows a menu and returns the index picked. The user types a number, or the start of a choice.
@@ -111,25 +117,31 @@ func showMenu(title string, choices []string) {
 	}
 }
 
-// read returns one line. It turns echo off before it shows the question, so that
+// read returns one line. At a terminal it turns echo off before it shows the question, so that
 // a secret stays hidden even if it is pasted immediately.
 func (a *asker) read(ctx context.Context, question string, echo bool) (string, error) {
-	keyboard := int(os.Stdin.Fd())
-	before, err := term.MakeRaw(keyboard)
-	if err != nil {
-		return "", errStopped
-	}
-	defer func() { _ = term.Restore(keyboard, before) }()
-
 	question = terminal.Visible(question)
-	answer := make(chan string, 1)
-	go func() { // the read cannot be cancelled, so this goroutine may last until amux exits
-		defer close(answer)
-		read := func() (string, error) { return a.screen.ReadPassword(question) }
+	read := func() (string, error) {
+		fmt.Fprint(os.Stderr, question)
+		line, _ := bufio.NewReader(os.Stdin).ReadString('\n') // the last line need not end in one
+		return line, nil
+	}
+	if a.interactive() {
+		keyboard := int(os.Stdin.Fd())
+		before, err := term.MakeRaw(keyboard)
+		if err != nil {
+			return "", errStopped
+		}
+		defer func() { _ = term.Restore(keyboard, before) }()
+		read = func() (string, error) { return a.screen.ReadPassword(question) }
 		if echo {
 			a.screen.SetPrompt(question)
 			read = a.screen.ReadLine
 		}
+	}
+	answer := make(chan string, 1)
+	go func() { // the read cannot be cancelled, so this goroutine may last until amux exits
+		defer close(answer)
 		if line, err := read(); err == nil { // Ctrl-C and Ctrl-D are errors
 			answer <- strings.TrimSpace(line)
 		}
