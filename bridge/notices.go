@@ -41,5 +41,13 @@ var notices = map[turn.Notice]wording{
 		"The preview could not be shown whole, so it cannot be published.",
 		"预览未能完整送达，因此不能发布。",
 	},
+	turn.Forgot: {
+		"The conversation no longer fits the model's context, so the model did not get its earliest messages. Repeat what still matters, or send /new.",
+		"对话已超出模型的上下文，模型没有收到最早的几条消息。请重述仍然重要的内容，或发送 /new。",
+	},
+	turn.Clipped: {
+		"That message is too long for the model, which got only a part of it. Send it in pieces, or put it in a file in the workspace.",
+		"这条消息对模型来说太长，模型只收到了其中一部分。请分段发送，或将其放入工作区的文件中。",
+	},
 	turn.EmptyReply: {"The agent ended its turn without a reply.", "Agent 结束了回合，但没有回复。"},
 }

@@ -64,9 +64,14 @@ func (t *Turn) resolve(ctx context.Context, expert *gitops.Snapshot) (launch.Res
 
 func (t *Turn) prompt(ctx context.Context, process *launch.Agent) error {
 	answer, err := process.Ask(ctx, t.caller, agent.Prompt{Text: t.promptText()}, func(u agent.Update) {
-		if u.Tool != "" {
+		switch {
+		case u.Notice == agent.Forgot:
+			t.post(ctx, turn.Forgot)
+		case u.Notice == agent.Clipped:
+			t.post(ctx, turn.Clipped)
+		case u.Tool != "":
 			t.post(ctx, turn.Activity(u.Tool))
-		} else {
+		default:
 			t.post(ctx, turn.Chunk(u.Text))
 		}
 	})

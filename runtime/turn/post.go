@@ -94,6 +94,8 @@ const (
 	PreviewedAfresh                // the confirmed preview was stale, and a new one follows
 	PreviewNotShown                // part of a preview could not be delivered
 	EmptyReply                     // the agent ended its turn without a word
+	Forgot                         // earlier messages no longer fit the model's context
+	Clipped                        // the message was too long, so the model got only a part of it
 )
 
 func (Chunk) post()     {}
