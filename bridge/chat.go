@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"amux/gitops/refusal"
-	"amux/runtime/authoring"
+	"amux/runtime/catalog"
 	"amux/runtime/turn"
 )
 
@@ -66,10 +66,10 @@ type Event struct {
 	Preview *turn.Preview
 
 	// These hold the facts behind Text, for a chat that can show them as more than text.
-	Experts   []authoring.Expert // with the Notice of /experts
-	History   *authoring.History // with the Notice of /history
-	Report    *turn.Report       // with Report
-	Code      refusal.Code       // with Error
-	Published *turn.Published    // with Published
-	Discarded *turn.Discarded    // with the Notice of /discard
+	Experts   []catalog.Expert // with the Notice of /experts
+	History   *catalog.History // with the Notice of /history
+	Report    *turn.Report     // with Report
+	Code      refusal.Code     // with Error
+	Published *turn.Published  // with Published
+	Discarded *turn.Discarded  // with the Notice of /discard
 }

@@ -29,7 +29,7 @@ func runApply(ctx context.Context, c *call) error {
 	if err != nil {
 		return err
 	}
-	return c.router.editor.Apply(ctx, c.turn.Caller(), ref, patch)
+	return c.router.editor.Changes().Apply(ctx, c.turn.Caller(), ref, patch)
 }
 
 // typedPath reads a path as a shell would: it removes quotes, unescapes spaces, and expands a leading tilde.
@@ -65,7 +65,7 @@ func runEdit(ctx context.Context, c *call) error {
 		return err
 	}
 	var folder string
-	err = c.router.editor.Edit(ctx, c.turn.Caller(), ref, func(before skills.Files) (skills.Files, error) {
+	err = c.router.editor.Changes().Edit(ctx, c.turn.Caller(), ref, func(before skills.Files) (skills.Files, error) {
 		if folder, err = c.router.workingCopy(ref, before); err != nil {
 			return nil, err
 		}

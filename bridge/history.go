@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"amux/runtime/authoring"
+	"amux/runtime/catalog"
 )
 
 // historyPage is how many revisions /history shows at once.
@@ -18,7 +18,7 @@ func runHistory(ctx context.Context, c *call) error {
 	if err != nil {
 		return err
 	}
-	history, err := c.router.editor.History(ctx, c.turn.Caller(), ref)
+	history, err := c.router.editor.Catalog().History(ctx, c.turn.Caller(), ref)
 	if err != nil {
 		return err
 	}
@@ -43,7 +43,7 @@ func runHistory(ctx context.Context, c *call) error {
 }
 
 // Version words one entry of a history as one line.
-func (l Language) Version(v authoring.Version) string {
+func (l Language) Version(v catalog.Version) string {
 	line := fmt.Sprintf("%d. %s %s %s", v.Number, v.Revision.Short(), v.Time.Local().Format(time.DateTime), v.Subject)
 	if v.ApprovedBy != "" {
 		line += l.Pick("; approved by %s", "；批准人 %s", v.ApprovedBy)
@@ -59,5 +59,5 @@ func runRestore(ctx context.Context, c *call) error {
 	if err != nil {
 		return err
 	}
-	return c.router.editor.Restore(ctx, c.turn.Caller(), ref, c.arguments[1])
+	return c.router.editor.Changes().Restore(ctx, c.turn.Caller(), ref, c.arguments[1])
 }

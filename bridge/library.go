@@ -4,11 +4,11 @@ import (
 	"context"
 	"strings"
 
-	"amux/runtime/authoring"
+	"amux/runtime/catalog"
 )
 
 func runExperts(ctx context.Context, c *call) error {
-	experts, err := c.router.editor.Experts(ctx, c.turn.Caller())
+	experts, err := c.router.editor.Catalog().Experts(ctx, c.turn.Caller())
 	if err != nil {
 		return err
 	}
@@ -29,7 +29,7 @@ func runExperts(ctx context.Context, c *call) error {
 }
 
 // Summary is an expert's description, cut to one line of a list.
-func Summary(expert authoring.Expert) string {
+func Summary(expert catalog.Expert) string {
 	const longest = 100
 	line := []rune(strings.Join(strings.Fields(expert.Description), " "))
 	if len(line) > longest {
@@ -39,9 +39,9 @@ func Summary(expert authoring.Expert) string {
 }
 
 func runPublish(ctx context.Context, c *call) error {
-	return c.router.editor.PublishShown(ctx, c.turn.Caller())
+	return c.router.editor.Changes().PublishShown(ctx, c.turn.Caller())
 }
 
 func runDiscard(ctx context.Context, c *call) error {
-	return c.router.editor.Discard(ctx, c.turn.Caller())
+	return c.router.editor.Changes().Discard(ctx, c.turn.Caller())
 }

@@ -47,17 +47,39 @@ type Runtime struct {
 
 // Serve answers calls until ctx ends.
 func (s *Server) Serve(ctx context.Context, version string, runtime Runtime) error {
+	return s.serve(ctx, version, runtime.tools(), func(token string) (turn.Caller, error) {
+		caller, err := runtime.Hub.Authenticate(token)
+		runtime.Hub.LogRefusal(caller, "the tools", err)
+		return caller, err
+	})
+}
+
+// ServeProbe lists the tools to the agents that probe tries, and refuses every call, until ctx ends.
+func (s *Server) ServeProbe(ctx context.Context, version string, probe hub.Probe) error {
+	tools := Runtime{}.tools()
+	for i := range tools {
+		tools[i].Handler = func(context.Context, sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+			return result(failure{refusal.New(refusal.NotAuthorized, "amux is only checking that you can call a tool. Answer without it.")}, true), nil
+		}
+	}
+	return s.serve(ctx, version, tools, probe.Authenticate)
+}
+
+// An authenticator returns the caller behind a credential.
+type authenticator func(token string) (turn.Caller, error)
+
+func (s *Server) serve(ctx context.Context, version string, served []server.ServerTool, authenticate authenticator) error {
 	hooks := &server.Hooks{}
 	hooks.AddAfterListTools(offer)
 	tools := server.NewMCPServer("amux", version, server.WithToolCapabilities(false), server.WithRecovery(), server.WithHooks(hooks))
-	tools.AddTools(runtime.tools()...)
+	tools.AddTools(served...)
 	// Identity comes with each request, so there is no MCP session to keep or to steal.
 	transport := server.NewStreamableHTTPServer(tools,
 		server.WithStateLess(true), server.WithDisableStreaming(true), server.WithMaxRequestBodyBytes(maxBody),
 		// At its usual level it notes, on the user's screen, each agent that asks for a stream.
 		server.WithStreamableHTTPLogger(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))))
 	routes := http.NewServeMux()
-	routes.Handle("/mcp", runtime.authenticate(transport))
+	routes.Handle("/mcp", authenticate.before(transport))
 
 	web := &http.Server{Handler: routes, ReadHeaderTimeout: time.Minute}
 	defer context.AfterFunc(ctx, func() { _ = web.Close() })()
@@ -96,13 +118,12 @@ func offer(ctx context.Context, _ any, _ *sdk.ListToolsRequest, listed *sdk.List
 
 type callerKey struct{}
 
-// authenticate ties a request to the turn that is running as it arrives.
-func (r Runtime) authenticate(next http.Handler) http.Handler {
+// before ties a request to the turn that is running as it arrives.
+func (authenticate authenticator) before(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		token, _ := strings.CutPrefix(request.Header.Get("Authorization"), "Bearer ")
-		caller, err := r.Hub.Authenticate(token)
+		caller, err := authenticate(token)
 		if err != nil {
-			r.Hub.LogRefusal(caller, "the tools", err)
 			w.Header().Set("Content-Type", "application/json")
 			w.WriteHeader(http.StatusUnauthorized)
 			_, _ = w.Write(encode(failure{refusal.From(err)}))

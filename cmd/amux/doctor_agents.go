@@ -29,7 +29,7 @@ func (h *home) startProbe(ctx context.Context, local *agent.Local) (hub.Probe, e
 		return hub.Probe{}, fmt.Errorf("amux cannot serve its tools (%w); let it listen on 127.0.0.1", err)
 	}
 	probe := hub.NewProbe(local, tools.URL(), h.log)
-	h.background(ctx, func(ctx context.Context) error { return tools.Serve(ctx, version, mcp.Runtime{Hub: probe.Hub()}) })
+	h.background(ctx, func(ctx context.Context) error { return tools.ServeProbe(ctx, version, probe) })
 	return probe, nil
 }
 
@@ -74,7 +74,7 @@ func checkContext(window agent.ContextWindow) error {
 		window.Tokens, minContext, window.Setting)
 }
 
-func (d *doctor) reportTrial(r report, name string, trial hub.Trial, err error) {
+func (d *doctor) reportTrial(r report, name string, trial hub.ProbeResult, err error) {
 	if !trial.Started {
 		r.Fail("start", err)
 		return

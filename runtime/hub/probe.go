@@ -10,6 +10,7 @@ import (
 	"amux/runtime/agent"
 	"amux/runtime/internal/launch"
 	"amux/runtime/task"
+	"amux/runtime/turn"
 )
 
 const (
@@ -25,19 +26,30 @@ const (
 )
 
 // A Probe tries agents. It needs no library, and stores nothing.
-type Probe struct{ hub *Hub }
+type Probe struct{ starter *launch.Starter }
 
 // NewProbe returns a Probe whose agents look for amux's tools at toolsURL.
 func NewProbe(launcher agent.Launcher, toolsURL string, log zerolog.Logger) Probe {
-	starter := &launch.Starter{Launcher: launcher, ToolsURL: toolsURL, Log: log}
-	return Probe{&Hub{starter: starter, tasks: task.NewRunner(task.Options{Starter: starter, Log: log})}}
+	return Probe{&launch.Starter{Launcher: launcher, ToolsURL: toolsURL, Log: log}}
 }
 
-// Hub is for the tool server alone: it knows the agents' credentials, and has no Sessions.
-func (p Probe) Hub() *Hub { return p.hub }
+// Authenticate recognises the credential of an agent that is being tried. Its caller may do nothing.
+func (p Probe) Authenticate(token string) (turn.Caller, error) { return p.starter.Authenticate(token) }
 
-// A Trial is how far an agent got.
-type Trial struct {
+// Hub returns a Hub that has no Sessions, and only knows the agents' credentials.
+//
+// Deprecated: Pass the Probe to mcp.Server.ServeProbe.
+func (p Probe) Hub() *Hub {
+	return &Hub{starter: p.starter, tasks: task.NewRunner(task.Options{Starter: p.starter})}
+}
+
+// Trial is the former name of ProbeResult.
+//
+// Deprecated: Use ProbeResult.
+type Trial = ProbeResult
+
+// A ProbeResult says how far an agent got.
+type ProbeResult struct {
 	agent.About
 	Started      bool
 	Model        string // empty if the agent chose
@@ -52,33 +64,33 @@ type Trial struct {
 //
 // An agent that cannot be confined is never asked for a call. It gets one prompt,
 // which it need not answer, and only if it does not connect to amux's tools by itself.
-func (p Probe) Try(ctx context.Context, name string) (trial Trial, err error) {
-	placement, err := p.hub.starter.Launcher.Place(ctx, agent.Want{Agent: name})
+func (p Probe) Try(ctx context.Context, name string) (result ProbeResult, err error) {
+	placement, err := p.starter.Launcher.Place(ctx, agent.Want{Agent: name})
 	if err != nil {
-		return trial, err
+		return result, err
 	}
-	if trial.Model, err = placement.Model(nil, ""); err != nil {
-		return trial, err
+	if result.Model, err = placement.Model(nil, ""); err != nil {
+		return result, err
 	}
-	process, err := p.hub.starter.Probe(ctx, placement, trial.Model)
+	process, err := p.starter.Probe(ctx, placement, result.Model)
 	if err != nil {
-		return trial, err
+		return result, err
 	}
 	defer process.Close()
-	trial.Started, trial.About = true, process.About()
+	result.Started, result.About = true, process.About()
 
 	if placement.Confined {
-		if trial.CalledTool, err = probeTurn(ctx, process, askForCall, probeAnswer); err == nil {
+		if result.CalledTool, err = probeTurn(ctx, process, askForCall, probeAnswer); err == nil {
 			_, err = probeTurn(ctx, process, askForAnswer, probeAnswer)
 		}
-		trial.Answered = err == nil
+		result.Answered = err == nil
 	}
 	if err == nil && !awaitTools(ctx, process) && !placement.Confined {
 		_, unanswered := probeTurn(ctx, process, askForAnswer, probeTools)
-		trial.Answered = unanswered == nil
+		result.Answered = unanswered == nil
 	}
-	trial.ReachedTools = process.ReachedTools()
-	return trial, err
+	result.ReachedTools = process.ReachedTools()
+	return result, err
 }
 
 func probeTurn(ctx context.Context, process *launch.Agent, prompt string, timeout time.Duration) (calledTool bool, err error) {
@@ -86,7 +98,7 @@ func probeTurn(ctx context.Context, process *launch.Agent, prompt string, timeou
 		refusal.New(refusal.AgentFailed, "the model gave no answer within %v; check that it is running, and try again once it has loaded", timeout))
 	defer cancel()
 	var trimmed bool
-	// Unlike process.Prompt, this gives the agent's calls no authority.
+	// Unlike process.Ask, this gives the agent's calls no authority.
 	_, err = process.Conn.Prompt(ctx, prompt, func(update agent.Update) {
 		calledTool = calledTool || update.Tool != ""
 		trimmed = trimmed || update.Notice == agent.Forgot || update.Notice == agent.Clipped
