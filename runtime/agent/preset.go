@@ -16,6 +16,7 @@ import (
 
 	"amux/gitops/refusal"
 	"amux/skills"
+	"amux/skills/bom"
 )
 
 // A preset is a coding agent that amux knows how to confine.
@@ -119,7 +120,7 @@ func (o object) String() string {
 
 // Each matches a string too, in its first group, so that nothing is found inside of one.
 var (
-	jsonComment       = regexp.MustCompile(`("(?:\\.|[^"\\])*")|//.*|/\*(?s:.*?)\*/|^\x{FEFF}`)
+	jsonComment       = regexp.MustCompile(`("(?:\\.|[^"\\])*")|//.*|/\*(?s:.*?)\*/`)
 	jsonTrailingComma = regexp.MustCompile(`("(?:\\.|[^"\\])*")|,(\s*[}\]])`)
 )
 
@@ -132,7 +133,7 @@ func readUserSettings(path string, keys ...string) (object, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("read the agent's own settings: %w", err)
 	}
-	text := jsonTrailingComma.ReplaceAllString(jsonComment.ReplaceAllString(string(data), "$1"), "$1$2")
+	text := jsonTrailingComma.ReplaceAllString(jsonComment.ReplaceAllString(bom.Trim(string(data)), "$1"), "$1$2")
 	var all object
 	if err := json.Unmarshal([]byte(cmp.Or(strings.TrimSpace(text), "{}")), &all); err != nil {
 		return nil, refusal.New(refusal.AgentFailed, "the agent's own settings in %s are not a JSON object (%v); correct that file", path, err)
