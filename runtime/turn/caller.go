@@ -28,6 +28,9 @@ type Caller struct {
 	Life context.Context
 	// Agent is the process that makes the call. It is nil for the sender's own command.
 	Agent *AgentInfo
+	// MembersText says that an owner began the turn with text that a member wrote.
+	// Such a turn holds the grant, and otherwise gets only what a member would.
+	MembersText bool
 }
 
 // A TaskID names a Task.
@@ -64,10 +67,14 @@ func (c Caller) Task() TaskID {
 // IsOwner reports whether the caller speaks for an owner.
 func (c Caller) IsOwner() bool { return c.Sender.Role == Owner && c.Task() == "" }
 
+// HasOwnerAccess reports whether the caller gets the permission, secrets and servers
+// that are kept for owners. That passes down to the Tasks that an owner's turn starts.
+func (c Caller) HasOwnerAccess() bool { return c.Sender.Role == Owner && !c.MembersText }
+
 // Ceiling is the most permission that anything the caller starts may have.
 func (c Caller) Ceiling() skills.Permission {
 	switch {
-	case c.IsOwner():
+	case c.IsOwner() && c.HasOwnerAccess():
 		return skills.Full
 	case c.Agent != nil:
 		return c.Agent.Permission

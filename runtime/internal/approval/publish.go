@@ -71,7 +71,7 @@ func (c *Call) PublishShown(ctx context.Context) error {
 	if h == nil {
 		remedy := "Make the change again."
 		if shown.ByAgent {
-			remedy = "Say \"publish\", and the agent will send it again."
+			remedy = "The agent wrote it, so say \"publish\" and it will send it again."
 		}
 		return refusal.New(refusal.NotFound, "amux has restarted since that preview, or has waited a day for an answer, and it stores no patch. %s", remedy)
 	}
