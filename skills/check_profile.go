@@ -31,7 +31,8 @@ func (c *checker) checkProfile(name Name) *profileEntry {
 	if !ok {
 		return entry
 	}
-	keys := d.keys(top, "description", "instructions", "skills", "agent", "models", "permission", "delegates", "settings", "labels")
+	keys := d.keys(top, "description", "instructions", "skills", "agent", "models", "permission", "delegates", "settings", "labels",
+		"scripts", "secrets", "mcp_servers")
 	p := &entry.Profile
 	p.Description = d.description(keys["description"])
 	p.Instructions = d.instructions(keys["instructions"], files)
@@ -39,6 +40,9 @@ func (c *checker) checkProfile(name Name) *profileEntry {
 	p.Delegates, entry.DelegateLines = parseSet(d, keys["delegates"], parseDelegate)
 	p.Settings = d.settings(keys["settings"])
 	p.Labels, _ = parseSet(d, keys["labels"], ParseName)
+	p.Scripts = d.scripts(keys["scripts"])
+	p.Secrets, _ = parseSet(d, keys["secrets"], ParseSecretName)
+	p.MCPServers, _ = parseSet(d, keys["mcp_servers"], ParseServerName)
 	entry.Own = d.placement(keys)
 	return entry
 }

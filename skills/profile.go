@@ -21,6 +21,11 @@ type Profile struct {
 	Delegates    []Ref              `json:"delegates,omitempty"`
 	Settings     map[string]Setting `json:"settings,omitempty"`
 	Labels       []Name             `json:"labels,omitempty"`
+
+	// What it asks of config.yaml. These hold at every Permission.
+	Scripts    ScriptAccess `json:"scripts,omitempty"`
+	Secrets    []string     `json:"secrets,omitempty"` // for its scripts
+	MCPServers []string     `json:"mcp_servers,omitempty"`
 }
 
 // Units returns the Profile's folder, then those of its Skills.

@@ -180,14 +180,14 @@ func TestWhatASubagentKeeps(t *testing.T) {
 }
 
 func TestRefreshKeepsWhatIsTheLibrarys(t *testing.T) {
-	const arranged = "settings:\n  tone: {type: string}\nlabels: [launch]\n"
+	const arranged = "settings:\n  tone: {type: string}\nlabels: [launch]\nscripts: offline\nsecrets: [WIKI]\nmcp_servers: [docs]\n"
 	old := described("old")
 	into := library(t, tree{
 		"profiles/a/profile.yaml": "description: Old.\nskills: [own, followed, teams]\n" + arranged, "profiles/a/prompt.md": "",
 		"profiles/b/profile.yaml": "description: Other.\nskills: [followed, teams]\n", "profiles/b/prompt.md": "",
 		"skills/own/SKILL.md": old, "skills/followed/SKILL.md": old, "skills/teams/SKILL.md": old,
 	})
-	source := tree{"a.md": described("a", "tools: Read", "skills: own followed teams new")}
+	source := tree{"a.md": described("a", "tools: Read", "skills: own followed teams new", "scripts: network", "secrets: [PAY]")}
 	for _, name := range []string{"own", "followed", "teams", "new", "unlisted"} {
 		source[name+"/SKILL.md"] = described(name)
 	}

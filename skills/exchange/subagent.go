@@ -127,6 +127,10 @@ type profileOnlyKeys struct {
 	Delegates yaml.Node `yaml:"delegates,omitempty"`
 	Settings  yaml.Node `yaml:"settings,omitempty"`
 	Labels    yaml.Node `yaml:"labels,omitempty"`
+
+	Scripts    yaml.Node `yaml:"scripts,omitempty"`
+	Secrets    yaml.Node `yaml:"secrets,omitempty"`
+	MCPServers yaml.Node `yaml:"mcp_servers,omitempty"`
 }
 
 func (p profile) files(name skills.Name, prompt []byte) skills.Files {

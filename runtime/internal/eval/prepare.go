@@ -44,7 +44,9 @@ func Prepare(ctx context.Context, c *core.Core, caller turn.Caller, request pipe
 
 // MayHaveEffects reports whether running an expert could do more than produce an answer.
 func MayHaveEffects(expert *gitops.Snapshot) bool {
-	return expert.Profile.Permission > skills.ReadOnly || slices.ContainsFunc(expert.Skills, func(s skills.Skill) bool { return s.Scripts })
+	p := expert.Profile
+	return p.Permission > skills.ReadOnly || p.Scripts > skills.NoScripts || len(p.MCPServers) > 0 ||
+		slices.ContainsFunc(expert.Skills, func(s skills.Skill) bool { return s.Scripts })
 }
 
 // Versions freezes both sides of a proposal. The baseline is the target as it is, a
