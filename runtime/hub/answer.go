@@ -77,6 +77,7 @@ func (t *Turn) prompt(ctx context.Context, process *launch.Agent) error {
 	})
 	switch {
 	case strings.TrimSpace(answer.Text) != "":
+		t.recordExchange(answer.Text)
 		t.post(ctx, turn.Reply(answer.Text))
 	case err == nil:
 		t.post(ctx, turn.EmptyReply)
@@ -97,10 +98,7 @@ func (t *Turn) promptText() string {
 	for _, note := range notes {
 		text.WriteString("[amux] " + note + "\n\n")
 	}
-	if material := t.job.message.Material; material != "" {
-		text.WriteString(material + "\n\n")
-	}
-	return text.String() + t.job.message.Text
+	return text.String() + t.question()
 }
 
 // postLibraryNotices says, once each, that main is invalid and that the expert has been revised.

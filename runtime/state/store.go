@@ -7,6 +7,8 @@ import (
 	"crypto/rand"
 	"database/sql"
 	"embed"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"net/url"
@@ -25,8 +27,9 @@ var migrations embed.FS
 
 // A Store is the state database of one home.
 type Store struct {
-	db   *sql.DB
-	path string
+	db         *sql.DB
+	path       string
+	background *backgroundWriter
 }
 
 const fileName = "state.db"
@@ -51,20 +54,33 @@ func openFile(ctx context.Context, path string, ifNew func(path string) error) (
 	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
 		_ = file.Close()
 	}
-	source := url.URL{Scheme: "file", Path: path, RawQuery: "_txlock=immediate" +
-		"&_pragma=busy_timeout(30000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)"}
-	db, err := sql.Open("sqlite", source.String())
+	db, err := connect(path, "FULL")
 	if err != nil {
 		return nil, err
 	}
-	// Writers queue here, which is fairer and quicker than SQLite's busy loop.
-	db.SetMaxOpenConns(1)
-	s := &Store{db, path}
+	// Background writes hold the lock for no sync, and so a power cut may undo the last of them.
+	unsynced, err := connect(path, "NORMAL")
+	if err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	s := &Store{db, path, &backgroundWriter{db: unsynced}}
 	if err := s.migrate(ctx, ifNew); err != nil {
-		_ = db.Close()
+		_ = s.Close()
 		return nil, s.explain("open", err)
 	}
 	return s, nil
+}
+
+// connect returns one connection to the database, which is made at its first use.
+func connect(path, synchronous string) (*sql.DB, error) {
+	source := url.URL{Scheme: "file", Path: path, RawQuery: "_txlock=immediate" +
+		"&_pragma=busy_timeout(30000)&_pragma=journal_mode(WAL)&_pragma=synchronous(" + synchronous + ")"}
+	db, err := sql.Open("sqlite", source.String())
+	if err == nil {
+		// Writers queue here, which is fairer and quicker than SQLite's busy loop.
+		db.SetMaxOpenConns(1)
+	}
+	return db, err
 }
 
 // lockOpening makes processes open the database one at a time. SQLite does not
@@ -74,8 +90,10 @@ func lockOpening(path string) (*flock.Flock, error) {
 	return opening, opening.Lock()
 }
 
-// Close closes the database.
-func (s *Store) Close() error { return s.db.Close() }
+// Close finishes the background writes, and closes the database.
+func (s *Store) Close() error {
+	return errors.Join(s.background.wait(context.Background()), s.background.db.Close(), s.db.Close())
+}
 
 func (s *Store) migrate(ctx context.Context, ifNew func(path string) error) error {
 	names, err := fs.Glob(migrations, "migrations/*.sql")
@@ -110,7 +128,11 @@ func (s *Store) migrate(ctx context.Context, ifNew func(path string) error) erro
 }
 
 func (s *Store) transact(ctx context.Context, work func(*sql.Tx) error) error {
-	tx, err := s.db.BeginTx(ctx, nil)
+	return transact(ctx, s.db, work)
+}
+
+func transact(ctx context.Context, db *sql.DB, work func(*sql.Tx) error) error {
+	tx, err := db.BeginTx(ctx, nil)
 	if err != nil {
 		return err
 	}
@@ -119,6 +141,15 @@ func (s *Store) transact(ctx context.Context, work func(*sql.Tx) error) error {
 		return err
 	}
 	return tx.Commit()
+}
+
+// queryJSON runs a query that yields one JSON value, and decodes that into result.
+func (s *Store) queryJSON(ctx context.Context, result any, query string, args ...any) error {
+	var encoded []byte
+	if err := s.db.QueryRowContext(ctx, query, args...).Scan(&encoded); err != nil {
+		return err
+	}
+	return json.Unmarshal(encoded, result)
 }
 
 // ReceiptKey returns the home's key for signing receipts, making it at first use.

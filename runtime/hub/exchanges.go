@@ -1,0 +1,32 @@
+package hub
+
+import (
+	"context"
+
+	"amux/runtime/turn"
+)
+
+// Exchanges returns the Session's latest questions and answers, oldest first. They outlive
+// a restart. If the first one's Number is above 1, earlier ones are no longer kept.
+// Before showing one, check its Labels.
+func (t *Turn) Exchanges(ctx context.Context) ([]turn.Exchange, error) {
+	return t.hub.options.Store.Exchanges().Of(ctx, t.conversation.session.ID)
+}
+
+// recordExchange stores the turn's question with its answer, in the background.
+func (t *Turn) recordExchange(answer string) {
+	s, log := t.conversation.session, t.hub.options.Log
+	exchange := turn.Exchange{Turn: t.caller.Turn, Question: t.question(), Answer: answer, Revision: s.Revision, Labels: s.approval.State().Read}
+	t.hub.options.Store.Exchanges().Add(s.ID, exchange, func(err error) {
+		log.Warn().Err(err).Msg("could not store a Session's last answer")
+	})
+}
+
+// question is the message, after whatever it quotes or attaches.
+func (t *Turn) question() string {
+	m := t.job.message
+	if m.Material == "" {
+		return m.Text
+	}
+	return m.Material + "\n\n" + m.Text
+}
