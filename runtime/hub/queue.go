@@ -202,8 +202,7 @@ func (h *Hub) run(c *conversation, j *job) error {
 		Session: c.session.ID, Turn: turn.ID(uuid.NewString()), Sender: j.message.Sender,
 		Conversation: j.message.Conversation, Outlet: j.outlet, Expert: c.session.Expert, Life: j.life,
 	}}
-	approval := c.session.approval // the turn may replace the Session
-	approval.BeginTurn(t.caller.Turn, j.binding)
+	c.session.approval.BeginTurn(t.caller.Turn, j.binding)
 	err = panics.Catch(h.options.Log, func() error { return t.handle(j.life) })
 	h.LogRefusal(t.caller, t.request(), err)
 	h.tasks.EndTurn(j.life, t.caller.Turn, err == nil)
@@ -216,5 +215,5 @@ func (h *Hub) run(c *conversation, j *job) error {
 	case err != nil:
 		j.outlet.tell(j.life, turn.Failure{Err: err})
 	}
-	return approval.EndTurn(context.WithoutCancel(j.life), j.outlet, err == nil && !stopped)
+	return c.session.approval.EndTurn(context.WithoutCancel(j.life), j.outlet, err == nil && !stopped)
 }

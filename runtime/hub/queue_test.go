@@ -3,6 +3,7 @@ package hub
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -118,6 +119,18 @@ func TestARefusalOfAuthorityIsLoggedWithoutTheMessage(t *testing.T) {
 		send(h, "a", member, "/apply local/dba private words", f.previewing).wait()
 		if line := log.String(); !strings.Contains(line, `"sender":"test:member","request":"/apply"`) || strings.Contains(line, "private") {
 			t.Errorf("the log holds: %s", line)
+		}
+	})
+}
+
+func TestATurnGoesOnInTheSessionThatItBegan(t *testing.T) {
+	f := newFixture(t)
+	f.withFakeClock(t, func(t *testing.T, h *Hub) {
+		r := send(h, "a", owner, "", func(ctx context.Context, turn *Turn) error {
+			return errors.Join(turn.New(ctx), turn.Status(ctx).Unavailable, f.previewing(ctx, turn))
+		})
+		if _, shown := find[turn.Preview](r); !shown || len(r.posts) != 1 {
+			t.Errorf("the turn posted %v", r.posts)
 		}
 	})
 }

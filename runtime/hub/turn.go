@@ -6,6 +6,7 @@ import (
 	"regexp"
 
 	"amux/gitops"
+	"amux/runtime/consent"
 	"amux/runtime/state"
 	"amux/runtime/turn"
 	"amux/skills"
@@ -97,6 +98,9 @@ func (t *Turn) replaceSession(ctx context.Context, expert skills.Ref) error {
 	t.hub.mu.Lock()
 	t.conversation.session = next
 	t.hub.mu.Unlock()
+	// The rest of the turn belongs to the new Session, where its message confirms nothing.
+	t.caller.Session, t.caller.Expert = next.ID, expert
+	next.approval.BeginTurn(t.caller.Turn, consent.Binding{})
 
 	t.hub.tasks.Stop(old.ID)
 	t.hub.agents.stop(old.ID)
