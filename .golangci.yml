@@ -1,6 +1,7 @@
 version: "2"
 
 run:
+  build-tags: [servers]
   allow-parallel-runners: true
 
 linters:
@@ -50,6 +51,7 @@ linters:
     # A map literal must have every constant as a key, which is how a Notice without wording fails.
     exhaustive:
       check: [switch, mapliteral]
+      explicit-exhaustive-map: true # most maps are not meant to hold every key
       default-signifies-exhaustive: true
     nolintlint:
       require-explanation: true

@@ -3,6 +3,8 @@ package bridge
 import "amux/runtime/turn"
 
 // notices holds the wording of every turn.Notice.
+//
+//exhaustive:enforce
 var notices = map[turn.Notice]wording{
 	turn.Stopped: {"Stopped.", "已停止。"},
 	turn.Waiting: {

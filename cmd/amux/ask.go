@@ -123,8 +123,9 @@ func (a *asker) read(ctx context.Context, question string, echo bool) (string, e
 	question = terminal.Visible(question)
 	read := func() (string, error) {
 		fmt.Fprint(os.Stderr, question)
-		line, _ := bufio.NewReader(os.Stdin).ReadString('\n') // the last line need not end in one
-		return line, nil
+		lines := bufio.NewScanner(os.Stdin)
+		lines.Scan()
+		return lines.Text(), lines.Err()
 	}
 	if a.interactive() {
 		keyboard := int(os.Stdin.Fd())

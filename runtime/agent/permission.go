@@ -73,8 +73,10 @@ func (c toolCall) allowed(permission skills.Permission, setup Setup) bool {
 		if !slices.ContainsFunc(c.Locations, func(l location) bool { return !l.within(setup.Cwd) }) {
 			return permission >= skills.Workspace
 		}
+		return permission >= skills.Full
+	default:
+		return permission >= skills.Full
 	}
-	return permission >= skills.Full
 }
 
 func (l location) within(dir string) bool {

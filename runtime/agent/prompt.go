@@ -147,6 +147,7 @@ func (c *Conn) stoppedEarly(reason acp.StopReason) error {
 		return c.failure("stopped at its limit of model calls in one turn (%s); ask it to go on, or for less at once", reason)
 	case acp.StopReasonRefusal:
 		return c.failure("stopped because the model declined to answer (%s); put the request another way", reason)
+	default:
+		return c.failure("stopped before it had finished (%q); send the message again", c.process.secrets.quote(string(reason)))
 	}
-	return c.failure("stopped before it had finished (%q); send the message again", c.process.secrets.quote(string(reason)))
 }

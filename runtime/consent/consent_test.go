@@ -94,7 +94,7 @@ func TestNothingOffTheListsSurvivesInAConfirmation(t *testing.T) {
 	)
 	colleague := rapid.StringMatching(`@([b-z][a-z0-9_]{0,8}|amux[a-z0-9_]{1,3}|\p{Han}{1,4})`)
 	symbol := rapid.Map(rapid.RuneFrom(nil, unicode.So, unicode.Sk), func(r rune) string { return string(r) }).
-		Filter(func(s string) bool { return !strings.Contains(approvingEmoji+"^`", s) && fold(s) == s })
+		Filter(func(s string) bool { return !strings.ContainsAny(s, approvingEmoji+"^`") && fold(s) == s })
 	rapid.Check(t, func(t *rapid.T) {
 		text, added := rapid.SampledFrom(append(confirmations, "confirm test", "确认测试")).Draw(t, "confirmation"), rapid.OneOf(word, colleague, symbol)
 		if rapid.Bool().Draw(t, "request") { // which may hold other words

@@ -27,12 +27,14 @@ func (w *TreeWriter) Write(tree Tree) (_ ID, err error) {
 	}
 	var line []byte
 	for _, entry := range tree {
-		kind := " blob "
+		var kind string
 		switch entry.Mode {
 		case Folder:
 			kind = " tree "
 		case Submodule:
 			kind = " commit "
+		default:
+			kind = " blob "
 		}
 		line = append(strconv.AppendUint(line[:0], uint64(entry.Mode), 8), kind...)
 		line = append(hex.AppendEncode(line, entry.ID[:]), '\t')

@@ -87,9 +87,10 @@ func (h *history) answer(m message) error {
 	if m.Content == "" && len(m.ToolCalls) == 0 {
 		return nil
 	}
-	kept := fit(h.messages, maxHistoryBytes)
-	h.trimmed = h.trimmed || turns(kept) < turns(h.messages)
-	h.messages = append(kept, m)
+	before := turns(h.messages)
+	h.messages = fit(h.messages, maxHistoryBytes)
+	h.trimmed = h.trimmed || turns(h.messages) < before
+	h.messages = append(h.messages, m)
 	for _, call := range m.ToolCalls {
 		h.messages = append(h.messages, message{Role: toolRole, ToolCallID: call.ID, Content: noResult})
 	}

@@ -38,8 +38,9 @@ func owner(life context.Context) turn.Caller {
 	return turn.Caller{Sender: turn.Sender{Role: turn.Owner, ID: "test:owner"}, Conversation: turn.Conversation{Private: true}, Life: life}
 }
 
-// writing is the Writer that gives an expert this profile.yaml.
-func writing(name skills.Name, profile string) Writer {
+// writing is the Writer that gives local/dba this profile.yaml.
+func writing(profile string) Writer {
+	const name skills.Name = "dba"
 	return func(_ context.Context, base *gitops.View) (Edit, error) {
 		files := skills.Template(name)
 		files[string(skills.ProfileUnit(name))+"/profile.yaml"] = skills.File{Data: []byte("description: d\n" + profile)}
@@ -51,7 +52,7 @@ func agree(turn.Preview) (bool, error) { return true, nil }
 
 func TestOnlyTheShownTreeIsCommittedAndOnlyOnce(t *testing.T) {
 	ctx, p := t.Context(), open(t)
-	shown, other := must(p.ProposeNow(ctx, owner(ctx), writing("dba", ""))), must(p.ProposeNow(ctx, owner(ctx), writing("dba", "permission: full")))
+	shown, other := must(p.ProposeNow(ctx, owner(ctx), writing(""))), must(p.ProposeNow(ctx, owner(ctx), writing("permission: full")))
 	if base := must(p.Base(ctx)); base.Revision != shown.Preview.Base {
 		t.Fatal("a proposal moved main")
 	}
@@ -72,7 +73,7 @@ func TestOnlyTheShownTreeIsCommittedAndOnlyOnce(t *testing.T) {
 
 func TestACommitNeedsTheGrant(t *testing.T) {
 	ctx, p := t.Context(), open(t)
-	proposal := must(p.ProposeNow(ctx, owner(ctx), writing("dba", "")))
+	proposal := must(p.ProposeNow(ctx, owner(ctx), writing("")))
 	ended, end := context.WithCancel(ctx)
 	end()
 	member, task := owner(ctx), owner(ctx)
@@ -87,11 +88,11 @@ func TestACommitNeedsTheGrant(t *testing.T) {
 func TestEveryReasonIsGivenAtOnce(t *testing.T) {
 	ctx, p := t.Context(), open(t)
 	p.Deployment.Bots = []Bot{{Name: "team", Expert: skills.Name("dba").Local()}}
-	must(p.AskAndCommit(ctx, owner(ctx), writing("dba", "settings: {tone: {type: string}}"), agree))
+	must(p.AskAndCommit(ctx, owner(ctx), writing("settings: {tone: {type: string}}"), agree))
 	if err := p.Store.SaveSetting(ctx, skills.Name("dba").Local(), "tone", must(skills.Setting{Type: skills.StringSetting}.Parse("blunt"))); err != nil {
 		t.Fatal(err)
 	}
-	write := writing("dba", "labels: [hr]").With(func(e *Edit) { e.Author = access.Agent(skills.Labels{"legal"}) })
+	write := writing("labels: [hr]").With(func(e *Edit) { e.Author = access.Agent(skills.Labels{"legal"}) })
 	_, err := p.ProposeNow(ctx, owner(ctx), write)
 	if !refusal.Is(err, refusal.Incompatible) {
 		t.Fatalf("the proposal ended with %v", err)
@@ -107,7 +108,7 @@ func TestEveryReasonIsGivenAtOnce(t *testing.T) {
 
 func TestALabelledExpertIsChangedOnlyByThoseWhoMayReadIt(t *testing.T) {
 	ctx, p := t.Context(), open(t)
-	must(p.AskAndCommit(ctx, owner(ctx), writing("dba", "labels: [hr]"), agree))
+	must(p.AskAndCommit(ctx, owner(ctx), writing("labels: [hr]"), agree))
 	inGroup := owner(ctx)
 	inGroup.Conversation.Private = false
 	for name, test := range map[string]struct {
@@ -121,7 +122,7 @@ func TestALabelledExpertIsChangedOnlyByThoseWhoMayReadIt(t *testing.T) {
 		"its child":              {owner(ctx), access.Agent(nil).Child(skills.Labels{"hr"}), ""},
 		"another expert's child": {owner(ctx), access.Agent(nil).Child(skills.Labels{"legal"}), refusal.ForbiddenPath},
 	} {
-		_, err := p.ProposeNow(ctx, test.caller, writing("dba", "labels: [hr]\n# more").With(func(e *Edit) { e.Author = test.author }))
+		_, err := p.ProposeNow(ctx, test.caller, writing("labels: [hr]\n# more").With(func(e *Edit) { e.Author = test.author }))
 		if (err != nil || test.want != "") && !refusal.Is(err, test.want) {
 			t.Errorf("%s: %v, want %q", name, err, test.want)
 		}

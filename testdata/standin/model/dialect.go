@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"slices"
 
@@ -106,9 +107,7 @@ func (d Dialect) stream(m Move, w http.ResponseWriter, request Request) {
 	if d.callFields != nil && len(m.Calls) > 0 {
 		for _, call := range m.Calls {
 			whole := object{"id": "", "type": "function", "function": call}
-			for name, value := range d.callFields {
-				whole[name] = value
-			}
+			maps.Copy(whole, d.callFields)
 			deltas = append(deltas, object{"tool_calls": []object{whole}})
 		}
 		m.Calls, m.Finish = nil, openai.FinishReasonStop
