@@ -12,6 +12,7 @@ require (
 	github.com/google/renameio/v2 v2.0.2
 	github.com/google/uuid v1.6.0
 	github.com/gorilla/websocket v1.5.0
+	github.com/landlock-lsm/go-landlock v0.11.2
 	github.com/larksuite/oapi-sdk-go/v3 v3.13.0
 	github.com/mark3labs/mcp-go v1.6.0
 	github.com/mdp/qrterminal/v3 v3.2.1
@@ -32,6 +33,7 @@ require (
 	golang.org/x/term v0.47.0
 	golang.org/x/text v0.43.0
 	golang.org/x/time v0.16.0
+	kernel.org/pub/linux/libs/security/libcap/psx v1.2.78
 	modernc.org/sqlite v1.63.0
 	pgregory.net/rapid v1.3.0
 )

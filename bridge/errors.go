@@ -31,6 +31,7 @@ var chineseRefusals = map[refusal.Code]string{
 	refusal.Incompatible:         "改动会破坏已有的设置、引用或标签",
 	refusal.NoAgent:              "还没有可用的模型",
 	refusal.WorkerOffline:        "Worker 暂时不可用",
+	refusal.NoSandbox:            "无法使用沙箱，因此没有运行",
 	refusal.WorkerLost:           "与 Worker 的连接已断开，结果未知",
 	refusal.AgentFailed:          "Agent 出错",
 }

@@ -110,7 +110,7 @@ func offer(ctx context.Context, _ any, _ *sdk.ListToolsRequest, listed *sdk.List
 		useful = []string{readTool.Name, changeTool.Name, runTool.Name, compareTool.Name, waitTool.Name}
 	case caller.Agent.Author:
 		useful = []string{sourceTool.Name, reviseTool.Name}
-	default:
+	case len(caller.Agent.Delegates) > 0:
 		useful = []string{runTool.Name, waitTool.Name}
 	}
 	listed.Tools = slices.DeleteFunc(slices.Clone(listed.Tools), func(tool sdk.Tool) bool { return !slices.Contains(useful, tool.Name) })

@@ -63,6 +63,8 @@ const (
 	WorkerOffline Code = "worker_offline"
 	// WorkerLost says that contact with a worker was lost, so the outcome of its agent is unknown.
 	WorkerLost Code = "worker_lost"
+	// NoSandbox says that a command could not be confined, so it was not run.
+	NoSandbox Code = "no_sandbox"
 )
 
 // An Error is a refusal. Its JSON is what tools return.

@@ -54,6 +54,10 @@ type AgentInfo struct {
 	Permission skills.Permission // what it can really do
 	Delegates  []skills.Ref
 	Labels     skills.Labels
+
+	// What its Profile asks for. Whether a call gets a secret or a server depends on HasOwnerAccess too.
+	Scripts    skills.ScriptAccess
+	MCPServers []string
 }
 
 // Task returns the Task that is calling, if one is.

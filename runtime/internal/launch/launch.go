@@ -13,6 +13,7 @@ import (
 	"amux/runtime/internal/approval"
 	"amux/runtime/settings"
 	"amux/runtime/turn"
+	"amux/skills"
 )
 
 // A Starter starts agents and knows each by its credential.
@@ -47,11 +48,17 @@ const MaxDepth = 2
 func (r Request) info() *turn.AgentInfo {
 	info := &turn.AgentInfo{
 		Task: r.Task, Depth: r.Depth, Author: r.Author, Worker: r.Placement.Worker, Permission: r.Effective(), Labels: r.Expert.Labels,
+		Scripts: r.Expert.Profile.Scripts, MCPServers: r.Expert.Profile.MCPServers,
 	}
 	if r.Depth < MaxDepth && !r.Author {
 		info.Delegates = r.Expert.Profile.Delegates
 	}
 	return info
+}
+
+// needsTools reports whether any of amux's tools is of use to the agent.
+func needsTools(info *turn.AgentInfo) bool {
+	return info.Task == "" || info.Author || len(info.Delegates) > 0 || info.Scripts > skills.NoScripts || len(info.MCPServers) > 0
 }
 
 // An Agent is a running process that holds a credential.
@@ -72,7 +79,7 @@ func (s *Starter) Start(ctx context.Context, request Request) (*Agent, error) {
 	}
 	info := request.info()
 	token := s.credentials.issue(turn.Caller{Session: request.Session, Agent: info})
-	if hasTools := request.Task == "" || request.Author || len(info.Delegates) > 0; hasTools && s.ToolsURL != "" {
+	if needsTools(info) && s.ToolsURL != "" {
 		spec.Tools = &agent.Tools{URL: s.ToolsURL, Token: token}
 	}
 	conn, err := agent.Start(ctx, s.Launcher, spec, s.Log.With().Str("session", spec.Session).Logger())

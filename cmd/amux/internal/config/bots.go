@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 
 	"amux/bridge/feishu"
@@ -24,21 +23,13 @@ func (bots Bots) validate(file string) error {
 			err = fmt.Errorf("it has the name or the app_id of bots[%d]; give each bot its own", twin)
 		}
 		if err == nil && bot.AppSecret != "" {
-			err = checkPrivate(file)
+			err = checkPrivate(file, "app_secret", "app_secret_env")
 		}
 		if err != nil {
 			errs = append(errs, fmt.Errorf("bots[%d]: %w", i, err))
 		}
 	}
 	return errors.Join(errs...)
-}
-
-func checkPrivate(file string) error {
-	info, err := os.Stat(file)
-	if err == nil && info.Mode().Perm()&0o077 != 0 {
-		return fmt.Errorf("app_secret needs a file of mode 0600, and this one is %04o; run chmod 600 on it, or use app_secret_env", info.Mode().Perm())
-	}
-	return err
 }
 
 // SecretVariables names the variables that hold the bots' secrets.

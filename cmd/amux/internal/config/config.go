@@ -16,6 +16,8 @@ import (
 	"amux/runtime/authoring"
 	"amux/runtime/cluster"
 	"amux/runtime/consent"
+	"amux/runtime/sandbox"
+	"amux/runtime/secrets"
 	"amux/skills"
 )
 
@@ -34,6 +36,8 @@ type Config struct {
 	// SessionRetention is how long an unused Session is kept. Zero is for ever.
 	SessionRetention time.Duration  `yaml:"session_retention"`
 	Cluster          cluster.Config `yaml:"cluster"`
+	Secrets          secrets.Config `yaml:"secrets"`
+	Sandbox          sandbox.Config `yaml:"sandbox"`
 }
 
 func defaults() Config {
@@ -58,7 +62,7 @@ func Load(home string) (Config, error) {
 		return config, err
 	}
 	if err = decode(data, &config); err == nil {
-		err = errors.Join(config.validate(), config.Bots.validate(Path(home)))
+		err = errors.Join(config.validate(), config.Bots.validate(Path(home)), config.checkSecretsArePrivate(Path(home)))
 	}
 	if err != nil {
 		return config, fmt.Errorf("%s: %w", Path(home), err)
@@ -67,7 +71,7 @@ func Load(home string) (Config, error) {
 }
 
 func (c Config) validate() error {
-	errs := []error{c.Cluster.Validate()}
+	errs := []error{c.Cluster.Validate(), c.Secrets.Validate(), c.Sandbox.Validate()}
 	names := slices.Sorted(maps.Keys(c.Agents))
 	for _, name := range names {
 		errs = append(errs, c.Agents[name].Validate(name))

@@ -1,0 +1,107 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"os/exec"
+	"strings"
+	"syscall"
+	"time"
+
+	"amux/gitops/refusal"
+	"amux/runtime/secrets"
+)
+
+// How long a Job may run, in seconds.
+const (
+	DefaultTimeout = 50 // below the minute after which some agents give up on a tool
+	MaxTimeout     = 600
+)
+
+// maxOutputBytes is how much of each stream is kept: half from its start, and half from its end.
+const maxOutputBytes = 30_000
+
+// Omission stands where the middle of a stream was left out.
+const Omission = "\n[... left out ...]\n"
+
+// A Job is a Command that runs to its end, for its output.
+type Job struct {
+	Command
+	Stdin   string
+	Timeout float64 // in seconds; zero is DefaultTimeout
+	Masker  secrets.Masker
+}
+
+// A Result is how a Job ended. Its text is masked, and is valid UTF-8.
+type Result struct {
+	ExitCode  int    `json:"exit_code"` // 128 plus the signal, if one ended it
+	Stdout    string `json:"stdout"`
+	Stderr    string `json:"stderr"`
+	Truncated bool   `json:"truncated"`
+	TimedOut  bool   `json:"timed_out"`
+}
+
+// Run runs a Job confined, and ends whatever it has started. A Job that fails
+// or times out has a Result; an error means that it never began, or that ctx ended.
+func (s Sandbox) Run(ctx context.Context, job Job) (Result, error) {
+	if job.Timeout == 0 {
+		job.Timeout = DefaultTimeout
+	} else if job.Timeout < 0 || job.Timeout > MaxTimeout {
+		return Result{}, refusal.New(refusal.InvalidRequest, "timeout_s must be above 0 and at most %d; split work that takes longer", MaxTimeout)
+	}
+	limited, cancel := context.WithTimeout(ctx, time.Duration(job.Timeout*float64(time.Second)))
+	defer cancel()
+	cmd, err := s.Command(limited, job.Command)
+	if err != nil {
+		return Result{}, err
+	}
+	var stdout, stderr output
+	maskedOut, maskedErr := job.Masker.Writer(&stdout), job.Masker.Writer(&stderr)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(job.Stdin), maskedOut, maskedErr
+	if err := cmd.Start(); errors.Is(err, syscall.E2BIG) {
+		return Result{}, refusal.New(refusal.TooLarge, "the arguments are too long for a command line; pass long text in a file or on standard input")
+	} else if err != nil {
+		return Result{}, err
+	}
+	_ = cmd.Wait() // ProcessState says how it ended
+	_ = killGroup(cmd)
+	if err := errors.Join(context.Cause(ctx), maskedOut.Close(), maskedErr.Close()); err != nil {
+		return Result{}, err
+	}
+	result := Result{
+		ExitCode: cmd.ProcessState.ExitCode(), Stdout: stdout.String(), Stderr: stderr.String(),
+		Truncated: stdout.truncated() || stderr.truncated(),
+	}
+	if status, ok := cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		result.ExitCode = 128 + int(status.Signal())
+	}
+	result.TimedOut = limited.Err() != nil && result.ExitCode != 0
+	return result, nil
+}
+
+func killGroup(cmd *exec.Cmd) error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+
+// An output keeps the start and the end of a stream of any length.
+type output struct {
+	head, tail []byte
+	written    int64
+}
+
+func (o *output) Write(p []byte) (int, error) {
+	const half = maxOutputBytes / 2
+	o.written += int64(len(p))
+	n := min(len(p), half-len(o.head))
+	o.head, o.tail = append(o.head, p[:n]...), append(o.tail, p[n:]...)
+	o.tail = o.tail[:copy(o.tail, o.tail[max(0, len(o.tail)-half):])]
+	return len(p), nil
+}
+
+func (o *output) truncated() bool { return o.written > maxOutputBytes }
+
+func (o *output) String() string {
+	gap := ""
+	if o.truncated() {
+		gap = Omission
+	}
+	return strings.ToValidUTF8(string(o.head)+gap+string(o.tail), "\uFFFD")
+}

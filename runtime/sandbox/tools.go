@@ -1,0 +1,103 @@
+package sandbox
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// installationParts are what the programs in PREFIX/bin need of PREFIX. The rest
+// may hold a login, as ~/.cargo does.
+var installationParts = []string{
+	"bin", "lib", "lib64", "libexec", "include", "share", "ssl", "pyvenv.cfg", // Unix, conda and venv
+	"versions", "version", "installs", "plugins", "pyenv.d", "rbenv.d", // pyenv, rbenv, asdf and mise
+	"pkg", "src", "go.env", // Go
+}
+
+// toolFolders returns what the programs on c's PATH need. Nobody has asked for
+// these, so one that would expose amux's home or the user's is left out, and
+// so is one that a command could have changed.
+func (s Sandbox) toolFolders(c Command, changeable []string) []string {
+	dirs := resolve(slices.DeleteFunc(searchPath(c.Env), func(dir string) bool { return withinAny(dir, changeable) })...)
+	// Each of these may be a link to an installation that is not on PATH, as in a venv.
+	for _, name := range append([]string{"python3", "node"}, c.Args[:min(1, len(c.Args))]...) {
+		if program, err := lookPath(name, c.Env); err == nil && filepath.Base(name) == name && !withinAny(program, changeable) {
+			for _, file := range resolve(program) {
+				dirs = append(dirs, filepath.Dir(file))
+			}
+		}
+	}
+	slices.Sort(dirs)
+	var folders []string
+	for _, dir := range slices.Compact(dirs) {
+		if !withinAny(dir, systemFolders) {
+			folders = append(folders, dir)
+			folders = append(folders, installation(dir)...)
+		}
+	}
+	private, home := append(ancestorsOf(s.Home), ancestorsOf(os.Getenv("HOME"))...), resolve(s.Home)
+	return slices.DeleteFunc(resolve(folders...), func(path string) bool { return private.include(path) || withinAny(path, home) })
+}
+
+// installation returns what the programs in dir need outside it.
+func installation(dir string) (parts []string) {
+	if before, _, found := strings.Cut(dir+"/", "/node_modules/"); found {
+		return []string{before + "/node_modules"}
+	}
+	prefix, user := filepath.Dir(dir), os.Getenv("HOME")
+	if !slices.Contains([]string{"bin", "sbin", "shims"}, filepath.Base(dir)) || slices.Contains(resolve(user, filepath.Join(user, ".local")), prefix) {
+		return nil
+	}
+	for _, name := range installationParts {
+		parts = append(parts, filepath.Join(prefix, name))
+	}
+	return parts
+}
+
+// ProgramFiles returns what to grant to a command line from config.yaml: each
+// file that it names by an absolute path, and that file's installation. It is not
+// for a command line that a model or a Skill wrote.
+func ProgramFiles(args []string) (paths []string) {
+	for _, arg := range args {
+		if info, err := os.Stat(arg); err != nil || !info.Mode().IsRegular() || !filepath.IsAbs(arg) {
+			continue
+		}
+		paths = append(paths, arg)
+		for _, file := range append(resolve(arg), arg) { // a venv's python is a link to another installation
+			paths = append(paths, installation(filepath.Dir(file))...)
+		}
+	}
+	return paths
+}
+
+func withinAny(path string, dirs []string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return strings.HasPrefix(path+"/", dir+"/") })
+}
+
+// searchPath returns the absolute folders of env's PATH. A relative one would
+// let a file in the workspace stand in for an interpreter.
+func searchPath(env []string) (dirs []string) {
+	for _, pair := range env {
+		if value, ok := strings.CutPrefix(pair, "PATH="); ok {
+			dirs = filepath.SplitList(value)
+		}
+	}
+	return slices.DeleteFunc(dirs, func(dir string) bool { return !filepath.IsAbs(dir) })
+}
+
+func lookPath(name string, env []string) (string, error) {
+	if filepath.Base(name) != name {
+		if _, err := exec.LookPath(name); err != nil {
+			return "", err
+		}
+		return filepath.Abs(name)
+	}
+	for _, dir := range searchPath(env) {
+		if program, err := exec.LookPath(filepath.Join(dir, name)); err == nil {
+			return program, nil
+		}
+	}
+	return "", &exec.Error{Name: name, Err: exec.ErrNotFound}
+}
