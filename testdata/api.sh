@@ -19,10 +19,11 @@ for release; do
 	mkdir "$work/$release"
 	git archive "$release" | tar -x -C "$work/$release"
 	(cd "$work/$release" && "$apidiff" -m -w "$work/$release.api" amux)
-	"$apidiff" -m -incompatible "$work/$release.api" "$work/current.api" >"$work/report" 2>"$work/log" || {
+	"$apidiff" -m -incompatible "$work/$release.api" "$work/current.api" >"$work/changes" 2>"$work/log" || {
 		cat "$work/log" >&2
 		exit 1
 	}
+	go run ./testdata/apimoves "$work/$release" <"$work/changes" >"$work/report"
 	if [ -s "$work/report" ]; then
 		echo "These changes break programs written against release $release:" >&2
 		cat "$work/report" >&2
