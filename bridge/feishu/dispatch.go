@@ -68,7 +68,7 @@ func (x *exchange) compose(about state.Anchor) (m turn.Message, err error) {
 		return m, err
 	}
 	self := b.identity.Load().self.OpenID
-	m.Text, m.MentionsOthers = ownWords(said.text, r.mentions, self), mentionsOthers(said.text, r.mentions, self)
+	m.Text, m.MentionsOthers = withoutAutolinks(ownWords(said.text, r.mentions, self)), mentionsOthers(said.text, r.mentions, self)
 	m.Material, err = x.attachments(x.ctx, said, m.Conversation)
 	if m.Text == "" && m.Material == "" {
 		m.Text = "/help" // the message only mentions the bot
