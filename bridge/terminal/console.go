@@ -99,7 +99,7 @@ func (c *console) serve(ctx context.Context) error {
 		case typed := <-c.keyboard.typed:
 			for _, k := range typed.keys {
 				text, written := c.press(k, typed.at)
-				if slices.Contains(leaveCommands, strings.TrimSpace(text)) {
+				if leaves(text) {
 					return io.EOF
 				}
 				if text != "" {
@@ -215,4 +215,11 @@ func (c *console) draw(lines string) (time.Time, error) {
 		c.fail(err)
 	}
 	return at, err
+}
+
+var typedSlashes = strings.NewReplacer("、", "/", "／", "/")
+
+// leaves reports whether text is one of the leaveCommands, whichever keyboard typed its slash.
+func leaves(text string) bool {
+	return slices.Contains(leaveCommands, typedSlashes.Replace(strings.TrimSpace(text)))
 }

@@ -81,10 +81,11 @@ func (w *window) await(text string) string {
 }
 
 func TestEveryWayOutRestoresTheTerminal(t *testing.T) {
-	for _, keys := range []string{"\x04", "/quit\r", " /exit \r", ""} {
+	for _, keys := range []string{"\x04", "/quit\r", " /exit \r", "、quit\r", ""} {
 		w := openConsole(t, Options{})
-		w.send("a turn that never ends\r" + keys)
+		w.send("a turn that never ends\r")
 		w.expect("a turn that never ends")
+		w.send(keys)
 		var want error
 		if keys == "" {
 			w.cancel()
@@ -100,14 +101,45 @@ func TestWhatIsTypedAheadKeepsItsDate(t *testing.T) {
 	w := openConsole(t, Options{})
 	w.send("change it\r")
 	c := w.expect("change it")
-	w.send("publish\r确认发布")
+	w.send("publish\r")
 	entered := w.expect("publish")
+	w.send("确认发布")
 	w.await("确认发布")
 	shown := c.show(t, preview("+x\n"))
-	w.send("\rpublish\r")
+	w.send("\r")
 	equal(t, entered.Written.Before(shown), true)
 	equal(t, w.expect("确认发布").Written.Before(shown), true)
+	w.send("publish\r")
 	equal(t, w.expect("publish").Written.After(shown), true)
+}
+
+func TestAPasteThatIsNotBracketed(t *testing.T) {
+	w := openConsole(t, Options{})
+	w.send("change it\r")
+	c := w.expect("change it")
+	w.send("Add:\r\n\tbe brief\rpublish\r")
+	w.await("publish")
+	shown := c.show(t, preview("+x\n"))
+	w.send("\r")
+	equal(t, w.expect("Add:\n\tbe brief\npublish").Written.Before(shown), true)
+}
+
+func TestABurstIsReadPastOneBuffer(t *testing.T) {
+	r, w, err := os.Pipe()
+	check(t, err)
+	defer r.Close()
+	defer w.Close()
+	pasted := strings.Repeat("一行\r", 1000)
+	_, err = w.WriteString(pasted)
+	check(t, err)
+	in, err := openInput(t.Context(), r)
+	check(t, err)
+	defer in.close()
+	burst, _, err := in.readBurst()
+	check(t, err)
+	keys := new(keyDecoder).decodeBurst(burst)
+	equal(t, len(keys), 1)
+	equal(t, keys[0], key{keyText, strings.Repeat("一行\n", 1000)})
 }
 
 func TestWhatIsTypedAheadOnADumbTerminalKeepsAnEarlierDate(t *testing.T) {

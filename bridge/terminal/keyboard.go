@@ -13,7 +13,7 @@ import (
 
 const pasteModeOn, pasteModeOff = "\x1b[?2004h", "\x1b[?2004l"
 
-// Keystrokes are what one read of the terminal gave.
+// Keystrokes are what one burst of input gave.
 type keystrokes struct {
 	keys []key
 	at   time.Time // when they were read, or earlier if they may have been waiting
@@ -75,16 +75,15 @@ func (k *keyboard) release() error {
 // has waited, so it gives that key the time of the one before.
 func (k *keyboard) read(ctx context.Context, in *input, backedUp bool) {
 	var decoder keyDecoder
-	buffer := make([]byte, 4096)
 	for {
-		n, err := in.Read(buffer)
+		burst, at, err := in.readBurst()
 		if errors.Is(err, context.Canceled) {
 			return
 		}
 		if !backedUp {
-			k.lastAt = time.Now()
+			k.lastAt = at
 		}
-		keys := decoder.decode(buffer[:n])
+		keys := decoder.decodeBurst(burst)
 		if len(keys) == 0 && err == nil {
 			continue
 		}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -61,7 +60,7 @@ func runPlain(ctx context.Context, router Router, o Options) error {
 		switch word := strings.TrimSpace(text); {
 		case errors.Is(err, errLongLine):
 			_, _ = chat.Show(ctx, failure(err)) // A failure to print ends ctx.
-		case err != nil || slices.Contains(leaveCommands, word):
+		case err != nil || leaves(word):
 			return exitError(ctx, err)
 		case word != "":
 			<-router.Submit(ctx, o.message(mainChat, owner, text, written), chat)
