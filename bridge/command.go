@@ -44,8 +44,16 @@ var commandWord = regexp.MustCompile(`^/[a-z][a-z-]*$`)
 func splitCommand(text string) (word, rest string, ok bool) {
 	word, rest = firstWord(text)
 	word = strings.ToLower(width.Fold.String(word))
+	if name, typed := strings.CutPrefix(word, chineseSlash); typed { // it is also a comma, so it begins only a command that exists
+		return "/" + name, rest, slices.ContainsFunc(commands(), func(c command) bool { return c.name == "/"+name })
+	}
 	return word, rest, commandWord.MatchString(word)
 }
+
+// chineseSlash is what a Chinese input method writes for the slash key.
+const chineseSlash = "、"
+
+var plainSlashes = strings.NewReplacer(chineseSlash, "/", "／", "/")
 
 func firstWord(text string) (word, rest string) {
 	text = strings.TrimSpace(text)
@@ -106,7 +114,7 @@ func (c *call) invalid(english, chinese string, args ...any) error {
 
 // ref reads the first argument as an expert.
 func (c *call) ref() (skills.Ref, error) {
-	ref, err := skills.ParseRef(c.arguments[0])
+	ref, err := skills.ParseRef(plainSlashes.Replace(c.arguments[0]))
 	if err != nil {
 		return ref, refusal.New(refusal.InvalidRequest, "%s.", err)
 	}

@@ -118,6 +118,9 @@ func TestCommandsAsPeopleTypeThem(t *testing.T) {
 	for text, want := range map[string][]string{
 		"/publish":                           {"/publish"},
 		" ／Publish\r\n":                      {"/publish"},
+		"、status":                            {"/status"},
+		"､Use local/a":                       {"/use", "local/a"},
+		"、redis 也要看":                         nil,
 		"/restart":                           {"/restart", ""},
 		"/apply  local/a\u3000my fix.patch ": {"/apply", "local/a", "my fix.patch"},
 		"/publish if the tests pass":         {"refused"},
@@ -140,5 +143,13 @@ func TestCommandsAsPeopleTypeThem(t *testing.T) {
 	}
 	if _, err := new(call).parse("/apply", "local/a /etc/passwd"); err == nil {
 		t.Error("/apply reads this machine's files for a chat that is not its terminal")
+	}
+}
+
+func TestAnExpertTypedWithAChineseKeyboard(t *testing.T) {
+	for _, typed := range []string{"local、dba", "local／dba"} {
+		if ref, err := (&call{arguments: []string{typed}}).ref(); err != nil || ref.String() != "local/dba" {
+			t.Errorf("%s is read as %s, %v", typed, ref, err)
+		}
 	}
 }
