@@ -25,7 +25,7 @@ const (
 const (
 	courtesy = `hi|hey|hello|ok|okay|yes|yeah|yep|yup|sure( thing)?|please|pls|plz|cheers|thx|ty|(many )?thanks|thank you|(thanks|thank you) (a lot|(so|very) much)|` +
 		`((that|this|it)('s| is) )?(great|good|nice|perfect|fine|cool|excellent|awesome)|(great|good|nice) (work|job)|well done|alright|all right|all good|` +
-		`lgtm|sgtm|\+1|(that |this |it )?(looks|sounds) (good|great|fine|right)( to me)?|go ahead|(right )?now|right away|just|kindly|let's|for me|as is|confirm(ed)?|` +
+		`lgtm|sgtm|\+1|(that |this |it )?(looks|sounds) (good|great|fine|right)( to me)?|go ahead|(right )?now|right away|just|kindly|let'?s|let us|for me|as is|confirm(ed)?|` +
 		`你好|好[的嘞滴哒]?|ok的|收到|嗯|没有?问题了?|(看起来|看着)?(不错|没问题|很好|挺好)的?|请|麻烦你?|帮我|帮忙|谢谢你?|多谢|感谢|辛苦了?|` +
 		`就这样|现在|直接|立即|立刻|马上|即可|就行|吧|啦|咯|哈|呀|啊|哦|我?(确认|确定|同意)(无误)?`
 	// After the core phrase these would make a question of it, a report, or half a sentence.

@@ -16,7 +16,7 @@ import (
 
 var confirmations = []string{
 	"publish", "Publish!", "Confirm publication.", "LGTM, ship it", "PUBLISH IT 🚀", "ｐｕｂｌｉｓｈ", "@amux publish",
-	"Yes, please publish the changes. Thanks!", "Looks good to me — go ahead and publish", "let’s publish", "👍🏽 publish\r\n",
+	"Yes, please publish the changes. Thanks!", "Looks good to me — go ahead and publish", "let’s publish", "lets publish", "OK, let us publish it", "👍🏽 publish\r\n",
 	"I confirm the publication", "approved, publish", "确认发布", "好的，发布吧", "@amux 确认发布！", "@AMUX确认发布", "可以发布了", "没问题，发布~", "请发布，谢谢", "確認發佈",
 	"Confirm and publish", "Great work, publish it. Thanks a lot!", "That's perfect, ship the change", "publish it then", "publish :rocket:",
 	"确认并发布", "没问题了，发布吧", "确认无误，发布这次修改", "沒問題，請發佈，謝謝", "确认发布[赞]", "[THUMBSUP] publish", "确认发布@amux",
