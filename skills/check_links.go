@@ -19,7 +19,11 @@ var markdown = goldmark.DefaultParser()
 func (c *checker) checkLinks(skill *folder, file string, body []byte) {
 	seen := map[string]bool{}
 	for _, link := range links(body) {
-		target, err := url.Parse(link)
+		relative, _ := CutSkillFolder(link)
+		if inPlugin, ok := strings.CutPrefix(link, "${CLAUDE_PLUGIN_ROOT}/"); ok { // a plugin keeps its Skills where a Pack does
+			relative = "../../" + inPlugin
+		}
+		target, err := url.Parse(relative)
 		if err != nil || target.Scheme != "" || target.Path == "" || strings.HasPrefix(link, "/") {
 			continue
 		}

@@ -55,6 +55,9 @@ func TestFileTools(t *testing.T) {
 		{"list_files", `{"skill": "locks", "recursive": true}`, "SKILL.md\nref/\nref/order.md\n"},
 		{"load_skill", `{"name": "locks"}`, "Lock well.\n"},
 		{"read_file", `{"skill": "locks", "path": "ref/order.md"}`, "One order.\n"},
+		{"read_file", `{"skill": "locks", "path": "${CLAUDE_SKILL_DIR}/ref/order.md"}`, "One order.\n"},
+		{"read_file", `{"path": "{baseDir}/ref/order.md"}`, "One order.\n"},
+		{"read_file", `{"path": "{baseDir}/src/main.go"}`, `Error: "{baseDir}/src/main.go" is in the folder of a Skill; give that Skill's name as skill`},
 		{"read_file", `{"path": "alias", "offset": 14}`, "func main() {}\r\n"},
 		{"read_file", `{"path": "logo.png"}`, "Error: logo.png is not a text file"},
 		{"read_file", `{"path": "fifo"}`, "Error: fifo is not a regular file; list_files shows a folder"},
@@ -83,6 +86,8 @@ func TestFileToolsAreConfined(t *testing.T) {
 	}
 	refuses(f, "../../../config.yaml", "locks")
 	refuses(f, "config.yaml", "../..")
+	refuses(f, "{baseDir}/../../../config.yaml", "")
+	refuses(f, "{baseDir}/../../../config.yaml", "locks")
 
 	f.workspace = f.home
 	refuses(f, "config.yaml", "")

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	"amux/skills"
@@ -29,6 +30,10 @@ type tree struct {
 
 // open returns the tree that holds p, and p's name in it, free of symbolic links.
 func (f files) open(p place) (tree, string, error) {
+	p, err := f.withoutPlaceholder(p)
+	if err != nil {
+		return tree{}, "", err
+	}
 	dir, title := f.workspace, "the workspace"
 	if p.Skill != "" {
 		name, err := skills.ParseName(p.Skill)
@@ -52,6 +57,24 @@ func (f files) open(p place) (tree, string, error) {
 		return tree{}, "", errors.Join(fmt.Errorf("%s has no %q that you may read; list_files shows what there is, and for a Skill's file, give skill", title, p.Path), root.Close())
 	}
 	return t, name, nil
+}
+
+// withoutPlaceholder resolves a path that a Skill writes as {baseDir}/x. If p names no Skill,
+// it means the only one that has such a file.
+func (f files) withoutPlaceholder(p place) (place, error) {
+	inSkill, found := skills.CutSkillFolder(p.Path)
+	if !found || p.Skill != "" {
+		return place{inSkill, p.Skill}, nil
+	}
+	entries, _ := os.ReadDir(f.skills) // an expert with no Skills has no such folder
+	entries = slices.DeleteFunc(entries, func(skill fs.DirEntry) bool {
+		_, err := os.Lstat(filepath.Join(f.skills, skill.Name(), inSkill))
+		return !filepath.IsLocal(cmp.Or(inSkill, ".")) || err != nil
+	})
+	if len(entries) != 1 {
+		return p, fmt.Errorf("%q is in the folder of a Skill; give that Skill's name as skill", p.Path)
+	}
+	return place{inSkill, entries[0].Name()}, nil
 }
 
 // resolve follows links first, because one may lead into the home without leaving the tree.

@@ -59,7 +59,10 @@ func Parse(data []byte) (*Document, error) {
 		if rule := trimLine(line); len(rule) >= 3 && len(bytes.Trim(rule, "-")) == 0 {
 			d := &Document{Body: data[end+len(line):], start: start, end: end}
 			block := strings.ToValidUTF8(strings.ReplaceAll(string(data[start:end]), "\r\n", "\n"), "\uFFFD")
-			d.written, d.parsed = splitFields(block), parseMapping(block)
+			plain := plainSeparators(block)
+			if d.written = splitFields(plain); plain == block {
+				d.parsed = parseMapping(block)
+			}
 			d.Recovered = d.parsed == nil
 			return d, nil
 		}
