@@ -71,6 +71,7 @@ func (b *body) checkEnd(file *text, found *fixes) error {
 		return nil
 	}
 
+	found.addIf(b.final, fixShort)
 	atEOF := end+blanks == file.len()
 	switch prose := b.rest < len(b.lines) && b.rest != b.closer; {
 	case prose && (onChange || atEOF && blanks > 0 && seen.old == b.counts.old):

@@ -68,6 +68,11 @@ func (h *hunk) meets(s span) bool { return h.numbered && s == h.counts }
 // exceeds reports whether the @@ line announces more lines than this.
 func (h *hunk) exceeds(s span) bool { return s.old < h.counts.old || s.new < h.counts.new }
 
+// endsEnvelope reports whether the hunk is closed by a marker, which unlike a fence is never a line of the file.
+func (h *hunk) endsEnvelope() bool {
+	return h.closer >= 0 && envelopeEnd.MatchString(h.lines[h.closer])
+}
+
 // patchLine returns the number in the patch of h.lines[i].
 func (h *hunk) patchLine(i int) int { return h.line + 1 + i }
 

@@ -8,8 +8,11 @@ import (
 )
 
 var (
-	otherDialect = regexp.MustCompile(`^(\*\*\* (Begin Patch|End Patch|(Add|Update|Delete) File:|\d+(,\d+)? \*\*\*\*)|(<{5,}|>{5,}) ?(SEARCH|REPLACE)|diff --(cc|combined) |@@@ )`)
-	binaryMarker = regexp.MustCompile(`^(GIT binary patch|Binary files? .* differs?)\s*$`)
+	otherDialect = regexp.MustCompile(`^(\*\*\* \d+(,\d+)? \*\*\*\*|(<{5,}|>{5,}) ?(SEARCH|REPLACE)|diff --(cc|combined) |@@@ )`)
+	// Some models wrap a unified diff in the markers of another format. With no envelopeHeader, these are only a fence.
+	envelopeHeader = regexp.MustCompile(`^\*\*\* ((Add|Update|Delete) File|Move to):`)
+	envelopeEnd    = regexp.MustCompile(`^\*\*\* ?(?i:end (of )?(patch|file))[ *\r]*$`)
+	binaryMarker   = regexp.MustCompile(`^(GIT binary patch|Binary files? .* differs?)\s*$`)
 )
 
 // atHeader reports whether the next line can only be part of a header.
@@ -40,6 +43,8 @@ func (s *splitter) atNextFile() bool {
 // unified diff of text.
 func (s *splitter) checkDialect() error {
 	switch line := s.lines[s.next]; {
+	case envelopeHeader.MatchString(line): // not quoted: a model that reads the marker writes it again
+		return badPatch("Patch line %d names a file in a format that is not accepted.\n%s", s.next+1, format)
 	case otherDialect.MatchString(line):
 		return badPatch("Patch line %d is in a format that is not accepted:\n%s\n%s", s.next+1, clip(line), format)
 	case strings.HasPrefix(line, "\x1b["):
@@ -50,8 +55,11 @@ func (s *splitter) checkDialect() error {
 	return nil
 }
 
-// trackFence follows Markdown's code fences, and reports whether line closes one.
+// trackFence follows Markdown's code fences, and reports whether line closes one, or an envelope.
 func (s *splitter) trackFence(line string) bool {
+	if envelopeEnd.MatchString(line) {
+		return true
+	}
 	if !strings.HasPrefix(line, "```") && !strings.HasPrefix(line, "~~~") {
 		return false
 	}

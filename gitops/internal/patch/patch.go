@@ -73,6 +73,9 @@ func Parse(text string) (*Patch, error) {
 	if strings.TrimSpace(text) == "" {
 		return &Patch{}, nil
 	}
+	if line := strings.TrimSpace(text); !strings.Contains(line, "\n") && strings.Contains(line, "\r") {
+		return nil, badPatch("The patch's lines end in CR alone. Save it with LF or CRLF line ends.")
+	}
 	parts, err := split(text)
 	if err != nil {
 		return nil, err

@@ -134,3 +134,27 @@ func FuzzApply(f *testing.F) {
 		}
 	})
 }
+
+// Wherever a patch is cut inside its last hunk, it is refused, or the owner is told.
+func TestACutNeverPassesForAMiscount(t *testing.T) {
+	const whole = head + "@@ -4,4 +4,6 @@\n thu\n-fri\n+FRI\n sat\n sun\n+eve\n+night\n"
+	warned := 0
+	for cut := strings.Index(whole, " thu"); cut < strings.Index(whole, "+night"); cut++ {
+		_, result, err := one(week).apply(whole[:cut])
+		if err != nil {
+			continue
+		}
+		if warned++; !slices.ContainsFunc(result.Repairs, func(r Repair) bool { return strings.Contains(r.Message, "may have been cut") }) {
+			t.Errorf("%q is applied with %v", whole[:cut], result.Repairs)
+		}
+	}
+	if warned == 0 {
+		t.Error("no cut was applied, so the warning went untested")
+	}
+}
+
+func TestARefusalDoesNotRepeatAnEnvelope(t *testing.T) {
+	if _, err := Parse("*** Begin Patch\n*** Update File: s/f\n@@\n" + tuesday + "*** End Patch\n"); err == nil || strings.Contains(err.Error(), "***") {
+		t.Error(err)
+	}
+}

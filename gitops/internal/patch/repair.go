@@ -14,6 +14,7 @@ type fix string
 
 const (
 	fixCounts        fix = "a hunk's line counts were wrong, so its lines were counted"
+	fixShort         fix = "the last hunk has fewer lines than it announces, so the patch may have been cut off; check that nothing is missing at its end"
 	fixPlace         fix = "a hunk's line number was wrong or missing, so it went to the one place where it matches"
 	fixInsertion     fix = "a hunk had no context, so it was placed by its line number alone"
 	fixOrder         fix = "the hunks were out of order"

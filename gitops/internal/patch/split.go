@@ -73,7 +73,7 @@ func (s *splitter) part() error {
 		return tooLarge("names more than %d files", maxFiles)
 	}
 	previous := s.lastHunk()
-	if previous != nil && s.fence == "" {
+	if previous != nil && s.fence == "" && !previous.endsEnvelope() {
 		previous.closer = -1 // the patch goes on, so that fence did not close it
 	}
 	mayBeContent := previous != nil && s.atNames(s.next) && previous.closer < 0
@@ -151,7 +151,7 @@ func (s *splitter) hunk(p *part, fromGit bool) error {
 		if err := s.checkDialect(); err != nil {
 			return err
 		}
-		if s.trackFence(line) && h.closer < 0 && s.line(s.next+1) != line {
+		if s.trackFence(line) && h.closer < 0 && (s.line(s.next+1) != line || envelopeEnd.MatchString(line)) {
 			h.closer = s.next - first
 		}
 	}
