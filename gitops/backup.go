@@ -40,7 +40,7 @@ func (l *Library) Backup(ctx context.Context, file string, attach func(dir strin
 			} else if head == (git.ID{}) {
 				return l.Valid(ctx)
 			}
-			if _, err := l.local.git.Run(ctx, nil, "bundle", "create", "-q", filepath.Join(dir, bundleName), "--branches", "--tags"); err != nil {
+			if _, err := l.local.git.Run(ctx, nil, "bundle", "create", "-q", filepath.Join(dir, bundleName), "--branches", "--tags", "--glob="+pullRefs); err != nil {
 				return err
 			}
 			return attach(dir)

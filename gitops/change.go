@@ -21,6 +21,8 @@ type Change struct {
 	// Put replaces each of its Units whole.
 	Put   skills.Files
 	Patch string
+	// Merge, if set, is the whole change. It must have been made against Base.
+	Merge *Merge
 	// Visit, if set, is called for each Unit that Patch names, before the Unit is read. An error
 	// refuses the Change.
 	Visit func(skills.Unit) error
@@ -41,11 +43,19 @@ type outcome struct {
 	// units are the Units that Put or Patch names. deltas are the paths that differ in the result.
 	units  []skills.Unit
 	deltas []git.Delta
+	// merge is set if this is git's own result of a Merge. Then start, put and units are not.
+	merge *Merge
 }
 
 func (o *outcome) files(root git.ID) git.FS { return git.FS{Store: o.objects, Root: root} }
 
 func (c Change) outcome(base *View) (*outcome, error) {
+	if c.Merge != nil {
+		if c.Merge.base != base.Revision {
+			return nil, Conflict(base.Revision, c.Merge.base)
+		}
+		return c.Merge.outcome, nil
+	}
 	parsed, err := patch.Parse(c.Patch)
 	if err != nil {
 		return nil, err

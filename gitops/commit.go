@@ -19,6 +19,7 @@ type commit struct {
 	parent  Revision
 	after   *View
 	objects []git.ID // those in the scratchRepo that the library's repository may lack
+	merge   *Merge   // if set, it brings the objects and decides the parents
 	message string
 	guard   func() error
 }
@@ -26,19 +27,11 @@ type commit struct {
 // commit is the only function that moves the local Pack's main. It returns a Revision if and
 // only if main moved. Everything that needs disk space is done first, in the scratchRepo.
 func (l *Library) commit(ctx context.Context, repo *scratchRepo, c commit) (Revision, error) {
-	line, err := repo.Line(ctx, strings.NewReader(c.message), "commit-tree", "-p", string(c.parent), string(c.after.Tree))
+	p, err := repo.prepare(ctx, c)
 	if err != nil {
 		return "", err
 	}
-	revision, err := ParseRevision(line)
-	if err != nil {
-		return "", err
-	}
-	pack, err := repo.pack(ctx, append(c.objects, revision.id()))
-	if err != nil {
-		return "", err
-	}
-	r := l.local
+	r, revision := l.local, p.revision
 	err = l.locked(ctx, func(lock *os.File) error {
 		if err := cmp.Or(r.expect(c.from, c.parent), removeStale(r.dir, refLocks...)); err != nil {
 			return err
@@ -46,7 +39,10 @@ func (l *Library) commit(ctx context.Context, repo *scratchRepo, c commit) (Revi
 		if err := cmp.Or(c.guard(), context.Cause(ctx)); err != nil {
 			return err
 		}
-		if err := r.receive(pack); err != nil {
+		if err := r.receive(p.pack); err != nil {
+			return err
+		}
+		if err := r.recordPull(ctx, lock, p); err != nil {
 			return err
 		}
 		if err := r.advance(context.WithoutCancel(ctx), lock, c, revision); err != nil {
@@ -61,7 +57,39 @@ func (l *Library) commit(ctx context.Context, repo *scratchRepo, c commit) (Revi
 	if err != nil {
 		return "", err
 	}
+	select {
+	case l.published <- struct{}{}:
+	default:
+	}
 	return revision, nil
+}
+
+// prepare writes the commit, and packs it with its new objects.
+func (repo *scratchRepo) prepare(ctx context.Context, c commit) (p prepared, err error) {
+	if c.merge != nil {
+		return repo.prepareMerge(ctx, c)
+	}
+	if p.revision, err = repo.commitTree(ctx, c, c.parent); err != nil {
+		return prepared{}, err
+	}
+	names := []string{string(p.revision)}
+	for _, id := range c.objects {
+		names = append(names, id.String())
+	}
+	p.pack, err = repo.packObjects(ctx, names)
+	return p, err
+}
+
+func (repo *scratchRepo) commitTree(ctx context.Context, c commit, parents ...Revision) (Revision, error) {
+	args := []string{"commit-tree", string(c.after.Tree)}
+	for _, parent := range parents {
+		args = append(args, "-p", string(parent))
+	}
+	line, err := repo.Line(ctx, strings.NewReader(c.message), args...)
+	if err != nil {
+		return "", err
+	}
+	return ParseRevision(line)
 }
 
 // expect returns a conflict with base unless main is at want.
@@ -73,13 +101,10 @@ func (r *registry) expect(want git.ID, base Revision) error {
 	return err
 }
 
-// pack writes objects into one durable pack, and returns its path without a suffix.
-func (repo *scratchRepo) pack(ctx context.Context, objects []git.ID) (string, error) {
-	var list strings.Builder
-	for _, id := range objects {
-		list.WriteString(id.String() + "\n")
-	}
-	name, err := repo.Line(ctx, strings.NewReader(list.String()), "pack-objects", "-q", "--window=0", repo.path("pack"))
+// packObjects writes the named objects into one durable pack, and returns its path without a suffix.
+func (repo *scratchRepo) packObjects(ctx context.Context, names []string, options ...string) (string, error) {
+	args := append([]string{"pack-objects", "-q", "--window=0"}, options...)
+	name, err := repo.Line(ctx, strings.NewReader(strings.Join(names, "\n")+"\n"), append(args, repo.path("pack"))...)
 	if err != nil {
 		return "", err
 	}

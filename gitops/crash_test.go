@@ -26,6 +26,7 @@ type request struct {
 	Base     Revision
 	Tree     TreeID // previewed first if it is empty
 	From, To string
+	Server   string // if set, the request is to pull and push instead
 }
 
 type answer struct {
@@ -65,6 +66,9 @@ func runPublisher(home string) int {
 }
 
 func (r request) do(ctx context.Context, l *Library) (a answer, err error) {
+	if r.Server != "" {
+		return r.exchange(ctx, l)
+	}
 	if r.To == "" {
 		view, err := l.Current(ctx, skills.Local)
 		if err != nil {
@@ -95,7 +99,7 @@ func TestPublishSurvivesAFaultAtEveryStep(t *testing.T) {
 		template.git(blob+"\n", "pack-objects", "-q", "objects/pack/pack")
 	}
 	succeed(t, l.Close())
-	line, err := json.Marshal(request{p.Base, p.Tree, "first", "second"})
+	line, err := json.Marshal(request{Base: p.Base, Tree: p.Tree, From: "first", To: "second"})
 	succeed(t, err)
 
 	// Until the commit is built, the last two faults come to the same as the first two.

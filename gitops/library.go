@@ -23,6 +23,7 @@ type Library struct {
 	git            git.Git
 	log            zerolog.Logger
 	local, builtin *registry
+	published      chan struct{}
 }
 
 // Open opens the library in home, and creates what is missing of it. The caller must Close it.
@@ -53,7 +54,7 @@ func newLibrary(ctx context.Context, home string, log zerolog.Logger) (*Library,
 	if home, err = filepath.Abs(home); err != nil {
 		return nil, err
 	}
-	l := &Library{home: home, git: program, log: log}
+	l := &Library{home: home, git: program, log: log, published: make(chan struct{}, 1)}
 	return l, l.sweepScratch()
 }
 

@@ -14,8 +14,12 @@ import (
 	"amux/skills"
 )
 
-// OperationTrailer says what a commit did.
-const OperationTrailer = "Amux-Operation"
+const (
+	// OperationTrailer says what a commit did.
+	OperationTrailer = "Amux-Operation"
+	// ApproverTrailer says who confirmed it.
+	ApproverTrailer = "Amux-Approved-By"
+)
 
 // A Trailer is one "Key: Value" line at the end of a commit's message.
 type Trailer struct{ Key, Value string }
@@ -48,7 +52,8 @@ type Query struct {
 	Limit   int
 }
 
-// Log returns commits of the local Pack, newest first.
+// Log returns commits of the local Pack, newest first. A pull is one commit, and no trailer
+// comes from a commit that was pulled.
 func (l *Library) Log(ctx context.Context, q Query) ([]Commit, error) {
 	for _, revision := range []Revision{q.From, q.Since} {
 		if tree, err := l.local.objects.TreeOf(revision.id()); err != nil {
@@ -57,32 +62,41 @@ func (l *Library) Log(ctx context.Context, q Query) ([]Commit, error) {
 			return nil, noRevision(revision)
 		}
 	}
-	out, err := l.local.git.Run(ctx, nil, q.arguments()...)
+	out, err := l.local.history().Run(ctx, nil, q.arguments()...)
 	if err != nil {
 		return nil, err
 	}
-	var commits []Commit
-	for fields := range slices.Chunk(strings.Split(string(out), "\x00"), 4) {
-		if len(fields) < 4 {
-			break
-		}
-		seconds, _ := strconv.ParseInt(fields[1], 10, 64) // a commit made by hand may have no date
-		commit := Commit{Revision: Revision(fields[0]), Time: time.Unix(seconds, 0), Subject: fields[2]}
-		for line := range strings.Lines(fields[3]) {
-			key, value, _ := strings.Cut(line, ":")
-			commit.Trailers = append(commit.Trailers, Trailer{key, strings.TrimSpace(value)})
-		}
-		if q.Trailer == nil || slices.Contains(commit.Trailers, *q.Trailer) {
-			commits = append(commits, commit)
-		}
+	commits := parseCommits(strings.Split(string(out), "\x00"))
+	if err := l.local.disown(ctx, commits); err != nil {
+		return nil, err
 	}
-	return commits, nil
+	return slices.DeleteFunc(commits, func(c Commit) bool { return q.Trailer != nil && !slices.Contains(c.Trailers, *q.Trailer) }), nil
+}
+
+// commitFormat has git log print a Commit, as commitFields fields.
+const commitFormat, commitFields = "%H%x00%ct%x00%s%x00%(trailers:only,unfold)", 4
+
+func parseCommits(fields []string) (commits []Commit) {
+	for ; len(fields) >= commitFields; fields = fields[commitFields:] {
+		commits = append(commits, parseCommit(fields))
+	}
+	return commits
+}
+
+func parseCommit(fields []string) Commit {
+	seconds, _ := strconv.ParseInt(fields[1], 10, 64) // a commit made by hand may have no date
+	commit := Commit{Revision: Revision(fields[0]), Time: time.Unix(seconds, 0), Subject: fields[2]}
+	for line := range strings.Lines(fields[3]) {
+		key, value, _ := strings.Cut(line, ":")
+		commit.Trailers = append(commit.Trailers, Trailer{key, strings.TrimSpace(value)})
+	}
+	return commit
 }
 
 var patternQuoter = strings.NewReplacer(`\`, `\\`, `.`, `\.`, `*`, `\*`, `[`, `\[`, `^`, `\^`, `$`, `\$`)
 
 func (q Query) arguments() []string {
-	args := []string{"log", "-z", "--first-parent", "--format=%H%x00%ct%x00%s%x00%(trailers:only,unfold)", cmp.Or(string(q.From), mainRef)}
+	args := []string{"log", "-z", "--first-parent", "--format=" + commitFormat, cmp.Or(string(q.From), mainRef)}
 	if q.Since != "" {
 		args = append(args, "^"+string(q.Since))
 	}

@@ -80,8 +80,10 @@ func (l *Library) check(ctx context.Context, change Change) (*Preview, *outcome,
 
 	preview := &Preview{Before: before, After: newView("", o.files(o.end), pack), Warnings: report.Warnings}
 	for _, delta := range o.fileDeltas() {
-		unit, _ := skills.UnitOf(delta.Path)
-		preview.Paths, preview.Units = append(preview.Paths, delta.Path), append(preview.Units, unit)
+		preview.Paths = append(preview.Paths, delta.Path)
+		if unit, ok := skills.UnitOf(delta.Path); ok { // a Merge may also change other files, such as a README
+			preview.Units = append(preview.Units, unit)
+		}
 	}
 	preview.Units, preview.Stat.Files = slices.Compact(preview.Units), len(preview.Paths)
 	return preview, o, nil

@@ -56,11 +56,14 @@ func (l *Library) Publish(ctx context.Context, p Publication) (revision Revision
 			return err
 		}
 		revision, err = l.commit(ctx, repo, commit{
-			from: p.Base.id(), parent: p.Base, after: preview.After, objects: o.newObjects(),
+			from: p.Base.id(), parent: p.Base, after: preview.After, objects: o.newObjects(), merge: p.Merge,
 			message: message(p.Subject, p.Trailers), guard: func() error { return p.Guard(preview) },
 		})
 		return err
 	})
+	if err == nil && p.Merge != nil {
+		l.notePulled(p.Merge)
+	}
 	return revision, err
 }
 

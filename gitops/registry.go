@@ -112,7 +112,7 @@ func (r *registry) lastKnownGood(ctx context.Context, head git.ID) (*View, error
 	candidates := []Revision{r.readHint(goodFile).Revision}
 	if head != (git.ID{}) {
 		// A history that cannot be walked offers no candidates.
-		listed, _ := r.git.Run(ctx, nil, "rev-list", "--first-parent", "--skip=1", "-n", searchDepth, head.String())
+		listed, _ := r.history().Run(ctx, nil, "rev-list", "--first-parent", "--skip=1", "-n", searchDepth, head.String())
 		for id := range strings.FieldsSeq(string(listed)) {
 			candidates = append(candidates, Revision(id))
 		}

@@ -12,6 +12,10 @@ import (
 // replay applies the change with git, and checks that the result equals the outcome. Git sees
 // only the Units that the change names, so the cost does not grow with the library.
 func (repo *scratchRepo) replay(ctx context.Context, base Revision, o *outcome) error {
+	if o.merge != nil {
+		repo.written[o.end] = true
+		return repo.restoreObjects(o.merge.objects)
+	}
 	if len(o.put) > 0 {
 		if err := repo.Import(ctx, mainRef, git.ID{}, "", o.put); err != nil {
 			return err
@@ -113,6 +117,9 @@ func (repo *scratchRepo) diff(ctx context.Context, o *outcome) (git.Diff, error)
 	}
 	if err := repo.markBinary(binary); err != nil {
 		return git.Diff{}, err
+	}
+	if o.merge != nil {
+		return repo.DiffTree(ctx, o.base, o.end)
 	}
 	from, err := repo.writePartialTree(o, o.base)
 	if err != nil {

@@ -19,6 +19,8 @@ const scratchRepoConfig = `[core]
 	looseCompression = 1
 	fsync = none
 	createObject = rename
+[fetch]
+	fsckObjects = true
 [fastimport]
 	unpackLimit = 0
 `

@@ -55,6 +55,16 @@ const (
 	ConfirmationRequired Code = "confirmation_required"
 )
 
+// Refusals to pull or push.
+const (
+	MergeConflict      Code = "merge_conflict"
+	UnrelatedHistories Code = "unrelated_histories"
+	// RemoteRewritten says that the remote's branch has lost commits that it had.
+	RemoteRewritten Code = "remote_rewritten"
+	// PushRefused says that the remote has commits to pull first, or may not hold a labelled expert.
+	PushRefused Code = "push_refused"
+)
+
 // Failures of an agent.
 const (
 	NoAgent     Code = "no_agent"

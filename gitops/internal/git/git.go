@@ -104,6 +104,12 @@ func (g Git) In(dir string) Git {
 	return g
 }
 
+// Replacing returns g reading objects as the refs under base replace them, in the way of git replace.
+func (g Git) Replacing(base string) Git {
+	g.env = slices.DeleteFunc(slices.Clone(g.env), func(variable string) bool { return variable == "GIT_NO_REPLACE_OBJECTS=1" })
+	return g.With("GIT_REPLACE_REF_BASE", base)
+}
+
 // Holding returns g with an open file that git inherits, so that a flock on it
 // lasts as long as git does, even if this process dies first.
 func (g Git) Holding(lock *os.File) Git {

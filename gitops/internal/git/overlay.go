@@ -68,6 +68,16 @@ func (o *Overlay) Add(file skills.File) Node {
 	return node
 }
 
+// Copy keeps one tree or blob of another Store, but nothing that a tree lists.
+func (o *Overlay) Copy(from Store, node Node) (err error) {
+	if node.Mode == Folder {
+		o.trees[node.ID], err = from.Tree(node.ID)
+	} else {
+		o.blobs[node.ID], err = from.Blob(node.ID)
+	}
+	return err
+}
+
 // A ClashError is a path that would be both a file and a folder.
 type ClashError struct{ Path string }
 

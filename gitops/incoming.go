@@ -1,0 +1,65 @@
+package gitops
+
+import (
+	"context"
+	"io/fs"
+	"os"
+	"path"
+
+	"amux/gitops/refusal"
+	"amux/skills"
+)
+
+// maxIncoming bounds the memory of one pull: both its objects, and the files that it changes.
+const maxIncoming = 1 << 30
+
+var errPullTooLarge = refusal.New(refusal.TooLarge, "That would pull over %d GiB, so nothing was changed. Check that remote.url names the team's experts.", maxIncoming>>30)
+
+// Incoming is a branch of a Remote as it was fetched. Like a patch, it is only in memory.
+type Incoming struct {
+	remote  Remote
+	branch  Branch
+	tip     Revision
+	objects skills.Files // git's own files, for the objects that the library lacked
+	// last is from before the fetch, and empty for any branch but the Remote's own.
+	last comparison
+}
+
+// FetchBranch reads a branch of a Remote's repository. It changes nothing.
+func (l *Library) FetchBranch(ctx context.Context, r Remote, branch Branch) (*Incoming, error) {
+	in := &Incoming{remote: r, branch: branch}
+	if branch == r.Branch {
+		in.last = l.lastComparison(r)
+	}
+	err := l.withScratchRepo(ctx, func(repo *scratchRepo) (err error) {
+		if in.tip, err = repo.fetch(ctx, r, branch); err == nil {
+			in.objects, err = repo.saveObjects()
+		}
+		return err
+	})
+	return in, err
+}
+
+// saveObjects returns the files of repo's own objects, which restoreObjects gives to another.
+func (repo *scratchRepo) saveObjects() (skills.Files, error) {
+	saved, folder, size := skills.Files{}, os.DirFS(repo.path("git", "objects")), int64(0)
+	err := fs.WalkDir(folder, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() || path.Dir(name) == "info" {
+			return err
+		}
+		info, err := entry.Info()
+		if err != nil {
+			return err
+		} else if size += info.Size(); size > maxIncoming {
+			return errPullTooLarge
+		}
+		data, err := fs.ReadFile(folder, name)
+		saved[name] = skills.File{Data: data}
+		return err
+	})
+	return saved, err
+}
+
+func (repo *scratchRepo) restoreObjects(saved skills.Files) error {
+	return saved.Write(repo.path("git", "objects"))
+}
