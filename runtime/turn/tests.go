@@ -1,0 +1,155 @@
+package turn
+
+import (
+	"encoding/json"
+	"slices"
+
+	"amux/gitops"
+	"amux/skills"
+)
+
+// A RunPlan asks the owner to allow the runs of a host command, which may have effects.
+type RunPlan struct {
+	ID      PreviewID
+	Command string // such as /test
+	Target  skills.Ref
+	// Unpublished says that a version which is not published would run.
+	Unpublished bool
+	Cases       []string // their ids
+	Message     string   // what is asked, if it is no saved case
+	Runs        int      // the most that it may take
+
+	Agent, Model string
+	Worker       string // empty: this machine
+	Permission   skills.Permission
+}
+
+// TestProgress says how many of a test's cases have ended.
+type TestProgress struct{ Done, Cases int }
+
+// A CaseStatus says what became of a saved case.
+type CaseStatus string
+
+// The statuses of a case.
+const (
+	CaseReady   CaseStatus = "ready" // it was only listed
+	CaseSkipped CaseStatus = "skipped"
+	CaseError   CaseStatus = "error" // a run or its grader did not finish, which is neither a pass nor a failure
+
+	// Of one version.
+	CasePassed CaseStatus = "passed"
+	CaseFailed CaseStatus = "failed"
+	CaseFlaky  CaseStatus = "flaky"
+
+	// Of a race between two.
+	CaseRegressed CaseStatus = "regressed"
+	CaseFixed     CaseStatus = "fixed"
+	CaseUnchanged CaseStatus = "unchanged"
+	CaseUnclear   CaseStatus = "unclear"
+)
+
+// CaseStatuses lists every status in the order of a report, the worst first.
+func CaseStatuses() []CaseStatus {
+	return []CaseStatus{CaseRegressed, CaseFailed, CaseError, CaseUnclear, CaseFlaky, CaseFixed, CaseSkipped, CaseUnchanged, CasePassed, CaseReady}
+}
+
+// A TestReport is the result of running an expert's saved tests.
+type TestReport struct {
+	Target skills.Ref `json:"ref"`
+	// Revision is the one that was tested, or the baseline of a race.
+	Revision gitops.Revision `json:"revision"`
+	Raced    bool            `json:"raced"`
+	Runs     int             `json:"runs"` // Tasks of the expert, of every version
+	// CutShort says that it was stopped, or reached its limit of runs, before every case was decided.
+	CutShort bool             `json:"cut_short"`
+	Usage    Tokens           `json:"usage"` // of the graders too
+	Cases    []CaseResult     `json:"cases"` // the worst first
+	Warnings []skills.Warning `json:"warnings"`
+}
+
+// Count returns how many cases have a status.
+func (r TestReport) Count(status CaseStatus) (n int) {
+	for _, c := range r.Cases {
+		if c.Status == status {
+			n++
+		}
+	}
+	return n
+}
+
+// OK reports whether the test ran to its end, and no case failed, regressed or ended in an error.
+func (r TestReport) OK() bool {
+	return !r.CutShort && r.Count(CaseFailed)+r.Count(CaseRegressed)+r.Count(CaseError) == 0
+}
+
+// Tokens are what some runs took. The counts are nil if no agent reported any.
+type Tokens struct {
+	Input  *int `json:"input_tokens"`
+	Output *int `json:"output_tokens"`
+	// Partial says that some calls were not reported, so the counts are a lower bound.
+	Partial bool `json:"partial,omitempty"`
+}
+
+// A CaseResult is one saved case, and its runs.
+type CaseResult struct {
+	ID, Source string
+	Prompt     string
+	Status     CaseStatus
+	Reason     string // why it was skipped, failed, ended in an error or was left undecided
+	// Runs are those of the version under test. If it ran in pairs, Baseline[i] is the partner of Runs[i].
+	Runs, Baseline CaseRuns
+}
+
+// MarshalJSON gives counts in place of the runs. Those of a race are null outside one.
+func (c CaseResult) MarshalJSON() ([]byte, error) {
+	var baseline, candidate *int
+	if len(c.Baseline) > 0 {
+		baseline, candidate = new(c.Baseline.Passed()), new(c.Runs.Passed())
+	}
+	return json.Marshal(struct {
+		ID        string     `json:"id"`
+		Source    string     `json:"source"`
+		Status    CaseStatus `json:"status"`
+		Reason    string     `json:"reason"`
+		Runs      int        `json:"runs"`
+		Passed    int        `json:"passed"`
+		Baseline  *int       `json:"baseline_passed"`
+		Candidate *int       `json:"candidate_passed"`
+	}{c.ID, c.Source, c.Status, c.Reason, len(c.Runs), c.Runs.Passed(), baseline, candidate})
+}
+
+// A CaseRun is one answer to a case, and how it was graded.
+type CaseRun struct {
+	Status CaseStatus // CasePassed, CaseFailed or CaseError
+	Reason string     // why it did not pass
+	Answer string
+	Tools  []string // that the expert called
+	Checks []Check
+	// Evidence is the grader's whole answer. It is empty if the exact checks decided.
+	Evidence string
+}
+
+// CaseRuns are one version's runs of one case.
+type CaseRuns []CaseRun
+
+// Passed returns how many passed.
+func (runs CaseRuns) Passed() (n int) {
+	for _, r := range runs {
+		if r.Status == CasePassed {
+			n++
+		}
+	}
+	return n
+}
+
+// First returns the first run that has a status, or nil.
+func (runs CaseRuns) First(status CaseStatus) *CaseRun {
+	if at := slices.IndexFunc(runs, func(r CaseRun) bool { return r.Status == status }); at >= 0 {
+		return &runs[at]
+	}
+	return nil
+}
+
+func (RunPlan) post()      {}
+func (TestProgress) post() {}
+func (TestReport) post()   {}

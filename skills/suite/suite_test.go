@@ -1,0 +1,243 @@
+package suite
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"amux/skills"
+	"amux/skills/bom"
+)
+
+const (
+	unit   skills.Unit = "skills/locks"
+	source             = "skills/locks/evals/evals.json"
+)
+
+func pack(text string) skills.Files {
+	return skills.Files{
+		source:                               {Data: []byte(text)},
+		"skills/locks/evals/a.go":            {Data: []byte("a")},
+		"skills/locks/evals/repo/cmd/b.go":   {Data: []byte("b")},
+		"skills/locks/references/mutexes.md": {Data: []byte("m")},
+		"pack.yaml":                          {},
+	}
+}
+
+func read(text string) Suite { return Read(pack(text).FS(), unit) }
+
+// describe gives each case a line: its id, and either why it is skipped or all that it holds.
+func describe(cases []Case) string {
+	var lines []string
+	for _, c := range cases {
+		parts := []string{c.ID, "skipped: " + c.Skipped}
+		if c.Skipped == "" {
+			parts = append([]string{c.ID, c.Prompt}, c.Sentences()...)
+			for _, check := range c.Checks {
+				parts = append(parts, check.Name)
+			}
+			parts = append(parts, slices.Sorted(maps.Keys(c.Files()))...)
+		}
+		lines = append(lines, strings.Join(parts, " | "))
+	}
+	return strings.Join(lines, "\n")
+}
+
+func TestDialects(t *testing.T) {
+	for text, want := range map[string]string{
+		`{"skill_name": "x", "evals": [{"id": 1.0, "prompt": "P", "expected_output": "E", "unknown": {}}]}`:      "1.0 | P | E",
+		`[{"id": 0, "question": "P", "ground_truth": null, "expected_behavior": "B"}]`:                           "0 | P | B",
+		`{"Cases": [{"name": "n", "Query": "P", "expectedOutput": "E", "expectations": ["A", "", null]}]}`:       "n | P | A",
+		`{"prompt": "P", "expected_output": "E", "must_contain": "x"}`:                                           `#1 | P | must_contain "x"`,
+		`{"evals": [{"prompt": "P", "json": true}], "negative": [{"query": "Q", "rubric": "R"}], "tags": ["t"]}`: "#1 | P | json\n#2 | Q | R",
+		`{"evals": [{"name": "group", "cases": [{"prompt": "P", "must_not": ["N"]}]}]}`:                          "#1 | P | The expert avoids this: N",
+		`[{"messages": [{"role": "User", "content": "P"}], "assertions": ["A"]}]`:                                "#1 | P | A",
+
+		`[{"prompt": "P", "assertions": [{"text": "slug", "description": "D", "type": "boolean"}]}]`:       "#1 | P | slug: D",
+		`[{"prompt": "P", "assertions": [{"type": "file_exists", "path": "x"}]}]`:                          `#1 | P | {"path":"x","type":"file_exists"}`,
+		`[{"prompt": "P", "assertions": [{"type": "contains_pattern", "pattern": "a+", "text": "T"}]}]`:    `#1 | P | contains_pattern "a+"`,
+		`[{"prompt": "P", "assertions": [{"text": "T", "check": {"contains_any": ["a", "b"]}}]}]`:          `#1 | P | contains_any ["a","b"]`,
+		`[{"prompt": "P", "assertions": [{"text": "T", "check": {"files_exist": ["x"]}}]}]`:                `#1 | P | {"check":{"files_exist":["x"]},"text":"T"}`,
+		`[{"prompt": "P", "json": true, "files": ["evals\\a.go", "a.go", "./evals/repo/"]}]`:               "#1 | P | json | a.go | evals/a.go | evals/repo/cmd/b.go",
+		`[{"prompt": "P", "json": true, "files": ["x/locks/evals/a.go", "../references/mutexes.md"]}]`:     "#1 | P | json | references/mutexes.md | x/locks/evals/a.go",
+		`[{"prompt": "P", "json": true, "files": [{"path": "c.go", "content": ""}, {"d.go": "package"}]}]`: "#1 | P | json | c.go | d.go",
+		`[{"prompt": "P", "json": true, "files": "evals"}]`:                                                "#1 | P | json | evals/a.go | evals/repo/cmd/b.go",
+		`{"evals": []}`: "",
+	} {
+		if s := read(text); describe(s.Cases) != want || len(s.Warnings) > 0 {
+			t.Errorf("%s\ngot  %s %v\nwant %s", text, describe(s.Cases), s.Warnings, want)
+		}
+	}
+}
+
+func TestAFaultCostsOnlyItsCase(t *testing.T) {
+	for entry, cause := range map[string]string{
+		`7`:                     "not an object",
+		`{"assertions": ["A"]}`: "asks nothing",
+		`{"prompt": "P"}`:       "nothing to check",
+		`{"prompt": "P", "must_contain": [""], "should_trigger": true}`:                    "nothing to check",
+		`{"prompt": "P", "pattern": "(?=a)"}`:                                              "pattern is not valid",
+		`{"prompt": "P", "must_contain": [{"a": 1}]}`:                                      "must_contain holds",
+		`{"prompt": "P", "json": {}}`:                                                      "neither true nor false",
+		`{"prompt": "P", "json": true, "history": [3]}`:                                    "history",
+		`{"prompt": "P", "json": true, "files": ["evals/c.go"]}`:                           `"evals/c.go" is missing`,
+		`{"prompt": "P", "json": true, "files": ["../../pack.yaml"]}`:                      "not a path inside skills/locks",
+		`{"prompt": "P", "json": true, "files": ["/etc/hosts"]}`:                           "not a path inside",
+		`{"prompt": "P", "json": true, "files": ["C:\\a.go"]}`:                             "not a path inside",
+		`{"prompt": "P", "json": true, "files": [{"path": "../x", "content": ""}]}`:        "not a path inside",
+		`{"prompt": "P", "json": true, "files": [{"path": ".", "content": ""}]}`:           "not a path inside",
+		`{"prompt": "P", "json": true, "files": [{"path": ".git/config", "content": ""}]}`: "not a path inside",
+		`{"prompt": "P", "json": true, "files": ["evals.json"]}`:                           "no run may read",
+	} {
+		cases := read(`[` + entry + `, {"prompt": "P", "json": true}]`).Cases
+		if len(cases) != 2 || !strings.Contains(cases[0].Skipped, cause) || cases[1].Skipped != "" {
+			t.Errorf("%s: want %q, got\n%s", entry, cause, describe(cases))
+		}
+	}
+}
+
+func TestAFileThatCannotBeReadIsAWarning(t *testing.T) {
+	for text, cause := range map[string]string{
+		"":                                       "not JSON",
+		"{\n\"evals\": [\n1,]}":                  "line 3",
+		"[] []":                                  "not JSON",
+		`{"name": "x"}`:                          "no list of cases",
+		"[\"caf\xe9\"]":                          "not UTF-8",
+		"[" + strings.Repeat(" ", maxSize) + "]": "1 MiB",
+	} {
+		s := read(text)
+		if len(s.Cases) > 0 || len(s.Warnings) != 1 || s.Warnings[0].Path != source || !strings.Contains(s.Warnings[0].Message, cause) {
+			t.Errorf("%.20q: want %q, got %v", text, cause, s.Warnings)
+		}
+	}
+}
+
+func TestAWindowsFileReadsTheSame(t *testing.T) {
+	clean := "{\"evals\": [\n{\"id\": \"锁\", \"prompt\": \"P\", \"assertions\": [\"A\"], \"files\": [\"a.go\"]}\n]}\n"
+	crlf := strings.ReplaceAll(clean, "\n", "\r\n")
+	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := read(clean).Cases
+	for _, text := range []string{crlf, bom.Mark + crlf, wide} {
+		if got := read(text).Cases; len(got) != 1 || !reflect.DeepEqual(got, want) {
+			t.Errorf("%q: got %s", text, describe(got))
+		}
+	}
+	const capitals = "skills/locks/Evals/Evals.JSON"
+	got := Read(skills.Files{capitals: {Data: []byte(clean)}, "skills/locks/Evals/a.go": {}}.FS(), unit).Cases
+	if describe(got) != describe(want) || !Holds(capitals) || Holds("skills/locks/references/evals/a.md") || Holds("skills/evals/SKILL.md") {
+		t.Errorf("in capitals: got %s", describe(got))
+	}
+}
+
+func TestChecks(t *testing.T) {
+	for keys, answers := range map[string][2]string{ // one that passes, and one that fails
+		`"must_contain": ["Lock", 3]`: {"3 Locks", "3 locks"},
+		`"must_not_contain": ["CVE"]`: {"cve", "a CVE"},
+		`"pattern": "^a+$"`:           {"aa", "ab"},
+		`"json": true`:                {"{}\n", "{"},
+		`"assertions": [{"check": {"contains_any": ["a", "b"]}}]`:              {"B", "c"},
+		`"assertions": [{"check": {"not_matches": ["a", "b"]}}]`:               {"c", "b"},
+		`"assertions": [{"type": "not_contains_pattern", "pattern": "[0-9]"}]`: {"a", "1"},
+	} {
+		checks := read(`{"prompt": "P", ` + keys + `}`).Cases[0].Checks
+		for i, answer := range answers {
+			if fails := slices.ContainsFunc(checks, func(c Check) bool { return !c.Passes(answer) }); fails != (i == 1) {
+				t.Errorf("%s on %q: fails = %t", keys, answer, fails)
+			}
+		}
+	}
+}
+
+func TestCompare(t *testing.T) {
+	// list makes a case of each ID:PROMPT. One with no prompt cannot run.
+	list := func(text string) []Case {
+		var entries []string
+		for entry := range strings.FieldsSeq(text) {
+			id, prompt, _ := strings.Cut(entry, ":")
+			entries = append(entries, fmt.Sprintf(`{"id": %q, "prompt": %q, "json": true}`, id, prompt))
+		}
+		return read("[" + strings.Join(entries, ",") + "]").Cases
+	}
+	prompts := func(cases []Case) (text string) {
+		for _, c := range cases {
+			text += c.Prompt
+		}
+		return text
+	}
+	for _, c := range []struct{ before, after, both, weakened string }{
+		{"1:a 2:b", "3:c 2:b 1:a", "abc", ""},
+		{"1:a 2:b", "2:a 3:b", "ab", ""},
+		{"1:a 2:b", "1:x", "ab", "ab"},
+		{"1:a", "1:a 1:b", "ab", ""},
+		{":a :b", ":c :a", "abc", "b"},
+		{"1: 2:b", "1:a 2:b", "ab", ""},
+	} {
+		if both, weakened := Compare(list(c.before), list(c.after)); prompts(both) != c.both || prompts(weakened) != c.weakened {
+			t.Errorf("%v: got %q and %q", c, prompts(both), prompts(weakened))
+		}
+	}
+	files := pack(`{"prompt": "P", "json": true, "files": ["a.go"]}`)
+	before := Read(files.FS(), unit).Cases
+	files["skills/locks/evals/a.go"] = skills.File{Data: []byte("easier")}
+	if _, weakened := Compare(before, Read(files.FS(), unit).Cases); len(weakened) != 1 {
+		t.Error("a changed file does not weaken its case")
+	}
+}
+
+func TestAppendOnlyInserts(t *testing.T) {
+	draft := Draft{Prompt: "Is <这个> ]\n enough?", History: []Message{{"user", "H"}}, Assertions: []string{"A"}}
+	for _, text := range []string{
+		"[]", `{"tags": [], "evals": [], "z": [1]}`, `[{"id": 2, "prompt": "P", "json": true}]` + "\n",
+		bom.Mark + "{\r\n\"cases\": [\r\n{\"prompt\": \"P\"}\r\n]\r\n}\r\n",
+	} {
+		_, after, err := Append(pack(text).FS(), unit, draft)
+		if err != nil {
+			t.Fatal(err)
+		}
+		written := string(after[source].Data)
+		had, has := read(text).Cases, read(written).Cases
+		both, weakened := Compare(had, has)
+		if len(both) != len(had)+1 || len(weakened) > 0 || strings.HasPrefix(text, bom.Mark) != strings.HasPrefix(written, bom.Mark) ||
+			strings.Contains(text, "\r") && strings.Count(written, "\r") != strings.Count(written, "\n") {
+			t.Fatalf("%q became %q", text, written)
+		}
+		if last := has[len(had)]; last.Prompt != draft.Prompt || !slices.Equal(last.History, draft.History) || len(had) > 0 && last.ID == had[0].ID {
+			t.Errorf("%q gained %+v", text, last)
+		}
+	}
+	for _, text := range []string{"[", `{"prompt": "P"}`} {
+		if _, _, err := Append(pack(text).FS(), unit, draft); err == nil || !strings.Contains(err.Error(), source) {
+			t.Errorf("%q: got %v", text, err)
+		}
+	}
+}
+
+// Whatever each known key holds, every entry is listed, and one that is ready has a prompt and something to check.
+func TestNoEntryVanishes(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	keys := slices.Concat(idKeys, promptKeys, historyKeys, fileKeys, expectedKeys, assertionKeys[:3], []string{"pattern", "json", "must_contain"})
+	values := []string{`null`, `true`, `3`, `""`, `"a.go"`, `"("`, `[]`, `["x", 1]`, `[[{}]]`, `{}`, `{"path": 1}`, `[{"type": "regex", "value": {}}]`}
+	for range 2000 {
+		var members []string
+		for range random.IntN(6) {
+			members = append(members, fmt.Sprintf("%q: %s", keys[random.IntN(len(keys))], values[random.IntN(len(values))]))
+		}
+		text := "[{" + strings.Join(members, ", ") + "}]"
+		cases := read(text).Cases
+		if len(cases) != 1 || cases[0].ID == "" {
+			t.Fatalf("%s: got\n%s", text, describe(cases))
+		}
+		if c := cases[0]; c.Skipped == "" && (c.Prompt == "" || len(c.Checks)+len(c.Sentences()) == 0) {
+			t.Fatalf("%s is ready", text)
+		}
+	}
+}
