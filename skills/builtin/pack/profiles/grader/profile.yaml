@@ -1,0 +1,2 @@
+description: Grades one answer to a saved test against the test's sentences.
+permission: read-only
