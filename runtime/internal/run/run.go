@@ -81,6 +81,8 @@ type Result struct {
 	turn.Run
 
 	Usage agent.Usage
+	// Tools names the tools that it called, in order.
+	Tools []string
 	// Identifiers are its folder and its id, which would tell its output from another's.
 	Identifiers []string
 	// Finished says that the agent ended its turn normally, even if it said nothing.
@@ -90,18 +92,22 @@ type Result struct {
 // An Executor runs Jobs. It is safe for concurrent use.
 type Executor struct {
 	starter *launch.Starter
+	limit   int
 	// Each depth has its own slots, so that Jobs which wait for their children cannot starve them.
 	slots [launch.MaxDepth]*semaphore.Weighted
 }
 
 // NewExecutor returns an Executor that runs at most limit Jobs at once at each depth.
 func NewExecutor(starter *launch.Starter, limit int) *Executor {
-	x := &Executor{starter: starter}
+	x := &Executor{starter: starter, limit: limit}
 	for depth := range x.slots {
 		x.slots[depth] = semaphore.NewWeighted(int64(limit))
 	}
 	return x
 }
+
+// Limit is how many Jobs run at once at each depth.
+func (x *Executor) Limit() int { return x.limit }
 
 var errTimedOut = errors.New("it timed out")
 
@@ -156,6 +162,9 @@ func (x *Executor) ask(ctx context.Context, caller turn.Caller, j Job, r *Result
 	var transcript strings.Builder
 	caller.Life, caller.Expert = ctx, j.Expert.Ref
 	answer, err := process.Ask(ctx, caller, agent.Prompt{Text: j.prompt}, func(u agent.Update) {
+		if u.Tool != "" {
+			r.Tools = append(r.Tools, u.Tool)
+		}
 		if !j.options.Transcript {
 			return
 		}
