@@ -17,13 +17,36 @@ import (
 	"amux/skills/yamlfile"
 )
 
-// decode reads one YAML document into config. Its errors give the line and the
-// key, and never a value of the wrong shape, which could be a secret.
+// decode reads one YAML document into config, and expands its variables. Its errors give the line
+// and the key, and never a value of the wrong shape or a variable's, which could be a secret.
 func decode(data []byte, config *Config) error {
+	if err := decodeAsWritten(data, config); err != nil {
+		return err
+	}
+	expanded := expand(config, "")
+	if len(expanded.errs) > 0 || len(expanded.done) == 0 {
+		return errors.Join(expanded.errs...)
+	}
+	return expanded.hide(config.validate())
+}
+
+// parse returns the root of the document, or nil if there is none.
+func parse(data []byte) (*yaml.Node, error) {
+	if len(data) > maxBytes {
+		return nil, errTooLarge
+	}
 	root, err := yamlfile.Parse(data)
 	if syntax, ok := errors.AsType[*yamlfile.SyntaxError](err); ok && (strings.Contains(syntax.Detail, "UTF-8") || strings.Contains(syntax.Detail, "control characters")) {
-		return errors.New("it is not UTF-8 text; save it as UTF-8")
+		return nil, errors.New("it is not UTF-8 text; save it as UTF-8")
 	} else if root == nil {
+		return nil, err
+	}
+	return root, checkKeyCounts(root)
+}
+
+func decodeAsWritten(data []byte, config *Config) error {
+	root, err := parse(data)
+	if root == nil || err != nil {
 		return err
 	}
 	var header struct {

@@ -85,8 +85,11 @@ func edited(data []byte, edits []Edit) ([]byte, error) {
 		document = yaml.Node{Kind: yaml.DocumentNode, Content: []*yaml.Node{{}}}
 		edits = append([]Edit{{[]string{"format"}, format}}, edits...)
 	}
+	var current Config
+	_ = decodeAsWritten(data, &current) // replace reports what the edits leave wrong
+	expanded := expand(&current, "")
 	for _, edit := range edits {
-		if err := edit.apply(document.Content[0], edit.Path); err != nil {
+		if err := edit.unexpanded(expanded).apply(document.Content[0], edit.Path); err != nil {
 			return nil, err
 		}
 	}
@@ -94,6 +97,29 @@ func edited(data []byte, edits []Edit) ([]byte, error) {
 	encoder.SetIndent(2)
 	err := errors.Join(encoder.Encode(&document), encoder.Close())
 	return out.Bytes(), err
+}
+
+// unexpanded returns e with its text as the file must have it.
+func (e Edit) unexpanded(current *expander) Edit {
+	path := e.Path[0]
+	for _, step := range e.Path[1:] {
+		if _, err := strconv.Atoi(step); err == nil {
+			path += "[" + step + "]"
+		} else {
+			path += "." + step
+		}
+	}
+	switch value := e.Value.(type) {
+	case string:
+		e.Value = current.unexpanded(path, value)
+	case []string:
+		written := make([]string, len(value))
+		for i, item := range value {
+			written[i] = current.unexpanded(fmt.Sprintf("%s[%d]", path, i), item)
+		}
+		e.Value = written
+	}
+	return e
 }
 
 // apply follows what is left of the path from node, and makes what is missing on the way.

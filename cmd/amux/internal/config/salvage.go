@@ -23,7 +23,11 @@ func Salvage(home string) Config {
 	}
 	config := defaults()
 	data, _ := os.ReadFile(Path(home)) // Load has reported both errors
-	if _ = yaml.Unmarshal(data, &entries); entries.Format > format {
+	var root yaml.Node
+	if len(data) > maxBytes || yaml.Unmarshal(data, &root) != nil || checkKeyCounts(&root) != nil {
+		return config
+	}
+	if _ = root.Decode(&entries); entries.Format > format {
 		return config
 	}
 	config.Agents = map[string]agent.Config{}
@@ -44,6 +48,6 @@ func Salvage(home string) Config {
 }
 
 func decodeStrict[T any](node *yaml.Node) (entry T, ok bool) {
-	ok = len(schemaErrors(node, reflect.TypeFor[T](), "")) == 0 && node.Decode(&entry) == nil
+	ok = len(schemaErrors(node, reflect.TypeFor[T](), "")) == 0 && node.Decode(&entry) == nil && len(expand(&entry, "entry").errs) == 0
 	return entry, ok
 }
