@@ -63,15 +63,27 @@ func (l Language) Verdict(verdict turn.Verdict) string {
 	return string(verdict) // a commit made by hand may say anything
 }
 
+// Finding says in a few words what a comparison shows. It names no winner that chance could explain.
+func (l Language) Finding(r turn.Report) string {
+	if r.Significant || r.Verdict == turn.Inconclusive || r.Verdict == turn.Incomparable {
+		return l.Verdict(r.Verdict)
+	}
+	return l.Pick("too few runs to tell", "运行次数太少，无法判断")
+}
+
 func reportText(l Language, r turn.Report) string {
-	lines := []string{l.Pick("Evaluation of %s: %s (%s). Nothing was published.", "%s 的评估结果：%s（%s）。没有发布任何内容。", r.Target, l.Verdict(r.Verdict), r.Verdict)}
+	lines := []string{l.Pick("Evaluation of %s: %s (%s). Nothing was published.", "%s 的评估结果：%s（%s）。没有发布任何内容。", r.Target, l.Finding(r), r.Verdict)}
 	if len(r.Pairs) == 0 {
 		return lines[0] + "\n" + quoted(r.Reason)
 	}
-	lines = append(lines,
-		l.Pick("The new version won %d, tied %d and lost %d of %d. Agent %s, model %s, %v.", "新版本 %d 胜 %d 平 %d 负，共 %d 组。Agent %s，模型 %s，用时 %v。",
-			r.Wins, r.Ties, r.Losses, len(r.Pairs), r.Agent, modelName(l, r.Model), r.Took.Round(100*time.Millisecond)),
-		l.Pick("So few runs are a hint, not proof: read the answers.", "运行次数很少，结果只是参考而非证明，请阅读两边的回答。"))
+	lines = append(lines, l.Pick("The new version won %d, tied %d and lost %d of %d. Agent %s, model %s, %v.", "新版本 %d 胜 %d 平 %d 负，共 %d 组。Agent %s，模型 %s，用时 %v。",
+		r.Wins, r.Ties, r.Losses, len(r.Pairs), r.Agent, modelName(l, r.Model), r.Took.Round(100*time.Millisecond)))
+	lines = append(lines, lostCases(l, r.Pairs)...)
+	if r.Significant {
+		lines = append(lines, l.Pick("That lead is unlikely to be chance. It says nothing about other cases.", "这一差距不太可能出于偶然，但不能推及其他用例。"))
+	} else {
+		lines = append(lines, l.Pick("These counts are a hint, not proof: read the answers.", "这些数字只是参考而非证明，请阅读两边的回答。"))
+	}
 	for _, pair := range r.Pairs {
 		if pair.Repeat == 1 {
 			lines = append(lines, "", l.Pick("Case %d:", "用例 %d：", pair.Case), excerpt(l, pair.Prompt))
@@ -85,12 +97,29 @@ func reportText(l Language, r turn.Report) string {
 	return strings.Join(lines, "\n")
 }
 
+// lostCases has a line for each case of which the new version lost a run. The pairs are in order.
+func lostCases(l Language, pairs []turn.Pair) (lines []string) {
+	lost := 0
+	for i, pair := range pairs {
+		if pair.Verdict == turn.BaselineBetter {
+			lost++
+		}
+		if lost > 0 && (i == len(pairs)-1 || pairs[i+1].Case != pair.Case) {
+			lines = append(lines, l.Pick("It lost case %d in %d of %d runs: %.80q", "它在用例 %d 上落败 %d/%d 次：%.80q", pair.Case, lost, pair.Repeat, pair.Prompt))
+			lost = 0
+		}
+	}
+	return lines
+}
+
 func basisText(l Language, basis turn.Basis) string {
 	switch basis {
 	case turn.ByChecks:
 		return l.Pick(", by the checks", "，由检查项判定")
 	case turn.ByJudge:
 		return l.Pick(", by the judge in both orders", "，评审在两种顺序下结论一致")
+	case turn.ByEqual:
+		return l.Pick(", since both gave the same answer", "，两个版本的回答相同")
 	case turn.ByFlip:
 		return l.Pick(", since the judge changed its mind with the order", "，评审的结论随顺序而改变")
 	}

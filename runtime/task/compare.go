@@ -113,7 +113,8 @@ func (r *Runner) compare(ctx context.Context, caller turn.Caller, candidate *app
 	result := Result{Status: turn.Succeeded, Reason: report.Reason, Revision: candidate.Change.Base, Model: report.Model, Comparison: summarize(report)}
 	verdict := report.Verdict
 	if ctx.Err() != nil {
-		result.Status, result.Reason, result.Verdict, verdict = turn.Cancelled, run.WhyCancelled(ctx), turn.Inconclusive, ""
+		result.Status, result.Reason = turn.Cancelled, run.WhyCancelled(ctx)
+		result.Verdict, result.Significant, verdict = turn.Inconclusive, false, ""
 	} else {
 		post(report)
 	}

@@ -2,9 +2,11 @@ package task
 
 import "amux/runtime/turn"
 
-// A Comparison is a Report as an agent is told it. The owner gets the answers from amux.
+// A Comparison is a Report as an agent is told it. The owner gets every answer from amux.
 type Comparison struct {
 	Verdict turn.Verdict `json:"verdict"`
+	// Significant says that the verdict is more than chance explains, by an exact sign test of the pairs.
+	Significant bool `json:"significant"`
 	Score
 	Cases []CaseResult `json:"cases"`
 }
@@ -21,6 +23,9 @@ type CaseResult struct {
 	Score
 	Pairs  int           `json:"pairs"`
 	Checks []CheckResult `json:"checks"`
+	// Answers and Reasons are clipped. They are those of one pair: one that the candidate lost, if it lost any.
+	Answers Answers          `json:"answers"`
+	Reasons []turn.Judgement `json:"reasons"`
 }
 
 // A CheckResult says in how many runs each version passed a check.
@@ -44,7 +49,7 @@ func count(yes bool) int {
 }
 
 func summarize(report turn.Report) *Comparison {
-	c := &Comparison{Verdict: report.Verdict, Score: Score{report.Wins, report.Ties, report.Losses}, Cases: []CaseResult{}}
+	c := &Comparison{Verdict: report.Verdict, Significant: report.Significant, Score: Score{report.Wins, report.Ties, report.Losses}, Cases: []CaseResult{}}
 	for _, pair := range report.Pairs {
 		if pair.Repeat == 1 {
 			c.Cases = append(c.Cases, CaseResult{Checks: make([]CheckResult, len(pair.Baseline.Checks))})
@@ -53,10 +58,11 @@ func summarize(report turn.Report) *Comparison {
 		result.Pairs++
 		result.add(pair.Verdict)
 		for i, check := range pair.Baseline.Checks {
-			result.Checks[i].Check = check.Name
+			result.Checks[i].Check = clip(check.Name, maxCheckName)
 			result.Checks[i].Baseline += count(check.Passed)
 			result.Checks[i].Candidate += count(pair.Candidate.Checks[i].Passed)
 		}
 	}
+	c.explain(report.Pairs)
 	return c
 }

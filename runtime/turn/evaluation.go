@@ -55,6 +55,8 @@ type Report struct {
 	Agent, Model       string
 	Took               time.Duration
 	Pairs              []Pair
+	// Significant says that one version leads by more than chance explains.
+	Significant bool
 }
 
 // A Pair is one run of each version on one case.
@@ -65,6 +67,13 @@ type Pair struct {
 	Verdict             Verdict
 	Basis               Basis
 	Reason              string // why it is Inconclusive
+	Judgements          []Judgement
+}
+
+// A Judgement is one judge's whole answer, which calls the versions A and B.
+type Judgement struct {
+	CandidateIs string `json:"candidate_is"`
+	Text        string `json:"text"`
 }
 
 // A Basis is what decided a Pair.
@@ -75,6 +84,7 @@ const (
 	ByChecks Basis = "checks"
 	ByJudge  Basis = "judge"
 	ByFlip   Basis = "judge_flipped" // the judge's answer depended on the order
+	ByEqual  Basis = "equal_answers"
 )
 
 // A Run is one version's answer to a case.

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -138,6 +139,10 @@ func (c *Comparison) decide(ctx context.Context, pair *turn.Pair) {
 	default:
 		scrub := scrubber(c.request, slices.Concat(runs[0].Identifiers, runs[1].Identifiers))
 		goal, prompt, old, changed := scrub(c.request.Goal), scrub(pair.Prompt), scrub(pair.Baseline.Output), scrub(pair.Candidate.Output)
+		if strings.TrimSpace(old) == strings.TrimSpace(changed) {
+			pair.Verdict, pair.Basis = turn.Tie, turn.ByEqual
+			return
+		}
 		applyJudges(pair, c.runBoth(ctx, c.judge.Asking(judgePrompt(goal, prompt, old, changed)), c.judge.Asking(judgePrompt(goal, prompt, changed, old))))
 	}
 }

@@ -87,6 +87,9 @@ func chosen(answer string) (choice, bool) {
 func applyJudges(pair *turn.Pair, judges [2]run.Result) {
 	var verdicts [2]turn.Verdict
 	for i, candidate := range [2]choice{"B", "A"} {
+		if judges[i].Status == turn.Succeeded {
+			pair.Judgements = append(pair.Judgements, turn.Judgement{CandidateIs: string(candidate), Text: judges[i].Output})
+		}
 		switch winner, ok := chosen(judges[i].Output); {
 		case judges[i].Status != turn.Succeeded:
 			pair.Verdict, pair.Reason = turn.Inconclusive, "A judge did not succeed: "+judges[i].Reason

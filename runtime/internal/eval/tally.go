@@ -26,4 +26,5 @@ func tally(report *turn.Report) {
 	default:
 		report.Verdict = turn.Tie
 	}
+	report.Significant = report.Verdict != turn.Inconclusive && significant(report.Wins, report.Losses)
 }
