@@ -21,6 +21,8 @@ type Change struct {
 	// Put replaces each of its Units whole.
 	Put   skills.Files
 	Patch string
+	// Template says that Put is only a suggestion: Patch may add one of its files as new, and so replace it.
+	Template bool
 	// Merge, if set, is the whole change. It must have been made against Base.
 	Merge *Merge
 	// Visit, if set, is called for each Unit that Patch names, before the Unit is read. An error
@@ -68,11 +70,17 @@ func (c Change) outcome(base *View) (*outcome, error) {
 	replaced := append(c.Put.Units(), c.Remove...)
 	o.units = slices.Compact(slices.Sorted(slices.Values(append(named, replaced...))))
 
+	if c.Template {
+		o.put = maps.Clone(c.Put)
+		for _, path := range parsed.Creates() {
+			delete(o.put, path)
+		}
+	}
 	nodes := map[string]git.Node{}
 	for _, unit := range replaced {
 		nodes[string(unit)] = git.Node{}
 	}
-	for path, file := range c.Put {
+	for path, file := range o.put {
 		if err := skills.CheckPath(path); err != nil {
 			return nil, refusal.New(refusal.ForbiddenPath, "%v.", err)
 		}

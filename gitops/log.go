@@ -29,6 +29,7 @@ type Commit struct {
 	Revision Revision
 	Time     time.Time
 	Subject  string
+	Body     string // the first paragraph after the Subject, as one line
 	Trailers []Trailer
 }
 
@@ -74,7 +75,7 @@ func (l *Library) Log(ctx context.Context, q Query) ([]Commit, error) {
 }
 
 // commitFormat has git log print a Commit, as commitFields fields.
-const commitFormat, commitFields = "%H%x00%ct%x00%s%x00%(trailers:only,unfold)", 4
+const commitFormat, commitFields = "%H%x00%ct%x00%s%x00%(trailers:only,unfold)%x00%b", 5
 
 func parseCommits(fields []string) (commits []Commit) {
 	for ; len(fields) >= commitFields; fields = fields[commitFields:] {
@@ -85,7 +86,7 @@ func parseCommits(fields []string) (commits []Commit) {
 
 func parseCommit(fields []string) Commit {
 	seconds, _ := strconv.ParseInt(fields[1], 10, 64) // a commit made by hand may have no date
-	commit := Commit{Revision: Revision(fields[0]), Time: time.Unix(seconds, 0), Subject: fields[2]}
+	commit := Commit{Revision: Revision(fields[0]), Time: time.Unix(seconds, 0), Subject: fields[2], Body: bodyOf(fields[4], fields[3] != "")}
 	for line := range strings.Lines(fields[3]) {
 		key, value, _ := strings.Cut(line, ":")
 		commit.Trailers = append(commit.Trailers, Trailer{key, strings.TrimSpace(value)})

@@ -15,6 +15,7 @@ type Publication struct {
 	// Tree is what the owner saw. Any other result is refused.
 	Tree     TreeID
 	Subject  string
+	Body     string // one line, or none
 	Trailers []Trailer
 	// Annotate, if set, returns more trailers, which depend on the result.
 	Annotate func(*Preview) ([]Trailer, error)
@@ -57,7 +58,7 @@ func (l *Library) Publish(ctx context.Context, p Publication) (revision Revision
 		}
 		revision, err = l.commit(ctx, repo, commit{
 			from: p.Base.id(), parent: p.Base, after: preview.After, objects: o.newObjects(), merge: p.Merge,
-			message: message(p.Subject, p.Trailers), guard: func() error { return p.Guard(preview) },
+			message: withBody(message(p.Subject, p.Trailers), p.Body), guard: func() error { return p.Guard(preview) },
 		})
 		return err
 	})

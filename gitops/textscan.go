@@ -2,6 +2,7 @@ package gitops
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -74,6 +75,12 @@ func (w *warnings) ofText(path string, p addedText) {
 			return
 		}
 	}
+}
+
+// LooksSecret reports whether text has what a Preview would warn of as PossibleSecret.
+func LooksSecret(text string) bool {
+	text = strings.ToLower(text)
+	return slices.ContainsFunc(secrets, func(secret *regexp.Regexp) bool { return secret.MatchString(text) })
 }
 
 // indexInvisible returns the index of the first invisible character, or -1. Joiners and

@@ -54,10 +54,14 @@ func warn(target skills.Name, p *Preview, o *outcome) ([]skills.Warning, error) 
 			w.ofText(delta.Path, addedText{text: string(after)})
 		}
 	}
+	w.ofRepairs(o)
+	return w, nil
+}
+
+func (w *warnings) ofRepairs(o *outcome) {
 	for _, repair := range o.patched.Repairs {
 		w.add(PatchRepaired, repair.Path, "%s", repair.Message)
 	}
-	return w, nil
 }
 
 func (w *warnings) ofPermissions(p *Preview) {

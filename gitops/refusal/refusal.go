@@ -120,5 +120,12 @@ func From(err error) *Error {
 	return &Error{Code: Failed, Message: err.Error()}
 }
 
+// Reword returns the refusal err with another message, for another reader.
+func Reword(err error, message string) *Error {
+	reworded := *From(err)
+	reworded.Message = message
+	return &reworded
+}
+
 // Is reports whether err is a refusal with this code.
 func Is(err error, code Code) bool { return err != nil && From(err).Code == code }
