@@ -28,6 +28,8 @@ type Change struct {
 	// Visit, if set, is called for each Unit that Patch names, before the Unit is read. An error
 	// refuses the Change.
 	Visit func(skills.Unit) error
+	// CheckPath is Visit, for each path.
+	CheckPath func(string) error
 	// MayBeEmpty allows a change that leaves the tree as it is.
 	MayBeEmpty bool
 	// SkipDiff leaves the text and the line counts out of the Preview.
@@ -109,6 +111,11 @@ func (c Change) patchedUnits(parsed *patch.Patch) ([]skills.Unit, error) {
 			return nil, refusal.New(refusal.ForbiddenPath,
 				"%q belongs to another expert. This patch may touch only pack.yaml, %s/ and skills/; change one expert at a time.",
 				path, skills.ProfileUnit(c.Target))
+		}
+		if c.CheckPath != nil {
+			if err := c.CheckPath(path); err != nil {
+				return nil, err
+			}
 		}
 		if c.Visit != nil && !named[unit] {
 			if err := c.Visit(unit); err != nil {

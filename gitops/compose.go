@@ -20,7 +20,7 @@ func (l *Library) Compose(ctx context.Context, change Change, amendment string) 
 	if err != nil {
 		return "", nil, err
 	}
-	second, err := Change{Target: change.Target, Patch: amendment, Visit: change.Visit}.outcome(newView("", first.files(first.end), nil))
+	second, err := Change{Target: change.Target, Patch: amendment, Visit: change.Visit, CheckPath: change.CheckPath}.outcome(newView("", first.files(first.end), nil))
 	if err != nil {
 		return "", nil, err
 	} else if len(second.deltas) == 0 {

@@ -28,7 +28,7 @@ func TestEmbeddedFilesKeepTheContract(t *testing.T) {
 			}
 		}
 	}
-	if got, want := builtinExperts(), []Name{"assistant", "expert-author", "grader", "judge", "reviewer"}; !slices.Equal(got, want) {
+	if got, want := builtinExperts(), []Name{"assistant", "expert-author", "grader", "improver", "judge", "reviewer"}; !slices.Equal(got, want) {
 		t.Errorf("builtin experts = %v, want %v", got, want)
 	}
 }

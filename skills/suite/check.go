@@ -13,6 +13,7 @@ import (
 // A Check is an exact test of an answer, which needs no model.
 type Check struct {
 	Name   string
+	Texts  []string // what it looks for, whole
 	Passes func(answer string) bool
 }
 
@@ -46,6 +47,7 @@ func (m matcher) compile(text string) (func(answer string) bool, error) {
 // addCheck adds a check for each text in operand, or a single one if any of the texts will do.
 func (c *Case) addCheck(kind string, m matcher, operand any) error {
 	var checks []Check
+	var texts []string
 	for _, item := range asList(operand) {
 		if _, nested := item.([]any); nested || asObject(item) != nil {
 			return fmt.Errorf("its %s holds something other than text; write a list of strings", kind)
@@ -58,10 +60,11 @@ func (c *Case) addCheck(kind string, m matcher, operand any) error {
 		if err != nil {
 			return err
 		}
-		checks = append(checks, Check{fmt.Sprintf("%s %.60q", kind, text), func(answer string) bool { return found(answer) != m.negated }})
+		texts = append(texts, text)
+		checks = append(checks, Check{fmt.Sprintf("%s %.60q", kind, text), []string{text}, func(answer string) bool { return found(answer) != m.negated }})
 	}
 	if m.anyOne && len(checks) > 0 {
-		c.Checks = append(c.Checks, Check{fmt.Sprintf("%s %.120s", kind, asText(operand)), func(answer string) bool {
+		c.Checks = append(c.Checks, Check{fmt.Sprintf("%s %.120s", kind, asText(operand)), texts, func(answer string) bool {
 			return slices.ContainsFunc(checks, func(one Check) bool { return one.Passes(answer) })
 		}})
 	} else {
@@ -76,7 +79,7 @@ func (c *Case) addOwnChecks(o object) error {
 	err := cmp.Or(add("must_contain", matcher{}), add("must_not_contain", matcher{negated: true}), add("pattern", matcher{pattern: true}))
 	switch o.get("json") {
 	case true:
-		c.Checks = append(c.Checks, Check{"json", func(answer string) bool { return json.Valid([]byte(answer)) }})
+		c.Checks = append(c.Checks, Check{"json", nil, func(answer string) bool { return json.Valid([]byte(answer)) }})
 	case false, nil:
 	default:
 		return errors.New("its json is neither true nor false; write one of those, with no quotes")
