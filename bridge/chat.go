@@ -7,6 +7,7 @@ import (
 	"amux/gitops/refusal"
 	"amux/runtime/catalog"
 	"amux/runtime/turn"
+	"amux/skills"
 )
 
 // A Chat shows what one message caused. Calls for one conversation come one at
@@ -66,10 +67,12 @@ type Event struct {
 	Preview *turn.Preview
 
 	// These hold the facts behind Text, for a chat that can show them as more than text.
-	Experts   []catalog.Expert // with the Notice of /experts
-	History   *catalog.History // with the Notice of /history
-	Report    *turn.Report     // with Report
-	Code      refusal.Code     // with Error
-	Published *turn.Published  // with Published
-	Discarded *turn.Discarded  // with the Notice of /discard
+	Answer    turn.ID             // with a Reply that people may vote on
+	Experts   []catalog.Expert    // with the Notice of /experts
+	Usable    map[skills.Ref]bool // those of Experts that the sender may /use
+	History   *catalog.History    // with the Notice of /history
+	Report    *turn.Report        // with Report
+	Code      refusal.Code        // with Error
+	Published *turn.Published     // with Published
+	Discarded *turn.Discarded     // with the Notice of /discard
 }

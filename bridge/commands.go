@@ -16,8 +16,8 @@ func commandGroups() []commandGroup {
 				help: wording{"list the experts", "列出所有专家"},
 			},
 			{
-				name: "/use", arguments: []string{"REF"}, run: runUse,
-				help: wording{"begin a Session with another expert", "换一位专家，开始新会话"},
+				name: useCommand, arguments: []string{"REF", "[MESSAGE]"}, run: runUse,
+				help: wording{"begin a Session with another expert, and ask it the message", "换一位专家，开始新会话；可同时提问"},
 			},
 			{
 				name: "/new", run: runNew,
@@ -56,6 +56,32 @@ func commandGroups() []commandGroup {
 			{
 				name: "/apply", arguments: []string{"REF", "FILE"}, terminalOnly: true, run: runApply,
 				help: wording{"preview a patch of your own", "预览你自己写的补丁"},
+			},
+		}},
+		{wording{"Suggestions and usage", "建议与用量"}, []command{
+			{
+				name: "/suggest", arguments: []string{"TEXT"}, run: runSuggest,
+				help: wording{"tell the owners what was wrong with the last answer", "告诉所有者上一个回答哪里不对"},
+			},
+			{
+				name: voteCommand, arguments: []string{"up-or-down", "[ANSWER]"}, run: runVote,
+				help: wording{"rate the last answer, as 👍 and 👎 do", "评价上一个回答，等同于 👍（up）和 👎（down）"},
+			},
+			{
+				name: "/suggestions", run: runSuggestions,
+				help: wording{"list the open suggestions", "列出待处理的建议"},
+			},
+			{
+				name: "/take", arguments: []string{"N"}, run: runTake,
+				help: wording{"have the agent preview a change for a suggestion", "让 Agent 按某条建议预览修改"},
+			},
+			{
+				name: "/dismiss", arguments: []string{"N", "[REASON]"}, run: runDismiss,
+				help: wording{"close a suggestion, and tell its sender", "关闭某条建议，并告知提出者"},
+			},
+			{
+				name: "/usage", arguments: []string{"[DAYS]"}, run: runUsage,
+				help: wording{"count each expert's turns, Tasks, tokens and votes", "统计每位专家的回合、任务、token 和评价"},
 			},
 		}},
 		{wording{"History", "历史版本"}, []command{

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"amux/runtime/catalog"
+	"amux/skills"
 )
 
 func runExperts(ctx context.Context, c *call) error {
@@ -13,18 +14,32 @@ func runExperts(ctx context.Context, c *call) error {
 		return err
 	}
 	var lines, runByAmux []string
+	caller, usable := c.turn.Caller(), map[skills.Ref]bool{}
 	for _, expert := range experts {
-		if line := expert.Ref.String() + ": " + Summary(expert); expert.Ref.RunByAmux() {
+		line := expert.Ref.String() + ": " + Summary(expert)
+		if expert.Ref.RunByAmux() {
 			runByAmux = append(runByAmux, "  "+line)
-		} else {
-			lines = append(lines, line)
+			continue
 		}
+		if caller.MayPick(expert.Ref) {
+			usable[expert.Ref] = true
+			if !caller.IsOwner() {
+				line = "* " + line
+			}
+		}
+		lines = append(lines, line)
 	}
-	lines = append(lines, "", c.Pick("/use REF begins a Session with one.", "发送 /use REF 与其中一位开始会话。"))
+	advice := c.Pick("Only an owner may choose among them here.", "在这里只有所有者可以选择专家。")
+	if caller.IsOwner() {
+		advice = c.Pick("/use REF begins a Session with one.", "发送 /use REF 与其中一位开始会话。")
+	} else if len(usable) > 0 {
+		advice = c.Pick("/use REF begins a Session with one that is marked *.", "发送 /use REF 与标有 * 的专家开始会话。")
+	}
+	lines = append(lines, "", advice)
 	if len(runByAmux) > 0 {
 		lines = append(append(lines, "", c.Pick("amux runs these itself:", "以下专家由 amux 自行调用：")), runByAmux...)
 	}
-	_, err = c.show(ctx, Event{Type: Notice, Text: strings.Join(lines, "\n"), Experts: experts})
+	_, err = c.show(ctx, Event{Type: Notice, Text: strings.Join(lines, "\n"), Experts: experts, Usable: usable})
 	return err
 }
 

@@ -51,5 +51,9 @@ var notices = map[turn.Notice]wording{
 		"That message is too long for the model, which got only a part of it. Send it in pieces, or put it in a file in the workspace.",
 		"这条消息对模型来说太长，模型只收到了其中一部分。请分段发送，或将其放入工作区的文件中。",
 	},
+	turn.NothingForSuggestion: {
+		"No change was previewed, so the suggestion stays open. You can /take it again, or /dismiss it.",
+		"没有生成修改的预览，这条建议仍待处理。可以再次 /take，或用 /dismiss 关闭。",
+	},
 	turn.EmptyReply: {"The agent ended its turn without a reply.", "Agent 结束了回合，但没有回复。"},
 }

@@ -15,6 +15,8 @@ import (
 type renderer struct {
 	chat Chat
 	Language
+	// answer is set for a turn whose Reply people may vote on.
+	answer turn.ID
 }
 
 // Post implements turn.Outlet. A post that has no wording, or that causes a panic, fails like one that was not delivered.
@@ -28,6 +30,9 @@ func (r renderer) Post(ctx context.Context, p turn.Post) (_ time.Time, err error
 	if !ok {
 		err := r.notice(ctx, r.Pick("amux has something to tell you, but no wording for it (%T). Please report this bug.", "amux 有一条消息缺少文案（%T），请报告此问题。", p))
 		return time.Time{}, cmp.Or(err, fmt.Errorf("no wording for a %T", p))
+	}
+	if e.Type == Reply {
+		e.Answer = r.answer
 	}
 	return r.show(ctx, e)
 }

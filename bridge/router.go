@@ -9,14 +9,16 @@ import (
 
 	"amux/runtime/authoring"
 	"amux/runtime/hub"
+	"amux/runtime/suggestion"
 	"amux/runtime/turn"
 	"amux/skills"
 )
 
 // A Router sends host commands to amux and every other message to an agent.
 type Router struct {
-	hub    *hub.Hub
-	editor *authoring.Editor
+	hub         *hub.Hub
+	editor      *authoring.Editor
+	suggestions *suggestion.Service
 	// language is used until a sender's own language is detected.
 	language Language
 
@@ -27,7 +29,10 @@ type Router struct {
 
 // NewRouter returns a Router that speaks language until it is written to in another.
 func NewRouter(h *hub.Hub, editor *authoring.Editor, language Language) *Router {
-	return &Router{hub: h, editor: editor, language: language, languages: map[string]Language{}, keptEdits: map[skills.Ref]string{}}
+	return &Router{
+		hub: h, editor: editor, suggestions: suggestion.New(editor, h),
+		language: language, languages: map[string]Language{}, keptEdits: map[skills.Ref]string{},
+	}
 }
 
 // Open locks a conversation's Session, and greets chat unless it is nil.
@@ -35,7 +40,7 @@ func (r *Router) Open(ctx context.Context, in turn.Conversation, chat Chat) erro
 	if err := r.hub.Open(ctx, in); err != nil || chat == nil {
 		return err
 	}
-	out := renderer{chat, r.language}
+	out := renderer{chat: chat, Language: r.language}
 	opening := turn.Message{Conversation: in, Sender: turn.Sender{Role: turn.Owner}, Written: time.Now()}
 	<-r.hub.Submit(ctx, opening, out, func(ctx context.Context, t *hub.Turn) error {
 		return out.notice(ctx, greeting(out.Language, t.Status(ctx)))
@@ -48,17 +53,19 @@ func (r *Router) Open(ctx context.Context, in turn.Conversation, chat Chat) erro
 func (r *Router) Submit(ctx context.Context, m turn.Message, chat Chat) <-chan struct{} {
 	word, rest, isCommand := splitCommand(m.Text)
 	if !isCommand {
-		return r.submit(ctx, m, renderer{chat, r.LanguageOf(m.Sender, m.Text)}, func(ctx context.Context, t *hub.Turn) error {
+		out := &renderer{chat: chat, Language: r.LanguageOf(m.Sender, m.Text)}
+		return r.submit(ctx, m, out, func(ctx context.Context, t *hub.Turn) error {
+			out.answer = t.Caller().Turn
 			return t.Answer(ctx)
 		})
 	}
-	call := &call{router: r, renderer: renderer{chat, r.LanguageOf(m.Sender, "")}}
+	call := &call{router: r, renderer: renderer{chat: chat, Language: r.LanguageOf(m.Sender, "")}}
 	command, err := call.parse(word, rest)
 	if err == nil && command.name == stopCommand {
 		// /stop acts at once, but its answer is queued behind the turns that it stops.
 		call.stopped, err = r.hub.Stop(ctx, m.Conversation, m.Sender)
 	}
-	return r.submit(ctx, m, call.renderer, func(ctx context.Context, t *hub.Turn) error {
+	return r.submit(ctx, m, &call.renderer, func(ctx context.Context, t *hub.Turn) error {
 		if err != nil {
 			return err
 		}
@@ -67,8 +74,8 @@ func (r *Router) Submit(ctx context.Context, m turn.Message, chat Chat) <-chan s
 	})
 }
 
-func (r *Router) submit(ctx context.Context, m turn.Message, out renderer, handle hub.Handler) <-chan struct{} {
-	return r.hub.Submit(ctx, m, out, func(ctx context.Context, t *hub.Turn) error {
+func (r *Router) submit(ctx context.Context, m turn.Message, out *renderer, handle hub.Handler) <-chan struct{} {
+	done := r.hub.Submit(ctx, m, out, func(ctx context.Context, t *hub.Turn) error {
 		if watcher, ok := out.chat.(Watcher); ok {
 			if err := watcher.Begin(ctx); err != nil {
 				return err
@@ -76,6 +83,11 @@ func (r *Router) submit(ctx context.Context, m turn.Message, out renderer, handl
 		}
 		return handle(ctx, t)
 	})
+	go func() {
+		<-done
+		r.suggestions.Wake() // the turn may have made or closed one
+	}()
+	return done
 }
 
 // LanguageOf returns the language of text, or else the one that sender last wrote in.

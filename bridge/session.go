@@ -54,7 +54,18 @@ func runUse(ctx context.Context, c *call) error {
 	if err := c.turn.Use(ctx, ref); err != nil {
 		return err
 	}
-	return c.notice(ctx, greeting(c.Language, c.turn.Status(ctx)))
+	message := c.arguments[1]
+	c.Language = c.router.LanguageOf(c.turn.Caller().Sender, message)
+	status := c.turn.Status(ctx)
+	if message == "" {
+		return c.notice(ctx, greeting(c.Language, status))
+	}
+	status.Unavailable = nil // asking reports that
+	if err := c.notice(ctx, greeting(c.Language, status)); err != nil {
+		return err
+	}
+	c.answer = c.turn.Caller().Turn
+	return c.turn.Ask(ctx, message)
 }
 
 func runNew(ctx context.Context, c *call) error {

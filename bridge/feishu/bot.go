@@ -107,6 +107,7 @@ func (b *Bot) Run(ctx context.Context, router *bridge.Router, store *state.Store
 	}
 	b.running.Go(func() { b.retryIdentify(ctx) })
 	b.running.Go(func() { b.sorter.release(b.dispatch) })
+	b.running.Go(func() { router.Notify(ctx, messenger{b}) })
 	b.api.Listen(ctx, b.receive)
 
 	b.log.Info().Msg("draining")

@@ -14,6 +14,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"amux/bridge/feishu/openapi"
+	"amux/runtime/turn"
 	"amux/skills"
 )
 
@@ -27,6 +28,7 @@ type Config struct {
 	Owners           []string              `yaml:"owners,omitempty"` // if empty: the app's owner
 	Allow            Audience              `yaml:"allow,omitempty"`
 	MemberPermission skills.Permission     `yaml:"member_permission,omitempty"`
+	MemberExperts    *turn.ExpertSet       `yaml:"member_experts,omitempty"`
 	Profile          skills.Ref            `yaml:"profile,omitempty"`
 	Workspace        string                `yaml:"workspace,omitempty"`
 	Worker           string                `yaml:"worker,omitempty"`

@@ -46,15 +46,18 @@ func (b *Bot) locate(ctx context.Context, r *request) (p conversationID, quoted 
 	return p, quoted, err
 }
 
+func (b *Bot) keyPrefix() string { return "feishu:" + b.config.AppID + ":" }
+
 // describe returns what the runtime needs to know about a conversation.
 func (b *Bot) describe(p conversationID) turn.Conversation {
 	chat := b.config.Chats[p.Chat]
 	return turn.Conversation{
-		Key:              "feishu:" + b.config.AppID + ":" + p.Chat + ":" + p.Root,
+		Key:              b.keyPrefix() + p.Chat + ":" + p.Root,
 		Profile:          cmp.Or(chat.Profile, b.config.Profile),
 		Workspace:        cmp.Or(chat.Workspace, b.config.Workspace),
 		Worker:           b.config.Worker,
 		MemberPermission: b.config.MemberPermission,
+		MemberExperts:    b.config.MemberExperts,
 		Shared:           !p.Private && p.Root == "",
 		Private:          p.Private,
 	}

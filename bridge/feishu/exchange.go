@@ -113,7 +113,7 @@ func (x *exchange) show(e bridge.Event) (err error) {
 		return err
 	case e.Type == bridge.Reply:
 		if markdown, ok := card.Markdown(strings.TrimSpace(e.Text)); ok {
-			return x.out.say(e.Text, e.Language, card.New("", "", markdown))
+			return x.out.say(e.Text, e.Language, x.answerCard(e, markdown))
 		}
 	}
 	// Any other event is shown as its words.
@@ -121,6 +121,18 @@ func (x *exchange) show(e bridge.Event) (err error) {
 		e.Text += "\n\n" + footer
 	}
 	return x.out.say(e.Text, e.Language)
+}
+
+// answerCard returns the card of a Reply, with its votes if there is room for them.
+func (x *exchange) answerCard(e bridge.Event, answer card.Element) openapi.Content {
+	var votes []card.Element
+	for _, vote := range e.VoteButtons() {
+		votes = append(votes, x.button(e, vote.Label, vote.Command))
+	}
+	if whole := card.New("", "", answer, card.Row(votes...)); len(votes) > 0 && whole.Size() <= openapi.MaxCard {
+		return whole
+	}
+	return card.New("", "", answer)
 }
 
 // button returns a button that submits command, in this conversation, as whoever clicks it.

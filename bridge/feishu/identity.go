@@ -70,7 +70,7 @@ func (b *Bot) retryIdentify(ctx context.Context) {
 
 // sender says who made a request. This is the one place where anyone becomes an owner.
 func (b *Bot) sender(r *request) turn.Sender {
-	sender := turn.Sender{Role: turn.Member, ID: "feishu:" + b.config.Label() + ":" + r.from}
+	sender := turn.Sender{Role: turn.Member, ID: b.senderID(r.from)}
 	if !r.human {
 		sender.Role = turn.Bot
 	} else if slices.Contains(b.identity.Load().owners, r.from) {
@@ -78,6 +78,8 @@ func (b *Bot) sender(r *request) turn.Sender {
 	}
 	return sender
 }
+
+func (b *Bot) senderID(openID string) string { return "feishu:" + b.config.Label() + ":" + openID }
 
 // allows reports whether the sender of r may chat.
 func (b *Bot) allows(r *request) bool {

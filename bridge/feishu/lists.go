@@ -31,7 +31,10 @@ func listCards(title string, rows []card.Element, footer string) (cards []openap
 func (x *exchange) expertCards(e bridge.Event) []openapi.Content {
 	var rows []card.Element
 	for _, expert := range e.Experts {
-		use := x.button(e, e.Language.Pick("Use", "使用"), "/use "+expert.Ref.String())
+		var use card.Element
+		if offered, ok := e.UseButton(expert.Ref); ok {
+			use = x.button(e, offered.Label, offered.Command)
+		}
 		rows = append(rows, card.Row(card.Plain(expert.Ref.String()+"\n"+bridge.Summary(expert)), use))
 	}
 	return listCards(e.Language.Pick("Experts", "专家库"), rows, "")

@@ -16,7 +16,7 @@ import (
 // chatRate is how many messages a second one chat takes.
 const chatRate = 5
 
-// An outbox sends the messages that answer one request. Its exchange's lock guards it.
+// An outbox sends the messages that answer one request, or one notice. Its exchange's lock guards it.
 type outbox struct {
 	bot          *Bot
 	conversation conversationID
@@ -103,7 +103,7 @@ func (o *outbox) send(messages ...openapi.Content) error {
 // first message, and failing that posts in the chat, where the same people read it.
 func (o *outbox) sendOne(message openapi.Content) (openapi.Sent, error) {
 	b, to := o.bot, &o.target
-	limit, _ := b.rateLimits.LoadOrStore(to.Chat, rate.NewLimiter(chatRate, chatRate))
+	limit, _ := b.rateLimits.LoadOrStore(to.Chat+to.Person, rate.NewLimiter(chatRate, chatRate))
 	for {
 		if err := limit.(*rate.Limiter).Wait(b.posts); err != nil {
 			return openapi.Sent{}, err

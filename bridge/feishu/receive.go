@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"amux/bridge"
 	"amux/bridge/feishu/openapi"
 	"amux/runtime/turn"
 )
@@ -39,8 +40,10 @@ func (b *Bot) receive(ctx context.Context, event []byte) (toast string, err erro
 
 func (b *Bot) refuseClick(r *request) string {
 	switch pressed := r.button; {
-	case b.sender(r).Role != turn.Owner:
+	case b.sender(r).Role != turn.Owner && !bridge.MemberMayClick(b.describe(pressed.Conversation), pressed.Command):
 		return pressed.Language.Pick("Only an owner may do this.", "只有所有者可以执行此操作。")
+	case r.from == "" || !b.allows(r):
+		return pressed.Language.Pick("This bot does not talk to you yet. An owner can allow that.", "此机器人尚未对你开放，所有者可以为你开通。")
 	case pressed.Format > buttonFormat:
 		return pressed.Language.Pick("A newer amux sent this card. Upgrade amux, or type the command.", "这张卡片来自更新版本的 amux，请升级或直接输入命令。")
 	case !strings.HasPrefix(pressed.Command, "/") || pressed.Conversation.Chat != r.chat:

@@ -35,6 +35,7 @@ func runJSON(ctx context.Context, router Router, o Options) error {
 	// a diff could be read after it, get a later time, and confirm it.
 	var answers sync.WaitGroup
 	lines, owner, out := bufio.NewReader(in), Owner(), &jsonOutput{w: o.Out, fail: fail}
+	defer notify(ctx, router, out)()
 	chats := map[string]*jsonChat{}
 	for {
 		line, err := readLine(lines)

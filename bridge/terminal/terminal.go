@@ -32,7 +32,7 @@ type Options struct {
 	In, Out *os.File
 	// JSON reads and writes one object a line.
 	JSON bool
-	// Conversation gives every chat its Profile, Insist, Workspace and Worker.
+	// Conversation gives every chat its Profile, Insist, Workspace, Worker and MemberExperts.
 	Conversation turn.Conversation
 	// HistoryFile keeps what was typed at a keyboard. Empty keeps it for this run only.
 	HistoryFile string
@@ -64,7 +64,7 @@ func Owner() turn.Sender {
 
 func (o Options) conversation(chat string, role turn.Role) turn.Conversation {
 	c := o.Conversation
-	c.Key = "terminal:" + chat
+	c.Key = keyPrefix + chat
 	c.MemberPermission = skills.ReadOnly
 	c.Private = role == turn.Owner
 	return c

@@ -23,7 +23,7 @@ func chatCommand() *cobra.Command {
 		Short: "Talk to an expert in the terminal, as the owner",
 		Args:  cobra.NoArgs,
 		RunE: inHome(asOwner(func(ctx context.Context, h *home, _ []string) (err error) {
-			conversation.Insist = !conversation.Profile.IsZero()
+			conversation.Insist, conversation.MemberExperts = !conversation.Profile.IsZero(), h.config.MemberExperts
 			if conversation.Workspace, err = workspacePath(conversation.Workspace, conversation.Worker); err != nil {
 				return err
 			}

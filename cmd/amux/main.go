@@ -53,7 +53,9 @@ func run(ctx context.Context) int {
 		runCommand(),
 		serveCommand(),
 		setupCommand(),
+		suggestionsCommand(),
 		updateCommand(),
+		usageCommand(),
 		workerCommand(),
 	)
 	completeRefs(root)

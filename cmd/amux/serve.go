@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -59,6 +60,7 @@ func (h *home) claimBots() (bots []*feishu.Bot, err error) {
 			}
 			entry.Chats[id] = chat
 		}
+		entry.MemberExperts = cmp.Or(entry.MemberExperts, h.config.MemberExperts)
 		bot, err := feishu.Claim(h.path, entry, h.log)
 		if err != nil {
 			return nil, err

@@ -134,7 +134,7 @@ func (a *Assignment) revise(ctx context.Context, call *approval.Call, patch stri
 	if err != nil {
 		return "", "", err
 	}
-	if !slices.Contains(c.Policy.InPlace, a.target) || !p.WordsOnly() {
+	if !slices.Contains(c.Policy.InPlace, a.target) || !p.WordsOnly() || a.parent.MembersText {
 		return OutcomePreviewed, base.Revision, call.Show(ctx, p)
 	}
 	revision, err := call.PublishInPlace(ctx, p)

@@ -47,6 +47,8 @@ type Shown struct {
 	Subject   string          `json:"subject"` // of the commit that it would become
 	// ByAgent says that the Session's agent made it, and so holds its receipt.
 	ByAgent bool `json:"by_agent"`
+	// Suggestion is the number of the one that it answers, if any.
+	Suggestion int `json:"suggestion,omitempty"`
 	// At is when its last part was delivered. It is zero until then.
 	At time.Time `json:"at"`
 }

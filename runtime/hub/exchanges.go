@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"cmp"
 	"context"
 
 	"amux/runtime/turn"
@@ -24,9 +25,12 @@ func (t *Turn) recordExchange(answer string) {
 
 // question is the message, after whatever it quotes or attaches.
 func (t *Turn) question() string {
-	m := t.job.message
-	if m.Material == "" {
-		return m.Text
+	text := cmp.Or(t.text, t.job.message.Text)
+	if t.Material() == "" {
+		return text
 	}
-	return m.Material + "\n\n" + m.Text
+	return t.Material() + "\n\n" + text
 }
+
+// Material is what the turn's message quotes or attaches.
+func (t *Turn) Material() string { return t.job.message.Material }

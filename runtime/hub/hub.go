@@ -64,7 +64,7 @@ func New(options Options) (*Hub, error) {
 		options: options,
 		starter: &launch.Starter{
 			Launcher: options.Launcher, Sessions: options.Editor.Core().Sessions, Settings: options.Editor.SettingStore(),
-			ToolsURL: options.ToolsURL, Log: options.Log,
+			Usage: new(options.Store.Usage()), ToolsURL: options.ToolsURL, Log: options.Log,
 		},
 		sessions:      sessionStore{options},
 		agents:        cmp.Or(options.Pool, NewPool(options.MaxAgents)),

@@ -6,6 +6,7 @@ import (
 	"regexp"
 
 	"amux/gitops"
+	"amux/gitops/refusal"
 	"amux/runtime/consent"
 	"amux/runtime/state"
 	"amux/runtime/turn"
@@ -18,6 +19,7 @@ type Turn struct {
 	conversation *conversation
 	job          *job
 	caller       turn.Caller
+	text         string // for the agent, in place of the message's own
 }
 
 // Caller is the turn's authority, for calls that the Handler makes itself.
@@ -43,7 +45,7 @@ func (t *Turn) request() string {
 }
 
 // claim records the sender as the one who began the conversation, if nobody has yet.
-// Any message from an owner does that. From anyone else, only a prompt does.
+// Any message from an owner does that. From anyone else, only a prompt or /use does.
 func (t *Turn) claim(ctx context.Context) error {
 	return t.update(ctx, func(s *state.Session) { s.BeganBy = cmp.Or(s.BeganBy, t.caller.Sender.ID) })
 }
@@ -74,9 +76,16 @@ func (t *Turn) New(ctx context.Context) error {
 	return t.replaceSession(ctx, t.caller.Expert)
 }
 
-// Use ends the Session and begins one with another expert.
+// Use ends the Session and begins one with another expert. A member may choose only among
+// the conversation's MemberExperts, and only where nobody else has begun the conversation.
 func (t *Turn) Use(ctx context.Context, expert skills.Ref) error {
-	if err := t.caller.Authorize(); err != nil {
+	if err := t.caller.Live(); err != nil {
+		return err
+	}
+	if !t.caller.MayPick(expert) {
+		return refusal.New(refusal.NotAuthorized, "Only an owner may begin a Session with %s. An owner can add it to member_experts.", expert)
+	}
+	if err := t.MayEnd(); err != nil && t.conversation.session.BeganBy != "" {
 		return err
 	}
 	latest, err := t.hub.sessions.latest(ctx, expert)
@@ -84,6 +93,9 @@ func (t *Turn) Use(ctx context.Context, expert skills.Ref) error {
 		return err
 	}
 	if err := t.caller.MaySee(latest.Labels); err != nil {
+		return err
+	}
+	if err := t.claim(ctx); err != nil {
 		return err
 	}
 	return t.replaceSession(ctx, expert)
@@ -99,8 +111,7 @@ func (t *Turn) replaceSession(ctx context.Context, expert skills.Ref) error {
 	t.conversation.session = next
 	t.hub.mu.Unlock()
 	// The rest of the turn belongs to the new Session, where its message confirms nothing.
-	t.caller.Session, t.caller.Expert = next.ID, expert
-	next.approval.BeginTurn(t.caller.Turn, consent.Binding{})
+	t.begin(consent.Binding{})
 
 	t.hub.tasks.Stop(old.ID)
 	t.hub.agents.stop(old.ID)

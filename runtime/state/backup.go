@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 )
 
-// backedUp names the tables that a backup holds. The others belong to one
+// backedUp names the tables that a backup holds, besides the suggestions. The others belong to one
 // installation: its Sessions, its Tasks, its messages and its keys.
 var backedUp = []string{"settings"}
 
@@ -72,6 +72,9 @@ func (s *Store) copyFrom(ctx context.Context, path string) error {
 		if _, err := tx.ExecContext(ctx, fmt.Sprintf(`INSERT OR REPLACE INTO main.%[1]s SELECT * FROM source.%[1]s`, table)); err != nil {
 			return err
 		}
+	}
+	if _, err := tx.ExecContext(ctx, mergeSuggestions); err != nil {
+		return err
 	}
 	return tx.Commit()
 }

@@ -18,7 +18,7 @@ func (r *Runner) setUpChild(ctx context.Context, caller turn.Caller, request Req
 	if err := caller.Authorize(); err != nil {
 		return err
 	}
-	if request.Expert != access.AuthorChild || request.Target.IsZero() || caller.Agent == nil {
+	if request.Expert != access.AuthorChild || request.Target.IsZero() || caller.Session == "" {
 		return refusal.New(refusal.InvalidRequest, "To change an expert, call task_run in a chat, with profile_ref %s and that expert in target_ref.", access.AuthorChild)
 	}
 	assignment, err := r.options.Editor.Changes().Assign(ctx, caller, request.Target)
@@ -39,7 +39,7 @@ func (r *Runner) setUpChild(ctx context.Context, caller turn.Caller, request Req
 	if err != nil {
 		return err
 	}
-	resolved.Permission = skills.ReadOnly
+	resolved.Permission, resolved.Workspace = skills.ReadOnly, ""
 	if resolved.Effective() > skills.ReadOnly {
 		return refusal.New(refusal.NotAuthorized, "The author child may have no shell, and the agent %s cannot be confined. "+
 			"The owner can use /edit, or make the default agent one that can.", resolved.Placement.Agent)

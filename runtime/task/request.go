@@ -57,7 +57,7 @@ func (p Parameters) preferences(caller turn.Caller, plan *approval.ConfirmedPlan
 		return p.under(plan)
 	}
 	worker := caller.Conversation.Worker
-	if p.Worker != "" && p.Worker != worker && !caller.IsOwner() {
+	if p.Worker != "" && p.Worker != worker && (!caller.IsOwner() || caller.MembersText) {
 		return launch.Preferences{}, refusal.New(refusal.NotAuthorized, "Only an owner's turn may choose a worker. Leave worker out.")
 	}
 	if p.Isolation == Worktree && caller.Agent != nil {

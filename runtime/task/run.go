@@ -89,9 +89,10 @@ func (r *Runner) find(ctx context.Context, caller turn.Caller, ref skills.Ref, c
 		return candidate.Baseline, nil
 	case ref.Namespace.IsCandidate():
 		return nil, errNoCandidate
-	case !caller.IsOwner() && (caller.Agent == nil || !slices.Contains(caller.Agent.Delegates, ref)):
+	case caller.IsOwner() && (caller.HasOwnerAccess() || ref == access.AuthorChild):
+	case caller.Agent == nil || !slices.Contains(caller.Agent.Delegates, ref):
 		return nil, refusal.New(refusal.NotAuthorized,
-			"Outside an owner's turn, an expert may run only its delegates, %d levels deep at most. Answer without %s.", launch.MaxDepth, ref)
+			"Outside an owner's turn, or on a member's suggestion, an expert may run only its delegates, %d levels deep at most. Answer without %s.", launch.MaxDepth, ref)
 	}
 	return r.options.Library.Latest(ctx, ref)
 }

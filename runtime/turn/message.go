@@ -39,6 +39,8 @@ type Conversation struct {
 	Worker string
 	// MemberPermission is the most that anyone but an owner gets.
 	MemberPermission skills.Permission
+	// MemberExperts are those that anyone but an owner may choose.
+	MemberExperts *ExpertSet
 	// Shared says that it belongs to a whole group, so whoever spoke first may not end it.
 	Shared bool
 	// Private says that only the sender sees what is posted.

@@ -83,19 +83,20 @@ type Notice int
 
 // The notices.
 const (
-	Stopped          Notice = iota // the turn was stopped, or dropped from the queue
-	Waiting                        // every agent is busy, so the turn waits for one
-	NewerRevision                  // the Session's expert has been revised
-	LastKnownGood                  // main fails the Contract, so an earlier revision is served
-	ConversationLost               // the agent could not resume, and starts afresh
-	ToolsUnreachable               // the agent never listed amux's tools
-	SayPublish                     // the agent tried to publish with no confirmation
-	NothingPublished               // a confirming turn ended without a commit
-	PreviewedAfresh                // the confirmed preview was stale, and a new one follows
-	PreviewNotShown                // part of a preview could not be delivered
-	EmptyReply                     // the agent ended its turn without a word
-	Forgot                         // earlier messages no longer fit the model's context
-	Clipped                        // the message was too long, so the model got only a part of it
+	Stopped              Notice = iota // the turn was stopped, or dropped from the queue
+	Waiting                            // every agent is busy, so the turn waits for one
+	NewerRevision                      // the Session's expert has been revised
+	LastKnownGood                      // main fails the Contract, so an earlier revision is served
+	ConversationLost                   // the agent could not resume, and starts afresh
+	ToolsUnreachable                   // the agent never listed amux's tools
+	SayPublish                         // the agent tried to publish with no confirmation
+	NothingPublished                   // a confirming turn ended without a commit
+	PreviewedAfresh                    // the confirmed preview was stale, and a new one follows
+	PreviewNotShown                    // part of a preview could not be delivered
+	EmptyReply                         // the agent ended its turn without a word
+	Forgot                             // earlier messages no longer fit the model's context
+	Clipped                            // the message was too long, so the model got only a part of it
+	NothingForSuggestion               // a turn that took a suggestion ended without a preview
 )
 
 func (Chunk) post()     {}

@@ -65,6 +65,8 @@ func (t *Time) UnmarshalJSON(data []byte) error {
 type Target struct {
 	Chat, Message string
 	InThread      bool
+	// Person is an open_id. With no Chat, the message goes to their private chat with the bot.
+	Person string
 }
 
 // Sent is a message that Feishu has accepted.
@@ -83,13 +85,16 @@ func (c *Client) Send(ctx context.Context, to Target, content Content) (Sent, er
 	body := struct {
 		Content
 		UUID     string `json:"uuid"`
-		Chat     string `json:"receive_id,omitempty"`
+		Receiver string `json:"receive_id,omitempty"`
 		InThread bool   `json:"reply_in_thread,omitempty"`
 	}{Content: content, UUID: uuid.NewString(), InThread: to.InThread}
 	request := post(messagePath(to.Message)+"/reply", &body)
 	if to.Message == "" {
-		body.Chat = to.Chat
-		request.ApiPath, request.QueryParams = messages, larkcore.QueryParams{"receive_id_type": {"chat_id"}}
+		receiver := "chat_id"
+		if body.Receiver = to.Chat; to.Chat == "" {
+			receiver, body.Receiver = "open_id", to.Person
+		}
+		request.ApiPath, request.QueryParams = messages, larkcore.QueryParams{"receive_id_type": {receiver}}
 	}
 	var answer struct{ Data Sent }
 	err := c.call(ctx, longRetry, request, &answer)

@@ -97,10 +97,12 @@ func (c *Call) PublishInPlace(ctx context.Context, p *pipeline.Proposal) (gitops
 	if err := c.session.endEvaluation(ctx, func(consent.Change) bool { return true }); err != nil {
 		return "", err
 	}
-	revision, err := c.pipeline.Commit(ctx, c.caller, p.Edit, p.Record())
+	record := c.session.withSuggestion(p.Record(), 0)
+	revision, err := c.pipeline.Commit(ctx, c.caller, p.Edit, record)
 	if err != nil {
 		return "", err
 	}
+	c.closeSuggestion(ctx, record)
 	// A preview of another expert must still be shown.
 	c.turn.withdraw(func(change consent.Change) bool { return change.Target == p.Target })
 	c.turn.post(turn.Published{Preview: p.Preview.ID, Target: p.Target, Revision: revision, Running: c.caller.Expert == p.Target, Unseen: &p.Preview})
@@ -136,6 +138,7 @@ func (c *Call) announce(ctx context.Context, shown consent.Shown, revision gitop
 	c.turn.update(func(o *outcome) { o.published = true })
 	c.turn.post(turn.Published{Preview: shown.ID, Target: shown.Target, Revision: revision, Running: c.caller.Expert == shown.Target})
 	c.turn.withdraw(func(change consent.Change) bool { return change == shown.Change() })
+	c.closeSuggestion(ctx, shown)
 	// The commit stands even if this fails, and a record that is left behind cannot make a second.
 	_ = c.session.clear(ctx)
 }

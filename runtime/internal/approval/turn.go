@@ -31,6 +31,7 @@ type outcome struct {
 	plan    *pendingPlan // the last that needs the owner's confirmation
 	posts   []turn.Post  // posted however the turn ends
 
+	suggestion    int // the number of the one that the turn has taken
 	published     bool
 	planGiven     bool // the agent has given a test plan
 	candidateMade bool
@@ -104,13 +105,16 @@ func (s *Session) EndTurn(ctx context.Context, outlet turn.Outlet, normally bool
 	if t.binding.Answer == consent.Publish && !o.published && len(o.posts) == 0 {
 		o.posts = []turn.Post{turn.NothingPublished}
 	}
+	if normally && o.suggestion != 0 && o.preview == nil {
+		o.posts = append(o.posts, turn.NothingForSuggestion)
+	}
 	var errs []error
 	for _, p := range o.posts {
 		_, err := outlet.Post(ctx, p)
 		errs = append(errs, err)
 	}
 	if normally && o.preview != nil {
-		errs = append(errs, s.showPreview(ctx, outlet, o.preview))
+		errs = append(errs, s.showPreview(ctx, outlet, o.preview, o.suggestion))
 	}
 	if normally && o.plan != nil {
 		errs = append(errs, s.showPlan(ctx, outlet, o.plan))
@@ -120,8 +124,8 @@ func (s *Session) EndTurn(ctx context.Context, outlet turn.Outlet, normally bool
 
 // showPreview posts h and makes it the shown preview. The one before stops counting
 // as soon as h begins to appear, and h counts only once all of it has been delivered.
-func (s *Session) showPreview(ctx context.Context, outlet turn.Outlet, h *held) error {
-	if err := s.save(ctx, func(state *consent.State) { state.Shown = h.Record() }); err != nil {
+func (s *Session) showPreview(ctx context.Context, outlet turn.Outlet, h *held, suggestion int) error {
+	if err := s.save(ctx, func(state *consent.State) { state.Shown = s.withSuggestion(h.Record(), suggestion) }); err != nil {
 		return err
 	}
 	at, err := outlet.Post(ctx, h.Preview)

@@ -12,6 +12,7 @@ import (
 	"amux/runtime/agent"
 	"amux/runtime/internal/approval"
 	"amux/runtime/settings"
+	"amux/runtime/state"
 	"amux/runtime/turn"
 	"amux/skills"
 )
@@ -21,6 +22,8 @@ type Starter struct {
 	Launcher agent.Launcher
 	Sessions *approval.Sessions
 	Settings *settings.Store
+	// Usage is where turns and Tasks are counted. If it is nil, they are not.
+	Usage *state.Usage
 	// ToolsURL is where amux's tools are served. If it is empty, agents run without them.
 	ToolsURL string
 	Log      zerolog.Logger
@@ -65,6 +68,7 @@ func needsTools(info *turn.AgentInfo) bool {
 type Agent struct {
 	*agent.Conn
 
+	expert   skills.Ref
 	resolved Resolved
 	info     *turn.AgentInfo
 	starter  *Starter
@@ -87,7 +91,7 @@ func (s *Starter) Start(ctx context.Context, request Request) (*Agent, error) {
 		s.credentials.revoke(token)
 		return nil, err
 	}
-	return &Agent{Conn: conn, resolved: request.Resolved, info: info, starter: s, token: token}, nil
+	return &Agent{Conn: conn, expert: request.Expert.Ref, resolved: request.Resolved, info: info, starter: s, token: token}, nil
 }
 
 // Serves reports whether the agent can take a turn as resolved. If not, it has to be
@@ -103,7 +107,9 @@ func (a *Agent) Ask(ctx context.Context, caller turn.Caller, prompt agent.Prompt
 	defer end()
 	caller.Life, caller.Agent = life, a.info
 	a.starter.credentials.with(a.token, func(c *credential) { c.caller = caller })
-	return a.Conn.Ask(ctx, prompt, on)
+	answer, err := a.Conn.Ask(ctx, prompt, on)
+	a.count(answer.Usage)
+	return answer, err
 }
 
 // ReachedTools reports whether the agent has ever presented its credential.

@@ -59,7 +59,7 @@ func (s *Starter) Place(ctx context.Context, caller turn.Caller, expert *gitops.
 	if resolved.Placement, err = s.Launcher.Place(ctx, agent.Want{Worker: want.Worker, Agent: expert.Profile.Agent, Session: string(want.Session)}); err != nil {
 		return Resolved{}, err
 	}
-	if !caller.IsOwner() && resolved.Effective() > resolved.Permission {
+	if (!caller.IsOwner() || caller.MembersText) && resolved.Effective() > resolved.Permission {
 		return Resolved{}, refusal.New(refusal.NotAuthorized,
 			"The agent %s has %s permission and cannot be confined, but this turn may have only %s. Ask an owner.",
 			resolved.Placement.Agent, resolved.Effective(), resolved.Permission)

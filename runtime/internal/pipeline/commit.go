@@ -34,6 +34,11 @@ func (p *Pipeline) Commit(ctx context.Context, caller turn.Caller, edit Edit, sh
 	} else if verdict != "" {
 		trailers = append(trailers, gitops.Trailer{Key: EvaluationTrailer, Value: string(verdict)})
 	}
+	credit, err := p.credit(ctx, shown)
+	if err != nil {
+		return "", err
+	}
+	trailers = append(trailers, credit...)
 	return p.Library.Publish(ctx, gitops.Publication{
 		Change: edit.Change, Tree: shown.Tree, Subject: shown.Subject, Trailers: trailers,
 		Annotate: func(result *gitops.Preview) ([]gitops.Trailer, error) {

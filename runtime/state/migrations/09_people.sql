@@ -47,7 +47,7 @@ CREATE TABLE suggestions (
     status         TEXT NOT NULL DEFAULT 'open',
     reason         TEXT NOT NULL DEFAULT '',
     decided_at     INTEGER NOT NULL DEFAULT 0,  -- Unix milliseconds
-    owners_told_at INTEGER NOT NULL DEFAULT 0,  -- Unix milliseconds
+    owners_told_at INTEGER NOT NULL DEFAULT 0,  -- Unix milliseconds; -1 if they need not be told
     sender_told    INTEGER NOT NULL DEFAULT 0
 ) STRICT;
 

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -165,8 +166,12 @@ func (s *Server) accept(r *http.Request, request sendRequest) (*Message, *Fault)
 			return nil, fault
 		}
 		post.Chat, post.Group = parent.Chat, parent.Group
+	} else if person, ok := strings.CutPrefix(post.Chat, "ou_"); ok && r.FormValue("receive_id_type") == "open_id" {
+		post.Chat = "oc_" + person // their private chat with the bot
 	} else if r.FormValue("receive_id_type") != "chat_id" || post.Chat == "" {
 		return nil, &Fault{Code: 99992402, Message: "field validation failed"}
+	} else if ok {
+		return nil, invalid("an open_id is no chat_id")
 	}
 	if fault := cmp.Or(s.check(post.Type, post.Content, r.ContentLength), s.throttle(post.Chat)); fault != nil {
 		return nil, fault

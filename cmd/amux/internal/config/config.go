@@ -18,6 +18,7 @@ import (
 	"amux/runtime/consent"
 	"amux/runtime/sandbox"
 	"amux/runtime/secrets"
+	"amux/runtime/turn"
 	"amux/skills"
 )
 
@@ -31,8 +32,10 @@ type Config struct {
 	Agents       map[string]agent.Config `yaml:"agents"`
 	Authoring    authoring.Policy        `yaml:"authoring"`
 	Bots         Bots                    `yaml:"bots"`
-	MaxAgents    int                     `yaml:"max_agents"`
-	MaxTasks     int                     `yaml:"max_tasks"`
+	// MemberExperts holds for JSON lines, and for each bot that has none of its own.
+	MemberExperts *turn.ExpertSet `yaml:"member_experts"`
+	MaxAgents     int             `yaml:"max_agents"`
+	MaxTasks      int             `yaml:"max_tasks"`
 	// SessionRetention is how long an unused Session is kept. Zero is for ever.
 	SessionRetention time.Duration  `yaml:"session_retention"`
 	Cluster          cluster.Config `yaml:"cluster"`

@@ -1,0 +1,115 @@
+package bridge
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/width"
+
+	"amux/runtime/suggestion"
+	"amux/runtime/turn"
+)
+
+func runSuggest(ctx context.Context, c *call) error {
+	c.Language = c.router.LanguageOf(c.turn.Caller().Sender, c.arguments[0])
+	made, err := c.router.suggestions.Suggest(ctx, c.turn, c.arguments[0])
+	if err != nil {
+		return err
+	}
+	if made.Answer == "" {
+		return c.notice(ctx, c.Pick("Thank you. That is suggestion %d. The owners will see it, and who sent it.",
+			"谢谢，已记为第 %d 条建议。所有者会看到建议的内容和提出者。", made.Number))
+	}
+	return c.notice(ctx, c.Pick("Thank you. That is suggestion %d. The owners will see it, who sent it, and this Session's last question and answer.",
+		"谢谢，已记为第 %d 条建议。所有者会看到建议的内容、提出者，以及本会话最近的一问一答。", made.Number))
+}
+
+func runVote(ctx context.Context, c *call) error {
+	way, answer := strings.ToLower(c.arguments[0]), turn.ID(c.arguments[1])
+	if way != "up" && way != "down" {
+		return c.usageError()
+	}
+	made, err := c.router.suggestions.Vote(ctx, c.turn, answer, way == "up")
+	switch {
+	case err != nil:
+		return err
+	case made.Number != 0:
+		return c.notice(ctx, c.Pick("Thank you. That 👎 is suggestion %d. The owners will see who sent it, and that question and answer. /suggest TEXT tells them what was wrong.",
+			"谢谢，这个 👎 已记为第 %d 条建议。所有者会看到提出者和这一问一答。发送 /suggest TEXT 可以说明哪里不对。", made.Number))
+	case answer != "":
+		return nil // a button sent it, and the chat has acknowledged the click
+	}
+	return c.notice(ctx, c.Pick("Your vote is counted.", "已记下你的评价。"))
+}
+
+func runSuggestions(ctx context.Context, c *call) error {
+	open, hidden, err := c.router.suggestions.Open(ctx, c.turn.Caller())
+	if err != nil {
+		return err
+	}
+	var paragraphs []string
+	for _, one := range open {
+		paragraphs = append(paragraphs, c.Suggestion(one))
+	}
+	if hidden > 0 {
+		paragraphs = append(paragraphs, c.Pick("Open, and shown only in an owner's private chat: %d.", "另有 %d 条待处理的建议，只在所有者的私聊中显示。", hidden))
+	}
+	if len(paragraphs) == 0 {
+		return c.notice(ctx, c.Pick("No suggestion is open.", "没有待处理的建议。"))
+	}
+	return c.notice(ctx, strings.Join(append(paragraphs, takeOrDismiss.in(c.Language)), "\n\n"))
+}
+
+var takeOrDismiss = wording{
+	"/take N previews a change for one, and /dismiss N [REASON] closes it.",
+	"发送 /take N 为某条建议预览修改，发送 /dismiss N [REASON] 将其关闭。",
+}
+
+// Suggestion words a suggestion: all of its text, and the beginning of its question and answer.
+func (l Language) Suggestion(one suggestion.Suggestion) string {
+	lines := []string{l.Pick("%d. %s, from %s", "%d. %s，来自 %s", one.Number, one.Expert, one.From), suggestion.Quote(one.Text)}
+	if one.Answer != "" {
+		lines = append(lines, l.Pick("Question: %s", "问题：%s", oneLine(one.Question)), l.Pick("Answer: %s", "回答：%s", oneLine(one.Answer)))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// oneLine returns the beginning of text, as one line.
+func oneLine(text string) string {
+	const longest = 200
+	line := strings.Join(strings.Fields(text), " ")
+	if cut := fmt.Sprintf("%.*s", longest, line); cut != line {
+		return cut + "…"
+	}
+	return line
+}
+
+func runTake(ctx context.Context, c *call) error {
+	number, err := c.suggestionNumber()
+	if err != nil {
+		return err
+	}
+	return c.router.suggestions.Take(ctx, c.turn, number)
+}
+
+func runDismiss(ctx context.Context, c *call) error {
+	number, err := c.suggestionNumber()
+	if err != nil {
+		return err
+	}
+	if err := c.router.suggestions.Dismiss(ctx, c.turn.Caller(), number, c.arguments[1]); err != nil {
+		return err
+	}
+	return c.notice(ctx, c.Pick("Dismissed suggestion %d.", "已关闭第 %d 条建议。", number))
+}
+
+// suggestionNumber reads the first argument, which may be copied from a list as "3." or written as "#3".
+func (c *call) suggestionNumber() (int, error) {
+	number, err := strconv.Atoi(strings.Trim(width.Fold.String(c.arguments[0]), "#."))
+	if err != nil {
+		return 0, c.usageError()
+	}
+	return number, nil
+}

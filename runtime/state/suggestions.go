@@ -1,0 +1,150 @@
+package state
+
+import (
+	"context"
+	"crypto/rand"
+	"database/sql"
+	"encoding/json"
+	"time"
+
+	"amux/gitops"
+	"amux/gitops/refusal"
+	"amux/runtime/turn"
+	"amux/skills"
+)
+
+// A Suggestion is what someone found wrong with an expert. All of its text is untrusted.
+type Suggestion struct {
+	Number int              `json:"number"`
+	Expert skills.Ref       `json:"expert"`
+	From   string           `json:"from"` // the sender's ID
+	Text   string           `json:"text"`
+	Status SuggestionStatus `json:"status"`
+	Reason string           `json:"reason,omitempty"` // the owner's, for dismissing it
+
+	// It is about this exchange, if the Session had one.
+	Question string          `json:"question"`
+	Answer   string          `json:"answer"`
+	Turn     turn.ID         `json:"turn,omitempty"`
+	Revision gitops.Revision `json:"revision"`
+	Labels   skills.Labels   `json:"labels,omitempty"`
+
+	Material     string    `json:"material,omitempty"` // what its message quoted or attached
+	Conversation string    `json:"conversation"`       // the Key of the one that it was made in
+	Private      bool      `json:"private"`            // that conversation is
+	Made         time.Time `json:"made"`
+}
+
+// A SuggestionStatus says what has become of a Suggestion.
+type SuggestionStatus string
+
+// The statuses.
+const (
+	SuggestionOpen      SuggestionStatus = "open"
+	SuggestionPublished SuggestionStatus = "published"
+	SuggestionDismissed SuggestionStatus = "dismissed"
+)
+
+// Suggestions holds every Suggestion, and who has been told of it.
+type Suggestions struct{ store *Store }
+
+// Suggestions returns the Suggestions of s.
+func (s *Store) Suggestions() Suggestions { return Suggestions{s} }
+
+// Add stores an open suggestion and returns its number, unless its sender has maxOpen open.
+// If tellOwners is set, it is Unannounced.
+func (ss Suggestions) Add(ctx context.Context, s Suggestion, maxOpen int, tellOwners bool) (number int, err error) {
+	record, err := json.Marshal(s)
+	if err != nil {
+		return 0, err
+	}
+	err = ss.store.transact(ctx, func(tx *sql.Tx) error {
+		var open int
+		if err := tx.QueryRowContext(ctx, `SELECT count(*) FROM suggestions WHERE sender = ? AND status = 'open'`, s.From).Scan(&open); err != nil {
+			return err
+		} else if open >= maxOpen {
+			return refusal.New(refusal.TooLarge, "You have %d open suggestions, so this one was not stored. Send it again once an owner has answered some.", open)
+		}
+		return tx.QueryRowContext(ctx, `
+			INSERT INTO suggestions (id, sender, conversation, record, owners_told_at) VALUES (?, ?, ?, ?, iif(?, 0, -1)) RETURNING number`,
+			rand.Text(), s.From, s.Conversation, string(record), tellOwners).Scan(&number)
+	})
+	return number, err
+}
+
+func (ss Suggestions) where(ctx context.Context, condition string, args ...any) (found []Suggestion, err error) {
+	err = ss.store.queryJSON(ctx, &found, `
+		SELECT json_group_array(json_set(record, '$.number', number, '$.status', status, '$.reason', reason) ORDER BY number)
+		FROM suggestions WHERE `+condition, args...)
+	return found, err
+}
+
+// All returns every suggestion, oldest first.
+func (ss Suggestions) All(ctx context.Context) ([]Suggestion, error) { return ss.where(ctx, `true`) }
+
+// Open returns the open suggestions, oldest first.
+func (ss Suggestions) Open(ctx context.Context) ([]Suggestion, error) {
+	return ss.where(ctx, `status = 'open'`)
+}
+
+// About returns the suggestions that a sender has made about one exchange.
+func (ss Suggestions) About(ctx context.Context, exchange turn.ID, sender string) ([]Suggestion, error) {
+	return ss.where(ctx, `sender = ? AND record ->> 'turn' = ?`, sender, exchange)
+}
+
+// Get returns a suggestion. Its Number is zero if there is none.
+func (ss Suggestions) Get(ctx context.Context, number int) (Suggestion, error) {
+	found, err := ss.where(ctx, `number = ?`, number)
+	if len(found) == 0 {
+		return Suggestion{}, err
+	}
+	return found[0], err
+}
+
+// Close gives a suggestion its last status, and reports whether it was open. Its sender is
+// then to be told, unless they are the caller and the caller is where they made it.
+func (ss Suggestions) Close(ctx context.Context, caller turn.Caller, number int, status SuggestionStatus, reason string) (bool, error) {
+	result, err := ss.store.db.ExecContext(ctx, `
+		UPDATE suggestions SET status = ?, reason = ?, decided_at = ?, sender_told = (sender = ? AND conversation = ?)
+		WHERE number = ? AND status = 'open'`, status, reason, time.Now().UnixMilli(), caller.Sender.ID, caller.Conversation.Key, number)
+	if err != nil {
+		return false, err
+	}
+	n, err := result.RowsAffected()
+	return n > 0, err
+}
+
+// Unannounced returns the open suggestions that the owners have not been told of, from the
+// conversations whose keys have this prefix. It returns none if they have been told of any since quiet.
+func (ss Suggestions) Unannounced(ctx context.Context, prefix string, quiet time.Time) ([]Suggestion, error) {
+	return ss.where(ctx, `owners_told_at = 0 AND status = 'open' AND instr(conversation, ?1) = 1
+		AND NOT EXISTS (SELECT 1 FROM suggestions WHERE owners_told_at > ?2 AND instr(conversation, ?1) = 1)`, prefix, quiet.UnixMilli())
+}
+
+// MarkAnnounced records that the owners have just been told of those suggestions, up to a number.
+func (ss Suggestions) MarkAnnounced(ctx context.Context, prefix string, upTo int) error {
+	_, err := ss.store.db.ExecContext(ctx, `
+		UPDATE suggestions SET owners_told_at = ? WHERE owners_told_at = 0 AND number <= ? AND instr(conversation, ?) = 1`,
+		time.Now().UnixMilli(), upTo, prefix)
+	return err
+}
+
+// Unanswered returns the suggestions that were closed since then and whose senders have not
+// been told, from the conversations whose keys have this prefix.
+func (ss Suggestions) Unanswered(ctx context.Context, prefix string, since time.Time) ([]Suggestion, error) {
+	return ss.where(ctx, `NOT sender_told AND decided_at > ? AND instr(conversation, ?) = 1`, since.UnixMilli(), prefix)
+}
+
+// MarkAnswered records that a suggestion's sender has been told what became of it.
+func (ss Suggestions) MarkAnswered(ctx context.Context, number int) error {
+	_, err := ss.store.db.ExecContext(ctx, `UPDATE suggestions SET sender_told = 1 WHERE number = ?`, number)
+	return err
+}
+
+// mergeSuggestions copies the suggestions that only the attached source has. Each keeps
+// its number, unless another has that here.
+const mergeSuggestions = `
+	INSERT OR IGNORE INTO main.suggestions SELECT * FROM source.suggestions;
+	INSERT OR IGNORE INTO main.suggestions
+		SELECT NULL, id, sender, conversation, record, status, reason, decided_at, owners_told_at, sender_told
+		FROM source.suggestions ORDER BY number`

@@ -1,0 +1,107 @@
+package suggestion
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"amux/gitops/refusal"
+	"amux/runtime/hub"
+	"amux/runtime/turn"
+)
+
+const (
+	// maxOpen is how many open suggestions one sender may have.
+	maxOpen = 20
+	// maxText is the longest suggestion or reason, in characters.
+	maxText = 4000
+	// maxQuoted is how many bytes a suggestion keeps of a question, an answer or an attachment.
+	maxQuoted = 64 << 10
+	// thumbsDown is the text of the suggestion that a vote makes.
+	thumbsDown = "👎"
+)
+
+// Suggest stores text as a suggestion about the Session's last answer.
+func (s *Service) Suggest(ctx context.Context, t *hub.Turn, text string) (Suggestion, error) {
+	exchanges, err := exchangesFor(ctx, t)
+	if err != nil {
+		return Suggestion{}, err
+	}
+	if err := checkLength(text); err != nil {
+		return Suggestion{}, err
+	}
+	var last turn.Exchange
+	if len(exchanges) > 0 {
+		last = exchanges[len(exchanges)-1]
+	} else {
+		last.Revision = t.Status(ctx).Revision
+	}
+	return s.add(ctx, t.Caller(), last, text, t.Material())
+}
+
+// Vote counts a vote on one of the Session's answers, or on its last if answer is empty.
+// A voter's first 👎 on an answer also makes a suggestion. Otherwise the result's Number is zero.
+func (s *Service) Vote(ctx context.Context, t *hub.Turn, answer turn.ID, up bool) (Suggestion, error) {
+	exchanges, err := exchangesFor(ctx, t)
+	if err != nil {
+		return Suggestion{}, err
+	}
+	at := len(exchanges) - 1
+	if answer != "" {
+		at = slices.IndexFunc(exchanges, func(x turn.Exchange) bool { return x.Turn == answer })
+	}
+	if at < 0 {
+		return Suggestion{}, refusal.New(refusal.NotFound,
+			"amux keeps only this Session's latest answers, and has none to count that vote for. Send /suggest and what was wrong.")
+	}
+	caller, voted := t.Caller(), exchanges[at]
+	if err := s.editor.Core().Store.Usage().Vote(ctx, caller.Expert, voted.Turn, caller.Sender.ID, up); err != nil || up {
+		return Suggestion{}, err
+	}
+	earlier, err := s.stored().About(ctx, voted.Turn, caller.Sender.ID)
+	if err != nil || slices.ContainsFunc(earlier, func(one Suggestion) bool { return one.Text == thumbsDown }) {
+		return Suggestion{}, err
+	}
+	return s.add(ctx, caller, voted, thumbsDown, "")
+}
+
+// exchangesFor returns the Session's exchanges, if a person sent the turn's message.
+func exchangesFor(ctx context.Context, t *hub.Turn) ([]turn.Exchange, error) {
+	if t.Caller().Sender.Role == turn.Bot {
+		return nil, refusal.New(refusal.NotAuthorized, "A bot may neither suggest nor vote. Ask a person to.")
+	}
+	return t.Exchanges(ctx)
+}
+
+func (s *Service) add(ctx context.Context, caller turn.Caller, about turn.Exchange, text, material string) (Suggestion, error) {
+	labels, err := s.labels(ctx, caller.Expert)
+	if err != nil {
+		return Suggestion{}, err
+	}
+	one := Suggestion{
+		Expert: caller.Expert, From: caller.Sender.ID, Text: text, Material: clip(material),
+		Question: clip(about.Question), Answer: clip(about.Answer), Turn: about.Turn, Revision: about.Revision, Labels: about.Labels.With(labels),
+		Conversation: caller.Conversation.Key, Private: caller.Conversation.Private, Made: time.Now().UTC().Truncate(time.Second),
+	}
+	one.Number, err = s.stored().Add(ctx, one, maxOpen, !caller.IsOwner())
+	return one, err
+}
+
+func checkLength(text string) error {
+	if utf8.RuneCountInString(text) > maxText {
+		return refusal.New(refusal.TooLarge, "That is over %d characters, so it was not stored. Say it more briefly.", maxText)
+	}
+	return nil
+}
+
+// clip cuts text to maxQuoted, and says so in it.
+func clip(text string) string {
+	if len(text) <= maxQuoted {
+		return text
+	}
+	kept := strings.ToValidUTF8(text[:maxQuoted], "")
+	return fmt.Sprintf("%s\n(%d more bytes were not kept)", kept, len(text)-len(kept))
+}

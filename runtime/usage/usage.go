@@ -1,0 +1,120 @@
+// Package usage reports how much each expert is used, and how its answers are rated.
+package usage
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"amux/gitops/refusal"
+	"amux/runtime/authoring"
+	"amux/runtime/catalog"
+	"amux/runtime/state"
+	"amux/runtime/turn"
+	"amux/skills"
+)
+
+const (
+	// DefaultDays is how many days a Report covers, unless it is asked for another number.
+	DefaultDays = 30
+	maxDays     = 3660
+)
+
+// A Report covers some days, of which today is the last.
+type Report struct {
+	Experts []Totals // the most used first
+	Days    []Day    // every one, oldest first
+}
+
+// Totals are one expert's, over all the days of a Report.
+type Totals struct {
+	Expert skills.Ref `json:"ref"`
+	Turns  int        `json:"turns"`
+	Tasks  int        `json:"tasks"`
+	// The tokens are nil if no agent reported any. Partial says that they are a lower bound.
+	InputTokens  *int `json:"input_tokens"`
+	OutputTokens *int `json:"output_tokens"`
+	Partial      bool `json:"tokens_partial,omitempty"`
+	Up           int  `json:"up"`
+	Down         int  `json:"down"`
+}
+
+// A Day counts the turns and Tasks of all the experts in a Report.
+type Day struct {
+	Date string // as time.DateOnly
+	Runs int
+}
+
+// Read returns an owner's Report. Outside their private chat, it has only the experts that are listed there.
+func Read(ctx context.Context, editor *authoring.Editor, caller turn.Caller, days int) (Report, error) {
+	if err := caller.Authorize(); err != nil {
+		return Report{}, err
+	}
+	if days < 1 || days > maxDays {
+		return Report{}, refusal.New(refusal.InvalidRequest, "Give a number of days from 1 to %d.", maxDays)
+	}
+	now := time.Now()
+	first := time.Date(now.Year(), now.Month(), now.Day()+1-days, 12, 0, 0, 0, now.Location()) // no change of the clocks skips noon
+	rows, err := editor.Core().Store.Usage().Since(ctx, first)
+	if err != nil {
+		return Report{}, err
+	}
+	if !caller.Conversation.Private {
+		listed, err := editor.Catalog().Experts(ctx, caller)
+		if err != nil {
+			return Report{}, err
+		}
+		rows = onlyOf(listed, rows)
+	}
+	return Report{Experts: byExpert(rows), Days: byDay(rows, first, days)}, nil
+}
+
+func onlyOf(experts []catalog.Expert, rows []state.DailyCounts) []state.DailyCounts {
+	listed := map[skills.Ref]bool{}
+	for _, expert := range experts {
+		listed[expert.Ref] = true
+	}
+	return slices.DeleteFunc(rows, func(row state.DailyCounts) bool { return !listed[row.Expert] })
+}
+
+func byExpert(rows []state.DailyCounts) []Totals {
+	totals := map[skills.Ref]Totals{}
+	for _, row := range rows {
+		t := totals[row.Expert]
+		t.Expert, t.Turns, t.Tasks, t.Up, t.Down = row.Expert, t.Turns+row.Turns, t.Tasks+row.Tasks, t.Up+row.Up, t.Down+row.Down
+		if row.Reported > 0 {
+			t.InputTokens, t.OutputTokens = plus(t.InputTokens, row.InputTokens), plus(t.OutputTokens, row.OutputTokens)
+		}
+		t.Partial = t.Partial || row.Incomplete > 0
+		totals[row.Expert] = t
+	}
+	sorted := slices.AppendSeq([]Totals{}, maps.Values(totals))
+	for i, t := range sorted {
+		sorted[i].Partial = t.Partial && t.InputTokens != nil
+	}
+	slices.SortFunc(sorted, func(a, b Totals) int {
+		return cmp.Or(cmp.Compare(b.Turns+b.Tasks, a.Turns+a.Tasks), cmp.Compare(a.Expert.String(), b.Expert.String()))
+	})
+	return sorted
+}
+
+func plus(total *int, more int) *int {
+	if total != nil {
+		more += *total
+	}
+	return &more
+}
+
+func byDay(rows []state.DailyCounts, first time.Time, count int) (days []Day) {
+	runs := map[string]int{}
+	for _, row := range rows {
+		runs[row.Day] += row.Turns + row.Tasks
+	}
+	for n := range count {
+		date := first.AddDate(0, 0, n).Format(time.DateOnly)
+		days = append(days, Day{date, runs[date]})
+	}
+	return days
+}
