@@ -46,8 +46,8 @@ const (
 	Error     EventType = "error"
 	Preview   EventType = "preview"
 	Published EventType = "published"
-	Plan      EventType = "plan"     // a test that awaits confirmation; it has a diff, and nothing to publish
-	Progress  EventType = "progress" // a line on a running comparison, which replaces the one before
+	Plan      EventType = "plan"     // a test that awaits confirmation; it may have a diff, and has nothing to publish
+	Progress  EventType = "progress" // a line on a running comparison or test, which replaces the one before
 	Report    EventType = "report"   // Text holds all of it, with both versions' answers
 )
 
@@ -71,7 +71,8 @@ type Event struct {
 	Experts   []catalog.Expert    // with the Notice of /experts
 	Usable    map[skills.Ref]bool // those of Experts that the sender may /use
 	History   *catalog.History    // with the Notice of /history
-	Report    *turn.Report        // with Report
+	Report    *turn.Report        // with Report; after saved tests it has only its Target
+	Tests     *turn.TestReport    // with the Report of saved tests
 	Code      refusal.Code        // with Error
 	Published *turn.Published     // with Published
 	Discarded *turn.Discarded     // with the Notice of /discard

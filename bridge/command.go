@@ -24,7 +24,9 @@ type command struct {
 	arguments    []string
 	help         wording
 	terminalOnly bool
-	run          func(context.Context, *call) error
+	// means, if set, takes the place of the message's text, for consent and for the agent.
+	means wording
+	run   func(context.Context, *call) error
 }
 
 // Commands lists the host commands, each with its slash.

@@ -3,6 +3,7 @@
 package bridge
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -61,6 +62,7 @@ func (r *Router) Submit(ctx context.Context, m turn.Message, chat Chat) <-chan s
 	}
 	call := &call{router: r, renderer: renderer{chat: chat, Language: r.LanguageOf(m.Sender, "")}}
 	command, err := call.parse(word, rest)
+	m.Text = cmp.Or(command.means.in(call.Language), m.Text)
 	if err == nil && command.name == stopCommand {
 		// /stop acts at once, but its answer is queued behind the turns that it stops.
 		call.stopped, err = r.hub.Stop(ctx, m.Conversation, m.Sender)

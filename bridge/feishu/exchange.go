@@ -106,6 +106,8 @@ func (x *exchange) show(e bridge.Event) (err error) {
 		return x.out.say(e.Text, e.Language, x.expertCards(e)...)
 	case e.History != nil:
 		return x.out.say(e.Text, e.Language, x.historyCards(e)...)
+	case e.Tests != nil:
+		return x.showTests(e)
 	case e.Report != nil:
 		return x.showReport(e)
 	case e.Type == bridge.Progress:

@@ -54,8 +54,7 @@ func (x *exchange) historyCards(e bridge.Event) []openapi.Content {
 	return listCards(say("History: %s", "历史：%s", history.Expert), rows, advice)
 }
 
-// showReport puts a comparison on a card. If its answers make it too long, the
-// card has the first paragraph, and the whole report follows it.
+// showReport puts a comparison on a card.
 func (x *exchange) showReport(e bridge.Event) error {
 	r, colour := e.Report, card.Grey
 	switch r.Verdict {
@@ -65,7 +64,12 @@ func (x *exchange) showReport(e bridge.Event) error {
 	case turn.BaselineBetter:
 		colour = card.Orange
 	}
-	title := e.Language.Pick("%s: %s", "%s：%s", r.Target, e.Language.Verdict(r.Verdict))
+	return x.showSummarized(e, e.Language.Pick("%s: %s", "%s：%s", r.Target, e.Language.Verdict(r.Verdict)), colour)
+}
+
+// showSummarized puts a report on a card. If it is too long, the card has its first
+// paragraph, and the whole report follows.
+func (x *exchange) showSummarized(e bridge.Event, title string, colour card.Colour) error {
 	whole := card.New(title, colour, card.Plain(e.Text))
 	if whole.Size() > openapi.MaxCard {
 		summary, _, _ := strings.Cut(e.Text, "\n\n")

@@ -163,12 +163,13 @@ func (c *jsonChat) takeEnded() (ended []pendingLine) {
 
 // A record is one line of JSON output.
 type record struct {
-	Chat     string           `json:"chat"`
-	Type     bridge.EventType `json:"type"`
-	Text     string           `json:"text"`
-	Code     refusal.Code     `json:"code,omitempty"`
-	Revision gitops.Revision  `json:"revision,omitempty"`
-	Verdict  turn.Verdict     `json:"verdict,omitempty"`
+	Chat     string            `json:"chat"`
+	Type     bridge.EventType  `json:"type"`
+	Text     string            `json:"text"`
+	Code     refusal.Code      `json:"code,omitempty"`
+	Revision gitops.Revision   `json:"revision,omitempty"`
+	Verdict  turn.Verdict      `json:"verdict,omitempty"`
+	Cases    []turn.CaseResult `json:"cases,omitzero"`
 	*previewRecord
 }
 
@@ -193,6 +194,9 @@ func newRecord(chat string, e bridge.Event) record {
 	}
 	if e.Report != nil {
 		r.Verdict = e.Report.Verdict
+	}
+	if e.Tests != nil {
+		r.Cases = e.Tests.Cases
 	}
 	if e.Published != nil {
 		r.Revision = e.Published.Revision

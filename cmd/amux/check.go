@@ -10,6 +10,7 @@ import (
 
 	"amux/bridge"
 	"amux/skills"
+	"amux/skills/suite"
 )
 
 func checkCommand() *cobra.Command {
@@ -25,6 +26,7 @@ func checkCommand() *cobra.Command {
 			}
 			defer folder.root.Close()
 			pack, report := skills.Load(folder)
+			report.Warnings = append(report.Warnings, suite.Read(folder, unitsOf(pack)...).Warnings...)
 			if asJSON {
 				err = printJSON(report)
 			} else {
@@ -52,6 +54,17 @@ func printReport(pack *skills.Pack, report skills.Report) {
 	} else {
 		say("The Pack fails the Contract. Errors: %d, warnings: %d.", len(report.Findings), len(report.Warnings))
 	}
+}
+
+func unitsOf(pack *skills.Pack) []skills.Unit {
+	units := []skills.Unit{skills.ManifestUnit}
+	for _, profile := range pack.Profiles() {
+		units = append(units, skills.ProfileUnit(profile.Name))
+	}
+	for _, skill := range pack.Skills() {
+		units = append(units, skills.SkillUnit(skill.Name))
+	}
+	return units
 }
 
 // A packFolder is a Pack on disk. If the folder is a git clone, its .git is ignored.

@@ -18,7 +18,7 @@ func updateCommand() *cobra.Command {
 		RunE: inHome(asOwner(withLibrary(func(ctx context.Context, h *home, _ []string) (err error) {
 			files := skills.BuiltinPack()
 			if from != "" {
-				if files, err = readPack(from); err != nil {
+				if files, err = readPack(from, "installed"); err != nil {
 					return err
 				}
 			}
@@ -34,8 +34,8 @@ func updateCommand() *cobra.Command {
 	return command
 }
 
-// readPack returns the files of a Pack folder that keeps the Contract.
-func readPack(path string) (skills.Files, error) {
+// readPack returns the files of a Pack folder that keeps the Contract. purpose ends "nothing was".
+func readPack(path, purpose string) (skills.Files, error) {
 	folder, err := openPackFolder(path)
 	if err != nil {
 		return nil, err
@@ -43,16 +43,9 @@ func readPack(path string) (skills.Files, error) {
 	defer folder.root.Close()
 	pack, report := skills.Load(folder)
 	if !report.OK() {
-		refused := refusal.New(refusal.ContractViolation, "The Pack in %s fails the Contract, so nothing was installed.", path)
+		refused := refusal.New(refusal.ContractViolation, "The Pack in %s fails the Contract, so nothing was %s.", path, purpose)
 		refused.Findings = report.Findings
 		return nil, refused
 	}
-	units := []skills.Unit{skills.ManifestUnit}
-	for _, profile := range pack.Profiles() {
-		units = append(units, skills.ProfileUnit(profile.Name))
-	}
-	for _, skill := range pack.Skills() {
-		units = append(units, skills.SkillUnit(skill.Name))
-	}
-	return skills.ReadUnits(folder, units...)
+	return skills.ReadUnits(folder, unitsOf(pack)...)
 }

@@ -23,6 +23,8 @@ type Plan struct {
 	Change Change         `json:"change"`
 	// Terms is a digest of all else that was posted.
 	Terms string `json:"terms"`
+	// Command is the host command that posted it. It is empty for an agent's plan.
+	Command string `json:"command,omitempty"`
 	// At is when its last part was delivered. It is zero until then.
 	At time.Time `json:"at"`
 }

@@ -6,13 +6,14 @@ import (
 
 	"amux/gitops"
 	"amux/runtime/agent"
+	"amux/runtime/internal/approval"
 	"amux/runtime/internal/launch"
 	"amux/runtime/state"
 	"amux/runtime/turn"
 )
 
 // Answer has the Session's agent answer the message. If the message confirms a preview
-// that the agent did not make, amux publishes it with no agent.
+// that the agent did not make, amux publishes it with no agent. So it runs a host command's plan.
 func (t *Turn) Answer(ctx context.Context) error {
 	h, s := t.hub, t.conversation.session
 	if err := t.claim(ctx); err != nil {
@@ -20,6 +21,9 @@ func (t *Turn) Answer(ctx context.Context) error {
 	}
 	if s.approval.PublishesItself(t.job.binding) {
 		return h.options.Editor.Changes().PublishShown(ctx, t.caller)
+	}
+	if s.approval.RunsPlanItself(t.job.binding) {
+		return h.options.Editor.Core().Sessions.Do(ctx, t.caller, func(ctx context.Context, call *approval.Call) error { return call.RunPlan(ctx) })
 	}
 	expert, err := h.sessions.frozen(ctx, s)
 	if err != nil {

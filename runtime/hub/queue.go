@@ -206,6 +206,9 @@ func (h *Hub) run(c *conversation, j *job) error {
 	err = panics.Catch(h.options.Log, func() error { return t.handle(j.life) })
 	h.LogRefusal(t.caller, t.request(), err)
 	h.tasks.EndTurn(j.life, t.caller.Turn, err == nil)
+	if err == nil {
+		err = panics.Catch(h.options.Log, func() error { t.testPending(j.life); return nil })
+	}
 	stopped := j.life.Err() != nil
 	j.end()
 

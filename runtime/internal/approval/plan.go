@@ -95,7 +95,8 @@ type Evaluation struct {
 
 // MayEvaluate refuses unless the owner has asked to evaluate p, and that request has not had its one candidate.
 func (c *Call) MayEvaluate(p *pipeline.Proposal) error {
-	planWaits := c.session.State().Plan.Change == p.Record().Change()
+	waiting := c.session.State().Plan
+	planWaits := waiting.Command == "" && waiting.Change == p.Record().Change()
 	if c.turn.soFar().candidateMade || !c.turn.binding.Evaluate && !planWaits {
 		return refusal.New(refusal.EvaluationNotRequested, "The owner has not asked to evaluate this change, or that request has had its one candidate. "+
 			"Preview without prepare_evaluation. The owner can ask with \"evaluate the change\" or \"评估一下改动\".")
@@ -141,7 +142,8 @@ func (c *Call) MakeCandidate(ctx context.Context, e Evaluation) (_ Previewed, er
 // A pendingPlan is a TestPlan that the owner has yet to be shown.
 type pendingPlan struct {
 	record consent.Plan
-	post   turn.Plan
+	post   turn.Post
+	again  repeat // nil for an agent's plan
 }
 
 // confirmedPlan returns e's plan if this turn confirms it. If not, it refuses, and
@@ -167,15 +169,15 @@ func (c *Call) confirmedPlan(ctx context.Context, e Evaluation) (*ConfirmedPlan,
 		"When the owner says \"confirm test\" or \"确认测试\", repeat this very call in that turn.")
 }
 
-// showPlan posts a plan, which can be confirmed once all of it has been delivered. Its
-// diff is then the last that the owner saw, so a preview of another change stops counting.
+// showPlan posts a plan, which can be confirmed once all of it has been delivered. An agent's has a
+// diff, which is then the last that the owner saw, so a preview of another change stops counting.
 func (s *Session) showPlan(ctx context.Context, outlet turn.Outlet, p *pendingPlan) error {
 	var since time.Time
 	err := s.save(ctx, func(state *consent.State) {
 		if state.Plan.Change == p.record.Change && state.Plan.Terms == p.record.Terms {
 			since = state.Plan.At // an answer to the earlier posting of this plan still counts
 		}
-		if state.Shown.Change() != p.record.Change {
+		if p.again == nil && state.Shown.Change() != p.record.Change {
 			state.Shown = consent.Shown{}
 		}
 		state.Plan = p.record
@@ -183,6 +185,7 @@ func (s *Session) showPlan(ctx context.Context, outlet turn.Outlet, p *pendingPl
 	if err != nil {
 		return err
 	}
+	s.swapAgain(p.again)
 	at, err := outlet.Post(ctx, p.post)
 	if err != nil {
 		return fmt.Errorf("show the test plan: %w", err)

@@ -30,6 +30,7 @@ type Session struct {
 	recent    []*held    // oldest first
 	turn      *turnState // nil between turns
 	candidate *Candidate
+	again     repeat   // the host command whose plan waits
 	notes     []string // for the agent's next prompt
 }
 

@@ -35,6 +35,8 @@ type outcome struct {
 	published     bool
 	planGiven     bool // the agent has given a test plan
 	candidateMade bool
+	// confirmedTerms are those of the host command's plan that the turn has confirmed, until they are used.
+	confirmedTerms string
 }
 
 // update changes the turn's outcome under its lock.

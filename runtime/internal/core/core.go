@@ -23,6 +23,8 @@ type Policy struct {
 	CandidateTTL time.Duration `yaml:"candidate_ttl"`
 	// InPlace lists the experts whose words the author child may change with no confirmation.
 	InPlace []skills.Ref `yaml:"in_place"`
+	// AlwaysTest lists the experts whose previews are raced on their saved tests before they are shown.
+	AlwaysTest []skills.Ref `yaml:"always_test"`
 }
 
 // Core is one process's access to one home.

@@ -1,0 +1,18 @@
+package feishu
+
+import (
+	"amux/bridge"
+	"amux/bridge/feishu/internal/card"
+	"amux/runtime/turn"
+)
+
+// showTests puts the report of saved tests on a card, which is green only if a case ran and none went wrong.
+func (x *exchange) showTests(e bridge.Event) error {
+	r, colour := *e.Tests, card.Grey
+	if !r.OK() {
+		colour = card.Orange
+	} else if r.Count(turn.CasePassed)+r.Count(turn.CaseFixed) > 0 && r.Count(turn.CaseFlaky)+r.Count(turn.CaseUnclear) == 0 {
+		colour = card.Green
+	}
+	return x.showSummarized(e, e.Language.Pick("%s: %s", "%s：%s", r.Target, e.Language.TestCounts(r)), colour)
+}

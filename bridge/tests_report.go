@@ -1,0 +1,148 @@
+package bridge
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"amux/runtime/turn"
+)
+
+// maxQuoted is how much of an answer, or of a grader's evidence, a test's report shows, in characters.
+const maxQuoted = 600
+
+var chineseStatuses = map[turn.CaseStatus]string{
+	turn.CaseReady: "可运行", turn.CaseSkipped: "已跳过", turn.CaseError: "出错",
+	turn.CasePassed: "通过", turn.CaseFailed: "未通过", turn.CaseFlaky: "不稳定",
+	turn.CaseRegressed: "退步", turn.CaseFixed: "已修复", turn.CaseUnchanged: "无变化", turn.CaseUnclear: "无法判断",
+}
+
+func statusText(l Language, status turn.CaseStatus) string {
+	return wording{string(status), chineseStatuses[status]}.in(l)
+}
+
+var plainID = regexp.MustCompile(`^[\pL\pN#_.-]{1,80}$`)
+
+// caseName keeps an id, which may be any text, from passing for amux's own words.
+func caseName(id string) string {
+	if plainID.MatchString(id) {
+		return id
+	}
+	return fmt.Sprintf("%.80q", id)
+}
+
+func runPlanEvent(l Language, p turn.RunPlan) Event {
+	// It has no diff: what would run is published, or has been shown already.
+	return Event{Type: Plan, Preview: &turn.Preview{ID: p.ID, Target: p.Target}, Text: l.RunPlan(p), Footer: l.Pick(
+		"Say \"confirm test\" to run exactly this. That publishes nothing.", "回复“确认测试”即按此运行。这不会发布任何内容。")}
+}
+
+// RunPlan words a plan for runs that may have effects.
+func (l Language) RunPlan(p turn.RunPlan) string {
+	lines := []string{
+		l.Pick("Test plan for %s. Running it may have effects, and nothing has run yet.", "%s 的测试计划。运行它可能产生实际影响，目前尚未运行。", p.Target),
+		l.Pick("Runs: at most %d. Agent %s, model %s, permission %s, in an empty folder on %s.", "最多运行 %d 次。Agent %s，模型 %s，权限 %s，在%s的空目录中运行。",
+			p.Runs, p.Agent, modelName(l, p.Model), p.Permission, machineName(l, p.Worker)),
+	}
+	if p.Unpublished {
+		lines = append(lines, l.Pick("This runs a version that is not published.", "将运行尚未发布的版本。"))
+	}
+	if p.Message != "" {
+		return strings.Join(append(lines, l.Pick("Message:", "消息："), quoted(p.Message)), "\n")
+	}
+	var names []string
+	for _, id := range p.Cases {
+		names = append(names, caseName(id))
+	}
+	return strings.Join(append(lines, l.Pick("Saved cases: %s", "已保存的用例：%s", strings.Join(names, ", "))), "\n")
+}
+
+func testProgressText(l Language, p turn.TestProgress) string {
+	return l.Pick("Running the saved tests: %d of %d cases done. /stop ends it.", "正在运行已保存的测试：已完成 %d/%d 个用例。发送 /stop 可停止。", p.Done, p.Cases)
+}
+
+func testReportEvent(l Language, r turn.TestReport) Event {
+	return Event{Type: Report, Tests: &r, Report: &turn.Report{Target: r.Target}, Text: l.TestReport(r)}
+}
+
+// TestCounts says how many cases have each status, the worst first.
+func (l Language) TestCounts(r turn.TestReport) string {
+	var counts []string
+	for _, status := range turn.CaseStatuses() {
+		if n := r.Count(status); n > 0 {
+			counts = append(counts, l.Pick("%d %s", "%d 个%s", n, statusText(l, status)))
+		}
+	}
+	if len(counts) == 0 {
+		return l.Pick("no cases", "没有用例")
+	}
+	return strings.Join(counts, l.Pick(", ", "，"))
+}
+
+// TestReport words a test: a paragraph that sums it up, and then each case, the worst first.
+func (l Language) TestReport(r turn.TestReport) string {
+	lines := []string{l.Pick("Saved tests of %s: %s.", "%s 已保存的测试：%s。", r.Target, l.TestCounts(r))}
+	if r.Raced {
+		lines[0] = l.Pick("Saved tests of %s, new version against old: %s.", "%s 已保存的测试（新旧版本对比）：%s。", r.Target, l.TestCounts(r))
+	}
+	if r.CutShort {
+		lines = append(lines, l.Pick("The test was cut short, so it is no pass. amux test takes a higher limit with --max-runs.",
+			"测试未能跑完，不算通过。amux test 可用 --max-runs 提高上限。"))
+	}
+	for _, warning := range r.Warnings {
+		lines = append(lines, l.Warning(warning))
+	}
+	if len(r.Cases) == 0 {
+		return strings.Join(append(lines, l.Pick("To add one, ask the expert in a chat, then send /case and what a good answer does.",
+			"如需添加，请先在对话中向专家提问，再发送 /case 并写明好的回答应做到什么。")), "\n")
+	}
+	if r.Runs > 0 {
+		lines = append(lines, l.Pick("Runs: %d. Tokens: %s.", "共运行 %d 次。Token：%s。", r.Runs, tokensText(l, r.Usage)))
+	}
+	if r.Raced && r.Runs > 0 {
+		lines = append(lines, l.Pick("A race finds a case that broke. It can miss one that only fails more often. Nothing was published.",
+			"对比能发现被改坏的用例，但可能漏掉只是更常失败的用例。没有发布任何内容。"))
+	}
+	lines = append(lines, "")
+	for _, c := range r.Cases {
+		lines = append(lines, caseLines(l, c)...)
+	}
+	return strings.Join(lines, "\n")
+}
+
+func tokensText(l Language, t turn.Tokens) string {
+	switch {
+	case t.Input == nil || t.Output == nil:
+		return l.Pick("not reported", "未报告")
+	case t.Partial:
+		return l.Pick("at least %d in and %d out", "输入至少 %d，输出至少 %d", *t.Input, *t.Output)
+	}
+	return l.Pick("%d in, %d out", "输入 %d，输出 %d", *t.Input, *t.Output)
+}
+
+func caseLines(l Language, c turn.CaseResult) []string {
+	line := fmt.Sprintf("%s: %s (%s)", statusText(l, c.Status), caseName(c.ID), c.Source)
+	if len(c.Baseline) > 0 {
+		line += l.Pick(", old passed %d of %d, new %d", "，旧版本通过 %d/%d 次，新版本 %d 次", c.Baseline.Passed(), len(c.Baseline), c.Runs.Passed())
+	} else if len(c.Runs) > 0 {
+		line += l.Pick(", passed %d of %d", "，通过 %d/%d 次", c.Runs.Passed(), len(c.Runs))
+	}
+	lines := []string{line}
+	if c.Reason != "" {
+		lines = append(lines, "  "+shortened(strings.Join(strings.Fields(c.Reason), " ")))
+	}
+	if failed := c.Runs.First(turn.CaseFailed); failed != nil && (c.Status == turn.CaseRegressed || c.Status == turn.CaseFailed) {
+		lines = append(lines, l.Pick("  It answered:", "  它的回答："), quoted(shortened(failed.Answer)))
+		if failed.Evidence != "" {
+			lines = append(lines, l.Pick("  The grader said:", "  评分依据："), quoted(shortened(failed.Evidence)))
+		}
+	}
+	return lines
+}
+
+func shortened(text string) string {
+	if start := fmt.Sprintf("%.*s", maxQuoted, text); len(start) < len(text) {
+		return start + " […]"
+	}
+	return text
+}

@@ -1,0 +1,159 @@
+package tester
+
+import (
+	"context"
+	"slices"
+
+	"amux/gitops/refusal"
+	"amux/runtime/consent"
+	"amux/runtime/internal/access"
+	"amux/runtime/internal/approval"
+	"amux/runtime/internal/eval"
+	"amux/runtime/internal/pipeline"
+	"amux/runtime/internal/run"
+	"amux/runtime/internal/testrun"
+	"amux/runtime/turn"
+	"amux/skills"
+)
+
+// TestPublished runs an expert's saved tests, and posts the report. Like TestShown and
+// Try, it posts a plan instead if the runs may have effects, and runs once that is confirmed.
+func (s *Service) TestPublished(ctx context.Context, caller turn.Caller, ref skills.Ref) error {
+	return s.core.Sessions.Do(ctx, caller, func(ctx context.Context, call *approval.Call) error {
+		expert, err := access.Visible(ctx, s.core.Library, caller, ref)
+		if err != nil {
+			return err
+		}
+		t := s.newTest(caller, s.inChat(ctx, caller, ref), expert)
+		plan, effects, err := t.prepare(ctx)
+		if err != nil || effects && !call.ConfirmPlan(approval.CommandPlan{
+			Post: plan, Change: consent.Change{Target: ref}, Digests: []string{expert.Digest},
+			Again: func(ctx context.Context, caller turn.Caller) error { return s.TestPublished(ctx, caller, ref) },
+		}) {
+			return err
+		}
+		return post(ctx, caller, t.run(ctx))
+	})
+}
+
+// TestShown races the shown preview against its baseline, and posts the report.
+func (s *Service) TestShown(ctx context.Context, caller turn.Caller) error {
+	return s.core.Sessions.Do(ctx, caller, func(ctx context.Context, call *approval.Call) error {
+		p, err := call.Shown()
+		if err != nil {
+			return err
+		}
+		t, err := s.raceOf(ctx, caller, p)
+		if err != nil {
+			return err
+		}
+		plan, effects, err := t.prepare(ctx)
+		if err != nil || effects && !call.ConfirmPlan(approval.CommandPlan{
+			Post: plan, Change: p.Record().Change(), Digests: []string{t.snapshots[0].Digest}, Again: s.TestShown,
+		}) {
+			return err
+		}
+		return s.race(ctx, caller, p, t)
+	})
+}
+
+// TestPending races the preview that the caller's turn is about to show, if authoring.always_test
+// lists its expert, it has not been raced yet, and it can have no effects.
+func (s *Service) TestPending(ctx context.Context, caller turn.Caller) error {
+	if len(s.core.Policy.AlwaysTest) == 0 || !caller.IsOwner() {
+		return nil
+	}
+	return s.core.Sessions.Do(ctx, caller, func(ctx context.Context, call *approval.Call) error {
+		p := call.Pending()
+		untested := func(w skills.Warning) bool { return w.Code == pipeline.Untested }
+		if p == nil || !slices.Contains(s.core.Policy.AlwaysTest, p.Target) || !slices.ContainsFunc(p.Preview.Warnings, untested) {
+			return nil
+		}
+		t, err := s.raceOf(ctx, caller, p)
+		if err != nil {
+			return err
+		}
+		if _, effects, err := t.prepare(ctx); effects || err != nil {
+			return err
+		}
+		if err := s.race(ctx, caller, p, t); err != nil {
+			return err
+		}
+		return call.Retested(ctx)
+	})
+}
+
+func (s *Service) raceOf(ctx context.Context, caller turn.Caller, p *pipeline.Proposal) (*test, error) {
+	baseline, changed, err := eval.Versions(ctx, s.core.Library, p)
+	if err != nil {
+		return nil, err
+	}
+	return s.newTest(caller, s.inChat(ctx, caller, p.Target), baseline, changed), nil
+}
+
+// race runs a prepared race, and records it before it posts the report.
+func (s *Service) race(ctx context.Context, caller turn.Caller, p *pipeline.Proposal, t *test) error {
+	report := t.run(ctx)
+	if report.Runs > 0 && ctx.Err() == nil {
+		if err := s.core.Pipeline.RecordRace(ctx, p.Record().Change(), report); err != nil {
+			return err
+		}
+	}
+	return post(ctx, caller, report)
+}
+
+// Try puts one message to the shown preview's version, and posts its answer.
+func (s *Service) Try(ctx context.Context, caller turn.Caller, message string) error {
+	return s.core.Sessions.Do(ctx, caller, func(ctx context.Context, call *approval.Call) error {
+		if err := run.CheckPrompt(message); err != nil {
+			return err
+		}
+		p, err := call.Shown()
+		if err != nil {
+			return err
+		}
+		_, changed, err := eval.Versions(ctx, s.core.Library, p)
+		if err != nil {
+			return err
+		}
+		runner := testrun.New(s.evaluator, caller, 1)
+		version, err := runner.Prepare(ctx, changed, nil)
+		if err != nil {
+			return err
+		}
+		plan, effects := runner.Plan(nil, 1, version)
+		plan.Command, plan.Message, plan.Unpublished = "/try", message, true
+		if effects && !call.ConfirmPlan(approval.CommandPlan{
+			Post: plan, Change: p.Record().Change(),
+			Again: func(ctx context.Context, caller turn.Caller) error { return s.Try(ctx, caller, message) },
+		}) {
+			return nil
+		}
+		ran := runner.Ask(ctx, version, message)
+		if ran.Status != turn.Succeeded {
+			return refusal.New(refusal.AgentFailed, "The previewed version gave no answer (%s). %s", ran.Status, ran.Reason)
+		}
+		return post(ctx, caller, turn.Reply(ran.Output))
+	})
+}
+
+// inChat returns the Request of a host command, which posts its progress.
+func (s *Service) inChat(ctx context.Context, caller turn.Caller, ref skills.Ref) Request {
+	return Request{Expert: ref, Progress: func(p turn.TestProgress) {
+		if p.Done == p.Cases {
+			return // the report follows
+		}
+		if err := post(ctx, caller, p); err != nil && ctx.Err() == nil {
+			s.core.Log.Warn().Err(err).Msg("could not post a test's progress")
+		}
+	}}
+}
+
+// post posts nothing once the turn has been stopped.
+func post(ctx context.Context, caller turn.Caller, p turn.Post) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	_, err := caller.Outlet.Post(ctx, p)
+	return err
+}

@@ -1,0 +1,57 @@
+package tester
+
+import (
+	"context"
+
+	"amux/gitops"
+	"amux/gitops/refusal"
+	"amux/runtime/internal/access"
+	"amux/runtime/internal/approval"
+	"amux/runtime/internal/pipeline"
+	"amux/runtime/turn"
+	"amux/skills"
+	"amux/skills/suite"
+)
+
+// HistoryIncomplete warns that a saved case lacks some of the turns that came before its question.
+const HistoryIncomplete skills.WarningCode = "history_incomplete"
+
+// SaveCase previews adding the last question of a Session to its expert's suite, with the
+// turns before it as its history, and one sentence that a good answer satisfies.
+func (s *Service) SaveCase(ctx context.Context, caller turn.Caller, said []turn.Exchange, assertion string) error {
+	return s.core.Sessions.Do(ctx, caller, func(ctx context.Context, call *approval.Call) error {
+		target, last := caller.Expert, len(said)-1
+		if err := pipeline.CheckTarget(target); err != nil {
+			return err
+		}
+		if last < 0 {
+			return refusal.New(refusal.NotFound, "This Session has no question to save yet. Ask the expert, then send /case.")
+		}
+		draft := suite.Draft{Prompt: said[last].Question, Assertions: []string{assertion}}
+		for _, earlier := range said[:last] {
+			draft.History = append(draft.History, suite.Message{Role: "user", Text: earlier.Question}, suite.Message{Role: "assistant", Text: earlier.Answer})
+		}
+		// The history may repeat whatever the Session has read, so the expert must carry those labels.
+		write := s.addCase(target, draft, access.Reader{Knows: said[last].Labels})
+		return call.Preview(ctx, write.With(func(e *pipeline.Edit) {
+			e.Subject = target.String() + ": add a saved test"
+			if said[0].Number > 1 {
+				e.Warnings = append(e.Warnings, skills.Warning{Code: HistoryIncomplete, Message: "amux no longer has this Session's earliest turns, so the case lacks them"})
+			}
+		}))
+	})
+}
+
+func (s *Service) addCase(target skills.Ref, draft suite.Draft, author access.Reader) pipeline.Writer {
+	return func(ctx context.Context, base *gitops.View) (pipeline.Edit, error) {
+		before, after, err := suite.Append(base.FS, skills.ProfileUnit(target.Name), draft)
+		if err != nil {
+			return pipeline.Edit{}, refusal.New(refusal.InvalidRequest, "The case cannot be added to %v.", err)
+		}
+		patch, err := s.core.Library.Diff(ctx, before, after)
+		if err != nil {
+			return pipeline.Edit{}, err
+		}
+		return s.core.Pipeline.Patch(pipeline.Request{Action: pipeline.Update, Target: target, Patch: patch}, author)(ctx, base)
+	}
+}
