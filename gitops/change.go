@@ -17,7 +17,9 @@ type Change struct {
 	Base Revision
 	// Target is the one Profile that Patch may touch. It has to exist afterwards.
 	Target skills.Name
-	Remove []skills.Unit
+	// RenamedFrom, if set, says that the change only moves this Profile to Target, and mends what names it.
+	RenamedFrom skills.Name
+	Remove      []skills.Unit
 	// Put replaces each of its Units whole.
 	Put   skills.Files
 	Patch string
@@ -47,6 +49,8 @@ type outcome struct {
 	// units are the Units that Put or Patch names. deltas are the paths that differ in the result.
 	units  []skills.Unit
 	deltas []git.Delta
+	// findRenames has the diff show a file that moved as a rename.
+	findRenames bool
 	// merge is set if this is git's own result of a Merge. Then start, put and units are not.
 	merge *Merge
 }
@@ -68,7 +72,7 @@ func (c Change) outcome(base *View) (*outcome, error) {
 	if err != nil {
 		return nil, err
 	}
-	o := &outcome{objects: git.NewOverlay(base.files.Store), base: base.files.Root, put: c.Put}
+	o := &outcome{objects: git.NewOverlay(base.files.Store), base: base.files.Root, put: c.Put, findRenames: c.RenamedFrom != ""}
 	replaced := append(c.Put.Units(), c.Remove...)
 	o.units = slices.Compact(slices.Sorted(slices.Values(append(named, replaced...))))
 
@@ -109,7 +113,8 @@ func (c Change) patchedUnits(parsed *patch.Patch) ([]skills.Unit, error) {
 		unit, _ := skills.UnitOf(path)
 		if name, isProfile := unit.Profile(); isProfile && name != c.Target {
 			return nil, refusal.New(refusal.ForbiddenPath,
-				"%q belongs to another expert. This patch may touch only pack.yaml, %s/ and skills/; change one expert at a time.",
+				"%q belongs to another expert. This patch may touch only pack.yaml, %s/ and skills/; change one expert at a time. "+
+					"No patch can rename an expert: the owner sends /rename REF NEW for that.",
 				path, skills.ProfileUnit(c.Target))
 		}
 		if c.CheckPath != nil {

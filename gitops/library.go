@@ -23,6 +23,7 @@ type Library struct {
 	git            git.Git
 	log            zerolog.Logger
 	local, builtin *registry
+	lineages       lineageCache
 	published      chan struct{}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"amux/gitops/internal/git"
 	"amux/gitops/refusal"
 	"amux/skills"
 )
@@ -39,7 +40,7 @@ func (l *Library) Preview(ctx context.Context, change Change) (*Preview, error) 
 			return err
 		}
 		diff, err := repo.diff(ctx, o)
-		preview.Diff = diff.Text
+		preview.Diff, preview.Stat.Files = diff.Text, len(diff.Lines)
 		for _, lines := range diff.Lines {
 			preview.Stat.Added += lines.Added
 			preview.Stat.Removed += lines.Removed
@@ -48,6 +49,9 @@ func (l *Library) Preview(ctx context.Context, change Change) (*Preview, error) 
 	})
 	if err != nil {
 		return nil, err
+	}
+	if change.RenamedFrom != "" { // its files are new only to the folder, so there is nothing to point out
+		return preview, nil
 	}
 	warnings, err := warn(change.Target, preview, o)
 	preview.Warnings = append(warnings, preview.Warnings...)
@@ -71,8 +75,11 @@ func (l *Library) check(ctx context.Context, change Change) (*Preview, *outcome,
 	if err != nil {
 		return nil, nil, err
 	}
-	if _, exists := pack.Profile(change.Target); report.OK() && change.Target != "" && !exists {
-		return nil, nil, refusal.New(refusal.ForbiddenPath, "A patch may not delete the expert that it changes. Keep %s/.", skills.ProfileUnit(change.Target))
+	if folder, err := o.files(o.end).Lookup(string(skills.ProfileUnit(change.Target))); err != nil {
+		return nil, nil, err
+	} else if change.Target != "" && folder == (git.Node{}) {
+		return nil, nil, refusal.New(refusal.ForbiddenPath, "A patch may not delete the expert that it changes. Keep %s/. "+
+			"To remove the expert, the owner sends /retire %s.", skills.ProfileUnit(change.Target), change.Target.Local())
 	}
 	if findings := slices.Concat(report.Findings, o.hiddenControls()); len(findings) > 0 {
 		return nil, nil, violation(findings, "The result would break the Contract, so nothing was changed. Mend every finding, and try again.")

@@ -129,6 +129,9 @@ func (repo *scratchRepo) diff(ctx context.Context, o *outcome) (git.Diff, error)
 	if err != nil {
 		return git.Diff{}, err
 	}
+	if o.findRenames {
+		return repo.DiffTreeWithRenames(ctx, from, to)
+	}
 	return repo.DiffTree(ctx, from, to)
 }
 

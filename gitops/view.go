@@ -10,7 +10,6 @@ import (
 	"slices"
 
 	"amux/gitops/internal/git"
-	"amux/gitops/refusal"
 	"amux/skills"
 )
 
@@ -46,7 +45,7 @@ type Snapshot struct {
 func (v *View) Snapshot(ref skills.Ref) (*Snapshot, error) {
 	profile, ok := v.Pack.Profile(ref.Name)
 	if !ok {
-		return nil, refusal.New(refusal.NotFound, "There is no expert %s. List the experts to see which there are.", ref)
+		return nil, v.noExpert(ref)
 	}
 	snapshot := &Snapshot{Ref: ref, Revision: v.Revision, Profile: profile, Labels: v.Pack.Labelling().Of(profile.Units()...), FS: v.FS}
 	for _, name := range profile.Skills {

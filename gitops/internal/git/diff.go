@@ -50,12 +50,24 @@ type Diff struct {
 
 // DiffTree has git compare two trees.
 func (g Git) DiffTree(ctx context.Context, from, to ID) (Diff, error) {
-	out, err := g.Run(ctx, nil, "diff-tree", "-r", "-z", "--no-renames", "--numstat", "-p", "-U3", "--abbrev=7", from.String(), to.String())
+	return g.diffTree(ctx, from, to, "--no-renames")
+}
+
+// DiffTreeWithRenames is DiffTree, but shows a file that moved as a rename, and counts it under its new path.
+func (g Git) DiffTreeWithRenames(ctx context.Context, from, to ID) (Diff, error) {
+	return g.diffTree(ctx, from, to, "--find-renames")
+}
+
+func (g Git) diffTree(ctx context.Context, from, to ID, renames string) (Diff, error) {
+	out, err := g.Run(ctx, nil, "diff-tree", "-r", "-z", renames, "--numstat", "-p", "-U3", "--abbrev=7", from.String(), to.String())
 	// The counts come first, then an empty field, then the text.
 	counts, text, _ := strings.Cut(string(out), "\x00\x00")
 	diff := Diff{Lines: map[string]LineCounts{}, Text: text}
-	for record := range strings.SplitSeq(counts, "\x00") {
-		if fields := strings.SplitN(record, "\t", 3); len(fields) == 3 {
+	for records := strings.Split(counts, "\x00"); len(records) > 0; records = records[1:] {
+		if fields := strings.SplitN(records[0], "\t", 3); len(fields) == 3 {
+			if fields[2] == "" && len(records) > 2 { // a rename: the old path and the new one follow
+				fields[2], records = records[2], records[2:]
+			}
 			added, _ := strconv.Atoi(fields[0]) // "-" for a binary file
 			removed, _ := strconv.Atoi(fields[1])
 			diff.Lines[fields[2]] = LineCounts{added, removed}

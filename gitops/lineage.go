@@ -1,0 +1,189 @@
+package gitops
+
+import (
+	"maps"
+	"math"
+	"slices"
+
+	"amux/skills"
+)
+
+// A Lineage says which expert had which name at each revision of main. A name does not identify an
+// expert: it can be changed, given up, and taken by another. A Lineage is worked out from git
+// alone, so nothing has to be stored when a name changes. It never changes.
+type Lineage struct {
+	commits  []Commit // the first parents of main, oldest first
+	position map[Revision]int
+	spans    []span                // in the order in which they began
+	byName   map[skills.Name][]int // the same, as indexes of spans
+	living   int                   // how many spans have not ended
+}
+
+// A span covers the positions from <= p < until.
+type span struct {
+	name           skills.Name
+	from, until    int
+	previous, next int // the same expert's other spans, or none
+	generation     int
+	endedByAmux    bool
+}
+
+const (
+	none    = -1
+	forever = math.MaxInt
+)
+
+// Commits returns the history of main, oldest first. It must not be changed.
+func (l *Lineage) Commits() []Commit { return l.commits }
+
+// Before returns the revision that precedes one of main's, or "".
+func (l *Lineage) Before(revision Revision) Revision { return l.revisionAt(l.position[revision] - 1) }
+
+func (l *Lineage) revisionAt(position int) Revision {
+	if position < 0 {
+		return ""
+	}
+	return l.commits[position].Revision
+}
+
+// Named returns the expert that people mean by a name: the one that has it, or else the last
+// that was retired with it, or else the last that gave it up for another.
+func (l *Lineage) Named(name skills.Name) Identity {
+	held := l.byName[name]
+	if len(held) == 0 {
+		return Identity{}
+	} else if retired := l.lastRetired(name); l.holder(name) == none && retired != none {
+		return l.identity(retired)
+	}
+	return l.identity(held[len(held)-1])
+}
+
+// At returns the expert that had a name at a revision. For a revision that is not one of
+// main's, all that is known is the name, so it returns what Named does.
+func (l *Lineage) At(name skills.Name, revision Revision) Identity {
+	at, onMain := l.position[revision]
+	if !onMain {
+		return l.Named(name)
+	}
+	return l.find(name, func(s span) bool { return s.from <= at && at < s.until })
+}
+
+// Generation returns the expert that has a Span with this name and Generation.
+func (l *Lineage) Generation(name skills.Name, generation int) Identity {
+	return l.find(name, func(s span) bool { return s.generation == generation })
+}
+
+func (l *Lineage) find(name skills.Name, wanted func(span) bool) Identity {
+	for _, i := range l.byName[name] {
+		if wanted(l.spans[i]) {
+			return l.identity(i)
+		}
+	}
+	return Identity{}
+}
+
+// identity returns the expert that span i belongs to.
+func (l *Lineage) identity(i int) Identity {
+	for l.spans[i].previous != none {
+		i = l.spans[i].previous
+	}
+	id := Identity{lineage: l}
+	for ; i != none; i = l.spans[i].next {
+		s := l.spans[i]
+		public := Span{Name: s.name, Generation: s.generation, Commits: l.commits[s.from:min(s.until, len(l.commits))], from: s.from}
+		if s.until != forever {
+			public.End = &l.commits[s.until]
+		}
+		id.Spans = append(id.Spans, public)
+	}
+	return id
+}
+
+// holder returns the span that has a name now, or none.
+func (l *Lineage) holder(name skills.Name) int {
+	if held := l.byName[name]; len(held) > 0 && l.spans[held[len(held)-1]].until == forever {
+		return held[len(held)-1]
+	}
+	return none
+}
+
+// lastRetired returns the last span with this name whose expert is gone, or none.
+func (l *Lineage) lastRetired(name skills.Name) int {
+	for _, i := range slices.Backward(l.byName[name]) {
+		if l.spans[i].until != forever && l.spans[i].next == none {
+			return i
+		}
+	}
+	return none
+}
+
+// The methods below build a Lineage that nobody else has yet. Each acts at its newest commit.
+
+// clone returns a copy of l to build on.
+func (l *Lineage) clone() *Lineage {
+	next := &Lineage{
+		commits: slices.Clip(l.commits), position: map[Revision]int{},
+		spans: slices.Clone(l.spans), byName: map[skills.Name][]int{}, living: l.living,
+	}
+	maps.Copy(next.position, l.position)
+	maps.Copy(next.byName, l.byName)
+	return next
+}
+
+func (l *Lineage) add(commit Commit) {
+	l.position[commit.Revision] = len(l.commits)
+	l.commits = append(l.commits, commit)
+}
+
+// begin gives a free name to the expert of the span previous, or to a new expert if that is none.
+//
+// The first release stored settings by name alone, and could neither rename nor retire. So a
+// name moves on to its next generation only by a step that it cannot have made, which byAmux
+// says. Otherwise what is stored may be the newcomer's, and the newcomer takes it over.
+func (l *Lineage) begin(name skills.Name, previous int, byAmux bool) {
+	s := span{name: name, from: len(l.commits) - 1, until: forever, previous: previous, next: none, generation: 1}
+	if held := l.byName[name]; len(held) > 0 {
+		if last := &l.spans[held[len(held)-1]]; byAmux || last.endedByAmux {
+			s.generation = last.generation + 1
+		} else {
+			s.generation, last.generation = last.generation, 0
+		}
+	}
+	if previous != none {
+		l.spans[previous].next = len(l.spans)
+	}
+	l.byName[name] = append(slices.Clip(l.byName[name]), len(l.spans))
+	l.spans = append(l.spans, s)
+	l.living++
+}
+
+// end frees a name, and returns the span that had it, or none.
+func (l *Lineage) end(name skills.Name, byAmux bool) int {
+	i := l.holder(name)
+	if i != none {
+		l.spans[i].until, l.spans[i].endedByAmux = len(l.commits)-1, byAmux
+		l.living--
+	}
+	return i
+}
+
+// applyTrailers does what a commit says of itself.
+func (l *Lineage) applyTrailers(commit Commit) {
+	operation := commit.Trailer(OperationTrailer)
+	for _, name := range commit.Experts(ExpertTrailer) {
+		former, free := commit.Experts(RenamedFromTrailer), l.holder(name) == none
+		switch {
+		case operation == "retire":
+			l.end(name, true)
+		case len(former) > 0 && free:
+			l.begin(name, l.end(former[0], true), true)
+		case slices.Contains(commit.Experts(ReusesNameTrailer), name):
+			l.end(name, false)
+			l.begin(name, none, true)
+		case free && operation == "create":
+			l.begin(name, none, false)
+		case free:
+			l.begin(name, l.lastRetired(name), false)
+		}
+	}
+}
