@@ -87,7 +87,11 @@ func (h *home) recoverSettings(ctx context.Context, file string) error {
 
 // checkSetting reports why an expert, which may have changed since the backup, does not accept a value.
 func (h *home) checkSetting(ctx context.Context, stored state.StoredSetting) error {
-	expert, err := h.library.Latest(ctx, stored.Expert)
+	ref, err := h.ownerOf(ctx, stored.Slot)
+	if err != nil {
+		return err
+	}
+	expert, err := h.library.Latest(ctx, ref)
 	if err != nil {
 		return err
 	}
@@ -96,6 +100,25 @@ func (h *home) checkSetting(ctx context.Context, stored state.StoredSetting) err
 		return errors.New("the expert no longer declares it")
 	}
 	return declared.Check(stored.Value)
+}
+
+// ownerOf returns today's name of the expert whose settings a Slot holds.
+func (h *home) ownerOf(ctx context.Context, slot state.Slot) (skills.Ref, error) {
+	now, err := h.library.Current(ctx, skills.Local)
+	if err != nil || slot.Expert.Namespace != skills.Local {
+		return slot.Expert, err
+	}
+	lineage, err := h.library.Lineage(ctx, now)
+	if err != nil {
+		return slot.Expert, err
+	}
+	switch id := lineage.Generation(slot.Expert.Name, slot.Generation); {
+	case id.Retired():
+		return slot.Expert, errors.New("the expert has been retired")
+	case id.Known():
+		return id.Name().Local(), nil
+	}
+	return slot.Expert, nil
 }
 
 func (h *home) acceptLoss(ctx context.Context) error {

@@ -11,6 +11,7 @@ import (
 	"amux/gitops"
 	"amux/gitops/refusal"
 	"amux/runtime/internal/access"
+	"amux/runtime/internal/stored"
 	"amux/runtime/state"
 	"amux/runtime/turn"
 	"amux/skills"
@@ -52,10 +53,10 @@ func (s *Store) of(ctx context.Context, expert *gitops.Snapshot) (settings []Set
 	if len(declared) == 0 {
 		return nil, nil
 	}
-	stored, err := s.store.Settings(ctx, access.Published(expert.Ref))
+	values, err := stored.Values(ctx, s.library, s.store, access.Published(expert.Ref), expert.Revision)
 	for _, key := range slices.Sorted(maps.Keys(declared)) {
 		setting := Setting{Setting: declared[key], Key: key, Value: declared[key].Default}
-		if value, ok := stored[key]; ok && setting.Check(value) == nil {
+		if value, ok := values[key]; ok && setting.Check(value) == nil {
 			setting.Value, setting.Stored = &value, true
 		}
 		settings = append(settings, setting)
@@ -86,7 +87,7 @@ const maxValue = 16 << 10
 
 // Set stores the value that an owner typed.
 func (s *Store) Set(ctx context.Context, caller turn.Caller, expert skills.Ref, key, text string) error {
-	return s.withSetting(ctx, caller, expert, key, func(setting skills.Setting) error {
+	return s.withSetting(ctx, caller, expert, key, func(setting skills.Setting, slots []state.Slot) error {
 		if len(text) > maxValue {
 			return refusal.New(refusal.TooLarge, "A value holds %d KiB at most. Put longer text in the expert's instructions or a Skill.", maxValue>>10)
 		}
@@ -94,18 +95,20 @@ func (s *Store) Set(ctx context.Context, caller turn.Caller, expert skills.Ref, 
 		if err != nil {
 			return refusal.New(refusal.InvalidRequest, "%s was not changed: %v.", key, err)
 		}
-		return s.store.SaveSetting(ctx, expert, key, value)
+		return s.store.SetSettingIn(ctx, slots, key, &value)
 	})
 }
 
 // Unset removes a stored value, so that the default applies.
 func (s *Store) Unset(ctx context.Context, caller turn.Caller, expert skills.Ref, key string) error {
-	return s.withSetting(ctx, caller, expert, key, func(skills.Setting) error { return s.store.DeleteSetting(ctx, expert, key) })
+	return s.withSetting(ctx, caller, expert, key, func(_ skills.Setting, slots []state.Slot) error {
+		return s.store.SetSettingIn(ctx, slots, key, nil)
+	})
 }
 
 // withSetting holds the publish lock, so that no revision can land between
 // checking a value and storing it.
-func (s *Store) withSetting(ctx context.Context, caller turn.Caller, expert skills.Ref, key string, change func(skills.Setting) error) error {
+func (s *Store) withSetting(ctx context.Context, caller turn.Caller, expert skills.Ref, key string, change func(skills.Setting, []state.Slot) error) error {
 	if err := caller.Authorize(); err != nil {
 		return err
 	}
@@ -114,9 +117,13 @@ func (s *Store) withSetting(ctx context.Context, caller turn.Caller, expert skil
 		if err != nil {
 			return err
 		}
+		slots, err := stored.Slots(ctx, s.library, expert, snapshot.Revision)
+		if err != nil {
+			return err
+		}
 		declared := snapshot.Profile.Settings
 		if setting, ok := declared[key]; ok {
-			return change(setting)
+			return change(setting, slots)
 		} else if len(declared) == 0 {
 			return refusal.New(refusal.NotFound, "%s has no settings. Declare them in its profile.yaml first.", expert)
 		}

@@ -2,32 +2,77 @@ package state
 
 import (
 	"context"
+	"database/sql"
 	"encoding/json"
+	"fmt"
 
 	"amux/skills"
 )
 
-// Settings returns the values that are stored for an expert, by key.
-func (s *Store) Settings(ctx context.Context, expert skills.Ref) (map[string]skills.Value, error) {
-	var encoded []byte
-	err := s.db.QueryRowContext(ctx, `SELECT json_group_object(key, json(value)) FROM settings WHERE expert = ?`, expert.String()).Scan(&encoded)
-	if err != nil {
-		return nil, err
-	}
-	var values map[string]skills.Value
-	err = json.Unmarshal(encoded, &values)
-	return values, err
+// A Slot holds the settings that were stored for an expert while it had one name.
+type Slot struct {
+	Expert skills.Ref
+	// Generation tells apart those that have had the name, counting from 1.
+	Generation int
 }
 
-// A StoredSetting is the value that is stored for one key of one expert.
+// column is what the settings table has for s: local/NAME, or after the first generation local/NAME@N.
+func (s Slot) column() string {
+	if s.Generation <= 1 {
+		return s.Expert.String()
+	}
+	return fmt.Sprintf("%s@%d", s.Expert, s.Generation)
+}
+
+// SettingsIn returns the values in these Slots, by key. A later Slot overrides an earlier one.
+func (s *Store) SettingsIn(ctx context.Context, slots []Slot) (map[string]skills.Value, error) {
+	values := map[string]skills.Value{}
+	for _, slot := range slots {
+		var encoded []byte
+		err := s.db.QueryRowContext(ctx, `SELECT json_group_object(key, json(value)) FROM settings WHERE expert = ?`, slot.column()).Scan(&encoded)
+		if err != nil {
+			return nil, err
+		}
+		if err := json.Unmarshal(encoded, &values); err != nil {
+			return nil, err
+		}
+	}
+	return values, nil
+}
+
+// SetSettingIn stores one value in all these Slots, or removes it from them if value is nil.
+func (s *Store) SetSettingIn(ctx context.Context, slots []Slot, key string, value *skills.Value) error {
+	statement, rest := `DELETE FROM settings WHERE expert = ? AND key = ?`, []any{key}
+	if value != nil {
+		encoded, err := json.Marshal(value)
+		if err != nil {
+			return err
+		}
+		statement, rest = `REPLACE INTO settings VALUES (?, ?, ?)`, []any{key, string(encoded)}
+	}
+	return s.transact(ctx, func(tx *sql.Tx) error {
+		for _, slot := range slots {
+			if _, err := tx.ExecContext(ctx, statement, append([]any{slot.column()}, rest...)...); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// A StoredSetting is the value that one Slot has for one key.
 type StoredSetting struct {
-	Expert skills.Ref
-	Key    string
-	Value  skills.Value
+	Slot
+
+	Key   string
+	Value skills.Value
 }
 
 func (s *Store) allSettings(ctx context.Context) (settings []StoredSetting, _ error) {
-	const query = `SELECT json_group_array(json_object('Expert', expert, 'Key', key, 'Value', json(value))) FROM settings`
+	const query = `
+		SELECT json_group_array(json_object(
+			'Expert', substr(expert, 1, at - 1), 'Generation', max(1, CAST(substr(expert, at + 1) AS INTEGER)), 'Key', key, 'Value', json(value)))
+		FROM (SELECT *, instr(expert || '@', '@') AS at FROM settings)`
 	var encoded []byte
 	if err := s.db.QueryRowContext(ctx, query).Scan(&encoded); err != nil {
 		return nil, err
@@ -36,18 +81,23 @@ func (s *Store) allSettings(ctx context.Context) (settings []StoredSetting, _ er
 	return settings, err
 }
 
+// Settings returns the values that are stored for the first expert to have had a name, by key.
+//
+// Deprecated: Use SettingsIn.
+func (s *Store) Settings(ctx context.Context, expert skills.Ref) (map[string]skills.Value, error) {
+	return s.SettingsIn(ctx, []Slot{{expert, 1}})
+}
+
 // SaveSetting stores one value.
+//
+// Deprecated: Use SetSettingIn.
 func (s *Store) SaveSetting(ctx context.Context, expert skills.Ref, key string, value skills.Value) error {
-	encoded, err := json.Marshal(value)
-	if err != nil {
-		return err
-	}
-	_, err = s.db.ExecContext(ctx, `REPLACE INTO settings VALUES (?, ?, ?)`, expert.String(), key, string(encoded))
-	return err
+	return s.SetSettingIn(ctx, []Slot{{expert, 1}}, key, &value)
 }
 
 // DeleteSetting removes one value.
+//
+// Deprecated: Use SetSettingIn.
 func (s *Store) DeleteSetting(ctx context.Context, expert skills.Ref, key string) error {
-	_, err := s.db.ExecContext(ctx, `DELETE FROM settings WHERE expert = ? AND key = ?`, expert.String(), key)
-	return err
+	return s.SetSettingIn(ctx, []Slot{{expert, 1}}, key, nil)
 }

@@ -12,8 +12,8 @@ import (
 type View struct {
 	*gitops.View
 
-	Namespace skills.Namespace
-	then, now skills.Labelling
+	Namespace   skills.Namespace
+	then, later skills.Labelling
 }
 
 // At returns a Pack at a revision, or as it is now if revision is empty.
@@ -22,20 +22,43 @@ func At(ctx context.Context, library *gitops.Library, namespace skills.Namespace
 	if err != nil {
 		return View{}, err
 	}
-	v := View{View: current, Namespace: namespace, now: current.Pack.Labelling()}
-	if revision != "" && revision != current.Revision {
-		if v.View, err = library.At(ctx, namespace, revision); err != nil {
-			return View{}, err
-		}
-		v.then = v.Pack.Labelling()
+	if revision == "" || revision == current.Revision {
+		return View{View: current, Namespace: namespace, then: current.Pack.Labelling()}, nil
 	}
-	return v, nil
+	then, err := library.At(ctx, namespace, revision)
+	if err != nil {
+		return View{}, err
+	}
+	return earlier(ctx, library, namespace, then, current)
 }
 
-// Labels returns the labels that the units had at v's revision, and those that they
-// have today: an earlier revision of something confidential says much the same.
+// Unchecked is At for the local Pack, but also returns a revision that fails the Contract.
+func Unchecked(ctx context.Context, library *gitops.Library, revision gitops.Revision) (View, error) {
+	now, err := At(ctx, library, skills.Local, "")
+	if err != nil || revision == now.Revision {
+		return now, err
+	}
+	then, err := library.Unchecked(ctx, revision)
+	if err != nil {
+		return View{}, err
+	}
+	return earlier(ctx, library, skills.Local, then, now.View)
+}
+
+func earlier(ctx context.Context, library *gitops.Library, namespace skills.Namespace, then, now *gitops.View) (_ View, err error) {
+	v := View{View: then, Namespace: namespace, then: then.Pack.Labelling()}
+	if namespace == skills.Local {
+		v.later, err = library.LaterLabels(ctx, then, now)
+	} else {
+		v.later = now.Pack.Labelling()
+	}
+	return v, err
+}
+
+// Labels returns the labels that the units had at v's revision, and those that they have today
+// or were retired with, under any name: an earlier revision of something confidential says much the same.
 func (v View) Labels(units ...skills.Unit) skills.Labels {
-	return v.then.Of(units...).With(v.now.Of(units...))
+	return v.then.Of(units...).With(v.later.Of(units...))
 }
 
 // UnitsOf returns an expert's Profile and Skills, or nothing if the Pack lacks it.
@@ -58,11 +81,11 @@ func Visible(ctx context.Context, library *gitops.Library, caller turn.Caller, e
 // MayRun refuses a frozen expert that the caller may not see, either as it was frozen
 // or as it is now. Otherwise it returns the labels that running it exposes.
 func MayRun(ctx context.Context, library *gitops.Library, caller turn.Caller, expert *gitops.Snapshot) (skills.Labels, error) {
-	now, err := At(ctx, library, Published(expert.Ref).Namespace, "")
+	view, err := At(ctx, library, Published(expert.Ref).Namespace, expert.Revision)
 	if err != nil {
 		return nil, err
 	}
-	labels := now.Labels(expert.Profile.Units()...).With(expert.Labels)
+	labels := view.Labels(expert.Profile.Units()...).With(expert.Labels)
 	return labels, caller.MaySee(labels)
 }
 

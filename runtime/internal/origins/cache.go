@@ -26,7 +26,7 @@ func (c *cache) at(ctx context.Context, library *gitops.Library, revision gitops
 		return c.origins, nil
 	}
 	origins := map[skills.Name]Origin{}
-	query := gitops.Query{From: revision, Keys: []string{originTrailer, detachesTrailer}}
+	query := gitops.Query{From: revision, Keys: []string{originTrailer, detachesTrailer, gitops.RenamedFromTrailer, gitops.ReusesNameTrailer}}
 	if c.revision != "" {
 		// The cache is of use only if revision descends from its revision.
 		if lost, err := library.Log(ctx, gitops.Query{From: c.revision, Since: revision, Limit: 1}); err == nil && len(lost) == 0 {
@@ -46,6 +46,15 @@ func (c *cache) at(ctx context.Context, library *gitops.Library, revision gitops
 
 // applyTrailers updates origins from one commit. It ignores trailers that amux cannot have written.
 func applyTrailers(origins map[skills.Name]Origin, commit gitops.Commit) {
+	for _, name := range commit.Experts(gitops.ReusesNameTrailer) {
+		delete(origins, name)
+	}
+	if from, to := commit.Experts(gitops.RenamedFromTrailer), commit.Experts(gitops.ExpertTrailer); len(from) == 1 && len(to) == 1 {
+		moved := origins[from[0]]
+		moved.Expert, moved.detached = to[0].Local(), true // unless the commit records it anew
+		origins[to[0]] = moved
+		delete(origins, from[0])
+	}
 	for _, trailer := range commit.Trailers {
 		switch trailer.Key {
 		case originTrailer:

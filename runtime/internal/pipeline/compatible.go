@@ -8,6 +8,7 @@ import (
 
 	"amux/gitops"
 	"amux/gitops/refusal"
+	"amux/runtime/internal/stored"
 	"amux/runtime/turn"
 	"amux/skills"
 )
@@ -56,11 +57,13 @@ func (p *Pipeline) Breaks(ctx context.Context, current, next *gitops.View, profi
 		if !existed {
 			continue
 		}
-		stored, err := p.Store.Settings(ctx, after.Name.Local())
-		if err != nil {
-			return nil, err
+		var values map[string]skills.Value
+		if len(before.Settings) > 0 {
+			if values, err = stored.Values(ctx, p.Library, p.Store, before.Name.Local(), current.Revision); err != nil {
+				return nil, err
+			}
 		}
-		reasons = append(reasons, slices.Concat(schemaBreaks(before, after), valueBreaks(before, after, stored), p.Deployment.linkBreaks(ctx, next, before, after))...)
+		reasons = append(reasons, slices.Concat(schemaBreaks(before, after), valueBreaks(before, after, values), p.Deployment.linkBreaks(ctx, next, before, after))...)
 	}
 	return reasons, nil
 }
@@ -111,9 +114,9 @@ func schemaBreaks(before, after skills.Profile) (reasons []refusal.Reason) {
 func mustBeSet(s skills.Setting) bool { return s.Required && s.Default == nil }
 
 // valueBreaks does not quote the values, which are the owner's.
-func valueBreaks(before, after skills.Profile, stored map[string]skills.Value) (reasons []refusal.Reason) {
-	for _, key := range slices.Sorted(maps.Keys(stored)) {
-		if accepts(before, key, stored[key]) && !accepts(after, key, stored[key]) {
+func valueBreaks(before, after skills.Profile, values map[string]skills.Value) (reasons []refusal.Reason) {
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		if accepts(before, key, values[key]) && !accepts(after, key, values[key]) {
 			reasons = append(reasons, reason(refusal.Settings, after.Name,
 				"the value that is stored for %s would no longer be allowed; the owner must first /set another, or /unset it", key))
 		}

@@ -89,7 +89,7 @@ func TestEveryReasonIsGivenAtOnce(t *testing.T) {
 	ctx, p := t.Context(), open(t)
 	p.Deployment.Bots = []Bot{{Name: "team", Expert: skills.Name("dba").Local()}}
 	must(p.AskAndCommit(ctx, owner(ctx), writing("settings: {tone: {type: string}}"), agree))
-	if err := p.Store.SaveSetting(ctx, skills.Name("dba").Local(), "tone", must(skills.Setting{Type: skills.StringSetting}.Parse("blunt"))); err != nil {
+	if err := p.Store.SetSettingIn(ctx, []state.Slot{{Expert: skills.Name("dba").Local()}}, "tone", new(must(skills.Setting{Type: skills.StringSetting}.Parse("blunt")))); err != nil {
 		t.Fatal(err)
 	}
 	write := writing("labels: [hr]").With(func(e *Edit) { e.Author = access.Agent(skills.Labels{"legal"}) })
