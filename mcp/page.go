@@ -17,6 +17,9 @@ type page struct {
 	Experts []catalog.Expert `json:"experts,omitzero"`
 	Skills  []skills.Name    `json:"skills,omitzero"`
 	Files   []filePart       `json:"files,omitzero"`
+	// Truncated says what a search left out, and how to narrow it.
+	Truncated string          `json:"truncated,omitempty"`
+	Matches   []catalog.Match `json:"matches,omitzero"`
 
 	Provenance catalog.Provenance `json:"provenance,omitempty"`
 }
@@ -39,6 +42,10 @@ const (
 func newPage(reading catalog.Reading, at cursor) (page, error) {
 	at.revisions = reading.At
 	p := page{Base: reading.At.Local, Provenance: reading.Provenance}
+	if reading.Matches != nil {
+		p.addMatches(*reading.Matches)
+		return p, nil
+	}
 	items := len(reading.Experts) + len(reading.Skills) + len(reading.Files)
 	if at.item > items {
 		return p, errBadCursor
@@ -121,7 +128,7 @@ func (c cursor) String() string {
 
 // parseCursor returns the start of the read if text is empty.
 func parseCursor(text string, s catalog.Selection) (cursor, error) {
-	arguments := crc32.ChecksumIEEE(fmt.Append(nil, s.Action, s.Target, s.Source, s.Paths))
+	arguments := crc32.ChecksumIEEE(fmt.Append(nil, s.Action, s.Target, s.Source, s.Paths, s.Revision))
 	c := cursor{arguments: arguments}
 	if text == "" {
 		return c, nil

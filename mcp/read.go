@@ -18,6 +18,8 @@ var readTool = sdk.NewTool("local_expert_read",
 		"the content of pack.yaml, the Profile and each SKILL.md, and the names of the rest. With source_ref alone, returns a builtin expert."),
 	sdk.WithReadOnlyHintAnnotation(true), sdk.WithOpenWorldHintAnnotation(false), sdk.WithDestructiveHintAnnotation(false),
 	operationArgument, targetArgument, sourceArgument, pathsArgument, cursorArgument,
+	sdk.WithString("query", sdk.Description("Return the lines that hold this text, in any case. Not a pattern.")),
+	sdk.WithString("revision", sdk.Description("Read an earlier one: an id, or a number from /history.")),
 )
 
 var (
@@ -31,6 +33,8 @@ type readInput struct {
 	Target    skills.Ref    `json:"target_ref"`
 	Source    skills.Ref    `json:"source_ref"`
 	Paths     []string      `json:"paths"`
+	Query     string        `json:"query"`
+	Revision  string        `json:"revision"`
 	Cursor    string        `json:"cursor"`
 }
 
@@ -41,7 +45,9 @@ func (r Runtime) read(ctx context.Context, caller turn.Caller, in readInput) (pa
 	if err != nil {
 		return page{}, err
 	}
-	selection := catalog.Selection{Action: cmp.Or(in.Operation, change.Update), Target: in.Target, Source: in.Source, Paths: in.Paths}
+	selection := catalog.Selection{
+		Action: cmp.Or(in.Operation, change.Update), Target: in.Target, Source: in.Source, Paths: in.Paths, Query: in.Query, Revision: in.Revision,
+	}
 	at, err := parseCursor(in.Cursor, selection)
 	if err != nil {
 		return page{}, err

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"io/fs"
 
@@ -24,13 +25,23 @@ type Selection struct {
 	Source skills.Ref
 	Paths  []string // files or folders; the default is the expert's own
 	At     Revisions
+	// Revision reads the local Pack as it was: at a commit's id, or a number from the Target's History.
+	Revision string
+	// Query searches for a text, in the Paths, or else the Target, or else the whole local Pack.
+	Query string
 }
 
 func (s Selection) check() error {
-	if !s.Target.IsZero() && s.Target.Namespace != skills.Local || !s.Source.IsZero() && s.Source.Namespace != skills.Builtin {
-		return refusal.New(refusal.InvalidRequest, "Name a local expert in target_ref, or a builtin one in source_ref.")
+	var problem string
+	switch forks := s.Action == pipeline.Fork; {
+	case !s.Target.IsZero() && s.Target.Namespace != skills.Local, !s.Source.IsZero() && s.Source.Namespace != skills.Builtin && !forks:
+		problem = "Name a local expert in target_ref, or a builtin one in source_ref."
+	case (s.Query != "" || s.Revision != "") && (!s.Source.IsZero() || s.Action == pipeline.Create):
+		problem = "query and revision are for the local experts that exist. Leave out operation and source_ref."
+	default:
+		return nil
 	}
-	return nil
+	return refusal.New(refusal.InvalidRequest, "%s", problem)
 }
 
 // A Reading is the catalog, or the files that a patch would apply to.
@@ -39,6 +50,7 @@ type Reading struct {
 	Experts []Expert
 	Skills  []skills.Name
 	Files   []Entry
+	Matches *Matches // for a Query
 	// Labels and Provenance are those of the expert that was named.
 	Labels     skills.Labels
 	Provenance Provenance
@@ -67,6 +79,10 @@ func (c *Catalog) ReadAs(ctx context.Context, caller turn.Caller, reader access.
 	if err := s.check(); err != nil {
 		return Reading{}, err
 	}
+	s, err := c.resolve(ctx, caller, reader, s)
+	if err != nil {
+		return Reading{}, err
+	}
 	local, err := access.At(ctx, c.core.Library, skills.Local, s.At.Local)
 	if err != nil {
 		return Reading{}, err
@@ -76,37 +92,80 @@ func (c *Catalog) ReadAs(ctx context.Context, caller turn.Caller, reader access.
 		return Reading{}, err
 	}
 	reading := Reading{At: Revisions{local.Revision, builtin.Revision}}
-	if s.Target.IsZero() && s.Source.IsZero() && len(s.Paths) == 0 {
+	mayRead := func(labels skills.Labels) error { return reader.MayRead(caller, labels) }
+	if s.Target.IsZero() && s.Source.IsZero() && len(s.Paths) == 0 && s.Query == "" {
 		reading.Experts = append(list(local, caller, reader), list(builtin, caller, reader)...)
 		for _, skill := range local.Pack.Skills() {
-			if reader.MayRead(caller, local.Labels(skills.SkillUnit(skill.Name))) == nil {
+			if mayRead(local.Labels(skills.SkillUnit(skill.Name))) == nil {
 				reading.Skills = append(reading.Skills, skill.Name)
 			}
 		}
 		return reading, nil
 	}
-	reading.Labels = local.Labels(access.UnitsOf(local.View, s.Target.Name)...).With(builtin.Labels(access.UnitsOf(builtin.View, s.Source.Name)...))
-	if err := reader.MayRead(caller, reading.Labels); err != nil {
+	source := builtin
+	if s.Source.Namespace == skills.Local {
+		source = local
+	}
+	reading.Labels = local.Labels(access.UnitsOf(local.View, s.Target.Name)...).With(source.Labels(access.UnitsOf(source.View, s.Source.Name)...))
+	if err := mayRead(reading.Labels); err != nil {
 		return Reading{}, err
 	}
 	from, err := s.scope(local, builtin)
 	if err != nil {
 		return Reading{}, err
 	}
+	if s.Query != "" {
+		reading.Matches, err = c.searchIn(ctx, from, s, mayRead)
+		return reading, err
+	}
 	if reading.Provenance, err = c.provenanceOf(ctx, local.View, s); err != nil {
 		return Reading{}, err
 	}
-	reading.Files, err = from.entries(s.Paths, func(labels skills.Labels) error { return reader.MayRead(caller, labels) })
+	reading.Files, err = from.entries(s.Paths, mayRead)
 	return reading, err
 }
 
 // provenanceOf returns that of the files that s selects. A Selection of no expert has none.
 func (c *Catalog) provenanceOf(ctx context.Context, local *gitops.View, s Selection) (Provenance, error) {
 	switch {
-	case !s.Source.IsZero():
+	case s.Source.Namespace == skills.Builtin:
 		return origins.DeploymentServed, nil
 	case s.Target.IsZero():
 		return "", nil
 	}
 	return c.core.Origins.Provenance(ctx, local, s.Target)
+}
+
+// resolve returns s at its Revision, with the name that its Target had then.
+func (c *Catalog) resolve(ctx context.Context, caller turn.Caller, reader access.Reader, s Selection) (Selection, error) {
+	if s.Revision == "" {
+		return s, nil
+	}
+	now, err := access.At(ctx, c.core.Library, skills.Local, "")
+	if err != nil {
+		return s, err
+	}
+	lineage, err := c.core.Library.Lineage(ctx, now.View)
+	if err != nil {
+		return s, err
+	}
+	if err := reader.MayRead(caller, now.Labels(access.UnitsOf(now.View, s.Target.Name)...)); err != nil {
+		return s, err
+	}
+	var revision gitops.Revision
+	if len(s.Revision) >= shortestID {
+		revision, err = gitops.ResolveAmong(s.Revision, lineage.Commits())
+	} else if s.Target.IsZero() {
+		err = refusal.New(refusal.InvalidRequest, "A revision is a commit's id, of %d digits or more. A number from /history needs target_ref.", shortestID)
+	} else {
+		var then Former
+		if then, err = c.Former(ctx, caller, s.Target, s.Revision); err == nil {
+			revision = then.View.Revision
+		}
+	}
+	s.At.Local = cmp.Or(s.At.Local, revision)
+	if name, existed := lineage.Named(s.Target.Name).NameAt(s.At.Local); existed {
+		s.Target.Name = name
+	}
+	return s, err
 }

@@ -2,10 +2,13 @@ package change
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 
 	"amux/gitops"
 	"amux/gitops/refusal"
+	"amux/runtime/catalog"
 	"amux/runtime/internal/approval"
 	"amux/runtime/internal/pipeline"
 	"amux/runtime/turn"
@@ -13,24 +16,35 @@ import (
 )
 
 // Restore previews a new commit that puts an expert and its Skills back as they
-// were. which is a number from its history, or a revision.
+// were, under the name that it has now. It also brings back a retired expert.
+// which is a number from its history, or a revision.
 func (s *Service) Restore(ctx context.Context, caller turn.Caller, expert skills.Ref, which string) error {
 	return s.core.Sessions.Do(ctx, caller, func(ctx context.Context, call *approval.Call) error {
-		then, err := s.catalog.Version(ctx, caller, expert, which)
+		then, err := s.catalog.Former(ctx, caller, expert, which)
 		if err != nil {
 			return err
 		}
-		return call.Preview(ctx, restoring(expert, then))
+		return call.Preview(ctx, s.restoring(expert, then))
 	})
 }
 
-func restoring(expert skills.Ref, then *gitops.View) pipeline.Writer {
-	return func(_ context.Context, base *gitops.View) (pipeline.Edit, error) {
-		old, existed := then.Pack.Profile(expert.Name)
-		if !existed {
-			return pipeline.Edit{}, refusal.New(refusal.NotFound, "%s did not exist at revision %s. Send /history %[1]s, and choose from it.", expert, then.Revision.Short())
+func (s *Service) restoring(expert skills.Ref, former catalog.Former) pipeline.Writer {
+	then, old := former.View, former.Profile
+	return func(ctx context.Context, base *gitops.View) (pipeline.Edit, error) {
+		lineage, err := s.core.Library.Lineage(ctx, base)
+		if err != nil {
+			return pipeline.Edit{}, err
 		}
-		files, err := skills.ReadUnits(then.FS, old.Units()...)
+		id := lineage.At(old.Name, then.Revision)
+		if name, _ := lineage.Named(expert.Name).NameAt(then.Revision); name != old.Name || id.Name() != expert.Name {
+			return pipeline.Edit{}, refusal.New(refusal.NotFound, "%s is no longer the expert that was to be restored. Send /history %[1]s, and choose again.", expert)
+		}
+		if id.Retired() {
+			if err := s.keepsLabels(ctx, id, old); err != nil {
+				return pipeline.Edit{}, err
+			}
+		}
+		files, warnings, err := restoredFiles(lineage, former)
 		if err != nil {
 			return pipeline.Edit{}, err
 		}
@@ -43,10 +57,57 @@ func restoring(expert skills.Ref, then *gitops.View) pipeline.Writer {
 			}
 		}
 		return pipeline.Edit{
-			Operation: turn.Revert, Target: expert, Subject: fmt.Sprintf("%s: restore revision %s", expert, then.Revision.Short()),
-			Change: gitops.Change{Base: base.Revision, Target: expert.Name, Remove: added, Put: files},
+			Operation: turn.Revert, Target: expert, Subject: fmt.Sprintf("%s: restore revision %s", expert, then.Revision.Short()), Warnings: warnings,
+			Change: gitops.Change{Base: base.Revision, Target: expert.Name, Remove: added, Put: files.MoveProfile(old.Name, expert.Name)},
 		}, nil
 	}
+}
+
+// keepsLabels refuses to bring a retired expert back without a label that it was retired with.
+// For any other expert the pipeline checks that.
+func (s *Service) keepsLabels(ctx context.Context, id gitops.Identity, old skills.Profile) error {
+	view, err := s.core.Library.Unchecked(ctx, id.Last())
+	if err != nil {
+		return err
+	}
+	last, _ := view.Pack.Profile(id.Name())
+	lost := skills.Labels(last.Labels).Without(old.Labels)
+	if len(lost) == 0 {
+		return nil
+	}
+	refused := refusal.New(refusal.Incompatible, "That revision is from before the expert was labelled, so nothing was changed. Restore %s, its last.", id.Last().Short())
+	refused.Reasons = []refusal.Reason{{Kind: refusal.Labels, Message: fmt.Sprintf("%s would lose the label %s", id.Name().Local(), lost)}}
+	return refused
+}
+
+// delegateRetired warns that a restored expert no longer delegates to one that has been retired.
+const delegateRetired skills.WarningCode = "delegate_retired"
+
+// restoredFiles returns an expert's files as they were, with its delegates under the names that they have now.
+func restoredFiles(lineage *gitops.Lineage, former catalog.Former) (_ skills.Files, warnings []skills.Warning, _ error) {
+	then, old := former.View, former.Profile
+	files, err := skills.ReadUnits(then.FS, old.Units()...)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil, refusal.New(refusal.ContractViolation, "Revision %s lacks part of the expert (%v), so it cannot be used. Choose another.", then.Revision.Short(), err)
+	} else if err != nil {
+		return nil, nil, err
+	}
+	replacements := map[skills.Ref]skills.Ref{}
+	for _, delegate := range old.Delegates {
+		id := lineage.At(delegate.Name, then.Revision)
+		switch {
+		case delegate.Namespace != skills.Local:
+		case !id.Known() || id.Retired() && delegate.Name != old.Name:
+			replacements[delegate] = skills.Ref{}
+			warnings = append(warnings, skills.Warning{Code: delegateRetired, Message: fmt.Sprintf("the delegate %s is gone, so it is left out", delegate)})
+		case id.Name() != delegate.Name:
+			replacements[delegate] = id.Name().Local()
+		}
+	}
+	if len(replacements) > 0 {
+		err = files.ReplaceDelegates(old.Name, replacements)
+	}
+	return files, warnings, err
 }
 
 // RestoreLibrary commits the whole library as it was at a revision, and returns what that
