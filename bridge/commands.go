@@ -94,6 +94,12 @@ func commandGroups() []commandGroup {
 				help: wording{"preview going back to an earlier revision", "预览恢复到之前的版本"},
 			},
 		}},
+		{wording{"The team's git server", "团队的 git 服务器"}, []command{
+			{
+				name: "/pull", arguments: []string{"[BRANCH]"}, run: runPull,
+				help: wording{"preview merging what the team has changed", "预览合并团队的改动"},
+			},
+		}},
 		{wording{"Settings", "设置"}, []command{
 			{
 				name: "/settings", arguments: []string{"REF"}, run: runSettings,

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"amux/runtime/catalog"
+	"amux/runtime/turn"
 )
 
 // historyPage is how many revisions /history shows at once.
@@ -45,7 +46,9 @@ func runHistory(ctx context.Context, c *call) error {
 // Version words one entry of a history as one line.
 func (l Language) Version(v catalog.Version) string {
 	line := fmt.Sprintf("%d. %s %s %s", v.Number, v.Revision.Short(), v.Time.Local().Format(time.DateTime), v.Subject)
-	if v.ApprovedBy != "" {
+	if v.Operation == turn.Pull && v.ApprovedBy != "" {
+		line += l.Pick("; pulled by %s", "；拉取人 %s", v.ApprovedBy)
+	} else if v.ApprovedBy != "" {
 		line += l.Pick("; approved by %s", "；批准人 %s", v.ApprovedBy)
 	}
 	if v.Evaluation != "" {

@@ -1,9 +1,12 @@
 package bridge
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 
 	"amux/runtime/turn"
+	"amux/skills"
 )
 
 // eventFor words a post, and reports whether it knows how. A new kind of post needs only a
@@ -19,7 +22,7 @@ func eventFor(l Language, p turn.Post) (Event, bool) {
 	case turn.Failure:
 		return errorEvent(l, p.Err), true
 	case turn.Preview:
-		return Event{Type: Preview, Preview: &p, Text: previewText(l, p), Footer: l.Pick(
+		return Event{Type: Preview, Preview: &p, Text: l.Preview(p), Footer: l.Pick(
 			"Say \"publish\" to publish exactly this, say what else should change, or /discard it.",
 			"回复“确认发布”即按此发布；也可以继续提出修改，或发送 /discard 放弃。")}, true
 	case turn.Published:
@@ -31,7 +34,7 @@ func eventFor(l Language, p turn.Post) (Event, bool) {
 	case turn.Report:
 		return Event{Type: Report, Report: &p, Text: reportText(l, p)}, true
 	case turn.Discarded:
-		return Event{Type: Notice, Discarded: &p, Text: l.Pick("Discarded the preview of %s.", "已放弃 %s 的预览。", p.Target)}, true
+		return Event{Type: Notice, Discarded: &p, Text: l.Pick("Discarded the preview of %s.", "已放弃 %s 的预览。", l.Target(p.Target))}, true
 	case turn.Notice:
 		words, ok := notices[p]
 		return Event{Type: Notice, Text: words.in(l)}, ok
@@ -39,9 +42,15 @@ func eventFor(l Language, p turn.Post) (Event, bool) {
 	return Event{}, false
 }
 
-func previewText(l Language, p turn.Preview) string {
+// Target names what a change is made to: an expert, or with the zero Ref the whole library.
+func (l Language) Target(expert skills.Ref) string {
+	return cmp.Or(expert.String(), l.Pick("the library", "专家库"))
+}
+
+// Preview words what goes above a preview's diff.
+func (l Language) Preview(p turn.Preview) string {
 	lines := []string{l.Pick("Preview: %s (%s). Not published yet.", "预览：%s（%s），尚未发布。", operationText(l, p), statText(l, p))}
-	return strings.Join(append(lines, warningLines(l, p)...), "\n")
+	return strings.Join(slices.Concat(lines, authorLines(l, p.Pulled), warningLines(l, p)), "\n")
 }
 
 func warningLines(l Language, p turn.Preview) (lines []string) {
@@ -53,6 +62,8 @@ func warningLines(l Language, p turn.Preview) (lines []string) {
 
 func operationText(l Language, p turn.Preview) string {
 	switch {
+	case p.Operation == turn.Pull:
+		return pullText(l, p.Pulled)
 	case p.Origin != "":
 		return originOperationText(l, p)
 	case !p.Source.IsZero():
@@ -78,6 +89,11 @@ func statText(l Language, p turn.Preview) string {
 }
 
 func publishedEvent(l Language, p turn.Published) Event {
+	if p.Target.IsZero() {
+		return Event{Type: Published, Published: &p, Text: l.Pick(
+			"Published the pull as revision %s. A Session keeps the revision that it began with; /restart --refresh-profile loads this one.",
+			"已发布拉取的内容，版本 %s。会话沿用开始时的版本，发送 /restart --refresh-profile 即可载入此版本。", p.Revision)}
+	}
 	next := l.Pick("Send /use %s to talk to it.", "发送 /use %s 开始使用。", p.Target)
 	if p.Running {
 		next = l.Pick("A Session keeps the revision that it began with; /restart --refresh-profile loads this one.",

@@ -17,6 +17,7 @@ func runStatus(ctx context.Context, c *call) error {
 	if status.Worker != "" {
 		lines = append(lines, c.Pick("Worker: %s", "Worker：%s", status.Worker))
 	}
+	lines = append(lines, c.remoteLines(ctx)...)
 	return c.notice(ctx, strings.Join(append(lines, statusWarnings(c.Language, status)...), "\n"))
 }
 
@@ -35,8 +36,8 @@ func statusWarnings(l Language, status hub.Status) (lines []string) {
 	if status.Outdated {
 		lines = append(lines, notices[turn.NewerRevision].in(l))
 	}
-	if !status.Awaiting.IsZero() {
-		lines = append(lines, l.Pick("A preview of %s awaits an answer: \"publish\" or /discard.", "%s 有一份预览等待处理：“确认发布”或 /discard。", status.Awaiting))
+	if !status.Awaiting.IsZero() || status.AwaitingPull {
+		lines = append(lines, l.Pick("A preview of %s awaits an answer: \"publish\" or /discard.", "%s 有一份预览等待处理：“确认发布”或 /discard。", l.Target(status.Awaiting)))
 	}
 	for _, problem := range []error{status.Library, status.Unavailable} {
 		if problem != nil {

@@ -1,6 +1,7 @@
 package feishu
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -69,7 +70,7 @@ func (x *exchange) showChange(e bridge.Event) error {
 // since Feishu styles some of it.
 func (x *exchange) showDiff(e bridge.Event, title string, tryCards bool) error {
 	diff := e.Preview.Diff
-	asFile := x.out.asFile(string(e.Preview.Target.Name)+".diff", diff)
+	asFile := x.out.asFile(cmp.Or(string(e.Preview.Target.Name), "library")+".diff", diff)
 	switch {
 	case !card.Verbatim(diff):
 		return asFile()
@@ -97,7 +98,7 @@ func diffCards(title, diff string) (cards []openapi.Content) {
 
 // cardParts returns the title, colour and buttons of the card for an event that has a diff.
 func (x *exchange) cardParts(e bridge.Event) (title string, colour card.Colour, buttons card.Element) {
-	say, target := e.Language.Pick, e.Preview.Target
+	say, target := e.Language.Pick, e.Language.Target(e.Preview.Target)
 	switch e.Type {
 	case bridge.Plan:
 		return say("Test plan: %s", "测试计划：%s", target), card.Orange, card.Element{}
@@ -107,7 +108,7 @@ func (x *exchange) cardParts(e bridge.Event) (title string, colour card.Colour, 
 		return say("Preview: %s", "预览：%s", target), card.Blue,
 			card.Row(x.button(e, say("Publish", "发布"), "/publish").Primary(), x.button(e, say("Discard", "放弃"), "/discard"))
 	default:
-		return target.String(), card.Grey, card.Element{}
+		return target, card.Grey, card.Element{}
 	}
 }
 
@@ -119,12 +120,15 @@ func (x *exchange) footer(e bridge.Event) string {
 }
 
 func (x *exchange) useNow(e bridge.Event) card.Element {
+	if e.Published.Target.IsZero() {
+		return card.Element{}
+	}
 	return x.button(e, e.Language.Pick("Use now", "立即使用"), "/use "+e.Published.Target.String()).Primary()
 }
 
 // showPublished announces a commit. "Use now" goes on the preview's card, or failing that on the announcement.
 func (x *exchange) showPublished(e bridge.Event) error {
-	title := e.Language.Pick("Published: %s", "已发布：%s", e.Published.Target)
+	title := e.Language.Pick("Published: %s", "已发布：%s", e.Language.Target(e.Published.Target))
 	revision := e.Language.Pick("Revision %s", "版本 %s", e.Published.Revision.Short())
 	if x.closePreviewCard(e.Published.Preview, title, card.Green, revision, x.useNow(e)) {
 		return x.out.say(e.Text, e.Language)

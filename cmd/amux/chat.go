@@ -33,6 +33,7 @@ func chatCommand() *cobra.Command {
 			if err := h.openLibrary(ctx); err != nil {
 				return err
 			}
+			h.keepPushing(ctx)
 			sessions, err := h.startHub(ctx)
 			if err != nil {
 				return err

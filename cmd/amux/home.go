@@ -35,6 +35,7 @@ type home struct {
 	// damage is what is wrong with state.db, if store is a temporary stand-in for it.
 	damage error
 
+	pushing bool // set by keepPushing
 	closers []func() error
 }
 
@@ -55,6 +56,7 @@ func inHome(do action) func(*cobra.Command, []string) error {
 			return err
 		}
 		defer func() { err = errors.Join(err, h.close()) }()
+		defer h.pushInBackground()
 		return do(command.Context(), h, args)
 	}
 }
@@ -148,7 +150,7 @@ func (h *home) openEditor(ctx context.Context) (err error) {
 		}
 	}
 	h.editor, err = authoring.NewEditor(ctx, authoring.Options{
-		Library: h.library, Store: h.store, Policy: h.config.Authoring, Deployment: h.deployment(), Log: h.log,
+		Library: h.library, Store: h.store, Policy: h.config.Authoring, Deployment: h.deployment(), Remote: h.config.Remote, Log: h.log,
 	})
 	return err
 }

@@ -49,6 +49,8 @@ func run(ctx context.Context) int {
 		historyCommand(),
 		importCommand(),
 		listCommand(),
+		pullCommand(),
+		pushCommand(),
 		relayCommand(),
 		runCommand(),
 		serveCommand(),

@@ -36,6 +36,7 @@ func serveCommand() *cobra.Command {
 			if err := h.openLibrary(ctx); err != nil {
 				return err
 			}
+			h.keepPushing(ctx)
 			sessions, err := h.startHub(ctx)
 			if err != nil {
 				return err

@@ -12,6 +12,7 @@ import (
 	"amux/runtime/change"
 	"amux/runtime/internal/core"
 	"amux/runtime/internal/pipeline"
+	"amux/runtime/remote"
 	"amux/runtime/settings"
 	"amux/runtime/state"
 )
@@ -31,6 +32,7 @@ type Options struct {
 	Store      *state.Store
 	Policy     Policy
 	Deployment Deployment
+	Remote     remote.Config
 	Log        zerolog.Logger
 }
 
@@ -40,6 +42,7 @@ type Editor struct {
 	catalog  *catalog.Catalog
 	changes  *change.Service
 	settings *settings.Store
+	remote   *remote.Service
 }
 
 // NewEditor returns an Editor with no Session open.
@@ -48,7 +51,7 @@ func NewEditor(ctx context.Context, o Options) (*Editor, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Editor{core: c, catalog: catalog.New(c), changes: change.New(c), settings: settings.New(o.Library, o.Store)}, nil
+	return &Editor{core: c, catalog: catalog.New(c), changes: change.New(c), settings: settings.New(o.Library, o.Store), remote: remote.New(c, o.Remote)}, nil
 }
 
 // Catalog reads the library.
@@ -59,6 +62,9 @@ func (e *Editor) Changes() *change.Service { return e.changes }
 
 // SettingStore holds the values of its experts' settings.
 func (e *Editor) SettingStore() *settings.Store { return e.settings }
+
+// Remote pushes it to the team's git server, and pulls from there.
+func (e *Editor) Remote() *remote.Service { return e.remote }
 
 // Core is for the runtime's other packages. What it returns is internal, and may change.
 func (e *Editor) Core() *core.Core { return e.core }

@@ -153,8 +153,9 @@ type Status struct {
 	Permission           skills.Permission
 	Unavailable          error // why this sender's next prompt could not run, if it could not
 
-	Awaiting skills.Ref // the target of the shown preview
-	Library  error      // why main is not being served, if it is not
+	Awaiting     skills.Ref // the target of the shown preview
+	AwaitingPull bool       // the shown preview is a pull, which has no target
+	Library      error      // why main is not being served, if it is not
 }
 
 // Status describes the Session as this turn's sender would find it.
@@ -162,7 +163,7 @@ func (t *Turn) Status(ctx context.Context) Status {
 	s := t.conversation.session
 	status := Status{Expert: s.Expert, Revision: s.Revision, Resumed: s.AgentSession != "", Library: t.hub.options.Library.Valid(ctx)}
 	if shown := s.approval.State().Shown; shown.Delivered() {
-		status.Awaiting = shown.Target
+		status.Awaiting, status.AwaitingPull = shown.Target, shown.Operation == turn.Pull
 	}
 	expert, err := t.hub.sessions.frozen(ctx, s)
 	if err != nil {

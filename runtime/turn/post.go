@@ -54,6 +54,7 @@ type Preview struct {
 	Target    skills.Ref
 	Source    skills.Ref // what a fork copies
 	Origin    string     // the source that it follows, or is detached from
+	Pulled    Pulled     // for a Pull
 	Base      gitops.Revision
 	Tree      gitops.TreeID
 	Diff      string // git's own, whole

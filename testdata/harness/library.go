@@ -54,6 +54,10 @@ func (s *script) git(repo, stdin string, args ...string) string {
 
 // commit adds one commit to main for each tree, making the repository if need be.
 func (s *script) commit(repo string, trees ...tree) {
+	s.commitAs(repo, "admin <admin@example.com>", "By hand", trees...)
+}
+
+func (s *script) commitAs(repo, author, message string, trees ...tree) {
 	parent := "from refs/heads/main^0\n"
 	if _, err := os.Stat(repo); err != nil {
 		parent = ""
@@ -62,7 +66,7 @@ func (s *script) commit(repo string, trees ...tree) {
 	}
 	var stream strings.Builder
 	for _, files := range trees {
-		fmt.Fprintf(&stream, "commit refs/heads/main\ncommitter admin <admin@example.com> 1750000000 +0000\ndata 7\nBy hand\n%sdeleteall\n", parent)
+		fmt.Fprintf(&stream, "commit refs/heads/main\ncommitter %s 1750000000 +0000\ndata %d\n%s\n%sdeleteall\n", author, len(message), message, parent)
 		for path, f := range files {
 			mode := "644"
 			if f.executable {
@@ -76,8 +80,10 @@ func (s *script) commit(repo string, trees ...tree) {
 }
 
 // published returns the files on main.
-func (s *script) published() tree {
-	files, archive := tree{}, tar.NewReader(strings.NewReader(s.git(s.origin(), "", "archive", "main")))
+func (s *script) published() tree { return s.filesOf(s.origin()) }
+
+func (s *script) filesOf(repo string) tree {
+	files, archive := tree{}, tar.NewReader(strings.NewReader(s.git(repo, "", "archive", "main")))
 	for {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {

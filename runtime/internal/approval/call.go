@@ -105,7 +105,7 @@ func (c *Call) Discard(ctx context.Context) error {
 		return err
 	}
 	target := cmp.Or(state.Shown.Target, state.Plan.Change.Target)
-	c.session.tellAgent("The owner discarded the preview of %s.", target)
+	c.session.tellAgent("The owner discarded the preview of %s.", cmp.Or(target.String(), "the library"))
 	c.turn.post(turn.Discarded{Preview: state.Shown.ID, Target: target})
 	return nil
 }

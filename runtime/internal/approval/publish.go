@@ -1,6 +1,7 @@
 package approval
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -78,7 +79,7 @@ func (c *Call) PublishShown(ctx context.Context) error {
 	if time.Now().Before(h.Receipt.Expires()) {
 		revision, err := c.commit(ctx, h.Edit, shown, shown.ID)
 		if err == nil {
-			c.session.tellAgent("The owner published the change to %s as revision %s.", shown.Target, revision)
+			c.session.tellAgent("The owner published the change to %s as revision %s.", cmp.Or(shown.Target.String(), "the library"), revision)
 		}
 		if !refusal.Is(err, refusal.RevisionConflict) {
 			return err

@@ -18,7 +18,8 @@ const detaches skills.WarningCode = "detaches"
 type Change struct {
 	Operation turn.Operation
 	Target    skills.Name
-	Given     []Origin // the origins that it gives to experts
+	Given     []Origin              // the origins that it gives to experts
+	Pulled    []gitops.PulledCommit // if it is a pull, which gives origins through these
 	Result    *gitops.Preview
 }
 
@@ -35,7 +36,11 @@ func (t *Tracker) Effects(ctx context.Context, c Change) (Effects, error) {
 	if err != nil {
 		return Effects{}, err
 	}
-	var effects Effects
+	pulled, effects, err := t.pulled(ctx, c)
+	if err != nil {
+		return Effects{}, err
+	}
+	c.Given = slices.Concat(c.Given, pulled)
 	given := map[skills.Name]bool{}
 	for _, o := range c.Given {
 		effects.Trailers, given[o.Expert.Name] = append(effects.Trailers, o.trailer()), true
@@ -55,18 +60,22 @@ func (t *Tracker) Effects(ctx context.Context, c Change) (Effects, error) {
 		if err != nil {
 			return Effects{}, err
 		}
-		if provenance == Followed && o.refreshedBy(c.Given, changed) {
+		if provenance == Followed && c.Pulled == nil && o.refreshedBy(c.Given, changed) {
 			effects.Trailers = append(effects.Trailers, o.trailer())
 			continue
 		}
 		effects.Trailers = append(effects.Trailers, gitops.Trailer{Key: detachesTrailer, Value: o.Expert.String()})
 		if provenance != AuthoredInPlace && c.Operation != turn.Detach {
-			// Models read warnings, so this one does not name the source.
-			effects.Warnings = append(effects.Warnings, skills.Warning{Code: detaches, Path: string(skills.ProfileUnit(name)),
-				Message: fmt.Sprintf("this detaches %s from its origin: it is %s now, and would be %s", o.Expert, provenance, AuthoredInPlace)})
+			effects.Warnings = append(effects.Warnings, detachWarning(o.Expert, provenance))
 		}
 	}
 	return effects, nil
+}
+
+// detachWarning does not name the source, because models read warnings.
+func detachWarning(expert skills.Ref, now Provenance) skills.Warning {
+	return skills.Warning{Code: detaches, Path: string(skills.ProfileUnit(expert.Name)),
+		Message: fmt.Sprintf("this detaches %s from its origin: it is %s now, and would be %s", expert, now, AuthoredInPlace)}
 }
 
 // refreshedBy reports whether the changed units are all Skills that o follows, and

@@ -15,7 +15,7 @@ import (
 // The trailers of a commit, besides gitops.OperationTrailer.
 const (
 	ExpertTrailer     = "Amux-Expert"
-	ApproverTrailer   = "Amux-Approved-By"
+	ApproverTrailer   = gitops.ApproverTrailer
 	EvaluationTrailer = "Amux-Evaluation"
 	receiptTrailer    = "Amux-Receipt"
 )

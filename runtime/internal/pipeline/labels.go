@@ -3,6 +3,8 @@ package pipeline
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 
 	"amux/gitops"
 	"amux/gitops/refusal"
@@ -32,6 +34,9 @@ func (e Edit) units(result *gitops.Preview) []skills.Unit {
 // mayShow refuses a result that involves what its author may not read, or what this chat may not see.
 func (e Edit) mayShow(caller turn.Caller, result *gitops.Preview) error {
 	units := e.units(result)
+	if e.Operation == turn.Pull { // its warnings may name any expert
+		units = slices.AppendSeq(units, maps.Keys(result.After.Pack.Labelling()))
+	}
 	if err := e.Author.MayRead(caller, result.Before.Pack.Labelling().Of(units...)); err != nil {
 		return err
 	}

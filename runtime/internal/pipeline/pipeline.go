@@ -48,6 +48,7 @@ type Edit struct {
 
 	Origins []origins.Origin // that it gives to experts
 	From    string           // the upstream source that its operation is about
+	Pulled  turn.Pulled      // for a pull
 }
 
 // A Writer makes an Edit against base. It runs again if main moves before the owner confirms.
@@ -124,7 +125,7 @@ func (p *Pipeline) Propose(ctx context.Context, caller turn.Caller, base *gitops
 	return &Proposal{
 		Edit: edit, Writer: write, Receipt: signed, Result: result,
 		Preview: turn.Preview{
-			ID: signed.ID(), Operation: edit.Operation, Target: edit.Target, Source: edit.Source, Origin: edit.From,
+			ID: signed.ID(), Operation: edit.Operation, Target: edit.Target, Source: edit.Source, Origin: edit.From, Pulled: edit.Pulled,
 			Base: base.Revision, Tree: result.After.Tree, Diff: result.Diff, Stat: result.Stat,
 			Warnings: slices.Concat(effects.Warnings, edit.Warnings, result.Warnings),
 		},
@@ -161,5 +162,9 @@ func (p *Pipeline) originEffects(ctx context.Context, edit Edit, result *gitops.
 	if !edit.Source.IsZero() && strings.TrimSpace(edit.Change.Patch) == "" { // an untouched fork follows what it copies
 		given = []origins.Origin{{Expert: edit.Target, Source: edit.Source.String()}}
 	}
-	return p.Origins.Effects(ctx, origins.Change{Operation: edit.Operation, Target: edit.Target.Name, Given: given, Result: result})
+	change := origins.Change{Operation: edit.Operation, Target: edit.Target.Name, Given: given, Result: result}
+	if merge := edit.Change.Merge; merge != nil {
+		change.Pulled = merge.Commits
+	}
+	return p.Origins.Effects(ctx, change)
 }

@@ -16,6 +16,7 @@ import (
 	"amux/runtime/authoring"
 	"amux/runtime/cluster"
 	"amux/runtime/consent"
+	"amux/runtime/remote"
 	"amux/runtime/sandbox"
 	"amux/runtime/secrets"
 	"amux/runtime/turn"
@@ -39,6 +40,7 @@ type Config struct {
 	// SessionRetention is how long an unused Session is kept. Zero is for ever.
 	SessionRetention time.Duration  `yaml:"session_retention"`
 	Cluster          cluster.Config `yaml:"cluster"`
+	Remote           remote.Config  `yaml:"remote"`
 	Secrets          secrets.Config `yaml:"secrets"`
 	Sandbox          sandbox.Config `yaml:"sandbox"`
 }
@@ -74,7 +76,7 @@ func Load(home string) (Config, error) {
 }
 
 func (c Config) validate() error {
-	errs := []error{c.Cluster.Validate(), c.Secrets.Validate(), c.Sandbox.Validate()}
+	errs := []error{c.Cluster.Validate(), c.Remote.Validate(), c.Secrets.Validate(), c.Sandbox.Validate()}
 	names := slices.Sorted(maps.Keys(c.Agents))
 	for _, name := range names {
 		errs = append(errs, c.Agents[name].Validate(name))

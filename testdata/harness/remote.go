@@ -1,0 +1,35 @@
+package harness
+
+import (
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+func init() {
+	register("remote start|commits|follows [ARG...]", 1, func(s *script, args []string) {
+		repo := filepath.Join(s.work, "team.git")
+		switch args[0] {
+		case "start":
+			s.git(s.origin(), "", "clone", "-q", "--bare", "--template=", s.origin(), repo)
+			s.Setenv("REMOTE", repo)
+		case "commits":
+			message, edits := qualifier(args[1:], "saying", "Theirs")
+			s.commitAs(repo, "Teammate <teammate@example.com>", s.unescape(message), s.edited(s.filesOf(repo), edits))
+			s.Setenv("theirs", s.tipOf(repo))
+		case "follows":
+			for deadline := time.Now().Add(patience); s.tipOf(repo) != s.head(); time.Sleep(20 * time.Millisecond) {
+				if time.Now().After(deadline) {
+					s.Fatalf("waited in vain for the remote to have main")
+				}
+			}
+		default:
+			s.Fatalf("the remote cannot %s", args[0])
+		}
+	})
+}
+
+// tipOf returns the revision of repo's main, or "" if it has none.
+func (s *script) tipOf(repo string) string {
+	return strings.TrimSpace(s.git(repo, "", "for-each-ref", "--format=%(objectname)", "refs/heads/main"))
+}
