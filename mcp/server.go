@@ -20,6 +20,7 @@ import (
 	"amux/runtime/authoring"
 	"amux/runtime/hub"
 	"amux/runtime/turn"
+	"amux/skills"
 )
 
 // maxBody leaves room for a patch of the largest size, however JSON escapes it.
@@ -96,6 +97,7 @@ func (r Runtime) tools() []server.ServerTool {
 		{Tool: runTool, Handler: handle(r.Hub, turn.Caller.Live, r.run)},
 		{Tool: compareTool, Handler: handle(r.Hub, turn.Caller.Live, r.compare)},
 		{Tool: waitTool, Handler: handle(r.Hub, turn.Caller.Live, r.wait)},
+		{Tool: scriptTool, Handler: handle(r.Hub, turn.Caller.Live, r.runScript)},
 		{Tool: sourceTool, Handler: handle(r.Hub, r.isChild, r.readSource)},
 		{Tool: reviseTool, Handler: handle(r.Hub, r.isChild, r.revise)},
 	}
@@ -105,13 +107,17 @@ func (r Runtime) tools() []server.ServerTool {
 // nothing: each handler refuses for itself, and says why.
 func offer(ctx context.Context, _ any, _ *sdk.ListToolsRequest, listed *sdk.ListToolsResult) {
 	var useful []string
-	switch caller := callerOf(ctx); {
+	caller := callerOf(ctx)
+	switch {
 	case caller.Task() == "":
 		useful = []string{readTool.Name, changeTool.Name, runTool.Name, compareTool.Name, waitTool.Name}
 	case caller.Agent.Author:
 		useful = []string{sourceTool.Name, reviseTool.Name}
 	case len(caller.Agent.Delegates) > 0:
 		useful = []string{runTool.Name, waitTool.Name}
+	}
+	if caller.Agent != nil && caller.Agent.Scripts > skills.NoScripts {
+		useful = append(useful, scriptTool.Name)
 	}
 	listed.Tools = slices.DeleteFunc(slices.Clone(listed.Tools), func(tool sdk.Tool) bool { return !slices.Contains(useful, tool.Name) })
 }

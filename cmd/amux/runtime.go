@@ -17,13 +17,18 @@ import (
 
 // localLauncher starts this home's agents on this machine.
 func (h *home) localLauncher() (*agent.Local, error) {
-	local, err := agent.NewLocal(agent.LocalOptions{
-		Home: h.path, Agents: h.config.Agents, Default: h.config.DefaultAgent, Secrets: h.config.Bots.SecretVariables(), Log: h.log,
-	})
+	local, err := agent.NewLocal(h.localOptions(h.config.Agents, h.config.DefaultAgent))
 	if err == nil {
 		h.onClose(local.Close)
 	}
 	return local, err
+}
+
+func (h *home) localOptions(agents map[string]agent.Config, defaultAgent string) agent.LocalOptions {
+	return agent.LocalOptions{
+		Home: h.path, Agents: agents, Default: defaultAgent, Log: h.log,
+		Secrets: h.config.SecretVariables(), ScriptSecrets: h.config.Secrets, Sandbox: h.config.Sandbox,
+	}
 }
 
 // startHub wires the runtime to its agents and tools. The library must be open.

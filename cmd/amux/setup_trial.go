@@ -15,7 +15,7 @@ func (s *setup) tryModel(ctx context.Context, entry agent.Config, offered []stri
 	if s.noCheck {
 		return nil
 	}
-	local, err := agent.NewLocal(agent.LocalOptions{Home: s.path, Agents: map[string]agent.Config{modelAgent: entry}, Secrets: s.config.Bots.SecretVariables(), Log: s.log})
+	local, err := agent.NewLocal(s.localOptions(map[string]agent.Config{modelAgent: entry}, modelAgent))
 	if err != nil {
 		return err
 	}

@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"syscall"
 	"time"
 )
@@ -32,21 +31,13 @@ type child struct {
 	exited chan struct{} // closed once the whole group has been killed
 }
 
-// startChild takes as mark a pair of env that no other launch has, or none.
-func startChild(command []string, dir string, env []string, mark string, stderr *stderrLog) (*child, error) {
-	program, err := exec.LookPath(command[0])
-	if err != nil {
-		return nil, err
-	}
-	if program, err = filepath.Abs(program); err != nil {
-		return nil, err
-	}
+// startChild takes as mark a pair of cmd.Env that no other launch has, or none.
+func startChild(cmd *exec.Cmd, mark string, stderr *stderrLog) (*child, error) {
 	group, killGroup, err := startGuard(mark)
 	if err != nil {
 		return nil, err
 	}
-	cmd := exec.Command(program, command[1:]...)
-	cmd.Dir, cmd.Env, cmd.Stderr, cmd.WaitDelay = dir, env, stderr, exitGrace
+	cmd.Stderr, cmd.WaitDelay = stderr, exitGrace
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: group}
 	c := &child{cmd: cmd, stderr: stderr, exited: make(chan struct{})}
 	if err := c.start(); err != nil {
@@ -128,10 +119,22 @@ func (c *child) stop() {
 }
 
 func (c *child) awaitExit() {
+	if c.exitsInTime() {
+		return
+	}
+	// A sandbox that is cancelled kills all that is in it, also what has left the group.
+	if c.cmd.Cancel != nil && c.cmd.Cancel() == nil && c.exitsInTime() {
+		return
+	}
+	_ = c.cmd.Process.Kill() // fails only if it has just ended
+	<-c.exited
+}
+
+func (c *child) exitsInTime() bool {
 	select {
 	case <-c.exited:
+		return true
 	case <-time.After(exitGrace):
-		_ = c.cmd.Process.Kill() // fails only if it has just ended
-		<-c.exited
+		return false
 	}
 }

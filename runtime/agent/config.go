@@ -25,6 +25,7 @@ type Config struct {
 	APIKeyEnv  string             `yaml:"api_key_env,omitempty"`
 	Models     []string           `yaml:"models,omitempty"`
 	Permission *skills.Permission `yaml:"permission,omitempty"` // what Command can do; default: full
+	Sandbox    *bool              `yaml:"sandbox,omitempty"`    // run a Preset or Command in the sandbox
 }
 
 // An API is the protocol in which the built-in agent talks to its endpoint.
@@ -61,7 +62,7 @@ func (c Config) fault() error {
 	switch {
 	case custom && c.Preset != "":
 		return errors.New("it has both preset and command; keep one")
-	case c.kind() == nil:
+	case c.Preset != "" && !slices.Contains(presetNames(), c.Preset):
 		return fmt.Errorf("there is no preset %q; choose from %s, or give the agent's command instead", c.Preset, strings.Join(presetNames(), ", "))
 	case custom && (len(c.Command) == 0 || c.Command[0] == ""):
 		return errors.New("command is empty; list the program and its arguments, as in [my-agent, --acp]")
@@ -69,6 +70,8 @@ func (c Config) fault() error {
 		return errors.New("base_url has no effect on a command; pass the address in env or as an argument")
 	case !custom && c.Permission != nil:
 		return errors.New("permission only describes a command; remove it, and set it in each expert's profile.yaml")
+	case c.isBuiltin() && c.Sandbox != nil:
+		return errors.New("sandbox is for a preset or a command, and the built-in agent's shell is always in one; remove it")
 	case c.BaseURL != "" && !isHTTP(c.BaseURL):
 		return errors.New("base_url is not an http or https address; write it as in http://127.0.0.1:11434/v1")
 	case c.Preset == "claude" && strings.HasSuffix(strings.TrimRight(c.BaseURL, "/"), "/v1"):

@@ -115,7 +115,7 @@ func (f *fakeAgent) prompt(m fakeMessage) {
 		sendText("tidy")
 		m.stop("end_turn")
 		sendText("late")
-	case "permit", "balk":
+	case "permit", "stall":
 		sendUpdate(`"sessionUpdate":"tool_call","toolCallId":"known","title":"look","kind":"read"`)
 		fmt.Printf(`{"id":"p","method":"session/request_permission","params":{"toolCall":%s,"options":[`+
 			`{"optionId":"always","kind":"allow_always"},{"optionId":"yes","kind":"allow_once"},{"optionId":"no","kind":"reject_once"}]}}`+"\n",

@@ -29,11 +29,24 @@ type folders struct {
 	profile   string // AMUX_PROFILE_DIR
 	state     string // private, and kept between the launches of a Session
 	workspace string
+	original  string // what the workspace is a copy of, if it is one
 
 	lock *flock.Flock
 }
 
 func (f folders) skills() string { return filepath.Join(f.profile, "skills") }
+
+// shell holds the home of the built-in agent's shell. It is beside the state, which a sandboxed agent can change.
+func (f folders) shell() string { return filepath.Join(filepath.Dir(f.state), "shell") }
+
+// mark is a variable that only this launch's processes have.
+func (f folders) mark() string { return "AMUX_PROFILE_DIR=" + f.profile }
+
+// variables are those that every agent of a launch gets, and its shell.
+func (f folders) variables(spec Spec) []string {
+	// From a workspace in the home, git must not find a repository around it.
+	return []string{"PWD=" + f.workspace, f.mark(), "AMUX_SESSION_ID=" + spec.Session, "GIT_CEILING_DIRECTORIES=" + f.home}
+}
 
 func sessionDir(home, session string) (string, error) {
 	if !filepath.IsLocal(session) || session == "." || filepath.Base(session) != session {
@@ -79,27 +92,32 @@ func makeFolders(ctx context.Context, home string, spec Spec) (folders, error) {
 	if err := spec.Files.Write(f.profile); err != nil {
 		return f, errors.Join(fmt.Errorf("copy the expert's files: %w", err), f.release())
 	}
-	if err := f.copyWorkspace(ctx, spec); err != nil {
+	if f.original, err = f.copyWorkspace(ctx, spec); err != nil {
 		return f, errors.Join(fmt.Errorf("copy the workspace: %w", err), f.release())
 	}
 	return f, nil
 }
 
-func (f folders) copyWorkspace(ctx context.Context, spec Spec) error {
+// copyWorkspace returns the folder that it has copied, if any.
+func (f folders) copyWorkspace(ctx context.Context, spec Spec) (string, error) {
 	original := spec.Workspace
 	if spec.CopyOf == "" {
-		return nil
+		return "", nil
 	} else if original == "" {
 		session, err := sessionDir(f.home, spec.CopyOf)
 		if err != nil {
-			return err
+			return "", err
 		}
 		original = filepath.Join(session, "workspace")
 		if _, err := os.Stat(original); errors.Is(err, fs.ErrNotExist) {
-			return nil // that Session has not run on this machine
+			return "", nil // that Session has not run on this machine
 		}
 	}
-	return copyWorkspace(ctx, original, f.workspace, f.home)
+	original, err := filepath.Abs(original)
+	if err != nil {
+		return "", err
+	}
+	return original, copyWorkspace(ctx, original, f.workspace, f.home)
 }
 
 func (f folders) release() error {

@@ -8,6 +8,7 @@ import (
 
 	"amux/gitops/refusal"
 	"amux/runtime/agent/internal/wire"
+	"amux/runtime/sandbox"
 	"amux/skills"
 )
 
@@ -23,26 +24,28 @@ type launchPlan struct {
 	command []string
 	env     variables
 	setup   Setup
+	// loginPrefixes begin the names of the variables that it inherits even in the sandbox.
+	loginPrefixes []string
 }
 
 // variables are part of an environment, by name.
 type variables = map[string]string
 
-// kind returns nil for an unknown preset.
-func (c Config) kind() kind {
+// kind is for a valid entry.
+func (c Config) kind(box sandbox.Sandbox) kind {
 	switch {
 	case c.isBuiltin():
-		return builtinAgent
+		return builtinAgent{box}.launchPlan
 	case c.Command != nil:
 		return customAgent
 	}
-	if p, ok := presets[c.Preset]; ok {
-		return p.launchPlan
-	}
-	return nil
+	return presets[c.Preset].launchPlan
 }
 
-func builtinAgent(config Config, spec Spec, dirs folders) (launchPlan, error) {
+// builtinAgent is not in the sandbox itself; its shell is.
+type builtinAgent struct{ sandbox sandbox.Sandbox }
+
+func (b builtinAgent) launchPlan(config Config, spec Spec, dirs folders) (launchPlan, error) {
 	models, err := config.requireModels(spec)
 	if err != nil {
 		return launchPlan{}, err
@@ -54,7 +57,11 @@ func builtinAgent(config Config, spec Spec, dirs folders) (launchPlan, error) {
 	own := wire.Setup{
 		BaseURL: config.BaseURL, KeyEnv: config.APIKeyEnv, Models: models, Responses: config.api() == ResponsesAPI,
 		Instructions: systemPrompt(spec, "call load_skill with its name", func(name skills.Name) string { return string(name) }),
-		SkillsDir:    dirs.skills(), Home: dirs.home,
+		SkillsDir:    dirs.skills(), Home: dirs.home, Edits: spec.Permission >= skills.Workspace,
+	}
+	if spec.Permission == skills.Full {
+		read, _ := dirs.grants(spec.Permission)
+		own.Shell = &wire.Shell{Sandbox: b.sandbox, Read: read, Private: dirs.shell(), Env: dirs.variables(spec)}
 	}
 	if !spec.Task {
 		own.StateDir = dirs.state

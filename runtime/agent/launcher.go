@@ -12,6 +12,7 @@ import (
 	"github.com/coder/acp-go-sdk"
 
 	"amux/gitops/refusal"
+	"amux/runtime/script"
 	"amux/skills"
 )
 
@@ -73,6 +74,8 @@ type Spec struct {
 	Files        skills.Files // the private copy, by path under AMUX_PROFILE_DIR
 	Instructions string       // for the model; the list of Skills is added to them
 	Skills       []skills.Skill
+	Scripts      skills.ScriptAccess
+	Secrets      []string // for its scripts, by name; the values are those of the agent's machine
 
 	Workspace string // empty: a folder of the Session's own
 	CopyOf    string // a Session: a Task works in a throw-away copy of its Workspace, or of its own folder
@@ -86,8 +89,10 @@ type Spec struct {
 type Process struct {
 	io.ReadWriteCloser
 	Setup Setup
+	// RunScript runs one of the expert's scripts where the agent is. It may be nil.
+	RunScript func(context.Context, script.Call) (script.Result, error)
 
-	secrets secrets
+	secrets secretValues
 }
 
 // A Setup tells the driver how to open a Process's ACP session. It is plain data.

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,6 +14,8 @@ import (
 	"github.com/rs/zerolog"
 
 	"amux/gitops/refusal"
+	"amux/runtime/sandbox"
+	"amux/runtime/secrets"
 	"amux/skills"
 )
 
@@ -28,15 +29,20 @@ type LocalOptions struct {
 	Default string            // if empty: the agent called builtin, else the first by name
 	Secrets []string          // variables that no agent inherits
 	Log     zerolog.Logger
+
+	Sandbox       sandbox.Config
+	ScriptSecrets secrets.Config // no agent inherits their variables either
 }
 
 // Local is the Launcher of this machine. It is safe for concurrent use.
 type Local struct {
-	home         string
-	agents       map[string]Config
-	defaultAgent string
-	withheld     []string // variables that an agent gets only if its entry names them
-	log          zerolog.Logger
+	home          string
+	agents        map[string]Config
+	defaultAgent  string
+	withheld      []string // variables that an agent gets only if its entry names them
+	sandbox       sandbox.Sandbox
+	scriptSecrets secrets.Config
+	log           zerolog.Logger
 
 	closing  context.Context
 	close    context.CancelFunc
@@ -55,7 +61,8 @@ func NewLocal(options LocalOptions) (*Local, error) {
 		entries = implicitAgents(options.Default)
 	}
 	l := &Local{home: home, agents: map[string]Config{}, log: options.Log}
-	l.withheld = append([]string{"AMUX_JOIN_TOKEN"}, options.Secrets...)
+	l.sandbox, l.scriptSecrets = sandbox.Sandbox{Home: home, Config: options.Sandbox}, options.ScriptSecrets
+	l.withheld = slices.Concat([]string{"AMUX_JOIN_TOKEN"}, options.Secrets, options.ScriptSecrets.Variables())
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
 		if err := entries[name].Validate(name); err != nil {
 			return nil, err
@@ -80,6 +87,9 @@ func NewLocal(options LocalOptions) (*Local, error) {
 // Agents returns the names that a Want may ask for, sorted. Without a config
 // there is one: the agent that the environment or PATH provides.
 func (l *Local) Agents() []string { return slices.Sorted(maps.Keys(l.agents)) }
+
+// ConfigOf returns the entry of one of the Agents, also of one that no config names.
+func (l *Local) ConfigOf(name string) Config { return l.agents[name] }
 
 func (l *Local) names() string { return strings.Join(l.Agents(), ", ") }
 
@@ -140,24 +150,34 @@ func (l *Local) Launch(ctx context.Context, spec Spec) (_ *Process, err error) {
 			err = errors.Join(err, dirs.release())
 		}
 	}()
-	plan, err := config.kind()(config, spec, dirs)
+	plan, err := config.kind(l.sandbox)(config, spec, dirs)
 	if err != nil {
 		return nil, err
 	}
 	plan.setup.Folder = dirs.launch
-	mark := "AMUX_PROFILE_DIR=" + dirs.profile
-	env := l.environment(config, plan.env, "PWD="+dirs.workspace, mark, "AMUX_SESSION_ID="+spec.Session,
-		"GIT_CEILING_DIRECTORIES="+l.home) // from a workspace in the home, git must not find a repository around it
-	hidden := secretsIn(env, config.key(), cmp.Or(spec.Tools, &Tools{}).Token)
-	stderr := &stderrLog{log: l.log.With().Str("agent", name).Str("session", spec.Session).Logger(), secrets: hidden}
-	if config.isBuiltin() {
-		mark = "" // it starts no daemon
-	}
-	child, err := startChild(plan.command, dirs.workspace, env, mark, stderr)
+	cmd, err := l.command(config, spec, plan, dirs)
 	if err != nil {
-		return nil, refusal.New(refusal.AgentFailed, "the agent %q cannot be started (%v); install its program, or correct its entry in config.yaml", name, err)
+		return nil, cannotStart(name, err)
 	}
-	return &Process{ReadWriteCloser: l.track(child, dirs), Setup: plan.setup, secrets: hidden}, nil
+	hidden := secretsIn(cmd.Env, config.key(), cmp.Or(spec.Tools, &Tools{}).Token)
+	stderr := &stderrLog{log: l.log.With().Str("agent", name).Str("session", spec.Session).Logger(), secrets: hidden}
+	mark := dirs.mark()
+	if config.isBuiltin() {
+		mark = "" // it starts no daemon, and its shell ends with it
+	}
+	child, err := startChild(cmd, mark, stderr)
+	if err != nil {
+		return nil, cannotStart(name, err)
+	}
+	scripts := l.scripts(spec, dirs)
+	return &Process{ReadWriteCloser: l.track(child, scripts, dirs), Setup: plan.setup, RunScript: scripts.run, secrets: hidden}, nil
+}
+
+func cannotStart(agent string, err error) error {
+	if refusal.Is(err, refusal.NoSandbox) {
+		return refusal.New(refusal.NoSandbox, "the agent %q has sandbox: true, but %s", agent, refusal.From(err).Message)
+	}
+	return refusal.New(refusal.AgentFailed, "the agent %q cannot be started (%v); install its program, or correct its entry in config.yaml", agent, err)
 }
 
 func (l *Local) admit() error {
@@ -170,20 +190,6 @@ func (l *Local) admit() error {
 	return nil
 }
 
-// environment lets later values win: the kind's, the entry's, and last the launch's own.
-func (l *Local) environment(config Config, fromKind variables, own ...string) []string {
-	env := slices.DeleteFunc(os.Environ(), func(pair string) bool {
-		name, _, _ := strings.Cut(pair, "=")
-		return name != config.APIKeyEnv && slices.Contains(l.withheld, name)
-	})
-	for _, more := range []variables{fromKind, config.Env} {
-		for name, value := range more {
-			env = append(env, name+"="+value)
-		}
-	}
-	return append(env, own...)
-}
-
 // A launch is a child whose folders are removed when it ends.
 type launch struct {
 	*child
@@ -193,11 +199,12 @@ type launch struct {
 func (l launch) Close() error { return l.end() }
 
 // track records child, so that closing l ends it.
-func (l *Local) track(child *child, dirs folders) launch {
+func (l *Local) track(child *child, scripts *launchScripts, dirs folders) launch {
 	l.launches.Add(1)
 	end := sync.OnceValue(func() error {
 		defer l.launches.Done()
 		child.stop()
+		scripts.stop()
 		return dirs.release()
 	})
 	disown := context.AfterFunc(l.closing, func() { _ = end() }) // the Process's own Close still gets the error

@@ -29,8 +29,10 @@ type preset struct {
 	install string // the command that installs it
 	login   string // the command that logs it in
 	env     variables
-	tools   toolsByPermission
-	adapt   func(*presetLaunch) error
+	// loginPrefixes begin the names of the variables in which its user may keep a login.
+	loginPrefixes []string
+	tools         toolsByPermission
+	adapt         func(*presetLaunch) error
 }
 
 var presets = map[string]preset{"claude": claude, "opencode": opencode, "qwen": qwen}
@@ -77,8 +79,14 @@ func (p preset) launchPlan(config Config, spec Spec, dirs folders) (launchPlan, 
 		tools: slices.Concat(p.tools[:spec.Permission+1]...), withheld: slices.Concat(p.tools[spec.Permission+1:]...),
 	}
 	l.setup = Setup{Cwd: dirs.workspace, Servers: spec.Tools.overHTTP(), Model: spec.Model, Preset: true, Login: "run " + p.login}
-	if config.APIKeyEnv != "" {
+	switch {
+	case config.APIKeyEnv != "":
 		l.setup.Login = "set " + config.APIKeyEnv + " to a valid key and start amux again"
+	case config.Sandboxed():
+		l.setup.Login = "the sandbox hides a login that is kept in your home, so give the agent a key with api_key_env, or set its sandbox to false"
+	}
+	if l.ownLogin() && config.APIKeyEnv == "" {
+		l.loginPrefixes = p.loginPrefixes
 	}
 	l.env = maps.Clone(p.env)
 	// A proxy could not reach amux's tools, and must not see their credential.

@@ -9,9 +9,10 @@ import (
 )
 
 var claude = preset{
-	command: []string{"claude-agent-acp"},
-	install: "npm install -g @agentclientprotocol/claude-agent-acp",
-	login:   "claude-agent-acp --cli auth login",
+	command:       []string{"claude-agent-acp"},
+	install:       "npm install -g @agentclientprotocol/claude-agent-acp",
+	login:         "claude-agent-acp --cli auth login",
+	loginPrefixes: []string{"ANTHROPIC_", "CLAUDE_CODE_OAUTH_TOKEN"},
 	env: variables{
 		"ENABLE_TOOL_SEARCH":                       "false",
 		"CLAUDE_CODE_MAX_RETRIES":                  "4", // or a wrong key is tried for minutes

@@ -13,9 +13,10 @@ import (
 )
 
 var opencode = preset{
-	command: []string{"opencode", "acp"},
-	install: "npm install -g opencode-ai",
-	login:   "opencode auth login",
+	command:       []string{"opencode", "acp"},
+	install:       "npm install -g opencode-ai",
+	login:         "opencode auth login",
+	loginPrefixes: []string{"OPENCODE_API_KEY"},
 	env: variables{
 		"OPENCODE_PURE":                    "1",
 		"OPENCODE_DISABLE_PROJECT_CONFIG":  "1",
@@ -92,6 +93,9 @@ func borrowOpenCodeLogin(l *presetLaunch, settings object) error {
 	}
 	// Its makers' free models need no login, so it would send them the workspace unasked.
 	account, err := readUserSettings(filepath.Join(l.userFolder("XDG_DATA_HOME", ".local/share"), "opencode", "auth.json"), "opencode")
+	if l.config.Sandboxed() {
+		account = nil // it cannot read that file
+	}
 	usual, _ := all["model"].(string)
 	if chosen := strings.HasPrefix(cmp.Or(l.spec.Model, usual), "opencode/"); !chosen && len(account) == 0 && l.config.variable("OPENCODE_API_KEY") == "" {
 		disabled, _ := all["disabled_providers"].([]any)
@@ -108,7 +112,7 @@ func moveConfigHome(l *presetLaunch) error {
 	entries, _ := os.ReadDir(own) // a user need not have one
 	err := os.Mkdir(private, 0o700)
 	for _, entry := range entries {
-		if name := entry.Name(); name != "opencode" && l.spec.Permission == skills.Full {
+		if name := entry.Name(); name != "opencode" && l.spec.Permission == skills.Full && !l.config.Sandboxed() {
 			err = errors.Join(err, os.Symlink(filepath.Join(own, name), filepath.Join(private, name)))
 		}
 	}

@@ -9,9 +9,10 @@ import (
 )
 
 var qwen = preset{
-	command: []string{"qwen", "--acp", "--approval-mode", "default"},
-	install: "npm install -g @qwen-code/qwen-code",
-	login:   "qwen, and /auth in it",
+	command:       []string{"qwen", "--acp", "--approval-mode", "default"},
+	install:       "npm install -g @qwen-code/qwen-code",
+	login:         "qwen, and /auth in it",
+	loginPrefixes: []string{"OPENAI_", "DASHSCOPE_"},
 	env: variables{
 		"QWEN_CODE_LEGACY_MCP_BLOCKING": "1", // or the first turn has no MCP tools
 		"QWEN_CODE_DISABLE_CRON":        "1",
@@ -42,6 +43,7 @@ func adaptQwen(l *presetLaunch) error {
 		"tools": object{
 			"disabled": slices.Concat(qwenUnwanted, l.withheld), "toolSearch": object{"enabled": false},
 			"discoveryCommand": "", "sandbox": false, "truncateToolOutputThreshold": 64000,
+			"shell": object{"enableInteractiveShell": !l.config.Sandboxed()}, // that needs a terminal
 		},
 		"mcp":             object{"allowed": []string{toolServer}, "serverCommand": ""},
 		"context":         object{"includeDirectories": []string{l.dirs.profile}, "fileName": filepath.Base(l.dirs.launch)}, // a name that no file has

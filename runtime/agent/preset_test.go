@@ -32,7 +32,7 @@ func TestPresetsAreRefusedWhatTheyAskFor(t *testing.T) {
 			conn := r.start(Spec{Permission: permission})
 			contains(t, r.say(conn, `permit {"kind":"read"}`), map[bool]string{true: `"yes"`, false: `"no"`}[permission == skills.Full])
 			contains(t, r.say(conn, `permit {"name":"mcp__amux__task_run"}`), `"yes"`)
-			equal(t, r.say(conn, `balk {"kind":"read"}`), map[bool]string{false: continuePrompt}[permission == skills.Full])
+			equal(t, r.say(conn, `stall {"kind":"read"}`), map[bool]string{false: continuePrompt}[permission == skills.Full])
 			equal(t, r.say(conn, "env MINE"), "***")
 			equal(t, r.say(conn, "/yolo"), "Message:\n\n/yolo")
 		}

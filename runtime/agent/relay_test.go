@@ -9,7 +9,7 @@ import (
 func TestRelayMasksWhatADriverWouldQuote(t *testing.T) {
 	const update = `{"method":"session/update","params":{"text":"<as it was>"}}` + "\n"
 	output := update + "bad key sk-1234\n" + `{"jsonrpc":"2.0","id":7,"error":{"code":-32000,"message":"No","data":{"details":"sk-\u00312345"}}}`
-	process := &Process{secrets: secrets{"sk-1234"}, ReadWriteCloser: struct {
+	process := &Process{secrets: secretValues{"sk-1234"}, ReadWriteCloser: struct {
 		io.Reader
 		io.WriteCloser
 	}{Reader: strings.NewReader(output)}}

@@ -21,7 +21,7 @@ const (
 // A stderrLog sends an agent's stderr to the log, and keeps the last lines to explain a crash.
 type stderrLog struct {
 	log     zerolog.Logger
-	secrets secrets
+	secrets secretValues
 
 	line  []byte
 	count int
@@ -55,13 +55,13 @@ func (s *stderrLog) endLine() {
 
 func (s *stderrLog) lastLines() string { return strings.Join(s.last, " | ") }
 
-// secrets are values that must not get from an agent into a log or an error, longest first.
-type secrets []string
+// secretValues must not get from an agent into a log or an error, longest first.
+type secretValues []string
 
 var secretName = regexp.MustCompile(`(?i)(KEY|TOKEN|SECRET|PASSWORD)$`)
 
 // secretsIn returns known, and the values of the variables that are named like secrets.
-func secretsIn(env []string, known ...string) secrets {
+func secretsIn(env []string, known ...string) secretValues {
 	for _, pair := range env {
 		if name, value, _ := strings.Cut(pair, "="); secretName.MatchString(name) {
 			known = append(known, strings.TrimSpace(value))
@@ -72,7 +72,7 @@ func secretsIn(env []string, known ...string) secrets {
 }
 
 // quote makes an agent's words fit for a message: masked, short and on one line.
-func (s secrets) quote(text string) string {
+func (s secretValues) quote(text string) string {
 	for _, secret := range s {
 		text = strings.ReplaceAll(text, secret, "***")
 	}

@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -36,8 +37,14 @@ type host struct {
 	running  sync.WaitGroup
 
 	mu       sync.Mutex
-	launches map[string]chan struct{} // each is closed when its agent's cleanup is done
+	launches map[string]*hostedLaunch
 	closed   bool
+}
+
+// A hostedLaunch is the worker's record of one agent.
+type hostedLaunch struct {
+	process atomic.Pointer[agent.Process] // once it has started
+	ended   chan struct{}                 // closed when its cleanup is done
 }
 
 func openHost(options WorkerOptions, link string) (*host, error) {
@@ -48,11 +55,12 @@ func openHost(options WorkerOptions, link string) (*host, error) {
 	h := &host{
 		link: link, local: options.Local, log: options.Log, relayURL: "http://" + listener.Addr().String(),
 		cache:    snapshot.Cache{Dir: filepath.Join(options.Home, "worker-cache"), Limit: maxCacheBytes, Log: options.Log},
-		launches: map[string]chan struct{}{},
+		launches: map[string]*hostedLaunch{},
 	}
 	fromServer := http.NewServeMux()
 	fromServer.HandleFunc("POST "+launchPath+"{launch}", h.serveLaunch)
 	fromServer.HandleFunc("DELETE "+launchPath+"{launch}", h.awaitEnd)
+	fromServer.HandleFunc("POST "+scriptPath+"{launch}", h.serveScript)
 	fromServer.HandleFunc("DELETE "+sessionPath+"{session}", h.forget)
 	if h.tunnel, err = tunnel.Open(link, tunnel.Worker, fromServer); err != nil {
 		_ = listener.Close()
@@ -91,7 +99,7 @@ func (h *host) admit(id string) (done func()) {
 		return nil
 	}
 	ended := make(chan struct{})
-	h.launches[id] = ended
+	h.launches[id] = &hostedLaunch{ended: ended}
 	h.running.Add(1)
 	return func() {
 		h.mu.Lock()
@@ -121,6 +129,7 @@ func (h *host) serveLaunch(w http.ResponseWriter, request *http.Request) {
 		_ = writeHead(w, launchReply{Refusal: refusal.From(err)}) // if this fails, the server is not waiting
 		return
 	}
+	h.launch(id).process.Store(process)
 	stop := sync.OnceFunc(func() {
 		if err := process.Close(); err != nil {
 			h.log.Warn().Err(err).Msg("could not clean up after an agent")
@@ -169,12 +178,16 @@ func (h *host) fetch(ctx context.Context, id string, archive io.Writer) error {
 }
 
 func (h *host) awaitEnd(_ http.ResponseWriter, request *http.Request) {
-	h.mu.Lock()
-	ended := h.launches[request.PathValue("launch")]
-	h.mu.Unlock()
-	if ended != nil {
-		<-ended
+	if launch := h.launch(request.PathValue("launch")); launch != nil {
+		<-launch.ended
 	}
+}
+
+// launch returns nil for one that has ended.
+func (h *host) launch(id string) *hostedLaunch {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.launches[id]
 }
 
 func (h *host) forget(_ http.ResponseWriter, request *http.Request) {

@@ -64,7 +64,7 @@ func (l *link) launch(ctx context.Context, spec agent.Spec) (*agent.Process, err
 		_ = p.Close()
 		return nil, err
 	}
-	return &agent.Process{ReadWriteCloser: p, Setup: setup}, nil
+	return &agent.Process{ReadWriteCloser: p, Setup: setup, RunScript: p.runScript}, nil
 }
 
 // reserve records a launch and waits for a slot. A Task waits until ctx ends, and a Session
@@ -140,9 +140,13 @@ func (p *launch) start(ctx context.Context, order []byte) (agent.Setup, error) {
 	case err != nil:
 		return reply.Setup, p.lost(err)
 	case reply.Refusal != nil:
-		return reply.Setup, refusal.New(reply.Refusal.Code, "on the worker %q: %s", p.link.worker, reply.Refusal.Message)
+		return reply.Setup, p.refused(reply.Refusal)
 	}
 	return reply.Setup, nil
+}
+
+func (p *launch) refused(why *refusal.Error) error {
+	return refusal.New(why.Code, "on the worker %q: %s", p.link.worker, why.Message)
 }
 
 func (p *launch) lost(err error) error {

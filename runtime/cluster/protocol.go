@@ -29,6 +29,7 @@ const (
 const (
 	launchPath   = "/launches/"  // on the worker. POST: an order, then stdin -> started, then stdout. DELETE: wait for its end
 	sessionPath  = "/sessions/"  // on the worker. DELETE: forget it
+	scriptPath   = "/scripts/"   // on the worker. POST: a script.Call for that launch -> a scriptReply
 	snapshotPath = "/snapshots/" // on the server. GET: that launch's files
 	toolsPath    = "/tools/"     // on the server: MCP, for that launch
 	// exitTrailer is the HTTP trailer that says why an agent's output ended.

@@ -1,6 +1,7 @@
 // Package builtin is amux's own agent: a tool loop around any OpenAI-compatible
 // endpoint. It speaks ACP like every other agent. It has amux's tools and can
-// read its Skills and its workspace, but it cannot run or write anything.
+// read its Skills and its workspace. With the permission for them, it also has
+// tools that edit the workspace, and a shell in the sandbox.
 package builtin
 
 import (

@@ -29,7 +29,7 @@ type session struct {
 	models       []string
 	endpoint     *endpoint
 	server       toolServer
-	files        files
+	ownTools     []tool
 	history      history
 	notify       func(context.Context, acp.SessionUpdate)
 
@@ -41,7 +41,7 @@ type session struct {
 func newSession(id acp.SessionId, setup wire.Setup, workspace string, servers []acp.McpServer) *session {
 	s := &session{
 		instructions: setup.Instructions, models: setup.Models, endpoint: newEndpoint(setup), budget: maxHistoryBytes,
-		files: files{workspace: workspace, skills: setup.SkillsDir, home: setup.Home},
+		ownTools: ownTools(setup, workspace),
 	}
 	if setup.StateDir != "" {
 		s.history.path = filepath.Join(setup.StateDir, string(id)+".json")
@@ -54,7 +54,7 @@ func newSession(id acp.SessionId, setup wire.Setup, workspace string, servers []
 
 // turn answers one message. However it ends, the history stays valid.
 func (s *session) turn(ctx context.Context, text string) (acp.StopReason, error) {
-	tools := slices.Concat(s.server.tools(ctx), s.files.tools())
+	tools := slices.Concat(s.server.tools(ctx), s.ownTools)
 	s.callsLeft, s.toldForgot = maxModelCalls, false
 	text, clipped := clipOversized(text, s.history.messages)
 	if clipped {

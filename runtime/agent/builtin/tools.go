@@ -9,11 +9,15 @@ import (
 	"time"
 
 	"github.com/coder/acp-go-sdk"
+
+	"amux/runtime/agent/internal/wire"
+	"amux/runtime/sandbox"
 )
 
 const (
 	maxToolTime    = 2 * time.Minute
-	maxResultBytes = 64 << 10 // a last resort: every tool pages below it
+	maxRunTime     = (sandbox.MaxTimeout + 30) * time.Second // for a tool that has a deadline of its own
+	maxResultBytes = 64 << 10                                // a last resort: every tool pages below it
 )
 
 // A definition is what the model is told of a tool.
@@ -26,7 +30,8 @@ type definition struct {
 // A tool is something that the model can call, with a JSON object.
 type tool struct {
 	definition
-	run func(ctx context.Context, arguments json.RawMessage) (string, error)
+	run     func(ctx context.Context, arguments json.RawMessage) (string, error)
+	timeout time.Duration
 }
 
 // newTool makes a tool of a function whose input has the given schema.
@@ -37,7 +42,20 @@ func newTool[Input any](name, description, schema string, run func(context.Conte
 			return "", fmt.Errorf("invalid arguments: %w", err)
 		}
 		return run(ctx, input)
-	}}
+	}, maxToolTime}
+}
+
+// ownTools returns the tools that the agent runs itself, as far as its permission goes.
+func ownTools(setup wire.Setup, workspace string) []tool {
+	f := files{workspace: workspace, skills: setup.SkillsDir, home: setup.Home}
+	tools := f.tools()
+	if setup.Edits {
+		tools = append(tools, f.editTools()...)
+	}
+	if setup.Shell != nil {
+		tools = append(tools, shell{*setup.Shell, workspace}.tool())
+	}
+	return tools
 }
 
 // run returns what the model is told. A failure is a result too, so that the model can correct its call.
@@ -65,7 +83,7 @@ func dispatch(ctx context.Context, tools []tool, c *call) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("invalid arguments (%w); call the tool again with one JSON object, not: %s", err, clip(string(arguments), maxDetailBytes))
 	}
-	ctx, cancel := context.WithTimeout(ctx, maxToolTime)
+	ctx, cancel := context.WithTimeout(ctx, tools[i].timeout)
 	defer cancel()
 	return tools[i].run(ctx, arguments)
 }

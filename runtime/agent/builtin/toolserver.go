@@ -44,7 +44,7 @@ func (s *toolServer) connect(ctx context.Context) error {
 	for _, t := range listed {
 		s.offered = append(s.offered, tool{definition{t.Name, t.Description, encode(t.InputSchema)}, func(ctx context.Context, arguments json.RawMessage) (string, error) {
 			return s.call(ctx, t.Name, arguments)
-		}})
+		}, maxRunTime})
 	}
 	return nil
 }

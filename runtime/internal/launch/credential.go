@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"amux/gitops/refusal"
+	"amux/runtime/agent"
 	"amux/runtime/turn"
 )
 
@@ -14,6 +15,7 @@ import (
 type credential struct {
 	caller  turn.Caller
 	reached bool
+	conn    *agent.Conn // nil until the agent has started
 }
 
 // credentials are held by the hash of their tokens, so that the time a lookup
@@ -43,6 +45,18 @@ func (c *credentials) with(token string, use func(*credential)) bool {
 		use(held)
 	}
 	return ok
+}
+
+// connOf returns the running agent that was launched as info, or nil.
+func (c *credentials) connOf(info *turn.AgentInfo) *agent.Conn {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, held := range c.issued {
+		if info != nil && held.caller.Agent == info {
+			return held.conn
+		}
+	}
+	return nil
 }
 
 func (c *credentials) revoke(token string) {

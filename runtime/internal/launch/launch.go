@@ -91,6 +91,7 @@ func (s *Starter) Start(ctx context.Context, request Request) (*Agent, error) {
 		s.credentials.revoke(token)
 		return nil, err
 	}
+	s.credentials.with(token, func(c *credential) { c.conn = conn })
 	return &Agent{Conn: conn, expert: request.Expert.Ref, resolved: request.Resolved, info: info, starter: s, token: token}, nil
 }
 

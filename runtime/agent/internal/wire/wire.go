@@ -2,6 +2,8 @@
 // beyond standard ACP and MCP.
 package wire
 
+import "amux/runtime/sandbox"
+
 // SetupKey holds a Setup in the _meta of session/new and session/resume.
 const SetupKey = "amux/setup"
 
@@ -39,6 +41,16 @@ type Setup struct {
 	SkillsDir    string   `json:"skills_dir"`
 	StateDir     string   `json:"state_dir"` // empty: keep nothing
 	Home         string   `json:"home"`      // hidden, if the workspace contains it
+	Edits        bool     `json:"edits"`     // it may change the workspace's files
+	Shell        *Shell   `json:"shell"`     // nil if it has none
+}
+
+// A Shell says how the built-in agent's commands are confined.
+type Shell struct {
+	Sandbox sandbox.Sandbox `json:"sandbox"`
+	Read    []string        `json:"read"`
+	Private string          `json:"private"` // holds their home and their temporary folder
+	Env     []string        `json:"env"`     // besides what sandbox.Environment gives
 }
 
 // A Relay tells the stdio relay where amux's tools are. It is kept in a file
