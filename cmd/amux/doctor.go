@@ -54,6 +54,7 @@ func (d *doctor) run(ctx context.Context) error {
 			r.Fail("state", problem)
 		}
 	}
+	d.checkSandbox(r)
 	d.checkAgents(ctx, r)
 	d.checkBots(ctx, r)
 	d.checkListener(r)

@@ -101,6 +101,7 @@ func (s *setup) connectModel(ctx context.Context, f modelFlags) error {
 		return err
 	}
 	s.stageModel(entry)
+	s.stageSandboxes(ctx, s.config.Agents)
 	s.noteSecret(key, "API key", "agents."+modelAgent+".env."+key.variable)
 	if preset.note != "" {
 		s.note("%s", preset.note)
@@ -151,6 +152,7 @@ func (s *setup) stageDefault(ctx context.Context) error {
 		return err
 	case len(s.config.Agents) == 0: // it names a preset, which needs its own entry once agents is not empty
 		stage(s, current, "agents", current, "preset")
+		s.stageSandboxes(ctx, map[string]agent.Config{current: {Preset: current}})
 	}
 	s.note("default_agent is still %s; set it to %s to run experts on this model.", current, modelAgent)
 	return nil
@@ -162,7 +164,7 @@ func (s *setup) stageModel(entry agent.Config) {
 	stage(s, string(entry.API), at("api")...)
 	stage(s, entry.Models, at("models")...)
 	stage(s, entry.APIKeyEnv, at("api_key_env")...)
-	for _, unused := range []string{"preset", "command", "permission"} {
+	for _, unused := range []string{"preset", "command", "permission", "sandbox"} {
 		stage(s, "", at(unused)...)
 	}
 	// An earlier key would linger in the file, and win over the environment.
