@@ -14,7 +14,7 @@ import (
 func backupCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "backup FILE",
-		Short: "Write the library's history and the experts' settings to one file",
+		Short: "Write the library's history, the experts' settings and the suggestions to one file",
 		Args:  cobra.ExactArgs(1),
 		RunE: inHome(asOwner(func(ctx context.Context, h *home, args []string) error {
 			if err := h.openExisting(ctx); err != nil {
@@ -36,8 +36,8 @@ func (h *home) openExisting(ctx context.Context) error {
 func (h *home) backUp(ctx context.Context, file string) error {
 	settings := "and the settings"
 	if problem := h.stateProblem(); problem != nil {
-		if held, err := h.settingsIn(ctx, file); err != nil || len(held) > 0 {
-			return fmt.Errorf("%s was left alone, as it may hold settings that this home no longer has; name another file to back up the library. %w", file, problem)
+		if empty, err := h.holdsNoState(ctx, file); err != nil || !empty {
+			return fmt.Errorf("%s was left alone, as it may hold settings or suggestions that this home no longer has; name another file to back up the library. %w", file, problem)
 		}
 		h.warnOfState()
 		settings = "and none of the lost settings"
@@ -49,14 +49,14 @@ func (h *home) backUp(ctx context.Context, file string) error {
 	return err
 }
 
-// settingsIn returns the settings in a backup. A file that is missing or empty has none.
-func (h *home) settingsIn(ctx context.Context, file string) (settings []state.StoredSetting, _ error) {
+// holdsNoState reports whether a backup has neither settings nor suggestions, as is so of a missing or empty file.
+func (h *home) holdsNoState(ctx context.Context, file string) (empty bool, _ error) {
 	if info, err := os.Stat(file); err != nil || info.Size() == 0 {
-		return nil, nil //nolint:nilerr // Backup says what is wrong with the path
+		return true, nil //nolint:nilerr // Backup says what is wrong with the path
 	}
 	err := h.library.ReadAttached(file, func(dir string) (err error) {
-		settings, err = state.BackupSettings(ctx, dir)
+		empty, err = state.BackupIsEmpty(ctx, dir)
 		return err
 	})
-	return settings, err
+	return empty, err
 }

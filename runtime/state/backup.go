@@ -40,6 +40,20 @@ func BackupSettings(ctx context.Context, dir string) ([]StoredSetting, error) {
 	return backup.allSettings(ctx)
 }
 
+// BackupIsEmpty reports whether the backup in dir holds nothing that a lost database would have held.
+func BackupIsEmpty(ctx context.Context, dir string) (bool, error) {
+	if settings, err := BackupSettings(ctx, dir); err != nil || len(settings) > 0 {
+		return false, err
+	}
+	backup, err := Open(ctx, dir)
+	if err != nil {
+		return false, err
+	}
+	defer backup.Close()
+	suggestions, err := backup.Suggestions().All(ctx)
+	return len(suggestions) == 0, err
+}
+
 // Recover stores what the backup in dir holds, in one transaction, and then
 // removes any record of a loss. Other rows stay.
 func (s *Store) Recover(ctx context.Context, dir string) error {

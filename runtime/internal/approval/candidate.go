@@ -29,9 +29,10 @@ type Candidate struct {
 func (c *Candidate) Claim() bool { return !c.compared.Swap(true) }
 
 // Candidate returns the candidate of the caller's Session, if it has one and the caller holds the grant.
+// A member's text may not spend what the owner allowed.
 func (ss *Sessions) Candidate(caller turn.Caller) *Candidate {
 	s, err := ss.Find(caller.Session)
-	if err != nil || caller.Authorize() != nil {
+	if err != nil || caller.Authorize() != nil || caller.MembersText {
 		return nil
 	}
 	return s.liveCandidate(time.Now())
