@@ -50,6 +50,7 @@ func (d *doctor) run(ctx context.Context) error {
 	} else {
 		r.Pass("git", "%s", gitVersion)
 		d.checkLibrary(ctx, r)
+		d.checkRemote(ctx, r)
 		if problem := d.stateProblem(); problem != nil {
 			r.Fail("state", problem)
 		}
