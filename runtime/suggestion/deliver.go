@@ -69,7 +69,7 @@ func (d delivery) announce(ctx context.Context) error {
 	if err != nil || len(news) == 0 {
 		return err
 	}
-	if err := d.relabel(ctx, news); err != nil {
+	if err := d.update(ctx, news); err != nil {
 		return err
 	}
 	return d.try(0, func() error {

@@ -77,15 +77,15 @@ func exchangesFor(ctx context.Context, t *hub.Turn) ([]turn.Exchange, error) {
 }
 
 func (s *Service) add(ctx context.Context, caller turn.Caller, about turn.Exchange, text, material string) (Suggestion, error) {
-	labels, err := s.labels(ctx, caller.Expert)
+	one, err := s.updated(ctx, Suggestion{
+		Expert: caller.Expert, From: caller.Sender.ID, Text: text, Material: clip(material),
+		Question: clip(about.Question), Answer: clip(about.Answer), Turn: about.Turn, Revision: about.Revision, Labels: about.Labels,
+		Conversation: caller.Conversation.Key, Private: caller.Conversation.Private, Made: time.Now().UTC().Truncate(time.Second),
+	})
 	if err != nil {
 		return Suggestion{}, err
 	}
-	one := Suggestion{
-		Expert: caller.Expert, From: caller.Sender.ID, Text: text, Material: clip(material),
-		Question: clip(about.Question), Answer: clip(about.Answer), Turn: about.Turn, Revision: about.Revision, Labels: about.Labels.With(labels),
-		Conversation: caller.Conversation.Key, Private: caller.Conversation.Private, Made: time.Now().UTC().Truncate(time.Second),
-	}
+	one.Expert = caller.Expert // its name at that revision
 	one.Number, err = s.stored().Add(ctx, one, maxOpen, !caller.IsOwner())
 	return one, err
 }

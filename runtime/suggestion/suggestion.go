@@ -13,7 +13,6 @@ import (
 	"amux/runtime/internal/access"
 	"amux/runtime/state"
 	"amux/runtime/turn"
-	"amux/skills"
 )
 
 // A Suggestion is what someone found wrong with an expert. All of its text is untrusted.
@@ -49,7 +48,7 @@ func (s *Service) list(ctx context.Context, caller turn.Caller, load func(contex
 	}
 	all, err := load(ctx)
 	if err == nil {
-		err = s.relabel(ctx, all)
+		err = s.update(ctx, all)
 	}
 	if err != nil {
 		return nil, 0, err
@@ -58,25 +57,33 @@ func (s *Service) list(ctx context.Context, caller turn.Caller, load func(contex
 	return visible, len(all) - len(visible), nil
 }
 
-// relabel adds to each suggestion the labels that its expert has today.
-func (s *Service) relabel(ctx context.Context, all []Suggestion) error {
-	for i, one := range all {
-		labels, err := s.labels(ctx, one.Expert)
-		if err != nil {
+// update gives each suggestion the name and the labels that its expert has today.
+func (s *Service) update(ctx context.Context, all []Suggestion) (err error) {
+	for i := range all {
+		if all[i], err = s.updated(ctx, all[i]); err != nil {
 			return err
 		}
-		all[i].Labels = one.Labels.With(labels)
 	}
 	return nil
 }
 
-// labels returns those that an expert has today. One that is gone has none.
-func (s *Service) labels(ctx context.Context, expert skills.Ref) (skills.Labels, error) {
-	now, err := access.At(ctx, s.editor.Core().Library, expert.Namespace, "")
-	if err != nil {
-		return nil, err
+func (s *Service) updated(ctx context.Context, one Suggestion) (Suggestion, error) {
+	library := s.editor.Core().Library
+	now, err := access.Successor(ctx, library, one.Expert, one.Revision)
+	if err == nil {
+		one.Expert, one.Labels = now.Ref, one.Labels.With(now.Labels)
 	}
-	return now.Labels(access.UnitsOf(now.View, expert.Name)...), nil
+	if !refusal.Is(err, refusal.NotFound) {
+		return one, err
+	}
+	// The expert is gone, so the labels that it was retired with count.
+	then, err := access.At(ctx, library, one.Expert.Namespace, one.Revision)
+	if err == nil {
+		one.Labels = one.Labels.With(then.Labels(access.UnitsOf(then.View, one.Expert.Name)...))
+	} else if refusal.Is(err, refusal.NotFound) { // so is its history
+		err = nil
+	}
+	return one, err
 }
 
 // maySee keeps from a group what is confidential, and what was said in private.

@@ -22,11 +22,11 @@ func (s *Service) Take(ctx context.Context, t *hub.Turn, number int) error {
 	if err != nil {
 		return err
 	}
-	expertLabels, err := s.labels(ctx, one.Expert)
+	expert, err := access.Successor(ctx, s.editor.Core().Library, one.Expert, one.Revision)
 	if err != nil {
 		return err
 	}
-	one.Labels = one.Labels.With(expertLabels)
+	one.Expert, one.Labels = expert.Ref, one.Labels.With(expert.Labels)
 	if err := maySee(t.Caller(), one); err != nil {
 		return err
 	}
@@ -36,7 +36,7 @@ func (s *Service) Take(ctx context.Context, t *hub.Turn, number int) error {
 	// so that the suggestion's text can be written only where they are carried.
 	byChild, read := len(one.Labels) > 0 && one.Expert.Namespace == skills.Local, one.Labels
 	if byChild {
-		read = read.Without(expertLabels)
+		read = read.Without(expert.Labels)
 	}
 	err = s.editor.Core().Sessions.Do(ctx, t.Caller(), func(ctx context.Context, call *approval.Call) error {
 		return call.Take(ctx, number, read)
