@@ -28,6 +28,7 @@ var chineseRefusals = map[refusal.Code]string{
 	refusal.ReceiptMismatch:      "结果与预览不一致，请重新预览",
 	refusal.NotShown:             "没有对应的待处理预览",
 	refusal.ConfirmationRequired: "请看过最新的预览后再确认",
+	refusal.TestPlanUnconfirmed:  "测试计划尚未确认",
 	refusal.Incompatible:         "改动会破坏已有的设置、引用或标签",
 	refusal.MergeConflict:        "双方修改了同一处，无法自动合并",
 	refusal.UnrelatedHistories:   "专家库与远程仓库没有共同的历史",
@@ -61,6 +62,11 @@ var chineseWarnings = map[skills.WarningCode]string{
 	"key_dropped":            "会运行程序的配置已去除",
 	"skill_missing":          "缺少所列的 Skill",
 	"skill_kept":             "保留了专家库中同名的 Skill",
+	"bad_suite":              "测试文件无法读取",
+	"untested":               "此改动尚未跑完已保存的测试，可发送 /test",
+	"regression":             "此改动使已保存的测试退步",
+	"tests_weakened":         "此改动删除或修改了已保存的测试",
+	"history_incomplete":     "用例缺少较早的对话",
 	"dead_link":              "链接指向不存在的文件",
 }
 

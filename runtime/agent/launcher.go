@@ -79,8 +79,11 @@ type Spec struct {
 
 	Workspace string // empty: a folder of the Session's own
 	CopyOf    string // a Session: a Task works in a throw-away copy of its Workspace, or of its own folder
-	Tools     *Tools // nil if there are none
-	Resume    string // Conn.ID of an earlier launch
+	// Inputs are put in the workspace of a Task that has an empty one of its own.
+	Inputs skills.Files `json:",omitempty"`
+
+	Tools  *Tools // nil if there are none
+	Resume string // Conn.ID of an earlier launch
 }
 
 // A Process is a running agent that speaks ACP. Once the agent has gone, Read

@@ -101,5 +101,6 @@ func (s *script) take(t *turn) {
 	s.Setenv("process", strconv.Itoa(t.agent.number))
 	s.Setenv("session", t.agent.Env["AMUX_SESSION_ID"])
 	s.Setenv("profile", t.agent.Env["AMUX_PROFILE_DIR"])
+	s.Setenv("workspace", t.agent.Dir)
 	s.Setenv("credential", t.tools.credential)
 }

@@ -43,6 +43,8 @@ type Request struct {
 	Depth    int
 	Author   bool // it is the author child
 	Isolated bool // it works in a copy of the Session's workspace
+	// Inputs are put in a Task's empty workspace.
+	Inputs skills.Files
 }
 
 // MaxDepth is how many Tasks deep a delegation may go.

@@ -9,6 +9,7 @@ import (
 	"amux/runtime/agent"
 	"amux/runtime/internal/access"
 	"amux/skills"
+	"amux/skills/suite"
 )
 
 const chatBriefing = `
@@ -41,6 +42,7 @@ func (r Request) spec() (agent.Spec, error) {
 	if err != nil {
 		return agent.Spec{}, err
 	}
+	maps.DeleteFunc(files, func(name string, _ skills.File) bool { return suite.Holds(name) }) // no agent reads its answer key
 	files["prompt.md"] = skills.File{Data: []byte(prompt)}
 	// A candidate is told its published ref, so that it cannot tell that it is being tested.
 	prompt += fmt.Sprintf(identityBriefing, access.Published(r.Expert.Ref))
@@ -70,7 +72,7 @@ func (r Request) spec() (agent.Spec, error) {
 		spec.Instructions, spec.Skills = prompt+chatBriefing, append(slices.Clip(spec.Skills), amuxSkill)
 		return spec, nil
 	}
-	spec.Session, spec.Task = string(r.Task), true
+	spec.Session, spec.Task, spec.Inputs = string(r.Task), true, r.Inputs
 	if r.Isolated {
 		spec.CopyOf = string(r.Session)
 	}

@@ -25,6 +25,7 @@ func clip(text string) string {
 // once runs a case and grades the answer. The grader is asked only if every exact check passes.
 func (r *Runner) once(ctx context.Context, v *Version, c suite.Case) turn.CaseRun {
 	job := v.job.Asking(c.Question())
+	job.Inputs = c.Files()
 	ran := r.Execute(ctx, job)
 	result := turn.CaseRun{Status: turn.CasePassed, Answer: clip(ran.Output), Tools: ran.Tools}
 	if ran.Status != turn.Succeeded {
@@ -43,6 +44,7 @@ func (r *Runner) once(ctx context.Context, v *Version, c suite.Case) turn.CaseRu
 	}
 
 	grader := r.grader.Asking(graderPrompt(c, ran.Tools, ran.Output))
+	grader.Inputs = job.Inputs
 	graded := r.Execute(ctx, grader)
 	result.Evidence = clip(graded.Output)
 	switch passed, ok := verdict(graded.Output); {

@@ -96,5 +96,8 @@ func (c Config) validate() error {
 	if slices.ContainsFunc(c.Authoring.InPlace, func(ref skills.Ref) bool { return ref.Namespace != skills.Local }) {
 		errs = append(errs, errors.New("authoring.in_place lists only local experts, as in [local/reviewer]"))
 	}
+	if slices.ContainsFunc(c.Authoring.AlwaysTest, func(ref skills.Ref) bool { return ref.Namespace != skills.Local }) {
+		errs = append(errs, errors.New("authoring.always_test lists only local experts, as in [local/reviewer]"))
+	}
 	return errors.Join(errs...)
 }
