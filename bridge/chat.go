@@ -67,13 +67,15 @@ type Event struct {
 	Preview *turn.Preview
 
 	// These hold the facts behind Text, for a chat that can show them as more than text.
-	Answer    turn.ID             // with a Reply that people may vote on
-	Experts   []catalog.Expert    // with the Notice of /experts
-	Usable    map[skills.Ref]bool // those of Experts that the sender may /use
-	History   *catalog.History    // with the Notice of /history
-	Report    *turn.Report        // with Report; after saved tests it has only its Target
-	Tests     *turn.TestReport    // with the Report of saved tests
-	Code      refusal.Code        // with Error
-	Published *turn.Published     // with Published
-	Discarded *turn.Discarded     // with the Notice of /discard
+	Answer  turn.ID             // with a Reply that people may vote on
+	Experts []catalog.Expert    // with the Notice of /experts
+	Usable  map[skills.Ref]bool // those of Experts that the sender may /use
+	History *catalog.History    // with the Notice of /history
+	Report  *turn.Report        // with Report; after saved tests it has only its Target
+	Tests   *turn.TestReport    // with the Report of saved tests
+	// Improvement comes with Tests, if that is the Report of /improve.
+	Improvement *turn.Improvement
+	Code        refusal.Code    // with Error
+	Published   *turn.Published // with Published
+	Discarded   *turn.Discarded // with the Notice of /discard
 }

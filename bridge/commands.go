@@ -50,6 +50,10 @@ func commandGroups() []commandGroup {
 				help: wording{"drop that preview", "放弃该预览"},
 			},
 			{
+				name: "/improve", arguments: []string{"REF"}, run: runImprove,
+				help: wording{"look for an edit that passes more of an expert's saved tests", "寻找能通过更多已保存测试的修改"},
+			},
+			{
 				name: "/edit", arguments: []string{"REF"}, terminalOnly: true, run: runEdit,
 				help: wording{"change or create an expert in $EDITOR", "用 $EDITOR 修改或新建专家"},
 			},

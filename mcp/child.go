@@ -29,8 +29,21 @@ var reviseTool = sdk.NewTool("revise_expert",
 	sdk.WithString("expected_revision", sdk.Description("The revision that read_expert_source returned.")),
 )
 
+// An assignment is what the two tools work on: the author child's expert, or an improver's.
+type assignment interface {
+	Read(ctx context.Context, handle string, paths []string, at catalog.Revisions) (catalog.Reading, error)
+	Revise(ctx context.Context, handle, patch string, expected gitops.Revision) (change.Outcome, error)
+}
+
+func (r Runtime) assignmentOf(caller turn.Caller) (assignment, error) {
+	if improving := r.Hub.Improver().Assignment(caller); improving != nil {
+		return improving, nil
+	}
+	return r.Hub.Tasks().Assignment(caller)
+}
+
 func (r Runtime) isChild(caller turn.Caller) error {
-	_, err := r.Hub.Tasks().Assignment(caller)
+	_, err := r.assignmentOf(caller)
 	return err
 }
 
@@ -47,7 +60,7 @@ type sourceOutput struct {
 }
 
 func (r Runtime) readSource(ctx context.Context, caller turn.Caller, in sourceInput) (sourceOutput, error) {
-	assignment, err := r.Hub.Tasks().Assignment(caller)
+	assignment, err := r.assignmentOf(caller)
 	if err != nil {
 		return sourceOutput{}, err
 	}
@@ -70,7 +83,7 @@ type reviseInput struct {
 }
 
 func (r Runtime) revise(ctx context.Context, caller turn.Caller, in reviseInput) (change.Outcome, error) {
-	assignment, err := r.Hub.Tasks().Assignment(caller)
+	assignment, err := r.assignmentOf(caller)
 	if err != nil {
 		return change.Outcome{}, err
 	}

@@ -57,14 +57,12 @@ func (x *exchange) historyCards(e bridge.Event) []openapi.Content {
 // showReport puts a comparison on a card.
 func (x *exchange) showReport(e bridge.Event) error {
 	r, colour := e.Report, card.Grey
-	switch r.Verdict {
-	case turn.Tie, turn.Inconclusive, turn.Incomparable:
-	case turn.CandidateBetter:
+	if r.Significant && r.Verdict == turn.CandidateBetter {
 		colour = card.Green
-	case turn.BaselineBetter:
+	} else if r.Losses > 0 {
 		colour = card.Orange
 	}
-	return x.showSummarized(e, e.Language.Pick("%s: %s", "%s：%s", r.Target, e.Language.Verdict(r.Verdict)), colour)
+	return x.showSummarized(e, e.Language.Pick("%s: %s", "%s：%s", r.Target, e.Language.Finding(*r)), colour)
 }
 
 // showSummarized puts a report on a card. If it is too long, the card has its first

@@ -8,6 +8,9 @@ import (
 
 // showTests puts the report of saved tests on a card, which is green only if a case ran and none went wrong.
 func (x *exchange) showTests(e bridge.Event) error {
+	if e.Improvement != nil {
+		return x.showImprovement(e)
+	}
 	r, colour := *e.Tests, card.Grey
 	if !r.OK() {
 		colour = card.Orange
@@ -15,4 +18,14 @@ func (x *exchange) showTests(e bridge.Event) error {
 		colour = card.Green
 	}
 	return x.showSummarized(e, e.Language.Pick("%s: %s", "%s：%s", r.Target, e.Language.TestCounts(r)), colour)
+}
+
+func (x *exchange) showImprovement(e bridge.Event) error {
+	i, colour := e.Improvement, card.Grey
+	if i.Outcome == turn.Improved {
+		colour = card.Green
+	} else if !i.OK() {
+		colour = card.Orange
+	}
+	return x.showSummarized(e, e.Language.Pick("%s: %s", "%s：%s", i.Target, e.Language.ImproveOutcome(i.Outcome)), colour)
 }

@@ -48,6 +48,7 @@ func run(ctx context.Context) int {
 		exportCommand(),
 		historyCommand(),
 		importCommand(),
+		improveCommand(),
 		listCommand(),
 		pullCommand(),
 		pushCommand(),

@@ -10,6 +10,7 @@ import (
 
 	"amux/bridge"
 	"amux/bridge/terminal"
+	"amux/cmd/amux/internal/testreport"
 	"amux/runtime/tester"
 	"amux/runtime/turn"
 )
@@ -21,6 +22,7 @@ const maxRepeats = 1000
 type testFlags struct {
 	request      tester.Request
 	from, worker string
+	junit, html  reportFile
 	yes, asJSON  bool
 }
 
@@ -39,12 +41,17 @@ func testCommand() *cobra.Command {
 	flags.IntVar(&f.request.MaxRuns, "max-runs", tester.DefaultMaxRuns, "start at most `N` runs of the expert")
 	flags.StringVar(&f.worker, "worker", "", "the `NAME` of the worker to run on, or any")
 	flags.BoolVar(&f.yes, "yes", false, "accept runs that may have effects")
+	flags.StringVar((*string)(&f.junit), "junit", "", "also write the result as JUnit XML to `FILE`")
+	htmlFlag(command, &f.html)
 	jsonFlag(command, &f.asJSON)
 	command.MarkFlagsMutuallyExclusive("runs", "from")
 	return command
 }
 
 func (f *testFlags) run(ctx context.Context, h *home, args []string) error {
+	if err := errors.Join(f.junit.check(), f.html.check()); err != nil {
+		return err
+	}
 	report, err := f.test(ctx, h, args[0])
 	if err != nil {
 		return err
@@ -54,6 +61,7 @@ func (f *testFlags) run(ctx context.Context, h *home, args []string) error {
 	} else {
 		say("%s", bridge.English.TestReport(report))
 	}
+	err = errors.Join(err, f.junit.write(testreport.JUnit(report)), f.html.write(testreport.HTML(report)))
 	if err == nil && !report.OK() {
 		return errReported
 	}

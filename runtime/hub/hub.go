@@ -14,6 +14,7 @@ import (
 	"amux/gitops"
 	"amux/runtime/agent"
 	"amux/runtime/authoring"
+	"amux/runtime/improver"
 	"amux/runtime/internal/access"
 	"amux/runtime/internal/launch"
 	"amux/runtime/state"
@@ -47,6 +48,7 @@ type Hub struct {
 	starter  *launch.Starter
 	agents   *Pool
 	tasks    *task.Runner
+	improver *improver.Service
 	sessions sessionStore
 
 	life    context.Context
@@ -76,6 +78,7 @@ func New(options Options) (*Hub, error) {
 	h.tasks = task.NewRunner(task.Options{
 		Library: options.Library, Store: options.Store, Editor: options.Editor, Starter: h.starter, Limit: options.MaxTasks, Log: options.Log,
 	})
+	h.improver = improver.New(options.Editor.Core(), h.tasks.Evaluator())
 	h.life, h.end = context.WithCancel(context.Background())
 	h.running.Go(reaper{h}.run)
 	return h, nil
@@ -105,6 +108,9 @@ func (h *Hub) Authenticate(token string) (turn.Caller, error) { return h.starter
 
 // Tasks runs the Tasks of the Hub's callers.
 func (h *Hub) Tasks() *task.Runner { return h.tasks }
+
+// Improver improves experts on their saved tests, within the Hub's limit on Tasks.
+func (h *Hub) Improver() *improver.Service { return h.improver }
 
 // StopIdlest has moved.
 //

@@ -16,7 +16,7 @@ type rule struct {
 }
 
 func init() {
-	register("when MATCH... agent replies|fails|crashes|hangs [TEXT], or model replies TEXT", 3, addRule)
+	register("when MATCH... agent replies|fails|crashes|hangs|revises [TEXT], or model replies TEXT", 3, addRule)
 	register("rules clear", 1, func(s *script, _ []string) {
 		a := state[agents](s)
 		a.mu.Lock()
@@ -44,6 +44,8 @@ func addRule(s *script, args []string) {
 	r := rule{matches: s.matches(args[:at]), answer: func(*turn) {}}
 	if end, text := endings[args[at+1]], s.text(strings.Join(args[at+2:], " ")); end != nil {
 		r.answer = func(t *turn) { end(t, text) }
+	} else if args[at+1] == "revises" {
+		r.answer = func(t *turn) { revise(t, text) }
 	} else if args[at+1] != "hangs" {
 		s.Fatalf("no rule lets an agent say %q", args[at+1])
 	}

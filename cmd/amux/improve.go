@@ -1,0 +1,120 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"amux/bridge"
+	"amux/bridge/terminal"
+	"amux/cmd/amux/internal/testreport"
+	"amux/gitops"
+	"amux/runtime/improver"
+	"amux/runtime/tester"
+	"amux/runtime/turn"
+)
+
+// improveFlags are what amux improve was asked.
+type improveFlags struct {
+	request     improver.Request
+	html        reportFile
+	worker      string
+	yes, asJSON bool
+}
+
+func improveCommand() *cobra.Command {
+	var f improveFlags
+	command := &cobra.Command{
+		Use:   "improve REF",
+		Short: "Look for an edit that passes more of an expert's saved tests",
+		Args:  cobra.ExactArgs(1),
+		RunE:  inHome(asOwner(withLibrary(f.run))),
+	}
+	flags := command.Flags()
+	flags.IntVar(&f.request.MaxRuns, "max-runs", tester.DefaultMaxRuns, "start at most `N` runs of the expert")
+	flags.StringVar(&f.worker, "worker", "", "the `NAME` of the worker to run on, or any")
+	flags.BoolVar(&f.yes, "yes", false, "accept runs that may have effects; this never publishes")
+	htmlFlag(command, &f.html)
+	jsonFlag(command, &f.asJSON)
+	return command
+}
+
+func (f *improveFlags) run(ctx context.Context, h *home, args []string) (err error) {
+	if f.request.MaxRuns < 1 {
+		return usageError{errors.New("--max-runs is 1 or more")}
+	}
+	if f.request.Expert, err = refArgument(args[0]); err != nil {
+		return err
+	}
+	if err := f.html.check(); err != nil {
+		return err
+	}
+	sessions, err := h.startHub(ctx)
+	if err != nil {
+		return err
+	}
+	caller := owner(ctx)
+	caller.Conversation.Worker = f.worker
+	found, err := f.improve(ctx, sessions.Improver(), caller)
+	if err != nil {
+		return err
+	}
+	errs := []error{f.html.write(testreport.ImprovementHTML(found))}
+	if !f.asJSON {
+		say("%s", bridge.English.Improvement(found))
+	}
+	var published gitops.Revision
+	if found.Outcome == turn.Improved {
+		published, err = sessions.Improver().Offer(ctx, caller, found, func(p turn.Preview) (bool, error) { return f.confirm(ctx, p) })
+		errs = append(errs, err)
+	}
+	errs = append(errs, f.conclude(found, published))
+	if err := errors.Join(errs...); err != nil || found.OK() {
+		return err
+	}
+	return errReported
+}
+
+func (f *improveFlags) improve(ctx context.Context, service *improver.Service, caller turn.Caller) (turn.Improvement, error) {
+	var bar progress
+	defer bar.clear()
+	request := f.request
+	request.Confirm = func(plan turn.RunPlan) bool { return f.yes || acceptsPlan(ctx, plan) }
+	request.Progress = func(p turn.ImproveProgress) {
+		if p.Stage == turn.Writing {
+			p.Cases = -1
+		}
+		bar.show(bridge.English.ImproveStage(p), p.Done, p.Cases)
+	}
+	return service.Improve(ctx, caller, request)
+}
+
+// confirm shows the preview and asks. A program that passes --yes or --json is not asked, so it never publishes.
+func (f *improveFlags) confirm(ctx context.Context, p turn.Preview) (bool, error) {
+	out := os.Stdout
+	if f.asJSON {
+		out = os.Stderr
+	}
+	preview := bridge.Event{Type: bridge.Preview, Preview: &p, Text: bridge.English.Preview(p)}
+	if _, err := terminal.NewPrinter(out).Show(ctx, preview); err != nil {
+		return false, err
+	}
+	return (isTerminal(os.Stdin) || !f.yes && !f.asJSON) && agrees(ctx, "Publish exactly this?"), nil
+}
+
+func (f *improveFlags) conclude(found turn.Improvement, published gitops.Revision) error {
+	switch {
+	case f.asJSON:
+		return printJSON(struct {
+			turn.Improvement
+			Published gitops.Revision `json:"published_revision,omitempty"`
+		}{found, published})
+	case published != "":
+		say("Published %s as revision %s.", found.Target, published.Short())
+	case found.Outcome == turn.Improved:
+		say("It was not published. To publish it later, save the diff, and send /apply %s FILE in amux chat.", found.Target)
+	}
+	return nil
+}

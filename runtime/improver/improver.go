@@ -1,0 +1,106 @@
+// Package improver looks for an edit that makes an expert pass more of its saved tests.
+// It offers one only if the gain holds on cases that the edit's author never saw, and
+// then as an ordinary preview.
+package improver
+
+import (
+	"context"
+	"sync"
+
+	"amux/gitops"
+	"amux/gitops/refusal"
+	"amux/runtime/consent"
+	"amux/runtime/internal/access"
+	"amux/runtime/internal/approval"
+	"amux/runtime/internal/core"
+	"amux/runtime/internal/eval"
+	"amux/runtime/internal/pipeline"
+	"amux/runtime/turn"
+	"amux/skills"
+)
+
+// A Service improves the experts of one library.
+type Service struct {
+	core      *core.Core
+	evaluator *eval.Evaluator
+
+	mu          sync.Mutex
+	assignments map[turn.TaskID]*Assignment // of the improvers that are running
+}
+
+// New is for the runtime's own use. Other packages get a Service from hub.Hub.
+func New(c *core.Core, evaluator *eval.Evaluator) *Service {
+	return &Service{core: c, evaluator: evaluator, assignments: map[turn.TaskID]*Assignment{}}
+}
+
+// A Request asks to improve an expert.
+type Request struct {
+	Expert  skills.Ref
+	MaxRuns int // zero is the default of a test
+	// Confirm is asked before runs that may have effects. If it is nil, the answer is no.
+	Confirm  func(turn.RunPlan) bool
+	Progress func(turn.ImproveProgress)
+}
+
+// Improve looks for an edit, for an owner who has no Session. It changes nothing.
+func (s *Service) Improve(ctx context.Context, caller turn.Caller, request Request) (turn.Improvement, error) {
+	if err := caller.Authorize(); err != nil {
+		return turn.Improvement{}, err
+	}
+	a, err := s.newAttempt(ctx, caller, request)
+	if err != nil {
+		return turn.Improvement{}, err
+	}
+	if plan, effects := a.plan(); effects && (request.Confirm == nil || !request.Confirm(plan)) {
+		return turn.Improvement{}, refusal.New(refusal.TestPlanUnconfirmed, "These runs may have effects, and the plan was not accepted, so nothing was run. Answer y, or pass --yes.")
+	}
+	return a.run(ctx)
+}
+
+// Offer previews the edit that Improve found, and commits it if confirm agrees. Otherwise there is no revision.
+func (s *Service) Offer(ctx context.Context, caller turn.Caller, found turn.Improvement, confirm func(turn.Preview) (bool, error)) (gitops.Revision, error) {
+	revision, err := s.core.Pipeline.AskAndCommit(ctx, caller, s.writer(found), confirm)
+	return revision, explainStale(found, err)
+}
+
+// ImproveInChat posts the report and, if there is a gain, has its preview shown at the end of the
+// turn. If the runs may have effects it posts a plan instead, and runs once that is confirmed.
+func (s *Service) ImproveInChat(ctx context.Context, caller turn.Caller, ref skills.Ref) error {
+	return s.core.Sessions.Do(ctx, caller, func(ctx context.Context, call *approval.Call) error {
+		a, err := s.newAttempt(ctx, caller, Request{Expert: ref, Progress: func(p turn.ImproveProgress) {
+			if _, err := caller.Outlet.Post(ctx, p); err != nil && ctx.Err() == nil {
+				s.core.Log.Warn().Err(err).Msg("could not post the progress of /improve")
+			}
+		}})
+		if err != nil {
+			return err
+		}
+		if plan, effects := a.plan(); effects && !call.ConfirmPlan(approval.CommandPlan{
+			Post: plan, Change: consent.Change{Target: ref}, Digests: []string{a.expert.Digest},
+			Again: func(ctx context.Context, caller turn.Caller) error { return s.ImproveInChat(ctx, caller, ref) },
+		}) {
+			return nil
+		}
+		found, err := a.run(ctx)
+		if err != nil {
+			return err
+		}
+		if _, err := caller.Outlet.Post(ctx, found); err != nil || found.Outcome != turn.Improved {
+			return err
+		}
+		return explainStale(found, call.Preview(ctx, s.writer(found)))
+	})
+}
+
+func (s *Service) writer(found turn.Improvement) pipeline.Writer {
+	return s.core.Pipeline.Patch(pipeline.Request{Action: pipeline.Update, Target: found.Target, Patch: found.Diff}, access.Reader{})
+}
+
+// explainStale rewords the refusal of an edit that main has overtaken, and hands the edit over, since it cost many runs.
+func explainStale(found turn.Improvement, err error) error {
+	if !refusal.Is(err, refusal.BadPatch) {
+		return err
+	}
+	return refusal.New(refusal.RevisionConflict,
+		"%s was changed meanwhile, and this edit no longer applies. Improve it again, or make the edit by hand:\n%s", found.Target, found.Diff)
+}
