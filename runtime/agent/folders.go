@@ -92,6 +92,11 @@ func makeFolders(ctx context.Context, home string, spec Spec) (folders, error) {
 	if err := spec.Files.Write(f.profile); err != nil {
 		return f, errors.Join(fmt.Errorf("copy the expert's files: %w", err), f.release())
 	}
+	if spec.Task && spec.Workspace == "" {
+		if err := spec.Inputs.Write(f.workspace); err != nil {
+			return f, errors.Join(fmt.Errorf("put the Task's files in its workspace: %w", err), f.release())
+		}
+	}
 	if f.original, err = f.copyWorkspace(ctx, spec); err != nil {
 		return f, errors.Join(fmt.Errorf("copy the workspace: %w", err), f.release())
 	}
