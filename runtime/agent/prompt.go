@@ -44,6 +44,8 @@ type Prompt struct {
 type Answer struct {
 	Text  string // the whole reply
 	Usage Usage
+	// Calls has a line for each tool call, in order: its name, and the files that it named.
+	Calls string
 }
 
 // Prompt is Ask for a caller that has only text, and wants only text.

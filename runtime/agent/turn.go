@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -38,6 +39,8 @@ type turn struct {
 	newParagraph bool // the next text begins a paragraph
 	stalled      bool // it was refused a call, and has said nothing since
 	calls        map[acp.ToolCallId]toolCall
+	order        []acp.ToolCallId // of calls
+	earlierCalls string           // Answer.Calls, before this exchange
 }
 
 // newTurn continues the answer so far.
@@ -45,7 +48,7 @@ func newTurn(cancelled <-chan struct{}, on func(Update), sofar Answer, builtin b
 	if on == nil {
 		on = func(Update) {}
 	}
-	return &turn{cancelled: cancelled, sent: make(chan struct{}), on: on, builtin: builtin, reply: []byte(sofar.Text), usage: sofar.Usage, newParagraph: true, calls: map[acp.ToolCallId]toolCall{}}
+	return &turn{cancelled: cancelled, sent: make(chan struct{}), on: on, builtin: builtin, reply: []byte(sofar.Text), usage: sofar.Usage, earlierCalls: sofar.Calls, newParagraph: true, calls: map[acp.ToolCallId]toolCall{}}
 }
 
 func (t *turn) begin(request json.RawMessage) {
@@ -68,7 +71,16 @@ func (t *turn) end() (answer Answer, stalled bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.request = nil
-	return Answer{Text: string(t.reply), Usage: t.usage}, t.stalled
+	calls := []byte(t.earlierCalls)
+	for _, id := range t.order {
+		call := t.calls[id] // an agent may name a call's files only after it has begun
+		calls = fmt.Appendf(calls, "%.200s", strings.ReplaceAll(cmp.Or(call.Name, call.Title, "tool"), "\n", " "))
+		for _, at := range call.Locations {
+			calls = fmt.Appendf(calls, " %.500q", at.Path)
+		}
+		calls = append(calls, '\n')
+	}
+	return Answer{Text: string(t.reply), Usage: t.usage, Calls: string(calls)}, t.stalled
 }
 
 func (t *turn) refuse() {
@@ -99,7 +111,7 @@ func (t *turn) apply(u update) error {
 			t.say(u.Content.Text)
 		}
 	case "tool_call":
-		t.calls[u.ID], t.newParagraph = u.toolCall, true
+		t.calls[u.ID], t.order, t.newParagraph = u.toolCall, append(t.order, u.ID), true
 		t.on(Update{Tool: cmp.Or(u.Name, u.Title, "tool")})
 	case "tool_call_update":
 		t.calls[u.ID] = u.withDefaults(t.calls[u.ID])

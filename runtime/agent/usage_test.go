@@ -12,9 +12,9 @@ func TestUsageIsSummedOrUnknown(t *testing.T) {
 		ResponsesAPI: {Known: true, Input: 2000, Cached: 800, Output: 100},
 		ChatAPI:      {Partial: true}, // the stand-in reports none there
 	} {
-		m := startModel(t, inOrder(model.Call("list_files", "{}")))
+		m := startModel(t, inOrder(model.Call("list_files", `{"path": "."}`)))
 		conn := newRig(t, Config{BaseURL: m.URL, API: api, Models: []string{"m1"}}).start(Spec{})
-		equal(t, must(conn.Ask(t.Context(), Prompt{Text: "go"}, nil)), Answer{Text: "Done.", Usage: want})
+		equal(t, must(conn.Ask(t.Context(), Prompt{Text: "go"}, nil)), Answer{Text: "Done.", Usage: want, Calls: "list_files \".\"\n"})
 	}
 }
 

@@ -2,6 +2,7 @@ package builtin
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"path/filepath"
 	"slices"
@@ -85,7 +86,7 @@ func (s *session) turn(ctx context.Context, text string) (acp.StopReason, error)
 			if err := ctx.Err(); err != nil {
 				return "", err
 			}
-			s.notify(ctx, acp.StartToolCall(acp.ToolCallId(call.id), call.name))
+			s.notify(ctx, acp.StartToolCall(acp.ToolCallId(call.id), call.name, acp.WithStartLocations(locations(call.arguments.String()))))
 			result, status := run(ctx, tools, call)
 			s.notify(ctx, acp.UpdateToolCall(acp.ToolCallId(call.id), acp.WithUpdateStatus(status)))
 			if err := s.history.setResult(call.id, result); err != nil {
@@ -164,4 +165,13 @@ func (s *session) report(ctx context.Context, key string, value any) {
 	update := acp.UpdateAgentMessageText("")
 	update.AgentMessageChunk.Meta = acp.Meta{key: encode(value)}
 	s.notify(ctx, update)
+}
+
+// locations returns the file that a call's arguments name, if they name one.
+func locations(arguments string) []acp.ToolCallLocation {
+	var named struct{ Path string }
+	if json.Unmarshal([]byte(arguments), &named) != nil || named.Path == "" {
+		return nil
+	}
+	return []acp.ToolCallLocation{{Path: named.Path}}
 }

@@ -81,7 +81,7 @@ type Result struct {
 	turn.Run
 
 	Usage agent.Usage
-	// Tools names the tools that it called, in order.
+	// Tools names the tools that it called, in order, each with the files that it named.
 	Tools []string
 	// Identifiers are its folder and its id, which would tell its output from another's.
 	Identifiers []string
@@ -162,9 +162,6 @@ func (x *Executor) ask(ctx context.Context, caller turn.Caller, j Job, r *Result
 	var transcript strings.Builder
 	caller.Life, caller.Expert = ctx, j.Expert.Ref
 	answer, err := process.Ask(ctx, caller, agent.Prompt{Text: j.prompt}, func(u agent.Update) {
-		if u.Tool != "" {
-			r.Tools = append(r.Tools, u.Tool)
-		}
 		if !j.options.Transcript {
 			return
 		}
@@ -174,6 +171,7 @@ func (x *Executor) ask(ctx context.Context, caller turn.Caller, j Job, r *Result
 		transcript.WriteString(u.Text)
 	})
 	r.Output, r.Usage = answer.Text, answer.Usage
+	r.Tools = strings.FieldsFunc(answer.Calls, func(c rune) bool { return c == '\n' })
 	if j.options.Transcript && strings.TrimSpace(r.Output) != "" {
 		r.Output = transcript.String()
 	}
