@@ -19,6 +19,8 @@ import (
 type Address struct {
 	location string // an absolute path, or a URL
 	login    *url.Userinfo
+	ref      string // a branch, a tag or a commit; empty for the default branch
+	page     string // a ref and the path after it, until [Library.Locate] tells them apart
 }
 
 var (
@@ -27,11 +29,11 @@ var (
 	scpLike = regexp.MustCompile(`^(?:\w[\w.+-]*@)?\w[\w.-]*:[^:@-][^@]*$`)
 )
 
-// ParseAddress reads a source as a person typed it. Its refusals never quote
-// what may be a URL, since that may hold a password.
+// ParseAddress reads a path or a git URL as a person typed it. Its refusals never
+// quote what may be a URL, since that may hold a password.
 func ParseAddress(typed string) (Address, error) {
 	invalid := refusal.New(refusal.InvalidRequest,
-		"That is not a source. Name a folder, a Markdown file, or a git URL such as https://HOST/PATH or git@HOST:PATH.")
+		"That is not a source. Name a folder, a file, or a git URL such as https://HOST/PATH or git@HOST:PATH.")
 	if typed == "" || !isPlain(typed) {
 		return Address{}, invalid
 	}
@@ -69,7 +71,13 @@ func isPlain(text string) bool {
 	return utf8.ValidString(text) && !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsGraphic(r) })
 }
 
-func (a Address) String() string { return a.location }
+// String returns what [ParseSource] reads back as the same repository and ref.
+func (a Address) String() string {
+	if a.ref != "" {
+		return a.location + "#" + a.ref
+	}
+	return a.location
+}
 
 func (a Address) isLocal() bool { return filepath.IsAbs(a.location) }
 

@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -14,8 +12,6 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"amux/bridge"
-	"amux/bridge/terminal"
 	"amux/gitops"
 	"amux/runtime/change"
 	"amux/skills"
@@ -25,7 +21,7 @@ import (
 type importer struct {
 	request     change.Import
 	only        []string
-	as          string
+	as, ref     string
 	yes, asJSON bool
 	progress    progress
 }
@@ -34,15 +30,17 @@ func importCommand() *cobra.Command {
 	var im importer
 	command := &cobra.Command{
 		Use:   "import SOURCE",
-		Short: "Add the Skills and subagents of a folder, a file or a git URL",
+		Short: "Add the Skills, subagents and experts of a folder, a file, an archive or a repository",
 		Args:  cobra.ExactArgs(1),
 		RunE:  inHome(asOwner(withLibrary(im.run))),
 	}
 	flags := command.Flags()
 	flags.StringVar(&im.request.Path, "path", "", "look only at `SUBDIR` of the source")
+	flags.StringVar(&im.ref, "ref", "", "take this branch, tag or commit, by its `NAME`, and not the default branch")
 	flags.StringArrayVar(&im.only, "only", nil, "take only the Skill or subagent of this `NAME`; may be repeated")
 	flags.StringVar(&im.as, "as", "", "also make an expert of this `NAME` that uses the Skills")
 	flags.BoolVar(&im.request.Follow, "follow", false, "remember the source, so that /follow can update each expert from it")
+	flags.BoolVar(&im.request.Update, "update", false, "also replace the Skills that came from this source, after showing the diff")
 	flags.BoolVarP(&im.yes, "yes", "y", false, "do not ask")
 	jsonFlag(command, &im.asJSON)
 	return command
@@ -62,7 +60,9 @@ func (im *importer) run(ctx context.Context, h *home, args []string) error {
 	case im.asJSON:
 		return printJSON(result)
 	case im.yes || result.Empty():
-		summarize(os.Stdout, result)
+		if err := summarize(ctx, os.Stdout, result); err != nil {
+			return err
+		}
 	}
 	if result.Empty() {
 		say("There is nothing to import.")
@@ -71,7 +71,7 @@ func (im *importer) run(ctx context.Context, h *home, args []string) error {
 	say("Imported %s as revision %s.", result.Count(), result.Revision.Short())
 	if len(result.Experts) > 0 {
 		say("To talk to one: amux chat --profile %s", result.Experts[0])
-	} else {
+	} else if len(result.Skills) > 0 {
 		say("To have an expert use a Skill, ask for that in amux chat, or import again with --as NAME.")
 	}
 	return nil
@@ -79,7 +79,10 @@ func (im *importer) run(ctx context.Context, h *home, args []string) error {
 
 func (im *importer) parse(source string) (err error) {
 	r := &im.request
-	if r.From, err = gitops.ParseAddress(source); err != nil {
+	if r.From, err = gitops.ParseSource(source); err != nil {
+		return err
+	}
+	if r.From, err = r.From.At(im.ref); err != nil {
 		return err
 	}
 	for _, typed := range im.only {
@@ -106,7 +109,9 @@ func (im *importer) confirm(ctx context.Context, summary change.Imported) (bool,
 		if im.asJSON {
 			out = os.Stderr
 		}
-		summarize(out, summary)
+		if err := summarize(ctx, out, summary); err != nil {
+			return false, err
+		}
 		if !isTerminal(os.Stdin) {
 			return false, errors.New("nothing was imported, because there is no terminal to ask at; add --yes to import this")
 		}
@@ -116,37 +121,6 @@ func (im *importer) confirm(ctx context.Context, summary change.Imported) (bool,
 		im.progress.show("Committing", 0, -1)
 	}
 	return agreed, nil
-}
-
-// summarize prints what an import adds, and what it leaves out.
-func summarize(out io.Writer, summary change.Imported) {
-	line := func(format string, args ...any) { fmt.Fprintln(out, terminal.Visible(fmt.Sprintf(format, args...))) }
-	if len(summary.Experts) > 0 {
-		line("Experts (%d): %s", len(summary.Experts), strings.Trim(fmt.Sprint(summary.Experts), "[]"))
-	}
-	if len(summary.Skills) > 0 {
-		line("Skills (%d): %s", len(summary.Skills), strings.Trim(fmt.Sprint(summary.Skills), "[]"))
-	}
-	for _, skip := range summary.Skipped {
-		line("Skipped %s", strings.Join(strings.Fields(skip.Path+": "+skip.Reason), " "))
-	}
-	// Print only a few warnings of each kind, so that a common kind does not hide a rare one.
-	const maxPerKind = 5
-	byCode := map[skills.WarningCode][]skills.Warning{}
-	var codes []skills.WarningCode
-	for _, warning := range summary.Warnings {
-		codes, byCode[warning.Code] = append(codes, warning.Code), append(byCode[warning.Code], warning)
-	}
-	slices.Sort(codes)
-	for _, code := range slices.Compact(codes) {
-		warnings := byCode[code]
-		for _, warning := range warnings[:min(maxPerKind, len(warnings))] {
-			line("%s", bridge.English.Warning(warning))
-		}
-		if more := len(warnings) - maxPerKind; more > 0 {
-			line("Warning (%s): and %d more, which --json lists", code, more)
-		}
-	}
 }
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }

@@ -70,19 +70,24 @@ func followsNothing(expert skills.Ref, last origins.Origin) error {
 }
 
 // A refreshFunc returns the origin and the files that an expert of base gets from a fetched source.
-type refreshFunc func(base *gitops.View, expert skills.Profile) (origins.Origin, exchange.Plan, error)
+type refreshFunc func(ctx context.Context, base *gitops.View, expert skills.Profile) (origins.Origin, exchange.Plan, error)
 
 // fetch reads the source of next. If last has the same source, the same part of it is read.
 func (s *Service) fetch(ctx context.Context, next, last origins.Origin) (refreshFunc, error) {
 	if ref, ok := next.Builtin(); ok {
 		return s.fetchBuiltin(ctx, next, ref)
 	}
-	address, err := gitops.ParseAddress(next.Source)
+	address, err := gitops.ParseSource(next.Source)
 	if err != nil {
 		return nil, err
 	}
-	next.Source = address.String()
-	again := next.Source == last.Source && last.Format == origins.Format
+	located, err := s.core.Library.Locate(ctx, gitops.Fetch{From: address})
+	if err != nil {
+		return nil, err
+	}
+	address = located.From
+	next.Source, next.Path = address.String(), located.Path
+	again := next.Source == last.Source && (next.Path == "" || next.Path == last.Path) && last.Format == origins.Format
 	if again {
 		next.Path, next.Only = last.Path, last.Only
 	}
@@ -94,8 +99,8 @@ func (s *Service) fetch(ctx context.Context, next, last origins.Origin) (refresh
 	if !again {
 		part = found.Counterpart(next.Expert.Name, last.Part)
 	}
-	return func(base *gitops.View, expert skills.Profile) (origins.Origin, exchange.Plan, error) {
-		plan, err := found.Refresh(s.into(base), expert, part)
+	return func(ctx context.Context, base *gitops.View, expert skills.Profile) (origins.Origin, exchange.Plan, error) {
+		plan, err := found.Refresh(s.into(ctx, base, address), expert, part)
 		if err != nil {
 			return next, plan, refusal.New(refusal.NotFound, "%s has nothing that %s can follow, so nothing was changed: %v.", address, next.Expert, err)
 		}
@@ -114,7 +119,7 @@ func (s *Service) fetchBuiltin(ctx context.Context, next origins.Origin, ref ski
 	if err != nil {
 		return nil, err
 	}
-	return func(base *gitops.View, expert skills.Profile) (origins.Origin, exchange.Plan, error) {
+	return func(_ context.Context, base *gitops.View, expert skills.Profile) (origins.Origin, exchange.Plan, error) {
 		own := slices.DeleteFunc(slices.Clone(expert.Skills), func(skill skills.Name) bool { return len(base.Pack.Users(skill)) > 1 })
 		files, err := skills.Fork(source.FS, source.Profile, expert.Name, base.Pack.Without(own))
 		return next, exchange.Plan{Files: files}, err
@@ -132,12 +137,12 @@ func (s *Service) following(caller turn.Caller, expert skills.Ref, refresh refre
 		if err != nil {
 			return pipeline.Edit{}, err
 		}
-		next, plan, err := refresh(base, profile)
+		next, plan, err := refresh(ctx, base, profile)
 		if err != nil {
 			return pipeline.Edit{}, err
 		}
 		operation, verb := turn.Follow, "follow"
-		if provenance != origins.AuthoredInPlace && next.Source == last.Source {
+		if provenance != origins.AuthoredInPlace && next.Source == last.Source && next.Path == last.Path {
 			operation, verb = turn.OriginUpdate, "update from"
 		} else if provenance == origins.Followed {
 			operation, verb = turn.Repoint, "repoint to"

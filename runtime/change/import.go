@@ -1,8 +1,10 @@
 package change
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"amux/gitops"
 	"amux/gitops/refusal"
@@ -19,6 +21,8 @@ type Import struct {
 
 	As     skills.Name // of one more expert, which uses the Skills
 	Follow bool        // makes the source the origin of each new expert
+	// Update also replaces the Skills that came from the source, or that Only names.
+	Update bool
 }
 
 // Imported is what an Import adds. It has a Revision only once that is committed.
@@ -26,28 +30,30 @@ type Imported struct {
 	Revision gitops.Revision  `json:"revision"`
 	Experts  []skills.Ref     `json:"experts"`
 	Skills   []skills.Name    `json:"skills"`
+	Updated  []skills.Name    `json:"updated,omitempty"` // the Skills that it replaces
 	Skipped  []exchange.Skip  `json:"skipped"`
 	Warnings []skills.Warning `json:"warnings"`
+	// Diff is that of the whole import, and is made only if something is replaced.
+	Diff string `json:"-"`
 }
 
 // Empty reports whether there is nothing to add.
-func (i Imported) Empty() bool { return len(i.Experts)+len(i.Skills) == 0 }
+func (i Imported) Empty() bool { return len(i.Experts)+len(i.Skills)+len(i.Updated) == 0 }
 
 // Count says in words how much there is to add.
 func (i Imported) Count() string {
-	count := func(n int, noun string) string {
+	var counts []string
+	count := func(n int, noun string) {
 		if n == 1 {
-			return "1 " + noun
+			counts = append(counts, "1 "+noun)
+		} else if n > 1 {
+			counts = append(counts, fmt.Sprintf("%d %ss", n, noun))
 		}
-		return fmt.Sprintf("%d %ss", n, noun)
 	}
-	switch {
-	case len(i.Experts) == 0:
-		return count(len(i.Skills), "Skill")
-	case len(i.Skills) == 0:
-		return count(len(i.Experts), "expert")
-	}
-	return count(len(i.Experts), "expert") + " and " + count(len(i.Skills), "Skill")
+	count(len(i.Experts), "expert")
+	count(len(i.Skills), "Skill")
+	count(len(i.Updated), "updated Skill")
+	return cmp.Or(strings.Join(counts, " and "), "0 Skills")
 }
 
 // nothingFollowed warns that an Import was to be followed, and makes no expert.
@@ -62,16 +68,24 @@ func (s *Service) Import(ctx context.Context, caller turn.Caller, in Import, con
 	if err := s.core.Library.Valid(ctx); err != nil {
 		return Imported{}, err
 	}
+	var err error
+	if in.Fetch, err = s.core.Library.Locate(ctx, in.Fetch); err != nil {
+		return Imported{}, err
+	}
 	found, err := s.core.Library.Fetch(ctx, in.Fetch)
 	if err != nil {
 		return Imported{}, err
+	}
+	planFor := found.Add
+	if in.Update {
+		planFor = found.Update
 	}
 	if in.Progress != nil {
 		in.Progress("Checking", 0, -1)
 	}
 	var result Imported
-	write := func(_ context.Context, base *gitops.View) (pipeline.Edit, error) {
-		plan, err := found.Add(s.into(base), in.As)
+	write := func(ctx context.Context, base *gitops.View) (pipeline.Edit, error) {
+		plan, err := planFor(s.into(ctx, base, in.From), in.As)
 		if err != nil {
 			return pipeline.Edit{}, refusal.New(refusal.InvalidRequest, "Nothing was imported: %v.", err)
 		}
@@ -81,7 +95,7 @@ func (s *Service) Import(ctx context.Context, caller turn.Caller, in Import, con
 	const attempts = 50 // an attempt fails only if another writer has committed
 	for attempt := 1; ; attempt++ {
 		revision, err := s.core.Pipeline.AskAndCommit(ctx, caller, write, func(preview turn.Preview) (bool, error) {
-			result.Warnings = append(result.Warnings, preview.Warnings...)
+			result.Warnings, result.Diff = append(result.Warnings, preview.Warnings...), preview.Diff
 			return confirm(result)
 		})
 		if refusal.Is(err, refusal.NoChange) {
@@ -93,14 +107,10 @@ func (s *Service) Import(ctx context.Context, caller turn.Caller, in Import, con
 	}
 }
 
-func (s *Service) into(base *gitops.View) exchange.Library {
-	return exchange.Library{FS: base.FS, Pack: base.Pack, Models: s.core.Pipeline.Deployment.Models}
-}
-
 // summarize leaves no list nil, so that JSON has no null.
 func summarize(plan exchange.Plan) Imported {
 	result := Imported{
-		Experts: []skills.Ref{}, Skills: append([]skills.Name{}, plan.Skills...),
+		Experts: []skills.Ref{}, Skills: append([]skills.Name{}, plan.Skills...), Updated: plan.Updated,
 		Skipped: append([]exchange.Skip{}, plan.Skipped...), Warnings: []skills.Warning{},
 	}
 	for _, expert := range plan.Experts {
@@ -112,7 +122,10 @@ func summarize(plan exchange.Plan) Imported {
 func (in Import) edit(base *gitops.View, plan exchange.Plan, summary Imported) pipeline.Edit {
 	edit := pipeline.Edit{
 		Operation: turn.Create, Subject: fmt.Sprintf("Import %s from %s", summary.Count(), in.From), Warnings: plan.Warnings,
-		Change: gitops.Change{Base: base.Revision, Put: plan.Files, SkipDiff: true},
+		Change: gitops.Change{Base: base.Revision, Put: plan.Files, SkipDiff: len(plan.Updated) == 0},
+	}
+	if len(plan.Experts)+len(plan.Skills) == 0 {
+		edit.Operation = turn.Edit
 	}
 	for i, ref := range summary.Experts {
 		edit.Trailers = append(edit.Trailers, gitops.Trailer{Key: pipeline.ExpertTrailer, Value: ref.String()})

@@ -20,21 +20,31 @@ func described(name string, more ...string) string {
 }
 
 // The contents that stand for what is not a regular file.
-const link, submodule = "(link)", "(submodule)"
+const (
+	to        = "-> " // begins a link's target
+	link      = to + "/elsewhere"
+	submodule = "(submodule)"
+)
 
 type tree map[string]string
 
 func (t tree) fs() fstest.MapFS {
 	fsys := fstest.MapFS{}
 	for name, text := range t {
-		fsys[name] = &fstest.MapFile{Data: []byte(text), Mode: map[string]fs.FileMode{link: fs.ModeSymlink, submodule: fs.ModeIrregular}[text]}
+		target, isLink := strings.CutPrefix(text, to)
+		fsys[name] = &fstest.MapFile{Data: []byte(target)}
+		if isLink {
+			fsys[name].Mode = fs.ModeSymlink
+		} else if text == submodule {
+			fsys[name].Mode = fs.ModeIrregular
+		}
 	}
 	return fsys
 }
 
-func (t tree) read(tb testing.TB, at string) *Collection {
+func (t tree) read(tb testing.TB, at string, only ...skills.Name) *Collection {
 	tb.Helper()
-	found, err := Read(tb.Context(), Source{FS: t.fs(), Name: "Kit", Path: at}, nil, func(int, int) {})
+	found, err := Read(tb.Context(), Source{FS: t.fs(), Name: "Kit", Path: at, Dir: "/home/me/Kit"}, only, func(int, int) {})
 	if err != nil {
 		tb.Fatal(err)
 	}
@@ -58,9 +68,9 @@ func library(tb testing.TB, files tree, more ...skills.Files) Library {
 	return Library{FS: all.FS(), Pack: pack, Models: []string{"m1"}}
 }
 
-func (t tree) add(tb testing.TB, at string, into tree) Plan {
+func (t tree) add(tb testing.TB, at string, into tree, only ...skills.Name) Plan {
 	tb.Helper()
-	plan, err := t.read(tb, at).Add(library(tb, into), "")
+	plan, err := t.read(tb, at, only...).Add(library(tb, into), "")
 	if err != nil {
 		tb.Fatal(err)
 	}
@@ -73,12 +83,7 @@ func TestWhatIsFound(t *testing.T) {
 	for i := range 4096 {
 		many[fmt.Sprint("big/", i)] = ""
 	}
-	for name, c := range map[string]struct {
-		source, into tree
-		at           string
-		files        string // besides each profile.yaml
-		skipped      tree   // a part of each reason, by path
-	}{
+	checkFound(t, map[string]importCase{
 		"hidden folders, but not git's or npm's": {
 			source: tree{".agents/skills/a/SKILL.md": described("a"), ".git/b/SKILL.md": described("b"), "node_modules/c/SKILL.md": described("c")},
 			files:  "skills/a/SKILL.md",
@@ -135,12 +140,31 @@ func TestWhatIsFound(t *testing.T) {
 			skipped: tree{"a/SKILL.md": "big has", "b/SKILL.md": "only by case", "c/SKILL.md": "control character", "agents/d.md": "not UTF-8", "agents/e.md": "UTF-16"},
 		},
 		"too many files": {source: many, skipped: tree{"big/SKILL.md": "4096 files"}},
-	} {
+	})
+}
+
+// An importCase is a source, and what importing it gives.
+type importCase struct {
+	source, into tree
+	at           string
+	only         []skills.Name
+	files        string // besides each profile.yaml
+	holds        tree   // a part of the content of some of the files
+	skipped      tree   // a part of each reason, by path
+}
+
+func checkFound(t *testing.T, cases map[string]importCase) {
+	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {
-			plan := c.source.add(t, path.Clean(c.at), c.into)
+			plan := c.source.add(t, path.Clean(c.at), c.into, c.only...)
 			files := slices.DeleteFunc(slices.Sorted(maps.Keys(plan.Files)), func(name string) bool { return path.Base(name) == profileFile })
 			if got := strings.Join(files, " "); got != c.files {
 				t.Errorf("files: %s", got)
+			}
+			for name, want := range c.holds {
+				if got := string(plan.Files[name].Data); !strings.Contains(got, want) {
+					t.Errorf("%s is %q", name, got)
+				}
 			}
 			unexpected := func(s Skip) bool { return c.skipped[s.Path] == "" || !strings.Contains(s.Reason, c.skipped[s.Path]) }
 			if len(plan.Skipped) != len(c.skipped) || slices.ContainsFunc(plan.Skipped, unexpected) {

@@ -8,6 +8,8 @@ import (
 	"amux/skills"
 )
 
+const exportRoot = ".claude"
+
 // A header is the front matter of an exported subagent.
 type header struct {
 	Name        skills.Name   `yaml:"name"`
@@ -34,13 +36,13 @@ func Export(from fs.FS, expert skills.Profile) (skills.Files, error) {
 	if err != nil {
 		return nil, err
 	}
-	const root, rule = ".claude", "---\n"
+	const rule = "---\n"
 	front := encode(header{expert.Name, expert.Description, toolsFor[expert.Permission], expert.Skills})
 	files := skills.Files{
-		path.Join(root, "agents", string(expert.Name)+".md"): {Data: slices.Concat([]byte(rule), front, []byte(rule), []byte(prompt))},
+		path.Join(exportRoot, "agents", string(expert.Name)+".md"): {Data: slices.Concat([]byte(rule), front, []byte(rule), []byte(prompt))},
 	}
 	for name, file := range used {
-		files[path.Join(root, name)] = file
+		files[path.Join(exportRoot, name)] = file
 	}
 	return files, nil
 }

@@ -18,6 +18,14 @@ type Library struct {
 	FS     fs.FS
 	Pack   *skills.Pack
 	Models []string // that a configured agent offers
+	// Imported, if set, reports whether the library's Skill of that name is as it was
+	// last taken from the Collection's source.
+	Imported func(skills.Name) bool
+}
+
+func (l Library) imported(name skills.Name) bool {
+	_, exists := l.Pack.Skill(name)
+	return exists && l.Imported != nil && l.Imported(name)
 }
 
 // A Plan is what a Collection would bring to a Library.
@@ -25,6 +33,7 @@ type Plan struct {
 	Files    skills.Files // whole Units
 	Experts  []Expert
 	Skills   []skills.Name
+	Updated  []skills.Name // the Skills that Update replaces, which are not among Skills
 	Skipped  []Skip
 	Warnings []skills.Warning
 }
@@ -37,8 +46,8 @@ type Expert struct {
 
 // A Part is what one expert takes from a Source.
 type Part struct {
-	// Subagent names the subagent that the Profile is made from. If it is empty, the expert keeps
-	// its own Profile and takes every Skill.
+	// Subagent names the subagent, or the expert of a Pack, that the Profile is made from. If it is
+	// empty, the expert keeps its own Profile and takes every Skill.
 	Subagent skills.Name `json:"subagent,omitempty"`
 	// Skills lists the expert's Skills that came from the Source.
 	Skills []skills.Name `json:"skills,omitempty"`
@@ -50,13 +59,18 @@ type planner struct {
 
 	into  Library
 	taken map[string]bool // the folded paths of what is in profiles/ and skills/
-	// sourced holds the Skills that will match the Source once the Plan is applied.
-	sourced map[skills.Name]bool
-	labels  skills.Labelling
+	// sourced holds the Skills that are the Source's once the Plan is applied.
+	sourced   map[skills.Name]bool
+	arriving  map[skills.Name]bool // the experts that the Plan adds
+	delegated []skills.Ref         // the delegates that the owner has already accepted for the expert that is refreshed
+	labels    skills.Labelling
 }
 
 func newPlanner(into Library) (*planner, error) {
-	p := &planner{Plan: Plan{Files: skills.Files{}}, into: into, taken: map[string]bool{}, sourced: map[skills.Name]bool{}, labels: into.Pack.Labelling()}
+	p := &planner{
+		Plan: Plan{Files: skills.Files{}}, into: into, labels: into.Pack.Labelling(),
+		taken: map[string]bool{}, sourced: map[skills.Name]bool{}, arriving: map[skills.Name]bool{},
+	}
 	for _, dir := range []string{"profiles", "skills"} {
 		entries, err := fs.ReadDir(into.FS, dir)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -69,42 +83,70 @@ func newPlanner(into Library) (*planner, error) {
 	return p, nil
 }
 
-// Add plans to add every Skill and subagent whose name is free in the library. If as is set,
+// Add plans to add every Skill and expert whose name is free in the library. If as is set,
 // it also adds an expert of that name which uses the Skills.
-func (c *Collection) Add(into Library, as skills.Name) (Plan, error) {
+func (c *Collection) Add(into Library, as skills.Name) (Plan, error) { return c.plan(into, as, false) }
+
+// Update is Add, and also replaces the Skills that came from this source, or were asked for by name.
+func (c *Collection) Update(into Library, as skills.Name) (Plan, error) {
+	return c.plan(into, as, true)
+}
+
+func (c *Collection) plan(into Library, as skills.Name, update bool) (Plan, error) {
 	p, err := newPlanner(into)
 	if err != nil {
 		return Plan{}, err
 	}
-	for _, it := range c.skills {
+	for _, it := range adopt(c.skills, into.imported) {
+		p.addSkill(it, update, c.askedFor(it))
+	}
+	var experts []*item
+	for _, it := range c.experts {
 		switch {
 		case it.fault != nil:
 			p.Skipped = append(p.Skipped, *it.fault)
-		case p.claim(skills.SkillUnit(it.name)):
-			p.putSkill(it)
-		case p.matches(it):
-			p.Skipped = append(p.Skipped, Skip{it.path, fmt.Sprintf("the library already has the Skill %s, with the same files", it.name)})
+		case it.doubt != "" && !c.askedFor(it):
+			p.skip(it, "looks like %s, and not like a subagent; if it is one, name it with --only", it.doubt)
+		case p.claim(it.unit()):
+			experts, p.arriving[it.name] = append(experts, it), true
 		default:
-			p.Skipped = append(p.Skipped, Skip{it.path, fmt.Sprintf("the library already has another Skill named %s; rename the folder to have both", it.name)})
+			p.skip(it, "the library already has local/%s; to replace it, send /follow local/%[1]s SOURCE in a chat", it.name)
 		}
 	}
-	for _, it := range c.subagents {
-		switch {
-		case it.fault != nil:
-			p.Skipped = append(p.Skipped, *it.fault)
-		case p.claim(skills.ProfileUnit(it.name)):
-			p.putExpert(it.name, it, profileOnlyKeys{})
-		default:
-			p.Skipped = append(p.Skipped, Skip{it.path, fmt.Sprintf("the library already has local/%s; to replace it, send /follow local/%[1]s SOURCE in a chat", it.name)})
-		}
+	for _, it := range experts {
+		p.putExpert(it, profileOnlyKeys{})
 	}
 	for _, it := range c.unreadable {
 		p.Skipped = append(p.Skipped, *it.fault)
 	}
 	if as != "" {
-		err = p.putUser(as, c.name)
+		err = p.putUser(as)
 	}
 	return p.finish(), err
+}
+
+func (p *planner) addSkill(it *item, update, askedFor bool) {
+	_, inLibrary := p.into.Pack.Skill(it.name)
+	switch {
+	case it.fault != nil:
+		p.Skipped = append(p.Skipped, *it.fault)
+	case p.claim(it.unit()):
+		p.putSkill(it)
+	case p.matches(it):
+		p.skip(it, "the library already has the Skill %s, with the same files", it.name)
+	case update && inLibrary && (askedFor || p.into.imported(it.name)):
+		p.putFiles(it)
+		p.Updated = append(p.Updated, it.name)
+	case p.into.imported(it.name):
+		p.sourced[it.name] = true // so an expert that follows the source takes the change at its first update
+		p.skip(it, "the Skill %s has changed since it was imported; to preview the update, add --update", it.name)
+	default:
+		p.skip(it, "the library already has another Skill named %s; to preview replacing it, add --update --only %[1]s, and to have both, import a renamed copy", it.name)
+	}
+}
+
+func (p *planner) skip(it *item, format string, args ...any) {
+	p.Skipped = append(p.Skipped, Skip{it.path, fmt.Sprintf(format, args...)})
 }
 
 // claim takes a Unit's name, if that is free.
@@ -130,43 +172,54 @@ func sameFile(a, b skills.File) bool {
 }
 
 func (p *planner) putSkill(it *item) {
-	maps.Copy(p.Files, it.files)
-	p.sourced[it.name] = true
+	p.putFiles(it)
 	p.Skills = append(p.Skills, it.name)
-	p.Skipped = append(p.Skipped, it.omitted...)
-	p.Warnings = append(p.Warnings, it.warnings...)
 }
 
-// putExpert makes an expert of a subagent, once its Skills have been put.
-func (p *planner) putExpert(name skills.Name, it *item, kept profileOnlyKeys) {
-	unit, from := skills.ProfileUnit(name), it.subagent
-	written := profile{Description: from.description, profileOnlyKeys: kept}
-	part := Part{Subagent: it.name}
-	for _, w := range it.warnings {
-		w.Path = string(unit)
-		p.Warnings = append(p.Warnings, w)
+func (p *planner) putFiles(skill *item) {
+	maps.Copy(p.Files, skill.files)
+	p.sourced[skill.name] = true
+	p.Skipped = append(p.Skipped, skill.omitted...)
+	p.Warnings = append(p.Warnings, skill.warnings...)
+}
+
+// putExpert makes an expert of a subagent or a Profile, once its Skills have been put.
+func (p *planner) putExpert(it *item, kept profileOnlyKeys) {
+	if it.profile != nil {
+		p.putProfile(it, kept)
+		return
 	}
-	for _, listed := range from.skills {
-		skill := skillName(listed)
-		switch _, inLibrary := p.into.Pack.Skill(skill); {
-		case slices.Contains(written.Skills, skill):
-		case p.withholds(skill, name):
-			p.Warnings = append(p.Warnings, warning(SkillMissing, unit, "it lists the Skill %s, which is confidential in this library", skill))
-		case p.sourced[skill]:
-			written.Skills, part.Skills = append(written.Skills, skill), append(part.Skills, skill)
-		case inLibrary:
-			written.Skills = append(written.Skills, skill)
-		default:
-			p.Warnings = append(p.Warnings, warning(SkillMissing, unit, "it lists the Skill %.80q, which is neither in this import nor in the library", listed))
-		}
-	}
+	from := it.subagent
+	p.Warnings = append(p.Warnings, it.warnings...)
+	listed, part := p.pickSkills(it.name, it.skillNames())
+	part.Subagent = it.name
+	written := profile{Description: from.description, Skills: listed, profileOnlyKeys: kept}
 	if slices.Contains(p.into.Models, from.model) {
 		written.Models = []string{from.model}
 	} else if from.model != "" && from.model != "inherit" {
-		p.Warnings = append(p.Warnings, warning(ModelDropped, unit, "no configured agent lists the model %.80q, so it runs on any", from.model))
+		p.Warnings = append(p.Warnings, warning(ModelDropped, it.unit(), "no configured agent lists the model %.80q, so it runs on any", from.model))
 	}
-	maps.Copy(p.Files, written.files(name, from.body))
-	p.Experts = append(p.Experts, Expert{name, part})
+	maps.Copy(p.Files, written.files(it.name, from.body))
+	p.Experts = append(p.Experts, Expert{it.name, part})
+}
+
+// pickSkills returns those of the wanted Skills that an expert can have, and a Part with the ones from the Source.
+func (p *planner) pickSkills(expert skills.Name, wanted []skills.Name) (listed []skills.Name, part Part) {
+	unit := skills.ProfileUnit(expert)
+	for _, skill := range wanted {
+		switch _, inLibrary := p.into.Pack.Skill(skill); {
+		case slices.Contains(listed, skill):
+		case p.withholds(skill, expert):
+			p.Warnings = append(p.Warnings, warning(SkillMissing, unit, "it lists the Skill %s, which is confidential in this library", skill))
+		case p.sourced[skill]:
+			listed, part.Skills = append(listed, skill), append(part.Skills, skill)
+		case inLibrary:
+			listed = append(listed, skill)
+		default:
+			p.Warnings = append(p.Warnings, warning(SkillMissing, unit, "it lists the Skill %q, which is neither in this import nor in the library", skill))
+		}
+	}
+	return listed, part
 }
 
 // withholds reports whether a Skill of the library has a label that the expert lacks.
@@ -179,18 +232,12 @@ func (p *planner) usable(expert skills.Name) []skills.Name {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(p.sourced)), func(skill skills.Name) bool { return p.withholds(skill, expert) })
 }
 
-// skillName reads an entry of a subagent's skills, which may begin with its plugin's name and a colon.
-func skillName(listed string) skills.Name {
-	name, _ := skills.NameFrom(listed[strings.LastIndexByte(listed, ':')+1:])
-	return name
-}
-
 const userPrompt = `Before you answer, look at your Skills. If one fits the request, read it and follow it.
 If none does, say so, and answer as well as you can.
 `
 
 // putUser adds an expert that uses all of the Source's Skills.
-func (p *planner) putUser(name skills.Name, source string) error {
+func (p *planner) putUser(name skills.Name) error {
 	used := p.usable(name)
 	switch {
 	case !p.claim(skills.ProfileUnit(name)):
@@ -198,7 +245,11 @@ func (p *planner) putUser(name skills.Name, source string) error {
 	case len(used) == 0:
 		return fmt.Errorf("no Skill would be imported for local/%s to use; import without --as to see why", name)
 	}
-	written := profile{Description: fmt.Sprintf("Works with the Skills from %q.", source), Skills: used}
+	description := "Works with the Skills " + some(used) + "."
+	if len(used) == 1 {
+		description = "Works with the Skill " + some(used) + "."
+	}
+	written := profile{Description: description, Skills: used}
 	maps.Copy(p.Files, written.files(name, []byte(userPrompt)))
 	p.Experts = append(p.Experts, Expert{name, Part{Skills: used}})
 	return nil
@@ -206,6 +257,7 @@ func (p *planner) putUser(name skills.Name, source string) error {
 
 func (p *planner) finish() Plan {
 	slices.Sort(p.Skills)
+	slices.Sort(p.Updated)
 	slices.SortFunc(p.Experts, func(a, b Expert) int { return strings.Compare(string(a.Name), string(b.Name)) })
 	slices.SortStableFunc(p.Skipped, func(a, b Skip) int { return strings.Compare(a.Path, b.Path) })
 	return p.Plan

@@ -16,16 +16,17 @@ import (
 // is its Part of the previous Source, if there was one.
 func (c *Collection) Counterpart(expert skills.Name, had Part) Part {
 	switch {
-	case len(c.subagents) == 1 && c.subagents[0].name != "" && isMarkdown(c.name): // its file is the Source
-		had.Subagent = c.subagents[0].name
-	case best(c.subagents, expert) != nil, had.Subagent == "" && len(had.Skills) == 0:
+	case c.oneFile && len(c.experts) == 1 && c.experts[0].name != "":
+		had.Subagent = c.experts[0].name
+	case !slices.ContainsFunc(c.experts, func(it *item) bool { return it.doubt == "" }) && had.Subagent == "": // it has only Skills
+	case best(c.experts, expert) != nil, had.Subagent == "" && len(had.Skills) == 0:
 		had.Subagent = expert
 	}
 	return had
 }
 
 // Refresh plans to update an expert to the current content of its Part of the Source. It
-// replaces a Skill only if the Part lists it, or no other expert uses it.
+// replaces a Skill only if the Part lists it, it came from this source, or no other expert uses it.
 func (c *Collection) Refresh(into Library, expert skills.Profile, part Part) (Plan, error) {
 	p, err := newPlanner(into)
 	if err != nil {
@@ -36,8 +37,9 @@ func (c *Collection) Refresh(into Library, expert skills.Profile, part Part) (Pl
 		return Plan{}, err
 	}
 	manifest := string(skills.ProfileUnit(expert.Name)) + "/" + profileFile
+	found := adopt(c.skills, func(name skills.Name) bool { return slices.Contains(part.Skills, name) || into.imported(name) })
 	if part.Subagent == "" {
-		if err := p.refreshSkills(c, c.skillNames(), expert, part); err != nil {
+		if err := p.refreshSkills(found, namesOf(found), expert, part); err != nil {
 			return Plan{}, err
 		}
 		maps.Copy(p.Files, own)
@@ -45,27 +47,24 @@ func (c *Collection) Refresh(into Library, expert skills.Profile, part Part) (Pl
 		return p.finish(), err
 	}
 
-	it := best(c.subagents, part.Subagent)
+	it := best(adopt(c.experts, func(name skills.Name) bool { return name == part.Subagent }), part.Subagent)
 	if it == nil {
 		return Plan{}, fmt.Errorf("it has no subagent named %s; name that subagent's file as the source, or another source", part.Subagent)
 	} else if it.fault != nil {
 		return Plan{}, unusable(it)
 	}
-	var listed []skills.Name
-	for _, name := range it.subagent.skills {
-		listed = append(listed, skillName(name))
-	}
 	var kept profileOnlyKeys
-	if err := errors.Join(p.refreshSkills(c, listed, expert, part), yaml.Unmarshal(own[manifest].Data, &kept)); err != nil {
+	if err := errors.Join(p.refreshSkills(found, it.skillNames(), expert, part), yaml.Unmarshal(own[manifest].Data, &kept)); err != nil {
 		return Plan{}, err
 	}
-	p.putExpert(expert.Name, it, kept)
+	p.delegated = expert.Delegates
+	p.putExpert(it.renamed(expert.Name), kept)
+	p.Experts[0].Subagent = part.Subagent
 	return p.finish(), nil
 }
 
-func (c *Collection) skillNames() []skills.Name {
-	var names []skills.Name
-	for _, it := range c.skills {
+func namesOf(items []*item) (names []skills.Name) {
+	for _, it := range items {
 		names = append(names, it.name)
 	}
 	return names
@@ -83,9 +82,9 @@ func best(items []*item, name skills.Name) (found *item) {
 
 func unusable(it *item) error { return fmt.Errorf("%s: %s", it.fault.Path, it.fault.Reason) }
 
-func (p *planner) refreshSkills(c *Collection, names []skills.Name, expert skills.Profile, part Part) error {
+func (p *planner) refreshSkills(found []*item, names []skills.Name, expert skills.Profile, part Part) error {
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
-		it, unit, followed := best(c.skills, name), skills.SkillUnit(name), slices.Contains(part.Skills, name)
+		it, unit, followed := best(found, name), skills.SkillUnit(name), slices.Contains(part.Skills, name)
 		switch {
 		case it == nil:
 		case it.fault != nil && followed:
@@ -95,7 +94,7 @@ func (p *planner) refreshSkills(c *Collection, names []skills.Name, expert skill
 		case p.claim(unit):
 			p.putSkill(it)
 		case p.matches(it):
-		case followed || slices.Equal(p.into.Pack.Users(name), []skills.Name{expert.Name}):
+		case followed || slices.Equal(p.into.Pack.Users(name), []skills.Name{expert.Name}) || p.into.imported(name):
 			p.putSkill(it)
 		default:
 			p.Warnings = append(p.Warnings, warning(SkillKept, unit, "the library has a Skill of this name that is not the source's, and keeps it"))

@@ -17,86 +17,81 @@ import (
 type listing struct {
 	Source
 
-	folders    []folder
+	deep bool // it looks inside Skills too
+
+	folders    []folder // of Skills
+	profiles   []folder
 	documents  []document
 	unreadable []*item
+	installed  plugins
+	links      links
 	entries    int
 }
 
-// A folder is the folder of one Skill.
-type folder struct {
-	dir     string
-	name    string // as written
-	main    string // its SKILL.md, as it is spelled
-	files   []file
-	omitted []Skip
-	err     error // if part of it could not be listed
-}
-
 type file struct {
-	path  string // in the folder
+	path  string // as it is shown: in its folder, or else in the Source
+	from  string // where its content is in the Source, which differs for a link
 	entry fs.DirEntry
 }
 
-// A document is a Markdown file outside every Skill.
+// A document is a file outside every Skill that may be a subagent.
 type document struct {
 	file
 
-	// expected means that the file's location marks it as a subagent, whatever its front matter
-	// says.
+	// expected means that the file's name or location marks it as a subagent, whatever its
+	// front matter says.
 	expected bool
 }
 
-func search(ctx context.Context, source Source) (*listing, error) {
-	s := &listing{Source: source}
-	info, err := s.locate()
+func search(ctx context.Context, source Source, deep bool) (*listing, error) {
+	s := &listing{Source: source, deep: deep, installed: plugins{}, links: newLinks()}
+	entry, err := s.locate()
 	switch {
 	case err != nil:
 		return nil, err
-	case info.IsDir():
+	case entry.IsDir():
 		err = s.walk(ctx, s.Path, false)
-	case !info.Mode().IsRegular() || !isMarkdown(s.Path):
-		err = fmt.Errorf("%s is not a folder or a Markdown file; unpack an archive first", s.Path)
-	case strings.EqualFold(info.Name(), skillFile) && !s.amongAgents(s.Path):
-		err = s.loneSkill(ctx, fs.FileInfoToDirEntry(info))
+	case !entry.Type().IsRegular() || !isMarkdown(s.Path) && !isTOML(s.Path):
+		err = fmt.Errorf("%s is not a folder, a Markdown or TOML file, or a .zip or .skill archive; unpack any other archive first", s.Path)
+	case strings.EqualFold(entry.Name(), skillFile) && !s.amongAgents(s.Path):
+		err = s.loneSkill(ctx, entry)
 	default:
-		s.documents = []document{{file{s.Path, fs.FileInfoToDirEntry(info)}, true}}
+		s.documents = []document{{file{s.Path, s.Path, entry}, true}}
 	}
+	s.documents = s.links.apply(s.documents)
 	return s, err
 }
 
-// locate resolves s.Path one element at a time, so that it follows no symbolic link.
-func (s *listing) locate() (info fs.FileInfo, err error) {
+// locate replaces s.Path with the path that it leads to.
+func (s *listing) locate() (fs.DirEntry, error) {
 	if !fs.ValidPath(s.Path) {
 		return nil, fmt.Errorf("%q is not a path inside the source; write it from the source's root, without \"..\"", s.Path)
 	}
-	at := "."
-	for element := range strings.SplitSeq(s.Path, "/") {
-		at = path.Join(at, element)
-		if info, err = fs.Lstat(s.FS, at); errors.Is(err, fs.ErrNotExist) {
-			return nil, fmt.Errorf("the source has no %s; check the path", at)
-		} else if err != nil {
-			return nil, err
-		} else if info.Mode()&fs.ModeSymlink != 0 {
-			return nil, fmt.Errorf("%s is a symbolic link, which amux never follows; name what it points to", at)
-		}
+	target, err := s.resolve(s.Path, ".")
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("the source has no %s; check the path", s.Path)
+	} else if err != nil {
+		return nil, fmt.Errorf("%s %w", s.Path, err)
 	}
-	return info, nil
+	s.Path = target.from
+	return target.entry, nil
 }
 
 // loneSkill handles a path that names a SKILL.md. The rest of its folder is included only if
 // the folder has the Skill's name, because a downloaded file may sit among unrelated ones.
 func (s *listing) loneSkill(ctx context.Context, entry fs.DirEntry) error {
 	dir := path.Dir(s.Path)
-	if name := s.declaredName(dir, entry); name != "" && !alike(name, s.base(dir)) {
-		s.folders = []folder{{dir: dir, name: name, main: entry.Name(), files: []file{{entry.Name(), entry}}}}
+	if name := s.declaredName(file{s.Path, s.Path, entry}); name != "" && !alike(name, s.base(dir)) && !strings.EqualFold(s.base(dir), "skill") {
+		main := file{entry.Name(), s.Path, entry}
+		s.folders = []folder{{dir: dir, name: name, main: main, files: []file{main}}}
 		return nil
 	}
-	return s.takeFolder(ctx, dir, entry.Name())
+	s.Path = dir
+	return s.takeSkill(ctx, dir, entry.Name())
 }
 
-// walk looks for Skills and subagents under dir. With inSkill set, a Markdown file counts as a
-// subagent only if it is in an agents folder.
+// walk looks for Skills, Profiles and subagents under dir. With inSkill set, a Markdown file
+// counts as a subagent only if it is in an agents folder.
 func (s *listing) walk(ctx context.Context, dir string, inSkill bool) error {
 	entries, err := fs.ReadDir(s.FS, dir)
 	if err != nil && dir != s.Path {
@@ -105,86 +100,76 @@ func (s *listing) walk(ctx context.Context, dir string, inSkill bool) error {
 	} else if err != nil {
 		return err
 	}
-	if err := s.count(ctx, entries); err != nil {
+	if err := s.count(ctx, entries); err != nil || dir != s.Path && isEnvironment(entries) {
 		return err
 	}
-	if at := slices.IndexFunc(entries, func(e fs.DirEntry) bool { return e.Name() == skillFile && !e.IsDir() }); at >= 0 {
-		if entries[at].Type().IsRegular() {
-			return s.takeFolder(ctx, dir, skillFile)
+	if main := findFile(entries, skillFile); main != nil {
+		if main.Type().IsRegular() || s.linksToOwnFile(dir, entries) {
+			if err := s.takeSkill(ctx, dir, skillFile); err != nil || !s.deep {
+				return err
+			}
 		}
-		inSkill = true // repositories link a SKILL.md to the real one below it
+		inSkill = true
+	} else if s.isProfile(dir, entries) {
+		f, err := s.listFolder(ctx, dir, profileFile)
+		s.profiles = append(s.profiles, f)
+		return err
 	}
 
 	folders, documents, unreadable := len(s.folders), len(s.documents), len(s.unreadable)
 	for _, entry := range entries {
-		name := path.Join(dir, entry.Name())
-		switch {
-		case entry.Name() == ".git" || entry.Name() == "node_modules":
-		case entry.IsDir():
-			if err := s.walk(ctx, name, inSkill); err != nil {
-				return err
-			}
-		case !entry.Type().IsRegular():
-			if isMarkdown(name) || s.mayBeFolder(name) {
-				s.addUnreadable(name, irregular(entry))
-			}
-		case isMarkdown(name) && (!inSkill || s.amongAgents(name)):
-			s.documents = append(s.documents, document{file{name, entry}, s.amongAgents(name)})
+		if err := s.visit(ctx, path.Join(dir, entry.Name()), entry, inSkill); err != nil {
+			return err
 		}
 	}
 
 	// Where case does not matter, agents load a skill.md too.
 	at := slices.IndexFunc(entries, func(e fs.DirEntry) bool { return strings.EqualFold(e.Name(), skillFile) && e.Type().IsRegular() })
-	if at >= 0 && len(s.folders) == folders && alike(s.declaredName(dir, entries[at]), s.base(dir)) {
-		s.documents, s.unreadable = s.documents[:documents], s.unreadable[:unreadable]
-		return s.takeFolder(ctx, dir, entries[at].Name())
-	}
-	return nil
-}
-
-func (s *listing) takeFolder(ctx context.Context, dir, main string) error {
-	f := folder{dir: dir, name: s.base(dir), main: main}
-	err := s.list(ctx, &f, ".")
-	s.folders = append(s.folders, f)
-	return err
-}
-
-// list adds to f what is under one of its folders.
-func (s *listing) list(ctx context.Context, f *folder, dir string) error {
-	entries, err := fs.ReadDir(s.FS, path.Join(f.dir, dir))
-	if err != nil {
-		f.err = err
-	}
-	if err := s.count(ctx, entries); err != nil {
-		return err
-	}
-	for _, entry := range entries {
-		name := path.Join(dir, entry.Name())
-		omit := func(reason string) { f.omitted = append(f.omitted, Skip{path.Join(f.dir, name), reason}) }
-		switch base := strings.ToLower(entry.Name()); {
-		case base == ".git":
-		case base == ".gitattributes" || base == ".gitmodules":
-			omit("would change how git treats the library's files")
-		case entry.IsDir() && base == "node_modules":
-			omit("holds installed packages, which are no part of a Skill")
-		case entry.IsDir():
-			if err := s.list(ctx, f, name); err != nil {
-				return err
-			}
-		case entry.Type().IsRegular():
-			f.files = append(f.files, file{name, entry})
-		default:
-			omit(irregular(entry))
+	if at >= 0 && !inSkill && len(s.folders) == folders {
+		if name := path.Join(dir, entries[at].Name()); alike(s.declaredName(file{name, name, entries[at]}), s.base(dir)) {
+			s.documents, s.unreadable = s.documents[:documents], s.unreadable[:unreadable]
+			return s.takeSkill(ctx, dir, entries[at].Name())
 		}
 	}
 	return nil
+}
+
+// visit looks at one entry of a folder that is not a Skill's.
+func (s *listing) visit(ctx context.Context, name string, entry fs.DirEntry, inSkill bool) error {
+	switch base := entry.Name(); {
+	case base == ".git" || debris(entry) != "":
+	case entry.IsDir():
+		return s.walk(ctx, name, inSkill)
+	case entry.Type()&fs.ModeSymlink != 0:
+		return s.visitLink(ctx, name)
+	case !entry.Type().IsRegular():
+		if isMarkdown(name) || s.mayBeFolder(name) {
+			s.addUnreadable(name, notAFile)
+		}
+	case isMarkdown(name) && (!inSkill || s.amongAgents(name)), isTOML(name) && s.amongAgents(name):
+		s.documents = append(s.documents, document{file{name, name, entry}, s.marksAgent(name)})
+	case base == pluginsFile:
+		data, _ := s.readDocument(file{name, name, entry}) // without it, the highest version wins
+		s.installed.add(path.Dir(name), data)
+	default:
+		if reason := s.unsupported(file{name, name, entry}); reason != "" {
+			s.addUnreadable(name, reason)
+		}
+	}
+	return nil
+}
+
+func (s *listing) takeSkill(ctx context.Context, dir, main string) error {
+	f, err := s.listFolder(ctx, dir, main)
+	s.folders = append(s.folders, f)
+	return err
 }
 
 // count returns an error if the walk is cancelled or has seen too many entries. A small git
 // repository can describe an enormous tree.
 func (s *listing) count(ctx context.Context, entries []fs.DirEntry) error {
 	if s.entries += len(entries); s.entries > maxEntries {
-		return fmt.Errorf("the source has more than the limit of %d files; take a part of it with --path", maxEntries)
+		return errTooManyFiles
 	}
 	return context.Cause(ctx)
 }
@@ -200,11 +185,12 @@ func (s *listing) addUnreadable(at, reason string) {
 }
 
 // declaredName returns the name in a file's front matter, or "".
-func (s *listing) declaredName(dir string, entry fs.DirEntry) string {
-	data, err := s.readDocument(file{path.Join(dir, entry.Name()), entry})
-	if err != nil {
-		return ""
-	}
+func (s Source) declaredName(f file) string {
+	data, _ := s.readDocument(f) // whoever takes the file reports its faults
+	return declaredName(data)
+}
+
+func declaredName(data []byte) string {
 	doc, err := frontmatter.Parse(data)
 	if err != nil {
 		return ""
@@ -212,37 +198,28 @@ func (s *listing) declaredName(dir string, entry fs.DirEntry) string {
 	return doc.Text("name")
 }
 
-func (s Source) amongAgents(name string) bool {
-	return strings.Contains(strings.ToLower("/"+s.Name+"/"+name), "/agents/")
-}
-
 // mayBeFolder guesses from its path whether a link or a submodule stands for a folder.
 func (s Source) mayBeFolder(name string) bool {
 	return path.Ext(path.Base(name)[1:]) == "" || s.base(path.Dir(name)) == "skills"
 }
 
-func alike(a, b string) bool {
-	first, ok := skills.NameFrom(a)
-	second, _ := skills.NameFrom(b)
-	return ok && first == second
+// findFile returns the entry of that name, unless it is a folder.
+func findFile(entries []fs.DirEntry, name string) fs.DirEntry {
+	if at := slices.IndexFunc(entries, func(e fs.DirEntry) bool { return e.Name() == name && !e.IsDir() }); at >= 0 {
+		return entries[at]
+	}
+	return nil
+}
+
+// within reports whether name is dir, or is under it.
+func within(name, dir string) bool {
+	return dir == "." || name == dir || strings.HasPrefix(name, dir+"/")
 }
 
 func isMarkdown(name string) bool { return strings.EqualFold(path.Ext(name), ".md") }
+func isTOML(name string) bool     { return strings.EqualFold(path.Ext(name), ".toml") }
 
-// stem is a file's name without .md.
-func stem(name string) string {
-	if isMarkdown(name) {
-		name = name[:len(name)-len(".md")]
-	}
-	return name[strings.LastIndexByte(name, '/')+1:]
-}
-
-func irregular(entry fs.DirEntry) string {
-	if entry.Type()&fs.ModeSymlink != 0 {
-		return "is a symbolic link, which amux never follows; replace it with a copy of what it points to"
-	}
-	return "is a submodule or a special file; import a submodule from its own URL"
-}
+const notAFile = "is a submodule or a special file; import a submodule from its own URL"
 
 func unreadable(err error) string {
 	return fmt.Sprintf("cannot be read (%v); make it readable and import it again", err)

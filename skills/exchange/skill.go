@@ -1,83 +1,82 @@
 package exchange
 
 import (
-	"io/fs"
+	"fmt"
 	"path"
+	"regexp"
 	"strings"
 
 	"amux/skills"
 )
 
-// skill reads all of a Skill or refuses it. A Skill with a file missing would fail later, and
-// less clearly.
+// skill names a Skill, and reads it if it is wanted.
 func (r *reader) skill(f folder) *item {
-	it := named(f.dir, f.name, skills.SkillUnit)
-	if it.fault != nil || !r.wants(it.name) {
+	written, unnamed := f.name, r.namesNoSkill(f)
+	var declared string
+	if f.main.entry != nil && (unnamed || len(r.only) > 0) {
+		declared = r.declaredName(f.main)
+	}
+	if _, usable := skills.NameFrom(declared); unnamed && usable {
+		written = declared
+	} else if unnamed {
+		written = r.nameAbove(f.dir)
+	}
+	it := named(f.dir, written, skills.SkillUnit)
+	it.alias(f.name)
+	it.declare(declared)
+	if it.fault != nil || !r.wants(it) {
 		return it
 	}
-	main := path.Join(f.dir, f.main)
-	files, err := r.readFolder(f, it.name)
-	if err != nil {
-		it.refuse(main, "the Skill cannot be taken: %v", err)
+	r.readUnit(it, f, skillFile)
+	if it.fault != nil && len(f.nested) > 0 {
+		it.fault.Reason += ". Besides, " + nestedSkills(f)
+	}
+	if it.fault != nil {
 		return it
 	}
-	unit := skills.SkillUnit(it.name)
-	if findings := files.Findings(); len(findings) > 0 {
-		it.refuse(main, "%s", explain(findings, unit, skillFile))
-		return it
+	it.declare(declaredName(it.files[path.Join(string(it.unit()), skillFile)].Data))
+	if f.main.path != skillFile {
+		it.warn(Renamed, "its %s is %s here", f.main.path, skillFile)
 	}
-	it.files, it.omitted = files, f.omitted
-	if f.main != skillFile {
-		it.warnings = append(it.warnings, warning(Renamed, unit, "its %s is %s here", f.main, skillFile))
-	}
-	for _, file := range files {
-		r.room -= int64(len(file.Data))
+	if len(f.nested) > 0 {
+		it.warn(NestedSkills, "%s", nestedSkills(f))
 	}
 	return it
 }
 
-func (r *reader) readFolder(f folder, name skills.Name) (skills.Files, error) {
-	if f.err != nil {
-		return nil, f.err
-	}
-	sizes, executable := map[string]int64{}, map[string]bool{}
-	for _, file := range f.files {
-		info, err := file.entry.Info()
-		if err != nil {
-			return nil, err
-		}
-		sizes[file.path], executable[file.path] = info.Size(), info.Mode()&0o100 != 0
-	}
-	if err := skills.CheckSizes(sizes); err != nil {
-		return nil, err
-	}
-	files := make(skills.Files, len(f.files))
-	for _, file := range f.files {
-		to := string(skills.SkillUnit(name)) + "/" + file.path
-		if file.path == f.main {
-			to = path.Join(path.Dir(to), skillFile)
-		}
-		if err := skills.CheckPath(to); err != nil {
-			return nil, err
-		}
-		data, err := fs.ReadFile(r.FS, path.Join(f.dir, file.path))
-		if err != nil {
-			return nil, err
-		}
-		files[to] = skills.File{Data: data, Executable: executable[file.path]}
-	}
-	return files, nil
+func nestedSkills(f folder) string {
+	return fmt.Sprintf("it holds further Skills, which count only as its files: %s; to import one by itself, name it with --only", some(f.nested))
 }
 
-// explain turns a Unit's first findings into the reason for skipping its main file.
-func explain(findings []skills.Finding, unit skills.Unit, main string) string {
-	const enough = 3
-	var reasons []string
-	for _, finding := range findings[:min(enough, len(findings))] {
-		if name, inside := strings.CutPrefix(finding.Path, string(unit)+"/"); inside && name != main {
-			finding.Message = name + " " + finding.Message
-		}
-		reasons = append(reasons, finding.Message)
+// some lists the first few of many names.
+func some[T ~string](names []T) string {
+	const enough = 8
+	var listed []string
+	for _, name := range names[:min(enough, len(names))] {
+		listed = append(listed, string(name))
 	}
-	return strings.Join(reasons, ". ")
+	if len(names) > enough {
+		return fmt.Sprintf("%s and %d more", strings.Join(listed, ", "), len(names)-enough)
+	}
+	return strings.Join(listed, ", ")
+}
+
+var (
+	// genericFolder says what a folder is for, which version it holds, or which tool, but not which Skill.
+	genericFolder = regexp.MustCompile(`(?i)^(skills?|src|source|dist|build|out|main|master|latest|current|v?\d+(\.\d+)+|v\d+|\.?(claude(-code|-skill)?|codex|agents?))$`)
+	// downloadedFolder is what a host's or a browser's download unpacks to.
+	downloadedFolder = regexp.MustCompile(`(?i)(-(main|master|v?\d+(\.\d+)+)| \(\d+\))$`)
+)
+
+// namesNoSkill reports whether nobody chose a folder's name as that of its Skill.
+func (s Source) namesNoSkill(f folder) bool {
+	return genericFolder.MatchString(f.name) || downloadedFolder.MatchString(f.name) || f.dir == "." && s.Packaged
+}
+
+// nameAbove returns the name of the nearest folder that is not generic, from dir upwards.
+func (s Source) nameAbove(dir string) string {
+	for dir != "." && genericFolder.MatchString(path.Base(dir)) {
+		dir = path.Dir(dir)
+	}
+	return s.base(dir)
 }

@@ -2,18 +2,17 @@ package git
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/url"
 	"os"
-	"os/exec"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 )
 
 // A Remote is somebody's repository.
@@ -33,46 +32,51 @@ var repositoryVariables = []string{
 	"GIT_NAMESPACE", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX", "GIT_QUARANTINE_PATH", "GIT_SHALLOW_FILE", "GIT_WORK_TREE",
 }
 
-// Clone makes dir a bare copy of the remote's default branch. It is the one
-// command that has the user's environment and settings, since those hold their
-// credentials. With no checkout, no hook and no remote helper, nothing from the
-// remote runs.
-func (g Git) Clone(ctx context.Context, remote Remote, dir string) error {
-	g.env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		name, _, _ := strings.Cut(variable, "=")
-		return slices.Contains(repositoryVariables, name)
-	})
-	g = g.With("LC_ALL", "C").With("GIT_ALLOW_PROTOCOL", "file:git:http:https:ssh").With("GIT_NO_LAZY_FETCH", "1")
-	g = g.configured(append(remote.loginSettings(), "core.hooksPath", os.DevNull)...)
-	if password, ok := remote.Login.Password(); ok {
-		g = g.With("AMUX_GIT_USERNAME", remote.Login.Username()).With("AMUX_GIT_PASSWORD", password)
-	}
-	if !remote.Attended {
-		g = g.With("GIT_TERMINAL_PROMPT", "0")
-	}
-	g.adjust = func(c *exec.Cmd) {
-		// Only the foreground process group may read the terminal. An unattended clone gets a new
-		// session, which has no terminal, so it cannot hang at a prompt.
-		c.SysProcAttr = &syscall.SysProcAttr{Setsid: !remote.Attended}
-		c.Stderr = &progressFilter{messages: c.Stderr, progress: remote.Progress}
-		c.WaitDelay = grace // ssh may leave a shared connection behind, holding stderr
-	}
+var commitName = regexp.MustCompile(`^[0-9a-fA-F]{7,64}$`)
+
+// Clone makes dir a bare copy whose HEAD is a branch, a tag or a commit of the remote. An empty
+// ref is the default branch. For any other that the remote lacks, the error is ErrNoSuchRef.
+func (g Git) Clone(ctx context.Context, remote Remote, ref, dir string) error {
 	clone := func(options ...string) error {
-		args := append([]string{"clone", "--bare", "--single-branch", "--no-tags", "--no-local", "--template=", "--progress"}, options...)
-		_, err := g.Run(ctx, nil, append(args, "--", remote.URL, dir)...)
+		args := append([]string{"clone", "--bare", "--no-local", "--template=", "--progress"}, options...)
+		_, err := g.connect(ctx, remote, append(args, "--", remote.URL, dir)...)
 		return err
 	}
-	err := clone("--depth=1")
-	if failed, ok := errors.AsType[*Error](err); ok && strings.Contains(failed.stderr, "does not support shallow") {
-		err = clone() // a plain web server
+	says := func(err error, text string) bool {
+		failed, ok := errors.AsType[*Error](err)
+		return ok && strings.Contains(failed.stderr, text)
 	}
-	failed, ok := errors.AsType[*Error](err)
-	if ok && errors.Is(failed.cause, exec.ErrWaitDelay) {
-		return nil
-	} else if ok {
-		failed.stderr = userinfo.ReplaceAllString(failed.stderr, "://")
+	options := []string{"--single-branch", "--no-tags"}
+	if ref != "" {
+		options = append(options, "--branch="+ref)
 	}
-	return err
+	err := clone(append(options, "--depth=1")...)
+	if says(err, "does not support shallow") {
+		err = clone(options...) // a plain web server
+	}
+	if !says(err, "not found in upstream") {
+		return err
+	} else if !commitName.MatchString(ref) {
+		return ErrNoSuchRef
+	}
+	if err := clone(); err != nil { // a server gives no commit by a shortened name, and some by no name at all
+		return err
+	}
+	if _, err := g.Bare(dir).Run(ctx, nil, "update-ref", "--no-deref", "HEAD", ref+"^{commit}"); err != nil {
+		return cmp.Or(context.Cause(ctx), ErrNoSuchRef)
+	}
+	return nil
+}
+
+// Refs returns the short names of the remote's branches and tags.
+func (g Git) Refs(ctx context.Context, remote Remote) (names []string, err error) {
+	out, err := g.connect(ctx, remote, "ls-remote", "--heads", "--tags", "--refs", "--", remote.URL)
+	for line := range strings.Lines(out) {
+		if parts := strings.SplitN(strings.TrimSpace(line), "/", 3); len(parts) == 3 { // "ID\trefs", its kind and its name
+			names = append(names, parts[2])
+		}
+	}
+	return names, err
 }
 
 var userinfo = regexp.MustCompile(`://[^/\s]*@`)

@@ -1,0 +1,110 @@
+package exchange
+
+import (
+	"bytes"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"amux/skills/internal/frontmatter"
+)
+
+// This file tells a subagent from the many other files that have a name and a description.
+
+var (
+	// agentsFolder is where Claude Code, Copilot, Codex or OpenCode keeps its agents.
+	agentsFolder = regexp.MustCompile(`(?i)/agents/|opencode/agent/|^/agent/`)
+	agentSuffix  = regexp.MustCompile(`(?i)\.(agent|chatmode)\.md$`)
+	otherSuffix  = regexp.MustCompile(`(?i)\.(prompt|instructions)\.md$`)
+	extension    = regexp.MustCompile(`(?i)(\.(agent|chatmode))?\.md$|\.toml$`)
+)
+
+func (s Source) amongAgents(name string) bool {
+	return agentsFolder.MatchString("/" + s.Name + "/" + name)
+}
+
+// marksAgent reports whether a file's path alone says that it is a subagent.
+func (s Source) marksAgent(name string) bool {
+	if isTOML(name) { // a folder of agents may also hold a pyproject.toml
+		return strings.Contains("/"+s.Name+"/"+name, "codex/agents/")
+	}
+	return s.amongAgents(name) || agentSuffix.MatchString(name)
+}
+
+// stem is a file's name without the ending that marks its format.
+func stem(name string) string { return extension.ReplaceAllString(path.Base(name), "") }
+
+var (
+	// Only an agent has these keys. A command may have the weak ones too.
+	agentKeys     = []string{"tools", "disallowedTools", "permissionMode", "maxTurns", "mcpServers", "handoffs"}
+	weakAgentKeys = []string{"model", "color", "skills"}
+	agentModes    = []string{"subagent", "primary", "all"} // OpenCode's
+
+	// The keys of issue templates, editors' rules, output styles, design tokens and web pages.
+	documentKeys = []string{"about", "assignees", "applyTo", "globs", "alwaysApply", "keep-coding-instructions", "originSessionId",
+		"colors", "typography", "layout", "permalink", "sidebar_position", "slug", "date"}
+	memoryTypes  = regexp.MustCompile(`^(user|feedback|project|reference)$|(?m)^\s*type: (user|feedback|project|reference)$`)
+	documentName = regexp.MustCompile(`^((?i:readme)|DESIGN|PRODUCT|AGENTS|CLAUDE|GEMINI|MEMORY|CHANGELOG|CONTRIBUTING|ARCHITECTURE|ROADMAP|SPEC|TODO|(?i:\w*_template))([._-][a-z]{2}(-[A-Z]{2})?)?$`)
+
+	// What is in these folders is something else. The likely ones are also names for a category of subagents.
+	documentFolder = regexp.MustCompile(`(?i)/(commands?|memory|memories|agent-memory(-local)?|\w+_template|output-styles|rules|references)/`)
+	likelyFolder   = regexp.MustCompile(`(?i)/(docs?|prompts?|templates?|notes|blog|_?posts|plans|specs|workflows)/`)
+	addressesAgent = regexp.MustCompile(`(?im)^\W*(you are|you're|act as)\b|你是`)
+)
+
+func isOpenCodeAgent(doc *frontmatter.Document) bool {
+	return slices.Contains(agentModes, doc.Text("mode"))
+}
+
+// doubt says why a file with a description seems not to be a subagent, or returns "".
+func (s Source) doubt(d document, doc *frontmatter.Document) string {
+	has := func(keys []string) bool {
+		return slices.ContainsFunc(keys, func(key string) bool { return doc.Line(key) > 0 })
+	}
+	folders := "/" + path.Dir(strings.TrimPrefix(d.path, s.Path+"/")) + "/"
+	if at := strings.LastIndex(folders, "/agents/"); at >= 0 {
+		folders = folders[at+len("/agents"):]
+	}
+	const opening = 1000
+	switch {
+	case d.path == s.Path, agentSuffix.MatchString(d.path):
+		return ""
+	case otherSuffix.MatchString(d.path):
+		return "a prompt file"
+	case has(agentKeys), isOpenCodeAgent(doc):
+		return ""
+	case documentFolder.MatchString(folders):
+		return "a file of " + strings.TrimPrefix(documentFolder.FindString(folders), "/")
+	case documentName.MatchString(stem(d.path)):
+		return "a document"
+	case d.expected:
+		return ""
+	case doc.Line("argument-hint") > 0:
+		return "a command"
+	case memoryTypes.MatchString(doc.Text("type")), memoryTypes.MatchString(doc.Text("metadata")):
+		return "a memory note"
+	case has(weakAgentKeys), addressesAgent.Match(doc.Body[:min(opening, len(doc.Body))]):
+		return ""
+	case has(documentKeys), likelyFolder.MatchString(folders):
+		return "a document"
+	}
+	return ""
+}
+
+var otherAgentFile = regexp.MustCompile(`(?i)/\.[^/]+/agents?/[^/]+\.(json|ya?ml)$`)
+
+// unsupported says why a file that may hold a Skill or an agent is not read, or returns "".
+func (s Source) unsupported(f file) string {
+	switch name := f.entry.Name(); {
+	case isArchive(name):
+		return "is an archive; to import what it holds, name it as the source"
+	case otherAgentFile.MatchString("/" + s.Name + "/" + f.path):
+		return "is an agent in a format that amux does not read; write it as a Markdown file with a name and a description"
+	case name == "opencode.json" || name == "opencode.jsonc":
+		if data, _ := s.readDocument(f); bytes.Contains(data, []byte(`"agent"`)) {
+			return "defines agents, which amux reads only from Markdown files; move each to .opencode/agent/NAME.md"
+		}
+	}
+	return ""
+}
