@@ -119,7 +119,7 @@ func withRemedy(err error, from gitops.Remote) error {
 			"Mend every finding in a clone, check it with `amux check`, push that, and pull again.", from)
 	case refusal.Is(err, refusal.Incompatible):
 		refusal.From(err).Message = fmt.Sprintf("Pulling %s would break what depends on the library, so nothing was changed. "+
-			"Mend every reason there, or first make the same change here with `amux admin rehearse REF PATCH`, and pull again.", from)
+			"Mend every reason, or first make the same change here, if need be with `amux admin rehearse REF PATCH`. Then pull again.", from)
 	}
 	return err
 }

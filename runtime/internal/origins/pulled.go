@@ -66,7 +66,7 @@ func (t *Tracker) pulled(ctx context.Context, c Change) (given []Origin, effects
 // usable reports whether this amux could have written o. So its source holds no credential.
 func (o Origin) usable() bool {
 	_, builtin := o.Builtin()
-	address, err := gitops.ParseAddress(o.Source)
+	address, err := gitops.ParseSource(o.Source)
 	return o.Format == Format && o.Expert.Namespace == skills.Local && (builtin || err == nil && address.String() == o.Source)
 }
 
