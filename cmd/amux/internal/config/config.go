@@ -43,6 +43,8 @@ type Config struct {
 	Remote           remote.Config  `yaml:"remote"`
 	Secrets          secrets.Config `yaml:"secrets"`
 	Sandbox          sandbox.Config `yaml:"sandbox"`
+
+	remoteSecrets []string // the variables that remote.url takes its credential from
 }
 
 func defaults() Config {

@@ -23,7 +23,9 @@ func decode(data []byte, config *Config) error {
 	if err := decodeAsWritten(data, config); err != nil {
 		return err
 	}
+	remoteURL := config.Remote.URL
 	expanded := expand(config, "")
+	config.remoteSecrets = credentialVariables(remoteURL, config.Remote.URL)
 	if len(expanded.errs) > 0 || len(expanded.done) == 0 {
 		return errors.Join(expanded.errs...)
 	}
