@@ -168,6 +168,7 @@ func (e *endpoint) read(stream io.Reader, a *answer, alive func()) error {
 	lines := bufio.NewScanner(stream)
 	lines.Buffer(nil, maxEventBytes)
 	var other []byte // lines that are not events: some servers send an error with status 200
+	streamed := false
 	for lines.Scan() {
 		event, isEvent := bytes.CutPrefix(lines.Bytes(), []byte("data:"))
 		event = bytes.TrimSpace(event)
@@ -180,6 +181,7 @@ func (e *endpoint) read(stream io.Reader, a *answer, alive func()) error {
 			}
 			continue
 		}
+		streamed = true
 		alive()
 		if err := e.api.read(event, a); err != nil {
 			return err
@@ -194,7 +196,7 @@ func (e *endpoint) read(stream io.Reader, a *answer, alive func()) error {
 		return errEndless
 	case a.finish != "":
 		return a.end()
-	case bytes.Contains(other, []byte(`"error"`)):
+	case bytes.Contains(other, []byte(`"error"`)), !streamed && len(other) > 0 && lines.Err() == nil:
 		return parseError(other)
 	}
 	return cmp.Or(lines.Err(), errCut)

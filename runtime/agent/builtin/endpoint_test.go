@@ -45,6 +45,8 @@ func TestErrorsKeepTheirWords(t *testing.T) {
 		`data: {"error": {"code": 400, "message": "Provider returned error", "metadata": {"raw": "No such region."}}}` + "\n\n",
 		`data: {"error": "No such region."}` + "\n\n",
 		`[{"error": ` + failure + "}]",
+		`{"code": 400, "msg": "No such region.", "success": false}`,
+		"<html>\n<h1>No such region.</h1>\n</html>\n",
 	} {
 		_, err := served(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, body) }).turn(t.Context(), "go")
 		wantError(t, err, "No such region.")
