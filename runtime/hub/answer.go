@@ -55,7 +55,9 @@ func (t *Turn) Answer(ctx context.Context) error {
 			t.post(ctx, turn.ConversationLost)
 		}
 	}
-	err = t.update(ctx, func(s *state.Session) { s.Revision, s.AgentSession = expert.Revision, process.ID() })
+	err = t.update(ctx, func(s *state.Session) {
+		s.Expert, s.Revision, s.AgentSession = expert.Ref, expert.Revision, process.ID()
+	})
 	if err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 
 	"amux/gitops"
 	"amux/gitops/refusal"
+	"amux/runtime/internal/access"
 	"amux/runtime/internal/approval"
 	"amux/runtime/state"
 	"amux/runtime/turn"
@@ -64,7 +65,13 @@ func (ss sessionStore) resumeOrBegin(ctx context.Context, in turn.Conversation) 
 			return s, err
 		}
 	}
-	return ss.begin(ctx, in.Key, cmp.Or(in.Profile, last.Expert, assistant), "")
+	expert := cmp.Or(in.Profile, assistant)
+	if in.Profile.IsZero() && last.ID != "" {
+		if successor, err := ss.successor(ctx, last); err == nil { // it may have been retired
+			expert = successor.Ref
+		}
+	}
+	return ss.begin(ctx, in.Key, expert, "")
 }
 
 func (ss sessionStore) begin(ctx context.Context, conversation string, expert skills.Ref, beganBy string) (*session, error) {
@@ -107,10 +114,15 @@ func (ss sessionStore) latest(ctx context.Context, ref skills.Ref) (*gitops.Snap
 	return ss.Library.Latest(ctx, ref)
 }
 
+// successor returns the expert of a Session as the library has it now, perhaps under another name.
+func (ss sessionStore) successor(ctx context.Context, s state.Session) (*gitops.Snapshot, error) {
+	return access.Successor(ctx, ss.Library, s.Expert, s.Revision)
+}
+
 // frozen returns the expert that s runs. Until its first launch, that is the latest.
 func (ss sessionStore) frozen(ctx context.Context, s *session) (*gitops.Snapshot, error) {
 	if s.Revision == "" {
-		return ss.latest(ctx, s.Expert)
+		return ss.successor(ctx, s.Session)
 	}
 	if s.snapshot == nil || s.snapshot.Revision != s.Revision {
 		view, err := ss.Library.At(ctx, s.Expert.Namespace, s.Revision)

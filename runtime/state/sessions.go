@@ -47,7 +47,7 @@ func (s *Store) SaveSession(ctx context.Context, session Session) error {
 	_, err := s.db.ExecContext(ctx, `
 		INSERT INTO sessions (id, conversation, expert, revision, began_by, agent_session, told_of, used_at)
 		VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)
-		ON CONFLICT (id) DO UPDATE SET revision = ?4, began_by = ?5, agent_session = ?6, told_of = ?7, used_at = ?8`,
+		ON CONFLICT (id) DO UPDATE SET expert = ?3, revision = ?4, began_by = ?5, agent_session = ?6, told_of = ?7, used_at = ?8`,
 		session.ID, session.Conversation, session.Expert.String(), session.Revision,
 		session.BeganBy, session.AgentSession, session.ToldOf, time.Now().UnixMilli())
 	return err

@@ -94,6 +94,9 @@ func (r *Runner) find(ctx context.Context, caller turn.Caller, ref skills.Ref, c
 		return nil, refusal.New(refusal.NotAuthorized,
 			"Outside an owner's turn, or on a member's suggestion, an expert may run only its delegates, %d levels deep at most. Answer without %s.", launch.MaxDepth, ref)
 	}
+	if caller.Agent != nil && slices.Contains(caller.Agent.Delegates, ref) {
+		return access.Successor(ctx, r.options.Library, ref, caller.Agent.Revision)
+	}
 	return r.options.Library.Latest(ctx, ref)
 }
 

@@ -3,6 +3,7 @@ package turn
 import (
 	"context"
 
+	"amux/gitops"
 	"amux/gitops/refusal"
 	"amux/skills"
 )
@@ -53,6 +54,7 @@ type AgentInfo struct {
 	Worker     string
 	Permission skills.Permission // what it can really do
 	Delegates  []skills.Ref
+	Revision   gitops.Revision // of its expert, at which the Delegates had those names
 	Labels     skills.Labels
 
 	// What its Profile asks for. Whether a call gets a secret or a server depends on HasOwnerAccess too.

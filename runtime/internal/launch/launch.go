@@ -56,7 +56,7 @@ func (r Request) info() *turn.AgentInfo {
 		Scripts: r.Expert.Profile.Scripts, MCPServers: r.Expert.Profile.MCPServers,
 	}
 	if r.Depth < MaxDepth && !r.Author {
-		info.Delegates = r.Expert.Profile.Delegates
+		info.Delegates, info.Revision = r.Expert.Profile.Delegates, r.Expert.Revision
 	}
 	return info
 }
