@@ -71,6 +71,7 @@ type Event struct {
 	Experts []catalog.Expert    // with the Notice of /experts
 	Usable  map[skills.Ref]bool // those of Experts that the sender may /use
 	History *catalog.History    // with the Notice of /history
+	Excerpt *Excerpt            // with the Notice of /show, /diff and /search
 	Report  *turn.Report        // with Report; after saved tests it has only its Target
 	Tests   *turn.TestReport    // with the Report of saved tests
 	// Improvement comes with Tests, if that is the Report of /improve.

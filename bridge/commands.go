@@ -40,6 +40,20 @@ func commandGroups() []commandGroup {
 				help: wording{"show this list", "显示本列表"},
 			},
 		}},
+		{wording{"Read the library", "查看专家库"}, []command{
+			{
+				name: "/show", arguments: []string{"REF", "[N] [PATH]"}, run: runShow,
+				help: wording{"show an expert, or one of its files; now, or at revision N", "查看专家或它的某个文件，可指定第 N 版"},
+			},
+			{
+				name: "/diff", arguments: []string{"REF", "[N [M]]"}, run: runDiff,
+				help: wording{"show what revision N changed (default: the last), or what differs from N to M", "查看第 N 版的改动（默认为最新一版），或第 N 版到第 M 版的差异"},
+			},
+			{
+				name: "/search", arguments: []string{"TEXT"}, run: runSearch,
+				help: wording{"find a text in the local experts, in any letter case", "在本地专家中查找一段文字，不区分大小写"},
+			},
+		}},
 		{wording{"Change an expert", "修改专家"}, []command{
 			{
 				name: "/publish", run: runPublish,

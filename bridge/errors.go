@@ -55,6 +55,8 @@ var chineseWarnings = map[skills.WarningCode]string{
 	"detaches":               "专家将不再跟随来源",
 	"origin_set":             "拉取的提交会为专家指定来源",
 	"origin_ignored":         "拉取的提交所指定的来源无法使用",
+	"name_reused":            "这个名字曾属于一位已停用的专家",
+	"delegate_retired":       "已停用的受托专家未予恢复",
 	"left_out":               "来源中有内容未被采用",
 	"renamed":                "名称已被改写",
 	"tools_dropped":          "专家为只读，其余工具已去除",

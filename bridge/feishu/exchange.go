@@ -104,6 +104,8 @@ func (x *exchange) show(e bridge.Event) (err error) {
 		x.closePreviewCard(e.Discarded.Preview, e.Language.Pick("Discarded", "已放弃"), card.Grey, e.Text, card.Element{})
 	case len(e.Experts) > 0:
 		return x.out.say(e.Text, e.Language, x.expertCards(e)...)
+	case e.Excerpt != nil:
+		return x.showExcerpt(e)
 	case e.History != nil:
 		return x.out.say(e.Text, e.Language, x.historyCards(e)...)
 	case e.Tests != nil:

@@ -14,7 +14,9 @@ import (
 func completeRefs(command *cobra.Command) {
 	if operands := strings.Fields(command.Use)[1:]; len(operands) > 0 && operands[0] == "REF" {
 		command.ValidArgsFunction = func(command *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-			if len(args) > 0 {
+			if len(args) > 0 && len(args) < len(operands) && strings.HasPrefix(operands[1], "[N") {
+				return offerParts(command, args, typed)
+			} else if len(args) > 0 {
 				return nil, cobra.ShellCompDirectiveDefault
 			}
 			return offerRefs(command, args, typed)

@@ -64,6 +64,9 @@ func Diff(lines string) Element {
 	return Element{Tag: "markdown", Content: Fenced("diff", lines)}
 }
 
+// Code shows whole lines of a file, which must be Verbatim.
+func Code(lines string) Element { return Element{Tag: "markdown", Content: Fenced("", lines)} }
+
 // Fenced puts lines in a code block that nothing in them can close.
 func Fenced(language, lines string) string {
 	longest, run := 2, 0

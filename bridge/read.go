@@ -1,0 +1,149 @@
+package bridge
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"strings"
+
+	"amux/runtime/catalog"
+	"amux/skills"
+	"amux/skills/bom"
+)
+
+// An Excerpt is text from the library, which a chat should show as it is and not as markup.
+type Excerpt struct {
+	Title string
+	Body  string
+	// Diff says that Body is git's diff.
+	Diff bool
+	// File names Body, if it has to be sent as a file.
+	File string
+}
+
+// event returns the Notice that shows x.
+func (x Excerpt) event(l Language) Event {
+	return Event{Type: Notice, Language: l, Text: x.Title + "\n\n" + strings.TrimSuffix(x.Body, "\n"), Excerpt: &x}
+}
+
+func runShow(ctx context.Context, c *call) error {
+	ref, err := c.ref()
+	if err != nil {
+		return err
+	}
+	which, file := firstWord(c.arguments[1])
+	if !catalog.NamesRevision(which) {
+		which, file = "", c.arguments[1]
+	}
+	source, err := c.router.editor.Catalog().Show(ctx, c.turn.Caller(), ref, which, file)
+	if err != nil {
+		return err
+	}
+	e, err := c.Source(source)
+	if err == nil {
+		_, err = c.show(ctx, e)
+	}
+	return err
+}
+
+// Source words some files of an expert: the content of those that are wanted, and the names of the rest.
+func (l Language) Source(source catalog.Source) (Event, error) {
+	var sections, others []string
+	for _, file := range source.Files {
+		if !file.Wanted {
+			others = append(others, file.Path+"\n")
+			continue
+		}
+		data, err := file.Read()
+		if err != nil {
+			return Event{}, err
+		}
+		text := strings.TrimSuffix(bom.Trim(string(data)), "\n") + "\n"
+		if !skills.IsText(data) {
+			text = l.Pick("This file is not text. It has %d bytes, and `amux export` writes it out.\n", "这不是文本文件，共 %d 字节，可用 `amux export` 导出。\n", len(data))
+		}
+		if len(source.Files) == 1 {
+			title := l.Pick("%s at revision %s", "%s，版本 %s", file.Path, source.Revision.Short())
+			return Excerpt{Title: title, Body: text, File: path.Base(file.Path)}.event(l), nil
+		}
+		sections = append(sections, "==> "+file.Path+" <==\n"+text)
+	}
+	if len(others) > 0 && len(sections) > 0 {
+		sections = append(sections, l.Pick("==> Other files <==\n", "==> 其他文件 <==\n")+strings.Join(others, ""))
+	} else if len(others) > 0 {
+		sections = []string{strings.Join(others, "")}
+	}
+	title := l.Pick("%s at revision %s", "%s，版本 %s", source.Expert, source.Revision.Short())
+	return Excerpt{Title: title, Body: strings.Join(sections, "\n"), File: string(source.Expert.Name) + ".txt"}.event(l), nil
+}
+
+func runDiff(ctx context.Context, c *call) error {
+	ref, err := c.ref()
+	if err != nil {
+		return err
+	}
+	first, second := firstWord(c.arguments[1])
+	difference, err := c.router.editor.Catalog().Diff(ctx, c.turn.Caller(), ref, first, second)
+	if err == nil {
+		_, err = c.show(ctx, c.Difference(difference))
+	}
+	return err
+}
+
+// Difference words the diff between two revisions of an expert.
+func (l Language) Difference(d catalog.Difference) Event {
+	title := l.Pick("%s from revision %s to %s", "%s，从版本 %s 到 %s", d.Expert, d.From.Short(), d.To.Short())
+	if d.From == "" {
+		title = l.Pick("%s at its first revision, %s", "%s 的第一个版本 %s", d.Expert, d.To.Short())
+	}
+	if d.Diff == "" {
+		return Event{Type: Notice, Language: l, Text: title + l.Pick(": no file differs.", "：没有文件变动。")}
+	}
+	return Excerpt{Title: title, Body: d.Diff, Diff: true, File: string(d.Expert.Name) + ".diff"}.event(l)
+}
+
+func runSearch(ctx context.Context, c *call) error {
+	matches, err := c.router.editor.Catalog().Search(ctx, c.turn.Caller(), c.arguments[0])
+	if err == nil {
+		_, err = c.show(ctx, c.Matches(matches))
+	}
+	return err
+}
+
+// Matches words the result of a search, file by file.
+func (l Language) Matches(matches catalog.Matches) Event {
+	var body strings.Builder
+	for i, match := range matches.Found {
+		if i == 0 || match.Path != matches.Found[i-1].Path {
+			fmt.Fprintf(&body, "%s%s\n", match.Path, l.usersOf(match))
+		}
+		fmt.Fprintf(&body, "  %d: %s\n", match.Line, strings.TrimSpace(match.Text))
+	}
+	title := l.Pick("%d lines hold that text.", "共有 %d 行包含这段文字。", len(matches.Found))
+	switch {
+	case len(matches.Found) == 0:
+		return Event{Type: Notice, Language: l, Text: l.Pick(
+			"No line of the local experts holds that text. Letter case is ignored, and all else must match; try fewer words.",
+			"本地专家中没有包含这段文字的行。搜索不区分大小写，其余须完全一致，可以减少字数再试。")}
+	case matches.More:
+		title = l.Pick("Too many lines hold that text, so these are only the first %d. To narrow the search, give a longer phrase.",
+			"包含这段文字的行太多，这里只列出前 %d 行。请用更长的短语缩小范围。", len(matches.Found))
+	case len(matches.Found) == 1:
+		title = l.Pick("1 line holds that text.", "共有 1 行包含这段文字。")
+	}
+	return Excerpt{Title: title, Body: body.String(), File: "matches.txt"}.event(l)
+}
+
+func (l Language) usersOf(match catalog.Match) string {
+	const named = 5
+	var names []string
+	for _, expert := range match.Experts[:min(named, len(match.Experts))] {
+		names = append(names, expert.String())
+	}
+	if more := len(match.Experts) - named; more > 0 {
+		names = append(names, l.Pick("and %d more", "另有 %d 位", more))
+	} else if len(names) == 0 {
+		return ""
+	}
+	return " (" + strings.Join(names, ", ") + ")"
+}
