@@ -51,7 +51,7 @@ func (d divergence) lost(onceShared []Revision) Revision {
 
 func unrelated(address Address, branch Branch) error {
 	return refusal.New(refusal.UnrelatedHistories, "The library and %s of %s have no commit in common, so nothing was changed. Check remote.url and remote.branch. "+
-		"To join that team, run `amux pull` in a new home, and `amux import` this library's experts there.", branch, address)
+		"To share this library, name an empty repository or a new branch. To join that team, run `amux pull` in a new home, and `amux import` this library's experts there.", branch, address)
 }
 
 func rewritten(r Remote, lost Revision) error {

@@ -6,14 +6,34 @@ import (
 	"os"
 	"path"
 
+	"amux/gitops/internal/git"
 	"amux/gitops/refusal"
 	"amux/skills"
 )
 
-// maxIncoming bounds the memory of one pull: both its objects, and the files that it changes.
-const maxIncoming = 1 << 30
+// The limits of one pull.
+const (
+	maxIncoming = 1 << 30 // bytes of its objects, and also of the files that it changes
+	maxEntries  = 500_000 // files and folders, in the folders that it changes
+)
 
-var errPullTooLarge = refusal.New(refusal.TooLarge, "That would pull over %d GiB, so nothing was changed. Check that remote.url names the team's experts.", maxIncoming>>30)
+var errPullTooLarge = refusal.New(refusal.TooLarge,
+	"That would pull over %d GiB or %d files, so nothing was changed. Check that remote.url names the team's experts.", maxIncoming>>30, maxEntries)
+
+// A countingStore fails once it has listed maxEntries. A few small trees that name each other many
+// times can stand for any number of files.
+type countingStore struct {
+	git.Store
+	listed int
+}
+
+func (s *countingStore) Tree(id git.ID) (git.Tree, error) {
+	tree, err := s.Store.Tree(id)
+	if s.listed += len(tree); s.listed > maxEntries {
+		return nil, errPullTooLarge
+	}
+	return tree, err
+}
 
 // Incoming is a branch of a Remote as it was fetched. Like a patch, it is only in memory.
 type Incoming struct {

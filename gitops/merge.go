@@ -74,7 +74,10 @@ func (l *Library) Merge(ctx context.Context, base *View, in *Incoming, watched s
 		case isNew:
 			m.Kind = Start
 		case len(d.ours) > 0:
-			tree, err = m.merge(ctx, repo)
+			// Git would list every file before amux could count them.
+			if _, err = git.Compare(&countingStore{Store: objects}, base.files.Root, tree); err == nil {
+				tree, err = m.merge(ctx, repo)
+			}
 		case tree == base.files.Root:
 			m.Kind = FastForward
 		}
@@ -146,7 +149,7 @@ func (m *Merge) watch(key string, objects *git.Objects, merged git.ID) error {
 // load reads what the merged tree has over base into memory, as the outcome of the Merge.
 func (m *Merge) load(base *View, objects *git.Objects, merged git.ID) (err error) {
 	o := &outcome{objects: git.NewOverlay(base.files.Store), base: base.files.Root, end: merged, patched: &patch.Result{}, merge: m}
-	if o.deltas, err = git.Compare(objects, o.base, o.end); err != nil {
+	if o.deltas, err = git.Compare(&countingStore{Store: objects}, o.base, o.end); err != nil {
 		return err
 	}
 	if err := o.objects.Copy(objects, git.Node{Mode: git.Folder, ID: merged}); err != nil {

@@ -57,6 +57,12 @@ func (s testHome) commitEmpty(message string) Revision {
 	return s.head()
 }
 
+// commitEntry adds a commit to main whose root has one more line of git ls-tree.
+func (s testHome) commitEntry(line string) {
+	tree := s.id(s.git("", "ls-tree", "main")+line+"\n", "mktree")
+	s.git("", "update-ref", mainRef, s.id("Theirs", "commit-tree", "-p", "main", tree))
+}
+
 func pull(ctx context.Context, l *Library, r Remote) (*Preview, Revision, error) {
 	base, err := l.Current(ctx, skills.Local)
 	if err != nil {
@@ -208,6 +214,21 @@ func TestARefusedPullChangesNothing(t *testing.T) {
 			s.git("", "update-ref", mainRef, tip)
 			succeed(s.t, os.WriteFile(filepath.Join(s.repository, "shallow"), []byte(tip+"\n"), 0o600))
 		}, refusal.Failed, "shallow"},
+		"link": {func(s testHome) {
+			s.commitEntry("120000 blob " + s.id("/etc/passwd", "hash-object", "-w", "--stdin") + "\tlink")
+		}, refusal.ContractViolation, "Contract"},
+		"submodule": {func(s testHome) { s.commitEntry("160000 commit " + string(s.head()) + "\tmodule") }, refusal.ContractViolation, "Contract"},
+		"endless": {func(s testHome) {
+			entry := "100644 blob " + s.id("x", "hash-object", "-w", "--stdin")
+			for range 5 {
+				var listing strings.Builder
+				for n := range 100 {
+					fmt.Fprintf(&listing, "%s\t%d\n", entry, n)
+				}
+				entry = "040000 tree " + s.id(listing.String(), "mktree")
+			}
+			s.commitEntry(entry + "\tmany")
+		}, refusal.TooLarge, "files"},
 		"gone": {func(s testHome) { succeed(s.t, os.RemoveAll(s.repository)) }, refusal.Failed, "Check remote.url"},
 	} {
 		t.Run(name, func(t *testing.T) {
