@@ -61,7 +61,7 @@ func (f *improveFlags) run(ctx context.Context, h *home, args []string) (err err
 	if err != nil {
 		return err
 	}
-	errs := []error{f.html.write(testreport.ImprovementHTML(found))}
+	errs := []error{writeReport(f.html, testreport.ImprovementHTML, found)}
 	if !f.asJSON {
 		say("%s", bridge.English.Improvement(found))
 	}

@@ -30,9 +30,13 @@ func (f reportFile) check() error {
 	return os.Remove(string(f))
 }
 
-// write stores a report, unless making it failed.
-func (f reportFile) write(report []byte, err error) error {
-	if f == "" || err != nil {
+// writeReport stores a result in a format, if a file was asked for.
+func writeReport[T any](f reportFile, format func(T) ([]byte, error), result T) error {
+	if f == "" {
+		return nil
+	}
+	report, err := format(result)
+	if err != nil {
 		return err
 	}
 	return os.WriteFile(string(f), report, 0o666)

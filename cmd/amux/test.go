@@ -61,7 +61,7 @@ func (f *testFlags) run(ctx context.Context, h *home, args []string) error {
 	} else {
 		say("%s", bridge.English.TestReport(report))
 	}
-	err = errors.Join(err, f.junit.write(testreport.JUnit(report)), f.html.write(testreport.HTML(report)))
+	err = errors.Join(err, writeReport(f.junit, testreport.JUnit, report), writeReport(f.html, testreport.HTML, report))
 	if err == nil && !report.OK() {
 		return errReported
 	}
