@@ -35,9 +35,13 @@ var notices = map[turn.Notice]wording{
 		"Nothing was published. /publish publishes the preview that was last shown.",
 		"没有发布任何内容。发送 /publish 可发布最近一次显示的预览。",
 	},
+	turn.NothingWaiting: {
+		"Nothing was published, because no preview is waiting. Ask for a change first.",
+		"没有发布：当前没有等待确认的预览。请先提出修改。",
+	},
 	turn.PreviewedAfresh: {
-		"Nothing was published: that preview had expired, or the library has changed since. Here it is afresh, to confirm again.",
-		"没有发布：该预览已过期，或专家库已有变动。以下是重新生成的预览，请再次确认。",
+		"Nothing was published: that preview had expired. Here it is afresh, to confirm again.",
+		"没有发布：该预览已过期。以下是重新生成的预览，请再次确认。",
 	},
 	turn.PreviewNotShown: {
 		"The preview could not be shown whole, so it cannot be published.",

@@ -35,6 +35,10 @@ func eventFor(l Language, p turn.Post) (Event, bool) {
 		return Event{Type: Report, Report: &p, Text: reportText(l, p)}, true
 	case turn.Discarded:
 		return Event{Type: Notice, Discarded: &p, Text: l.Pick("Discarded the preview of %s.", "已放弃 %s 的预览。", l.Target(p.Target))}, true
+	case turn.Dropped:
+		return droppedEvent(l, p), true
+	case turn.Conflict:
+		return Event{Type: Notice, Text: conflictText(l, p)}, true
 	case turn.Notice:
 		words, ok := notices[p]
 		return Event{Type: Notice, Text: words.in(l)}, ok
@@ -50,6 +54,9 @@ func (l Language) Target(expert skills.Ref) string {
 // Preview words what goes above a preview's diff.
 func (l Language) Preview(p turn.Preview) string {
 	lines := []string{l.Pick("Preview: %s (%s). Not published yet.", "预览：%s（%s），尚未发布。", operationText(l, p), statText(l, p))}
+	if p.Reason != "" {
+		lines = append(lines, l.Pick("The agent's reason: %s", "Agent 给出的理由：%s", p.Reason))
+	}
 	return strings.Join(slices.Concat(lines, authorLines(l, p.Pulled), warningLines(l, p)), "\n")
 }
 

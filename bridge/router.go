@@ -24,15 +24,15 @@ type Router struct {
 	language Language
 
 	mu        sync.Mutex
-	languages map[string]Language   // by sender
-	keptEdits map[skills.Ref]string // the folder of an /edit that was refused
+	languages map[string]Language        // by sender
+	keptEdits map[skills.Ref]workingCopy // of each /edit that was refused
 }
 
 // NewRouter returns a Router that speaks language until it is written to in another.
 func NewRouter(h *hub.Hub, editor *authoring.Editor, language Language) *Router {
 	return &Router{
 		hub: h, editor: editor, suggestions: suggestion.New(editor, h),
-		language: language, languages: map[string]Language{}, keptEdits: map[skills.Ref]string{},
+		language: language, languages: map[string]Language{}, keptEdits: map[skills.Ref]workingCopy{},
 	}
 }
 

@@ -28,6 +28,8 @@ var changeTool = sdk.NewTool("local_expert_change",
 	sdk.WithString("base_revision", sdk.Description("As local_expert_read returned it.")),
 	sdk.WithString("patch", sdk.Description("A unified diff of text files against base_revision, holding the whole change. "+
 		"It may touch pack.yaml, profiles/<target>/ and skills/. It may be empty for create and fork. Leave it out when you give preview_receipt.")),
+	sdk.WithString("amends", sdk.Description("With preview: an earlier preview's receipt. patch is then against that preview's files, and holds only what should differ.")),
+	sdk.WithString("reason", sdk.Description("With preview: why, in one line, for the owner and the history.")),
 	sdk.WithString("preview_receipt", sdk.Description("As preview returned it. Needed for publish and cleanup.")),
 	sdk.WithBoolean("prepare_evaluation", sdk.Description("With preview: also return a candidate_ref for task_compare. "+
 		"Only if the owner has asked to evaluate, test, verify or compare this change.")),
@@ -52,6 +54,8 @@ type changeInput struct {
 	Source    skills.Ref    `json:"source_ref"`
 	Base      string        `json:"base_revision"`
 	Patch     string        `json:"patch"`
+	Amends    string        `json:"amends"`
+	Reason    string        `json:"reason"`
 	Receipt   string        `json:"preview_receipt"`
 	Prepare   bool          `json:"prepare_evaluation"`
 	Plan      task.TestPlan `json:"test_plan"`
@@ -66,7 +70,7 @@ func (in changeInput) request(more need) (change.Request, error) {
 		return change.Request{}, err
 	}
 	base, err := parseRevision(in.Base, "base_revision", readTool)
-	return change.Request{Action: in.Operation, Target: in.Target, Source: in.Source, Base: base, Patch: in.Patch}, err
+	return change.Request{Action: in.Operation, Target: in.Target, Source: in.Source, Base: base, Patch: in.Patch, Amends: in.Amends, Reason: in.Reason}, err
 }
 
 func parseRevision(text, argument string, from sdk.Tool) (gitops.Revision, error) {
@@ -98,11 +102,12 @@ type previewOutput struct {
 	Warnings      []skills.Warning `json:"warnings"`
 	DiffTruncated bool             `json:"diff_truncated"`
 	Diff          string           `json:"diff"`
+	Since         string           `json:"since,omitempty"`
 }
 
 func (r Runtime) preview(ctx context.Context, caller turn.Caller, in changeInput) (previewOutput, error) {
 	mayBeEmpty := in.Operation == change.Create || in.Operation == change.Fork
-	request, err := in.request(need{"patch", in.Patch == "" && in.Receipt == "" && !mayBeEmpty})
+	request, err := in.request(need{"patch", in.Patch == "" && (in.Amends != "" || in.Receipt == "" && !mayBeEmpty)})
 	if err != nil {
 		return previewOutput{}, err
 	}
@@ -119,7 +124,13 @@ func (r Runtime) preview(ctx context.Context, caller turn.Caller, in changeInput
 		Receipt: preview.Receipt, Candidate: preview.Candidate, Tree: preview.Tree, Expires: preview.Expires.UTC().Format(time.RFC3339),
 		Warnings: leading(preview.Warnings, maxResult/2),
 	}
-	out.Diff = wholeLines(preview.Diff, maxResult-len(encode(out)))
+	// The author of an amendment has seen the rest, so it gets only what differs.
+	if in.Amends != "" && len(encode(preview.SinceShown)) < maxResult/4 {
+		out.Since = preview.SinceShown
+	}
+	if out.Since == "" {
+		out.Diff = wholeLines(preview.Diff, maxResult-len(encode(out)))
+	}
 	out.DiffTruncated = len(out.Diff) < len(preview.Diff)
 	return out, nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"amux/bridge"
@@ -24,7 +25,7 @@ const (
 type previewCard struct {
 	preview turn.PreviewID
 	message string
-	diff    card.Element
+	diffs   []card.Element
 }
 
 // showChange shows a diff whole, between the event's text and its footer. If one
@@ -35,26 +36,26 @@ func (x *exchange) showChange(e bridge.Event) error {
 	defer func() { x.out.showing = "" }()
 	title, colour, buttons := x.cardParts(e)
 	diff, footer := e.Preview.Diff, x.footer(e)
-	asCard := func(text string, diff card.Element) form {
+	asCard := func(text string, diffs ...card.Element) form {
 		return func() error {
-			err := x.out.asCards(card.New(title, colour, card.Plain(text), diff, card.Plain(footer), buttons))()
+			err := x.out.asCards(card.New(title, colour, slices.Concat([]card.Element{card.Plain(text)}, diffs, []card.Element{card.Plain(footer), buttons})...))()
 			if err == nil && e.Type == bridge.Preview {
-				x.bot.previewCards.Store(x.conversation, previewCard{e.Preview.ID, x.out.last.ID, diff})
+				x.bot.previewCards.Store(x.conversation, previewCard{e.Preview.ID, x.out.last.ID, diffs})
 			}
 			return err
 		}
 	}
 
 	err := errDoesNotFit
-	if len(diff) < openapi.MaxCard && card.Verbatim(diff) {
-		err = asCard(e.Text, card.Diff(diff))()
+	if both := e.Preview.Since() + diff; len(both) < openapi.MaxCard && card.Verbatim(both) {
+		err = asCard(e.Text, diffElements(e)...)()
 	}
 	if err == nil || openapi.KindOf(err) == openapi.ChatBlocked {
 		return err
 	}
 	text := e.Text
 	if diff != "" {
-		switch err := x.showDiff(e, title, errors.Is(err, errDoesNotFit)); {
+		switch err := x.showDiffs(e, title, errors.Is(err, errDoesNotFit)); {
 		case err == nil:
 			text += "\n" + e.Language.Pick("The whole diff is above.", "完整的 diff 见上方。")
 		case e.Type == bridge.Published: // the commit stands, so its announcement goes out regardless
@@ -63,14 +64,36 @@ func (x *exchange) showChange(e bridge.Event) error {
 			return err
 		}
 	}
-	return deliver(asCard(text, card.Element{}), x.out.asText(strings.TrimSpace(text+"\n\n"+footer)))
+	return deliver(asCard(text), x.out.asText(strings.TrimSpace(text+"\n\n"+footer)))
+}
+
+// diffElements returns a card's diff, after the short one if there is that.
+func diffElements(e bridge.Event) []card.Element {
+	p := e.Preview
+	if p.Since() == "" {
+		return []card.Element{card.Diff(p.Diff)}
+	}
+	since, whole := e.Language.DiffHeadings(*p)
+	return []card.Element{card.Plain(since), card.Diff(p.Since()), card.Plain(whole), card.Diff(p.Diff)}
+}
+
+// showDiffs sends the short diff, if there is one, and then the whole one.
+func (x *exchange) showDiffs(e bridge.Event, title string, tryCards bool) error {
+	p, name := e.Preview, cmp.Or(string(e.Preview.Target.Name), "library")
+	if p.Since() != "" {
+		var sinceTitle string
+		sinceTitle, title = e.Language.DiffHeadings(*p)
+		if err := x.showDiff(sinceTitle, name+".since.diff", p.Since(), tryCards); err != nil {
+			return err
+		}
+	}
+	return x.showDiff(title, name+".diff", p.Diff, tryCards)
 }
 
 // showDiff sends a diff by itself, verbatim. Plain text is the last resort,
 // since Feishu styles some of it.
-func (x *exchange) showDiff(e bridge.Event, title string, tryCards bool) error {
-	diff := e.Preview.Diff
-	asFile := x.out.asFile(cmp.Or(string(e.Preview.Target.Name), "library")+".diff", diff)
+func (x *exchange) showDiff(title, filename, diff string, tryCards bool) error {
+	asFile := x.out.asFile(filename, diff)
 	switch {
 	case !card.Verbatim(diff):
 		return asFile()
@@ -91,7 +114,11 @@ func diffCards(title, diff string) (cards []openapi.Content) {
 		if i == maxDiffCards || !strings.HasSuffix(piece, "\n") {
 			return nil
 		}
-		cards = append(cards, card.New(fmt.Sprintf("%s (%d/%d)", title, i+1, len(pieces)), card.Grey, card.Diff(piece)))
+		numbered := title
+		if len(pieces) > 1 {
+			numbered = fmt.Sprintf("%s (%d/%d)", title, i+1, len(pieces))
+		}
+		cards = append(cards, card.New(numbered, card.Grey, card.Diff(piece)))
 	}
 	return cards
 }
@@ -143,7 +170,7 @@ func (x *exchange) closePreviewCard(preview turn.PreviewID, title string, colour
 	if !ok || latest.preview != preview {
 		return false
 	}
-	err := x.bot.api.Update(x.bot.posts, latest.message, card.New(title, colour, card.Plain(text), latest.diff, next))
+	err := x.bot.api.Update(x.bot.posts, latest.message, card.New(title, colour, slices.Concat([]card.Element{card.Plain(text)}, latest.diffs, []card.Element{next})...))
 	if err != nil {
 		x.bot.log.Warn().Err(err).Msg("could not update a preview's card")
 	}

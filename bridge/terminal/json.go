@@ -176,6 +176,8 @@ type record struct {
 type previewRecord struct {
 	Target   string           `json:"target_ref"`
 	Diff     string           `json:"diff"`
+	Since    string           `json:"since,omitempty"`
+	Reason   string           `json:"reason,omitempty"`
 	Tree     gitops.TreeID    `json:"tree"`
 	Warnings []skills.Warning `json:"warnings"`
 }
@@ -187,7 +189,7 @@ func newRecord(chat string, e bridge.Event) record {
 	}
 	if p := e.Preview; p != nil {
 		warnings := append([]skills.Warning{}, p.Warnings...) // never null
-		r.previewRecord = &previewRecord{Target: p.Target.String(), Diff: p.Diff, Tree: p.Tree, Warnings: warnings}
+		r.previewRecord = &previewRecord{Target: p.Target.String(), Diff: p.Diff, Since: p.Since(), Reason: p.Reason, Tree: p.Tree, Warnings: warnings}
 	}
 	if e.Type == bridge.Progress {
 		r.Type = bridge.Notice

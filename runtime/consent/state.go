@@ -46,7 +46,8 @@ type Shown struct {
 	Target    skills.Ref      `json:"target"`
 	Base      gitops.Revision `json:"base"`
 	Tree      gitops.TreeID   `json:"tree"`
-	Subject   string          `json:"subject"` // of the commit that it would become
+	Subject   string          `json:"subject"`          // of the commit that it would become
+	Reason    string          `json:"reason,omitempty"` // that commit's body
 	// ByAgent says that the Session's agent made it, and so holds its receipt.
 	ByAgent bool `json:"by_agent"`
 	// Suggestion is the number of the one that it answers, if any.

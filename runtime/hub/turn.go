@@ -113,6 +113,9 @@ func (t *Turn) replaceSession(ctx context.Context, expert skills.Ref) error {
 	// The rest of the turn belongs to the new Session, where its message confirms nothing.
 	t.begin(consent.Binding{})
 
+	if dropped := old.approval.Abandoned(); dropped != nil {
+		t.post(ctx, dropped)
+	}
 	t.hub.tasks.Stop(old.ID)
 	t.hub.agents.stop(old.ID)
 	if err := t.hub.sessions.retention().remove(context.WithoutCancel(ctx), old.ID); err != nil {

@@ -60,6 +60,10 @@ type Preview struct {
 	Diff      string // git's own, whole
 	Stat      gitops.Stat
 	Warnings  []skills.Warning
+	Reason    string // why its author wants it, as its commit would say
+
+	// These are git's diffs against a fork's source, and against the preview shown before, if it refines that.
+	SinceSource, SinceShown string
 }
 
 // Published announces a commit.
@@ -98,6 +102,7 @@ const (
 	Forgot                             // earlier messages no longer fit the model's context
 	Clipped                            // the message was too long, so the model got only a part of it
 	NothingForSuggestion               // a turn that took a suggestion ended without a preview
+	NothingWaiting                     // a message said to publish, and no preview is waiting
 )
 
 func (Chunk) post()     {}

@@ -29,6 +29,9 @@ func (r Reader) Child(labels skills.Labels) Reader {
 	return Reader{model: true, cleared: labels, Knows: r.Knows.With(labels)}
 }
 
+// IsModel reports whether r is a model, and not a person.
+func (r Reader) IsModel() bool { return r.model }
+
 // MayRead refuses source with these labels, unless both r and the caller's chat may see it.
 func (r Reader) MayRead(caller turn.Caller, labels skills.Labels) error {
 	switch {

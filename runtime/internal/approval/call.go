@@ -49,16 +49,20 @@ type Previewed struct {
 
 // ShowForAgent is Show, and also gives the receipt to the Session's agent, which will publish p.
 func (c *Call) ShowForAgent(ctx context.Context, p *pipeline.Proposal) (Previewed, error) {
-	err := c.hold(ctx, &held{Proposal: p, givenToAgent: true})
-	return Previewed{Preview: p.Preview, Receipt: p.Receipt.String(), Expires: p.Receipt.Expires()}, err
+	h := &held{Proposal: p, givenToAgent: true}
+	err := c.hold(ctx, h)
+	return Previewed{Preview: h.post(), Receipt: p.Receipt.String(), Expires: p.Receipt.Expires()}, err
 }
 
 func (c *Call) hold(ctx context.Context, h *held) error {
+	if err := c.compareWithShown(ctx, h); err != nil {
+		return err
+	}
 	if err := c.dropOtherChanges(ctx, h.Record().Change()); err != nil {
 		return err
 	}
 	c.session.remember(h)
-	c.turn.update(func(o *outcome) { o.preview = h })
+	c.turn.update(func(o *outcome) { o.preview, o.previewed = h, append(o.previewed, h.Record()) })
 	return nil
 }
 
@@ -75,20 +79,14 @@ func (c *Call) ProposeRequest(ctx context.Context, request pipeline.Request, tok
 	if err := pipeline.CheckTarget(request.Target); err != nil {
 		return nil, err
 	}
-	if token != "" && request.Patch == "" {
-		earlier, err := c.verify(token)
-		if err != nil {
-			return nil, err
-		}
-		if request.Patch, err = c.heldPatch(earlier); err != nil {
-			return nil, err
-		}
-	}
-	base, err := c.pipeline.BaseAt(ctx, request.Base)
+	write, err := c.writerOf(request, token)
 	if err != nil {
 		return nil, err
 	}
-	write := c.pipeline.Patch(request, c.Agent()).With(func(e *pipeline.Edit) { e.Action = request.Action })
+	base, err := c.baseOf(ctx, request)
+	if err != nil {
+		return nil, err
+	}
 	return c.pipeline.Propose(ctx, c.caller, base, write)
 }
 

@@ -38,7 +38,9 @@ func (c *Call) Retested(ctx context.Context) error {
 	}
 	p, err := c.pipeline.Retested(ctx, h.Proposal)
 	if err == nil {
-		c.turn.update(func(o *outcome) { o.preview = &held{Proposal: p, givenToAgent: h.givenToAgent} })
+		retested := *h
+		retested.Proposal = p
+		c.turn.update(func(o *outcome) { o.preview = &retested })
 	}
 	return err
 }

@@ -9,7 +9,9 @@ import (
 	"amux/gitops/refusal"
 	"amux/runtime/consent"
 	"amux/runtime/internal/pipeline"
+	"amux/runtime/internal/receipt"
 	"amux/runtime/turn"
+	"amux/skills"
 )
 
 // Publish commits what the Session's agent previewed, if the owner saw it and this
@@ -21,6 +23,9 @@ func (c *Call) Publish(ctx context.Context, request pipeline.Request, token stri
 	signed, err := c.verify(token)
 	if err != nil {
 		return "", err
+	}
+	if request.Amends != "" {
+		request.Patch = "" // it repeats its preview's arguments, and the receipt is for the whole change that amux composed
 	}
 	if err := checkMatch(request, signed); err != nil {
 		return "", err
@@ -40,20 +45,46 @@ func (c *Call) Publish(ctx context.Context, request pipeline.Request, token stri
 	if err != nil {
 		return "", err
 	}
-	base, err := c.pipeline.BaseAt(ctx, request.Base)
+	if err := checkReason(request, shown); err != nil {
+		return "", err
+	}
+	p, err := c.proposalOf(ctx, request, signed, shown)
 	if err != nil {
 		return "", err
 	}
-	if request.Patch == "" {
-		if request.Patch, err = c.heldPatch(signed); err != nil {
-			return "", err
-		}
+	revision, err := c.commit(ctx, p, shown, signed.ID())
+	if refusal.Is(err, refusal.RevisionConflict) {
+		return "", c.refuseConflict(ctx, p, err)
 	}
-	edit, err := c.pipeline.Patch(request, c.Agent())(ctx, base)
+	return revision, err
+}
+
+// proposalOf returns the shown proposal, which an agent asks to publish. If that is no
+// longer held, it is made again from the request, against the revision that it was shown for.
+func (c *Call) proposalOf(ctx context.Context, request pipeline.Request, signed receipt.Receipt, shown consent.Shown) (*pipeline.Proposal, error) {
+	_, moved := c.pipeline.BaseAt(ctx, shown.Base)
+	if moved != nil && !refusal.Is(moved, refusal.RevisionConflict) {
+		return nil, moved
+	}
+	if h := c.session.find(shown.ID); h != nil && h.Action != "" {
+		return h.Proposal, nil
+	}
+	request.Amends, request.Reason = "", shown.Reason
+	write, err := c.writerOf(request, signed.String())
+	if err != nil && c.pipeline.Conflicts != consent.ExpertConflicts {
+		return nil, cmp.Or(moved, err) // after a conflict, sending the patch would not get it published
+	} else if err != nil {
+		return nil, err
+	}
+	base, err := c.pipeline.Library.At(ctx, skills.Local, shown.Base)
 	if err != nil {
-		return "", err
+		return nil, cmp.Or(moved, err)
 	}
-	return c.commit(ctx, edit, shown, signed.ID())
+	p, err := c.pipeline.Propose(ctx, c.caller, base, write)
+	if err != nil {
+		return nil, cmp.Or(moved, err)
+	}
+	return p, nil
 }
 
 // PublishShown commits the shown preview with no model. If it has expired or
@@ -77,7 +108,7 @@ func (c *Call) PublishShown(ctx context.Context) error {
 		return refusal.New(refusal.NotFound, "amux has restarted since that preview, or has waited a day for an answer, and it stores no patch. %s", remedy)
 	}
 	if time.Now().Before(h.Receipt.Expires()) {
-		revision, err := c.commit(ctx, h.Edit, shown, shown.ID)
+		revision, err := c.commit(ctx, h.Proposal, shown, shown.ID)
 		if err == nil {
 			c.session.tellAgent("The owner published the change to %s as revision %s.", cmp.Or(shown.Target.String(), "the library"), revision)
 		}
@@ -85,11 +116,7 @@ func (c *Call) PublishShown(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := c.Preview(ctx, h.Writer); err != nil {
-		return err
-	}
-	c.turn.post(turn.PreviewedAfresh)
-	return nil
+	return c.previewAfresh(ctx, h.Proposal)
 }
 
 // PublishInPlace commits p with no confirmation, and has its diff posted afterwards.
@@ -99,7 +126,7 @@ func (c *Call) PublishInPlace(ctx context.Context, p *pipeline.Proposal) (gitops
 		return "", err
 	}
 	record := c.session.withSuggestion(p.Record(), 0)
-	revision, err := c.pipeline.Commit(ctx, c.caller, p.Edit, record)
+	revision, err := c.pipeline.CommitProposal(ctx, c.caller, p, record)
 	if err != nil {
 		return "", err
 	}
@@ -112,10 +139,10 @@ func (c *Call) PublishInPlace(ctx context.Context, p *pipeline.Proposal) (gitops
 
 // commit publishes the shown preview and has it announced. The commit names receiptID,
 // which differs from the shown one if the agent previewed the same change twice.
-func (c *Call) commit(ctx context.Context, edit pipeline.Edit, shown consent.Shown, receiptID turn.PreviewID) (gitops.Revision, error) {
+func (c *Call) commit(ctx context.Context, p *pipeline.Proposal, shown consent.Shown, receiptID turn.PreviewID) (gitops.Revision, error) {
 	recorded := shown
 	recorded.ID = receiptID
-	revision, err := c.pipeline.Commit(ctx, c.caller, edit, recorded)
+	revision, err := c.pipeline.CommitProposal(ctx, c.caller, p, recorded)
 	if err == nil {
 		c.announce(ctx, shown, revision)
 	}

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"amux/gitops/refusal"
+	"amux/runtime/consent"
 	"amux/runtime/internal/pipeline"
 	"amux/runtime/internal/receipt"
 )
@@ -39,6 +40,16 @@ func mismatch(field receipt.Field) error {
 	return refused
 }
 
+// checkReason refuses a reason that is not the one that the owner read. One that was left out does not differ.
+func checkReason(r pipeline.Request, shown consent.Shown) error {
+	if reason, err := pipeline.ParseReason(r.Reason); err != nil || reason == "" || reason == shown.Reason {
+		return err
+	}
+	refused := refusal.New(refusal.ReceiptMismatch, "The owner was shown another reason, or none. Leave reason out: the commit gets the preview's.")
+	refused.Field = "reason"
+	return refused
+}
+
 // checkUsable refuses a receipt that has expired, or that was issued in this very turn.
 func (c *Call) checkUsable(signed receipt.Receipt) error {
 	switch {
@@ -60,5 +71,6 @@ func (c *Call) heldPatch(signed receipt.Receipt) (string, error) {
 	if h := c.session.find(signed.ID()); h != nil {
 		return h.Change.Patch, nil
 	}
-	return "", refusal.New(refusal.InvalidRequest, "amux no longer holds that preview's patch. Call again, and give the same patch in `patch`.")
+	return "", refusal.New(refusal.InvalidRequest, "amux no longer holds that preview's patch. Call again, and give the same patch in `patch`. "+
+		"If that preview amended another, preview the whole change instead.")
 }

@@ -39,6 +39,19 @@ type held struct {
 	*pipeline.Proposal
 	// givenToAgent says that the Session's agent has its receipt.
 	givenToAgent bool
+
+	// why is posted first, if amux itself previewed it afresh.
+	why turn.Post
+	// continues says that it repeats the preview shown before, or else that since shows how it differs.
+	continues bool
+	since     string
+}
+
+// post returns the preview as the owner gets it.
+func (h *held) post() turn.Preview {
+	p := h.Preview
+	p.SinceShown = h.since
+	return p
 }
 
 // State returns what the owner has been shown.

@@ -30,6 +30,8 @@ type outcome struct {
 	preview *held        // the last that succeeded
 	plan    *pendingPlan // the last that needs the owner's confirmation
 	posts   []turn.Post  // posted however the turn ends
+	// previewed records every preview that succeeded.
+	previewed []consent.Shown
 
 	suggestion    int // the number of the one that the turn has taken
 	published     bool
@@ -104,21 +106,30 @@ func (s *Session) EndTurn(ctx context.Context, outlet turn.Outlet, normally bool
 	t.calls.Wait()
 
 	o := t.soFar()
+	if !normally {
+		o.preview, o.plan = nil, nil
+	}
+	if o.preview != nil && o.preview.why != nil {
+		o.posts = append(o.posts, o.preview.why)
+	}
 	if t.binding.Answer == consent.Publish && !o.published && len(o.posts) == 0 {
 		o.posts = []turn.Post{turn.NothingPublished}
+		if o.preview == nil && !s.State().Shown.Delivered() {
+			o.posts[0] = turn.NothingWaiting
+		}
 	}
 	if normally && o.suggestion != 0 && o.preview == nil {
 		o.posts = append(o.posts, turn.NothingForSuggestion)
 	}
 	var errs []error
-	for _, p := range o.posts {
+	for _, p := range slices.Concat(o.posts, o.dropped(s.State().Shown)) {
 		_, err := outlet.Post(ctx, p)
 		errs = append(errs, err)
 	}
-	if normally && o.preview != nil {
+	if o.preview != nil {
 		errs = append(errs, s.showPreview(ctx, outlet, o.preview, o.suggestion))
 	}
-	if normally && o.plan != nil {
+	if o.plan != nil {
 		errs = append(errs, s.showPlan(ctx, outlet, o.plan))
 	}
 	return errors.Join(errs...)
@@ -130,7 +141,7 @@ func (s *Session) showPreview(ctx context.Context, outlet turn.Outlet, h *held, 
 	if err := s.save(ctx, func(state *consent.State) { state.Shown = s.withSuggestion(h.Record(), suggestion) }); err != nil {
 		return err
 	}
-	at, err := outlet.Post(ctx, h.Preview)
+	at, err := outlet.Post(ctx, h.post())
 	if err != nil {
 		_, _ = outlet.Post(ctx, turn.PreviewNotShown) // the caller reports the cause
 		return fmt.Errorf("show the preview: %w", err)

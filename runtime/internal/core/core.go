@@ -21,6 +21,8 @@ type Policy struct {
 	Confirmation consent.Rule  `yaml:"confirmation"`
 	ReceiptTTL   time.Duration `yaml:"receipt_ttl"`
 	CandidateTTL time.Duration `yaml:"candidate_ttl"`
+	// Conflicts says which commits since a preview keep it from being published.
+	Conflicts consent.Conflicts `yaml:"conflicts"`
 	// InPlace lists the experts whose words the author child may change with no confirmation.
 	InPlace []skills.Ref `yaml:"in_place"`
 	// AlwaysTest lists the experts whose previews are raced on their saved tests before they are shown.
@@ -46,6 +48,7 @@ func New(ctx context.Context, library *gitops.Library, store *state.Store, polic
 	}
 	c := &Core{Library: library, Store: store, Origins: origins.NewTracker(library), Policy: policy, Log: log}
 	c.Pipeline = &pipeline.Pipeline{Library: library, Store: store, Origins: c.Origins, Deployment: deployment, Key: key, ReceiptTTL: policy.ReceiptTTL}
+	c.Pipeline.Conflicts = policy.Conflicts
 	c.Sessions = approval.NewSessions(c.Pipeline, policy.Confirmation)
 	return c, nil
 }

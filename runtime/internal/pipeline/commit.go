@@ -20,9 +20,14 @@ const (
 	receiptTrailer    = "Amux-Receipt"
 )
 
-// Commit is the only caller of Library.Publish. It commits the tree that was shown
+// Commit commits the tree that was shown
 // or nothing, and only if the caller still holds the grant under the publish lock.
 func (p *Pipeline) Commit(ctx context.Context, caller turn.Caller, edit Edit, shown consent.Shown) (gitops.Revision, error) {
+	return p.commitTree(ctx, caller, edit, shown, shown.Tree)
+}
+
+// commitTree is the only caller of Library.Publish. tree is the shown one, or else its replay on a later main.
+func (p *Pipeline) commitTree(ctx context.Context, caller turn.Caller, edit Edit, shown consent.Shown, tree gitops.TreeID) (gitops.Revision, error) {
 	trailers := append([]gitops.Trailer{
 		{Key: gitops.OperationTrailer, Value: string(edit.Operation)},
 		{Key: ExpertTrailer, Value: edit.Target.String()},
@@ -40,7 +45,7 @@ func (p *Pipeline) Commit(ctx context.Context, caller turn.Caller, edit Edit, sh
 	}
 	trailers = append(trailers, credit...)
 	return p.Library.Publish(ctx, gitops.Publication{
-		Change: edit.Change, Tree: shown.Tree, Subject: shown.Subject, Trailers: trailers,
+		Change: edit.Change, Tree: tree, Subject: shown.Subject, Body: shown.Reason, Trailers: trailers,
 		Annotate: func(result *gitops.Preview) ([]gitops.Trailer, error) {
 			effects, err := p.originEffects(ctx, edit, result)
 			return effects.Trailers, err

@@ -7,6 +7,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"amux/gitops"
@@ -28,6 +29,9 @@ type Pipeline struct {
 	Deployment Deployment
 	Key        receipt.Key
 	ReceiptTTL time.Duration
+	Conflicts  consent.Conflicts
+
+	committing sync.Mutex // see CommitProposal
 }
 
 // An Edit is a change as every Writer hands it to the pipeline.
@@ -44,6 +48,7 @@ type Edit struct {
 	// These go into its preview and its commit, besides what every edit has there.
 	Warnings []skills.Warning
 	Subject  string // if the changed paths say too little
+	Reason   string // as ParseReason returns it
 	Trailers []gitops.Trailer
 
 	Origins []origins.Origin // that it gives to experts
@@ -76,7 +81,7 @@ type Proposal struct {
 func (p *Proposal) Record() consent.Shown {
 	return consent.Shown{
 		ID: p.Preview.ID, Operation: p.Operation, Target: p.Target, Base: p.Preview.Base, Tree: p.Preview.Tree,
-		Subject: p.subject(p.Result.Paths), ByAgent: p.Action != "",
+		Subject: p.subject(p.Result.Paths), Reason: p.Reason, ByAgent: p.Action != "",
 	}
 }
 
@@ -108,12 +113,16 @@ func (p *Pipeline) Propose(ctx context.Context, caller turn.Caller, base *gitops
 	}
 	result, err := p.Library.Preview(ctx, edit.Change)
 	if err != nil {
-		return nil, err
+		return nil, edit.reword(err)
 	}
 	if err := p.checkResult(ctx, caller, edit, result); err != nil {
 		return nil, err
 	}
 	effects, err := p.originEffects(ctx, edit, result)
+	if err != nil {
+		return nil, err
+	}
+	since, err := p.sinceSource(ctx, edit, result)
 	if err != nil {
 		return nil, err
 	}
@@ -126,7 +135,7 @@ func (p *Pipeline) Propose(ctx context.Context, caller turn.Caller, base *gitops
 		Edit: edit, Writer: write, Receipt: signed, Result: result,
 		Preview: turn.Preview{
 			ID: signed.ID(), Operation: edit.Operation, Target: edit.Target, Source: edit.Source, Origin: edit.From, Pulled: edit.Pulled,
-			Base: base.Revision, Tree: result.After.Tree, Diff: result.Diff, Stat: result.Stat,
+			Base: base.Revision, Tree: result.After.Tree, Diff: result.Diff, Stat: result.Stat, Reason: edit.Reason, SinceSource: since,
 			Warnings: slices.Concat(effects.Warnings, edit.Warnings, result.Warnings),
 		},
 	}, nil
@@ -154,7 +163,11 @@ func (p *Pipeline) AskAndCommit(ctx context.Context, caller turn.Caller, write W
 	if agreed, err := confirm(proposal.Preview); !agreed || err != nil {
 		return "", err
 	}
-	return p.Commit(ctx, caller, proposal.Edit, proposal.Record())
+	revision, err := p.CommitProposal(ctx, caller, proposal, proposal.Record())
+	if refusal.Is(err, refusal.RevisionConflict) {
+		return "", refusal.Reword(err, "Nothing was published: the library has changed since that preview. Run the command again, to see it afresh.")
+	}
+	return revision, err
 }
 
 func (p *Pipeline) originEffects(ctx context.Context, edit Edit, result *gitops.Preview) (origins.Effects, error) {

@@ -38,6 +38,9 @@ type Request struct {
 	Source skills.Ref // for Fork
 	Base   gitops.Revision
 	Patch  string
+	// Amends is the receipt of the preview whose files Patch is against. With none, Patch is the whole change.
+	Amends string
+	Reason string // why, in one line
 }
 
 // RequestFor returns the Request for a person's patch: an update if target exists, else a create.
@@ -78,7 +81,7 @@ func (p *Pipeline) Patch(r Request, author access.Reader) Writer {
 		}
 		return Edit{
 			Operation: OperationOf(r), Target: r.Target, Source: r.Source, Author: author,
-			Change: gitops.Change{Base: base.Revision, Target: r.Target.Name, Put: start, Patch: r.Patch},
+			Change: gitops.Change{Base: base.Revision, Target: r.Target.Name, Put: start, Patch: r.Patch, Template: r.Action == Create},
 		}, nil
 	}
 }
