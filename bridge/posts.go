@@ -39,6 +39,8 @@ func eventFor(l Language, p turn.Post) (Event, bool) {
 		return droppedEvent(l, p), true
 	case turn.Conflict:
 		return Event{Type: Notice, Text: conflictText(l, p)}, true
+	case turn.ServerProblem:
+		return Event{Type: Notice, Text: serverProblemText(l, p)}, true
 	case turn.Notice:
 		words, ok := notices[p]
 		return Event{Type: Notice, Text: words.in(l)}, ok

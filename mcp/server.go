@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"maps"
 	"net"
 	"net/http"
 	"os"
@@ -48,10 +49,16 @@ type Runtime struct {
 
 // Serve answers calls until ctx ends.
 func (s *Server) Serve(ctx context.Context, version string, runtime Runtime) error {
-	return s.serve(ctx, version, runtime.tools(), func(token string) (turn.Caller, error) {
-		caller, err := runtime.Hub.Authenticate(token)
-		runtime.Hub.LogRefusal(caller, "the tools", err)
-		return caller, err
+	return s.serve(ctx, version, endpoint{
+		tools: runtime.tools(),
+		proxied: func(caller turn.Caller) map[string]server.ServerTool {
+			return runtime.forwarding(runtime.Hub.ServerTools(caller))
+		},
+		authenticate: func(token string) (turn.Caller, error) {
+			caller, err := runtime.Hub.Authenticate(token)
+			runtime.Hub.LogRefusal(caller, "the tools", err)
+			return caller, err
+		},
 	})
 }
 
@@ -63,24 +70,33 @@ func (s *Server) ServeProbe(ctx context.Context, version string, probe hub.Probe
 			return result(failure{refusal.New(refusal.NotAuthorized, "amux is only checking that you can call a tool. Answer without it.")}, true), nil
 		}
 	}
-	return s.serve(ctx, version, tools, probe.Authenticate)
+	return s.serve(ctx, version, endpoint{tools: tools, authenticate: probe.Authenticate})
 }
 
 // An authenticator returns the caller behind a credential.
 type authenticator func(token string) (turn.Caller, error)
 
-func (s *Server) serve(ctx context.Context, version string, served []server.ServerTool, authenticate authenticator) error {
+// An endpoint is what a Server serves.
+type endpoint struct {
+	authenticate authenticator
+	tools        []server.ServerTool
+	// proxied, if set, returns the tools that a caller has besides, by name.
+	proxied func(turn.Caller) map[string]server.ServerTool
+}
+
+func (s *Server) serve(ctx context.Context, version string, e endpoint) error {
 	hooks := &server.Hooks{}
 	hooks.AddAfterListTools(offer)
 	tools := server.NewMCPServer("amux", version, server.WithToolCapabilities(false), server.WithRecovery(), server.WithHooks(hooks))
-	tools.AddTools(served...)
+	tools.AddTools(e.tools...)
 	// Identity comes with each request, so there is no MCP session to keep or to steal.
 	transport := server.NewStreamableHTTPServer(tools,
 		server.WithStateLess(true), server.WithDisableStreaming(true), server.WithMaxRequestBodyBytes(maxBody),
+		server.WithHTTPContextFunc(withCallersTools(tools, e.proxied)),
 		// At its usual level it notes, on the user's screen, each agent that asks for a stream.
 		server.WithStreamableHTTPLogger(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))))
 	routes := http.NewServeMux()
-	routes.Handle("/mcp", authenticate.before(transport))
+	routes.Handle("/mcp", e.authenticate.before(transport))
 
 	web := &http.Server{Handler: routes, ReadHeaderTimeout: time.Minute}
 	defer context.AfterFunc(ctx, func() { _ = web.Close() })()
@@ -118,6 +134,9 @@ func offer(ctx context.Context, _ any, _ *sdk.ListToolsRequest, listed *sdk.List
 	}
 	if caller.Agent != nil && caller.Agent.Scripts > skills.NoScripts {
 		useful = append(useful, scriptTool.Name)
+	}
+	if session, ok := server.ClientSessionFromContext(ctx).(requestSession); ok {
+		useful = slices.AppendSeq(useful, maps.Keys(session.tools))
 	}
 	listed.Tools = slices.DeleteFunc(slices.Clone(listed.Tools), func(tool sdk.Tool) bool { return !slices.Contains(useful, tool.Name) })
 }

@@ -13,6 +13,8 @@ import (
 	"amux/runtime/agent"
 	"amux/runtime/cluster"
 	"amux/runtime/hub"
+	"amux/runtime/sandbox"
+	"amux/runtime/toolproxy"
 )
 
 // localLauncher starts this home's agents on this machine.
@@ -42,10 +44,15 @@ func (h *home) startHub(ctx context.Context) (*hub.Hub, error) {
 		Roster: h.roster(), Local: local, Version: version, StopIdlest: pool.StopIdlest, Log: h.log,
 	})
 	h.onClose(launcher.Close)
+	servers := toolproxy.New(toolproxy.Options{
+		Servers: h.config.MCPServers, Sandbox: sandbox.Sandbox{Home: h.path, Config: h.config.Sandbox},
+		Reserved: mcp.ToolNames(), Version: version, Log: h.log,
+	})
+	h.onClose(servers.Close)
 	options := hub.Options{
 		Home: h.path, Library: h.library, Store: h.store, Editor: h.editor,
 		Launcher: launcher, Forget: launcher.Forget, Pool: pool, MaxTasks: h.config.MaxTasks,
-		Retention: h.config.SessionRetention, Log: h.log,
+		Servers: servers, Retention: h.config.SessionRetention, Log: h.log,
 	}
 	tools, err := mcp.Listen()
 	if err != nil {

@@ -54,6 +54,9 @@ func (t *Turn) Answer(ctx context.Context) error {
 		if s.AgentSession != "" && !process.Resumed() {
 			t.post(ctx, turn.ConversationLost)
 		}
+		for _, problem := range process.ServerProblems {
+			t.post(ctx, problem)
+		}
 	}
 	err = t.update(ctx, func(s *state.Session) {
 		s.Expert, s.Revision, s.AgentSession = expert.Ref, expert.Revision, process.ID()

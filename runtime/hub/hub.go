@@ -19,6 +19,7 @@ import (
 	"amux/runtime/internal/launch"
 	"amux/runtime/state"
 	"amux/runtime/task"
+	"amux/runtime/toolproxy"
 	"amux/runtime/turn"
 )
 
@@ -33,6 +34,8 @@ type Options struct {
 	Forget func(session string) error
 	// ToolsURL is where agents find amux's tools. If it is empty, they chat without.
 	ToolsURL string
+	// Servers reaches the experts' MCP servers. If it is nil, there are none.
+	Servers *toolproxy.Proxy
 	// Pool holds the Sessions' agents. If it is nil, the Hub makes one for MaxAgents.
 	Pool      *Pool
 	MaxAgents int
@@ -66,7 +69,7 @@ func New(options Options) (*Hub, error) {
 		options: options,
 		starter: &launch.Starter{
 			Launcher: options.Launcher, Sessions: options.Editor.Core().Sessions, Settings: options.Editor.SettingStore(),
-			Usage: new(options.Store.Usage()), ToolsURL: options.ToolsURL, Log: options.Log,
+			Usage: new(options.Store.Usage()), Servers: options.Servers, ToolsURL: options.ToolsURL, Log: options.Log,
 		},
 		sessions:      sessionStore{options},
 		agents:        cmp.Or(options.Pool, NewPool(options.MaxAgents)),
@@ -105,6 +108,14 @@ func (h *Hub) Close() error {
 
 // Authenticate returns the caller behind a tool call's credential.
 func (h *Hub) Authenticate(token string) (turn.Caller, error) { return h.starter.Authenticate(token) }
+
+// ServerTools returns the tools of the MCP servers that the calling agent's expert has.
+func (h *Hub) ServerTools(caller turn.Caller) []toolproxy.Tool {
+	if caller.Agent == nil {
+		return nil
+	}
+	return h.options.Servers.Tools(caller.Agent.MCPServers)
+}
 
 // Tasks runs the Tasks of the Hub's callers.
 func (h *Hub) Tasks() *task.Runner { return h.tasks }

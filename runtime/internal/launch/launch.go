@@ -4,6 +4,7 @@ package launch
 
 import (
 	"context"
+	"fmt"
 	"maps"
 
 	"github.com/rs/zerolog"
@@ -13,6 +14,7 @@ import (
 	"amux/runtime/internal/approval"
 	"amux/runtime/settings"
 	"amux/runtime/state"
+	"amux/runtime/toolproxy"
 	"amux/runtime/turn"
 	"amux/skills"
 )
@@ -23,7 +25,8 @@ type Starter struct {
 	Sessions *approval.Sessions
 	Settings *settings.Store
 	// Usage is where turns and Tasks are counted. If it is nil, they are not.
-	Usage *state.Usage
+	Usage   *state.Usage
+	Servers *toolproxy.Proxy
 	// ToolsURL is where amux's tools are served. If it is empty, agents run without them.
 	ToolsURL string
 	Log      zerolog.Logger
@@ -69,6 +72,8 @@ func needsTools(info *turn.AgentInfo) bool {
 // An Agent is a running process that holds a credential.
 type Agent struct {
 	*agent.Conn
+	// ServerProblems says which tools of its MCP servers it was started without.
+	ServerProblems []turn.ServerProblem
 
 	expert   skills.Ref
 	resolved Resolved
@@ -84,6 +89,12 @@ func (s *Starter) Start(ctx context.Context, request Request) (*Agent, error) {
 		return nil, err
 	}
 	info := request.info()
+	problems := s.Servers.Discover(ctx, info.MCPServers)
+	for _, problem := range problems {
+		if problem.Failure != "" {
+			spec.Instructions += fmt.Sprintf("\n\nThe MCP server %s is unavailable. If you need its tools, say so.\n", problem.Server)
+		}
+	}
 	token := s.credentials.issue(turn.Caller{Session: request.Session, Agent: info})
 	if needsTools(info) && s.ToolsURL != "" {
 		spec.Tools = &agent.Tools{URL: s.ToolsURL, Token: token}
@@ -94,7 +105,7 @@ func (s *Starter) Start(ctx context.Context, request Request) (*Agent, error) {
 		return nil, err
 	}
 	s.credentials.with(token, func(c *credential) { c.conn = conn })
-	return &Agent{Conn: conn, expert: request.Expert.Ref, resolved: request.Resolved, info: info, starter: s, token: token}, nil
+	return &Agent{Conn: conn, ServerProblems: problems, expert: request.Expert.Ref, resolved: request.Resolved, info: info, starter: s, token: token}, nil
 }
 
 // Serves reports whether the agent can take a turn as resolved. If not, it has to be

@@ -19,6 +19,7 @@ import (
 	"amux/runtime/remote"
 	"amux/runtime/sandbox"
 	"amux/runtime/secrets"
+	"amux/runtime/toolproxy"
 	"amux/runtime/turn"
 	"amux/skills"
 )
@@ -38,11 +39,12 @@ type Config struct {
 	MaxAgents     int             `yaml:"max_agents"`
 	MaxTasks      int             `yaml:"max_tasks"`
 	// SessionRetention is how long an unused Session is kept. Zero is for ever.
-	SessionRetention time.Duration  `yaml:"session_retention"`
-	Cluster          cluster.Config `yaml:"cluster"`
-	Remote           remote.Config  `yaml:"remote"`
-	Secrets          secrets.Config `yaml:"secrets"`
-	Sandbox          sandbox.Config `yaml:"sandbox"`
+	SessionRetention time.Duration     `yaml:"session_retention"`
+	Cluster          cluster.Config    `yaml:"cluster"`
+	Remote           remote.Config     `yaml:"remote"`
+	Secrets          secrets.Config    `yaml:"secrets"`
+	MCPServers       toolproxy.Servers `yaml:"mcp_servers"`
+	Sandbox          sandbox.Config    `yaml:"sandbox"`
 
 	remoteSecrets []string // the variables that remote.url takes its credential from
 }
@@ -78,7 +80,7 @@ func Load(home string) (Config, error) {
 }
 
 func (c Config) validate() error {
-	errs := []error{c.Cluster.Validate(), c.Remote.Validate(), c.Secrets.Validate(), c.Sandbox.Validate()}
+	errs := []error{c.Cluster.Validate(), c.Remote.Validate(), c.Secrets.Validate(), c.MCPServers.Validate(), c.Sandbox.Validate()}
 	names := slices.Sorted(maps.Keys(c.Agents))
 	for _, name := range names {
 		errs = append(errs, c.Agents[name].Validate(name))

@@ -8,7 +8,7 @@ import (
 
 // SecretVariables names the variables that no agent inherits.
 func (c Config) SecretVariables() []string {
-	return slices.Concat(c.Bots.SecretVariables(), c.Secrets.Variables(), c.remoteSecrets)
+	return slices.Concat(c.Bots.SecretVariables(), c.Secrets.Variables(), c.MCPServers.Variables(), c.remoteSecrets)
 }
 
 func (c Config) checkSecretsArePrivate(file string) error {
