@@ -81,6 +81,7 @@ func (w *warnings) ofPermissions(p *Preview) {
 		before, _ := p.Before.Pack.Profile(name) // a new expert is compared with read-only
 		after, _ := p.After.Pack.Profile(name)
 		file := string(skills.ProfileUnit(name)) + "/profile.yaml"
+		w.ofAccess(p.After.Pack, before, after, file)
 		if after.Permission > before.Permission {
 			w.add(PermissionWidened, file, "local/%s would have %s permission, up from %s", name, after.Permission, before.Permission)
 		}

@@ -6,12 +6,12 @@ import (
 
 	"amux/runtime/agent"
 	"amux/runtime/authoring"
+	"amux/runtime/needs"
 	"amux/skills"
 )
 
 // deployment tells the compatibility check what the config relies on.
 func (h *home) deployment() authoring.Deployment {
-	launcher := sync.OnceValues(h.localLauncher)
 	var bots []authoring.Bot
 	for _, link := range h.config.Bots.Links() {
 		bots = append(bots, authoring.Bot{Name: link.Bot, Expert: link.Expert, Remote: link.Worker != ""})
@@ -20,15 +20,25 @@ func (h *home) deployment() authoring.Deployment {
 	for _, entry := range h.config.Agents {
 		models = append(models, entry.Models...)
 	}
-	return authoring.Deployment{Bots: bots, Models: models, CanRun: func(ctx context.Context, profile skills.Profile) bool {
+	machine := h.machine()
+	return authoring.Deployment{
+		Bots: bots, Models: models, Needs: machine.OfChange,
+		CanRun: func(ctx context.Context, profile skills.Profile) bool { return machine.Run(ctx, profile) == nil },
+	}
+}
+
+// machine says what the config provides to experts.
+func (h *home) machine() needs.Machine {
+	launcher := sync.OnceValues(h.localLauncher)
+	return needs.Machine{Secrets: h.config.Secrets, Servers: h.config.MCPServers, Run: func(ctx context.Context, profile skills.Profile) error {
 		local, err := launcher()
 		if err != nil {
-			return false
+			return err
 		}
 		placement, err := local.Place(ctx, agent.Want{Agent: profile.Agent})
 		if err == nil {
 			_, err = placement.Model(profile.Models, "")
 		}
-		return err == nil
+		return err
 	}}
 }

@@ -57,6 +57,7 @@ func (d *doctor) run(ctx context.Context) error {
 	}
 	d.checkSandbox(r)
 	d.checkAgents(ctx, r)
+	d.checkNeeds(ctx, r)
 	d.checkBots(ctx, r)
 	d.checkListener(r)
 

@@ -20,6 +20,8 @@ type Deployment struct {
 	Models []string
 	// CanRun reports whether some configured agent and model suit a Profile.
 	CanRun func(context.Context, skills.Profile) bool
+	// Needs, if set, warns of what the experts of a change would lack here.
+	Needs func(context.Context, *gitops.Preview) ([]skills.Warning, error)
 }
 
 // A Bot is one expert that a configured bot runs.

@@ -126,6 +126,13 @@ func (p *Pipeline) Propose(ctx context.Context, caller turn.Caller, base *gitops
 	if err != nil {
 		return nil, err
 	}
+	if p.Deployment.Needs != nil {
+		needs, err := p.Deployment.Needs(ctx, result)
+		if err != nil {
+			return nil, err
+		}
+		result.Warnings = append(result.Warnings, needs...)
+	}
 	signed := p.Key.Issue(receipt.Claims{
 		receipt.Session: string(caller.Session), receipt.Turn: string(caller.Turn), receipt.Operation: string(edit.Action),
 		receipt.Target: edit.Target.String(), receipt.Source: edit.Source.String(), receipt.Base: string(base.Revision),
