@@ -102,6 +102,24 @@ func commandGroups() []commandGroup {
 				help: wording{"count each expert's turns, Tasks, tokens and votes", "统计每位专家的回合、任务、token 和评价"},
 			},
 		}},
+		{wording{"Test an expert", "测试专家"}, []command{
+			{
+				name: "/test", arguments: []string{"[REF]"}, run: runTest,
+				help: wording{"run the saved tests on the preview against the old version, or on an expert", "用已保存的测试对比预览与旧版本，或测试某位专家"},
+			},
+			{
+				name: "/try", arguments: []string{"MESSAGE"}, run: runTry,
+				help: wording{"put one message to the preview's version", "向预览中的版本发一条消息"},
+			},
+			{
+				name: "/case", arguments: []string{"TEXT"}, run: runCase,
+				help: wording{"preview saving the last question as a test; TEXT says what a good answer does", "预览将上一个问题存为测试用例，TEXT 写明好的回答应做到什么"},
+			},
+			{
+				name: "/evaluate", run: runEvaluate, means: wording{"Evaluate the change.", "评估一下改动"},
+				help: wording{"ask the agent to compare the preview with the old version", "请 Agent 对比预览与旧版本"},
+			},
+		}},
 		{wording{"History", "历史版本"}, []command{
 			{
 				name: "/history", arguments: []string{"REF", "[N]"}, run: runHistory,

@@ -60,6 +60,7 @@ func run(ctx context.Context) int {
 		setupCommand(),
 		showCommand(),
 		suggestionsCommand(),
+		testCommand(),
 		updateCommand(),
 		usageCommand(),
 		workerCommand(),
