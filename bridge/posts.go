@@ -33,6 +33,10 @@ func eventFor(l Language, p turn.Post) (Event, bool) {
 		return Event{Type: Progress, Text: progressText(l, p)}, true
 	case turn.Report:
 		return Event{Type: Report, Report: &p, Text: reportText(l, p)}, true
+	case turn.ImproveProgress:
+		return Event{Type: Progress, Text: improveProgressText(l, p)}, true
+	case turn.Improvement:
+		return improvementEvent(l, p), true
 	case turn.Discarded:
 		return Event{Type: Notice, Discarded: &p, Text: l.Pick("Discarded the preview of %s.", "已放弃 %s 的预览。", l.Target(p.Target))}, true
 	case turn.Dropped:

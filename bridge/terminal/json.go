@@ -163,13 +163,14 @@ func (c *jsonChat) takeEnded() (ended []pendingLine) {
 
 // A record is one line of JSON output.
 type record struct {
-	Chat     string            `json:"chat"`
-	Type     bridge.EventType  `json:"type"`
-	Text     string            `json:"text"`
-	Code     refusal.Code      `json:"code,omitempty"`
-	Revision gitops.Revision   `json:"revision,omitempty"`
-	Verdict  turn.Verdict      `json:"verdict,omitempty"`
-	Cases    []turn.CaseResult `json:"cases,omitzero"`
+	Chat     string              `json:"chat"`
+	Type     bridge.EventType    `json:"type"`
+	Text     string              `json:"text"`
+	Code     refusal.Code        `json:"code,omitempty"`
+	Revision gitops.Revision     `json:"revision,omitempty"`
+	Verdict  turn.Verdict        `json:"verdict,omitempty"`
+	Cases    []turn.CaseResult   `json:"cases,omitzero"`
+	Outcome  turn.ImproveOutcome `json:"outcome,omitempty"`
 	*previewRecord
 }
 
@@ -199,6 +200,9 @@ func newRecord(chat string, e bridge.Event) record {
 	}
 	if e.Tests != nil {
 		r.Cases = e.Tests.Cases
+	}
+	if e.Improvement != nil {
+		r.Outcome = e.Improvement.Outcome
 	}
 	if e.Published != nil {
 		r.Revision = e.Published.Revision
