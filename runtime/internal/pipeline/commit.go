@@ -44,6 +44,11 @@ func (p *Pipeline) commitTree(ctx context.Context, caller turn.Caller, edit Edit
 		return "", err
 	}
 	trailers = append(trailers, credit...)
+	if race, err := p.Store.Races().Of(ctx, shown.Change()); err != nil {
+		return "", err
+	} else if race.Counts != "" {
+		trailers = append(trailers, gitops.Trailer{Key: TestsTrailer, Value: race.Counts})
+	}
 	return p.Library.Publish(ctx, gitops.Publication{
 		Change: edit.Change, Tree: tree, Subject: shown.Subject, Body: shown.Reason, Trailers: trailers,
 		Annotate: func(result *gitops.Preview) ([]gitops.Trailer, error) {

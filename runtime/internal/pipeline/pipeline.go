@@ -133,6 +133,10 @@ func (p *Pipeline) Propose(ctx context.Context, caller turn.Caller, base *gitops
 		}
 		result.Warnings = append(result.Warnings, needs...)
 	}
+	tests, err := p.testWarnings(ctx, edit.Target, result)
+	if err != nil {
+		return nil, err
+	}
 	signed := p.Key.Issue(receipt.Claims{
 		receipt.Session: string(caller.Session), receipt.Turn: string(caller.Turn), receipt.Operation: string(edit.Action),
 		receipt.Target: edit.Target.String(), receipt.Source: edit.Source.String(), receipt.Base: string(base.Revision),
@@ -143,7 +147,7 @@ func (p *Pipeline) Propose(ctx context.Context, caller turn.Caller, base *gitops
 		Preview: turn.Preview{
 			ID: signed.ID(), Operation: edit.Operation, Target: edit.Target, Source: edit.Source, Origin: edit.From, Pulled: edit.Pulled,
 			Base: base.Revision, Tree: result.After.Tree, Diff: result.Diff, Stat: result.Stat, Reason: edit.Reason, SinceSource: since,
-			Warnings: slices.Concat(effects.Warnings, edit.Warnings, result.Warnings),
+			Warnings: slices.Concat(effects.Warnings, edit.Warnings, result.Warnings, tests),
 		},
 	}, nil
 }
