@@ -37,6 +37,12 @@ func eventFor(l Language, p turn.Post) (Event, bool) {
 		return Event{Type: Progress, Text: improveProgressText(l, p)}, true
 	case turn.Improvement:
 		return improvementEvent(l, p), true
+	case turn.RunPlan:
+		return runPlanEvent(l, p), true
+	case turn.TestProgress:
+		return Event{Type: Progress, Text: testProgressText(l, p)}, true
+	case turn.TestReport:
+		return testReportEvent(l, p), true
 	case turn.Discarded:
 		return Event{Type: Notice, Discarded: &p, Text: l.Pick("Discarded the preview of %s.", "已放弃 %s 的预览。", l.Target(p.Target))}, true
 	case turn.Dropped:
