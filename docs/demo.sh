@@ -1,9 +1,10 @@
 #!/bin/sh
-# Changes an expert in a throw-away home, with no model: sh docs/demo.sh bin/amux
+# Changes an expert and catches a regression, in a throw-away home, with no model: sh docs/demo.sh bin/amux
 set -eu
 
 amux=$(command -v "${1:-amux}")
 amux=$(cd "$(dirname "$amux")" && pwd)/$(basename "$amux")
+docs=$(cd "$(dirname "$0")" && pwd)
 demo=$(mktemp -d)
 trap 'rm -rf "$demo"' EXIT
 trap 'exit 1' HUP INT TERM
@@ -54,3 +55,37 @@ sed -n '/^> /,$p' transcript
 echo
 echo '$ git log'
 git --no-pager --git-dir="$AMUX_HOME/managed-agent-packs/local/origin.git" log --format='%h %s%n%w(0,4,4)%b' main
+
+# The expert gets a saved test, and an agent that needs no model.
+cp "$docs/demo-agent.sh" agent.sh
+printf 'agents:\n  recite: {command: [sh, "%s/agent.sh"], permission: read-only}\n' "$demo" >"$AMUX_HOME/config.yaml"
+cat >test.patch <<'END'
+--- /dev/null
++++ b/profiles/reviewer/evals/evals.json
+@@ -0,0 +1 @@
++{"evals": [{"id": "held-lock", "prompt": "What will you check in my cache?", "must_contain": ["lock"]}]}
+END
+printf '%s\n' '/apply local/reviewer test.patch' /publish | "$amux" chat >/dev/null
+
+cat >shorten.patch <<'END'
+diff --git a/profiles/reviewer/prompt.md b/profiles/reviewer/prompt.md
+--- a/profiles/reviewer/prompt.md
++++ b/profiles/reviewer/prompt.md
+@@ -3,3 +3,2 @@
+ Look for data races first.
+-Check that every lock is released on every path.
+ Ask for a test with every fix.
+END
+
+echo
+echo 'A saved test now asks that the expert speaks of locks, and a later edit drops that line.'
+echo 'In place of a model, a script answers by reciting the instructions that it is given.'
+echo
+: >transcript
+{
+	type_after 'Session' '/apply local/reviewer shorten.patch'
+	type_after 'or /discard it' '/test'
+	type_after 'regressed: held-lock' '/discard'
+} | "$amux" chat >>transcript
+sed -n '/^> /,$p' transcript
+grep -q Discarded transcript
