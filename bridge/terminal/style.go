@@ -67,7 +67,7 @@ func (s style) message(e bridge.Event) string {
 	} else if e.Preview == nil {
 		return s.lines(plain, e.Text) + s.lines(plain, e.Footer)
 	}
-	return s.lines(bold, e.Text) + "\n" + s.diff(e.Preview.Diff) + "\n" + s.lines(bold, e.Footer)
+	return s.lines(bold, e.Text) + "\n" + s.diffs(e) + "\n" + s.lines(bold, e.Footer)
 }
 
 // lines lays out amux's own words. On a terminal it wraps them between words.
@@ -82,28 +82,6 @@ func (s style) lines(c colour, text string) string {
 		for _, row := range rows {
 			out.WriteString(s.paint(c, row) + "\n")
 		}
-	}
-	return out.String()
-}
-
-// diff colours git's output. Inside a hunk only a line's first byte counts, so
-// that content which looks like a header is not taken for one.
-func (s style) diff(diff string) string {
-	var out strings.Builder
-	inHunk := false
-	for line := range strings.Lines((&escaper{showCRLF: true}).end(diff)) {
-		c := plain
-		switch {
-		case strings.HasPrefix(line, "@@"):
-			c, inHunk = cyan, true
-		case !inHunk || strings.HasPrefix(line, "diff "):
-			c, inHunk = bold, false
-		case line[0] == '+':
-			c = green
-		case line[0] == '-':
-			c = red
-		}
-		out.WriteString(s.paint(c, strings.TrimSuffix(line, "\n")) + "\n")
 	}
 	return out.String()
 }
