@@ -18,6 +18,7 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 
 	"amux/gitops/refusal"
+	"amux/runtime/agent"
 	"amux/runtime/authoring"
 	"amux/runtime/hub"
 	"amux/runtime/turn"
@@ -121,10 +122,12 @@ func (r Runtime) tools() []server.ServerTool {
 
 // offer lists only the tools that are of use to the calling process. It guards
 // nothing: each handler refuses for itself, and says why.
-func offer(ctx context.Context, _ any, _ *sdk.ListToolsRequest, listed *sdk.ListToolsResult) {
+func offer(ctx context.Context, _ any, request *sdk.ListToolsRequest, listed *sdk.ListToolsResult) {
 	var useful []string
 	caller := callerOf(ctx)
 	switch {
+	case caller.Task() == "" && caller.Live() == nil && !caller.IsOwner() && request.Header.Get(agent.EachTurnHeader) != "":
+		useful = []string{runTool.Name, waitTool.Name}
 	case caller.Task() == "":
 		useful = []string{readTool.Name, changeTool.Name, runTool.Name, compareTool.Name, waitTool.Name}
 	case caller.Agent.Author:

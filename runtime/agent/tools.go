@@ -14,6 +14,10 @@ import (
 // RelayCommand is the hidden subcommand of amux that runs relay.Serve on its one argument.
 const RelayCommand = "relay"
 
+// EachTurnHeader marks the requests of an agent that lists the tools anew in every
+// turn, so that it need be offered only those which that turn may use.
+const EachTurnHeader = wire.EachTurnHeader
+
 // toolServer is the name by which agents know amux's MCP server.
 const toolServer = "amux"
 

@@ -12,41 +12,43 @@ import (
 	sdk "github.com/mark3labs/mcp-go/mcp"
 
 	"amux/runtime/agent/internal/toolclient"
+	"amux/runtime/agent/internal/wire"
 )
 
 // A toolServer is amux's MCP server.
 type toolServer struct {
 	address *acp.McpServerHttpInline // nil if there is none
 	client  *client.Client           // nil until it has been reached
-	offered []tool
 }
 
-// tools returns the server's tools. While it cannot be reached there are none, and each turn tries again.
-func (s *toolServer) tools(ctx context.Context) []tool {
-	if s.address != nil && s.client == nil {
-		if err := s.connect(ctx); err != nil {
-			slog.Warn("this turn goes on without amux's tools", "error", err)
-		}
+// tools returns the server's tools for this turn, which depend on who sent its message.
+// While the server cannot be reached there are none, and each turn tries again.
+func (s *toolServer) tools(ctx context.Context) (offered []tool) {
+	if s.address == nil {
+		return nil
 	}
-	return s.offered
-}
-
-func (s *toolServer) connect(ctx context.Context) error {
-	headers := map[string]string{}
-	for _, header := range s.address.Headers {
-		headers[header.Name] = header.Value
-	}
-	connected, listed, err := toolclient.Dial(ctx, s.address.Url, headers)
+	listed, err := s.list(ctx)
 	if err != nil {
-		return err
+		slog.Warn("this turn goes on without amux's tools", "error", err)
 	}
-	s.client = connected
 	for _, t := range listed {
-		s.offered = append(s.offered, tool{definition{t.Name, t.Description, encode(t.InputSchema)}, func(ctx context.Context, arguments json.RawMessage) (string, error) {
+		offered = append(offered, tool{definition{t.Name, t.Description, encode(t.InputSchema)}, func(ctx context.Context, arguments json.RawMessage) (string, error) {
 			return s.call(ctx, t.Name, arguments)
 		}, maxRunTime})
 	}
-	return nil
+	return offered
+}
+
+func (s *toolServer) list(ctx context.Context) (listed []sdk.Tool, err error) {
+	if s.client != nil {
+		return toolclient.List(ctx, s.client)
+	}
+	headers := map[string]string{wire.EachTurnHeader: "true"}
+	for _, header := range s.address.Headers {
+		headers[header.Name] = header.Value
+	}
+	s.client, listed, err = toolclient.Dial(ctx, s.address.Url, headers)
+	return listed, err
 }
 
 // call returns the result's text. A refusal says in its own text that it is one.

@@ -19,14 +19,14 @@ func Dial(ctx context.Context, url string, headers map[string]string) (*client.C
 	if err != nil {
 		return nil, nil, err
 	}
-	tools, err := list(ctx, c)
+	tools, err := start(ctx, c)
 	if err != nil {
 		return nil, nil, errors.Join(err, c.Close())
 	}
 	return c, tools, nil
 }
 
-func list(ctx context.Context, c *client.Client) ([]sdk.Tool, error) {
+func start(ctx context.Context, c *client.Client) ([]sdk.Tool, error) {
 	if err := c.Start(context.WithoutCancel(ctx)); err != nil {
 		return nil, err
 	}
@@ -36,6 +36,13 @@ func list(ctx context.Context, c *client.Client) ([]sdk.Tool, error) {
 	if _, err := c.Initialize(ctx, sdk.InitializeRequest{Params: hello}); err != nil {
 		return nil, err
 	}
+	return List(ctx, c)
+}
+
+// List returns the tools that the server offers now.
+func List(ctx context.Context, c *client.Client) ([]sdk.Tool, error) {
+	ctx, cancel := context.WithTimeout(ctx, maxConnectTime)
+	defer cancel()
 	listed, err := c.ListTools(ctx, sdk.ListToolsRequest{})
 	if err != nil {
 		return nil, err

@@ -20,6 +20,9 @@ const (
 	Clipped = "clipped"
 )
 
+// EachTurnHeader is sent to amux's MCP server by a client that lists the tools anew in every turn.
+const EachTurnHeader = "Amux-Lists-Each-Turn"
+
 // UsageKey holds a Usage, in an empty agent_message_chunk after each model call.
 // Qwen Code reports its calls in the same way.
 const UsageKey = "usage"
