@@ -46,6 +46,9 @@ func runHistory(ctx context.Context, c *call) error {
 // Version words one entry of a history as one line.
 func (l Language) Version(v catalog.Version) string {
 	line := fmt.Sprintf("%d. %s %s %s", v.Number, v.Revision.Short(), v.Time.Local().Format(time.DateTime), v.Subject)
+	if v.Reason != "" {
+		line += l.Pick(" (%q)", "（%q）", v.Reason) // quoted, so that it cannot pass for what follows
+	}
 	if v.Operation == turn.Pull && v.ApprovedBy != "" {
 		line += l.Pick("; pulled by %s", "；拉取人 %s", v.ApprovedBy)
 	} else if v.ApprovedBy != "" {

@@ -25,6 +25,7 @@ type Version struct {
 	Time       time.Time       `json:"time"`
 	Operation  turn.Operation  `json:"operation"`
 	Subject    string          `json:"subject"`
+	Reason     string          `json:"reason,omitempty"`
 	ApprovedBy string          `json:"approved_by"`
 	Evaluation turn.Verdict    `json:"evaluation,omitempty"`
 }
@@ -48,7 +49,7 @@ func (c *Catalog) History(ctx context.Context, caller turn.Caller, expert skills
 
 func versionOf(number int, commit gitops.Commit) Version {
 	return Version{
-		Number: number, Revision: commit.Revision, Time: commit.Time.UTC(), Subject: commit.Subject,
+		Number: number, Revision: commit.Revision, Time: commit.Time.UTC(), Subject: commit.Subject, Reason: commit.Body,
 		Operation:  turn.Operation(commit.Trailer(gitops.OperationTrailer)),
 		ApprovedBy: commit.Trailer(pipeline.ApproverTrailer),
 		Evaluation: turn.Verdict(commit.Trailer(pipeline.EvaluationTrailer)),
