@@ -8,13 +8,10 @@ import (
 	"io/fs"
 	"os/exec"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"amux/gitops"
-	"amux/gitops/refusal"
-	"amux/runtime/script"
 	"amux/runtime/secrets"
 	"amux/runtime/toolproxy"
 	"amux/skills"
@@ -31,61 +28,61 @@ type Machine struct {
 	Run func(context.Context, skills.Profile) error
 }
 
-// OfChange checks the experts that a change touches, and the Skills that it touches and nobody uses.
+// OfChange checks the Profiles and the Skills that a change touches. A change to
+// profile.yaml touches its expert's Skills too, since it says what they may do.
 func (m Machine) OfChange(ctx context.Context, change *gitops.Preview) ([]skills.Warning, error) {
-	var experts, unused []skills.Name
-	pack := change.After.Pack
+	var (
+		profiles []skills.Profile
+		touched  []skills.Name
+	)
 	for _, unit := range change.Units {
-		if name, isProfile := unit.Profile(); isProfile {
-			experts = append(experts, name)
-		} else if name, isSkill := unit.Skill(); isSkill {
-			users := pack.Users(name)
-			if experts = append(experts, users...); len(users) == 0 {
-				unused = append(unused, name)
+		name, _ := unit.Profile()
+		if skill, isSkill := unit.Skill(); isSkill {
+			touched = append(touched, skill)
+		} else if profile, exists := change.After.Pack.Profile(name); exists {
+			profiles = append(profiles, profile)
+			if slices.Contains(change.Paths, string(unit)+"/profile.yaml") {
+				touched = append(touched, profile.Skills...)
 			}
 		}
 	}
-	slices.Sort(experts)
-	return m.check(ctx, change.After, slices.Compact(experts), unused)
+	return m.check(ctx, change.After, profiles, touched)
 }
 
-// OfLibrary checks every expert of view.
+// OfLibrary checks every expert of view, and its Skills.
 func (m Machine) OfLibrary(ctx context.Context, view *gitops.View) ([]skills.Warning, error) {
-	var experts []skills.Name
+	var used []skills.Name
 	for _, profile := range view.Pack.Profiles() {
-		experts = append(experts, profile.Name)
+		used = append(used, profile.Skills...)
 	}
-	return m.check(ctx, view, experts, nil)
+	return m.check(ctx, view, view.Pack.Profiles(), used)
 }
 
-// check gives at most one warning for each expert, and one for each Skill.
-func (m Machine) check(ctx context.Context, view *gitops.View, experts, unused []skills.Name) (warnings []skills.Warning, err error) {
+// check gives at most one warning for each Profile, and one for each Skill.
+func (m Machine) check(ctx context.Context, view *gitops.View, profiles []skills.Profile, names []skills.Name) (warnings []skills.Warning, err error) {
 	warn := func(unit skills.Unit, lacks []string) {
 		if len(lacks) > 0 {
 			warnings = append(warnings, skills.Warning{Code: Code, Path: string(unit), Message: strings.Join(lacks, "; ")})
 		}
 	}
-	users, order := map[skills.Name][]skills.Profile{}, slices.Clone(unused)
-	for _, name := range experts {
-		profile, exists := view.Pack.Profile(name)
+	for _, profile := range profiles {
+		warn(skills.ProfileUnit(profile.Name), m.ofProfile(ctx, profile))
+	}
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		skill, exists := view.Pack.Skill(name)
 		if !exists {
 			continue
 		}
-		warn(skills.ProfileUnit(name), m.ofProfile(ctx, profile))
-		for _, skill := range profile.Skills {
-			if users[skill] = append(users[skill], profile); len(users[skill]) == 1 {
-				order = append(order, skill)
-			}
+		var users []skills.Profile
+		for _, user := range view.Pack.Users(name) {
+			profile, _ := view.Pack.Profile(user)
+			users = append(users, profile)
 		}
-	}
-	for _, name := range order {
-		if skill, exists := view.Pack.Skill(name); exists {
-			lacks, err := ofSkill(view.FS, skill, users[name])
-			if err != nil {
-				return nil, err
-			}
-			warn(skills.SkillUnit(name), lacks)
+		lacks, err := ofSkill(view.FS, skill, users)
+		if err != nil {
+			return nil, err
 		}
+		warn(skills.SkillUnit(name), lacks)
 	}
 	return warnings, nil
 }
@@ -145,40 +142,4 @@ func ofSkill(fsys fs.FS, skill skills.Skill, users []skills.Profile) (lacks []st
 		}
 	}
 	return append(lacks, found.unrunnable...), nil
-}
-
-// scripts is what the scripts of one Skill show.
-type scripts struct {
-	any        bool
-	keys       []string // variables that they read, and that are named like keys
-	unrunnable []string // why, once for each cause
-}
-
-// keyRead matches a read of a key's variable in Python, JavaScript, Ruby or a shell.
-var keyRead = regexp.MustCompile(`(?:(?:environ(?:\.get)?|getenv|ENV)[(\[]\s*["']|process\.env\.|\$\{)([A-Z][A-Z0-9_]*_(?:KEY|TOKEN|SECRET|PASSWORD))\b`)
-
-func readScripts(fsys fs.FS, skill skills.Name) (found scripts, err error) {
-	root, causes := string(skills.SkillUnit(skill)), map[string]bool{}
-	err = fs.WalkDir(fsys, root, func(file string, entry fs.DirEntry, err error) error {
-		name := strings.TrimPrefix(file, root+"/")
-		// Only a file with no extension has to be read to know whether it is a script.
-		if err != nil || entry.IsDir() || strings.HasPrefix(name, "evals/") || path.Ext(name) != "" && !script.IsScript(name, nil) {
-			return err
-		}
-		data, err := fs.ReadFile(fsys, file)
-		if err != nil || !script.IsScript(name, data) {
-			return err
-		}
-		found.any = true
-		if _, err := script.Interpreter(name, data); err != nil {
-			if cause := strings.TrimPrefix(refusal.From(err).Message, name); !causes[cause] {
-				causes[cause], found.unrunnable = true, append(found.unrunnable, err.Error())
-			}
-		}
-		for _, match := range keyRead.FindAllSubmatch(data, -1) {
-			found.keys = append(found.keys, string(match[1]))
-		}
-		return nil
-	})
-	return found, err
 }
