@@ -13,7 +13,7 @@ import (
 )
 
 // Answer has the Session's agent answer the message. If the message confirms a preview
-// that the agent did not make, amux publishes it with no agent. So it runs a host command's plan.
+// that the agent did not make, or a host command's plan, amux publishes or runs that with no agent.
 func (t *Turn) Answer(ctx context.Context) error {
 	h, s := t.hub, t.conversation.session
 	if err := t.claim(ctx); err != nil {

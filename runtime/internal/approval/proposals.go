@@ -31,7 +31,7 @@ func (c *Call) Pending() *pipeline.Proposal {
 }
 
 // Retested gives the pending preview the warnings that its saved tests earn now.
-func (c *Call) Retested(ctx context.Context) (err error) {
+func (c *Call) Retested(ctx context.Context) error {
 	h := c.turn.soFar().preview
 	if h == nil {
 		return nil
