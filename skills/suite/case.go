@@ -99,6 +99,7 @@ func (c *Case) fill(o object, files *fixtures) error {
 	if o == nil {
 		return errors.New(`it is not an object; write it as {"prompt": ..., "assertions": [...]}`)
 	}
+	o = flattened(o)
 	if err := c.fillQuestion(o); err != nil {
 		return err
 	}

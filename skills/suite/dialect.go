@@ -12,6 +12,7 @@ var (
 	idKeys       = []string{"id", "eval_id", "name", "eval_name"}
 	promptKeys   = []string{"prompt", "question", "query", "user_prompt", "user_input", "user_message", "input", "task"}
 	historyKeys  = []string{"history", "messages", "conversation"}
+	groupKeys    = []string{"input", "inputs", "setup"} // objects that hold more of a case's keys
 	fileKeys     = []string{"files", "input_files"}
 	expectedKeys = []string{"expected_output", "ground_truth", "expected", "expected_answer", "expected_outcome", "expected_result", "expected_response"}
 
@@ -76,7 +77,17 @@ func isListKey(key string) bool {
 	return slices.ContainsFunc(listKeys, func(name string) bool { return foldKey(name) == foldKey(key) })
 }
 
-func asks(entry any) bool { return asObject(entry).first(promptKeys...) != nil }
+func asks(entry any) bool { return flattened(asObject(entry)).first(promptKeys...) != nil }
+
+// flattened returns a case with the keys of its groups beside its own, which win.
+func flattened(o object) object {
+	flat := object{}
+	for _, key := range groupKeys {
+		maps.Copy(flat, asObject(o.get(key)))
+	}
+	maps.Copy(flat, o)
+	return flat
+}
 
 // addAssertion reads one assertion as exact checks, or else as a sentence for the grader.
 func (c *Case) addAssertion(item any) error {

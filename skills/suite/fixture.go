@@ -83,6 +83,9 @@ func (f *fixtures) places(name string) []string {
 	if _, inside, ok := strings.Cut("/"+name, "/"+path.Base(string(f.unit))+"/"); ok {
 		places = append(places, path.Join(string(f.unit), inside))
 	}
+	if _, inside, ok := strings.Cut("/"+name, "/"+folderName+"/"); ok { // the Unit may have had another name there
+		places = append(places, path.Join(path.Dir(f.source), inside))
+	}
 	return places
 }
 

@@ -68,6 +68,7 @@ func TestDialects(t *testing.T) {
 		`[{"prompt": "P", "json": true, "files": ["x/locks/evals/a.go", "../references/mutexes.md"]}]`:     "#1 | P | json | references/mutexes.md | x/locks/evals/a.go",
 		`[{"prompt": "P", "json": true, "files": [{"path": "c.go", "content": ""}, {"d.go": "package"}]}]`: "#1 | P | json | c.go | d.go",
 		`[{"prompt": "P", "json": true, "files": "evals"}]`:                                                "#1 | P | json | evals/a.go | evals/repo/cmd/b.go",
+		`[{"input": {"prompt": "P"}, "setup": {"files": ["renamed/evals/a.go"]}, "json": true}]`:           "#1 | P | json | renamed/evals/a.go",
 		`{"evals": []}`: "",
 	} {
 		if s := read(text); describe(s.Cases) != want || len(s.Warnings) > 0 {
