@@ -75,6 +75,18 @@ func commandGroups() []commandGroup {
 				name: "/apply", arguments: []string{"REF", "FILE"}, terminalOnly: true, run: runApply,
 				help: wording{"preview a patch of your own", "预览你自己写的补丁"},
 			},
+			{
+				name: "/copy", arguments: []string{"REF", "NEW"}, run: runCopy,
+				help: wording{"preview a copy of an expert, named local/NAME", "预览复制一位专家，新名字写作 local/NAME"},
+			},
+			{
+				name: "/rename", arguments: []string{"REF", "NEW"}, run: runRename,
+				help: wording{"preview a new name; its settings and history follow it", "预览为专家改名，设置和历史随之保留"},
+			},
+			{
+				name: "/retire", arguments: []string{"REF"}, run: runRetire,
+				help: wording{"preview removing an expert; /restore brings it back", "预览停用专家，之后可用 /restore 找回"},
+			},
 		}},
 		{wording{"Suggestions and usage", "建议与用量"}, []command{
 			{

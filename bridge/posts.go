@@ -89,6 +89,10 @@ func operationText(l Language, p turn.Preview) string {
 		return l.Pick("fork %s as %s", "从 %s 派生 %s", p.Source, p.Target)
 	case p.Operation == turn.Create:
 		return l.Pick("create %s", "新建 %s", p.Target)
+	case p.Operation == turn.Rename:
+		return l.Pick("rename %s to %s", "将 %s 改名为 %s", p.RenamedFrom, p.Target)
+	case p.Operation == turn.Retire:
+		return l.Pick("retire %s", "停用 %s", p.Target)
 	case p.Operation == turn.Revert:
 		return l.Pick("restore an earlier revision of %s", "将 %s 恢复到之前的版本", p.Target)
 	default:
@@ -119,6 +123,10 @@ func publishedEvent(l Language, p turn.Published) Event {
 			"会话沿用开始时的版本，发送 /restart --refresh-profile 即可载入此版本。")
 	}
 	e := Event{Type: Published, Published: &p, Preview: p.Unseen, Text: l.Pick("Published %s as revision %s. ", "已发布 %s，版本 %s。", p.Target, p.Revision) + next}
+	if p.Operation == turn.Retire {
+		e.Text = l.Pick("Retired %s in revision %s. Sessions that run it go on. To bring it back, send /restore %[1]s %[3]s",
+			"已停用 %s，版本 %s。正在进行的会话不受影响。如需找回，请发送 /restore %[1]s %[3]s", p.Target, p.Revision, p.Revision.Short())
+	}
 	if p.Unseen != nil {
 		e.Text = strings.Join(append([]string{e.Text}, warningLines(l, *p.Unseen)...), "\n")
 		e.Footer = l.Pick("It was changed in place, as authoring.in_place allows. To undo that, send /restore %s %s",

@@ -44,7 +44,7 @@ var (
 	operationArgument = sdk.WithString("operation", sdk.Enum("create", "fork", "update"),
 		sdk.Description("create starts from the template, fork from source_ref, update from the expert as it is."))
 	targetArgument = sdk.WithString("target_ref", sdk.Description("The local expert, as in local/reviewer."))
-	sourceArgument = sdk.WithString("source_ref", sdk.Description("A builtin expert, as in builtin/reviewer. Needed for fork."))
+	sourceArgument = sdk.WithString("source_ref", sdk.Description("The expert that fork copies, as in builtin/reviewer."))
 )
 
 type changeInput struct {

@@ -147,7 +147,7 @@ func (x *exchange) footer(e bridge.Event) string {
 }
 
 func (x *exchange) useNow(e bridge.Event) card.Element {
-	if e.Published.Target.IsZero() {
+	if e.Published.Target.IsZero() || e.Published.Operation == turn.Retire {
 		return card.Element{}
 	}
 	return x.button(e, e.Language.Pick("Use now", "立即使用"), "/use "+e.Published.Target.String()).Primary()

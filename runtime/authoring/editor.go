@@ -24,6 +24,8 @@ type (
 	Deployment = pipeline.Deployment
 	// A Bot is one expert that a configured bot runs.
 	Bot = pipeline.Bot
+	// A Mention is a key of the config that names an expert.
+	Mention = pipeline.Mention
 )
 
 // Options are what an Editor is made of.

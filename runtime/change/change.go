@@ -35,7 +35,7 @@ type (
 // The actions.
 const (
 	Create = pipeline.Create // the template
-	Fork   = pipeline.Fork   // a copy of a builtin expert
+	Fork   = pipeline.Fork   // a copy of another expert
 	Update = pipeline.Update // the expert as it is
 )
 

@@ -32,7 +32,7 @@ func (s *Service) Follow(ctx context.Context, caller turn.Caller, expert skills.
 		case err != nil:
 			return err
 		case last.Format > origins.Format && source == "":
-			return refusal.New(refusal.InvalidRequest, "The origin of %s has format %d, and this amux reads format %d. Install a newer amux.", expert, last.Format, origins.Format)
+			return newerOrigin(expert, last)
 		case source == "" && provenance == origins.AuthoredInPlace:
 			return followsNothing(expert, last)
 		case source == "":
@@ -60,6 +60,10 @@ func localProfile(caller turn.Caller, base *gitops.View, expert skills.Ref) (ski
 		return skills.Profile{}, err
 	}
 	return snapshot.Profile, caller.MaySee(snapshot.Labels)
+}
+
+func newerOrigin(expert skills.Ref, o origins.Origin) error {
+	return refusal.New(refusal.InvalidRequest, "The origin of %s has format %d, and this amux reads format %d. Install a newer amux.", expert, o.Format, origins.Format)
 }
 
 func followsNothing(expert skills.Ref, last origins.Origin) error {

@@ -73,7 +73,11 @@ func (t *Turn) New(ctx context.Context) error {
 	if err := t.MayEnd(); err != nil {
 		return err
 	}
-	return t.replaceSession(ctx, t.caller.Expert)
+	latest, err := t.hub.sessions.successor(ctx, t.conversation.session.Session)
+	if err != nil {
+		return err
+	}
+	return t.replaceSession(ctx, latest.Ref)
 }
 
 // Use ends the Session and begins one with another expert. A member may choose only among
@@ -133,11 +137,11 @@ func (t *Turn) Restart(ctx context.Context, refresh bool) error {
 	}
 	s := t.conversation.session
 	if refresh {
-		latest, err := t.hub.sessions.latest(ctx, s.Expert)
+		latest, err := t.hub.sessions.successor(ctx, s.Session)
 		if err != nil {
 			return err
 		}
-		if err := t.update(ctx, func(s *state.Session) { s.Revision = latest.Revision }); err != nil {
+		if err := t.update(ctx, func(s *state.Session) { s.Expert, s.Revision = latest.Ref, latest.Revision }); err != nil {
 			return err
 		}
 	}
@@ -182,7 +186,7 @@ func (t *Turn) Status(ctx context.Context) Status {
 
 // newer returns the digest of the expert as it is now, if that is not what the Session runs.
 func (t *Turn) newer(ctx context.Context, running *gitops.Snapshot) string {
-	if latest, err := t.hub.sessions.latest(ctx, running.Ref); err == nil && latest.Digest != running.Digest {
+	if latest, err := t.hub.sessions.successor(ctx, t.conversation.session.Session); err == nil && latest.Digest != running.Digest {
 		return latest.Digest
 	}
 	return ""

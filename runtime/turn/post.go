@@ -45,22 +45,25 @@ const (
 	Repoint      Operation = "repoint"       // it gets another origin
 	OriginUpdate Operation = "origin-update" // it takes what its origin has now
 	Detach       Operation = "detach"        // it loses its origin
+	Rename       Operation = "rename"
+	Retire       Operation = "retire" // it is removed, and keeps its history
 )
 
 // A Preview is a change exactly as it would be published.
 type Preview struct {
-	ID        PreviewID
-	Operation Operation
-	Target    skills.Ref
-	Source    skills.Ref // what a fork copies
-	Origin    string     // the source that it follows, or is detached from
-	Pulled    Pulled     // for a Pull
-	Base      gitops.Revision
-	Tree      gitops.TreeID
-	Diff      string // git's own, whole
-	Stat      gitops.Stat
-	Warnings  []skills.Warning
-	Reason    string // why its author wants it, as its commit would say
+	ID          PreviewID
+	Operation   Operation
+	Target      skills.Ref
+	Source      skills.Ref // what a fork copies
+	RenamedFrom skills.Ref // what Target was called, with Rename
+	Origin      string     // the source that it follows, or is detached from
+	Pulled      Pulled     // for a Pull
+	Base        gitops.Revision
+	Tree        gitops.TreeID
+	Diff        string // git's own, whole
+	Stat        gitops.Stat
+	Warnings    []skills.Warning
+	Reason      string // why its author wants it, as its commit would say
 
 	// These are git's diffs against a fork's source, and against the preview shown before, if it refines that.
 	SinceSource, SinceShown string
@@ -68,9 +71,10 @@ type Preview struct {
 
 // Published announces a commit.
 type Published struct {
-	Preview  PreviewID
-	Target   skills.Ref
-	Revision gitops.Revision
+	Preview   PreviewID
+	Operation Operation
+	Target    skills.Ref
+	Revision  gitops.Revision
 	// Running says that Target is this Session's expert.
 	Running bool
 	// Unseen is the change, if it was made in place, with no preview.

@@ -133,7 +133,7 @@ func (c *Call) PublishInPlace(ctx context.Context, p *pipeline.Proposal) (gitops
 	c.closeSuggestion(ctx, record)
 	// A preview of another expert must still be shown.
 	c.turn.withdraw(func(change consent.Change) bool { return change.Target == p.Target })
-	c.turn.post(turn.Published{Preview: p.Preview.ID, Target: p.Target, Revision: revision, Running: c.caller.Expert == p.Target, Unseen: &p.Preview})
+	c.turn.post(turn.Published{Preview: p.Preview.ID, Operation: p.Operation, Target: p.Target, Revision: revision, Running: c.caller.Expert == p.Target, Unseen: &p.Preview})
 	return revision, nil
 }
 
@@ -164,7 +164,7 @@ func (c *Call) alreadyPublished(ctx context.Context, id turn.PreviewID, base git
 
 func (c *Call) announce(ctx context.Context, shown consent.Shown, revision gitops.Revision) {
 	c.turn.update(func(o *outcome) { o.published = true })
-	c.turn.post(turn.Published{Preview: shown.ID, Target: shown.Target, Revision: revision, Running: c.caller.Expert == shown.Target})
+	c.turn.post(turn.Published{Preview: shown.ID, Operation: shown.Operation, Target: shown.Target, Revision: revision, Running: c.caller.Expert == shown.Target})
 	c.turn.withdraw(func(change consent.Change) bool { return change == shown.Change() })
 	c.closeSuggestion(ctx, shown)
 	// The commit stands even if this fails, and a record that is left behind cannot make a second.

@@ -65,7 +65,7 @@ func (t *Tracker) Effects(ctx context.Context, c Change) (Effects, error) {
 			continue
 		}
 		effects.Trailers = append(effects.Trailers, gitops.Trailer{Key: detachesTrailer, Value: o.Expert.String()})
-		if provenance != AuthoredInPlace && c.Operation != turn.Detach {
+		if provenance != AuthoredInPlace && c.Operation != turn.Detach && c.Operation != turn.Retire {
 			effects.Warnings = append(effects.Warnings, detachWarning(o.Expert, provenance))
 		}
 	}

@@ -14,7 +14,7 @@ import (
 
 // The trailers of a commit, besides gitops.OperationTrailer.
 const (
-	ExpertTrailer     = "Amux-Expert"
+	ExpertTrailer     = gitops.ExpertTrailer
 	ApproverTrailer   = gitops.ApproverTrailer
 	EvaluationTrailer = "Amux-Evaluation"
 	receiptTrailer    = "Amux-Receipt"
@@ -52,7 +52,7 @@ func (p *Pipeline) commitTree(ctx context.Context, caller turn.Caller, edit Edit
 	return p.Library.Publish(ctx, gitops.Publication{
 		Change: edit.Change, Tree: tree, Subject: shown.Subject, Body: shown.Reason, Trailers: trailers,
 		Annotate: func(result *gitops.Preview) ([]gitops.Trailer, error) {
-			effects, err := p.originEffects(ctx, edit, result)
+			effects, err := p.effects(ctx, edit, result)
 			return effects.Trailers, err
 		},
 		Guard: func(result *gitops.Preview) error {

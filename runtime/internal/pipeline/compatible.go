@@ -16,6 +16,8 @@ import (
 // A Deployment is what runs experts from outside the library.
 type Deployment struct {
 	Bots []Bot
+	// Mentions are the other places where the config names an expert.
+	Mentions []Mention
 	// Models are those of every configured agent. An imported expert keeps its model if that is one.
 	Models []string
 	// CanRun reports whether some configured agent and model suit a Profile.

@@ -23,6 +23,9 @@ func (p *Pipeline) checkReadAccess(ctx context.Context, caller turn.Caller, base
 		return err
 	}
 	source := builtin.Labels(access.UnitsOf(builtin.View, edit.Source.Name)...)
+	if edit.Source.Namespace == skills.Local {
+		source = labelling.Of(access.UnitsOf(base, edit.Source.Name)...)
+	}
 	return author.MayRead(caller, labelling.Of(access.UnitsOf(base, edit.Target.Name)...).With(source))
 }
 
@@ -58,6 +61,9 @@ func (e Edit) leaks(result *gitops.Preview) (reasons []refusal.Reason) {
 	for _, unit := range result.Units {
 		name, isProfile := unit.Profile()
 		lost, missing := before[unit].Without(after[unit]), e.Author.Knows.Without(after[unit])
+		if isProfile && !exists(result.After, unit) {
+			lost = nil // labels outlast a rename and a retirement
+		}
 		switch {
 		case isProfile && len(lost) > 0:
 			add("%s would lose the label %s; keep it", name.Local(), lost)
@@ -75,11 +81,16 @@ func (e Edit) leaks(result *gitops.Preview) (reasons []refusal.Reason) {
 			}
 		}
 	}
+	if e.Source.Namespace == skills.Local {
+		if lost := before.Of(access.UnitsOf(result.Before, e.Source.Name)...).Without(after[skills.ProfileUnit(e.Target.Name)]); len(lost) > 0 {
+			add("%s would be a copy of %s without the label %s; add it to the labels of %[2]s first", e.Target, e.Source, lost)
+		}
+	}
 	if len(after) == 0 {
 		return reasons
 	}
 	for _, profile := range result.After.Pack.Profiles() {
-		had := before.Of(access.UnitsOf(result.Before, profile.Name)...)
+		had := before.Of(access.UnitsOf(result.Before, e.startsAs(profile.Name))...)
 		if gained := after.Of(profile.Units()...).Without(had.With(profile.Labels)); len(gained) > 0 {
 			add("%s would use a Skill that is labelled %s, and does not carry that label; label it too, or give it a Skill of its own", profile.Name.Local(), gained)
 		}
@@ -92,7 +103,9 @@ func exists(view *gitops.View, unit skills.Unit) bool {
 		_, ok := view.Pack.Skill(name)
 		return ok
 	}
-	return true
+	name, isProfile := unit.Profile()
+	_, ok := view.Pack.Profile(name)
+	return ok || !isProfile
 }
 
 // LostLabels lists the experts of next that lack a label which they have in current.

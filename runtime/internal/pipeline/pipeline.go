@@ -118,7 +118,7 @@ func (p *Pipeline) Propose(ctx context.Context, caller turn.Caller, base *gitops
 	if err := p.checkResult(ctx, caller, edit, result); err != nil {
 		return nil, err
 	}
-	effects, err := p.originEffects(ctx, edit, result)
+	effects, err := p.effects(ctx, edit, result)
 	if err != nil {
 		return nil, err
 	}
@@ -145,7 +145,8 @@ func (p *Pipeline) Propose(ctx context.Context, caller turn.Caller, base *gitops
 	return &Proposal{
 		Edit: edit, Writer: write, Receipt: signed, Result: result,
 		Preview: turn.Preview{
-			ID: signed.ID(), Operation: edit.Operation, Target: edit.Target, Source: edit.Source, Origin: edit.From, Pulled: edit.Pulled,
+			ID: signed.ID(), Operation: edit.Operation, Target: edit.Target, Source: edit.Source, RenamedFrom: edit.renamedFrom(),
+			Origin: edit.From, Pulled: edit.Pulled,
 			Base: base.Revision, Tree: result.After.Tree, Diff: result.Diff, Stat: result.Stat, Reason: edit.Reason, SinceSource: since,
 			Warnings: slices.Concat(effects.Warnings, edit.Warnings, result.Warnings, tests),
 		},
@@ -181,14 +182,20 @@ func (p *Pipeline) AskAndCommit(ctx context.Context, caller turn.Caller, write W
 	return revision, err
 }
 
-func (p *Pipeline) originEffects(ctx context.Context, edit Edit, result *gitops.Preview) (origins.Effects, error) {
+// effects returns what an edit does besides changing files: to origins, and to names.
+func (p *Pipeline) effects(ctx context.Context, edit Edit, result *gitops.Preview) (origins.Effects, error) {
 	given := edit.Origins
-	if !edit.Source.IsZero() && strings.TrimSpace(edit.Change.Patch) == "" { // an untouched fork follows what it copies
+	if edit.Source.Namespace == skills.Builtin && strings.TrimSpace(edit.Change.Patch) == "" { // an untouched fork of a builtin expert follows it
 		given = []origins.Origin{{Expert: edit.Target, Source: edit.Source.String()}}
 	}
 	change := origins.Change{Operation: edit.Operation, Target: edit.Target.Name, Given: given, Result: result}
 	if merge := edit.Change.Merge; merge != nil {
 		change.Pulled = merge.Commits
 	}
-	return p.Origins.Effects(ctx, change)
+	effects, err := p.Origins.Effects(ctx, change)
+	if err != nil {
+		return effects, err
+	}
+	names, err := p.nameEffects(ctx, edit, result)
+	return origins.Effects{Trailers: append(effects.Trailers, names.Trailers...), Warnings: append(effects.Warnings, names.Warnings...)}, err
 }

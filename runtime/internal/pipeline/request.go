@@ -17,7 +17,7 @@ type Action string
 // The actions.
 const (
 	Create Action = "create" // the template
-	Fork   Action = "fork"   // a copy of a builtin expert
+	Fork   Action = "fork"   // a copy of another expert
 	Update Action = "update" // the expert as it is
 )
 
@@ -27,6 +27,9 @@ func (a *Action) UnmarshalText(text []byte) error {
 	switch *a {
 	case "", Create, Fork, Update:
 		return nil
+	}
+	if operation := turn.Operation(text); operation == turn.Rename || operation == turn.Retire {
+		return fmt.Errorf("no tool can %s an expert; tell the owner to send /%[1]s", operation)
 	}
 	return fmt.Errorf("%q is not an operation; use create, fork or update", text)
 }
@@ -95,8 +98,8 @@ func StartingFiles(r Request, base, builtin *gitops.View) (skills.Files, error) 
 	switch {
 	case r.Action != Fork && !r.Source.IsZero():
 		return nil, refusal.New(refusal.InvalidRequest, "Only a fork has a source_ref. Leave it out, or set operation to fork.")
-	case r.Action == Fork && r.Source.Namespace != skills.Builtin:
-		return nil, refusal.New(refusal.InvalidRequest, "A fork copies a builtin expert. Set source_ref to builtin/NAME.")
+	case r.Action == Fork && r.Source.Namespace != skills.Builtin && r.Source.Namespace != skills.Local:
+		return nil, refusal.New(refusal.InvalidRequest, "A fork copies a published expert. Name it as local/NAME or builtin/NAME.")
 	case r.Action == Update:
 		_, err := base.Snapshot(r.Target)
 		return nil, err
@@ -105,7 +108,11 @@ func StartingFiles(r Request, base, builtin *gitops.View) (skills.Files, error) 
 	case r.Action == Create:
 		return skills.Template(r.Target.Name), nil
 	}
-	source, err := builtin.Snapshot(r.Source)
+	from := builtin
+	if r.Source.Namespace == skills.Local {
+		from = base
+	}
+	source, err := from.Snapshot(r.Source)
 	if err != nil {
 		return nil, err
 	}

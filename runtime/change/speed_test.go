@@ -1,0 +1,91 @@
+package change
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"amux/runtime/internal/pipeline"
+	"amux/skills"
+)
+
+// largeLibrary returns a fast-import stream of experts with 4 files and 18 KB each, and then of an edit of the first.
+func largeLibrary(experts int) string {
+	var stream strings.Builder
+	commit := func(operation string) {
+		message := "local/e0\n\nAmux-Operation: " + operation + "\nAmux-Expert: local/e0\n"
+		fmt.Fprintf(&stream, "commit refs/heads/main\ncommitter amux <amux@localhost> 1800000000 +0000\ndata %d\n%s", len(message), message)
+	}
+	add := func(path, head string, rules int) {
+		data := []byte(head)
+		for n := range rules {
+			data = fmt.Appendf(data, "Rule %x.\n", sha256.Sum256(fmt.Append(nil, path, n)))
+		}
+		fmt.Fprintf(&stream, "M 644 inline %s\ndata %d\n%s\n", path, len(data), data)
+	}
+	commit("create")
+	stream.WriteString("from refs/heads/main^0\n")
+	for n := range experts {
+		name := fmt.Sprint("e", n)
+		add("profiles/"+name+"/profile.yaml", "description: An expert.\nskills: ["+name+"]\n", 0)
+		add("profiles/"+name+"/prompt.md", "", 80)
+		add("skills/"+name+"/SKILL.md", "---\nname: "+name+"\ndescription: Helps.\n---\n", 80)
+		add("skills/"+name+"/references/rules.md", "", 80)
+	}
+	commit("edit")
+	add("profiles/e0/prompt.md", "Find the needle, or Ärger.\n", 80)
+	return stream.String()
+}
+
+// BenchmarkCommands times the commands in a running amux. A search takes turns with git grep,
+// and a rename or a retirement is timed up to its preview.
+func BenchmarkCommands(b *testing.B) {
+	for _, experts := range []int{100, 10000} {
+		b.Run(fmt.Sprint("experts=", experts), func(b *testing.B) {
+			home, ctx := b.TempDir(), b.Context()
+			s, owner, expert := openService(b, home), ownerIn(ctx), skills.Name("e0").Local()
+			git := func(stdin string, args ...string) {
+				command := exec.Command("git", append([]string{"--git-dir", filepath.Join(home, "managed-agent-packs", "local", "origin.git")}, args...)...)
+				command.Stdin, command.Env = strings.NewReader(stdin), []string{"LC_ALL=C.UTF-8"}
+				must(command.Output())
+			}
+			git(largeLibrary(experts), "fast-import", "--quiet")
+			run := func(name string, work func()) {
+				b.Run(name, func(b *testing.B) {
+					work() // reads what the process then keeps
+					for b.Loop() {
+						work()
+					}
+				})
+			}
+			preview := func(write pipeline.Writer) func() {
+				return func() { must(s.core.Pipeline.ProposeNow(ctx, owner, write)) }
+			}
+			run("show", func() { must(must(s.catalog.Show(ctx, owner, expert, "", "")).Files[1].Read()) })
+			run("show-earlier", func() { must(must(s.catalog.Show(ctx, owner, expert, "1", "")).Files[1].Read()) })
+			run("diff", func() { must(s.catalog.Diff(ctx, owner, expert, "", "")) })
+			run("rename", preview(s.renaming(owner, expert, skills.Name("renamed").Local())))
+			run("retire", preview(s.retiring(owner, expert)))
+			for _, text := range []string{"THE NEEDLE", "äRGER"} {
+				b.Run("search="+text, func(b *testing.B) {
+					var ours, theirs time.Duration
+					for b.Loop() {
+						began := time.Now()
+						if found := must(s.catalog.Search(ctx, owner, text)).Found; len(found) != 1 {
+							b.Fatalf("%d matches, want 1", len(found))
+						}
+						between := time.Now()
+						git("", "grep", "-I", "-n", "-i", "-F", "-e", strings.Replace(text, "ä", "Ä", 1), "main")
+						ours, theirs = ours+between.Sub(began), theirs+time.Since(between)
+					}
+					b.ReportMetric(float64(ours)/float64(b.N), "ns/op")
+					b.ReportMetric(float64(ours)/float64(theirs), "×git-grep")
+				})
+			}
+		})
+	}
+}
