@@ -62,6 +62,11 @@ func (s style) event(e bridge.Event) string {
 
 // message lays out any other event: its text, its diff if it has one, and its footer.
 func (s style) message(e bridge.Event) string {
+	if x := e.Excerpt; x != nil && x.Diff {
+		return s.lines(bold, x.Title) + "\n" + s.diff(x.Body)
+	} else if x != nil {
+		return s.lines(bold, x.Title) + "\n" + s.lines(plain, x.Body)
+	}
 	if e.Preview == nil && e.Type == bridge.Published {
 		return s.lines(green, e.Text)
 	} else if e.Preview == nil {
