@@ -43,7 +43,7 @@ func (p *Pipeline) checkResult(ctx context.Context, caller turn.Caller, edit Edi
 	if err != nil {
 		return err
 	}
-	reasons = slices.DeleteFunc(append(reasons, edit.leaks(result)...), func(r refusal.Reason) bool { return slices.Contains(edit.Waived, r) })
+	reasons = slices.DeleteFunc(slices.Concat(reasons, edit.leaks(result), p.removalBreaks(edit, result)), func(r refusal.Reason) bool { return slices.Contains(edit.Waived, r) })
 	if len(reasons) == 0 {
 		return nil
 	}
