@@ -4,10 +4,9 @@ set -eu
 
 amux=$(command -v "${1:-amux}")
 amux=$(cd "$(dirname "$amux")" && pwd)/$(basename "$amux")
-docs=$(cd "$(dirname "$0")" && pwd)
 demo=$(mktemp -d)
 trap 'rm -rf "$demo"' EXIT
-trap 'exit 1' HUP INT TERM
+trap 'exit 1' HUP INT PIPE TERM
 cd "$demo"
 export AMUX_HOME="$demo/home" LC_ALL=C
 
@@ -56,8 +55,23 @@ echo
 echo '$ git log'
 git --no-pager --git-dir="$AMUX_HOME/managed-agent-packs/local/origin.git" log --format='%h %s%n%w(0,4,4)%b' main
 
-# The expert gets a saved test, and an agent that needs no model.
-cp "$docs/demo-agent.sh" agent.sh
+# The expert gets a saved test, and an agent that speaks just enough ACP to recite its instructions.
+cat >agent.sh <<'END'
+while read -r request; do
+	id=$(printf '%s' "$request" | sed -n 's/^[^[]*"id":\([0-9][0-9]*\).*/\1/p')
+	case $request in
+	*'"method":"initialize"'*) result='{"protocolVersion":1}' ;;
+	*'"method":"session/new"'*) result='{"sessionId":"demo"}' ;;
+	*'"method":"session/prompt"'*)
+		printf '{"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"demo","update":%s}}\n' \
+			"{\"sessionUpdate\":\"agent_message_chunk\",\"content\":{\"type\":\"text\",\"text\":\"$(tr -s '\n"\\' ' ' <"$AMUX_PROFILE_DIR/prompt.md")\"}}"
+		result='{"stopReason":"end_turn"}'
+		;;
+	*) result='{}' ;;
+	esac
+	[ -z "$id" ] || printf '{"jsonrpc":"2.0","id":%s,"result":%s}\n' "$id" "$result"
+done
+END
 printf 'agents:\n  recite: {command: [sh, "%s/agent.sh"], permission: read-only}\n' "$demo" >"$AMUX_HOME/config.yaml"
 cat >test.patch <<'END'
 --- /dev/null
