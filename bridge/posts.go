@@ -72,13 +72,6 @@ func (l Language) Preview(p turn.Preview) string {
 	return strings.Join(slices.Concat(lines, authorLines(l, p.Pulled), warningLines(l, p)), "\n")
 }
 
-func warningLines(l Language, p turn.Preview) (lines []string) {
-	for _, warning := range p.Warnings {
-		lines = append(lines, l.Warning(warning))
-	}
-	return lines
-}
-
 func operationText(l Language, p turn.Preview) string {
 	switch {
 	case p.Operation == turn.Pull:
