@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"amux/bridge/internal/bot"
 )
 
 // A content is what a message says.
@@ -33,11 +35,11 @@ func parseContent(kind, encoded string) (c content, err error) {
 		err = json.Unmarshal([]byte(encoded), &c.file)
 	case "":
 	default:
-		return c, newUserError("Sorry, amux cannot read a message of this type (%s). Please send text, or attach a text file.",
+		return c, bot.NewUserError("Sorry, amux cannot read a message of this type (%s). Please send text, or attach a text file.",
 			"抱歉，amux 无法读取这种类型（%s）的消息。请发送文字或文本文件。", kind)
 	}
 	if err != nil || c == (content{}) {
-		return content{}, errUnreadable
+		return content{}, bot.ErrUnreadable
 	}
 	return c, nil
 }

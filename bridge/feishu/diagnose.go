@@ -3,23 +3,17 @@ package feishu
 import (
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
-	"github.com/gofrs/flock"
 	"github.com/rs/zerolog"
 
 	"amux/bridge/feishu/openapi"
+	"amux/bridge/internal/bot"
 )
 
 // A Report receives the findings of a Checkup, one topic at a time.
-type Report interface {
-	Pass(topic, format string, args ...any)
-	// Warn reports a problem that leaves the bot usable, or something that could not be checked.
-	Warn(topic string, err error)
-	Fail(topic string, err error)
-}
+type Report = bot.Report
 
 // A Checkup examines a bot. It never connects, so it takes no event from a running one.
 type Checkup struct {
@@ -52,7 +46,8 @@ func (c *Checkup) Run(ctx context.Context, home string, report Report) {
 	}
 	c.checkScopes(ctx, report)
 	c.checkOwner(ctx, report)
-	c.checkConnections(ctx, home, report)
+	count, err := c.api.Connections(ctx)
+	bot.CheckConnections(report, home, c.config.name(), count, err)
 }
 
 func (c *Checkup) checkScopes(ctx context.Context, report Report) {
@@ -61,18 +56,7 @@ func (c *Checkup) checkScopes(ctx context.Context, report Report) {
 		report.Warn("scopes", fmt.Errorf("not checked, as %w; compare them in the developer console with those that the manual lists", err))
 		return
 	}
-	missing := slices.DeleteFunc(slices.Clone(scopes), func(s scope) bool { return s.grantedBy(granted) })
-	for _, s := range missing {
-		err := fmt.Errorf("without %s the bot cannot %s; add that scope in the developer console, and publish a version", s.name, s.purpose)
-		if s.required {
-			report.Fail("scopes", err)
-		} else {
-			report.Warn("scopes", err)
-		}
-	}
-	if len(missing) == 0 {
-		report.Pass("scopes", "all are granted")
-	}
+	bot.CheckScopes(report, scopes, granted, "add that scope in the developer console, and publish a version")
 }
 
 func (c *Checkup) checkOwner(ctx context.Context, report Report) {
@@ -87,33 +71,6 @@ func (c *Checkup) checkOwner(ctx context.Context, report Report) {
 	default:
 		report.Pass("owner", "%s, as config.yaml lists", listed)
 	}
-}
-
-func (c *Checkup) checkConnections(ctx context.Context, home string, report Report) {
-	const topic = "connections"
-	count, err := c.api.Connections(ctx)
-	own := 0
-	if count > 0 && c.served(home) {
-		own = 1
-	}
-	switch {
-	case err != nil:
-		report.Warn(topic, fmt.Errorf("not checked, as %w; make sure that no other program is connected as this app", err))
-	case count > own:
-		report.Fail(topic, fmt.Errorf("another program is connected as this app (rival connections: %d), and takes part of its messages; stop it, or give amux an app of its own", count-own))
-	case own > 0:
-		report.Pass(topic, "only this home's amux serve")
-	default:
-		report.Pass(topic, "none; amux serve makes one")
-	}
-}
-
-// served reports whether a process of this home has claimed the bot.
-func (c *Checkup) served(home string) bool {
-	claim := flock.New(claimFile(home, c.config), flock.SetFlag(os.O_RDONLY))
-	defer claim.Close()
-	free, err := claim.TryRLock()
-	return !free && err == nil
 }
 
 // withRemedy adds a remedy to an API error that does not have one already.

@@ -2,56 +2,22 @@ package feishu
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
-	"time"
+	"slices"
 
 	"github.com/google/uuid"
 
-	"amux/bridge"
 	"amux/bridge/feishu/openapi"
-	"amux/runtime/turn"
+	"amux/bridge/internal/bot"
 )
-
-// A request is what one event asks of the bot: to answer a message, to act on a
-// click, or to forget a message that was recalled.
-type request struct {
-	event string // the event's type
-	id    string // the same each time Feishu resends the event
-
-	from          string // an open_id
-	human         bool
-	chat          string
-	private       bool
-	message       string // the one that was sent, recalled or clicked on
-	root, parent  string
-	thread        string
-	written       time.Time // by Feishu's clock; a click has none
-	kind, content string
-	mentions      []mention
-	button        button
-
-	// interrupted says that an earlier process began to answer it, and died.
-	interrupted bool
-}
 
 type person struct {
 	OpenID string `json:"open_id"`
 }
 
-// buttonFormat is the version of a button. A card may be clicked after amux is upgraded or downgraded.
-const buttonFormat = 1
-
-// A button is the value that a card's button calls back with.
-type button struct {
-	Format       int             `json:"format"`
-	Command      string          `json:"command"`
-	Preview      turn.PreviewID  `json:"preview,omitempty"`
-	Conversation conversationID  `json:"place"`
-	Language     bridge.Language `json:"language,omitempty"`
-}
-
-// parseEvent reads an event. A field that is missing or of the wrong type stays empty.
-func parseEvent(event []byte) *request {
+// Parse implements bot.Events. A field that is missing or of the wrong type stays empty.
+func (p *platform) Parse(event []byte) *bot.Request {
 	var e struct {
 		Header struct {
 			ID   string `json:"event_id"`
@@ -78,7 +44,7 @@ func parseEvent(event []byte) *request {
 			Recalled string `json:"message_id"`
 
 			Operator person
-			Action   struct{ Value button }
+			Action   struct{ Value bot.Button }
 			Context  struct {
 				Message string `json:"open_message_id"`
 				Chat    string `json:"open_chat_id"`
@@ -86,26 +52,36 @@ func parseEvent(event []byte) *request {
 		}
 	}
 	_ = json.Unmarshal(event, &e) // it decodes what it can
-	switch body, m := e.Event, e.Event.Message; e.Header.Type {
+	body := e.Event
+	switch e.Header.Type {
 	case openapi.MessageRecalled:
-		return &request{event: e.Header.Type, id: body.Recalled}
+		return &bot.Request{Kind: bot.Recall, ID: body.Recalled}
 	case openapi.ButtonClicked:
 		pressed := body.Action.Value
-		return &request{
-			event: e.Header.Type, id: cmp.Or(e.Header.ID, uuid.NewString()), from: body.Operator.OpenID, human: true,
-			chat: cmp.Or(body.Context.Chat, pressed.Conversation.Chat), message: body.Context.Message, button: pressed,
-		}
-	default:
-		return &request{
-			event: e.Header.Type, id: m.ID, from: body.Sender.ID.OpenID, human: body.Sender.Type == "user",
-			chat: m.Chat, private: m.ChatType == "p2p", message: m.ID, root: m.Root, parent: m.Parent, thread: m.Thread,
-			written: m.Written.Time, kind: m.Type, content: m.Content, mentions: m.Mentions,
+		return &bot.Request{
+			Kind: bot.Click, ID: cmp.Or(e.Header.ID, uuid.NewString()), From: body.Operator.OpenID, Human: true,
+			Chat: cmp.Or(body.Context.Chat, pressed.Conversation.Chat), Message: body.Context.Message, Button: pressed,
 		}
 	}
+	m, self := body.Message, p.identity.Load().self.OpenID
+	if self != "" && body.Sender.ID.OpenID == self {
+		return &bot.Request{Kind: bot.Ignore}
+	}
+	r := &bot.Request{
+		Kind: bot.Answer, ID: m.ID, From: body.Sender.ID.OpenID, Human: body.Sender.Type == "user",
+		Chat: m.Chat, Private: m.ChatType == "p2p", Written: m.Written.Time, Message: m.ID, Root: m.Root, Parent: m.Parent, Thread: m.Thread,
+		MentionsBot: slices.ContainsFunc(m.Mentions, func(m mention) bool { return m.is(self) }),
+	}
+	if m.Parent != "" {
+		r.Quote = func(ctx context.Context) (string, error) { return p.quote(ctx, r.Parent, r.Private) }
+	}
+	said, err := parseContent(m.Type, m.Content)
+	r.Unreadable, r.Content = err, bot.Content{
+		Text: withoutAutolinks(ownWords(said.text, m.Mentions, self)), MentionsOthers: mentionsOthers(said.text, m.Mentions, self),
+		LeftOut: said.pictures > 0,
+	}
+	if said.file.Key != "" {
+		r.Content.Files = []bot.File{p.attachment(m.ID, said.file)}
+	}
+	return r
 }
-
-func (r *request) clicked() bool { return r.event == openapi.ButtonClicked }
-
-// continuesThread reports whether the message is an ordinary reply in a thread. Feishu gives
-// each of those the thread's first message as its parent, though it quotes nothing.
-func (r *request) continuesThread() bool { return r.thread != "" && r.parent == r.root }

@@ -1,18 +1,9 @@
 package feishu
 
 import (
-	"slices"
-
 	"amux/bridge/feishu/openapi"
+	"amux/bridge/internal/bot"
 )
-
-// A scope is something that Feishu must let a bot do.
-type scope struct {
-	name      string
-	purpose   string
-	required  bool     // the bot cannot chat without it
-	impliedBy []string // scopes that include it
-}
 
 const (
 	ownerScope = "application:application:self_manage"
@@ -21,18 +12,14 @@ const (
 	groupScope = "im:message.group_msg"
 )
 
-var scopes = []scope{
-	{"im:message.p2p_msg:readonly", "hear private messages", true, []string{"im:message.p2p_msg"}},
-	{"im:message.group_at_msg:readonly", "hear mentions in groups", true, []string{"im:message.group_at_msg", groupScope}},
-	{"im:message:send_as_bot", "answer", true, []string{"im:message"}},
-	{"im:message:readonly", "read quoted messages and attached files", false, []string{"im:message"}},
-	{groupScope, "read a message or a file that is quoted in a group", false, nil},
-	{"im:resource", "send a long diff as a file", false, []string{"im:resource:upload"}},
-	{"im:message.reactions:write_only", "show that it is busy", false, []string{"im:message"}},
-}
-
-func (s scope) grantedBy(granted []string) bool {
-	return slices.ContainsFunc(granted, func(name string) bool { return name == s.name || slices.Contains(s.impliedBy, name) })
+var scopes = []bot.Scope{
+	{Name: "im:message.p2p_msg:readonly", Purpose: "hear private messages", Required: true, ImpliedBy: []string{"im:message.p2p_msg"}},
+	{Name: "im:message.group_at_msg:readonly", Purpose: "hear mentions in groups", Required: true, ImpliedBy: []string{"im:message.group_at_msg", groupScope}},
+	{Name: "im:message:send_as_bot", Purpose: "answer", Required: true, ImpliedBy: []string{"im:message"}},
+	{Name: "im:message:readonly", Purpose: "read quoted messages and attached files", ImpliedBy: []string{"im:message"}},
+	{Name: groupScope, Purpose: "read a message or a file that is quoted in a group"},
+	{Name: "im:resource", Purpose: "send a long diff as a file", ImpliedBy: []string{"im:resource:upload"}},
+	{Name: "im:message.reactions:write_only", Purpose: "show that it is busy", ImpliedBy: []string{"im:message"}},
 }
 
 // Registration creates an app that has all that a bot needs, except groupScope.
@@ -42,8 +29,8 @@ func Registration(baseURL, accountsURL string) openapi.Registration {
 		Events: []string{openapi.MessageReceived, openapi.MessageRecalled}, Callbacks: []string{openapi.ButtonClicked},
 	}
 	for _, scope := range scopes {
-		if scope.name != groupScope {
-			r.Scopes = append(r.Scopes, scope.name)
+		if scope.Name != groupScope {
+			r.Scopes = append(r.Scopes, scope.Name)
 		}
 	}
 	return r

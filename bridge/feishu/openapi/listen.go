@@ -3,14 +3,16 @@ package openapi
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
-	"time"
 
 	"github.com/cenkalti/backoff/v5"
 	larkevent "github.com/larksuite/oapi-sdk-go/v3/event"
 	"github.com/larksuite/oapi-sdk-go/v3/event/dispatcher"
 	"github.com/larksuite/oapi-sdk-go/v3/event/dispatcher/callback"
 	"github.com/larksuite/oapi-sdk-go/v3/ws"
+
+	"amux/bridge/internal/bot/reconnect"
 )
 
 // The types of event that a bot acts on.
@@ -35,58 +37,25 @@ var ignoredEvents = []string{
 type Handler func(ctx context.Context, event []byte) (toast string, err error)
 
 // Reconnecting is how long to wait between attempts to reach Feishu.
-func Reconnecting() backoff.BackOff {
-	return &backoff.ExponentialBackOff{InitialInterval: 400 * time.Millisecond, RandomizationFactor: 0.5, Multiplier: 2, MaxInterval: time.Minute}
-}
-
-const (
-	// stableTime is how long a connection must last for the backoff to start again from its shortest wait.
-	stableTime = 30 * time.Second
-	// maxFirstRetry is the longest wait after a connection is lost, however often that happens.
-	maxFirstRetry = 4 * time.Second
-)
-
-// reconnectDelay returns the wait after an attempt to connect. ConnectedAt is zero if it failed.
-func reconnectDelay(delay backoff.BackOff, connectedAt time.Time) time.Duration {
-	if connectedAt.IsZero() {
-		return delay.NextBackOff()
-	}
-	if time.Since(connectedAt) >= stableTime {
-		delay.Reset()
-	}
-	return min(delay.NextBackOff(), maxFirstRetry)
-}
+func Reconnecting() backoff.BackOff { return reconnect.Backoff() }
 
 // Listen holds a long connection until ctx ends and the last handler has
 // returned. It reconnects after any failure; the SDK would wait for minutes after
 // some, and give up after others. The SDK also prints one line on stdout.
 func (c *Client) Listen(ctx context.Context, handle Handler) {
-	var connectedAt time.Time
+	var onReady func()
 	// A ws.Client cannot start again once it has connected, and ws.NewClient starts a
 	// goroutine that never ends. So this one is never started, and each attempt uses a copy.
 	template := ws.NewClient(c.app.ID, c.app.Secret, ws.WithDomain(c.app.BaseURL), ws.WithEventHandler(dispatch(handle)),
-		ws.WithLogger(c.sdk.Logger), ws.WithAutoReconnect(false), ws.WithOnReady(func() {
-			c.log.Info().Msg("connected")
-			connectedAt = time.Now()
-		}))
-	delay := Reconnecting()
-	for {
-		connectedAt = time.Time{}
+		ws.WithLogger(c.sdk.Logger), ws.WithAutoReconnect(false), ws.WithOnReady(func() { onReady() }))
+	reconnect.Loop(ctx, c.log, func(connected func()) error {
+		onReady = connected
 		err := shallowCopy(template).Start(ctx)
-		if ctx.Err() != nil {
-			return
-		}
 		if refused, ok := errors.AsType[*ws.ClientError](err); ok {
 			err = &Error{Status: http.StatusOK, Code: refused.Code, Message: refused.Msg}
 		}
-		wait := reconnectDelay(delay, connectedAt)
-		c.log.Warn().Str("error", c.redact(err.Error(), "")).Stringer("retry_in", wait.Round(time.Millisecond)).Msg("not connected")
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(wait):
-		}
-	}
+		return errors.New(c.redact(fmt.Sprint(err), ""))
+	})
 }
 
 // shallowCopy copies any locks in v too, so nothing may be using it.

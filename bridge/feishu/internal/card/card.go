@@ -6,17 +6,7 @@ import (
 	"slices"
 
 	"amux/bridge/feishu/openapi"
-)
-
-// A Colour is that of a card's title bar.
-type Colour string
-
-// The colours.
-const (
-	Blue   Colour = "blue"
-	Green  Colour = "green"
-	Orange Colour = "orange"
-	Grey   Colour = "grey"
+	"amux/bridge/internal/bot"
 )
 
 // An Element is a component of a card, in JSON 2.0. The zero Element is left out.
@@ -38,12 +28,12 @@ type behavior struct {
 }
 
 type header struct {
-	Title    *Element `json:"title"`
-	Template Colour   `json:"template"`
+	Title    *Element   `json:"title"`
+	Template bot.Colour `json:"template"`
 }
 
 // New returns a card. With no title, it has no title bar.
-func New(title string, colour Colour, elements ...Element) openapi.Content {
+func New(title string, colour bot.Colour, elements ...Element) openapi.Content {
 	var card struct {
 		Schema string `json:"schema"`
 		Config struct {
@@ -82,12 +72,6 @@ func Button(label string, value any) Element {
 	return Element{Tag: "button", Text: plainText(label), Type: "default", Behaviors: []behavior{{"callback", value}}}
 }
 
-// Primary is a button, made to stand out.
-func (e Element) Primary() Element {
-	e.Type = "primary"
-	return e
-}
-
 // Row sets elements side by side. Buttons take the room that they need, and text the rest.
 func Row(elements ...Element) Element {
 	row := Element{Tag: "column_set"}
@@ -99,4 +83,40 @@ func Row(elements ...Element) Element {
 		row.Columns = append(row.Columns, column)
 	}
 	return row
+}
+
+// Draw returns c as one of Feishu's cards, and reports whether Feishu would take it.
+func Draw(c bot.Card) (_ openapi.Content, ok bool) {
+	elements := make([]Element, len(c.Parts))
+	for i, part := range c.Parts {
+		switch part.Style {
+		case bot.Markdown:
+			if elements[i], ok = Markdown(part.Text); !ok {
+				return openapi.Content{}, false
+			}
+		case bot.Code:
+			elements[i] = Code(part.Text)
+		case bot.Diff:
+			elements[i] = Diff(part.Text)
+		case bot.Plain:
+			elements[i] = withButtons(Plain(part.Text), part.Buttons)
+		}
+	}
+	drawn := New(c.Title, c.Colour, elements...)
+	return drawn, drawn.Size() <= openapi.MaxCard
+}
+
+func withButtons(text Element, buttons []bot.LabelledButton) Element {
+	if len(buttons) == 0 {
+		return text
+	}
+	cells := []Element{text}
+	for _, b := range buttons {
+		button := Button(b.Label, b.Value)
+		if b.Primary {
+			button.Type = "primary"
+		}
+		cells = append(cells, button)
+	}
+	return Row(cells...)
 }

@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"amux/bridge/feishu/openapi"
+	"amux/bridge/internal/bot"
 )
 
 // awkward draws text out of the pieces that break cards.
@@ -91,7 +92,7 @@ func TestMarkdown(t *testing.T) {
 	if _, ok := Markdown(tables); ok {
 		t.Error("a card took too many tables")
 	}
-	if _, ok := Markdown(Fenced("", tables)); !ok {
+	if _, ok := Markdown(bot.Fenced("", tables)); !ok {
 		t.Error("tables in a fence were counted")
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/yuin/goldmark/text"
 
 	"amux/bridge/feishu/openapi"
+	"amux/bridge/internal/bot"
 )
 
 // maxTables is how many tables a card is known to take.
@@ -61,21 +62,8 @@ func Diff(lines string) Element {
 	if lines == "" {
 		return Element{}
 	}
-	return Element{Tag: "markdown", Content: Fenced("diff", lines)}
+	return Element{Tag: "markdown", Content: bot.Fenced("diff", lines)}
 }
 
 // Code shows whole lines of a file, which must be Verbatim.
-func Code(lines string) Element { return Element{Tag: "markdown", Content: Fenced("", lines)} }
-
-// Fenced puts lines in a code block that nothing in them can close.
-func Fenced(language, lines string) string {
-	longest, run := 2, 0
-	for _, b := range []byte(lines) {
-		if run++; b != '`' {
-			run = 0
-		}
-		longest = max(longest, run)
-	}
-	fence := strings.Repeat("`", longest+1)
-	return fence + language + "\n" + strings.TrimSuffix(lines, "\n") + "\n" + fence
-}
+func Code(lines string) Element { return Element{Tag: "markdown", Content: bot.Fenced("", lines)} }

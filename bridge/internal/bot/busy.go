@@ -1,15 +1,11 @@
-package feishu
+package bot
 
 import (
 	"context"
 	"fmt"
 
-	"amux/bridge/feishu/openapi"
 	"amux/runtime/state"
 )
-
-// busyEmoji is the reaction on a message whose turn is running.
-const busyEmoji = "Typing"
 
 // markBusy puts the busy marker on a message. The turn does not wait for that, or depend on it.
 func (b *Bot) markBusy(message string) (unmark func()) {
@@ -18,7 +14,7 @@ func (b *Bot) markBusy(message string) (unmark func()) {
 		defer close(added)
 		defer b.recoverPanic(nil)
 		var err error
-		if marker.Reaction, err = b.api.React(b.posts, message, busyEmoji); err != nil {
+		if marker.Reaction, err = b.platform.MarkBusy(b.posts, message); err != nil {
 			b.log.Debug().Err(err).Msg("could not mark a message as busy")
 		} else if err := b.inbox.SaveBusyMarker(b.posts, marker); err != nil {
 			b.log.Warn().Err(err).Msg("could not record a busy marker")
@@ -31,9 +27,9 @@ func (b *Bot) markBusy(message string) (unmark func()) {
 	}
 }
 
-// unmarkBusy takes a marker off. If Feishu cannot be reached, the next start tries again.
+// unmarkBusy takes a marker off. If the platform cannot be reached, the next start tries again.
 func (b *Bot) unmarkBusy(ctx context.Context, marker state.BusyMarker) {
-	if err := b.api.Unreact(ctx, marker.Message, marker.Reaction); openapi.KindOf(err) == openapi.Temporary {
+	if err := b.platform.UnmarkBusy(ctx, marker.Message, marker.Reaction); b.platform.Classify(err) == Temporary {
 		return
 	}
 	if err := b.inbox.DeleteBusyMarker(ctx, marker); err != nil {

@@ -1,4 +1,4 @@
-package feishu
+package bot
 
 import (
 	"cmp"
@@ -8,24 +8,18 @@ import (
 	"strings"
 
 	"amux/bridge"
-	"amux/bridge/feishu/internal/card"
-	"amux/bridge/feishu/openapi"
 	"amux/runtime/turn"
 )
 
-const (
-	// maxDiffCards is the most cards that a diff is spread over. A longer one reads better as a file.
-	maxDiffCards = 3
-	// cardOverhead is how many bytes of such a card are reserved for its title and code fence.
-	cardOverhead = 1000
-)
+// maxDiffCards is the most cards that a diff is spread over. A longer one reads better as a file.
+const maxDiffCards = 3
 
 // A previewCard is a card with a Publish button. It is kept in memory, so that the card
 // can be updated once the preview is published or discarded.
 type previewCard struct {
 	preview turn.PreviewID
 	message string
-	diffs   []card.Element
+	diffs   []Part
 }
 
 // showChange shows a diff whole, between the event's text and its footer. If one
@@ -36,9 +30,9 @@ func (x *exchange) showChange(e bridge.Event) error {
 	defer func() { x.out.showing = "" }()
 	title, colour, buttons := x.cardParts(e)
 	diff, footer := e.Preview.Diff, x.footer(e)
-	asCard := func(text string, diffs ...card.Element) form {
+	asCard := func(text string, diffs ...Part) form {
 		return func() error {
-			err := x.out.asCards(card.New(title, colour, slices.Concat([]card.Element{card.Plain(text)}, diffs, []card.Element{card.Plain(footer), buttons})...))()
+			err := x.out.asCards(newCard(title, colour, slices.Concat([]Part{plain(text)}, diffs, []Part{plain(footer), buttons})...))()
 			if err == nil && e.Type == bridge.Preview {
 				x.bot.previewCards.Store(x.conversation, previewCard{e.Preview.ID, x.out.last.ID, diffs})
 			}
@@ -47,10 +41,10 @@ func (x *exchange) showChange(e bridge.Event) error {
 	}
 
 	err := errDoesNotFit
-	if both := e.Preview.Since() + diff; len(both) < openapi.MaxCard && card.Verbatim(both) {
-		err = asCard(e.Text, diffElements(e)...)()
+	if x.fitsVerbatim(e.Preview.Since() + diff) {
+		err = asCard(e.Text, diffParts(e)...)()
 	}
-	if err == nil || openapi.KindOf(err) == openapi.ChatBlocked {
+	if x.out.settled(err) {
 		return err
 	}
 	text := e.Text
@@ -64,17 +58,19 @@ func (x *exchange) showChange(e bridge.Event) error {
 			return err
 		}
 	}
-	return deliver(asCard(text), x.out.asText(strings.TrimSpace(text+"\n\n"+footer)))
+	return x.out.deliver(asCard(text), x.out.asText(strings.TrimSpace(text+"\n\n"+footer)))
 }
 
-// diffElements returns a card's diff, after the short one if there is that.
-func diffElements(e bridge.Event) []card.Element {
+func diffPart(lines string) Part { return Part{Style: Diff, Text: lines} }
+
+// diffParts returns a card's diff, after the short one if there is that.
+func diffParts(e bridge.Event) []Part {
 	p := e.Preview
 	if p.Since() == "" {
-		return []card.Element{card.Diff(p.Diff)}
+		return []Part{diffPart(p.Diff)}
 	}
 	since, whole := e.Language.DiffHeadings(*p)
-	return []card.Element{card.Plain(since), card.Diff(p.Since()), card.Plain(whole), card.Diff(p.Diff)}
+	return []Part{plain(since), diffPart(p.Since()), plain(whole), diffPart(p.Diff)}
 }
 
 // showDiffs sends the short diff, if there is one, and then the whole one.
@@ -91,25 +87,31 @@ func (x *exchange) showDiffs(e bridge.Event, title string, tryCards bool) error 
 }
 
 // showDiff sends a diff by itself, verbatim. Plain text is the last resort,
-// since Feishu styles some of it.
+// since platforms style some of it.
 func (x *exchange) showDiff(title, filename, diff string, tryCards bool) error {
-	asFile := x.out.asFile(filename, diff)
-	switch {
-	case !card.Verbatim(diff):
-		return asFile()
-	case tryCards:
-		return deliver(x.out.asCards(diffCards(title, diff)...), asFile, x.out.asText(diff))
-	default:
-		return deliver(asFile, x.out.asText(diff))
+	forms := []form{x.out.asFile(filename, diff)}
+	if x.bot.platform.Verbatim(diff) {
+		if tryCards {
+			forms = slices.Insert(forms, 0, x.out.asCards(x.diffCards(title, diff)...))
+		}
+		if x.bot.traits.PlainDiffs {
+			forms = append(forms, x.out.asText(diff))
+		}
 	}
+	return x.out.deliver(forms...)
+}
+
+// fitsVerbatim reports whether it is worth trying to show text in one card.
+func (x *exchange) fitsVerbatim(text string) bool {
+	return len(text) < x.bot.traits.MaxCard && x.bot.platform.Verbatim(text)
 }
 
 // diffCards spreads a diff over a few cards, or returns none if that would take more or cut a line.
-func diffCards(title, diff string) (cards []openapi.Content) {
-	if len(diff) > maxDiffCards*openapi.MaxCard {
+func (x *exchange) diffCards(title, diff string) (cards []Card) {
+	if len(diff) > maxDiffCards*x.bot.traits.MaxCard {
 		return nil
 	}
-	pieces := card.Split(diff, openapi.MaxCard-cardOverhead)
+	pieces := x.bot.platform.SplitDiff(diff)
 	for i, piece := range pieces {
 		if i == maxDiffCards || !strings.HasSuffix(piece, "\n") {
 			return nil
@@ -118,24 +120,24 @@ func diffCards(title, diff string) (cards []openapi.Content) {
 		if len(pieces) > 1 {
 			numbered = fmt.Sprintf("%s (%d/%d)", title, i+1, len(pieces))
 		}
-		cards = append(cards, card.New(numbered, card.Grey, card.Diff(piece)))
+		cards = append(cards, newCard(numbered, Grey, diffPart(piece)))
 	}
 	return cards
 }
 
 // cardParts returns the title, colour and buttons of the card for an event that has a diff.
-func (x *exchange) cardParts(e bridge.Event) (title string, colour card.Colour, buttons card.Element) {
+func (x *exchange) cardParts(e bridge.Event) (title string, colour Colour, buttons Part) {
 	say, target := e.Language.Pick, e.Language.Target(e.Preview.Target)
 	switch e.Type {
 	case bridge.Plan:
-		return say("Test plan: %s", "测试计划：%s", target), card.Orange, card.Element{}
+		return say("Test plan: %s", "测试计划：%s", target), Orange, Part{}
 	case bridge.Published:
-		return say("Published: %s", "已发布：%s", target), card.Green, x.useNow(e)
+		return say("Published: %s", "已发布：%s", target), Green, x.useNow(e)
 	case bridge.Preview:
-		return say("Preview: %s", "预览：%s", target), card.Blue,
-			card.Row(x.button(e, say("Publish", "发布"), "/publish").Primary(), x.button(e, say("Discard", "放弃"), "/discard"))
+		return say("Preview: %s", "预览：%s", target), Blue,
+			row(x.button(e, say("Publish", "发布"), "/publish").primary(), x.button(e, say("Discard", "放弃"), "/discard"))
 	default:
-		return target, card.Grey, card.Element{}
+		return target, Grey, Part{}
 	}
 }
 
@@ -143,34 +145,34 @@ func (x *exchange) footer(e bridge.Event) string {
 	if x.conversation.Private || e.Footer == "" {
 		return e.Footer
 	}
-	return e.Footer + e.Language.Pick(" In a group, mention the bot (@%s) when you answer.", "在群里回复时，请 @%s。", x.bot.identity.Load().self.Name)
+	return e.Footer + e.Language.Pick(" In a group, mention the bot (@%s) when you answer.", "在群里回复时，请 @%s。", x.bot.platform.Identity().Name)
 }
 
-func (x *exchange) useNow(e bridge.Event) card.Element {
+func (x *exchange) useNow(e bridge.Event) Part {
 	if e.Published.Target.IsZero() || e.Published.Operation == turn.Retire {
-		return card.Element{}
+		return Part{}
 	}
-	return x.button(e, e.Language.Pick("Use now", "立即使用"), "/use "+e.Published.Target.String()).Primary()
+	return row(x.button(e, e.Language.Pick("Use now", "立即使用"), "/use "+e.Published.Target.String()).primary())
 }
 
 // showPublished announces a commit. "Use now" goes on the preview's card, or failing that on the announcement.
 func (x *exchange) showPublished(e bridge.Event) error {
 	title := e.Language.Pick("Published: %s", "已发布：%s", e.Language.Target(e.Published.Target))
 	revision := e.Language.Pick("Revision %s", "版本 %s", e.Published.Revision.Short())
-	if x.closePreviewCard(e.Published.Preview, title, card.Green, revision, x.useNow(e)) {
+	if x.closePreviewCard(e.Published.Preview, title, Green, revision, x.useNow(e)) {
 		return x.out.say(e.Text, e.Language)
 	}
-	return x.out.say(e.Text, e.Language, card.New(title, card.Green, card.Plain(e.Text), x.useNow(e)))
+	return x.out.say(e.Text, e.Language, newCard(title, Green, plain(e.Text), x.useNow(e)))
 }
 
 // closePreviewCard rewrites a preview's card to say what became of it, and reports whether it could.
-func (x *exchange) closePreviewCard(preview turn.PreviewID, title string, colour card.Colour, text string, next card.Element) bool {
+func (x *exchange) closePreviewCard(preview turn.PreviewID, title string, colour Colour, text string, next Part) bool {
 	stored, _ := x.bot.previewCards.LoadAndDelete(x.conversation)
 	latest, ok := stored.(previewCard)
 	if !ok || latest.preview != preview {
 		return false
 	}
-	err := x.bot.api.Update(x.bot.posts, latest.message, card.New(title, colour, slices.Concat([]card.Element{card.Plain(text)}, latest.diffs, []card.Element{next})...))
+	err := x.bot.platform.Update(x.bot.posts, latest.message, newCard(title, colour, slices.Concat([]Part{plain(text)}, latest.diffs, []Part{next})...))
 	if err != nil {
 		x.bot.log.Warn().Err(err).Msg("could not update a preview's card")
 	}

@@ -1,4 +1,4 @@
-package feishu
+package bot
 
 import (
 	"cmp"
@@ -11,15 +11,13 @@ import (
 	"golang.org/x/time/rate"
 
 	"amux/bridge"
-	"amux/bridge/feishu/internal/card"
-	"amux/bridge/feishu/openapi"
 )
 
 // An exchange handles one request, and shows everything that its turn posts. It is a bridge.Watcher.
 type exchange struct {
 	bot          *Bot
-	request      *request
-	conversation conversationID
+	request      *Request
+	conversation ConversationID
 
 	ctx    context.Context
 	cancel context.CancelCauseFunc
@@ -31,16 +29,16 @@ type exchange struct {
 	progress rate.Sometimes
 }
 
-func (b *Bot) newExchange(r *request, p conversationID) *exchange {
+func (b *Bot) newExchange(r *Request, p ConversationID) *exchange {
 	x := &exchange{
 		bot: b, request: r, conversation: p, unmark: func() {}, progress: rate.Sometimes{Interval: time.Minute},
-		out: outbox{bot: b, conversation: p, thread: r.thread, target: openapi.Target{Chat: p.Chat, Message: r.message, InThread: p.Root != ""}},
+		out: outbox{bot: b, conversation: p, thread: r.Thread, target: Target{Chat: p.Chat, Message: r.Message, Thread: r.Thread, InThread: p.Root != ""}},
 	}
 	if r.clicked() {
-		x.out.target.Message = cmp.Or(p.Root, r.message)
+		x.out.target.Message = cmp.Or(p.Root, r.Message)
 	}
 	x.ctx, x.cancel = context.WithCancelCause(b.turns)
-	b.active.Store(r.id, x)
+	b.active.Store(r.ID, x)
 	return x
 }
 
@@ -49,14 +47,14 @@ func (x *exchange) Begin(ctx context.Context) error {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	var err error
-	if x.begun, err = x.bot.inbox.Begin(ctx, x.request.id); err != nil {
+	if x.begun, err = x.bot.inbox.Begin(ctx, x.request.ID); err != nil {
 		return err
 	} else if !x.begun {
 		x.cancel(errRecalled)
 		return errRecalled
 	}
 	if !x.request.clicked() {
-		x.unmark = x.bot.markBusy(x.request.message)
+		x.unmark = x.bot.markBusy(x.request.Message)
 	}
 	return nil
 }
@@ -69,11 +67,11 @@ func (x *exchange) finish() {
 		finished = x.begun && x.postError(errInterrupted)
 	}
 	if finished {
-		if err := b.inbox.Finish(b.posts, x.request.id); err != nil {
+		if err := b.inbox.Finish(b.posts, x.request.ID); err != nil {
 			b.log.Error().Err(err).Msg("could not record a message as answered")
 		}
 	}
-	b.active.Delete(x.request.id)
+	b.active.Delete(x.request.ID)
 	x.cancel(context.Canceled)
 	x.unmark()
 }
@@ -89,9 +87,9 @@ func (x *exchange) Show(_ context.Context, e bridge.Event) (_ time.Time, err err
 	if !x.begun && x.ctx.Err() != nil {
 		return time.Time{}, nil // it was recalled, or will run after a restart
 	}
-	x.out.last = openapi.Sent{}
-	err = x.show(e)
-	return x.out.last.At.Time, err
+	x.out.last = Sent{}
+	err = x.show(x.bot.withMarks(e))
+	return x.out.last.At, err
 }
 
 func (x *exchange) show(e bridge.Event) (err error) {
@@ -101,7 +99,7 @@ func (x *exchange) show(e bridge.Event) (err error) {
 	case e.Published != nil:
 		return x.showPublished(e)
 	case e.Discarded != nil:
-		x.closePreviewCard(e.Discarded.Preview, e.Language.Pick("Discarded", "已放弃"), card.Grey, e.Text, card.Element{})
+		x.closePreviewCard(e.Discarded.Preview, e.Language.Pick("Discarded", "已放弃"), Grey, e.Text, Part{})
 	case len(e.Experts) > 0:
 		return x.out.say(e.Text, e.Language, x.expertCards(e)...)
 	case e.Excerpt != nil:
@@ -116,9 +114,7 @@ func (x *exchange) show(e bridge.Event) (err error) {
 		x.progress.Do(func() { err = x.out.say(e.Text, e.Language) })
 		return err
 	case e.Type == bridge.Reply:
-		if markdown, ok := card.Markdown(strings.TrimSpace(e.Text)); ok {
-			return x.out.say(e.Text, e.Language, x.answerCard(e, markdown))
-		}
+		return x.out.say(e.Text, e.Language, x.answerCard(e))
 	}
 	// Any other event is shown as its words.
 	if footer := x.footer(e); footer != "" {
@@ -128,22 +124,22 @@ func (x *exchange) show(e bridge.Event) (err error) {
 }
 
 // answerCard returns the card of a Reply, with its votes if there is room for them.
-func (x *exchange) answerCard(e bridge.Event, answer card.Element) openapi.Content {
-	var votes []card.Element
+func (x *exchange) answerCard(e bridge.Event) Card {
+	answer, votes := Part{Style: Markdown, Text: strings.TrimSpace(e.Text)}, Part{}
 	for _, vote := range e.VoteButtons() {
-		votes = append(votes, x.button(e, vote.Label, vote.Command))
+		votes.Buttons = append(votes.Buttons, x.button(e, vote.Label, vote.Command))
 	}
-	if whole := card.New("", "", answer, card.Row(votes...)); len(votes) > 0 && whole.Size() <= openapi.MaxCard {
+	if whole := newCard("", "", answer, votes); x.out.fits(whole) {
 		return whole
 	}
-	return card.New("", "", answer)
+	return newCard("", "", answer)
 }
 
 // button returns a button that submits command, in this conversation, as whoever clicks it.
-func (x *exchange) button(e bridge.Event, label, command string) card.Element {
-	value := button{Format: buttonFormat, Command: command, Conversation: x.conversation, Language: e.Language}
+func (x *exchange) button(e bridge.Event, label, command string) LabelledButton {
+	value := Button{Format: buttonFormat, Command: command, Conversation: x.conversation, Language: e.Language}
 	if e.Type == bridge.Preview {
 		value.Preview = e.Preview.ID
 	}
-	return card.Button(label, value)
+	return LabelledButton{Label: label, Value: value}
 }

@@ -1,4 +1,4 @@
-package feishu
+package bot
 
 import (
 	"slices"
@@ -7,7 +7,7 @@ import (
 )
 
 // settleTime is how long a request waits for any that were written before it.
-// The SDK gives each event a goroutine of its own, so they can arrive out of order.
+// Each event has a goroutine of its own, so they can arrive out of order.
 const settleTime = 200 * time.Millisecond
 
 // A sorter passes requests on in the order in which they were written.
@@ -19,7 +19,7 @@ type sorter struct {
 }
 
 type queuedRequest struct {
-	*request
+	*Request
 	due   time.Time
 	isNew <-chan bool
 }
@@ -27,12 +27,12 @@ type queuedRequest struct {
 func newSorter() sorter { return sorter{added: make(chan struct{}, 1)} }
 
 // add queues r. The caller must then send true to have it passed on, or false to drop it.
-func (s *sorter) add(r *request) chan<- bool {
+func (s *sorter) add(r *Request) chan<- bool {
 	isNew := make(chan bool, 1)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	at := len(s.queue)
-	for at > 0 && !r.written.IsZero() && s.queue[at-1].written.After(r.written) {
+	for at > 0 && !r.Written.IsZero() && s.queue[at-1].Written.After(r.Written) {
 		at--
 	}
 	s.queue = slices.Insert(s.queue, at, queuedRequest{r, time.Now().Add(settleTime), isNew})
@@ -47,11 +47,11 @@ func (s *sorter) add(r *request) chan<- bool {
 func (s *sorter) close() { close(s.added) }
 
 // release calls pass for each request in turn, until the sorter is closed and empty.
-func (s *sorter) release(pass func(*request)) {
+func (s *sorter) release(pass func(*Request)) {
 	for range s.added {
 		for first, ok := s.take(); ok; first, ok = s.take() {
 			if <-first.isNew {
-				pass(first.request)
+				pass(first.Request)
 			}
 		}
 	}

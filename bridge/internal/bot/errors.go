@@ -1,4 +1,4 @@
-package feishu
+package bot
 
 import (
 	"errors"
@@ -12,7 +12,8 @@ type userError struct {
 	args             []any
 }
 
-func newUserError(english, chinese string, args ...any) error {
+// NewUserError returns an error that the sender is told in their own language.
+func NewUserError(english, chinese string, args ...any) error {
 	return &userError{english, chinese, args}
 }
 
@@ -20,16 +21,17 @@ func (e *userError) in(l bridge.Language) string { return l.Pick(e.english, e.ch
 func (e *userError) Error() string               { return e.in(bridge.English) }
 
 var (
-	errUnreadable  = newUserError("amux could not read that message. Please send it again.", "amux 无法读取这条消息，请重新发送。")
-	errInterrupted = newUserError("amux stopped while it was answering this, and will not run it twice unasked. If you still need an answer, send it again.",
+	// ErrUnreadable is the answer to a malformed message.
+	ErrUnreadable  = NewUserError("amux could not read that message. Please send it again.", "amux 无法读取这条消息，请重新发送。")
+	errInterrupted = NewUserError("amux stopped while it was answering this, and will not run it twice unasked. If you still need an answer, send it again.",
 		"amux 在处理这条消息时停止了，不会自动重试。如仍需回答，请重新发送。")
 )
 
 // decline tells the sender why their request gets no turn. Other bots are not
 // told, because they might answer and start a loop.
 func (x *exchange) decline(err error) {
-	x.bot.log.Warn().Err(err).Str("message_id", x.request.id).Str("sender", x.request.from).Msg("declined a message")
-	if x.ctx.Err() == nil && (x.request.human || x.request.from == "") {
+	x.bot.log.Warn().Err(err).Str("message_id", x.request.ID).Str("sender", x.request.From).Msg("declined a message")
+	if x.ctx.Err() == nil && (x.request.Human || x.request.From == "") {
 		x.postError(err)
 	}
 }
@@ -51,6 +53,5 @@ func (x *exchange) postError(err error) bool {
 }
 
 func (x *exchange) language() bridge.Language {
-	said, _ := parseContent(x.request.kind, x.request.content) // without words, the sender's last language will do
-	return x.bot.router.LanguageOf(x.bot.sender(x.request), replaceMentions(said.text, x.request.mentions, func(mention) string { return "" }))
+	return x.bot.router.LanguageOf(x.bot.sender(x.request), x.request.Content.Text)
 }

@@ -1,11 +1,11 @@
-package feishu
+package bot
 
 import (
 	"fmt"
 	"runtime/debug"
 )
 
-var errPanic = newUserError("amux hit a bug while it handled this. Its log has the details.", "amux 处理这条消息时遇到了程序错误，详情见日志。")
+var errPanic = NewUserError("amux hit a bug while it handled this. Its log has the details.", "amux 处理这条消息时遇到了程序错误，详情见日志。")
 
 // recoverPanic, when deferred, keeps a panic from ending more than the work on one
 // event or post. It logs the panic, and sets *err unless err is nil.

@@ -1,4 +1,4 @@
-package feishu
+package bot
 
 import (
 	"math/rand/v2"
@@ -7,8 +7,6 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
-
-	"amux/bridge/feishu/openapi"
 )
 
 func TestSorterUndoesOvertaking(t *testing.T) {
@@ -17,14 +15,14 @@ func TestSorterUndoesOvertaking(t *testing.T) {
 		var got, want []time.Time
 		released := make(chan struct{})
 		go func() {
-			s.release(func(r *request) { got = append(got, r.written) })
+			s.release(func(r *Request) { got = append(got, r.Written) })
 			close(released)
 		}()
 		var handlers sync.WaitGroup
 		for i := range 500 {
-			r, isNew := &request{written: time.Now()}, i%7 != 0
+			r, isNew := &Request{Written: time.Now()}, i%7 != 0
 			if isNew {
-				want = append(want, r.written)
+				want = append(want, r.Written)
 			}
 			overtaken, disk := time.Duration(random.Int64N(int64(settleTime))), time.Duration(random.Int64N(int64(time.Second)))
 			handlers.Go(func() {
@@ -48,16 +46,16 @@ func TestClickKeepsItsPlaceWhateverTheClocks(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		for _, skew := range []time.Duration{-time.Hour, time.Hour} {
 			s, written := newSorter(), time.Now().Add(skew)
-			click := parseEvent([]byte(`{"header": {"event_type": "` + openapi.ButtonClicked + `"}}`))
-			want := []*request{{written: written}, click, {written: written.Add(time.Millisecond)}}
+			click := &Request{Kind: Click}
+			want := []*Request{{Written: written}, click, {Written: written.Add(time.Millisecond)}}
 			for _, r := range want {
 				s.add(r) <- true
 			}
 			s.close()
-			var got []*request
-			s.release(func(r *request) { got = append(got, r) })
+			var got []*Request
+			s.release(func(r *Request) { got = append(got, r) })
 			if !slices.Equal(got, want) {
-				t.Errorf("with Feishu's clock off by %v, the click is number %d of 3", skew, slices.Index(got, click)+1)
+				t.Errorf("with the platform's clock off by %v, the click is number %d of 3", skew, slices.Index(got, click)+1)
 			}
 		}
 	})

@@ -1,8 +1,7 @@
-package feishu
+package bot
 
 import (
 	"amux/bridge"
-	"amux/bridge/feishu/internal/card"
 	"amux/runtime/turn"
 )
 
@@ -11,21 +10,21 @@ func (x *exchange) showTests(e bridge.Event) error {
 	if e.Improvement != nil {
 		return x.showImprovement(e)
 	}
-	r, colour := *e.Tests, card.Grey
+	r, colour := *e.Tests, Grey
 	if !r.OK() {
-		colour = card.Orange
+		colour = Orange
 	} else if r.Count(turn.CasePassed)+r.Count(turn.CaseFixed) > 0 && r.Count(turn.CaseFlaky)+r.Count(turn.CaseUnclear) == 0 {
-		colour = card.Green
+		colour = Green
 	}
 	return x.showSummarized(e, e.Language.Pick("%s: %s", "%s：%s", r.Target, e.Language.TestCounts(r)), colour)
 }
 
 func (x *exchange) showImprovement(e bridge.Event) error {
-	i, colour := e.Improvement, card.Grey
+	i, colour := e.Improvement, Grey
 	if i.Outcome == turn.Improved {
-		colour = card.Green
+		colour = Green
 	} else if !i.OK() {
-		colour = card.Orange
+		colour = Orange
 	}
 	return x.showSummarized(e, e.Language.Pick("%s: %s", "%s：%s", i.Target, e.Language.ImproveOutcome(i.Outcome)), colour)
 }

@@ -1,4 +1,4 @@
-package feishu
+package bot
 
 import (
 	"sync"
@@ -9,7 +9,7 @@ import (
 )
 
 // dispatch hands a request to its conversation. It is called with one request at a time, in order.
-func (b *Bot) dispatch(r *request) {
+func (b *Bot) dispatch(r *Request) {
 	b.pruning.Do(b.prune)
 	p, about, err := b.locate(b.posts, r)
 	x := b.newExchange(r, p)
@@ -46,30 +46,28 @@ func (x *exchange) submit(about state.Anchor, queued func()) (err error) {
 // compose builds a turn.Message from the request, with whatever it quotes or attaches.
 func (x *exchange) compose(about state.Anchor) (m turn.Message, err error) {
 	b, r := x.bot, x.request
-	m = turn.Message{Conversation: b.describe(x.conversation), Sender: b.sender(r), Written: r.written, About: about.Preview}
+	m = turn.Message{Conversation: b.describe(x.conversation), Sender: b.sender(r), Written: r.Written, About: about.Preview}
 	switch {
 	case r.interrupted:
 		return m, errInterrupted
-	case r.from == "" || r.chat == "":
-		return m, errUnreadable
+	case r.From == "" || r.Chat == "":
+		return m, ErrUnreadable
 	case !b.allows(r):
-		return m, newUserError("This bot does not talk to you yet. An owner can add your id, %s, to allow in its config.",
-			"此机器人尚未对你开放。所有者可以把你的 ID（%s）加入配置中的 allow。", r.from)
+		return m, NewUserError("This bot does not talk to you yet. An owner can add your id, %s, to allow in its config.",
+			"此机器人尚未对你开放。所有者可以把你的 ID（%s）加入配置中的 allow。", r.From)
 	case r.clicked():
-		// Feishu does not date a click, but it must have come after the card was sent.
-		m.Text, m.Written = r.button.Command, time.Now()
-		if !m.Written.After(about.At) {
-			m.Written = about.At.Add(time.Millisecond)
+		m.Text = r.Button.Command
+		if m.Written.IsZero() { // a click that has no date must still have come after the card was sent
+			if m.Written = time.Now(); !m.Written.After(about.At) {
+				m.Written = about.At.Add(time.Millisecond)
+			}
 		}
 		return m, nil
+	case r.Unreadable != nil:
+		return m, r.Unreadable
 	}
-	said, err := parseContent(r.kind, r.content)
-	if err != nil {
-		return m, err
-	}
-	self := b.identity.Load().self.OpenID
-	m.Text, m.MentionsOthers = withoutAutolinks(ownWords(said.text, r.mentions, self)), mentionsOthers(said.text, r.mentions, self)
-	m.Material, err = x.attachments(x.ctx, said, m.Conversation)
+	m.Text, m.MentionsOthers = b.withSlash(r.Content.Text), r.Content.MentionsOthers
+	m.Material, err = x.material(x.ctx, m.Conversation)
 	if m.Text == "" && m.Material == "" {
 		m.Text = "/help" // the message only mentions the bot
 	}
@@ -80,16 +78,16 @@ func (x *exchange) compose(about state.Anchor) (m turn.Message, err error) {
 // fetched, without holding up any other conversation.
 type conversationQueues struct {
 	mu   sync.Mutex
-	last map[conversationID]chan struct{}
+	last map[ConversationID]chan struct{}
 }
 
 // join queues a request. The channel closes once the requests ahead have left, and is nil if there are none.
 // Calling leave again does nothing.
-func (l *conversationQueues) join(p conversationID) (ahead <-chan struct{}, leave func()) {
+func (l *conversationQueues) join(p ConversationID) (ahead <-chan struct{}, leave func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.last == nil {
-		l.last = map[conversationID]chan struct{}{}
+		l.last = map[ConversationID]chan struct{}{}
 	}
 	mine := make(chan struct{})
 	ahead, l.last[p] = l.last[p], mine
