@@ -1,6 +1,7 @@
 package gitops
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,6 +26,15 @@ var errNoRepository = errors.New("the workspace is not in a git repository, so i
 // DiffWorkspace writes git's diff to out, and then the files that git does not
 // track. It changes nothing, and runs nothing that the repository's config names.
 func DiffWorkspace(ctx context.Context, ask WorkspaceDiff, out io.Writer) error {
+	err := ask.write(ctx, out)
+	// Git quotes the lines that it cannot parse, and a link in .git can lead it to any file.
+	if failed, ok := errors.AsType[*git.Error](err); ok && failed.Exit > 0 {
+		return fmt.Errorf("git cannot compare the workspace with %q; check that its repository is sound, and has that revision", cmp.Or(ask.Revisions, "HEAD"))
+	}
+	return err
+}
+
+func (ask WorkspaceDiff) write(ctx context.Context, out io.Writer) error {
 	if strings.HasPrefix(ask.Revisions, "-") || strings.Contains(ask.Revisions, ":") {
 		return fmt.Errorf("%q is not a revision; give a branch, a commit or a range such as main...HEAD", ask.Revisions)
 	}

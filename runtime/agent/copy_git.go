@@ -23,9 +23,9 @@ func copyRepository(dotGit, to string, home fs.FileInfo) error {
 	if shared != dotGit && under(home, shared) {
 		return nil
 	}
-	config, err := os.ReadFile(filepath.Join(shared, "config"))
-	if err != nil {
-		return nil // git would not call it a repository
+	config, ok := repositoryConfig(shared)
+	if !ok {
+		return nil
 	}
 	err = errors.Join(
 		os.MkdirAll(filepath.Join(to, "refs"), 0o700),
@@ -34,6 +34,18 @@ func copyRepository(dotGit, to string, home fs.FileInfo) error {
 		os.WriteFile(filepath.Join(to, "config"), append(config, worktreeOverride...), 0o600),
 	)
 	return errors.Join(err, copyMatching(shared, to, "refs", "reftable", "packed-refs", "shallow", "info"), copyMatching(own, to, "HEAD", "index", "sharedindex.*"))
+}
+
+// repositoryConfig reports false if git would not call dir a repository.
+func repositoryConfig(dir string) (config []byte, ok bool) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, false
+	}
+	defer root.Close()
+	_, noObjects := root.Lstat("objects")
+	config, err = root.ReadFile("config")
+	return config, errors.Join(noObjects, err) == nil
 }
 
 // follow returns the path that file holds after prefix, or otherwise if it holds none.
@@ -61,12 +73,21 @@ func under(dir fs.FileInfo, path string) bool {
 	return false
 }
 
-// copyMatching copies the regular files at and below the names that match.
-func copyMatching(from, to string, patterns ...string) (err error) {
-	files := os.DirFS(from)
+// copyMatching copies the regular files at and below the names that match. It follows no
+// link out of from, since a sandboxed agent could make one to a file that it may not read.
+func copyMatching(from, to string, patterns ...string) error {
+	root, err := os.OpenRoot(from)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	files := root.FS()
 	for _, pattern := range patterns {
 		names, _ := fs.Glob(files, pattern) // fails only for a bad pattern
 		for _, name := range names {
+			if _, err := root.Stat(name); err != nil {
+				continue // a link that leads outside
+			}
 			err = errors.Join(err, fs.WalkDir(files, name, func(name string, entry fs.DirEntry, err error) error {
 				if err != nil || !entry.Type().IsRegular() || strings.HasSuffix(name, ".lock") {
 					return err

@@ -51,6 +51,21 @@ func TestNoLinkLeadsOutOfACopy(t *testing.T) {
 	}
 }
 
+func TestNoLinkInARepositoryBringsAFileIntoTheCopy(t *testing.T) {
+	t.Parallel()
+	top := t.TempDir()
+	equal(t, skills.Files{
+		"private/config": {}, "work/a/.git/objects/o": {}, "work/b/.git/objects/o": {}, "work/b/.git/config": {}, "work/c/.git": {Data: []byte("gitdir: " + top + "/private")},
+	}.Write(top), nil)
+	for name, target := range map[string]string{"a/.git/config": "private/config", "b/.git/HEAD": "private/config", "b/.git/info": "private"} {
+		equal(t, os.Symlink(filepath.Join(top, target), filepath.Join(top, "work", name)), nil)
+	}
+	copied := newRig(t, fake()).copyOf(top + "/work")
+	for name, want := range map[string]bool{"a/.git/config": false, "b/.git/config": true, "b/.git/HEAD": false, "b/.git/info/config": false, "c/.git/config": false} {
+		equal(t, exists(copied+"/"+name), want)
+	}
+}
+
 func TestACopyHasItsOwnRepository(t *testing.T) {
 	t.Parallel()
 	top := t.TempDir()
