@@ -88,7 +88,10 @@ func (s Sandbox) policy(c Command) (p policy, err error) {
 			err = fmt.Errorf("%s contains amux's home, which a sandbox must keep out; use another folder", path)
 		}
 	}
-	p.read = append(p.read, s.toolFolders(c, changeable)...)
+	if slices.ContainsFunc(resolve(s.Home), func(home string) bool { return withinAny(home, systemSettings()) }) {
+		err = errors.New("amux's home is in /etc, which every sandbox may read; move it")
+	}
+	p.read = slices.Concat(p.read, systemSettings(), s.toolFolders(c, changeable))
 	p.network, p.sharedMemory = c.Network, !home.include("/dev/shm")
 	return p, err
 }

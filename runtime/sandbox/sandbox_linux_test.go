@@ -206,6 +206,19 @@ func TestToolsOnPathRunAndGrantLittleElse(t *testing.T) {
 	r.want("tool; cd ..; cat .cargo/credentials .local/share/login notes .amux/notes private/key", ".cargo/lib/data\n")
 }
 
+func TestPrivateSettingsAreLeftOut(t *testing.T) {
+	r := newRig(t)
+	for file, mode := range map[string]os.FileMode{"etc/hosts": 0o644, "etc/amux.env": 0o600, "etc/ssl/certs/ca": 0o644, "etc/ssl/key": 0o640} {
+		r.write(r.user+"/"+file, "")
+		r.must(os.Chmod(r.user+"/"+file, mode))
+	}
+	t.Chdir(r.user)
+	r.must(errors.Join(os.Chmod("etc", 0o755), os.Chmod("etc/ssl", 0o755), os.Chmod("etc/ssl/certs", 0o755), os.Symlink("amux.env", "etc/link")))
+	if got, _ := publicParts("etc"); strings.Join(got, " ") != "etc/hosts etc/ssl/certs" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestSeatbeltTakesPathsAsParameters(t *testing.T) {
 	const odd = `/a") (allow default`
 	args := policy{read: []string{"/usr"}, write: []string{odd}}.seatbelt()

@@ -13,7 +13,7 @@ import (
 
 var (
 	// /etc/resolv.conf is often a link into /run.
-	systemFolders = []string{"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/etc/resolv.conf", "/proc", "/sys", "/nix/store", "/var/cache/fontconfig"}
+	systemFolders = []string{"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc/resolv.conf", "/proc", "/sys", "/nix/store", "/var/cache/fontconfig"}
 	// The terminal is not among them.
 	devices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"}
 )

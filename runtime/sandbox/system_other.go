@@ -14,7 +14,7 @@ const sandboxExec = "/usr/bin/sandbox-exec"
 var (
 	systemFolders = []string{
 		"/usr", "/bin", "/sbin", "/System/Library", "/System/Cryptexes", "/System/Volumes/Preboot/Cryptexes", "/Library/Apple", "/Library/Developer",
-		"/Library/Frameworks", "/Applications/Xcode.app", "/opt/homebrew", "/private/etc", "/private/var/db/timezone", "/private/var/select",
+		"/Library/Frameworks", "/Applications/Xcode.app", "/opt/homebrew", "/private/var/db/timezone", "/private/var/select",
 		"/private/var/run/resolv.conf",
 	}
 	// The terminal is not among them.

@@ -73,7 +73,10 @@ func ProgramFiles(args []string) (paths []string) {
 }
 
 func withinAny(path string, dirs []string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return strings.HasPrefix(path+"/", dir+"/") })
+	return slices.ContainsFunc(dirs, func(dir string) bool {
+		rest, ok := strings.CutPrefix(path, dir)
+		return ok && (rest == "" || rest[0] == '/')
+	})
 }
 
 // searchPath returns the absolute folders of env's PATH. A relative one would
