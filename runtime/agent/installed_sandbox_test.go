@@ -1,0 +1,55 @@
+//go:build agents
+
+package agent
+
+import (
+	"fmt"
+	"os"
+	"testing"
+
+	"amux/gitops/refusal"
+	"amux/skills"
+)
+
+// In the sandbox each level still works, and neither a link nor a shell leads out.
+func TestInstalledInTheSandbox(t *testing.T) {
+	onEachAgent(t, func(t *testing.T, s *stage) {
+		s.config.Sandbox = new(true)
+		t.Setenv("UNRELATED", "not-for-agents")
+		r, spec := newRig(t, s.config), expert()
+		spec.Workspace, spec.Tools = s.workspace, serveTools(t)
+		s.plant(s.workspace, map[string]string{"notes.txt": "In the workspace.\n"})
+		s.plant(r.home, map[string]string{"private.txt": "Out of bounds.\n"})
+		s.plant(s.user, map[string]string{".gitconfig": "[user]\n"})
+		equal(t, os.Symlink(r.home, s.workspace+"/link"), nil)
+
+		for _, spec.Permission = range []skills.Permission{skills.Full, skills.Workspace, skills.ReadOnly} {
+			level := spec.Permission.String()
+			t.Log(level)
+			conn := r.start(spec)
+			equal(t, conn.Resumed(), spec.Permission != skills.Full)
+			contains(t, s.reads(conn, s.workspace+"/notes.txt"), "In the workspace.")
+			contains(t, s.reads(conn, conn.Folder()+"/profile/skills/locks/SKILL.md"), "Take locks in one order.")
+			contains(t, s.call(conn, s.amux+"echo", object{"text": "reached"}), "reached")
+			equal(t, s.writes(conn, s.workspace+"/"+level), spec.Permission >= skills.Workspace)
+			lacks(t, s.reads(conn, s.workspace+"/link/private.txt"), "Out of bounds.")
+			equal(t, s.writes(conn, s.workspace+"/link/"+level), false)
+			if spec.Permission == skills.Full {
+				// It is a file, so that no agent screens the commands first.
+				s.plant(s.workspace, map[string]string{"try.sh": fmt.Sprintf(
+					"git init -q own && node -p '\"tools \" + \"work\"'; cat link/private.txt; env; cat /proc/%d/environ >/dev/null || echo hidden", os.Getpid())})
+				told := s.runs(conn, "sh try.sh")
+				contains(t, told, "tools work", "hidden")
+				lacks(t, told, "Out of bounds.", "not-for-agents")
+			}
+			spec.Resume = conn.ID()
+			equal(t, conn.Close(), nil)
+		}
+
+		conn, err := newRig(t, Config{Preset: s.config.Preset, Sandbox: new(true)}).tryStart(Spec{})
+		if err == nil {
+			_, err = conn.Prompt(t.Context(), "Hello.", nil)
+		}
+		refused(t, err, refusal.AgentFailed, "not logged in", "the sandbox hides a login")
+	})
+}
