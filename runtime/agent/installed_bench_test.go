@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"log/slog"
-	"os/exec"
 	"syscall"
 	"testing"
 	"time"
@@ -60,9 +59,9 @@ func (l *timedLauncher) Launch(ctx context.Context, spec Spec) (*Process, error)
 func startByHand(b *testing.B, local *Local, config Config, spec Spec) time.Duration {
 	dirs := must(makeFolders(b.Context(), local.home, spec))
 	defer func() { equal(b, dirs.release(), nil) }()
-	plan := must(config.kind()(config, spec, dirs))
-	agent := exec.Command(plan.command[0], plan.command[1:]...)
-	agent.Dir, agent.Env, agent.SysProcAttr = dirs.workspace, local.environment(config, plan.env), &syscall.SysProcAttr{Setpgid: true}
+	plan := must(config.kind(local.sandbox)(config, spec, dirs))
+	agent := must(local.command(config, spec, plan, dirs))
+	agent.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	ignore := func(context.Context, string, json.RawMessage) (any, *acp.RequestError) { return nil, nil }
 	rpc := acp.NewConnection(ignore, must(agent.StdinPipe()), must(agent.StdoutPipe()))
 	rpc.SetLogger(slog.New(slog.DiscardHandler))
