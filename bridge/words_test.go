@@ -119,7 +119,7 @@ func TestCommandsAsPeopleTypeThem(t *testing.T) {
 		"/publish":                           {"/publish"},
 		" ／Publish\r\n":                      {"/publish"},
 		"、status":                            {"/status"},
-		"､Use local/a":                       {"/use", "local/a"},
+		"､Detach local/a":                    {"/detach", "local/a"},
 		"、redis 也要看":                         nil,
 		"/restart":                           {"/restart", ""},
 		"/apply  local/a\u3000my fix.patch ": {"/apply", "local/a", "my fix.patch"},
