@@ -21,14 +21,20 @@ func runCommand() *cobra.Command {
 		asJSON  bool
 	)
 	command := &cobra.Command{
-		Use:   "run REF PROMPT",
-		Short: "Give one prompt to an expert, and print its answer",
-		Args:  cobra.ExactArgs(2),
+		Use:     "run REF PROMPT [-]",
+		Short:   "Give one prompt to an expert, and print its answer",
+		Example: `  git diff | amux run local/reviewer "Review this diff:" -`,
+		Args:    cobra.RangeArgs(2, 3),
 		RunE: inHome(asOwner(withLibrary(func(ctx context.Context, h *home, args []string) (err error) {
 			if request.Expert, err = refArgument(args[0]); err != nil {
 				return err
 			}
-			request.Prompt = args[1]
+			if request.Prompt, err = promptOf(ctx, args[1:]); err != nil {
+				return err
+			}
+			if args[len(args)-1] != standardInput {
+				defer warnOfUnreadInput() // not sooner, as whatever writes to the pipe may be slow
+			}
 			caller := owner(ctx)
 			caller.Conversation.Worker = place.Worker
 			if caller.Conversation.Workspace, err = workspacePath(place.Workspace, place.Worker); err != nil {
