@@ -92,6 +92,9 @@ func decodeResult(result *sdk.CallToolResult) (value object, err error) {
 		return nil, fmt.Errorf("the result has %d parts", len(result.Content))
 	}
 	text := sdk.GetTextFromContent(result.Content[0])
+	if result.StructuredContent == nil && len(text) <= maxResult { // a proxied tool's, which is only text
+		return object{"text": text}, nil
+	}
 	if err := json.Unmarshal([]byte(text), &value); err != nil {
 		return nil, fmt.Errorf("the result %q: %w", text, err)
 	}
