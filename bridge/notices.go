@@ -59,5 +59,18 @@ var notices = map[turn.Notice]wording{
 		"No change was previewed, so the suggestion stays open. You can /take it again, or /dismiss it.",
 		"没有生成修改的预览，这条建议仍待处理。可以再次 /take，或用 /dismiss 关闭。",
 	},
-	turn.EmptyReply: {"The agent ended its turn without a reply.", "Agent 结束了回合，但没有回复。"},
+	turn.UnreadablePicture: {
+		"A picture was left out: it could not be fetched, or it is not a PNG, JPEG, GIF or WebP. Send it again as one of those.",
+		"有一张图片未被使用：无法获取，或者不是 PNG、JPEG、GIF、WebP 格式。请用这些格式重新发送。",
+	},
+	turn.TooManyPictures: {
+		"The pictures were left out: a message may have 5, of 5 MiB in all. Send fewer or smaller ones.",
+		"图片未被使用：每条消息最多 5 张，合计不超过 5 MiB。请减少数量或压缩后再发送。",
+	},
+	turn.PicturesNotTaken: {
+		"This expert's agent or model did not take the pictures, so it answers without them. Describe them in words.",
+		"该专家的 Agent 或模型没有接受图片，因此回答时没有看到图片。请改用文字描述。",
+	},
+	turn.PicturesNotUsed: {"The pictures were not used, as this message did not go to the expert.", "这条消息没有交给专家，因此图片未被使用。"},
+	turn.EmptyReply:      {"The agent ended its turn without a reply.", "Agent 结束了回合，但没有回复。"},
 }

@@ -84,13 +84,13 @@ func (in *input) await(timeout *unix.Timeval) (ready bool, err error) {
 }
 
 // readLine returns the next line without its ending or a byte order mark. It
-// skips a line over the limit, and returns errLongLine in its place.
-func readLine(r *bufio.Reader) (string, error) {
+// skips a line of over limit bytes, and returns errLongLine in its place.
+func readLine(r *bufio.Reader, limit int) (string, error) {
 	const crlf = "\r\n"
 	var line []byte
 	for {
 		part, err := r.ReadSlice('\n')
-		if len(line) <= len(bom.Mark)+maxLine+len(crlf) {
+		if len(line) <= len(bom.Mark)+limit+len(crlf) {
 			line = append(line, part...)
 		}
 		if errors.Is(err, bufio.ErrBufferFull) {
@@ -101,7 +101,7 @@ func readLine(r *bufio.Reader) (string, error) {
 			return "", err
 		}
 		line = bytes.TrimSuffix(bytes.TrimSuffix(line, []byte("\n")), []byte("\r"))
-		if len(line) > maxLine {
+		if len(line) > limit {
 			return "", errLongLine
 		}
 		return string(line), nil

@@ -38,7 +38,7 @@ func runJSON(ctx context.Context, router Router, o Options) error {
 	defer notify(ctx, router, out)()
 	chats := map[string]*jsonChat{}
 	for {
-		line, err := readLine(lines)
+		line, err := readLine(lines, maxLineWithImages)
 		written := time.Now()
 		r := request{chat: mainChat}
 		switch {
@@ -58,7 +58,11 @@ func runJSON(ctx context.Context, router Router, o Options) error {
 			answers.Go(chat.flush)
 			continue
 		}
-		ended := router.Submit(ctx, o.message(r.chat, r.sender(owner), r.text, written), chat)
+		message := o.message(r.chat, r.sender(owner), r.text, written)
+		for _, image := range r.images {
+			message.AddImage(image)
+		}
+		ended := router.Submit(ctx, message, chat)
 		chat.expect(pendingLine{ended: ended})
 		answers.Go(func() {
 			<-ended

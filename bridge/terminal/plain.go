@@ -53,7 +53,7 @@ func runPlain(ctx context.Context, router Router, o Options) error {
 		// A script means its next line as an answer. A person who typed ahead had
 		// not seen the question, so that line gets the time of the one before.
 		typedAhead := chat.keyboard != nil && (lines.Buffered() > 0 || in.waiting())
-		text, err := readLine(lines)
+		text, err := readLine(lines, maxLine)
 		if !typedAhead {
 			written = time.Now()
 		}

@@ -14,9 +14,14 @@ import (
 // maxChatName is the most bytes in the name of a chat.
 const maxChatName = 256
 
+// maxLineWithImages is well above what pictures may take, so that a turn whose
+// pictures are too large goes on without them.
+const maxLineWithImages = 32 << 20
+
 // A request is one line of JSON input.
 type request struct {
 	text, from, chat string
+	images           [][]byte
 }
 
 var roles = map[string]turn.Role{"owner": turn.Owner, "member": turn.Member, "bot": turn.Bot}
@@ -26,6 +31,9 @@ var roles = map[string]turn.Role{"owner": turn.Owner, "member": turn.Member, "bo
 // request still names the chat to report it in.
 func parseRequest(line string) (request, error) {
 	r := request{from: "owner", chat: mainChat}
+	if len(line) > maxLine && !strings.Contains(line, `"images"`) {
+		return r, errLongLine
+	}
 	if !json.Valid([]byte(line)) || !strings.HasPrefix(strings.TrimSpace(line), "{") {
 		return r, invalid(`the line is not a JSON object; send one such as {"text": "hello"}`)
 	}
@@ -35,12 +43,11 @@ func parseRequest(line string) (request, error) {
 	}
 	seen := map[string]bool{}
 	decoder := json.NewDecoder(strings.NewReader(line))
-	decoder.UseNumber()
 	_, _ = decoder.Token() // The line is a valid object, so decoding cannot fail.
 	for decoder.More() {
 		token, _ := decoder.Token()
 		key, _ := token.(string)
-		var value any
+		var value json.RawMessage
 		_ = decoder.Decode(&value)
 		if seen[key] {
 			first = cmp.Or(first, invalid("the key %.40q is given twice; give it once", key))
@@ -49,15 +56,27 @@ func parseRequest(line string) (request, error) {
 		seen[key] = true
 		first = cmp.Or(first, r.set(key, value))
 	}
-	if strings.TrimSpace(r.text) == "" {
+	if len(r.text) > maxLine {
+		first = cmp.Or[error](first, errLongLine)
+	} else if strings.TrimSpace(r.text) == "" && len(r.images) == 0 {
 		first = cmp.Or(first, invalid(`"text" is missing or blank; put the message in it`))
 	}
 	return r, first
 }
 
-func (r *request) set(key string, value any) error {
-	s, isString := value.(string)
+func (r *request) set(key string, value json.RawMessage) error {
+	var s string
+	isString := value[0] == '"' && json.Unmarshal(value, &s) == nil
 	switch key {
+	case "images":
+		// media_type is not needed, as a picture's type is read from its bytes.
+		var images []struct{ Data []byte }
+		if json.Unmarshal(value, &images) != nil {
+			return invalid(`"images" must be a list such as [{"media_type": "image/png", "data": "BASE64"}]`)
+		}
+		for _, image := range images {
+			r.images = append(r.images, image.Data)
+		}
 	case "text":
 		if !isString {
 			return invalid(`"text" must be a string`)
@@ -65,8 +84,7 @@ func (r *request) set(key string, value any) error {
 		r.text = s
 	case "from":
 		if _, known := roles[s]; !known {
-			got, _ := json.Marshal(value)
-			return invalid(`"from" is %.40s; it must be "owner", "member" or "bot"`, got)
+			return invalid(`"from" is %.40s; it must be "owner", "member" or "bot"`, value)
 		}
 		r.from = s
 	case "chat":
@@ -75,7 +93,7 @@ func (r *request) set(key string, value any) error {
 		}
 		r.chat = s
 	default:
-		return invalid(`unknown key %.40q; the keys are "text", "from" and "chat"`, key)
+		return invalid(`unknown key %.40q; the keys are "text", "from", "chat" and "images"`, key)
 	}
 	return nil
 }

@@ -38,10 +38,11 @@ type Conn struct {
 	rpc        *acp.Connection
 	log        zerolog.Logger
 
-	id       acp.SessionId
-	about    About
-	resumed  bool
-	preamble string
+	id          acp.SessionId
+	about       About
+	takesImages bool
+	resumed     bool
+	preamble    string
 
 	turn     atomic.Pointer[turn] // nil between turns
 	closed   atomic.Bool

@@ -29,6 +29,7 @@ func (c *Conn) open(ctx context.Context, spec Spec) error {
 	if hello.ProtocolVersion != acp.ProtocolVersionNumber {
 		return c.failure("speaks version %d of ACP, and amux version %d; update the older of the two", hello.ProtocolVersion, acp.ProtocolVersionNumber)
 	}
+	c.takesImages = hello.AgentCapabilities.PromptCapabilities.Image
 	session, err := c.openSession(ctx, hello.AgentCapabilities, acp.SessionId(spec.Resume))
 	if err != nil {
 		return err

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"encoding/base64"
 	"strings"
 	"sync"
 	"time"
@@ -25,19 +26,27 @@ type Update struct {
 	Notice Notice // something that the user must be told
 }
 
-// A Notice says that the model did not get all that it was sent. Only the
-// built-in agent raises one, and each at most once in a turn.
+// A Notice says that the model did not get all that it was sent. Each is raised
+// at most once in a turn, and only by amux's own code, never by another agent.
 type Notice string
 
 // The notices.
 const (
-	Forgot  Notice = wire.Forgot  // earlier messages no longer fit the model's context
-	Clipped Notice = wire.Clipped // this message was too long, so the model got only a part of it
+	Forgot         Notice = wire.Forgot         // earlier messages no longer fit the model's context
+	Clipped        Notice = wire.Clipped        // this message was too long, so the model got only a part of it
+	ImagesNotTaken Notice = wire.ImagesNotTaken // the agent or its model takes no pictures
 )
 
 // A Prompt is what an agent is asked in one turn.
 type Prompt struct {
-	Text string
+	Text   string
+	Images []Image
+}
+
+// An Image is one picture of a Prompt.
+type Image struct {
+	MediaType string
+	Data      []byte
 }
 
 // An Answer is the outcome of one turn.
@@ -70,23 +79,31 @@ func (c *Conn) Ask(ctx context.Context, prompt Prompt, on func(Update)) (Answer,
 	if c.process.Setup.Preset && strings.HasPrefix(strings.TrimSpace(text), "/") {
 		text = "Message:\n\n" + text // or it is a command to the agent, and some of those change its permission
 	}
+	blocks := []acp.ContentBlock{acp.TextBlock(text)}
+	if c.takesImages {
+		for _, image := range prompt.Images {
+			blocks = append(blocks, acp.ImageBlock(base64.StdEncoding.EncodeToString(image.Data), image.MediaType))
+		}
+	} else if len(prompt.Images) > 0 && on != nil {
+		on(Update{Notice: ImagesNotTaken})
+	}
 	ctx, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
 	var answer Answer
 	for range maxRefusals {
 		t := newTurn(ctx.Done(), on, answer, c.process.Setup.isBuiltin())
-		err := c.exchange(ctx, giveUp, t, text)
+		err := c.exchange(ctx, giveUp, t, blocks)
 		var stalled bool
 		if answer, stalled = t.end(); err != nil || !stalled || !c.process.Setup.Preset {
 			return answer, err
 		}
-		text = continuePrompt
+		blocks = []acp.ContentBlock{acp.TextBlock(continuePrompt)}
 	}
 	return answer, c.failure("keeps trying what its permission, %s, does not allow; ask for something else, or widen the expert's permission", c.permission)
 }
 
 // exchange sends one prompt, and returns once it is answered.
-func (c *Conn) exchange(ctx context.Context, giveUp context.CancelCauseFunc, t *turn, text string) error {
+func (c *Conn) exchange(ctx context.Context, giveUp context.CancelCauseFunc, t *turn, prompt []acp.ContentBlock) error {
 	if err := context.Cause(ctx); err != nil {
 		return err
 	}
@@ -109,7 +126,7 @@ func (c *Conn) exchange(ctx context.Context, giveUp context.CancelCauseFunc, t *
 		}
 	})
 	response, err := acp.SendRequest[acp.PromptResponse](c.rpc, context.WithoutCancel(ctx), acp.AgentMethodSessionPrompt,
-		acp.PromptRequest{SessionId: c.id, Prompt: []acp.ContentBlock{acp.TextBlock(text)}})
+		acp.PromptRequest{SessionId: c.id, Prompt: prompt})
 	close(answered)
 	watcher.Wait()
 	t.total(response.Usage, c.about.Name)

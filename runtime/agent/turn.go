@@ -103,7 +103,7 @@ func (t *turn) apply(u update) error {
 			t.on(Update{Text: "\n\n"})
 		}
 		var notice Notice
-		if t.builtin && u.Meta.Get(wire.NoticeKey, &notice) == nil && (notice == Forgot || notice == Clipped) {
+		if t.builtin && u.Meta.Get(wire.NoticeKey, &notice) == nil && (notice == Forgot || notice == Clipped || notice == ImagesNotTaken) {
 			t.on(Update{Notice: notice})
 		}
 		t.count(u.Meta)

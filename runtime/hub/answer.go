@@ -72,8 +72,19 @@ func (t *Turn) resolve(ctx context.Context, expert *gitops.Snapshot) (launch.Res
 }
 
 func (t *Turn) prompt(ctx context.Context, process *launch.Agent) error {
-	answer, err := process.Ask(ctx, t.caller, agent.Prompt{Text: t.promptText()}, func(u agent.Update) {
+	prompt := agent.Prompt{Text: t.promptText()}
+	images, leftOut := t.job.message.Images.Usable()
+	for _, image := range images {
+		prompt.Images = append(prompt.Images, agent.Image(image))
+	}
+	for _, notice := range leftOut {
+		t.post(ctx, notice)
+	}
+	t.job.message.Images = nil // they are dealt with
+	answer, err := process.Ask(ctx, t.caller, prompt, func(u agent.Update) {
 		switch {
+		case u.Notice == agent.ImagesNotTaken:
+			t.post(ctx, turn.PicturesNotTaken)
 		case u.Notice == agent.Forgot:
 			t.post(ctx, turn.Forgot)
 		case u.Notice == agent.Clipped:

@@ -31,7 +31,11 @@ func (t *Turn) handle(ctx context.Context) error {
 			return err
 		}
 	}
-	return t.job.handle(ctx, t)
+	err := t.job.handle(ctx, t)
+	if err == nil && t.job.message.Images != nil {
+		t.post(ctx, turn.PicturesNotUsed)
+	}
+	return err
 }
 
 var commandWord = regexp.MustCompile(`^\s*(/[a-zA-Z-]{1,32})(\s|$)`)

@@ -59,6 +59,8 @@ type Message struct {
 	// Material is what came with them, such as a quotation or a file. The agent
 	// reads it, and amux ignores it.
 	Material string
+	// Images are its pictures; see AddImage. Like Material, they confirm nothing.
+	Images *Images
 	// Written is when it was written, by the clock that dates the chat's deliveries.
 	Written time.Time
 	// About is the preview that a button or a quotation ties it to, if any.

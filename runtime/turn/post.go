@@ -107,6 +107,10 @@ const (
 	Clipped                            // the message was too long, so the model got only a part of it
 	NothingForSuggestion               // a turn that took a suggestion ended without a preview
 	NothingWaiting                     // a message said to publish, and no preview is waiting
+	UnreadablePicture                  // a picture could not be fetched, or is of another type
+	TooManyPictures                    // the pictures are past the limits
+	PicturesNotTaken                   // the agent or its model takes no pictures
+	PicturesNotUsed                    // amux answered the message itself, and has no use for pictures
 )
 
 func (Chunk) post()     {}

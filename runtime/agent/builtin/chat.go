@@ -49,7 +49,7 @@ func (c *chatAPI) body(model string, r request) any {
 	// DeepSeek wants the field on every answer, even an empty one.
 	reasons := c.needsReasoning || slices.ContainsFunc(r.messages, func(m message) bool { return m.Reasoning != nil })
 	for _, m := range r.messages {
-		sent := m.Extra.with("role", m.Role).with("content", m.Content)
+		sent := m.Extra.with("role", m.Role).with("content", m.chatContent())
 		if reasons && m.Role == assistantRole {
 			sent[reasoningField] = encode(cmp.Or(m.Reasoning, new("")))
 		}

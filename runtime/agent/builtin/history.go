@@ -74,11 +74,14 @@ func (h *history) save() error {
 }
 
 // ask begins a turn. Some endpoints insist that the one before ended with an answer.
-func (h *history) ask(text string) error {
+func (h *history) ask(text string, images []string) error {
+	if len(images) > 0 {
+		h.dropImages()
+	}
 	if n := len(h.messages); n > 0 && h.messages[n-1].Role != assistantRole {
 		h.messages = append(h.messages, message{Role: assistantRole, Content: noAnswer})
 	}
-	h.messages = append(h.messages, message{Role: userRole, Content: cmp.Or(text, "(empty message)")})
+	h.messages = append(h.messages, message{Role: userRole, Content: cmp.Or(text, "(empty message)"), ImageCount: len(images), images: images})
 	return h.save()
 }
 

@@ -24,6 +24,9 @@ type message struct {
 	ToolCalls  []toolCall `json:"tool_calls,omitempty"`
 	ToolCallID string     `json:"tool_call_id,omitempty"`
 
+	ImageCount int      `json:"image_count,omitempty"` // how many pictures it came with
+	images     []string // those pictures as data URLs, while they are held
+
 	Extra fields   `json:"extra,omitempty"` // what else the chat API sent
 	Items []fields `json:"items,omitempty"` // the same answer, as the Responses API sent it
 }

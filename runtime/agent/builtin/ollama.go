@@ -23,7 +23,10 @@ func (s *session) checkOllama(ctx context.Context, r request, a *answer) error {
 		return nil
 	}
 	bytes := float64(r.size())
-	s.history.tokensPerByte = max(s.history.tokensPerByte, float64(*a.usage.Input)/bytes, minTokensPerByte)
+	s.history.tokensPerByte = max(s.history.tokensPerByte, minTokensPerByte)
+	if !hasImages(r.messages) { // whose tokens would be counted as the text's
+		s.history.tokensPerByte = max(s.history.tokensPerByte, float64(*a.usage.Input)/bytes)
+	}
 	limit := s.endpoint.ollamaContext(ctx)
 	if limit == 0 || s.history.tokensPerByte*bytes < 0.9*float64(limit) { // the rest allows for the estimate's error
 		return nil

@@ -56,7 +56,7 @@ func inputItems(m message) []fields {
 	case m.Role == toolRole:
 		return []fields{newItem("function_call_output").with("call_id", m.ToolCallID).with("output", m.Content)}
 	case m.Role != assistantRole:
-		return []fields{newItem("message").with("role", m.Role).with("content", m.Content)}
+		return []fields{newItem("message").with("role", m.Role).with("content", m.inputContent())}
 	case m.Content != "":
 		items = append(items, newItem("message").with("role", m.Role).with("content", []fields{newItem("output_text").with("text", m.Content)}))
 	}

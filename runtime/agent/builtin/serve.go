@@ -54,6 +54,7 @@ func (*acpAgent) Initialize(context.Context, acp.InitializeRequest) (acp.Initial
 		ProtocolVersion: acp.ProtocolVersionNumber,
 		AgentInfo:       &acp.Implementation{Name: "amux"},
 		AgentCapabilities: acp.AgentCapabilities{
+			PromptCapabilities:  acp.PromptCapabilities{Image: true},
 			McpCapabilities:     acp.McpCapabilities{Http: true},
 			SessionCapabilities: acp.SessionCapabilities{Resume: &acp.SessionResumeCapabilities{}},
 		},
@@ -118,13 +119,18 @@ func (a *acpAgent) Prompt(ctx context.Context, request acp.PromptRequest) (acp.P
 	if a.session == nil {
 		return acp.PromptResponse{}, failure("no session is open")
 	}
-	var text strings.Builder
+	var (
+		text   strings.Builder
+		images []string
+	)
 	for _, block := range request.Prompt {
 		if block.Text != nil {
 			text.WriteString(block.Text.Text)
+		} else if block.Image != nil {
+			images = append(images, "data:"+block.Image.MimeType+";base64,"+block.Image.Data)
 		}
 	}
-	reason, err := a.session.turn(ctx, text.String())
+	reason, err := a.session.turn(ctx, text.String(), images...)
 	switch {
 	case ctx.Err() != nil:
 		reason = acp.StopReasonCancelled

@@ -53,15 +53,15 @@ func newSession(id acp.SessionId, setup wire.Setup, workspace string, servers []
 	return s
 }
 
-// turn answers one message. However it ends, the history stays valid.
-func (s *session) turn(ctx context.Context, text string) (acp.StopReason, error) {
+// turn answers one message, whose pictures are data URLs. However it ends, the history stays valid.
+func (s *session) turn(ctx context.Context, text string, images ...string) (acp.StopReason, error) {
 	tools := slices.Concat(s.server.tools(ctx), s.ownTools)
 	s.callsLeft, s.toldForgot = maxModelCalls, false
 	text, clipped := clipOversized(text, s.history.messages)
 	if clipped {
 		s.report(ctx, wire.NoticeKey, wire.Clipped)
 	}
-	if err := s.history.ask(text); err != nil {
+	if err := s.history.ask(text, images); err != nil {
 		return "", err
 	}
 	for {
@@ -100,17 +100,25 @@ func (s *session) turn(ctx context.Context, text string) (acp.StopReason, error)
 // while the endpoint finds it too long.
 func (s *session) answer(ctx context.Context, tools []tool) (*answer, error) {
 	shown := &replyStream{notify: func(update acp.SessionUpdate) { s.notify(ctx, update) }}
-	budget := s.budget
+	budget, droppedImages := s.budget, false
 	for {
 		sent := fit(s.history.messages, budget)
 		forgot := turns(sent) < turns(s.history.messages)
 		answer, err := s.retry(ctx, request{slices.Concat(s.system(forgot), sent), tools}, shown)
 		if err == nil {
 			s.budget = budget
+			if droppedImages {
+				s.report(ctx, wire.NoticeKey, wire.ImagesNotTaken)
+			}
 			if forgot && !s.toldForgot {
 				s.toldForgot = true
 				s.report(ctx, wire.NoticeKey, wire.Forgot)
 			}
+		}
+		if hasImages(sent) && mayBeAboutImages(err) {
+			s.history.dropImages()
+			droppedImages = true
+			continue
 		}
 		fault, ok := errors.AsType[*fault](err)
 		if !ok || !fault.tooLong {

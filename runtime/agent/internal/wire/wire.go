@@ -16,8 +16,9 @@ const NoticeKey = "amux/notice"
 
 // The notices that the built-in agent raises.
 const (
-	Forgot  = "forgot"
-	Clipped = "clipped"
+	Forgot         = "forgot"
+	Clipped        = "clipped"
+	ImagesNotTaken = "images_not_taken"
 )
 
 // EachTurnHeader is sent to amux's MCP server by a client that lists the tools anew in every turn.
