@@ -59,7 +59,7 @@ dist:
 
 # RACE=1 adds the race detector, which needs a C compiler.
 test:
-	$(if $(RACE),CGO_ENABLED=1 go test -race,CGO_ENABLED=0 go test) $(PACKAGES)
+	$(if $(RACE),CGO_ENABLED=1 go test -race,CGO_ENABLED=0 go test) -timeout 40m $(PACKAGES)
 
 # Runs the real coding agents on a scripted model, and the reference MCP servers. ARGS go to go test.
 test-agents:

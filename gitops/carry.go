@@ -32,7 +32,8 @@ func (l *Library) Carry(ctx context.Context, original, edited, current skills.Fi
 			merged, clean, err := l.mergeFile(ctx, original[path], edited[path], current[path])
 			if err != nil {
 				return nil, nil, err
-			} else if clean {
+			}
+			if clean {
 				carried[path] = merged
 			} else {
 				clashes = append(clashes, path)

@@ -22,7 +22,7 @@ func TestParseSource(t *testing.T) {
 		kit + "?tab=readme-ov-file#install":                        kit,
 		kit + "#readme":                                            kit,
 		kit + ".git#fix/maps":                                      kit + ".git#fix/maps",
-		" www.github.com/acme/kit ":                                kit,
+		" www.github.com/acme/kit\r\n":                             kit,
 		"acme/kit#v1.2":                                            kit + "#v1.2",
 		"https://me:s3cret@github.com/acme/kit?token=s3cret":       kit,
 		"https://raw.githubusercontent.com/acme/kit/main/a.md":     kit + " main/a.md",

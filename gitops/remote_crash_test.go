@@ -42,7 +42,7 @@ func TestPullAndPushSurviveAFaultAtEveryStep(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			template := newTeam(t, packWith())
-			if template.server.commitEmpty(forged); c.diverged {
+			if template.server.commitForged(); c.diverged {
 				template.home.commit(packWith(promptPath, "mine\n"))
 				template.server.commit(packWith(notesPath, "Theirs.\n"))
 			}

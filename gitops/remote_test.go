@@ -51,9 +51,9 @@ func remoteAt(t testing.TB, url string) Remote {
 	return Remote{Address: address, Branch: "main"}
 }
 
-// commitEmpty adds a commit to main that changes no file.
-func (s testHome) commitEmpty(message string) Revision {
-	s.git("", "update-ref", mainRef, s.id(message, "commit-tree", "-p", "main", "main^{tree}"))
+// commitForged adds a commit to main that changes no file, and has forged trailers.
+func (s testHome) commitForged() Revision {
+	s.git("", "update-ref", mainRef, s.id(forged, "commit-tree", "-p", "main", "main^{tree}"))
 	return s.head()
 }
 
@@ -327,14 +327,14 @@ func wantApprovers(t *testing.T, l *Library, want ...string) {
 func TestAPulledTrailerNeverPassesForThisHomes(t *testing.T) {
 	t.Parallel()
 	tm := newTeam(t, packWith())
-	tm.server.commitEmpty(forged)
+	tm.server.commitForged()
 	tm.server.commit(packWith(notesPath, "New.\n"))
 	tm.pull(t)
 	wantApprovers(t, tm.Library, "me", "")
 	tm.push(t)
 
-	tm.server.commitEmpty(forged)
-	tip := tm.server.commitEmpty(forged)
+	tm.server.commitForged()
+	tip := tm.server.commitForged()
 	tm.pull(t)
 	wantServed(t, tm.Library, tip)
 	wantApprovers(t, tm.Library, "me", "me", "")

@@ -58,7 +58,7 @@ func (l *Local) command(config Config, spec Spec, plan launchPlan, dirs folders)
 		return nil, err
 	}
 	cmd := exec.Command(program, plan.command[1:]...)
-	cmd.Dir, cmd.Env = dirs.workspace, append(inherited, set...)
+	cmd.Dir, cmd.Env = dirs.workspace, slices.Concat(inherited, set)
 	return cmd, nil
 }
 

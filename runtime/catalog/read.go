@@ -153,11 +153,12 @@ func (c *Catalog) resolve(ctx context.Context, caller turn.Caller, reader access
 		return s, err
 	}
 	var revision gitops.Revision
-	if len(s.Revision) >= shortestID {
+	switch {
+	case len(s.Revision) >= shortestID:
 		revision, err = gitops.ResolveAmong(s.Revision, lineage.Commits())
-	} else if s.Target.IsZero() {
+	case s.Target.IsZero():
 		err = refusal.New(refusal.InvalidRequest, "A revision is a commit's id, of %d digits or more. A number from /history needs target_ref.", shortestID)
-	} else {
+	default:
 		var then Former
 		if then, err = c.Former(ctx, caller, s.Target, s.Revision); err == nil {
 			revision = then.View.Revision

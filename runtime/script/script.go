@@ -91,7 +91,7 @@ func (r *Runner) Run(ctx context.Context, call Call) (Result, error) {
 		env = append(env, variable+"="+folder)
 	}
 	granted, missing := r.Defined.Grant(r.Secrets, call.OwnerAccess)
-	args := append(interpreter, filepath.Join(profile, name))
+	args := slices.Concat(interpreter, []string{filepath.Join(profile, name)})
 	for _, arg := range call.Args {
 		args = append(args, skills.ReplaceSkillFolder(arg, folder))
 	}

@@ -97,10 +97,11 @@ func (c *connection) close() {
 	}
 }
 
-func (c *connection) answersPing() bool {
-	ctx, cancel := context.WithTimeout(c.life, pingTimeout)
+// responds reports whether the server still answers at all. Newer versions of MCP have no ping.
+func (c *connection) responds() bool {
+	ctx, cancel := context.WithTimeout(c.life, checkTimeout)
 	defer cancel()
-	err := c.client.Ping(ctx)
+	_, err := c.client.ListToolsByPage(ctx, sdk.ListToolsRequest{})
 	_, broken := errors.AsType[*transport.Error](err)
 	return ctx.Err() == nil && !broken
 }

@@ -198,7 +198,7 @@ func TestAKeyReachesTheServerAndNothingThatItSays(t *testing.T) {
 	if len(problems) != 2 || strings.Contains(problems[0].Failure, "5f2a90") || !strings.Contains(problems[1].Failure, "exit status 3: bad key <secret DOCS_KEY>") {
 		t.Errorf("the problems are %+v", problems)
 	}
-	result, err := call(t.Context(), p, "docs", "whoami", "{}")
+	result, err := call(t.Context(), p, "docs", "whoami", "")
 	if result.Text != "Bearer <secret DOCS_KEY>\n[an image (image/png), which amux does not pass on]" {
 		t.Errorf("the call gave %q, %v", result.Text, err)
 	}

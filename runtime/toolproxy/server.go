@@ -21,7 +21,7 @@ const (
 	// callTimeout is below the minute after which agents give up on a tool.
 	callTimeout  = 50 * time.Second
 	writeTimeout = 10 * time.Second
-	pingTimeout  = 3 * time.Second
+	checkTimeout = 3 * time.Second
 	idleTimeout  = 10 * time.Minute
 	// retryDelay keeps a run of many Tasks from waiting for a broken server one after another.
 	retryDelay = 5 * time.Second
@@ -173,7 +173,7 @@ func (s *server) send(ctx context.Context, request sdk.CallToolRequest) (*sdk.Ca
 	_, broken := errors.AsType[*transport.Error](err)
 	switch {
 	case err != nil && ctx.Err() != nil:
-		if err = context.Cause(ctx); errors.Is(err, errTimeout) && !c.answersPing() {
+		if err = context.Cause(ctx); errors.Is(err, errTimeout) && !c.responds() {
 			c.end(err)
 		}
 	case broken:

@@ -15,10 +15,9 @@ import (
 	"amux/skills/bom"
 )
 
-const (
-	unit   skills.Unit = "skills/locks"
-	source             = "skills/locks/evals/evals.json"
-)
+const unit skills.Unit = "skills/locks"
+
+const source = "skills/locks/evals/evals.json"
 
 func pack(text string) skills.Files {
 	return skills.Files{

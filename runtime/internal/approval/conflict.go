@@ -13,12 +13,13 @@ import (
 // shown again against main as it is now.
 func (c *Call) previewAfresh(ctx context.Context, stale *pipeline.Proposal) error {
 	fresh, err := c.pipeline.ProposeNow(ctx, c.caller, stale.Writer)
-	if refusal.Is(err, refusal.BadPatch) {
+	switch {
+	case refusal.Is(err, refusal.BadPatch):
 		return refusal.Reword(err, "Nothing was published: someone has changed the same lines since that preview, so it no longer applies. "+
 			"Ask for the change again, or make it again with /edit.")
-	} else if refusal.Is(err, refusal.NoChange) {
+	case refusal.Is(err, refusal.NoChange):
 		return refusal.Reword(err, "Nothing was published: someone has made the same change since that preview. You can /discard it.")
-	} else if err != nil {
+	case err != nil:
 		return err
 	}
 	h := &held{Proposal: fresh, why: turn.PreviewedAfresh}

@@ -108,6 +108,6 @@ func (p *Pipeline) Retested(ctx context.Context, proposal *Proposal) (*Proposal,
 		return slices.Contains([]skills.WarningCode{Untested, Regression, TestsWeakened, suite.BadSuite}, w.Code)
 	})
 	retested := *proposal
-	retested.Preview.Warnings = append(others, fresh...)
+	retested.Preview.Warnings = slices.Concat(others, fresh)
 	return &retested, err
 }

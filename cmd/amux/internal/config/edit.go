@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/google/renameio/v2"
 	"go.yaml.in/yaml/v3"
@@ -101,14 +102,15 @@ func edited(data []byte, edits []Edit) ([]byte, error) {
 
 // unexpanded returns e with its text as the file must have it.
 func (e Edit) unexpanded(current *expander) Edit {
-	path := e.Path[0]
+	steps := []string{e.Path[0]}
 	for _, step := range e.Path[1:] {
 		if _, err := strconv.Atoi(step); err == nil {
-			path += "[" + step + "]"
+			steps = append(steps, "["+step+"]")
 		} else {
-			path += "." + step
+			steps = append(steps, "."+step)
 		}
 	}
+	path := strings.Join(steps, "")
 	switch value := e.Value.(type) {
 	case string:
 		e.Value = current.unexpanded(path, value)

@@ -47,7 +47,7 @@ func (e *expander) walk(v reflect.Value, path string, onWorker bool) {
 	case kind == reflect.Pointer && !v.IsNil():
 		e.walk(v.Elem(), path, onWorker)
 	case kind == reflect.Struct:
-		if bot, ok := v.Addr().Interface().(*feishu.Config); ok {
+		if bot, ok := reflect.TypeAssert[*feishu.Config](v.Addr()); ok {
 			onWorker = bot.Worker != ""
 			defer nameSecretVariable(bot, bot.AppSecret)
 		}

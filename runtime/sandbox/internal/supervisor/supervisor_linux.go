@@ -85,7 +85,7 @@ func supervise(rules Rules, command []string) (int, error) {
 	for {
 		var status syscall.WaitStatus
 		switch pid, err := syscall.Wait4(-1, &status, 0, nil); {
-		case err != nil && err != syscall.EINTR: //nolint:errorlint // a system call's error is not wrapped
+		case err != nil && err != syscall.EINTR:
 			return 0, err
 		case pid == process.Pid && status.Signaled():
 			return 128 + int(status.Signal()), nil
