@@ -123,7 +123,7 @@ func (r lineageReader) matchTree(ctx context.Context, commit Commit) error {
 	}
 	var moves []profileMove
 	if before := r.Before(commit.Revision); len(added) > 0 && len(removed) > 0 && before != "" {
-		if moves, err = r.library.profileMoves(ctx, before, commit.Revision); err != nil {
+		if moves, err = profileMoves(ctx, r.library.local.git, before.id(), commit.Revision.id()); err != nil {
 			return err
 		}
 	}
@@ -184,10 +184,10 @@ func (r lineageReader) tree(revision Revision, folder string) (git.Tree, error) 
 // A profileMove is a file that went from one Profile's folder to another's.
 type profileMove struct{ from, to skills.Name }
 
-// profileMoves returns the renames that git finds between two revisions, the surest first. Any two
+// profileMoves returns the renames that git finds between two commits or trees, the surest first. Any two
 // short profile.yaml files look alike, so that file counts only if it is unchanged, and comes last.
-func (l *Library) profileMoves(ctx context.Context, from, to Revision) ([]profileMove, error) {
-	out, err := l.local.git.Run(ctx, nil, "diff-tree", "-r", "-z", "-M", "--diff-filter=R", "--name-status", string(from), string(to), "--", "profiles")
+func profileMoves(ctx context.Context, repo git.Git, from, to git.ID) ([]profileMove, error) {
+	out, err := repo.Run(ctx, nil, "diff-tree", "-r", "-z", "-M", "--diff-filter=R", "--name-status", from.String(), to.String(), "--", "profiles")
 	var sure, likely []profileMove
 	for record := range slices.Chunk(strings.Split(string(out), "\x00"), 3) {
 		if len(record) < 3 {

@@ -30,6 +30,8 @@ type Merge struct {
 	Kind MergeKind
 	// Commits are those that it brings. The first is the tip, and each comes before its parents.
 	Commits []PulledCommit
+	// RenamedFrom holds the former name of each expert that it renames, as the Lineage will have it.
+	RenamedFrom map[skills.Name]skills.Name
 
 	base     Revision
 	incoming *Incoming
@@ -88,7 +90,10 @@ func (l *Library) Merge(ctx context.Context, base *View, in *Incoming, watched s
 		if err := m.watch(watched, objects, tree); err != nil {
 			return err
 		}
-		return m.load(base, objects, tree)
+		if err := m.load(base, objects, tree); err != nil {
+			return err
+		}
+		return m.findRenames(ctx, repo)
 	})
 	return m, err
 }
@@ -175,6 +180,32 @@ func (m *Merge) load(base *View, objects *git.Objects, merged git.ID) (err error
 	}
 	m.outcome = o
 	return nil
+}
+
+// findRenames sets RenamedFrom. It asks git only if experts are both removed and added.
+func (m *Merge) findRenames(ctx context.Context, repo *scratchRepo) error {
+	removed, added := map[skills.Name]bool{}, map[skills.Name]bool{}
+	for _, delta := range m.outcome.fileDeltas() {
+		switch name := profileOf(delta.Path); {
+		case delta.Path != string(skills.ProfileUnit(name))+"/profile.yaml":
+		case !delta.New.IsFile():
+			removed[name] = true
+		case !delta.Old.IsFile():
+			added[name] = true
+		}
+	}
+	if len(removed) == 0 || len(added) == 0 {
+		return nil
+	}
+	moves, err := profileMoves(ctx, repo.Git, m.outcome.base, m.outcome.end)
+	m.RenamedFrom = map[skills.Name]skills.Name{}
+	for _, move := range moves {
+		if removed[move.from] && added[move.to] {
+			m.RenamedFrom[move.to] = move.from
+			removed[move.from], added[move.to] = false, false
+		}
+	}
+	return err
 }
 
 // noteAddedLines records the lines of a text file that it did not have before, so that they are

@@ -43,7 +43,11 @@ func (p *Pipeline) checkResult(ctx context.Context, caller turn.Caller, edit Edi
 	if err != nil {
 		return err
 	}
-	reasons = slices.DeleteFunc(slices.Concat(reasons, edit.leaks(result), p.removalBreaks(edit, result)), func(r refusal.Reason) bool { return slices.Contains(edit.Waived, r) })
+	renamed, err := p.renameBreaks(ctx, edit, result)
+	if err != nil {
+		return err
+	}
+	reasons = slices.DeleteFunc(slices.Concat(reasons, renamed, edit.leaks(result), p.removalBreaks(edit, result)), func(r refusal.Reason) bool { return slices.Contains(edit.Waived, r) })
 	if len(reasons) == 0 {
 		return nil
 	}
@@ -61,15 +65,22 @@ func (p *Pipeline) Breaks(ctx context.Context, current, next *gitops.View, profi
 		if !existed {
 			continue
 		}
-		var values map[string]skills.Value
-		if len(before.Settings) > 0 {
-			if values, err = stored.Values(ctx, p.Library, p.Store, before.Name.Local(), current.Revision); err != nil {
-				return nil, err
-			}
+		settings, err := p.settingBreaks(ctx, current, before, after)
+		if err != nil {
+			return nil, err
 		}
-		reasons = append(reasons, slices.Concat(schemaBreaks(before, after), valueBreaks(before, after, values), p.Deployment.linkBreaks(ctx, next, before, after))...)
+		reasons = append(append(reasons, settings...), p.Deployment.linkBreaks(ctx, next, before, after)...)
 	}
 	return reasons, nil
+}
+
+// settingBreaks lists the settings and stored values that would break if after replaced before, a Profile of current.
+func (p *Pipeline) settingBreaks(ctx context.Context, current *gitops.View, before, after skills.Profile) (_ []refusal.Reason, err error) {
+	var values map[string]skills.Value
+	if len(before.Settings) > 0 {
+		values, err = stored.Values(ctx, p.Library, p.Store, before.Name.Local(), current.Revision)
+	}
+	return append(schemaBreaks(before, after), valueBreaks(before, after, values)...), err
 }
 
 // revised returns the Profiles that a change may have altered, as they are after it.
