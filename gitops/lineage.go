@@ -4,6 +4,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"time"
 
 	"amux/skills"
 )
@@ -66,6 +67,17 @@ func (l *Lineage) At(name skills.Name, revision Revision) Identity {
 		return l.Named(name)
 	}
 	return l.find(name, func(s span) bool { return s.from <= at && at < s.until })
+}
+
+// AsOf returns the last expert that took a name before a moment, by the times of the commits.
+// If none did, it returns the first that ever took it.
+func (l *Lineage) AsOf(name skills.Name, moment time.Time) Identity {
+	for n, i := range slices.Backward(l.byName[name]) {
+		if n == 0 || l.commits[l.spans[i].from].Time.Before(moment) {
+			return l.identity(i)
+		}
+	}
+	return Identity{}
 }
 
 // Generation returns the expert that has a Span with this name and Generation.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"amux/gitops"
 	"amux/gitops/refusal"
 	"amux/runtime/authoring"
 	"amux/runtime/catalog"
@@ -61,6 +62,10 @@ func Read(ctx context.Context, editor *authoring.Editor, caller turn.Caller, day
 	if err != nil {
 		return Report{}, err
 	}
+	// A retired expert may have been confidential, and a listed one may have its name.
+	if rows, err = underPresentNames(ctx, editor.Core().Library, rows, caller.Conversation.Private); err != nil {
+		return Report{}, err
+	}
 	if !caller.Conversation.Private {
 		listed, err := editor.Catalog().Experts(ctx, caller)
 		if err != nil {
@@ -69,6 +74,32 @@ func Read(ctx context.Context, editor *authoring.Editor, caller turn.Caller, day
 		rows = onlyOf(listed, rows)
 	}
 	return Report{Experts: byExpert(rows), Days: byDay(rows, first, days)}, nil
+}
+
+// underPresentNames gives each row the name that its expert has now, or was retired with.
+func underPresentNames(ctx context.Context, library *gitops.Library, rows []state.DailyCounts, keepRetired bool) (kept []state.DailyCounts, _ error) {
+	now, err := library.Current(ctx, skills.Local)
+	if err != nil {
+		return nil, err
+	}
+	lineage, err := library.Lineage(ctx, now)
+	if err != nil {
+		return nil, err
+	}
+	for _, row := range rows {
+		day, err := time.ParseInLocation(time.DateOnly, row.Day, time.Local)
+		if err != nil {
+			return nil, err
+		}
+		if id := lineage.AsOf(row.Expert.Name, day.AddDate(0, 0, 1)); row.Expert.Namespace == skills.Local && id.Known() {
+			if id.Retired() && !keepRetired {
+				continue
+			}
+			row.Expert.Name = id.Name()
+		}
+		kept = append(kept, row)
+	}
+	return kept, nil
 }
 
 func onlyOf(experts []catalog.Expert, rows []state.DailyCounts) []state.DailyCounts {
