@@ -116,10 +116,8 @@ func (h *home) verify(ctx context.Context) error {
 	if len(problems) > 0 {
 		problems = append(problems, "For a main that fails the Contract, run `amux admin restore REVISION`. For damage, run `amux admin recover FILE` in a new home.")
 	}
-	if err := h.stateProblem(); err != nil {
+	if err := h.verifyState(ctx); err != nil {
 		problems = append(problems, err.Error())
-	} else if err := h.store.Verify(ctx); err != nil {
-		problems = append(problems, withRemedy(err).Error())
 	}
 	if len(problems) == 0 {
 		say("The library and the state database are sound.")

@@ -75,7 +75,7 @@ func (h *home) recoverSettings(ctx context.Context, file string) error {
 		if err := h.store.Recover(ctx, dir); err != nil {
 			return err
 		}
-		say("Recovered the settings from %s (%d in all). The library is unchanged.", file, len(settings))
+		say("Recovered the settings from %s (%d in all), and any suggestions. The library is unchanged.", file, len(settings))
 		for _, setting := range settings {
 			if err := h.checkSetting(ctx, setting); err != nil {
 				say("The setting %s of %s is stored but not used: %v", setting.Key, setting.Expert, err)

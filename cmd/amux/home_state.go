@@ -102,6 +102,17 @@ func (h *home) stateProblem() error {
 	return nil
 }
 
+// verifyState is stateProblem, after reading all of state.db if that is open.
+func (h *home) verifyState(ctx context.Context) error {
+	if problem := h.stateProblem(); problem != nil || h.store == nil {
+		return problem
+	}
+	if err := h.store.Verify(ctx); err != nil {
+		return withRemedy(err)
+	}
+	return nil
+}
+
 // warnOfState writes to stderr, because a chat sends its log to a file.
 func (h *home) warnOfState() {
 	if problem := h.stateProblem(); problem != nil {

@@ -73,7 +73,7 @@ func (r Roster) List(ctx context.Context) ([]Status, error) {
 }
 
 func (r Roster) key(ctx context.Context) (ed25519.PrivateKey, error) {
-	seed, err := r.Store.HubKey(ctx)
+	seed, err := r.Store.ServerKey(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -25,6 +25,14 @@ var (
 // that a loss is noticed until the settings are recovered or the loss is accepted.
 const lostSuffix = ".lost"
 
+// Checking a database takes time in proportion to its size, so one over alwaysCheckBytes is not
+// checked again for checkEvery. An empty file beside it, named by checkedSuffix, dates the last check.
+const (
+	alwaysCheckBytes = 4 << 20
+	checkEvery       = time.Hour
+	checkedSuffix    = ".checked"
+)
+
 // Reopen is Open for a home that has had a database. If that is now missing or
 // empty, Reopen starts a new one and records the loss, which Loss then reports.
 // It also runs SQLite's quick check, so that damage shows now and not in a later query.
@@ -33,11 +41,26 @@ func Reopen(ctx context.Context, home string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := s.check(ctx, "quick_check"); err != nil {
+	if err := s.quickCheck(ctx); err != nil {
 		_ = s.Close()
 		return nil, err
 	}
 	return s, nil
+}
+
+// quickCheck skips a large database that has passed lately.
+func (s *Store) quickCheck(ctx context.Context) error {
+	if info, err := os.Stat(s.path); err != nil || info.Size() <= alwaysCheckBytes {
+		return s.check(ctx, "quick_check")
+	}
+	if last, err := os.Stat(s.path + checkedSuffix); err == nil && time.Since(last.ModTime()).Abs() < checkEvery {
+		return nil
+	}
+	if err := s.check(ctx, "quick_check"); err != nil {
+		return err
+	}
+	_ = renameio.WriteFile(s.path+checkedSuffix, nil, 0o600) // without it, the next start checks again
+	return nil
 }
 
 // Loss returns an error that wraps ErrLost if a loss is recorded for home, and nil otherwise.
@@ -47,7 +70,7 @@ func Loss(home string) error {
 	if err != nil {
 		return nil //nolint:nilerr // no record, no loss
 	}
-	return fmt.Errorf("%s %w (noticed on %s), with the experts' settings, the Sessions and the workers", path, ErrLost, record.ModTime().Format(time.DateOnly))
+	return fmt.Errorf("%s %w (noticed on %s), with the experts' settings, the suggestions, the Sessions and the workers", path, ErrLost, record.ModTime().Format(time.DateOnly))
 }
 
 // AcceptLoss removes the record of a loss, if there is one.
@@ -93,7 +116,14 @@ func removeIfPresent(path string) error {
 }
 
 // Verify has SQLite read the whole database, and returns the first damage that it finds.
-func (s *Store) Verify(ctx context.Context) error { return s.check(ctx, "integrity_check") }
+// If it finds any, the next Reopen checks too.
+func (s *Store) Verify(ctx context.Context) error {
+	err := s.check(ctx, "integrity_check")
+	if errors.Is(err, ErrDamaged) {
+		return errors.Join(err, removeIfPresent(s.path+checkedSuffix))
+	}
+	return err
+}
 
 func (s *Store) check(ctx context.Context, pragma string) error {
 	var verdict string

@@ -153,12 +153,15 @@ func (s *Store) queryJSON(ctx context.Context, result any, query string, args ..
 }
 
 // ReceiptKey returns the home's key for signing receipts, making it at first use.
-func (s *Store) ReceiptKey(ctx context.Context) ([]byte, error) {
+func (s *Store) ReceiptKey(ctx context.Context) ([]byte, error) { return s.key(ctx, "receipt") }
+
+// key returns the random key that is stored under a name, making it at first use.
+func (s *Store) key(ctx context.Context, name string) ([]byte, error) {
 	key := make([]byte, 32)
 	rand.Read(key)
-	if _, err := s.db.ExecContext(ctx, `INSERT OR IGNORE INTO secrets VALUES ('receipt', ?)`, key); err != nil {
+	if _, err := s.db.ExecContext(ctx, `INSERT OR IGNORE INTO secrets VALUES (?, ?)`, name, key); err != nil {
 		return nil, err
 	}
-	err := s.db.QueryRowContext(ctx, `SELECT value FROM secrets WHERE name = 'receipt'`).Scan(&key)
+	err := s.db.QueryRowContext(ctx, `SELECT value FROM secrets WHERE name = ?`, name).Scan(&key)
 	return key, err
 }

@@ -2,29 +2,25 @@ package state
 
 import (
 	"context"
-	"crypto/rand"
 	"database/sql"
 	"encoding/json"
 	"errors"
 )
 
-// A Worker is a machine that may join this home's hub.
+// A Worker is a machine that may join this home's server.
 type Worker struct {
 	Name   string
 	Digest string // of its credential, which is not kept
-	Online bool   // as the hub last saw it
+	Online bool   // as the server last saw it
 }
 
-// HubKey returns the seed of the key that workers know the hub by, making it at first use.
-func (s *Store) HubKey(ctx context.Context) ([]byte, error) {
-	key := make([]byte, 32)
-	rand.Read(key)
-	if _, err := s.db.ExecContext(ctx, `INSERT OR IGNORE INTO secrets VALUES ('hub', ?)`, key); err != nil {
-		return nil, err
-	}
-	err := s.db.QueryRowContext(ctx, `SELECT value FROM secrets WHERE name = 'hub'`).Scan(&key)
-	return key, err
-}
+// HubKey is the former name of ServerKey.
+//
+// Deprecated: Use ServerKey.
+func (s *Store) HubKey(ctx context.Context) ([]byte, error) { return s.ServerKey(ctx) }
+
+// ServerKey returns the seed of the key that workers know this home's server by, making it at first use.
+func (s *Store) ServerKey(ctx context.Context) ([]byte, error) { return s.key(ctx, "hub") }
 
 // AddWorker enrols a worker. It reports false if the name is taken.
 func (s *Store) AddWorker(ctx context.Context, name, digest string) (bool, error) {
