@@ -51,7 +51,7 @@ func (d *doctor) run(ctx context.Context) error {
 		r.Pass("git", "%s", gitVersion)
 		d.checkLibrary(ctx, r)
 		d.checkRemote(ctx, r)
-		if problem := d.stateProblem(); problem != nil {
+		if problem := d.verifyState(ctx); problem != nil {
 			r.Fail("state", problem)
 		}
 	}
@@ -82,24 +82,15 @@ func (d *doctor) checkConfig(r report) {
 		}
 		return
 	}
-	file := config.Path(d.path)
+	file, keys := config.Path(d.path), config.WrittenKeys(d.path)
 	switch info, err := os.Stat(file); {
 	case err != nil:
 		r.Pass(topic, "there is no %s, so the defaults apply", file)
-	case info.Mode().Perm()&0o077 != 0 && d.configHoldsKey():
-		r.Warn(topic, fmt.Errorf("%s holds a key, and other users may read it; run chmod 600 on it", file))
+	case info.Mode().Perm()&0o077 != 0 && len(keys) > 0:
+		r.Warn(topic, fmt.Errorf("%s holds a key (in %s), and other users may read it; run chmod 600 on it", file, strings.Join(keys, ", ")))
 	default:
 		r.Pass(topic, "%s", file)
 	}
-}
-
-func (d *doctor) configHoldsKey() bool {
-	for _, entry := range d.config.Agents {
-		if entry.Env[entry.APIKeyEnv] != "" {
-			return true
-		}
-	}
-	return false
 }
 
 // checkLibrary leaves reading every object to admin verify, which holds up publishing meanwhile.

@@ -108,17 +108,33 @@ func expandAll(values map[string]string) map[string]string {
 
 var keyName = regexp.MustCompile(`(?i)key|token|secret|passw|authorization|cookie`)
 
-// keys returns what must be masked in all that the server says, by name: each
-// variable that the entry reads, and each key that is written in the entry itself.
-func (c Config) keys() map[string]string {
+// HoldsKey reports whether a key is written in the entry itself, rather than read from a variable.
+func (c Config) HoldsKey() bool { return len(c.writtenKeys()) > 0 }
+
+// writtenKeys returns the keys that are written in the entry itself, by name.
+func (c Config) writtenKeys() map[string]string {
+	inURL := map[string]string{}
+	if address, err := url.Parse(variable.ReplaceAllString(c.URL, "")); err == nil {
+		inURL["password"], _ = address.User.Password()
+		for name, values := range address.Query() {
+			inURL[name] = values[0]
+		}
+	}
 	keys := map[string]string{}
-	for _, written := range []map[string]string{c.Env, c.Headers} {
+	for _, written := range []map[string]string{inURL, c.Env, c.Headers} {
 		for name, text := range written {
-			if keyName.MatchString(name) && !variable.MatchString(text) {
+			if text != "" && keyName.MatchString(name) && !variable.MatchString(text) {
 				keys[name] = strings.TrimPrefix(text, "Bearer ")
 			}
 		}
 	}
+	return keys
+}
+
+// keys returns what must be masked in all that the server says, by name: each
+// variable that the entry reads, and each key that is written in the entry itself.
+func (c Config) keys() map[string]string {
+	keys := c.writtenKeys()
 	for _, name := range c.variables() {
 		keys[name] = os.Getenv(name)
 	}

@@ -10,11 +10,13 @@ func TestNoAgentInheritsTheRemotesCredential(t *testing.T) {
 		t.Setenv(name, value)
 	}
 	for url, want := range map[string]string{
-		"https://${WHO}:${TOKEN}@${SITE}/a.git": "TOKEN",
-		"https://${TOKEN}@${SITE}/a.git":        "TOKEN",
-		"${WHOLE}":                              "WHOLE",
-		"ssh://${WHO}@${SITE}/a.git":            "",
-		"/srv/${WHO}.git":                       "",
+		"https://${WHO}:${TOKEN}@${SITE}/a.git":        "TOKEN",
+		"https://${TOKEN}@${SITE}/a.git":               "TOKEN",
+		"https://${TOKEN}:@${SITE}/a.git":              "TOKEN",
+		"https://${TOKEN}:x-oauth-basic@${SITE}/a.git": "TOKEN",
+		"${WHOLE}":                   "WHOLE",
+		"ssh://${WHO}@${SITE}/a.git": "",
+		"/srv/${WHO}.git":            "",
 	} {
 		config := defaults()
 		if err := decode([]byte("remote: {url: '"+url+"'}"), &config); err != nil {
