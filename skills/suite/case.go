@@ -82,7 +82,7 @@ func newCase(entry any, position int, files *fixtures) Case {
 	o := asObject(entry)
 	id := asText(o.first(idKeys...))
 	c := Case{ID: cmp.Or(id, fmt.Sprint("#", position)), Source: files.source, unnamed: id == ""}
-	if err := c.fill(o, files); err != nil {
+	if err := c.fill(entry, files); err != nil {
 		c.Skipped = err.Error()
 	}
 	delete(o, "id")
@@ -95,15 +95,16 @@ func newCase(entry any, position int, files *fixtures) Case {
 	return c
 }
 
-func (c *Case) fill(o object, files *fixtures) error {
-	if o == nil {
+func (c *Case) fill(entry any, files *fixtures) error {
+	written, ok := entry.(map[string]any)
+	if !ok {
 		return errors.New(`it is not an object; write it as {"prompt": ..., "assertions": [...]}`)
 	}
-	o = flattened(o)
+	o := flattened(asObject(written))
 	if err := c.fillQuestion(o); err != nil {
 		return err
 	}
-	if err := c.fillChecks(o); err != nil {
+	if err := c.fillChecks(o, written); err != nil {
 		return err
 	}
 	for _, entry := range asList(o.first(fileKeys...)) {
@@ -113,47 +114,37 @@ func (c *Case) fill(o object, files *fixtures) error {
 		}
 		c.fixtures = append(c.fixtures, found...)
 	}
+	if len(c.fixtures) == 0 {
+		c.fixtures = files.mentioned(o.items(fixtureKeys))
+	}
 	return nil
 }
 
 func (c *Case) fillQuestion(o object) error {
-	for _, entry := range asList(o.first(historyKeys...)) {
+	c.Prompt = asText(o.first(promptKeys...))
+	turns := o.first(historyKeys...)
+	if turns == nil && c.Prompt == "" {
+		turns = o.first(turnKeys...)
+	}
+	for _, entry := range asList(turns) {
 		m := asObject(entry)
-		text, ok := m.first("text", "content").(string)
+		if m != nil {
+			entry = m.first(append([]string{"text", "content", "message", "user"}, promptKeys...)...)
+		}
+		text, ok := entry.(string)
 		if !ok {
 			return errors.New(`its history cannot be read; write each turn as {"role": "user", "text": ...}`)
 		}
 		c.History = append(c.History, Message{Role: strings.ToLower(cmp.Or(asText(m.get("role")), "user")), Text: text})
+		if reply, ok := m.get("assistant").(string); ok {
+			c.History = append(c.History, Message{Role: "assistant", Text: reply})
+		}
 	}
-	c.Prompt = asText(o.first(promptKeys...))
 	if last := len(c.History) - 1; c.Prompt == "" && last >= 0 && c.History[last].Role == "user" {
 		c.Prompt, c.History = c.History[last].Text, slices.Clip(c.History[:last])
 	}
 	if c.Prompt == "" {
 		return errors.New("it asks nothing; give it a prompt")
-	}
-	return nil
-}
-
-func (c *Case) fillChecks(o object) error {
-	c.Expected = asText(o.first(expectedKeys...))
-	if err := c.addOwnChecks(o); err != nil {
-		return err
-	}
-	for _, key := range assertionKeys {
-		for _, item := range asList(o.get(key)) {
-			if err := c.addAssertion(item); err != nil {
-				return err
-			}
-		}
-	}
-	for _, key := range forbiddenKeys {
-		for _, item := range asList(o.get(key)) {
-			c.Assertions = append(c.Assertions, "The expert avoids this: "+sentenceOf(item))
-		}
-	}
-	if len(c.Checks) == 0 && len(c.Sentences()) == 0 {
-		return errors.New("it has nothing to check; give it assertions, expected_output or an exact check such as must_contain")
 	}
 	return nil
 }

@@ -35,7 +35,7 @@ func (m matcher) compile(text string) (func(answer string) bool, error) {
 	case m.pattern:
 		pattern, err := regexp.Compile(text)
 		if err != nil {
-			return nil, fmt.Errorf("its pattern is not valid (%.200s); write it in RE2 syntax, which has no look-around or back-references", err.Error())
+			return nil, fmt.Errorf("its pattern is not valid (%.200w); write it in RE2 syntax, which has no look-around or back-references", err)
 		}
 		return pattern.MatchString, nil
 	case m.ignoreCase:

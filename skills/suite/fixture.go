@@ -41,7 +41,7 @@ func (f *fixtures) find(entry any) (found []fixture, err error) {
 	contents, _ := entry.(map[string]any)
 	if o == nil {
 		contents = map[string]any{asText(entry): nil}
-	} else if name, ok := o.first("path", "name").(string); ok {
+	} else if name, ok := o.first("path", "name", "file", "source", "src").(string); ok {
 		contents = map[string]any{name: o.get("content")}
 	}
 	for _, written := range slices.Sorted(maps.Keys(contents)) {
@@ -52,6 +52,19 @@ func (f *fixtures) find(entry any) (found []fixture, err error) {
 		found = append(found, one)
 	}
 	return found, nil
+}
+
+// mentioned reads those entries that are paths of the Unit's files. The others only describe a setting.
+func (f *fixtures) mentioned(entries []any) (all []fixture) {
+	for _, entry := range entries {
+		if o := asObject(entry); o != nil {
+			entry = o.get("path")
+		}
+		if found, err := f.one(asText(entry), nil); err == nil {
+			all = append(all, found)
+		}
+	}
+	return all
 }
 
 func (f *fixtures) one(written string, content any) (fixture, error) {
@@ -77,9 +90,13 @@ func (f *fixtures) one(written string, content any) (fixture, error) {
 	return fixture{}, fmt.Errorf("its file %.200q is missing from %s; add the file, or correct the path", written, f.unit)
 }
 
-// places lists where a path may start: at the Unit, at its evals folder, or at the root of the repository that it came from.
+// places lists where a path may start: at the Unit, at its evals folder or the usual
+// folders in that, or at the root of the repository that it came from.
 func (f *fixtures) places(name string) []string {
-	places := []string{path.Join(string(f.unit), name), path.Join(path.Dir(f.source), name)}
+	places := []string{path.Join(string(f.unit), name)}
+	for _, folder := range []string{".", "files", "fixtures"} {
+		places = append(places, path.Join(path.Dir(f.source), folder, name))
+	}
 	if _, inside, ok := strings.Cut("/"+name, "/"+path.Base(string(f.unit))+"/"); ok {
 		places = append(places, path.Join(string(f.unit), inside))
 	}

@@ -53,6 +53,23 @@ func (o object) first(keys ...string) any {
 	return nil
 }
 
+// items returns the entries of all the keys' lists.
+func (o object) items(keys []string) (items []any) {
+	for _, key := range keys {
+		items = append(items, asList(o.get(key))...)
+	}
+	return items
+}
+
+func (o object) remove(keys ...string) {
+	for _, key := range keys {
+		delete(o, foldKey(key))
+	}
+}
+
+// isBlank reports whether no key holds anything.
+func (o object) isBlank() bool { return o.first(slices.Collect(maps.Keys(o))...) == nil }
+
 func isEmpty(value any) bool {
 	switch value := value.(type) {
 	case string:

@@ -21,11 +21,12 @@ const source = "skills/locks/evals/evals.json"
 
 func pack(text string) skills.Files {
 	return skills.Files{
-		source:                               {Data: []byte(text)},
-		"skills/locks/evals/a.go":            {Data: []byte("a")},
-		"skills/locks/evals/repo/cmd/b.go":   {Data: []byte("b")},
-		"skills/locks/references/mutexes.md": {Data: []byte("m")},
-		"pack.yaml":                          {},
+		source:                                  {Data: []byte(text)},
+		"skills/locks/evals/a.go":               {Data: []byte("a")},
+		"skills/locks/evals/repo/cmd/b.go":      {Data: []byte("b")},
+		"skills/locks/references/mutexes.md":    {Data: []byte("m")},
+		"skills/locks/evals/fixtures/shop/c.go": {Data: []byte("c")},
+		"pack.yaml":                             {},
 	}
 }
 
@@ -58,7 +59,7 @@ func TestDialects(t *testing.T) {
 		`{"evals": [{"name": "group", "cases": [{"prompt": "P", "must_not": ["N"]}]}]}`:                          "#1 | P | The expert avoids this: N",
 		`[{"messages": [{"role": "User", "content": "P"}], "assertions": ["A"]}]`:                                "#1 | P | A",
 
-		`[{"prompt": "P", "assertions": [{"text": "slug", "description": "D", "type": "boolean"}]}]`:       "#1 | P | slug: D",
+		`[{"prompt": "P", "assertions": [{"text": "slug", "description": "D", "type": "boolean"}]}]`:       "#1 | P | (boolean) slug: D",
 		`[{"prompt": "P", "assertions": [{"type": "file_exists", "path": "x"}]}]`:                          `#1 | P | {"path":"x","type":"file_exists"}`,
 		`[{"prompt": "P", "assertions": [{"type": "contains_pattern", "pattern": "a+", "text": "T"}]}]`:    `#1 | P | contains_pattern "a+"`,
 		`[{"prompt": "P", "assertions": [{"text": "T", "check": {"contains_any": ["a", "b"]}}]}]`:          `#1 | P | contains_any ["a","b"]`,
@@ -66,9 +67,39 @@ func TestDialects(t *testing.T) {
 		`[{"prompt": "P", "json": true, "files": ["evals\\a.go", "a.go", "./evals/repo/"]}]`:               "#1 | P | json | a.go | evals/a.go | evals/repo/cmd/b.go",
 		`[{"prompt": "P", "json": true, "files": ["x/locks/evals/a.go", "../references/mutexes.md"]}]`:     "#1 | P | json | references/mutexes.md | x/locks/evals/a.go",
 		`[{"prompt": "P", "json": true, "files": [{"path": "c.go", "content": ""}, {"d.go": "package"}]}]`: "#1 | P | json | c.go | d.go",
-		`[{"prompt": "P", "json": true, "files": "evals"}]`:                                                "#1 | P | json | evals/a.go | evals/repo/cmd/b.go",
+		`[{"prompt": "P", "json": true, "files": "evals"}]`:                                                "#1 | P | json | evals/a.go | evals/fixtures/shop/c.go | evals/repo/cmd/b.go",
 		`[{"input": {"prompt": "P"}, "setup": {"files": ["renamed/evals/a.go"]}, "json": true}]`:           "#1 | P | json | renamed/evals/a.go",
 		`{"evals": []}`: "",
+
+		// Where the cases are.
+		`{"suites": [{"name": "g", "cases": [{"prompt": "P", "json": true}]}]}`:                         "#1 | P | json",
+		`{"evals": [{"prompt": "P", "json": true}], "more": {"hard": [{"prompt": "Q", "json": true}]}}`: "#1 | P | json\n#2 | Q | json",
+		`{"evals": {"b": {"prompt": "Q", "json": true}, "a": {"id": 7, "prompt": "P", "json": true}}}`:  "7 | P | json\nb | Q | json",
+		`{"a": {"prompt": "P", "json": true}}`:                                                          "a | P | json",
+		`{"task": "T", "evals": [{"id": "a"}]}`:                                                         "a | skipped: it asks nothing; give it a prompt",
+		`{"evals": [], "meta": {"tests": ["unit"]}}`:                                                    "",
+
+		// What they ask.
+		`[{"scenario": "slug", "user_request": "P", "assert": ["A"]}]`:                             "#1 | P | A",
+		`[{"id": "t", "turns": [{"prompt": "H", "expect": "X"}, {"prompt": "P", "expect": "A"}]}]`: "t | P | A",
+		`[{"turns": ["H", "P"], "assertions": ["A"]}]`:                                             "#1 | P | A",
+		`[{"prompt": "P", "turns": 3, "assertions": ["A"]}]`:                                       "#1 | P | A",
+		`[{"prompt": "P", "json": true, "fixture": "shop"}]`:                                       "#1 | P | json | shop/c.go",
+		`[{"prompt": "P", "json": true, "fixture": "A shop with no stock."}]`:                      "#1 | P | json",
+		`[{"prompt": "P", "json": true, "files": [{"source": "a.go", "dest": "b.go"}]}]`:           "#1 | P | json | a.go",
+
+		// What they check.
+		`[{"prompt": "P", "execution": {"assertions": ["A"]}, "fixture": {"path": "evals/repo"}}]`: "#1 | P | A | evals/repo/cmd/b.go",
+		`[{"prompt": "P", "expected_output": "E", "fail": ["N"]}]`:                                 "#1 | P | E | The expert avoids this: N",
+		`[{"prompt": "P", "must_include": ["x"], "must_avoid": ["y"]}]`:                            "#1 | P | The answer includes this: x | The expert avoids this: y",
+		`[{"prompt": "P", "expected_sections": ["S"], "expected_skill": "locks"}]`:                 `#1 | P | expected_sections: ["S"]`,
+		`[{"prompt": "P", "assertions": [{"text": "T", "passed": null, "evidence": ""}]}]`:         "#1 | P | T",
+		`[{"prompt": "P", "assertions": [{"type": "not_contains", "text": "x"}]}]`:                 "#1 | P | (not_contains) x",
+		`[{"prompt": "P", "assertions": [{"type": "contains_any", "text": "T", "terms": ["a"]}]}]`: `#1 | P | contains_any ["a"]`,
+		`[{"prompt": "P", "executableAssertions": [{"type": "MUST_NOT_CONTAIN", "value": "a"}]}]`:  `#1 | P | MUST_NOT_CONTAIN "a"`,
+		`[{"prompt": "P", "assertions": {"contains": ["a"], "not_contains": ["b"]}}]`:              `#1 | P | contains "a" | not_contains "b"`,
+		`[{"prompt": "P", "assertions": [{"type": "regex", "value": "a", "negate": true}]}]`:       `#1 | P | {"negate":true,"type":"regex","value":"a"}`,
+		`[{"prompt": "P", "assertions": [{"type": "regex", "value": "a(?!b)"}]}]`:                  `#1 | P | {"type":"regex","value":"a(?!b)"}`,
 	} {
 		if s := read(text); describe(s.Cases) != want || len(s.Warnings) > 0 {
 			t.Errorf("%s\ngot  %s %v\nwant %s", text, describe(s.Cases), s.Warnings, want)
@@ -83,6 +114,7 @@ func TestAFaultCostsOnlyItsCase(t *testing.T) {
 		`{"prompt": "P"}`:       "nothing to check",
 		`{"prompt": "P", "must_contain": [""], "should_trigger": true}`:                    "nothing to check",
 		`{"prompt": "P", "pattern": "(?=a)"}`:                                              "pattern is not valid",
+		`{"prompt": "P", "assertions": [{"type": "regex", "value": "("}]}`:                 "pattern is not valid",
 		`{"prompt": "P", "must_contain": [{"a": 1}]}`:                                      "must_contain holds",
 		`{"prompt": "P", "json": {}}`:                                                      "neither true nor false",
 		`{"prompt": "P", "json": true, "history": [3]}`:                                    "history",
@@ -224,7 +256,7 @@ func TestAppendOnlyInserts(t *testing.T) {
 // Whatever each known key holds, every entry is listed, and one that is ready has a prompt and something to check.
 func TestNoEntryVanishes(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	keys := slices.Concat(idKeys, promptKeys, historyKeys, fileKeys, expectedKeys, assertionKeys[:3], []string{"pattern", "json", "must_contain"})
+	keys := slices.Concat(idKeys, promptKeys, historyKeys, turnKeys, fileKeys, fixtureKeys, forbiddenKeys[:2], expectedKeys, assertionKeys[:3], []string{"pattern", "json", "must_contain"})
 	values := []string{`null`, `true`, `3`, `""`, `"a.go"`, `"("`, `[]`, `["x", 1]`, `[[{}]]`, `{}`, `{"path": 1}`, `[{"type": "regex", "value": {}}]`}
 	for range 2000 {
 		var members []string
