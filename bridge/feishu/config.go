@@ -18,7 +18,7 @@ import (
 // A Config is one entry under bots in config.yaml.
 type Config struct {
 	Name             string                `yaml:"name,omitempty"`
-	AppID            string                `yaml:"app_id"`
+	AppID            string                `yaml:"app_id,omitempty"`
 	AppSecret        string                `yaml:"app_secret,omitempty"`
 	AppSecretEnv     string                `yaml:"app_secret_env,omitempty"`
 	BaseURL          string                `yaml:"base_url,omitempty"`

@@ -13,13 +13,15 @@ import (
 
 	"amux/bridge"
 	"amux/bridge/feishu"
+	"amux/bridge/slack"
 	"amux/cmd/amux/internal/config"
+	"amux/runtime/state"
 )
 
 func serveCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "serve",
-		Short: "Run the Feishu bots and the server for workers",
+		Short: "Run the Feishu and Slack bots and the server for workers",
 		Args:  cobra.NoArgs,
 		RunE: inHome(asOwner(func(ctx context.Context, h *home, _ []string) error {
 			if len(h.config.Bots) == 0 && h.config.Cluster.Listen == "" {
@@ -49,8 +51,21 @@ func serveCommand() *cobra.Command {
 	}
 }
 
+// A chatBot is a bot of either kind.
+type chatBot interface {
+	Run(context.Context, *bridge.Router, *state.Store) error
+	Close() error
+}
+
+func (h *home) claimBot(entry config.Bot) (chatBot, error) {
+	if entry.Kind == config.Slack {
+		return slack.Claim(h.path, entry.Slack(), h.log)
+	}
+	return feishu.Claim(h.path, entry.Config, h.log)
+}
+
 // claimBots locks every bot for this process, before any of them connects.
-func (h *home) claimBots() (bots []*feishu.Bot, err error) {
+func (h *home) claimBots() (bots []chatBot, err error) {
 	for _, entry := range h.config.Bots {
 		if entry.Workspace, err = workspacePath(entry.Workspace, entry.Worker); err != nil {
 			return nil, err
@@ -62,7 +77,7 @@ func (h *home) claimBots() (bots []*feishu.Bot, err error) {
 			entry.Chats[id] = chat
 		}
 		entry.MemberExperts = cmp.Or(entry.MemberExperts, h.config.MemberExperts)
-		bot, err := feishu.Claim(h.path, entry, h.log)
+		bot, err := h.claimBot(entry)
 		if err != nil {
 			return nil, err
 		}
@@ -73,7 +88,7 @@ func (h *home) claimBots() (bots []*feishu.Bot, err error) {
 }
 
 // runBots returns once ctx has ended and the bots have drained, or sooner if none of them can start.
-func (h *home) runBots(ctx context.Context, bots []*feishu.Bot, router *bridge.Router) error {
+func (h *home) runBots(ctx context.Context, bots []chatBot, router *bridge.Router) error {
 	var running sync.WaitGroup
 	errs := make([]error, len(bots))
 	for i, bot := range bots {

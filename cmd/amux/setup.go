@@ -30,8 +30,8 @@ func setupCommand() *cobra.Command {
 	s := &setup{}
 	command := &cobra.Command{
 		Use:   "setup",
-		Short: "Connect a model, and a Feishu or Lark bot",
-		Long: `Connect a model, and a Feishu or Lark bot. Each is tried before it is written to config.yaml.
+		Short: "Connect a model, and a Feishu, Lark or Slack bot",
+		Long: `Connect a model, and a Feishu, Lark or Slack bot. Each is tried before it is written to config.yaml.
 
 At a terminal, setup asks for what it needs. With flags it sets up only the part
 that they name, and needs no terminal. No flag takes a secret: name its variable.`,
@@ -39,7 +39,8 @@ that they name, and needs no terminal. No flag takes a secret: name its variable
   amux setup --provider deepseek --api-key-env DEEPSEEK_API_KEY
   amux setup --base-url http://127.0.0.1:8000/v1 --model m1 --api-key-env MODEL_KEY
   amux setup --qr
-  amux setup --brand lark --app-id cli_a1 --app-secret-env LARK_SECRET`,
+  amux setup --brand lark --app-id cli_a1 --app-secret-env LARK_SECRET
+  amux setup --slack --owner U012AB3CD`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 0 { // not quoted, as it may be a key
 				return errors.New("setup takes flags only")
@@ -62,10 +63,13 @@ that they name, and needs no terminal. No flag takes a secret: name its variable
 	flags.StringVar(&s.bot.appID, "app-id", "", "the App `ID` of a bot that exists")
 	flags.StringVar(&s.bot.secretVariable, "app-secret-env", "", "the `VARIABLE` that holds its App Secret")
 	flags.StringVar(&s.bot.brand, "brand", "", "the bot's `BRAND`: feishu (the default) or lark")
-	flags.StringVar(&s.bot.baseURL, "bot-base-url", "", "the bot's base_url, the `URL` that every Feishu address derives from (default: the brand's)")
+	flags.BoolVar(&s.bot.slack, "slack", false, "connect a Slack bot; without its tokens, print the manifest that makes the app")
+	flags.StringVar(&s.bot.botTokenVariable, "bot-token-env", "", "the `VARIABLE` that holds Slack's bot token (default "+botTokenVariable+")")
+	flags.StringVar(&s.bot.appTokenVariable, "app-token-env", "", "the `VARIABLE` that holds Slack's app-level token (default "+appTokenVariable+")")
+	flags.StringVar(&s.bot.baseURL, "bot-base-url", "", "the bot's base_url, the `URL` that its every address derives from (default: the brand's, or Slack's)")
 	flags.StringVar(&s.bot.accountsURL, "accounts-url", "", "the `URL` that --qr registers the app at (default: the brand's accounts host, or --bot-base-url)")
-	flags.StringVar(&s.bot.name, "bot-name", "", "the bot's `NAME` in logs and commits (default: its App ID)")
-	flags.StringSliceVar(&s.bot.owners, "owner", nil, "an owner's `OPEN_ID`; may be repeated (default: whoever scans, or the app's owner)")
+	flags.StringVar(&s.bot.name, "bot-name", "", "the bot's `NAME` in logs and commits (default: its App ID, or slack)")
+	flags.StringSliceVar(&s.bot.owners, "owner", nil, "an owner's open_id or Slack member `ID`; may be repeated (default in Feishu: whoever scans, or the app's owner)")
 	flags.BoolVar(&s.force, "force", false, "replace a model or a bot that is configured, without asking")
 	flags.BoolVar(&s.noCheck, "no-check", false, "write the config without trying the model or the bot")
 	command.MarkFlagsMutuallyExclusive("qr", "app-id")

@@ -26,10 +26,15 @@ type botFlags struct {
 	brand, baseURL, accountsURL string
 	name                        string
 	owners                      []string
+
+	slack                              bool
+	botTokenVariable, appTokenVariable string
 }
 
 // chosen reports whether the flags select a bot. Flags such as --brand only describe one.
-func (f botFlags) chosen() bool { return f.qr || f.appID != "" || f.secretVariable != "" }
+func (f botFlags) chosen() bool {
+	return f.qr || f.appID != "" || f.secretVariable != "" || f.choseSlack()
+}
 
 func (f botFlags) given() bool {
 	return f.chosen() || len(f.owners) > 0 || cmp.Or(f.brand, f.baseURL, f.accountsURL, f.name) != ""
@@ -37,6 +42,9 @@ func (f botFlags) given() bool {
 
 // validate checks the flags up front, so that an app is never created and then found impossible to save.
 func (f botFlags) validate() error {
+	if f.choseSlack() {
+		return f.validateSlack()
+	}
 	if f.brand != "" && brandURLs[strings.ToLower(f.brand)] == "" {
 		return errors.New("--brand takes feishu or lark")
 	}
@@ -46,18 +54,22 @@ func (f botFlags) validate() error {
 }
 
 func (s *setup) offerBot(ctx context.Context) error {
-	const scan, paste, skip = 0, 1, 2
-	chosen, err := s.ask.choose(ctx, "Connect a Feishu or Lark bot?", skip, "Scan a QR code to create one", "Paste the App ID and App Secret of one", "Not now")
+	const scan, paste, skip, inSlack = 0, 1, 2, 3
+	chosen, err := s.ask.choose(ctx, "Connect a Feishu or Lark bot?", skip,
+		"Scan a QR code to create one", "Paste the App ID and App Secret of one", "Not now", "Connect a Slack bot instead")
 	if err != nil || chosen == skip {
 		return err
 	}
 	f := s.bot
-	f.qr = chosen == scan
+	f.qr, f.slack = chosen == scan, chosen == inSlack
 	return s.connectBot(ctx, f)
 }
 
 // connectBot asks for what the flags leave out, checks the bot, and saves its entry.
 func (s *setup) connectBot(ctx context.Context, f botFlags) error {
+	if f.choseSlack() {
+		return s.connectSlack(ctx, f)
+	}
 	entry := feishu.Config{Name: f.name, AppID: f.appID, Owners: f.owners}
 	known := s.botIndex(entry)
 	if entry.BaseURL = cmp.Or(strings.TrimRight(f.baseURL, "/"), brandURLs[strings.ToLower(f.brand)]); entry.BaseURL == "" && known >= 0 {
@@ -159,7 +171,7 @@ func (s *setup) examine(ctx context.Context, entry feishu.Config) (*feishu.Check
 }
 
 // reportBot shows what is left to do in the developer console. These problems do not fail setup.
-func (s *setup) reportBot(ctx context.Context, checkup *feishu.Checkup) {
+func (s *setup) reportBot(ctx context.Context, checkup botCheckup) {
 	r := newReport(ctx).about("bot")
 	if checkup.Run(ctx, s.path, r); *r.failures > 0 {
 		say("The bot will not work well until that is mended.")
@@ -168,16 +180,16 @@ func (s *setup) reportBot(ctx context.Context, checkup *feishu.Checkup) {
 
 // botIndex returns the index of the configured bot that entry would replace, or -1.
 func (s *setup) botIndex(entry feishu.Config) int {
-	if i := slices.IndexFunc(s.config.Bots, func(bot feishu.Config) bool { return bot.AppID == entry.AppID }); i >= 0 {
+	if i := slices.IndexFunc(s.config.Bots, func(bot config.Bot) bool { return bot.Kind != config.Slack && bot.AppID == entry.AppID }); i >= 0 {
 		return i
 	}
-	return slices.IndexFunc(s.config.Bots, func(bot feishu.Config) bool { return bot.Label() == entry.Label() })
+	return slices.IndexFunc(s.config.Bots, func(bot config.Bot) bool { return bot.Kind != config.Slack && bot.Label() == entry.Label() })
 }
 
 // configuredBot returns what is configured for the same app, if anything is.
 func (s *setup) configuredBot(entry feishu.Config) feishu.Config {
 	if i := s.botIndex(entry); i >= 0 && s.config.Bots[i].AppID == entry.AppID {
-		return s.config.Bots[i]
+		return s.config.Bots[i].Config
 	}
 	return feishu.Config{}
 }

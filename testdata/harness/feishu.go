@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"amux/testdata/standin/feishu"
+	"amux/testdata/standin/slack"
 )
 
 func init() {
@@ -40,10 +41,11 @@ type tenant struct {
 }
 
 type tenants struct {
-	named   map[string]*tenant
-	current *tenant
-	entries []string // under bots
-	serve   *process
+	named    map[string]*tenant
+	current  *tenant
+	entries  []string      // under bots
+	services []chatService // one for each entry
+	serve    *process
 }
 
 func (s *script) tenant() *tenant {
@@ -70,12 +72,22 @@ func (s *script) startTenant(args []string) {
 		t.audit(s)
 	})
 
-	entry := []string{"name: " + name, "app_id: " + app.ID, "app_secret_env: FEISHU_SECRET", "base_url: " + strconv.Quote(t.URL)}
+	s.Setenv("FEISHU_SECRET", app.Secret)
+	all.add(s, t, settings, "name: "+name, "app_id: "+app.ID, "app_secret_env: FEISHU_SECRET", "base_url: "+strconv.Quote(t.URL))
+}
+
+// A chatService is the stand-in of one, which a bot connects to.
+type chatService interface {
+	Changed() <-chan struct{}
+	Connected() int
+}
+
+// add puts a bot in the config, with these keys and the script's KEY=YAML settings.
+func (all *tenants) add(s *script, service chatService, settings []string, entry ...string) {
 	for _, setting := range settings {
 		entry = append(entry, strings.Replace(setting, "=", ": ", 1))
 	}
-	all.entries = append(all.entries, "{"+strings.Join(entry, ", ")+"}")
-	s.Setenv("FEISHU_SECRET", app.Secret)
+	all.entries, all.services = append(all.entries, "{"+strings.Join(entry, ", ")+"}"), append(all.services, service)
 	s.Check(configure(s.Getenv("AMUX_HOME"), "bots=["+strings.Join(all.entries, ", ")+"]"))
 }
 
@@ -91,8 +103,8 @@ func (t *tenant) audit(s *script) {
 	}
 }
 
-// until waits for something to become true of the tenant.
-func (t *tenant) until(s *script, what string, holds func() bool) {
+// until waits for something to become true of a service.
+func (s *script) until(t chatService, what string, holds func() bool) {
 	for changed := t.Changed(); !holds(); changed = t.Changed() {
 		receive(s, changed, what)
 	}
@@ -103,8 +115,8 @@ func controlServe(s *script, args []string) {
 	switch p := all.serve; args[0] {
 	case "start":
 		s.startServe(all)
-		for _, t := range all.named {
-			t.until(s, "amux to connect", func() bool { return t.Connected() > 0 })
+		for _, t := range all.services {
+			s.until(t, "amux to connect", func() bool { return t.Connected() > 0 })
 		}
 	case "term":
 		s.Check(p.cmd.Process.Signal(syscall.SIGTERM))
@@ -139,23 +151,26 @@ func (s *script) startServe(all *tenants) {
 		if printed, _ := io.ReadAll(p.stdout); len(printed) > 0 {
 			s.t.Errorf("amux serve printed %q", printed)
 		}
-		if log, _ := os.ReadFile(p.log); strings.Contains(string(log), feishu.Team.Secret) || strings.Contains(string(log), "t-tenant-token") {
-			s.t.Errorf("the log holds a secret")
+		log, _ := os.ReadFile(p.log)
+		for _, secret := range []string{feishu.Team.Secret, "t-tenant-token", slack.BotToken, slack.AppToken} {
+			if strings.Contains(string(log), secret) {
+				s.t.Errorf("the log holds a secret")
+			}
 		}
 	})
 }
 
 // stop wants a clean exit. A second signal would cut the drain short, so it sends one only to a connected amux.
 func (all *tenants) stop() error {
-	if all.current.Connected() > 0 {
+	if slices.ContainsFunc(all.services, func(service chatService) bool { return service.Connected() > 0 }) {
 		_ = all.serve.cmd.Process.Signal(syscall.SIGTERM)
 	}
 	return all.serve.wait()
 }
 
 func (all *tenants) disconnected(s *script) {
-	for _, t := range all.named {
-		t.until(s, "amux to disconnect", func() bool { return t.Connected() == 0 })
+	for _, t := range all.services {
+		s.until(t, "amux to disconnect", func() bool { return t.Connected() == 0 })
 	}
 }
 
@@ -168,7 +183,7 @@ var tenantActions = map[string]func(s *script, t *tenant, args []string){
 	"spells": spell,
 	"holds": func(s *script, t *tenant, args []string) {
 		matches := s.matches(args[1:])
-		t.until(s, fmt.Sprint(args), func() bool { return allHold(matches, t.describe(t.Message(args[0]))) })
+		s.until(t, fmt.Sprint(args), func() bool { return allHold(matches, t.describe(t.Message(args[0]))) })
 	},
 	"calls": func(s *script, t *tenant, args []string) {
 		pattern := regexp.MustCompile(args[1])
@@ -191,7 +206,7 @@ var tenantActions = map[string]func(s *script, t *tenant, args []string){
 	},
 	"drops": func(s *script, t *tenant, _ []string) {
 		t.Drop()
-		t.until(s, "amux to reconnect", func() bool { return t.Connected() > 0 })
+		s.until(t, "amux to reconnect", func() bool { return t.Connected() > 0 })
 	},
 	"delivers": func(s *script, t *tenant, args []string) { t.push(s, t.Received(t.Message(args[0]))) },
 	"recalls":  func(s *script, t *tenant, args []string) { t.push(s, t.Recall(args[0])) },
@@ -218,7 +233,7 @@ func (t *tenant) push(s *script, event []byte) {
 
 // next takes the oldest post that the script has not seen, and sets $post.
 func (t *tenant) next(s *script) feishu.Message {
-	t.until(s, "a post", func() bool { return len(t.Posts()) > t.read })
+	s.until(t, "a post", func() bool { return len(t.Posts()) > t.read })
 	post := t.Posts()[t.read]
 	t.read++
 	t.buttons[post.ID] = t.View(post).Buttons

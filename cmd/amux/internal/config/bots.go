@@ -7,20 +7,79 @@ import (
 	"slices"
 
 	"amux/bridge/feishu"
+	"amux/bridge/slack"
 	"amux/skills"
 )
 
+// A Kind is the platform that a bot runs on. The zero Kind is Feishu.
+type Kind string
+
+// The kinds.
+const (
+	Feishu Kind = "feishu"
+	Slack  Kind = "slack"
+)
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (k *Kind) UnmarshalText(text []byte) error {
+	if *k = Kind(text); *k != Feishu && *k != Slack {
+		return fmt.Errorf("%q is not a kind of bot; use %s, which is also for Lark, or %s", text, Feishu, Slack)
+	}
+	return nil
+}
+
+// A Bot is one entry under bots. A Slack bot has the keys of a Feishu one, with tokens in place of the app's id and secret.
+type Bot struct {
+	Kind          Kind `yaml:"kind,omitempty"`
+	feishu.Config `yaml:",inline"`
+	BotTokenEnv   string `yaml:"bot_token_env,omitempty"`
+	AppTokenEnv   string `yaml:"app_token_env,omitempty"`
+}
+
+// Slack returns the config of a bot of that kind.
+func (b Bot) Slack() slack.Config {
+	return slack.Config{Name: b.Name, BaseURL: b.BaseURL, Owners: b.Owners, BotTokenEnv: b.BotTokenEnv, AppTokenEnv: b.AppTokenEnv, Settings: b.Settings()}
+}
+
+// Label is the bot's name in logs and commits.
+func (b Bot) Label() string {
+	if b.Kind == Slack {
+		return b.Slack().Label()
+	}
+	return b.Config.Label()
+}
+
+// Validate reports the entry's first fault.
+func (b Bot) Validate() error {
+	switch {
+	case b.Kind == Slack && b.AppID+b.AppSecret+b.AppSecretEnv != "":
+		return errors.New("a Slack bot has bot_token_env and app_token_env; remove app_id, app_secret and app_secret_env")
+	case b.Kind == Slack:
+		return b.Slack().Validate()
+	case b.BotTokenEnv+b.AppTokenEnv != "":
+		return errors.New("bot_token_env and app_token_env are for Slack; add kind: slack, or remove them")
+	default:
+		return b.Config.Validate()
+	}
+}
+
 // Bots are the entries under bots.
-type Bots []feishu.Config
+type Bots []Bot
 
 // validate checks the entries, which were read from file.
 func (bots Bots) validate(file string) error {
 	var errs []error
 	for i, bot := range bots {
 		err := bot.Validate()
-		twin := slices.IndexFunc(bots, func(other feishu.Config) bool { return other.AppID == bot.AppID || other.Label() == bot.Label() })
+		twin := slices.IndexFunc(bots, func(other Bot) bool {
+			return other.AppID == bot.AppID && other.AppTokenEnv == bot.AppTokenEnv || other.Label() == bot.Label()
+		})
 		if err == nil && twin < i {
-			err = fmt.Errorf("it has the name or the app_id of bots[%d]; give each bot its own", twin)
+			key := "app_id"
+			if bot.Kind == Slack {
+				key = "app_token_env"
+			}
+			err = fmt.Errorf("it has the name or the %s of bots[%d]; give each bot its own", key, twin)
 		}
 		if err == nil && bot.AppSecret != "" {
 			err = checkPrivate(file, "app_secret", "app_secret_env")
@@ -35,11 +94,9 @@ func (bots Bots) validate(file string) error {
 // SecretVariables names the variables that hold the bots' secrets.
 func (bots Bots) SecretVariables() (names []string) {
 	for _, bot := range bots {
-		if bot.AppSecretEnv != "" {
-			names = append(names, bot.AppSecretEnv)
-		}
+		names = append(names, bot.AppSecretEnv, bot.BotTokenEnv, bot.AppTokenEnv)
 	}
-	return names
+	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
 }
 
 // A Link names the expert that a bot, or one of its chats, starts Sessions with.

@@ -124,7 +124,9 @@ func nameOr(path string) string {
 func keys(of reflect.Type) map[string]reflect.Type {
 	types := map[string]reflect.Type{}
 	for field := range of.Fields() {
-		if name, _, _ := strings.Cut(field.Tag.Get("yaml"), ","); name != "" && name != "-" {
+		if name, flags, _ := strings.Cut(field.Tag.Get("yaml"), ","); flags == "inline" {
+			maps.Copy(types, keys(field.Type))
+		} else if name != "" && name != "-" {
 			types[name] = field.Type
 		}
 	}

@@ -6,7 +6,6 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"amux/bridge/feishu"
 	"amux/runtime/agent"
 	"amux/runtime/cluster"
 )
@@ -37,7 +36,7 @@ func Salvage(home string) Config {
 		}
 	}
 	for _, node := range entries.Bots {
-		if entry, ok := decodeStrict[feishu.Config](&node); ok && entry.Validate() == nil {
+		if entry, ok := decodeStrict[Bot](&node); ok && entry.Validate() == nil {
 			config.Bots = append(config.Bots, entry)
 		}
 	}

@@ -1,0 +1,122 @@
+package slack
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"amux/bridge/internal/bot"
+)
+
+// A payload is what an envelope holds: an event, or a click. The SDK's types are not used,
+// because one field that they cannot decode would lose the whole message.
+type payload struct {
+	Type  string
+	Event message
+
+	User      struct{ ID string }
+	Channel   struct{ ID string }
+	Container struct {
+		Channel string    `json:"channel_id"`
+		Message timestamp `json:"message_ts"`
+		Thread  timestamp `json:"thread_ts"`
+	}
+	Message message
+	Actions []struct {
+		Value string
+		At    timestamp `json:"action_ts"`
+	}
+}
+
+type message struct {
+	Type, Subtype string
+	Channel       string
+	ChannelType   string `json:"channel_type"`
+	TS            timestamp
+	Thread        timestamp `json:"thread_ts"`
+	User          string
+	BotID         string `json:"bot_id"`
+	AppID         string `json:"app_id"`
+	Text          string
+	Files         []file
+	Attachments   []attachment
+	Edited        *struct{}
+
+	Deleted timestamp `json:"deleted_ts"`
+	Changed *message  `json:"message"`
+}
+
+// An attachment is the preview of a link, or a message that the sender has forwarded.
+type attachment struct {
+	Forwarded bool   `json:"is_share"`
+	Channel   string `json:"channel_id"`
+	TS        timestamp
+	Text      string
+}
+
+// spoken lists the subtypes of a message that someone has just written. Others are edits, joins and the like.
+var spoken = []string{"", "file_share", "thread_broadcast", "me_message", "bot_message"}
+
+// Parse implements bot.Events. A field that is missing or of the wrong type stays empty.
+func (p *platform) Parse(event []byte) *bot.Request {
+	var e payload
+	_ = json.Unmarshal(event, &e) // it decodes what it can
+	switch m := e.Event; {
+	case e.Type == "block_actions" && len(e.Actions) > 0:
+		return e.click()
+	case m.Type != "message" && m.Type != "app_mention":
+	case m.Subtype == "message_deleted":
+		return &bot.Request{Kind: bot.Recall, ID: messageID(m.Channel, m.Deleted)}
+	case m.Changed != nil && m.Changed.Subtype == "tombstone": // the deletion of a message that has replies
+		return &bot.Request{Kind: bot.Recall, ID: messageID(m.Channel, m.Changed.TS)}
+	case m.Edited == nil && slices.Contains(spoken, m.Subtype) && !p.isOwn(m):
+		return p.request(m)
+	}
+	return &bot.Request{Kind: bot.Ignore}
+}
+
+func (p *platform) isOwn(m message) bool {
+	return m.User == p.self.UserID || m.BotID != "" && m.BotID == p.self.BotID
+}
+
+func (e payload) click() *bot.Request {
+	action, channel := e.Actions[0], cmp.Or(e.Container.Channel, e.Channel.ID)
+	card := messageID(channel, cmp.Or(e.Container.Message, e.Message.TS))
+	r := &bot.Request{
+		Kind: bot.Click, ID: strings.Join([]string{card, e.User.ID, string(action.At)}, "/"), From: e.User.ID, Human: true,
+		Chat: channel, Written: action.At.time(), Message: card, Thread: threadID(channel, cmp.Or(e.Container.Thread, e.Message.Thread)),
+	}
+	_ = json.Unmarshal([]byte(action.Value), &r.Button) // a button without a command is refused
+	return r
+}
+
+// request reads a new message. A mention comes both as a message and as an app_mention, which get one ID.
+func (p *platform) request(m message) *bot.Request {
+	id, said := messageID(m.Channel, m.TS), readText(m.Text, p.self.UserID)
+	r := &bot.Request{
+		Kind: bot.Answer, ID: id, From: cmp.Or(m.User, m.BotID, m.AppID),
+		// A program that posts with a person's token has that person as its user.
+		Human: m.BotID == "" && m.AppID == "" && m.Subtype != "bot_message" && m.User != "USLACKBOT",
+		Chat:  m.Channel, Private: m.ChannelType == "im" || m.ChannelType == "" && strings.HasPrefix(m.Channel, "D"),
+		Written: m.TS.time(), Message: id, MentionsBot: said.mentionsBot || m.Type == "app_mention",
+		Content: bot.Content{Text: said.words, MentionsOthers: said.mentionsOthers},
+	}
+	for _, f := range m.Files {
+		r.Content.Files = append(r.Content.Files, p.attachment(f))
+	}
+	if m.Thread != "" && m.Thread != m.TS {
+		root := messageID(m.Channel, m.Thread)
+		r.Thread, r.Root, r.Parent = threadID(m.Channel, m.Thread), root, root
+		r.Quote = func(ctx context.Context) (string, error) { return p.quote(ctx, root) }
+	}
+	if at := slices.IndexFunc(m.Attachments, func(a attachment) bool { return a.Forwarded }); at >= 0 {
+		forwarded := m.Attachments[at]
+		r.Parent = messageID(forwarded.Channel, forwarded.TS)
+		r.Quote = func(context.Context) (string, error) { return readText(forwarded.Text, "").words, nil }
+	} else if m.Text == "" && len(m.Files) == 0 {
+		r.Unreadable = bot.ErrUnreadable
+	}
+	return r
+}
