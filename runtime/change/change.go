@@ -18,10 +18,15 @@ import (
 type Service struct {
 	core    *core.Core
 	catalog *catalog.Catalog
+	writers writers
 }
 
+// writers makes the pipeline's Writers for the requests that are not patches. Each
+// is beside its request. They need no Session, and check no grant.
+type writers struct{ core *core.Core }
+
 // New is for the runtime's own use. Other packages get a Service from authoring.Editor.
-func New(c *core.Core) *Service { return &Service{c, catalog.New(c)} }
+func New(c *core.Core) *Service { return &Service{c, catalog.New(c), writers{c}} }
 
 type (
 	// A Request is a change that is written as a patch.

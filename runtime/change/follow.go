@@ -38,11 +38,11 @@ func (s *Service) Follow(ctx context.Context, caller turn.Caller, expert skills.
 		case source == "":
 			source = last.Source
 		}
-		refresh, err := s.fetch(ctx, origins.Origin{Expert: expert, Source: source}, last)
+		refresh, err := s.writers.fetch(ctx, origins.Origin{Expert: expert, Source: source}, last)
 		if err != nil {
 			return err
 		}
-		err = call.Preview(ctx, s.following(caller, expert, refresh))
+		err = call.Preview(ctx, s.writers.following(caller, expert, refresh))
 		if refusal.Is(err, refusal.NoChange) {
 			return refusal.New(refusal.NoChange, "%s is already as its origin has it, so there is nothing to publish.", expert)
 		}
@@ -77,15 +77,15 @@ func followsNothing(expert skills.Ref, last origins.Origin) error {
 type refreshFunc func(ctx context.Context, base *gitops.View, expert skills.Profile) (origins.Origin, exchange.Plan, error)
 
 // fetch reads the source of next. If last has the same source, the same part of it is read.
-func (s *Service) fetch(ctx context.Context, next, last origins.Origin) (refreshFunc, error) {
+func (w writers) fetch(ctx context.Context, next, last origins.Origin) (refreshFunc, error) {
 	if ref, ok := next.Builtin(); ok {
-		return s.fetchBuiltin(ctx, next, ref)
+		return w.fetchBuiltin(ctx, next, ref)
 	}
 	address, err := gitops.ParseSource(next.Source)
 	if err != nil {
 		return nil, err
 	}
-	located, err := s.core.Library.Locate(ctx, gitops.Fetch{From: address})
+	located, err := w.core.Library.Locate(ctx, gitops.Fetch{From: address})
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +95,7 @@ func (s *Service) fetch(ctx context.Context, next, last origins.Origin) (refresh
 	if again {
 		next.Path, next.Only = last.Path, last.Only
 	}
-	found, err := s.core.Library.Fetch(ctx, gitops.Fetch{From: address, Path: next.Path, Only: next.Only})
+	found, err := w.core.Library.Fetch(ctx, gitops.Fetch{From: address, Path: next.Path, Only: next.Only})
 	if err != nil {
 		return nil, err
 	}
@@ -104,7 +104,7 @@ func (s *Service) fetch(ctx context.Context, next, last origins.Origin) (refresh
 		part = found.Counterpart(next.Expert.Name, last.Part)
 	}
 	return func(ctx context.Context, base *gitops.View, expert skills.Profile) (origins.Origin, exchange.Plan, error) {
-		plan, err := found.Refresh(s.into(ctx, base, address), expert, part)
+		plan, err := found.Refresh(w.into(ctx, base, address), expert, part)
 		if err != nil {
 			return next, plan, refusal.New(refusal.NotFound, "%s has nothing that %s can follow, so nothing was changed: %v.", address, next.Expert, err)
 		}
@@ -114,8 +114,8 @@ func (s *Service) fetch(ctx context.Context, next, last origins.Origin) (refresh
 }
 
 // fetchBuiltin forks ref again, replacing the Skills that only this expert uses.
-func (s *Service) fetchBuiltin(ctx context.Context, next origins.Origin, ref skills.Ref) (refreshFunc, error) {
-	builtin, err := s.core.Library.Current(ctx, skills.Builtin)
+func (w writers) fetchBuiltin(ctx context.Context, next origins.Origin, ref skills.Ref) (refreshFunc, error) {
+	builtin, err := w.core.Library.Current(ctx, skills.Builtin)
 	if err != nil {
 		return nil, err
 	}
@@ -131,13 +131,13 @@ func (s *Service) fetchBuiltin(ctx context.Context, next origins.Origin, ref ski
 }
 
 // following is the Writer for a fetched source. Running it again does not fetch again.
-func (s *Service) following(caller turn.Caller, expert skills.Ref, refresh refreshFunc) pipeline.Writer {
+func (w writers) following(caller turn.Caller, expert skills.Ref, refresh refreshFunc) pipeline.Writer {
 	return func(ctx context.Context, base *gitops.View) (pipeline.Edit, error) {
 		profile, err := localProfile(caller, base, expert)
 		if err != nil {
 			return pipeline.Edit{}, err
 		}
-		last, provenance, err := s.core.Origins.Of(ctx, base, expert.Name)
+		last, provenance, err := w.core.Origins.Of(ctx, base, expert.Name)
 		if err != nil {
 			return pipeline.Edit{}, err
 		}

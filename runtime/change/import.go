@@ -85,7 +85,7 @@ func (s *Service) Import(ctx context.Context, caller turn.Caller, in Import, con
 	}
 	var result Imported
 	write := func(ctx context.Context, base *gitops.View) (pipeline.Edit, error) {
-		plan, err := planFor(s.into(ctx, base, in.From), in.As)
+		plan, err := planFor(s.writers.into(ctx, base, in.From), in.As)
 		if err != nil {
 			return pipeline.Edit{}, refusal.New(refusal.InvalidRequest, "Nothing was imported: %v.", err)
 		}

@@ -10,13 +10,13 @@ import (
 )
 
 // into describes base to what was fetched from an address.
-func (s *Service) into(ctx context.Context, base *gitops.View, from gitops.Address) exchange.Library {
+func (w writers) into(ctx context.Context, base *gitops.View, from gitops.Address) exchange.Library {
 	asked := map[skills.Name]bool{}
 	return exchange.Library{
-		FS: base.FS, Pack: base.Pack, Models: s.core.Pipeline.Deployment.Models,
+		FS: base.FS, Pack: base.Pack, Models: w.core.Pipeline.Deployment.Models,
 		Imported: func(skill skills.Name) bool {
 			if _, known := asked[skill]; !known {
-				asked[skill] = s.lastTakenFrom(ctx, base, skill, from)
+				asked[skill] = w.lastTakenFrom(ctx, base, skill, from)
 			}
 			return asked[skill]
 		},
@@ -29,8 +29,8 @@ var takenFrom = regexp.MustCompile(`^(?:Import \d.*? from|local/\S+: (?:follow|u
 
 // lastTakenFrom reports whether the last commit that changed a Skill took it from this address.
 // If the history cannot be read, it says no, and so the Skill is kept.
-func (s *Service) lastTakenFrom(ctx context.Context, base *gitops.View, skill skills.Name, from gitops.Address) bool {
-	commits, err := s.core.Library.Log(ctx, gitops.Query{From: base.Revision, Units: []skills.Unit{skills.SkillUnit(skill)}, Limit: 1})
+func (w writers) lastTakenFrom(ctx context.Context, base *gitops.View, skill skills.Name, from gitops.Address) bool {
+	commits, err := w.core.Library.Log(ctx, gitops.Query{From: base.Revision, Units: []skills.Unit{skills.SkillUnit(skill)}, Limit: 1})
 	if err != nil || len(commits) == 0 {
 		return false
 	}

@@ -31,7 +31,7 @@ func (s *Service) Rename(ctx context.Context, caller turn.Caller, expert, name s
 		if err := checkNewName(name); err != nil {
 			return err
 		}
-		return call.Preview(ctx, s.renaming(caller, expert, name))
+		return call.Preview(ctx, s.writers.renaming(caller, expert, name))
 	})
 }
 
@@ -42,7 +42,7 @@ func checkNewName(name skills.Ref) error {
 	return nil
 }
 
-func (s *Service) renaming(caller turn.Caller, from, to skills.Ref) pipeline.Writer {
+func (w writers) renaming(caller turn.Caller, from, to skills.Ref) pipeline.Writer {
 	return func(ctx context.Context, base *gitops.View) (pipeline.Edit, error) {
 		if _, err := localProfile(caller, base, from); err != nil {
 			return pipeline.Edit{}, err
@@ -50,14 +50,14 @@ func (s *Service) renaming(caller turn.Caller, from, to skills.Ref) pipeline.Wri
 		if _, taken := base.Pack.Profile(to.Name); taken {
 			return pipeline.Edit{}, refusal.New(refusal.AlreadyExists, "%s already exists. Choose another name.", to)
 		}
-		if err := refuseIfNeeded(from, "renamed", s.core.Pipeline.Deployment.Dependents(from)); err != nil {
+		if err := refuseIfNeeded(from, "renamed", w.core.Pipeline.Deployment.Dependents(from)); err != nil {
 			return pipeline.Edit{}, err
 		}
 		files, err := renamedFiles(base, from, to)
 		if err != nil {
 			return pipeline.Edit{}, err
 		}
-		kept, err := s.keptOrigin(ctx, base, from, to)
+		kept, err := w.keptOrigin(ctx, base, from, to)
 		return pipeline.Edit{
 			Operation: turn.Rename, Target: to, Subject: fmt.Sprintf("%s: rename from %s", to, from), Origins: kept,
 			Trailers: []gitops.Trailer{{Key: gitops.RenamedFromTrailer, Value: from.String()}},
@@ -88,8 +88,8 @@ func renamedFiles(base *gitops.View, from, to skills.Ref) (skills.Files, error) 
 }
 
 // keptOrigin returns the expert's origin under its new name, if it follows one.
-func (s *Service) keptOrigin(ctx context.Context, base *gitops.View, from, to skills.Ref) ([]origins.Origin, error) {
-	origin, provenance, err := s.core.Origins.Of(ctx, base, from.Name)
+func (w writers) keptOrigin(ctx context.Context, base *gitops.View, from, to skills.Ref) ([]origins.Origin, error) {
+	origin, provenance, err := w.core.Origins.Of(ctx, base, from.Name)
 	if err != nil || provenance == origins.AuthoredInPlace {
 		return nil, err
 	} else if origin.Format > origins.Format {

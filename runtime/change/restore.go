@@ -24,14 +24,14 @@ func (s *Service) Restore(ctx context.Context, caller turn.Caller, expert skills
 		if err != nil {
 			return err
 		}
-		return call.Preview(ctx, s.restoring(expert, then))
+		return call.Preview(ctx, s.writers.restoring(expert, then))
 	})
 }
 
-func (s *Service) restoring(expert skills.Ref, former catalog.Former) pipeline.Writer {
+func (w writers) restoring(expert skills.Ref, former catalog.Former) pipeline.Writer {
 	then, old := former.View, former.Profile
 	return func(ctx context.Context, base *gitops.View) (pipeline.Edit, error) {
-		lineage, err := s.core.Library.Lineage(ctx, base)
+		lineage, err := w.core.Library.Lineage(ctx, base)
 		if err != nil {
 			return pipeline.Edit{}, err
 		}
@@ -40,7 +40,7 @@ func (s *Service) restoring(expert skills.Ref, former catalog.Former) pipeline.W
 			return pipeline.Edit{}, refusal.New(refusal.NotFound, "%s is no longer the expert that was to be restored. Send /history %[1]s, and choose again.", expert)
 		}
 		if id.Retired() {
-			if err := s.keepsLabels(ctx, id, old); err != nil {
+			if err := w.keepsLabels(ctx, id, old); err != nil {
 				return pipeline.Edit{}, err
 			}
 		}
@@ -65,8 +65,8 @@ func (s *Service) restoring(expert skills.Ref, former catalog.Former) pipeline.W
 
 // keepsLabels refuses to bring a retired expert back without a label that it was retired with.
 // For any other expert the pipeline checks that.
-func (s *Service) keepsLabels(ctx context.Context, id gitops.Identity, old skills.Profile) error {
-	view, err := s.core.Library.Unchecked(ctx, id.Last())
+func (w writers) keepsLabels(ctx context.Context, id gitops.Identity, old skills.Profile) error {
+	view, err := w.core.Library.Unchecked(ctx, id.Last())
 	if err != nil {
 		return err
 	}

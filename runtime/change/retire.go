@@ -15,17 +15,17 @@ import (
 // Retire previews removing a local expert, and the Skills that only it uses. Restore brings it back.
 func (s *Service) Retire(ctx context.Context, caller turn.Caller, expert skills.Ref) error {
 	return s.core.Sessions.Do(ctx, caller, func(ctx context.Context, call *approval.Call) error {
-		return call.Preview(ctx, s.retiring(caller, expert))
+		return call.Preview(ctx, s.writers.retiring(caller, expert))
 	})
 }
 
-func (s *Service) retiring(caller turn.Caller, expert skills.Ref) pipeline.Writer {
+func (w writers) retiring(caller turn.Caller, expert skills.Ref) pipeline.Writer {
 	return func(_ context.Context, base *gitops.View) (pipeline.Edit, error) {
 		profile, err := localProfile(caller, base, expert)
 		if err != nil {
 			return pipeline.Edit{}, err
 		}
-		reasons := s.core.Pipeline.Deployment.Dependents(expert)
+		reasons := w.core.Pipeline.Deployment.Dependents(expert)
 		for _, user := range delegators(base, expert) {
 			if user != expert.Name {
 				reasons = append(reasons, refusal.Reason{Kind: refusal.Links,

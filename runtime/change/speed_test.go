@@ -68,8 +68,8 @@ func BenchmarkCommands(b *testing.B) {
 			run("show", func() { must(must(s.catalog.Show(ctx, owner, expert, "", "")).Files[1].Read()) })
 			run("show-earlier", func() { must(must(s.catalog.Show(ctx, owner, expert, "1", "")).Files[1].Read()) })
 			run("diff", func() { must(s.catalog.Diff(ctx, owner, expert, "", "")) })
-			run("rename", preview(s.renaming(owner, expert, skills.Name("renamed").Local())))
-			run("retire", preview(s.retiring(owner, expert)))
+			run("rename", preview(s.writers.renaming(owner, expert, skills.Name("renamed").Local())))
+			run("retire", preview(s.writers.retiring(owner, expert)))
 			for _, text := range []string{"THE NEEDLE", "äRGER"} {
 				b.Run("search="+text, func(b *testing.B) {
 					var ours, theirs time.Duration
