@@ -1,0 +1,105 @@
+package acp
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"unicode"
+
+	"amux/bridge"
+	"amux/bridge/terminal"
+)
+
+// markdown lays out an event that has no Preview.
+func markdown(e bridge.Event) string {
+	switch x := e.Excerpt; {
+	case x != nil && x.Diff:
+		return paragraphs(prose(x.Title), diffBlock(x.Body))
+	case x != nil:
+		return paragraphs(prose(x.Title), fenced("", terminal.Visible(x.Body)))
+	}
+	return paragraphs(prose(e.Text), prose(e.Footer))
+}
+
+// changeMarkdown lays out an event's text and its diffs, the whole one last.
+func changeMarkdown(e bridge.Event) string {
+	p := e.Preview
+	if p.Since() == "" {
+		return paragraphs(prose(e.Text), diffBlock(p.Diff))
+	}
+	since, whole := e.Language.DiffHeadings(*p)
+	return paragraphs(prose(e.Text), prose(since), diffBlock(p.Since()), prose(whole), diffBlock(p.Diff))
+}
+
+func paragraphs(parts ...string) (text string) {
+	for _, part := range parts {
+		if text != "" && part != "" {
+			text += "\n\n"
+		}
+		text += part
+	}
+	return text
+}
+
+// markup matches whatever could make Markdown hide or alter text.
+var markup = regexp.MustCompile("[<`*~\\\\$]|&#?\\w+;|\\][(:]|\\b_|_\\b")
+
+// prose keeps amux's own words, which may quote anyone, from being read as Markdown. It never alters them.
+func prose(text string) string {
+	if text = strings.TrimRight(terminal.Visible(text), "\n"); markup.MatchString(text) {
+		return fenced("", text)
+	}
+	return strings.ReplaceAll(text, "\n", "  \n") // a single newline would be a space
+}
+
+// diffBlock is git's diff, with every invisible character spelled out.
+func diffBlock(diff string) string {
+	if diff == "" {
+		return ""
+	}
+	return fenced("diff", terminal.Visible(strings.ReplaceAll(diff, "\r", "<U+000D>")))
+}
+
+var backticks = regexp.MustCompile("`{3,}")
+
+// fenced puts text in a code block that nothing in it can close.
+func fenced(language, text string) string {
+	fence := "```"
+	for _, run := range backticks.FindAllString(text, -1) {
+		if len(run) >= len(fence) {
+			fence = run + "`"
+		}
+	}
+	return fence + language + "\n" + strings.TrimSuffix(text, "\n") + "\n" + fence
+}
+
+var fenceLine = regexp.MustCompile("(?m)^ {0,3}(?:(`{3,})([^`\n]*)|(~{3,})(.*))$")
+
+// closingFence returns what ends the code block that text leaves open, if it leaves one.
+func closingFence(text string) string {
+	open := ""
+	for _, parts := range fenceLine.FindAllStringSubmatch(text, -1) {
+		if fence, info := parts[1]+parts[3], parts[2]+parts[4]; open == "" {
+			open = fence
+		} else if strings.HasPrefix(fence, open) && strings.TrimSpace(info) == "" {
+			open = ""
+		}
+	}
+	if open == "" {
+		return ""
+	}
+	return "\n" + open
+}
+
+// withoutControls spells out what a client in a terminal would obey.
+func withoutControls(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		if unicode.IsControl(r) && !strings.ContainsRune("\t\r\n", r) {
+			fmt.Fprintf(&out, "<%U>", r)
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}
