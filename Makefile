@@ -13,9 +13,9 @@ APIDIFF ?= $(TOOLS)/apidiff-$(APIDIFF_VERSION)/apidiff
 # The commits that were released. Each one's exported API must still be there.
 RELEASES := 6285bf2
 
-# The versions that the presets and the MCP proxy are tested with.
+# The versions that the presets, the MCP proxy and amux acp are tested with.
 AGENT_PACKAGES := @agentclientprotocol/claude-agent-acp@0.101.0 opencode-ai@1.18.33 @qwen-code/qwen-code@0.24.4 \
-	@modelcontextprotocol/server-everything@2026.8.31 @modelcontextprotocol/server-filesystem@2026.8.31
+	@modelcontextprotocol/server-everything@2026.8.31 @modelcontextprotocol/server-filesystem@2026.8.31 acpx@0.19.1
 AGENTS ?= $(dir $(TOOLS))agents
 
 # The model servers that amux is tested with, from conda-forge. Each has a prefix
@@ -61,13 +61,13 @@ dist:
 test:
 	$(if $(RACE),CGO_ENABLED=1 go test -race,CGO_ENABLED=0 go test) -timeout 40m $(PACKAGES)
 
-# Runs the real coding agents on a scripted model, and the reference MCP servers. ARGS go to go test.
+# Runs the real coding agents on a scripted model, the reference MCP servers, and acpx. ARGS go to go test.
 test-agents:
 	@node -e 'process.exit(parseInt(process.versions.node) < 22 ? 1 : 0)' && rg --version >/dev/null || \
 		{ echo 'test-agents needs Node.js 22 or later and ripgrep on PATH' >&2; exit 1; }
 	npm install --prefix $(AGENTS) --save-exact --prefer-offline --no-audit --no-fund $(AGENT_PACKAGES)
 	PATH="$(AGENTS)/node_modules/.bin:$$PATH" CGO_ENABLED=0 go test -tags agents -count 1 -timeout 30m \
-		-exec 'sh $(CURDIR)/testdata/loopback-only.sh' -run Installed $(ARGS) ./runtime/agent ./runtime/toolproxy
+		-exec 'sh $(CURDIR)/testdata/loopback-only.sh' -run 'Installed|TestScripts/editors/acpx' $(ARGS) ./runtime/agent ./runtime/toolproxy ./cmd/amux
 
 # Runs the real llama.cpp and Ollama servers on a tiny model that the tests build. ARGS go to go test.
 test-servers: $(SERVERS)/llama/bin/llama-server $(SERVERS)/ollama/bin/ollama

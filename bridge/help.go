@@ -9,11 +9,14 @@ func runHelp(ctx context.Context, c *call) error {
 	lines := []string{c.Pick(
 		"Say what should differ about an expert. amux shows the real diff, and publishes only when you then say \"publish\".",
 		"直接说出想让专家有什么改变。amux 会显示真实的 diff，等你回复“确认发布”后才会发布。")}
+	if c.byCode {
+		lines[0] = codeIntroduction.in(c.Language)
+	}
 	for _, group := range commandGroups() {
 		var rows []string
 		for _, cmd := range group.commands {
 			if c.supports(cmd) {
-				rows = append(rows, "  "+cmd.usage()+": "+cmd.help.in(c.Language))
+				rows = append(rows, "  "+cmd.usage()+": "+cmd.helpIn(c.Language, c.byCode))
 			}
 		}
 		if len(rows) > 0 {

@@ -17,6 +17,8 @@ type renderer struct {
 	Language
 	// answer is set for a turn whose Reply people may vote on.
 	answer turn.ID
+	// byCode says that the conversation confirms by code.
+	byCode bool
 }
 
 // Post implements turn.Outlet. A post that has no wording, or that causes a panic, fails like one that was not delivered.
@@ -30,6 +32,9 @@ func (r renderer) Post(ctx context.Context, p turn.Post) (_ time.Time, err error
 	if !ok {
 		err := r.notice(ctx, r.Pick("amux has something to tell you, but no wording for it (%T). Please report this bug.", "amux 有一条消息缺少文案（%T），请报告此问题。", p))
 		return time.Time{}, cmp.Or(err, fmt.Errorf("no wording for a %T", p))
+	}
+	if notice, ok := p.(turn.Notice); ok && r.byCode {
+		e.Text = cmp.Or(codeNotices[notice].in(r.Language), e.Text)
 	}
 	if e.Type == Reply {
 		e.Answer = r.answer

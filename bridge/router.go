@@ -77,6 +77,7 @@ func (r *Router) Submit(ctx context.Context, m turn.Message, chat Chat) <-chan s
 }
 
 func (r *Router) submit(ctx context.Context, m turn.Message, out *renderer, handle hub.Handler) <-chan struct{} {
+	out.byCode = m.Conversation.ConfirmsByCode
 	done := r.hub.Submit(ctx, m, out, func(ctx context.Context, t *hub.Turn) error {
 		if watcher, ok := out.chat.(Watcher); ok {
 			if err := watcher.Begin(ctx); err != nil {

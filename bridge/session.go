@@ -36,7 +36,9 @@ func statusWarnings(l Language, status hub.Status) (lines []string) {
 	if status.Outdated {
 		lines = append(lines, notices[turn.NewerRevision].in(l))
 	}
-	if !status.Awaiting.IsZero() || status.AwaitingPull {
+	if awaiting := !status.Awaiting.IsZero() || status.AwaitingPull; awaiting && status.ByCode {
+		lines = append(lines, awaitsCodeText(l, l.Target(status.Awaiting)))
+	} else if awaiting {
 		lines = append(lines, l.Pick("A preview of %s awaits an answer: \"publish\" or /discard.", "%s 有一份预览等待处理：“确认发布”或 /discard。", l.Target(status.Awaiting)))
 	}
 	for _, problem := range []error{status.Library, status.Unavailable} {

@@ -40,6 +40,7 @@ func run(ctx context.Context) int {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(
+		acpCommand(),
 		adminCommand(),
 		agentCommand(),
 		chatCommand(),

@@ -69,10 +69,12 @@ type Binding struct {
 	Evaluate bool
 	// MentionsOthers says that it may be meant for someone else, so it confirms and requests nothing.
 	MentionsOthers bool
+	// LacksCode says that its conversation confirms by code, and it has no valid one. It confirms nothing.
+	LacksCode bool
 
 	plan    Plan
 	preview turn.PreviewID
-	named   bool // by a button or a quotation
+	named   bool // by a button, a quotation or a code
 	written time.Time
 }
 
@@ -87,6 +89,7 @@ func (s State) Bind(m turn.Message) Binding {
 		b.Answer = classify(m.Text, s.Shown.Target)
 		b.Evaluate = b.Answer == Other && requestsEvaluation(m.Text)
 	}
+	b.LacksCode = m.Conversation.ConfirmsByCode && m.About == ""
 	if m.About != "" {
 		b.preview, b.named = m.About, true
 	}
@@ -99,7 +102,7 @@ func (s State) Bind(m turn.Message) Binding {
 // Saw reports whether the message was an owner's, written with the shown
 // preview in front of them.
 func (s State) Saw(b Binding) bool {
-	return s.Shown.Delivered() && b.preview == s.Shown.ID && b.written.After(s.Shown.At)
+	return s.Shown.Delivered() && !b.LacksCode && b.preview == s.Shown.ID && b.written.After(s.Shown.At)
 }
 
 // Elsewhere reports whether the message names another preview than the shown one.
@@ -116,5 +119,5 @@ func (s State) Confirms(b Binding, rule Rule) bool {
 func (s State) Allows(b Binding, change Change, terms string) bool {
 	same := func(p Plan) bool { return p.Change == change && p.Terms == terms }
 	quotesAnother := b.named && b.preview != b.plan.ID && b.preview != s.Shown.ID
-	return b.Answer == Test && !quotesAnother && same(b.plan) && same(s.Plan) && !s.Plan.At.IsZero() && b.written.After(s.Plan.At)
+	return b.Answer == Test && !b.LacksCode && !quotesAnother && same(b.plan) && same(s.Plan) && !s.Plan.At.IsZero() && b.written.After(s.Plan.At)
 }

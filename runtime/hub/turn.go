@@ -166,6 +166,7 @@ type Status struct {
 
 	Awaiting     skills.Ref // the target of the shown preview
 	AwaitingPull bool       // the shown preview is a pull, which has no target
+	ByCode       bool       // the conversation confirms by code
 	Library      error      // why main is not being served, if it is not
 }
 
@@ -173,6 +174,7 @@ type Status struct {
 func (t *Turn) Status(ctx context.Context) Status {
 	s := t.conversation.session
 	status := Status{Expert: s.Expert, Revision: s.Revision, Resumed: s.AgentSession != "", Library: t.hub.options.Library.Valid(ctx)}
+	status.ByCode = t.caller.Conversation.ConfirmsByCode
 	if shown := s.approval.State().Shown; shown.Delivered() {
 		status.Awaiting, status.AwaitingPull = shown.Target, shown.Operation == turn.Pull
 	}

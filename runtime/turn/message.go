@@ -45,6 +45,9 @@ type Conversation struct {
 	Shared bool
 	// Private says that only the sender sees what is posted.
 	Private bool
+	// ConfirmsByCode says that it cannot tell when a message was written. Its bridge shows a code
+	// under each preview and plan, and sets About on a message that repeats it. No other confirms.
+	ConfirmsByCode bool
 }
 
 // A Message is what one sender said at one time.
@@ -63,6 +66,6 @@ type Message struct {
 	Images *Images
 	// Written is when it was written, by the clock that dates the chat's deliveries.
 	Written time.Time
-	// About is the preview that a button or a quotation ties it to, if any.
+	// About is the preview that a button, a quotation or a code ties it to, if any.
 	About PreviewID
 }

@@ -44,6 +44,10 @@ func (s *Session) RunsPlanItself(binding consent.Binding) bool {
 // RunPlan repeats the command whose plan this turn confirms. A plan is confirmed only once.
 func (c *Call) RunPlan(ctx context.Context) error {
 	state := c.session.State()
+	if c.turn.binding.LacksCode {
+		return refusal.New(refusal.TestPlanUnconfirmed, "Nothing was run. Here, send \"confirm test\" followed by the code that is under the latest plan. "+
+			"If amux has restarted since that plan, send %s again.", state.Plan.Command)
+	}
 	if !state.Allows(c.turn.binding, state.Plan.Change, state.Plan.Terms) {
 		return refusal.New(refusal.TestPlanUnconfirmed, "That does not answer the latest plan, so nothing was run. Read the plan, then say \"confirm test\".")
 	}

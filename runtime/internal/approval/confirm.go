@@ -13,7 +13,7 @@ type claim struct {
 	// means reports whether the shown preview is the one that the claim is about.
 	means func(consent.Shown) bool
 
-	notShown, replaced, mentionsOthers, unconfirmed error
+	notShown, lacksCode, replaced, mentionsOthers, unconfirmed error
 }
 
 // confirmed is the one check that the owner has confirmed the shown preview. Nothing
@@ -24,6 +24,8 @@ func (c *Call) confirmed(cl claim) (consent.Shown, error) {
 		return consent.Shown{}, cl.notShown
 	case state.Confirms(cl.binding, c.rule):
 		return state.Shown, nil
+	case cl.binding.LacksCode:
+		return consent.Shown{}, cl.lacksCode
 	case state.Elsewhere(cl.binding):
 		return consent.Shown{}, cl.replaced
 	case cl.binding.MentionsOthers:
@@ -44,6 +46,8 @@ func agentsClaim(binding consent.Binding, request pipeline.Request, signed recei
 		},
 		notShown: refusal.New(refusal.NotShown,
 			"This is not the preview that the owner was last shown. Publish that one, or preview this one again and end your turn."),
+		lacksCode: refusal.New(refusal.ConfirmationRequired,
+			"The owner has not confirmed this preview. Do not retry: here amux publishes it when they send back a code that only they were shown."),
 		replaced: unconfirmed, mentionsOthers: unconfirmed, unconfirmed: unconfirmed,
 	}
 }
@@ -58,6 +62,8 @@ func ownersClaim(binding consent.Binding) claim {
 		notShown:       refusal.New(refusal.NotShown, "No preview is waiting, so there is nothing to publish. Ask for a change first."),
 		replaced:       errReplaced,
 		mentionsOthers: refusal.New(refusal.ConfirmationRequired, "That message mentions someone else, so nothing was published. Send /publish by itself."),
+		lacksCode: refusal.New(refusal.ConfirmationRequired, "Nothing was published. Here, send \"publish\" followed by the code that is under the latest preview. "+
+			"If amux has restarted since that preview, ask for the change again."),
 		unconfirmed: refusal.New(refusal.ConfirmationRequired,
 			"That was written before the latest preview was shown, so nothing was published. Read the preview, then send /publish."),
 	}
