@@ -19,11 +19,12 @@ The text below is here to make this request as long as one in a real chat. Do no
 // It keeps no state, and its credential lists amux's tools but can call none.
 func (s *Starter) Probe(ctx context.Context, placement agent.Placement, model string) (*Agent, error) {
 	amuxSkill, files := skills.AmuxSkill()
-	manual := files[string(skills.SkillUnit(amuxSkill.Name))+"/SKILL.md"].Data
+	folder := string(skills.SkillUnit(amuxSkill.Name))
+	manual := string(files[folder+"/SKILL.md"].Data) + string(files[folder+"/references/packs.md"].Data)
 	token := s.credentials.issue(turn.Caller{})
 	conn, err := agent.Start(ctx, s.Launcher, agent.Spec{
 		Placement: placement, Session: uuid.NewString(), Task: true, Model: model,
-		Instructions: probeBriefing + string(manual),
+		Instructions: probeBriefing + manual,
 		Tools:        &agent.Tools{URL: s.ToolsURL, Token: token},
 	}, s.Log)
 	if err != nil {
