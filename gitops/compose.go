@@ -17,7 +17,9 @@ func (l *Library) Compose(ctx context.Context, change Change, amendment string) 
 		return "", nil, err
 	}
 	first, err := change.outcome(base)
-	if err != nil {
+	if refusal.Is(err, refusal.BadPatch) {
+		return "", nil, refusal.Reword(err, "The preview that this amends no longer applies to the library. Read the expert again, and send the whole change.")
+	} else if err != nil {
 		return "", nil, err
 	}
 	second, err := Change{Target: change.Target, Patch: amendment, Visit: change.Visit, CheckPath: change.CheckPath}.outcome(newView("", first.files(first.end), nil))

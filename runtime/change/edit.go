@@ -87,9 +87,9 @@ func (s *Service) editable(ctx context.Context, caller turn.Caller, target skill
 func takenOver(p *pipeline.Proposal) func(*pipeline.Edit) {
 	operation := pipeline.OperationOf(pipeline.RequestFor(p.Result.Before, p.Target, ""))
 	return func(e *pipeline.Edit) {
-		e.Action, e.Author = "", access.Reader{Knows: e.Author.Knows}
+		e.Action, e.Author, e.Origins = "", access.Reader{Knows: e.Author.Knows}, nil
 		if e.Operation == turn.Revert || e.From != "" {
-			e.Operation, e.Subject, e.From, e.Origins, e.Trailers = operation, "", "", nil, nil
+			e.Operation, e.Subject, e.From, e.Trailers = operation, "", "", nil
 		}
 	}
 }

@@ -166,6 +166,7 @@ func (c *Call) announce(ctx context.Context, shown consent.Shown, revision gitop
 	c.turn.update(func(o *outcome) { o.published = true })
 	c.turn.post(turn.Published{Preview: shown.ID, Operation: shown.Operation, Target: shown.Target, Revision: revision, Running: c.caller.Expert == shown.Target})
 	c.turn.withdraw(func(change consent.Change) bool { return change == shown.Change() })
+	c.session.forget(shown.Target, c.turn.soFar().preview)
 	c.closeSuggestion(ctx, shown)
 	// The commit stands even if this fails, and a record that is left behind cannot make a second.
 	_ = c.session.clear(ctx)

@@ -75,7 +75,7 @@ func (c *Call) amended(request pipeline.Request) (*held, error) {
 	switch h := c.session.find(signed.ID()); {
 	case h == nil:
 		return nil, refusal.New(refusal.InvalidRequest,
-			"amux no longer holds that preview, so it cannot be amended. Leave amends out, and give the whole change in `patch`.")
+			"That preview is published, or amux no longer holds it. Read the expert again, leave amends out, and give the whole change in `patch`.")
 	case h.Operation != pipeline.OperationOf(request):
 		return nil, mismatch(receipt.Operation)
 	case h.Target != request.Target:

@@ -10,6 +10,7 @@ import (
 	"amux/runtime/internal/pipeline"
 	"amux/runtime/state"
 	"amux/runtime/turn"
+	"amux/skills"
 )
 
 // maxHeld is how many proposals a Session holds besides the shown one.
@@ -90,6 +91,16 @@ func (s *Session) remember(h *held) {
 		s.recent = slices.Delete(s.recent, 0, 1)
 	}
 	s.recent = append(s.recent, h)
+}
+
+// forget drops the proposals for an expert whose change is published, so that no amendment
+// can make that change again. pending is yet to be shown, and stays.
+func (s *Session) forget(expert skills.Ref, pending *held) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.recent = slices.DeleteFunc(s.recent, func(h *held) bool {
+		return h.Target == expert && (pending == nil || h.Preview.ID != pending.Preview.ID)
+	})
 }
 
 // find returns the proposal behind a preview, or nil if it is no longer held.
