@@ -14,7 +14,20 @@ import (
 type content struct {
 	text     string // with placeholders for its mentions
 	file     file
-	pictures int
+	pictures []string // their keys
+	leftOut  bool     // it has a video, or a picture without a key
+}
+
+func (c content) isEmpty() bool {
+	return c.text == "" && c.file.Key == "" && len(c.pictures) == 0 && !c.leftOut
+}
+
+func (c *content) addPicture(key string) {
+	if key == "" {
+		c.leftOut = true
+	} else if !slices.Contains(c.pictures, key) {
+		c.pictures = append(c.pictures, key)
+	}
 }
 
 type file struct {
@@ -33,12 +46,16 @@ func parseContent(kind, encoded string) (c content, err error) {
 		c, err = readRichText([]byte(encoded))
 	case "file":
 		err = json.Unmarshal([]byte(encoded), &c.file)
+	case "image":
+		var picture span
+		err = json.Unmarshal([]byte(encoded), &picture)
+		c.addPicture(picture.Image)
 	case "":
 	default:
-		return c, bot.NewUserError("Sorry, amux cannot read a message of this type (%s). Please send text, or attach a text file.",
-			"抱歉，amux 无法读取这种类型（%s）的消息。请发送文字或文本文件。", kind)
+		return c, bot.NewUserError("Sorry, amux cannot read a message of this type (%s). Please send text or a picture, or attach a text file.",
+			"抱歉，amux 无法读取这种类型（%s）的消息。请发送文字、图片或文本文件。", kind)
 	}
-	if err != nil || c == (content{}) {
+	if err != nil || c.isEmpty() {
 		return content{}, bot.ErrUnreadable
 	}
 	return c, nil
@@ -55,6 +72,7 @@ type span struct {
 	Tag, Text, Href, Language string
 	User                      string `json:"user_id"`
 	Emoji                     string `json:"emoji_type"`
+	Image                     string `json:"image_key"`
 	Style                     []string
 }
 
@@ -75,10 +93,14 @@ func readRichText(encoded []byte) (c content, err error) {
 		text.WriteByte('\n')
 		for _, s := range row {
 			switch s.Tag {
-			case "img", "media":
-				c.pictures++
+			case "img":
+				c.addPicture(s.Image)
+			case "media":
+				c.leftOut = true
 			case "md":
-				c.pictures += len(markdownPicture.FindAllString(s.Text, -1))
+				for _, found := range markdownPicture.FindAllStringSubmatch(s.Text, -1) {
+					c.addPicture(found[1])
+				}
 			}
 			text.WriteString(s.markdown())
 		}
@@ -90,7 +112,7 @@ func readRichText(encoded []byte) (c content, err error) {
 // In a Markdown span, mentions and pictures are written inline instead of as separate spans.
 var (
 	markdownMention = regexp.MustCompile(`<at\s+user_id\s*=\s*"(?:@_)?([^"]*)"\s*>.*?</at>`)
-	markdownPicture = regexp.MustCompile(`!\[[^\]]*\]\(img_`)
+	markdownPicture = regexp.MustCompile(`!\[[^\]]*\]\((img_[\w-]*)`)
 )
 
 // markdown renders a span. It keeps code and struck-out text marked, so that neither reads as a confirmation.

@@ -44,8 +44,8 @@ func TestContentIsReadOrRefused(t *testing.T) {
 		from := rapid.IntRange(0, len(whole)).Draw(t, "from")
 		to := rapid.IntRange(from, len(whole)).Draw(t, "to")
 		damaged := whole[:from] + rapid.SampledFrom([]string{"", "null", "7", "[]", "{}", `"`}).Draw(t, "filler") + whole[to:]
-		said, err := parseContent(rapid.SampledFrom([]string{"text", "post", "file", "audio", ""}).Draw(t, "kind"), damaged)
-		if (err == nil) == (said == content{}) {
+		said, err := parseContent(rapid.SampledFrom([]string{"text", "post", "file", "image", "audio", ""}).Draw(t, "kind"), damaged)
+		if (err == nil) == said.isEmpty() {
 			t.Fatalf("%s gave %v, %v", damaged, said, err)
 		}
 	})

@@ -73,15 +73,12 @@ func (p *platform) Parse(event []byte) *bot.Request {
 		MentionsBot: slices.ContainsFunc(m.Mentions, func(m mention) bool { return m.is(self) }),
 	}
 	if m.Parent != "" {
-		r.Quote = func(ctx context.Context) (string, error) { return p.quote(ctx, r.Parent, r.Private) }
+		r.Quote = func(ctx context.Context) (bot.Content, error) { return p.quote(ctx, r.Parent, r.Private) }
 	}
 	said, err := parseContent(m.Type, m.Content)
 	r.Unreadable, r.Content = err, bot.Content{
 		Text: withoutAutolinks(ownWords(said.text, m.Mentions, self)), MentionsOthers: mentionsOthers(said.text, m.Mentions, self),
-		LeftOut: said.pictures > 0,
 	}
-	if said.file.Key != "" {
-		r.Content.Files = []bot.File{p.attachment(m.ID, said.file)}
-	}
+	p.attach(&r.Content, m.ID, said)
 	return r
 }

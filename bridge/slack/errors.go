@@ -69,8 +69,8 @@ var codes = map[string]struct {
 
 // explain turns an error of the SDK's into an *apiError.
 func (c *client) explain(err error) error {
-	if err == nil || errors.Is(err, bot.ErrTooLarge) {
-		return err
+	if err == nil {
+		return nil
 	}
 	e := &apiError{text: err.Error()}
 	if refused, ok := errors.AsType[sdk.SlackErrorResponse](err); ok {

@@ -104,17 +104,19 @@ func (p *platform) request(m message) *bot.Request {
 		Content: bot.Content{Text: said.words, MentionsOthers: said.mentionsOthers},
 	}
 	for _, f := range m.Files {
-		r.Content.Files = append(r.Content.Files, p.attachment(f))
+		p.attach(&r.Content, f)
 	}
 	if m.Thread != "" && m.Thread != m.TS {
 		root := messageID(m.Channel, m.Thread)
 		r.Thread, r.Root, r.Parent = threadID(m.Channel, m.Thread), root, root
-		r.Quote = func(ctx context.Context) (string, error) { return p.quote(ctx, root) }
+		r.Quote = func(ctx context.Context) (bot.Content, error) { return p.quote(ctx, root) }
 	}
 	if at := slices.IndexFunc(m.Attachments, func(a attachment) bool { return a.Forwarded }); at >= 0 {
 		forwarded := m.Attachments[at]
 		r.Parent = messageID(forwarded.Channel, forwarded.TS)
-		r.Quote = func(context.Context) (string, error) { return readText(forwarded.Text, "").words, nil }
+		r.Quote = func(context.Context) (bot.Content, error) {
+			return bot.Content{Text: readText(forwarded.Text, "").words}, nil
+		}
 	} else if m.Text == "" && len(m.Files) == 0 {
 		r.Unreadable = bot.ErrUnreadable
 	}

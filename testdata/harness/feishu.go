@@ -181,6 +181,9 @@ var tenantActions = map[string]func(s *script, t *tenant, args []string){
 		s.expectMatch(post, matches)
 	},
 	"spells": spell,
+	"stores": func(s *script, t *tenant, args []string) {
+		s.Setenv("picture", t.AddPicture([]byte(s.ReadFile(args[0]))))
+	},
 	"holds": func(s *script, t *tenant, args []string) {
 		matches := s.matches(args[1:])
 		s.until(t, fmt.Sprint(args), func() bool { return allHold(matches, t.describe(t.Message(args[0]))) })

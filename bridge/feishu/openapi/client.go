@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"strconv"
 	"strings"
@@ -196,11 +197,22 @@ type boundedClient struct{ *http.Client }
 
 func (c boundedClient) Do(request *http.Request) (*http.Response, error) {
 	response, err := c.Client.Do(request)
-	if err == nil {
+	if err != nil {
+		return nil, err
+	}
+	if limit, ok := request.Context().Value(readLimit{}).(int64); ok {
+		response.Body = struct {
+			io.Reader
+			io.Closer
+		}{io.LimitReader(response.Body, limit), response.Body}
+	} else {
 		response.Body = http.MaxBytesReader(nil, response.Body, MaxAnswer)
 	}
-	return response, err
+	return response, nil
 }
+
+// readLimit is the context key of the length at which a download is cut off, in place of MaxAnswer.
+type readLimit struct{}
 
 // An sdkLog passes on the SDK's errors. Its other levels hold whole events, or repeat what a call returns.
 type sdkLog struct{ log zerolog.Logger }

@@ -122,9 +122,29 @@ func (c *Client) Upload(ctx context.Context, name string, data []byte) (Content,
 	return content("file", answer.Data), err
 }
 
-// Download returns a file that someone attached to a message.
+// A ResourceType says what a key stands for.
+type ResourceType string
+
+// The types of resource.
+const (
+	FileResource  ResourceType = "file"
+	ImageResource ResourceType = "image"
+)
+
+// Resource returns a file or a picture of a message. Of one that is longer than limit, it reads only that many bytes.
+func (c *Client) Resource(ctx context.Context, message, key string, kind ResourceType, limit int64) (data []byte, err error) {
+	request := get(messagePath(message)+"/resources/"+url.PathEscape(key), larkcore.QueryParams{"type": {string(kind)}})
+	err = c.call(context.WithValue(ctx, readLimit{}, limit), shortRetry, request, &data)
+	return data, err
+}
+
+// Download returns a file that someone attached to a message, or ErrTooLarge.
+//
+// Deprecated: Use Resource.
 func (c *Client) Download(ctx context.Context, message, key string) (data []byte, err error) {
-	err = c.call(ctx, shortRetry, get(messagePath(message)+"/resources/"+url.PathEscape(key), larkcore.QueryParams{"type": {"file"}}), &data)
+	if data, err = c.Resource(ctx, message, key, FileResource, MaxAnswer+1); len(data) > MaxAnswer {
+		return nil, ErrTooLarge
+	}
 	return data, err
 }
 

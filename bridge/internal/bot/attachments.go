@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -16,32 +17,56 @@ import (
 // maxFile is the most that amux reads of a text file.
 const maxFile = 1 << 20
 
-// ErrTooLarge reports a file that is larger than the limit that Fetch was given.
-var ErrTooLarge = errors.New("the file is too large")
-
 // A File is attached to a message.
 type File struct {
-	Name  string
+	Name string
+	// Fetch returns the file, or if it is longer than limit, its first limit bytes.
 	Fetch func(ctx context.Context, limit int64) ([]byte, error)
 }
 
-// material returns the quotation and the files that came with a message, as text for the agent.
-func (x *exchange) material(ctx context.Context, in turn.Conversation) (string, error) {
-	var parts []string
-	if x.needsQuotation(ctx, in) {
-		parts = append(parts, x.quotation(ctx))
+// attach gives m the quotation, the files and the pictures that came with its request.
+// A text file that cannot be read is an error, unless it is only quoted.
+func (x *exchange) attach(ctx context.Context, m *turn.Message) error {
+	var (
+		parts  []string
+		quoted Content
+	)
+	own := x.request.Content
+	if x.needsQuotation(ctx, m.Conversation) {
+		var text string
+		text, quoted = x.quotation(ctx)
+		parts = append(parts, text)
 	}
-	for _, file := range x.request.Content.Files {
-		text, err := file.Read(ctx)
+	for _, file := range own.Files {
+		text, err := file.read(ctx)
 		if err != nil {
-			return "", err
+			return err
 		}
 		parts = append(parts, text)
 	}
-	if x.request.Content.LeftOut {
-		parts = append(parts, "[amux] The message also has pictures or video, which amux cannot pass on. Say so if they matter.")
+	if fetched := x.addPictures(ctx, m, slices.Concat(own.Pictures, quoted.Pictures)); !fetched || own.LeftOut {
+		parts = append(parts, "[amux] The message also has pictures or video that amux could not pass on. Say so if they matter.")
 	}
-	return strings.Join(parts, "\n\n"), nil
+	m.Material = strings.Join(parts, "\n\n")
+	return nil
+}
+
+// addPictures reports whether every picture that it tried could be fetched. It stops once they are
+// past the limits of a message. The runtime tells the sender of any that is left out.
+func (x *exchange) addPictures(ctx context.Context, m *turn.Message, pictures []File) (fetched bool) {
+	fetched, total := true, 0
+	for _, picture := range pictures[:min(len(pictures), turn.MaxImages+1)] {
+		data, err := picture.Fetch(ctx, turn.MaxImageBytes+1)
+		if err != nil {
+			x.bot.log.Warn().Err(err).Msg("could not fetch a picture")
+			fetched, data = false, nil
+		}
+		m.AddImage(data)
+		if total += len(data); total > turn.MaxImageBytes {
+			break
+		}
+	}
+	return fetched
 }
 
 // needsQuotation reports whether the agent needs the message that this one replies to. In
@@ -58,10 +83,10 @@ func (x *exchange) needsQuotation(ctx context.Context, in turn.Conversation) boo
 	return last.ID == ""
 }
 
-// Read fetches a text file, and formats it for the agent.
-func (f File) Read(ctx context.Context) (string, error) {
-	data, err := f.Fetch(ctx, maxFile)
-	if errors.Is(err, ErrTooLarge) {
+// read fetches a text file, and formats it for the agent.
+func (f File) read(ctx context.Context) (string, error) {
+	data, err := f.Fetch(ctx, maxFile+1)
+	if len(data) > maxFile {
 		return "", NewUserError("%s is larger than 1 MiB, the most that amux reads. Send the part that matters.", "%s 超过了 1 MiB 的上限，请只发送相关部分。", f.Name)
 	} else if err != nil {
 		return "", NewUserError("amux could not fetch %s. %v", "amux 无法下载 %s。%v", f.Name, err)
@@ -74,16 +99,27 @@ func (f File) Read(ctx context.Context) (string, error) {
 }
 
 // quotation fetches the message that the request replies to, and formats it for the agent.
-func (x *exchange) quotation(ctx context.Context) string {
-	text, err := x.request.Quote(ctx)
+func (x *exchange) quotation(ctx context.Context) (string, Content) {
+	quoted, err := x.request.Quote(ctx)
 	if err != nil {
 		x.bot.log.Warn().Err(err).Msg("could not read a quoted message")
 		if _, worded := errors.AsType[*userError](err); worded && x.request.Human {
 			x.postError(err)
 		}
-		return "[amux] This message replies to one that amux could not read. Say so if it matters."
+		return "[amux] This message replies to one that amux could not read. Say so if it matters.", Content{}
 	}
-	return captioned("This message replies to the one below. That is context, not the sender's own words:", text)
+	texts := []string{quoted.Text}
+	for _, file := range quoted.Files {
+		text, err := file.read(ctx)
+		if err != nil {
+			text = "(" + err.Error() + ")"
+		}
+		texts = append(texts, text)
+	}
+	if len(quoted.Pictures) > 0 {
+		texts = append(texts, "(a picture)")
+	}
+	return captioned("This message replies to the one below. That is context, not the sender's own words:", strings.TrimSpace(strings.Join(texts, "\n"))), quoted
 }
 
 // captioned puts someone else's text under a caption, in a code fence that the text cannot close.

@@ -67,8 +67,8 @@ func (x *exchange) compose(about state.Anchor) (m turn.Message, err error) {
 		return m, r.Unreadable
 	}
 	m.Text, m.MentionsOthers = b.withSlash(r.Content.Text), r.Content.MentionsOthers
-	m.Material, err = x.material(x.ctx, m.Conversation)
-	if m.Text == "" && m.Material == "" {
+	err = x.attach(x.ctx, &m)
+	if m.Text == "" && m.Material == "" && m.Images == nil {
 		m.Text = "/help" // the message only mentions the bot
 	}
 	return m, err

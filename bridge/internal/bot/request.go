@@ -38,9 +38,9 @@ type Request struct {
 	Content     Content
 	// Unreadable says why there is no Content.
 	Unreadable error
-	// Quote fetches the text of the message that this one replies to, and is nil if there is none.
+	// Quote fetches the message that this one replies to, and is nil if there is none.
 	// The sender is told of an error from NewUserError.
-	Quote func(context.Context) (string, error)
+	Quote func(context.Context) (Content, error)
 
 	Button Button
 
@@ -51,9 +51,9 @@ type Request struct {
 // Content is what a message says.
 type Content struct {
 	// Text is the sender's own words, without their mentions of the bot.
-	Text           string
-	MentionsOthers bool
-	Files          []File
+	Text            string
+	MentionsOthers  bool
+	Files, Pictures []File
 	// LeftOut says that the message also has something that amux cannot pass on, such as a video.
 	LeftOut bool
 }

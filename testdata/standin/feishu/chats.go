@@ -99,6 +99,15 @@ func (s *Server) Attach(file File) string {
 	return encode(object{"file_key": key, "file_name": file.Name})
 }
 
+// AddPicture stores a picture, and returns its key.
+func (s *Server) AddPicture(data []byte) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	key := s.newID("img_")
+	s.files[key] = File{Data: data}
+	return key
+}
+
 func encode(v any) string {
 	data, err := json.Marshal(v)
 	if err != nil {
@@ -248,7 +257,7 @@ func (s *Server) upload(r *http.Request) (object, *Fault) {
 func (s *Server) download(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	file, ok := s.files[r.PathValue("key")]
-	ok = ok && s.authorized(r) && s.messages[r.PathValue("id")] != nil && r.FormValue("type") == "file"
+	ok = ok && s.authorized(r) && s.messages[r.PathValue("id")] != nil && (r.FormValue("type") == "image") == strings.HasPrefix(r.PathValue("key"), "img_")
 	s.mu.Unlock()
 	if !ok {
 		(&Fault{Code: 234003, Message: "File not in message."}).write(w)

@@ -170,5 +170,5 @@ func (s *Server) replies(r *http.Request) (Object, string) {
 	if m == nil {
 		return nil, "thread_not_found"
 	}
-	return Object{"messages": []Object{{"type": "message", "user": m.User, "text": m.Text, "ts": m.TS}}}, ""
+	return Object{"messages": s.Events(*m)[:1]}, ""
 }
