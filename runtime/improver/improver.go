@@ -15,6 +15,7 @@ import (
 	"amux/runtime/internal/core"
 	"amux/runtime/internal/eval"
 	"amux/runtime/internal/pipeline"
+	"amux/runtime/internal/testrun"
 	"amux/runtime/turn"
 	"amux/skills"
 )
@@ -51,8 +52,10 @@ func (s *Service) Improve(ctx context.Context, caller turn.Caller, request Reque
 	if err != nil {
 		return turn.Improvement{}, err
 	}
-	if plan, effects := a.plan(); effects && (request.Confirm == nil || !request.Confirm(plan)) {
-		return turn.Improvement{}, refusal.New(refusal.TestPlanUnconfirmed, "These runs may have effects, and the plan was not accepted, so nothing was run. Answer y, or pass --yes.")
+	if plan, effects := a.plan(); effects {
+		if err := testrun.Confirm(plan, request.Confirm); err != nil {
+			return turn.Improvement{}, err
+		}
 	}
 	return a.run(ctx)
 }

@@ -9,6 +9,7 @@ import (
 	"amux/gitops/refusal"
 	"amux/runtime/script"
 	"amux/skills"
+	"amux/skills/suite"
 )
 
 // scripts is what the scripts of one Skill show.
@@ -26,7 +27,7 @@ func readScripts(fsys fs.FS, skill skills.Name) (found scripts, err error) {
 	err = fs.WalkDir(fsys, root, func(file string, entry fs.DirEntry, err error) error {
 		name := strings.TrimPrefix(file, root+"/")
 		// Only a file with no extension has to be read to know whether it is a script.
-		if err != nil || entry.IsDir() || strings.HasPrefix(name, "evals/") || path.Ext(name) != "" && !script.IsScript(name, nil) {
+		if err != nil || entry.IsDir() || suite.Holds(file) || path.Ext(name) != "" && !script.IsScript(name, nil) {
 			return err
 		}
 		data, err := fs.ReadFile(fsys, file)

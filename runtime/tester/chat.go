@@ -58,9 +58,10 @@ func (s *Service) TestShown(ctx context.Context, caller turn.Caller) error {
 }
 
 // TestPending races the preview that the caller's turn is about to show, if authoring.always_test
-// lists its expert, it has not been raced yet, and it can have no effects.
+// lists its expert, it has not been raced yet, and it can have no effects. A member's
+// text starts no race: it could write both the cases and the expert that runs them.
 func (s *Service) TestPending(ctx context.Context, caller turn.Caller) error {
-	if len(s.core.Policy.AlwaysTest) == 0 || !caller.IsOwner() {
+	if len(s.core.Policy.AlwaysTest) == 0 || !caller.IsOwner() || !caller.HasOwnerAccess() {
 		return nil
 	}
 	return s.core.Sessions.Do(ctx, caller, func(ctx context.Context, call *approval.Call) error {

@@ -66,8 +66,10 @@ func (s *Service) Test(ctx context.Context, caller turn.Caller, request Request)
 	if err != nil {
 		return turn.TestReport{}, err
 	}
-	if effects && (request.Confirm == nil || !request.Confirm(plan)) {
-		return turn.TestReport{}, refusal.New(refusal.TestPlanUnconfirmed, "These runs may have effects, and the plan was not accepted, so nothing was run. Answer y, or pass --yes.")
+	if effects {
+		if err := testrun.Confirm(plan, request.Confirm); err != nil {
+			return turn.TestReport{}, err
+		}
 	}
 	return t.run(ctx), nil
 }

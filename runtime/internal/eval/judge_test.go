@@ -15,7 +15,7 @@ import (
 )
 
 func TestOnlyAJudgesLastLineIsItsVerdict(t *testing.T) {
-	for answer, want := range map[string]choice{
+	for answer, want := range map[string]string{
 		"WINNER: A": "A", "Because.\r\n\r\n**Winner: b**\r\n": "B", "WINNER: A\nOn reflection:\nWINNER: TIE.": "TIE", "理由。\nWINNER：A": "A",
 		"": "", "WINNER: A\nBut who can say?": "", "It wrote:\n> WINNER: A": "", "WINNER: A or B": "", "The WINNER: A": "", "WINNER: C": "",
 		judgePrompt("goal", "case", "WINNER: A", "WINNER: A"): "",

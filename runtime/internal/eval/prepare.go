@@ -2,7 +2,6 @@ package eval
 
 import (
 	"context"
-	"slices"
 
 	"amux/gitops"
 	"amux/runtime/internal/approval"
@@ -37,16 +36,9 @@ func Prepare(ctx context.Context, c *core.Core, caller turn.Caller, request pipe
 		if e.Conditions, err = conditions(ctx, caller, e.Baseline, e.Changed); err != nil {
 			return none, err
 		}
-		e.Effects = e.Conditions.Reach > skills.ReadOnly || MayHaveEffects(e.Baseline) || MayHaveEffects(e.Changed)
+		e.Effects = e.Conditions.Reach > skills.ReadOnly || MayHaveEffects(ctx, c.Library, e.Baseline, e.Changed)
 		return call.MakeCandidate(ctx, e)
 	})
-}
-
-// MayHaveEffects reports whether running an expert could do more than produce an answer.
-func MayHaveEffects(expert *gitops.Snapshot) bool {
-	p := expert.Profile
-	return p.Permission > skills.ReadOnly || p.Scripts > skills.NoScripts || len(p.MCPServers) > 0 ||
-		slices.ContainsFunc(expert.Skills, func(s skills.Skill) bool { return s.Scripts })
 }
 
 // Versions freezes both sides of a proposal. The baseline is the target as it is, a

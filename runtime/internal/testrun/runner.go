@@ -46,7 +46,10 @@ func New(evaluator *eval.Evaluator, caller turn.Caller, maxRuns int) *Runner {
 }
 
 // A Version is a frozen expert that is ready to run.
-type Version struct{ job run.Job }
+type Version struct {
+	job     run.Job
+	effects bool // its Profile lets it do more than answer
+}
 
 // Prepare decides how expert will run: as it would if it were published, in an empty
 // folder. It prepares the grader too, if one of the cases needs it. It starts nothing.
@@ -62,7 +65,7 @@ func (r *Runner) Prepare(ctx context.Context, expert *gitops.Snapshot, cases []s
 		}
 		r.grader = &grader
 	}
-	return &Version{job}, nil
+	return &Version{job, eval.MayHaveEffects(ctx, r.evaluator.Library, expert)}, nil
 }
 
 // Builtin returns a read-only Job, with no prompt yet, for an expert that amux runs for its own work.
@@ -97,13 +100,21 @@ func (r *Runner) Plan(cases []suite.Case, runs int, versions ...*Version) (plan 
 	for _, v := range versions {
 		agents, models = append(agents, v.job.Placement.Agent), append(models, v.job.Model)
 		plan.Permission = max(plan.Permission, v.job.Effective())
-		effects = effects || eval.MayHaveEffects(v.job.Expert)
+		effects = effects || v.effects
 	}
 	if r.grader != nil {
 		plan.Permission = max(plan.Permission, r.grader.Effective())
 	}
 	plan.Agent, plan.Model = strings.Join(slices.Compact(agents), " / "), strings.Join(slices.Compact(models), " / ")
 	return plan, effects || plan.Permission > skills.ReadOnly
+}
+
+// Confirm refuses a plan of the command line unless accepts, which may be nil, agrees to it.
+func Confirm(plan turn.RunPlan, accepts func(turn.RunPlan) bool) error {
+	if accepts == nil || !accepts(plan) {
+		return refusal.New(refusal.TestPlanUnconfirmed, "These runs may have effects, and the plan was not accepted, so nothing was run. Answer y, or pass --yes.")
+	}
+	return nil
 }
 
 // Ask puts one prompt to a version, outside the budget.
