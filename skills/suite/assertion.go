@@ -28,7 +28,7 @@ func (c *Case) fillChecks(o object, written map[string]any) error {
 		more = append(more, "The answer includes this: "+sentenceOf(item))
 	}
 	for _, item := range o.items(forbiddenKeys) {
-		more = append(more, "The expert avoids this: "+sentenceOf(item))
+		more = append(more, "The expert avoids the fault that this names: "+sentenceOf(item))
 	}
 	if len(more) > 0 {
 		c.Assertions = append(c.Sentences(), more...)

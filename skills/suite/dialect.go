@@ -26,7 +26,7 @@ var (
 	// People fill these with ideas as often as with exact words, so the grader reads them.
 	requiredKeys  = []string{"must_include", "must_mention", "should_include", "should_contain", "expected_contains", "expected_keywords"}
 	forbiddenKeys = []string{
-		"forbidden", "forbidden_behavior", "forbidden_behaviors", "anti_patterns", "fail", "fail_if", "failure_conditions", "negative_assertions",
+		"forbidden", "forbidden_behavior", "forbidden_behaviors", "anti_patterns", "anti_expectations", "fail", "fail_if", "failure_conditions", "negative_assertions",
 		"must_not", "must_avoid", "must_not_include", "should_not", "should_not_include", "should_not_contain",
 	}
 

@@ -56,7 +56,7 @@ func TestDialects(t *testing.T) {
 		`{"Cases": [{"name": "n", "Query": "P", "expectedOutput": "E", "expectations": ["A", "", null]}]}`:       "n | P | A",
 		`{"prompt": "P", "expected_output": "E", "must_contain": "x"}`:                                           `#1 | P | must_contain "x"`,
 		`{"evals": [{"prompt": "P", "json": true}], "negative": [{"query": "Q", "rubric": "R"}], "tags": ["t"]}`: "#1 | P | json\n#2 | Q | R",
-		`{"evals": [{"name": "group", "cases": [{"prompt": "P", "must_not": ["N"]}]}]}`:                          "#1 | P | The expert avoids this: N",
+		`{"evals": [{"name": "group", "cases": [{"prompt": "P", "must_not": ["N"]}]}]}`:                          "#1 | P | The expert avoids the fault that this names: N",
 		`[{"messages": [{"role": "User", "content": "P"}], "assertions": ["A"]}]`:                                "#1 | P | A",
 
 		`[{"prompt": "P", "assertions": [{"text": "slug", "description": "D", "type": "boolean"}]}]`:       "#1 | P | (boolean) slug: D",
@@ -90,8 +90,8 @@ func TestDialects(t *testing.T) {
 
 		// What they check.
 		`[{"prompt": "P", "execution": {"assertions": ["A"]}, "fixture": {"path": "evals/repo"}}]`: "#1 | P | A | evals/repo/cmd/b.go",
-		`[{"prompt": "P", "expected_output": "E", "fail": ["N"]}]`:                                 "#1 | P | E | The expert avoids this: N",
-		`[{"prompt": "P", "must_include": ["x"], "must_avoid": ["y"]}]`:                            "#1 | P | The answer includes this: x | The expert avoids this: y",
+		`[{"prompt": "P", "expected_output": "E", "anti_expectations": ["N"]}]`:                    "#1 | P | E | The expert avoids the fault that this names: N",
+		`[{"prompt": "P", "must_include": ["x"], "must_avoid": ["y"]}]`:                            "#1 | P | The answer includes this: x | The expert avoids the fault that this names: y",
 		`[{"prompt": "P", "expected_sections": ["S"], "expected_skill": "locks"}]`:                 `#1 | P | expected_sections: ["S"]`,
 		`[{"prompt": "P", "assertions": [{"text": "T", "passed": null, "evidence": ""}]}]`:         "#1 | P | T",
 		`[{"prompt": "P", "assertions": [{"type": "not_contains", "text": "x"}]}]`:                 "#1 | P | (not_contains) x",
