@@ -89,8 +89,9 @@ func (p *platform) locate(ctx context.Context, to bot.Target) (channel, thread s
 		}
 		return cmp.Or(direct.ID, to.Person), ""
 	}
-	if to.InThread || to.Thread != "" {
-		_, thread = splitID(cmp.Or(to.Thread, to.Message))
+	// A conversation that began with a forwarded preview may have its root in another channel.
+	if in, root := splitID(cmp.Or(to.Thread, to.Message)); in == to.Chat && (to.InThread || to.Thread != "") {
+		thread = root
 	}
 	return to.Chat, thread
 }

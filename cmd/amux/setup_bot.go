@@ -70,6 +70,9 @@ func (s *setup) connectBot(ctx context.Context, f botFlags) error {
 	if f.choseSlack() {
 		return s.connectSlack(ctx, f)
 	}
+	if slices.ContainsFunc(s.config.Bots, func(bot config.Bot) bool { return bot.Kind == config.Slack && bot.Label() == f.name }) {
+		return fmt.Errorf("a Slack bot is called %s already; give this one another --bot-name", f.name)
+	}
 	entry := feishu.Config{Name: f.name, AppID: f.appID, Owners: f.owners}
 	known := s.botIndex(entry)
 	if entry.BaseURL = cmp.Or(strings.TrimRight(f.baseURL, "/"), brandURLs[strings.ToLower(f.brand)]); entry.BaseURL == "" && known >= 0 {
