@@ -137,6 +137,6 @@ func (a *Assignment) revise(ctx context.Context, call *approval.Call, patch stri
 	if !slices.Contains(c.Policy.InPlace, a.target) || !p.WordsOnly() || a.parent.MembersText {
 		return OutcomePreviewed, base.Revision, call.Show(ctx, p)
 	}
-	revision, err := call.PublishInPlace(ctx, p)
+	revision, err := call.Publisher().PublishInPlace(ctx, p)
 	return OutcomePublished, revision, err
 }

@@ -60,21 +60,21 @@ func (s *Service) Preview(ctx context.Context, caller turn.Caller, request Reque
 // confirms it. Repeating a publish that succeeded returns the same revision.
 func (s *Service) Publish(ctx context.Context, caller turn.Caller, request Request, token string) (gitops.Revision, error) {
 	return approval.WithGrant(ctx, s.core.Sessions, caller, func(ctx context.Context, call *approval.Call) (gitops.Revision, error) {
-		return call.Publish(ctx, request, token)
+		return call.Publisher().Publish(ctx, request, token)
 	})
 }
 
 // Cleanup ends the candidate of a receipt, and reports whether it had one. The receipt stays valid.
 func (s *Service) Cleanup(ctx context.Context, caller turn.Caller, token string) (bool, error) {
 	return approval.WithGrant(ctx, s.core.Sessions, caller, func(_ context.Context, call *approval.Call) (bool, error) {
-		return call.EndCandidate(token)
+		return call.Planner().EndCandidate(token)
 	})
 }
 
 // PublishShown commits the shown preview with no model. If it has expired or
 // main has moved, it is previewed afresh instead.
 func (s *Service) PublishShown(ctx context.Context, caller turn.Caller) error {
-	return s.core.Sessions.Do(ctx, caller, func(ctx context.Context, call *approval.Call) error { return call.PublishShown(ctx) })
+	return s.core.Sessions.Do(ctx, caller, func(ctx context.Context, call *approval.Call) error { return call.Publisher().PublishShown(ctx) })
 }
 
 // Discard leaves the caller's Session with nothing to publish.

@@ -23,7 +23,7 @@ func (t *Turn) Answer(ctx context.Context) error {
 		return h.options.Editor.Changes().PublishShown(ctx, t.caller)
 	}
 	if s.approval.RunsPlanItself(t.job.binding) {
-		return h.options.Editor.Core().Sessions.Do(ctx, t.caller, func(ctx context.Context, call *approval.Call) error { return call.RunPlan(ctx) })
+		return h.options.Editor.Core().Sessions.Do(ctx, t.caller, func(ctx context.Context, call *approval.Call) error { return call.Planner().RunPlan(ctx) })
 	}
 	expert, err := h.sessions.frozen(ctx, s)
 	if err != nil {

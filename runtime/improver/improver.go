@@ -78,7 +78,7 @@ func (s *Service) ImproveInChat(ctx context.Context, caller turn.Caller, ref ski
 		if err != nil {
 			return err
 		}
-		if plan, effects := a.plan(); effects && !call.ConfirmPlan(approval.CommandPlan{
+		if plan, effects := a.plan(); effects && !call.Planner().ConfirmPlan(approval.CommandPlan{
 			Post: plan, Change: consent.Change{Target: ref}, Digests: []string{a.expert.Digest},
 			Again: func(ctx context.Context, caller turn.Caller) error { return s.ImproveInChat(ctx, caller, ref) },
 		}) {

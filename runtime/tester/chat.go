@@ -26,7 +26,7 @@ func (s *Service) TestPublished(ctx context.Context, caller turn.Caller, ref ski
 		}
 		t := s.newTest(caller, s.inChat(ctx, caller, ref), expert)
 		plan, effects, err := t.prepare(ctx)
-		if err != nil || effects && !call.ConfirmPlan(approval.CommandPlan{
+		if err != nil || effects && !call.Planner().ConfirmPlan(approval.CommandPlan{
 			Post: plan, Change: consent.Change{Target: ref}, Digests: []string{expert.Digest},
 			Again: func(ctx context.Context, caller turn.Caller) error { return s.TestPublished(ctx, caller, ref) },
 		}) {
@@ -48,7 +48,7 @@ func (s *Service) TestShown(ctx context.Context, caller turn.Caller) error {
 			return err
 		}
 		plan, effects, err := t.prepare(ctx)
-		if err != nil || effects && !call.ConfirmPlan(approval.CommandPlan{
+		if err != nil || effects && !call.Planner().ConfirmPlan(approval.CommandPlan{
 			Post: plan, Change: p.Record().Change(), Digests: []string{t.snapshots[0].Digest}, Again: s.TestShown,
 		}) {
 			return err
@@ -124,7 +124,7 @@ func (s *Service) Try(ctx context.Context, caller turn.Caller, message string) e
 		}
 		plan, effects := runner.Plan(nil, 1, version)
 		plan.Command, plan.Message, plan.Unpublished = "/try", message, true
-		if effects && !call.ConfirmPlan(approval.CommandPlan{
+		if effects && !call.Planner().ConfirmPlan(approval.CommandPlan{
 			Post: plan, Change: p.Record().Change(),
 			Again: func(ctx context.Context, caller turn.Caller) error { return s.Try(ctx, caller, message) },
 		}) {

@@ -107,11 +107,11 @@ func (c *chat) agentPreviews(ctx context.Context, call *Call) (err error) {
 }
 
 func (c *chat) agentPublishes(ctx context.Context, call *Call) error {
-	_, err := call.Publish(ctx, c.request, c.previewed.Receipt)
+	_, err := call.Publisher().Publish(ctx, c.request, c.previewed.Receipt)
 	return err
 }
 
-func amuxPublishes(ctx context.Context, call *Call) error { return call.PublishShown(ctx) }
+func amuxPublishes(ctx context.Context, call *Call) error { return call.Publisher().PublishShown(ctx) }
 
 func (c *chat) published() bool {
 	_, exists := must(c.sessions.pipeline.Base(c.Context())).Pack.Profile("dba")
@@ -203,7 +203,7 @@ func TestACandidateNeedsARequestAndAConfirmedPlanAndExpires(t *testing.T) {
 	inChat(t, func(c *chat) {
 		preparing := func(plan TestPlan) work {
 			return func(ctx context.Context, call *Call) error {
-				_, err := call.MakeCandidate(ctx, Evaluation{
+				_, err := call.Planner().MakeCandidate(ctx, Evaluation{
 					Proposal: c.propose(ctx, call), Baseline: &gitops.Snapshot{}, Changed: &gitops.Snapshot{}, Effects: true, Plan: plan, TTL: time.Minute,
 				})
 				return err

@@ -24,7 +24,7 @@ type CommandPlan struct {
 // ConfirmPlan reports whether this turn confirms p. If it does not, p is posted at the end of
 // the turn, and the command must run nothing. "confirm test" then calls p.Again, with no model.
 // Should that come to a different plan, the owner is asked afresh.
-func (c *Call) ConfirmPlan(p CommandPlan) (confirmed bool) {
+func (c Planner) ConfirmPlan(p CommandPlan) (confirmed bool) {
 	terms := fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%#v %q %q", p.Post, p.Change, p.Digests)))
 	p.Post.ID, p.Post.Target = turn.PreviewID(terms[:32]), p.Change.Target
 	c.turn.update(func(o *outcome) {
@@ -42,7 +42,7 @@ func (s *Session) RunsPlanItself(binding consent.Binding) bool {
 }
 
 // RunPlan repeats the command whose plan this turn confirms. A plan is confirmed only once.
-func (c *Call) RunPlan(ctx context.Context) error {
+func (c Planner) RunPlan(ctx context.Context) error {
 	state := c.session.State()
 	if c.turn.binding.LacksCode {
 		return refusal.New(refusal.TestPlanUnconfirmed, "Nothing was run. Here, send \"confirm test\" followed by the code that is under the latest plan. "+

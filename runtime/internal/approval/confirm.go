@@ -18,7 +18,7 @@ type claim struct {
 
 // confirmed is the one check that the owner has confirmed the shown preview. Nothing
 // that a Session previewed is committed without it, except a change made in place.
-func (c *Call) confirmed(cl claim) (consent.Shown, error) {
+func (c Publisher) confirmed(cl claim) (consent.Shown, error) {
 	switch state := c.session.State(); {
 	case !state.Shown.Delivered() || !cl.means(state.Shown):
 		return consent.Shown{}, cl.notShown

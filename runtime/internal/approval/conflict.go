@@ -11,7 +11,7 @@ import (
 
 // previewAfresh has a confirmed proposal, which has expired or has met a conflict,
 // shown again against main as it is now.
-func (c *Call) previewAfresh(ctx context.Context, stale *pipeline.Proposal) error {
+func (c Publisher) previewAfresh(ctx context.Context, stale *pipeline.Proposal) error {
 	fresh, err := c.pipeline.ProposeNow(ctx, c.caller, stale.Writer)
 	switch {
 	case refusal.Is(err, refusal.BadPatch):
@@ -34,7 +34,7 @@ func (c *Call) previewAfresh(ctx context.Context, stale *pipeline.Proposal) erro
 
 // refuseConflict answers an agent whose publish met a conflict. If its patch still applies, amux
 // previews that afresh, which spares the model reading the expert and writing the patch again.
-func (c *Call) refuseConflict(ctx context.Context, stale *pipeline.Proposal, conflict error) error {
+func (c Publisher) refuseConflict(ctx context.Context, stale *pipeline.Proposal, conflict error) error {
 	if c.previewAfresh(ctx, stale) != nil {
 		return conflict
 	}

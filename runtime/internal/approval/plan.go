@@ -17,6 +17,12 @@ import (
 	"amux/skills"
 )
 
+// A Planner is the part of a Call that obtains the owner's consent to run a test.
+type Planner struct{ *Call }
+
+// Planner returns c's Planner.
+func (c *Call) Planner() Planner { return Planner{c} }
+
 // MaxCases is the most cases that a plan or a comparison has.
 const MaxCases = 3
 
@@ -94,7 +100,7 @@ type Evaluation struct {
 }
 
 // MayEvaluate refuses unless the owner has asked to evaluate p, and that request has not had its one candidate.
-func (c *Call) MayEvaluate(p *pipeline.Proposal) error {
+func (c Planner) MayEvaluate(p *pipeline.Proposal) error {
 	waiting := c.session.State().Plan
 	planWaits := waiting.Command == "" && waiting.Change == p.Record().Change()
 	if c.turn.soFar().candidateMade || !c.turn.binding.Evaluate && !planWaits {
@@ -106,7 +112,7 @@ func (c *Call) MayEvaluate(p *pipeline.Proposal) error {
 
 // MakeCandidate makes e the Session's candidate, and has its proposal shown. That
 // takes the owner's request and, if e has effects or a plan, their confirmation of the plan.
-func (c *Call) MakeCandidate(ctx context.Context, e Evaluation) (_ Previewed, err error) {
+func (c Planner) MakeCandidate(ctx context.Context, e Evaluation) (_ Previewed, err error) {
 	c.turn.deciding.Lock()
 	defer c.turn.deciding.Unlock()
 	if err := c.MayEvaluate(e.Proposal); err != nil {
@@ -148,7 +154,7 @@ type pendingPlan struct {
 
 // confirmedPlan returns e's plan if this turn confirms it. If not, it refuses, and
 // has the plan posted at the end of the turn.
-func (c *Call) confirmedPlan(ctx context.Context, e Evaluation) (*ConfirmedPlan, error) {
+func (c Planner) confirmedPlan(ctx context.Context, e Evaluation) (*ConfirmedPlan, error) {
 	change, cases, conditions := e.Proposal.Record().Change(), e.Plan.Cases, e.Conditions
 	terms := fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q", e.Plan, conditions)))
 	if c.session.State().Allows(c.turn.binding, change, terms) {

@@ -14,9 +14,15 @@ import (
 	"amux/skills"
 )
 
+// A Publisher is the part of a Call that checks a confirmation and commits.
+type Publisher struct{ *Call }
+
+// Publisher returns c's Publisher.
+func (c *Call) Publisher() Publisher { return Publisher{c} }
+
 // Publish commits what the Session's agent previewed, if the owner saw it and this
 // turn confirms it. Repeating a publish that succeeded returns the same revision.
-func (c *Call) Publish(ctx context.Context, request pipeline.Request, token string) (gitops.Revision, error) {
+func (c Publisher) Publish(ctx context.Context, request pipeline.Request, token string) (gitops.Revision, error) {
 	if err := pipeline.CheckTarget(request.Target); err != nil {
 		return "", err
 	}
@@ -61,7 +67,7 @@ func (c *Call) Publish(ctx context.Context, request pipeline.Request, token stri
 
 // proposalOf returns the shown proposal, which an agent asks to publish. If that is no
 // longer held, it is made again from the request, against the revision that it was shown for.
-func (c *Call) proposalOf(ctx context.Context, request pipeline.Request, signed receipt.Receipt, shown consent.Shown) (*pipeline.Proposal, error) {
+func (c Publisher) proposalOf(ctx context.Context, request pipeline.Request, signed receipt.Receipt, shown consent.Shown) (*pipeline.Proposal, error) {
 	_, moved := c.pipeline.BaseAt(ctx, shown.Base)
 	if moved != nil && !refusal.Is(moved, refusal.RevisionConflict) {
 		return nil, moved
@@ -89,7 +95,7 @@ func (c *Call) proposalOf(ctx context.Context, request pipeline.Request, signed 
 
 // PublishShown commits the shown preview with no model. If it has expired or
 // main has moved, it is previewed afresh instead.
-func (c *Call) PublishShown(ctx context.Context) error {
+func (c Publisher) PublishShown(ctx context.Context) error {
 	c.turn.deciding.Lock()
 	defer c.turn.deciding.Unlock()
 	shown, err := c.confirmed(ownersClaim(c.turn.binding))
@@ -121,7 +127,7 @@ func (c *Call) PublishShown(ctx context.Context) error {
 
 // PublishInPlace commits p with no confirmation, and has its diff posted afterwards.
 // It is only for the changes that authoring.in_place allows.
-func (c *Call) PublishInPlace(ctx context.Context, p *pipeline.Proposal) (gitops.Revision, error) {
+func (c Publisher) PublishInPlace(ctx context.Context, p *pipeline.Proposal) (gitops.Revision, error) {
 	if err := c.session.endEvaluation(ctx, func(consent.Change) bool { return true }); err != nil {
 		return "", err
 	}
@@ -139,7 +145,7 @@ func (c *Call) PublishInPlace(ctx context.Context, p *pipeline.Proposal) (gitops
 
 // commit publishes the shown preview and has it announced. The commit names receiptID,
 // which differs from the shown one if the agent previewed the same change twice.
-func (c *Call) commit(ctx context.Context, p *pipeline.Proposal, shown consent.Shown, receiptID turn.PreviewID) (gitops.Revision, error) {
+func (c Publisher) commit(ctx context.Context, p *pipeline.Proposal, shown consent.Shown, receiptID turn.PreviewID) (gitops.Revision, error) {
 	recorded := shown
 	recorded.ID = receiptID
 	revision, err := c.pipeline.CommitProposal(ctx, c.caller, p, recorded)
@@ -150,7 +156,7 @@ func (c *Call) commit(ctx context.Context, p *pipeline.Proposal, shown consent.S
 }
 
 // alreadyPublished returns the commit that a preview has become, if there is one.
-func (c *Call) alreadyPublished(ctx context.Context, id turn.PreviewID, base gitops.Revision) (gitops.Revision, error) {
+func (c Publisher) alreadyPublished(ctx context.Context, id turn.PreviewID, base gitops.Revision) (gitops.Revision, error) {
 	revision, err := c.pipeline.Committed(ctx, id, base)
 	if revision == "" {
 		return "", err
@@ -162,7 +168,7 @@ func (c *Call) alreadyPublished(ctx context.Context, id turn.PreviewID, base git
 	return revision, nil
 }
 
-func (c *Call) announce(ctx context.Context, shown consent.Shown, revision gitops.Revision) {
+func (c Publisher) announce(ctx context.Context, shown consent.Shown, revision gitops.Revision) {
 	c.turn.update(func(o *outcome) { o.published = true })
 	c.turn.post(turn.Published{Preview: shown.ID, Operation: shown.Operation, Target: shown.Target, Revision: revision, Running: c.caller.Expert == shown.Target})
 	c.turn.withdraw(func(change consent.Change) bool { return change == shown.Change() })

@@ -51,7 +51,7 @@ func checkReason(r pipeline.Request, shown consent.Shown) error {
 }
 
 // checkUsable refuses a receipt that has expired, or that was issued in this very turn.
-func (c *Call) checkUsable(signed receipt.Receipt) error {
+func (c Publisher) checkUsable(signed receipt.Receipt) error {
 	switch {
 	case time.Now().After(signed.Expires()):
 		return refusal.New(refusal.ReceiptExpired,

@@ -33,7 +33,7 @@ func (s *Session) withSuggestion(next consent.Shown, taken int) consent.Shown {
 
 // closeSuggestion records that the suggestion which a commit answers, if any, is published.
 // The commit stands even if this fails.
-func (c *Call) closeSuggestion(ctx context.Context, published consent.Shown) {
+func (c Publisher) closeSuggestion(ctx context.Context, published consent.Shown) {
 	if published.Suggestion == 0 {
 		return
 	}

@@ -27,7 +27,7 @@ func Prepare(ctx context.Context, c *core.Core, caller turn.Caller, request pipe
 		if e.Proposal, err = call.ProposeRequest(ctx, request, token); err != nil {
 			return none, err
 		}
-		if err := call.MayEvaluate(e.Proposal); err != nil {
+		if err := call.Planner().MayEvaluate(e.Proposal); err != nil {
 			return none, err
 		}
 		if e.Baseline, e.Changed, err = Versions(ctx, c.Library, e.Proposal); err != nil {
@@ -37,7 +37,7 @@ func Prepare(ctx context.Context, c *core.Core, caller turn.Caller, request pipe
 			return none, err
 		}
 		e.Effects = e.Conditions.Reach > skills.ReadOnly || MayHaveEffects(ctx, c.Library, e.Baseline, e.Changed)
-		return call.MakeCandidate(ctx, e)
+		return call.Planner().MakeCandidate(ctx, e)
 	})
 }
 
