@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -11,6 +12,7 @@ import (
 	"amux/bridge"
 	"amux/mcp"
 	"amux/runtime/agent"
+	"amux/runtime/agent/builtin"
 	"amux/runtime/cluster"
 	"amux/runtime/hub"
 	"amux/runtime/sandbox"
@@ -46,7 +48,7 @@ func (h *home) startHub(ctx context.Context) (*hub.Hub, error) {
 	h.onClose(launcher.Close)
 	servers := toolproxy.New(toolproxy.Options{
 		Servers: h.config.MCPServers, Sandbox: sandbox.Sandbox{Home: h.path, Config: h.config.Sandbox},
-		Reserved: mcp.ToolNames(), Version: version, Log: h.log,
+		Reserved: slices.Concat(mcp.ToolNames(), builtin.ToolNames()), Version: version, Log: h.log,
 	})
 	h.onClose(servers.Close)
 	options := hub.Options{

@@ -58,6 +58,18 @@ func ownTools(setup wire.Setup, workspace string) []tool {
 	return tools
 }
 
+// ToolNames returns the names of all the tools that the agent may run itself.
+func ToolNames() []string {
+	return namesOf(ownTools(wire.Setup{Edits: true, Shell: &wire.Shell{}}, ""))
+}
+
+func namesOf(tools []tool) (names []string) {
+	for _, t := range tools {
+		names = append(names, t.Name)
+	}
+	return names
+}
+
 // run returns what the model is told. A failure is a result too, so that the model can correct its call.
 func run(ctx context.Context, tools []tool, c *call) (string, acp.ToolCallStatus) {
 	result, err := dispatch(ctx, tools, c)
@@ -73,11 +85,7 @@ func run(ctx context.Context, tools []tool, c *call) (string, acp.ToolCallStatus
 func dispatch(ctx context.Context, tools []tool, c *call) (string, error) {
 	i := slices.IndexFunc(tools, func(t tool) bool { return t.Name == c.name })
 	if i < 0 {
-		var names []string
-		for _, t := range tools {
-			names = append(names, t.Name)
-		}
-		return "", fmt.Errorf("there is no tool %q; the tools are %s", c.name, strings.Join(names, ", "))
+		return "", fmt.Errorf("there is no tool %q; the tools are %s", c.name, strings.Join(namesOf(tools), ", "))
 	}
 	arguments, err := c.object()
 	if err != nil {
