@@ -13,13 +13,13 @@ import (
 // exitGrace is how long an agent has to end by itself, or to let go of its pipes.
 const exitGrace = time.Second
 
-// strayScript kills the processes that have $1 in their environment. That finds
+// killMarkedScript kills the processes that have $1 in their environment. That finds
 // those that left the group, as the commands of an agent's shell do. It needs /proc.
-const strayScript = `for file in $(grep -lsxzF -e "${1:?}" /proc/[0-9]*/environ); do file=${file%/*}; kill -s KILL "${file##*/}"; done`
+const killMarkedScript = `for file in $(grep -lsxzF -e "${1:?}" /proc/[0-9]*/environ); do file=${file%/*}; kill -s KILL "${file##*/}"; done`
 
 // guardScript kills its process group once its input ends. Only amux holds the
 // other end, so that happens even when amux is killed, on Linux and macOS alike.
-const guardScript = `trap '' HUP INT TERM; read -r line; (` + strayScript + `); kill -s KILL 0`
+const guardScript = `trap '' HUP INT TERM; read -r line; (` + killMarkedScript + `); kill -s KILL 0`
 
 // A child is an agent's process. It and all that it starts live in a process
 // group of their own, which a guard leads.
@@ -31,7 +31,8 @@ type child struct {
 	exited chan struct{} // closed once the whole group has been killed
 }
 
-// startChild takes as mark a pair of cmd.Env that no other launch has, or none.
+// startChild starts cmd. mark is a NAME=VALUE of cmd.Env that no other launch has. If it is
+// not empty, every process that inherits it is killed when the child ends.
 func startChild(cmd *exec.Cmd, mark string, stderr *stderrLog) (*child, error) {
 	group, killGroup, err := startGuard(mark)
 	if err != nil {
@@ -56,12 +57,12 @@ func startChild(cmd *exec.Cmd, mark string, stderr *stderrLog) (*child, error) {
 
 // start makes its own pipe for stdout, since Wait would close exec's before it is drained.
 func (c *child) start() error {
-	stdout, theirs, err := os.Pipe()
+	stdout, childEnd, err := os.Pipe()
 	if err != nil {
 		return err
 	}
-	defer theirs.Close()
-	c.stdout, c.cmd.Stdout = stdout, theirs
+	defer childEnd.Close()
+	c.stdout, c.cmd.Stdout = stdout, childEnd
 	if c.stdin, err = c.cmd.StdinPipe(); err == nil {
 		err = c.cmd.Start()
 	}
@@ -91,7 +92,7 @@ func startGuard(mark string) (group int, kill func(), err error) {
 		_ = syscall.Kill(-guard.Process.Pid, syscall.SIGKILL)
 		_ = guard.Wait()
 		if mark != "" {
-			_ = shell(strayScript, mark).Run() // fails if one has just ended
+			_ = shell(killMarkedScript, mark).Run() // fails if one has just ended
 		}
 	}, nil
 }

@@ -50,14 +50,14 @@ var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
 // Validate reports the first fault of the entry called name.
 func (c Config) Validate(name string) error {
-	if err := c.fault(); err != nil {
+	if err := c.validate(); err != nil {
 		return fmt.Errorf("agents.%s: %w", name, err)
 	}
 	return nil
 }
 
-// fault quotes neither base_url nor api_key_env: people paste keys into both.
-func (c Config) fault() error {
+// validate quotes neither base_url nor api_key_env: people paste keys into both.
+func (c Config) validate() error {
 	custom := c.Command != nil
 	switch {
 	case custom && c.Preset != "":
@@ -129,8 +129,8 @@ func implicitAgents(wanted string) map[string]Config {
 		return map[string]Config{wanted: {Preset: wanted}}
 	}
 	// Many people have OPENAI_API_KEY set for other programs, so it alone does not count.
-	meant := wanted != "" || os.Getenv(baseURLVariable) != "" || len(Config{}.completed().Models) > 0
-	if name, found := presetOnPath(); found && !meant {
+	wantsBuiltin := wanted != "" || os.Getenv(baseURLVariable) != "" || len(Config{}.completed().Models) > 0
+	if name, found := presetOnPath(); found && !wantsBuiltin {
 		return map[string]Config{name: {Preset: name}}
 	}
 	return map[string]Config{implicitAgent: {}}

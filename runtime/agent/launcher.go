@@ -63,7 +63,7 @@ func (p Placement) offers(model string) bool {
 	return len(p.Models) == 0 || slices.Contains(p.Models, model)
 }
 
-// A Spec is all that one launch needs. It is plain data, so that it can travel.
+// A Spec is all that one launch needs. It is plain data, so that it can be sent to a worker.
 type Spec struct {
 	Placement  Placement
 	Session    string // AMUX_SESSION_ID; also names the agent's private state and default workspace
@@ -98,7 +98,7 @@ type Process struct {
 	secrets secretValues
 }
 
-// A Setup tells the driver how to open a Process's ACP session. It is plain data.
+// A Setup tells Start how to open a Process's ACP session. It is plain data.
 type Setup struct {
 	Folder   string // holds the launch's private files
 	Cwd      string

@@ -136,7 +136,7 @@ func (l *Local) Launch(ctx context.Context, spec Spec) (_ *Process, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := l.admit(); err != nil {
+	if err := l.beginLaunch(); err != nil {
 		return nil, err
 	}
 	defer l.launches.Done()
@@ -159,8 +159,8 @@ func (l *Local) Launch(ctx context.Context, spec Spec) (_ *Process, err error) {
 	if err != nil {
 		return nil, cannotStart(name, err)
 	}
-	hidden := secretsIn(cmd.Env, config.key(), cmp.Or(spec.Tools, &Tools{}).Token)
-	stderr := &stderrLog{log: l.log.With().Str("agent", name).Str("session", spec.Session).Logger(), secrets: hidden}
+	masked := secretsIn(cmd.Env, config.key(), cmp.Or(spec.Tools, &Tools{}).Token)
+	stderr := &stderrLog{log: l.log.With().Str("agent", name).Str("session", spec.Session).Logger(), secrets: masked}
 	mark := dirs.mark()
 	if config.isBuiltin() {
 		mark = "" // it starts no daemon, and its shell ends with it
@@ -170,7 +170,7 @@ func (l *Local) Launch(ctx context.Context, spec Spec) (_ *Process, err error) {
 		return nil, cannotStart(name, err)
 	}
 	scripts := l.scripts(spec, dirs)
-	return &Process{ReadWriteCloser: l.track(child, scripts, dirs), Setup: plan.setup, RunScript: scripts.run, secrets: hidden}, nil
+	return &Process{ReadWriteCloser: l.track(child, scripts, dirs), Setup: plan.setup, RunScript: scripts.run, secrets: masked}, nil
 }
 
 func cannotStart(agent string, err error) error {
@@ -180,7 +180,8 @@ func cannotStart(agent string, err error) error {
 	return refusal.New(refusal.AgentFailed, "the agent %q cannot be started (%v); install its program, or correct its entry in config.yaml", agent, err)
 }
 
-func (l *Local) admit() error {
+// beginLaunch counts a launch in l.launches, unless l is closing.
+func (l *Local) beginLaunch() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.closing.Err() != nil {
@@ -207,9 +208,9 @@ func (l *Local) track(child *child, scripts *launchScripts, dirs folders) launch
 		scripts.stop()
 		return dirs.release()
 	})
-	disown := context.AfterFunc(l.closing, func() { _ = end() }) // the Process's own Close still gets the error
+	stopWatching := context.AfterFunc(l.closing, func() { _ = end() }) // the Process's own Close still gets the error
 	return launch{child, func() error {
-		disown()
+		stopWatching()
 		return end()
 	}}
 }

@@ -21,16 +21,16 @@ type sessionResponse struct {
 }
 
 func (c *Conn) open(ctx context.Context, spec Spec) error {
-	hello, err := acp.SendRequest[acp.InitializeResponse](c.rpc, ctx, acp.AgentMethodInitialize,
+	initialized, err := acp.SendRequest[acp.InitializeResponse](c.rpc, ctx, acp.AgentMethodInitialize,
 		acp.InitializeRequest{ProtocolVersion: acp.ProtocolVersionNumber})
 	if err != nil {
 		return c.explain(err)
 	}
-	if hello.ProtocolVersion != acp.ProtocolVersionNumber {
-		return c.failure("speaks version %d of ACP, and amux version %d; update the older of the two", hello.ProtocolVersion, acp.ProtocolVersionNumber)
+	if initialized.ProtocolVersion != acp.ProtocolVersionNumber {
+		return c.failure("speaks version %d of ACP, and amux version %d; update the older of the two", initialized.ProtocolVersion, acp.ProtocolVersionNumber)
 	}
-	c.takesImages = hello.AgentCapabilities.PromptCapabilities.Image
-	session, err := c.openSession(ctx, hello.AgentCapabilities, acp.SessionId(spec.Resume))
+	c.takesImages = initialized.AgentCapabilities.PromptCapabilities.Image
+	session, err := c.openSession(ctx, initialized.AgentCapabilities, acp.SessionId(spec.Resume))
 	if err != nil {
 		return err
 	}
@@ -41,7 +41,7 @@ func (c *Conn) open(ctx context.Context, spec Spec) error {
 	if models := c.process.Setup.Models; len(models) > 0 {
 		c.about.Models = models
 	}
-	if info := hello.AgentInfo; info != nil {
+	if info := initialized.AgentInfo; info != nil {
 		c.about.Name, c.about.Version = c.process.secrets.quote(info.Name), c.process.secrets.quote(info.Version)
 	}
 	if err := c.choose(ctx, session.option(modeOption), modeOption, c.process.Setup.Mode); err != nil {
@@ -50,11 +50,11 @@ func (c *Conn) open(ctx context.Context, spec Spec) error {
 	return c.choose(ctx, session.option(modelOption), modelOption, c.process.Setup.Model)
 }
 
-func (c *Conn) openSession(ctx context.Context, can acp.AgentCapabilities, earlier acp.SessionId) (sessionResponse, error) {
+func (c *Conn) openSession(ctx context.Context, capabilities acp.AgentCapabilities, earlier acp.SessionId) (sessionResponse, error) {
 	setup := c.process.Setup
 	request := sessionRequest{ID: earlier, Cwd: setup.Cwd, Meta: setup.Meta}
 	servers := setup.Servers
-	if !can.McpCapabilities.Http && setup.Stdio != nil {
+	if !capabilities.McpCapabilities.Http && setup.Stdio != nil {
 		servers = setup.Stdio
 	}
 	request.Servers = append([]acp.McpServer{}, servers...) // null is not a list
@@ -62,8 +62,8 @@ func (c *Conn) openSession(ctx context.Context, can acp.AgentCapabilities, earli
 		name    string
 		offered bool
 	}{
-		{acp.AgentMethodSessionResume, can.SessionCapabilities.Resume != nil},
-		{acp.AgentMethodSessionLoad, can.LoadSession}, // its replay comes outside any turn, and is dropped
+		{acp.AgentMethodSessionResume, capabilities.SessionCapabilities.Resume != nil},
+		{acp.AgentMethodSessionLoad, capabilities.LoadSession}, // its replay comes outside any turn, and is dropped
 	} {
 		if earlier == "" || !method.offered {
 			continue

@@ -14,7 +14,7 @@ import (
 const maxMessageBytes = 64 << 20
 
 // A message is a line of JSON-RPC, as far as the driver reads it. Decoding
-// drops the bulk, such as a tool's input and output.
+// drops the large fields, such as a tool's input and output.
 type message struct {
 	ID     json.RawMessage `json:"id,omitempty"`
 	Method string          `json:"method"`
@@ -26,16 +26,16 @@ type message struct {
 
 // receive reads the agent's output until it ends, and returns why it did. The
 // SDK gives up on a burst of notifications or a line over 10 MiB, so it gets
-// only responses, and requests without their bulk.
+// only responses, and requests without their large fields.
 func (c *Conn) receive(sdk io.Writer) error {
 	lines := bufio.NewScanner(c.process)
 	lines.Buffer(nil, maxMessageBytes)
-	strays := &stderrLog{log: c.log, secrets: c.process.secrets}
+	notJSON := &stderrLog{log: c.log, secrets: c.process.secrets}
 	for lines.Scan() {
 		var m message
 		line := c.process.scrub(lines.Bytes())
 		if _, garbled := errors.AsType[*json.SyntaxError](json.Unmarshal(line, &m)); garbled {
-			_, _ = fmt.Fprintf(strays, "%s\n", line)
+			_, _ = fmt.Fprintf(notJSON, "%s\n", line)
 			continue
 		}
 		if err := c.route(m, line, sdk); err != nil {

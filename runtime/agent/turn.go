@@ -26,7 +26,7 @@ type update struct {
 // A turn gathers what an agent says between a prompt and its response.
 type turn struct {
 	cancelled <-chan struct{}
-	builtin   bool          // the agent is amux's own, so its notices are believed
+	builtin   bool          // the agent is amux's own, so its notices are trusted
 	sent      chan struct{} // closed once the prompt is on its way
 	watchdog  *time.Timer   // ends the turn after too long a silence; each message resets it
 
@@ -44,11 +44,11 @@ type turn struct {
 }
 
 // newTurn continues the answer so far.
-func newTurn(cancelled <-chan struct{}, on func(Update), sofar Answer, builtin bool) *turn {
+func newTurn(cancelled <-chan struct{}, on func(Update), earlier Answer, builtin bool) *turn {
 	if on == nil {
 		on = func(Update) {}
 	}
-	return &turn{cancelled: cancelled, sent: make(chan struct{}), on: on, builtin: builtin, reply: []byte(sofar.Text), usage: sofar.Usage, earlierCalls: sofar.Calls, newParagraph: true, calls: map[acp.ToolCallId]toolCall{}}
+	return &turn{cancelled: cancelled, sent: make(chan struct{}), on: on, builtin: builtin, reply: []byte(earlier.Text), usage: earlier.Usage, earlierCalls: earlier.Calls, newParagraph: true, calls: map[acp.ToolCallId]toolCall{}}
 }
 
 func (t *turn) begin(request json.RawMessage) {
@@ -97,9 +97,9 @@ func (t *turn) apply(u update) error {
 	}
 	switch u.Type {
 	case "agent_message_chunk":
-		var void int
-		if u.Meta.Get(wire.RetractKey, &void) == nil && 0 < void && void <= len(t.reply) {
-			t.reply = t.reply[:len(t.reply)-void]
+		var retracted int
+		if u.Meta.Get(wire.RetractKey, &retracted) == nil && 0 < retracted && retracted <= len(t.reply) {
+			t.reply = t.reply[:len(t.reply)-retracted]
 			t.on(Update{Text: "\n\n"})
 		}
 		var notice Notice
