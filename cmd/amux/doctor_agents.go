@@ -88,7 +88,7 @@ func (d *doctor) reportTrial(r report, name string, trial hub.ProbeResult, err e
 
 	switch {
 	case err != nil:
-		r.Fail("model", trialError(err, name))
+		r.Fail("model", trialError(err))
 	case trial.CalledTool:
 		r.Pass("model", "%s answered twice, and called a tool", cmp.Or(trial.Model, "its default model"))
 	case trial.Answered && entry.Command == nil:
@@ -117,10 +117,14 @@ func listModels(models []string) string {
 }
 
 // trialError words a failed trial for the user. It leaves out the agent that
-// passed the failure on, and the advice to send less, as amux wrote the request.
-func trialError(err error, name string) error {
-	if _, cause, found := strings.Cut(err.Error(), fmt.Sprintf("the agent %q failed: ", name)); found {
-		return errors.New(strings.Replace(cause, "; send less, or ", "; ", 1))
+// passed the failure on, and any advice about the prompt, as amux wrote that.
+func trialError(err error) error {
+	switch failure, ok := errors.AsType[*agent.Failure](err); {
+	case !ok:
+		return err
+	case failure.Advice == "":
+		return errors.New(failure.Problem)
+	default:
+		return fmt.Errorf("%s; %s", failure.Problem, failure.Advice)
 	}
-	return err
 }

@@ -21,7 +21,7 @@ func (s *setup) stageSandboxes(ctx context.Context, agents map[string]agent.Conf
 		say("Trying the agent %s in the sandbox...", name)
 		entry.Sandbox = new(true)
 		if err := s.tryAgent(ctx, name, entry); err != nil {
-			s.note("The agent %s stays outside the sandbox, where it did not work: %s.", name, trialError(err, name))
+			s.note("The agent %s stays outside the sandbox, where it did not work: %s.", name, trialError(err))
 			continue
 		}
 		s.edits = append(s.edits, config.Edit{Path: []string{"agents", name, "sandbox"}, Value: true})

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"amux/runtime/agent"
@@ -43,19 +42,19 @@ func (s *setup) tryModel(ctx context.Context, entry agent.Config, offered []stri
 	return nil
 }
 
-// adviceForChats matches advice that is about config.yaml, a running amux or the user's message.
-var adviceForChats = regexp.MustCompile(`config\.yaml|base_url|start amux again|another way`)
-
-// setupAdvice rewords a failed trial. The agent's errors end in advice, after a
-// semicolon, and some of it makes no sense before there is a config.
+// setupAdvice words a failed trial for someone who has no config to correct yet.
 func setupAdvice(err error, entry agent.Config) error {
-	text := trialError(err, modelAgent).Error()
+	if failure, ok := errors.AsType[*agent.Failure](err); ok {
+		switch failure.Cause {
+		case agent.WrongAPI:
+			failure.Advice = "run amux setup again with --api responses"
+		case agent.WrongEntry:
+			failure.Advice = "check the base URL, the model's name and the key, and try again"
+		}
+	}
+	text := trialError(err).Error()
 	if entry.Env != nil { // the user typed the key, and never saw its variable
 		text = strings.ReplaceAll(text, " in "+entry.APIKeyEnv, "")
-	}
-	text = strings.Replace(text, "set api: responses for the agent in config.yaml", "run amux setup again with --api responses", 1)
-	if end := strings.LastIndex(text, "; "); end >= 0 && adviceForChats.MatchString(text[end:]) {
-		text = text[:end] + "; check the base URL, the model's name and the key, and try again"
 	}
 	return errors.New(text)
 }

@@ -145,8 +145,18 @@ func TestSetupListsTheEndpointsModels(t *testing.T) {
 
 func TestSetupNamesTheFlagForTheResponsesAPI(t *testing.T) {
 	t.Parallel()
-	baseURL := startEndpoint(t, func(model.Request) model.Move {
-		return model.Status(400, "Function tools with reasoning_effort are not supported in /v1/chat/completions. To use function tools, use /v1/responses.")
-	}, nil)
-	expectAmux(t, t.TempDir(), "", 1, []string{"setup", "--base-url", baseURL, "--model", "m1"}, "--api responses")
+	for message, status := range map[string]int{
+		"Function tools with reasoning_effort are not supported in /v1/chat/completions. To use function tools, use /v1/responses.": 400,
+		"This model is only supported in v1/responses and not in v1/chat/completions.":                                              404,
+		"Use the Responses API for this model.": 400,
+	} {
+		baseURL := startEndpoint(t, func(model.Request) model.Move { return model.Status(status, message) }, nil)
+		expectAmux(t, t.TempDir(), "", 1, []string{"setup", "--base-url", baseURL, "--model", "m1"}, "--api responses")
+	}
+}
+
+func TestSetupDoesNotAdviseTheAPIThatItUses(t *testing.T) {
+	t.Parallel()
+	baseURL := startEndpoint(t, func(model.Request) model.Move { return model.Status(400, "Cannot POST /v1/responses") }, nil)
+	expectAmux(t, t.TempDir(), "", 1, []string{"setup", "--base-url", baseURL, "--model", "m1", "--api", "responses"}, "; check the base URL")
 }

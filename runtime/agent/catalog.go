@@ -8,8 +8,9 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strings"
 	"time"
+
+	"amux/runtime/agent/internal/ollama"
 )
 
 const (
@@ -42,9 +43,9 @@ func (c Config) OfferedModels(ctx context.Context) ([]string, error) {
 }
 
 // SameModel reports whether an endpoint that lists a model as listed also knows
-// it as name. Ollama ignores case and adds a default tag, and Gemini adds a prefix.
+// it as name. It allows for Ollama's default tag, and for Gemini's prefix.
 func SameModel(listed, name string) bool {
-	return strings.EqualFold(listed, name) || strings.EqualFold(listed, name+":latest") || listed == "models/"+name
+	return ollama.SameModel(listed, name) || listed == "models/"+name
 }
 
 // A ContextWindow is how much a server lets a model read at once.
@@ -69,18 +70,9 @@ func (l *Local) ContextWindow(ctx context.Context, name, model string) ContextWi
 			}
 		}
 	}
-	var loaded struct {
-		Models []struct {
-			Name    string
-			Context int `json:"context_length"`
-		}
-	}
-	if config.get(ctx, "../api/ps", &loaded) == nil {
-		for _, m := range loaded.Models {
-			if SameModel(m.Name, model) {
-				return ContextWindow{m.Context, "OLLAMA_CONTEXT_LENGTH"}
-			}
-		}
+	var loaded ollama.Loaded
+	if config.get(ctx, ollama.LoadedPath, &loaded) == nil && loaded.Context(model) > 0 {
+		return ContextWindow{loaded.Context(model), "OLLAMA_CONTEXT_LENGTH"}
 	}
 	return ContextWindow{}
 }

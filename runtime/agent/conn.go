@@ -160,7 +160,7 @@ func (c *Conn) explain(err error) error {
 	case setup.Preset && saysNoModel.MatchString(reason):
 		return c.failure("cannot use its model (%s); correct models in config.yaml", reason)
 	}
-	return c.failure("failed: %s", reason)
+	return c.reported(err)
 }
 
 // reason is what the agent said about a request that it refused.

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
+
+	"amux/runtime/agent/internal/wire"
 )
 
 const (
@@ -21,7 +23,9 @@ const (
 
 // A fault is a failed model call, in words for the user.
 type fault struct {
-	message   string
+	problem   string
+	advice    string        // what to do about it
+	cause     string        // as in wire.Failure
 	passing   bool          // another try may work
 	throttled bool          // and it is worth waiting for a limit per minute to reset
 	wait      time.Duration // before that try, if the endpoint said
@@ -30,7 +34,15 @@ type fault struct {
 	excess    int           // by about this many bytes, if that is known
 }
 
-func (f *fault) Error() string { return f.message }
+func (f *fault) Error() string {
+	switch {
+	case f.tooLong:
+		return f.problem + "; send less, or " + f.advice
+	case f.rejected:
+		return f.problem + "; put the message another way, or " + f.advice
+	}
+	return f.problem + "; " + f.advice
+}
 
 // Unwrap tells backoff how long to wait.
 func (f *fault) Unwrap() error {
@@ -47,6 +59,7 @@ var (
 	saysTimeout   = regexp.MustCompile(`(?i)(took|taking|takes|waited) too long|timed? ?out`)
 	saysNoModel   = regexp.MustCompile(`(?i)model.*(not.found|not exist)|(unknown|invalid|no such) model|not a valid model|supported API model names|模型不存在`)
 	saysNoCredit  = regexp.MustCompile(`(?i)insufficient.(quota|balance)|arrearage`)
+	saysResponses = regexp.MustCompile(`(?i)\bv1/responses\b|\bresponses API\b`)
 	saysThrottled = regexp.MustCompile(`#token-limit|Allocated quota exceeded|Throttling`) // DashScope, with OpenAI's code for no credit
 )
 
@@ -70,42 +83,63 @@ func (e *endpoint) diagnose(err error) *fault {
 	status, said, detail := refused.status, refused.raw+" "+refused.message, e.quote(refused.message)
 	f := &fault{}
 	say := func(format string, args ...any) {
-		f.message = "the model endpoint " + e.address() + " " + fmt.Sprintf(format, args...)
+		f.problem = "the model endpoint " + e.address() + " " + fmt.Sprintf(format, args...)
 	}
+	advise := func(format string, args ...any) { f.advice = fmt.Sprintf(format, args...) }
+	_, usesChat := e.api.(*chatAPI)
 	switch busy := status == http.StatusTooManyRequests || status == http.StatusRequestTimeout; {
 	case errors.Is(err, errSilent):
-		say("sent nothing for %v; try again", e.silence)
+		say("sent nothing for %v", e.silence)
+		advise("try again")
 	case errors.Is(err, errEndless):
-		say("sent an answer of over %d MiB, so it was stopped; ask for less, or choose another model", maxAnswerBytes>>20)
+		say("sent an answer of over %d MiB, so it was stopped", maxAnswerBytes>>20)
+		advise("ask for less, or choose another model")
 	case isUnreachable(err):
-		say("cannot be reached (%s); start it, or correct base_url in config.yaml or OPENAI_BASE_URL", detail)
+		f.cause = wire.WrongEntry
+		say("cannot be reached (%s)", detail)
+		advise("start it, or correct base_url in config.yaml or OPENAI_BASE_URL")
 	case status == http.StatusUnauthorized: // its words are left out: they often hold a part of the key
-		say("%s", e.keyAdvice())
+		problem, advice := e.keyFault()
+		f.cause, f.advice = wire.WrongEntry, advice
+		say("%s", problem)
 	case status == http.StatusForbidden:
-		say("denied access (%s); check that the key%s may use the model %q", detail, e.keyPlace(), e.model)
+		say("denied access (%s)", detail)
+		advise("check that the key%s may use the model %q", e.keyPlace(), e.model)
 	case status == http.StatusPaymentRequired, saysNoCredit.MatchString(said) && !saysThrottled.MatchString(said):
-		say("says that the account is out of credit (%s); top it up, or use another key%s", detail, e.keyPlace())
+		say("says that the account is out of credit (%s)", detail)
+		advise("top it up, or use another key%s", e.keyPlace())
 	case busy && refused.retryAfter > maxRetryAfter:
-		say("is busy (%s); try again in %v", detail, refused.retryAfter.Round(time.Second))
+		say("is busy (%s)", detail)
+		advise("try again in %v", refused.retryAfter.Round(time.Second))
 	case !busy && isOverflow(status, said):
 		f.rejected, f.tooLong = true, true
-		say("finds the request too long for the model %q (%s); send less, or choose a model with a larger context", e.model, detail)
-	case isInvalid(status) && strings.Contains(said, "/v1/responses"):
-		say("wants the Responses API for the model %q (%s); set api: responses for the agent in config.yaml", e.model, detail)
+		say("finds the request too long for the model %q (%s)", e.model, detail)
+		advise("choose a model with a larger context")
+	case usesChat && (isInvalid(status) || status == http.StatusNotFound) && saysResponses.MatchString(said):
+		f.cause = wire.WrongAPI
+		say("wants the Responses API for the model %q (%s)", e.model, detail)
+		advise("set api: responses for the agent in config.yaml")
 	case saysNoModel.MatchString(said):
-		say("has no model %q (%s); correct models in config.yaml, or AMUX_MODEL", e.model, detail)
+		f.cause = wire.WrongEntry
+		say("has no model %q (%s)", e.model, detail)
+		advise("correct models in config.yaml, or AMUX_MODEL")
 	case status == http.StatusNotFound:
-		say("answered 404 (%s); check that base_url is the address that /%s follows, often ending in /v1, and that the model %q exists", detail, e.api.path(), e.model)
+		f.cause = wire.WrongEntry
+		say("answered 404 (%s)", detail)
+		advise("check that base_url is the address that /%s follows, often ending in /v1, and that the model %q exists", e.api.path(), e.model)
 	case status == 0:
 		f.passing = true
-		say("gave no complete answer (%s); try again, and check that it serves OpenAI's /%s", detail, e.api.path())
+		say("gave no complete answer (%s)", detail)
+		advise("try again, and check that it serves OpenAI's /%s", e.api.path())
 	case busy, status >= http.StatusInternalServerError:
 		f.passing, f.wait = true, min(refused.retryAfter, maxRetryAfter)
 		f.throttled = status == http.StatusTooManyRequests && f.wait <= 15*time.Second // after longer waits, the usual tries are enough
-		say("keeps answering %d (%s); try again later", status, detail)
+		say("keeps answering %d (%s)", status, detail)
+		advise("try again later")
 	default:
-		f.rejected = true
-		say("rejected the request with %d (%s); put the message another way, or choose another model", status, detail)
+		f.rejected, f.cause = true, wire.WrongEntry
+		say("rejected the request with %d (%s)", status, detail)
+		advise("choose another model")
 	}
 	return f
 }
@@ -115,14 +149,14 @@ func isUnreachable(err error) bool {
 	return ok && failed.Op == "dial" || errors.Is(err, syscall.ECONNREFUSED)
 }
 
-func (e *endpoint) keyAdvice() string {
+func (e *endpoint) keyFault() (problem, advice string) {
 	switch {
 	case e.keyEnv == "":
-		return "needs a key (401); put it in a variable, and name that in the agent's api_key_env in config.yaml"
+		return "needs a key (401)", "put it in a variable, and name that in the agent's api_key_env in config.yaml"
 	case e.key == "":
-		return fmt.Sprintf("needs a key (401), but %s is not set; set it and start amux again", e.keyEnv)
+		return fmt.Sprintf("needs a key (401), but %s is not set", e.keyEnv), "set it and start amux again"
 	}
-	return fmt.Sprintf("rejected the key in %s (401); set it to a valid key and start amux again", e.keyEnv)
+	return fmt.Sprintf("rejected the key in %s (401)", e.keyEnv), "set it to a valid key and start amux again"
 }
 
 func (e *endpoint) keyPlace() string {

@@ -58,5 +58,5 @@ var saysImages = regexp.MustCompile(`(?i)image|vision|multimodal`)
 // Endpoints refuse them with 400, 404, 413 or 500, and not all of them say why.
 func mayBeAboutImages(err error) bool {
 	fault, ok := errors.AsType[*fault](err)
-	return ok && (fault.rejected || saysImages.MatchString(fault.message))
+	return ok && (fault.rejected || saysImages.MatchString(fault.problem))
 }

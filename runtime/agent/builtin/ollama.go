@@ -6,8 +6,9 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"strings"
 	"time"
+
+	"amux/runtime/agent/internal/ollama"
 )
 
 // minTokensPerByte is below what any tokenizer makes of ordinary text.
@@ -32,31 +33,23 @@ func (s *session) checkOllama(ctx context.Context, r request, a *answer) error {
 		return nil
 	}
 	excess := int(bytes - 0.85*float64(limit)/s.history.tokensPerByte) // each further try makes Ollama read a whole context
-	return &fault{rejected: true, tooLong: true, excess: excess, message: fmt.Sprintf(
-		"the request is too long for the context of %d tokens that Ollama at %s gives the model %q; send less, or restart Ollama with OLLAMA_CONTEXT_LENGTH=%d",
-		limit, s.endpoint.address(), s.endpoint.model, max(64000, 2*limit))}
+	return &fault{
+		rejected: true, tooLong: true, excess: excess,
+		problem: fmt.Sprintf("the request is too long for the context of %d tokens that Ollama at %s gives the model %q", limit, s.endpoint.address(), s.endpoint.model),
+		advice:  fmt.Sprintf("restart Ollama with OLLAMA_CONTEXT_LENGTH=%d", max(64000, 2*limit)),
+	}
 }
 
 // ollamaContext returns the context length of the model, which must be loaded, or 0 if Ollama does not say.
 func (e *endpoint) ollamaContext(ctx context.Context) int {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	response, err := e.send(ctx, http.MethodGet, "../api/ps", nil)
+	response, err := e.send(ctx, http.MethodGet, ollama.LoadedPath, nil)
 	if err != nil {
 		return 0
 	}
 	defer response.Body.Close()
-	var loaded struct {
-		Models []struct {
-			Name    string `json:"name"`
-			Context int    `json:"context_length"`
-		} `json:"models"`
-	}
+	var loaded ollama.Loaded
 	_ = json.NewDecoder(io.LimitReader(response.Body, maxErrorBytes)).Decode(&loaded) // a proxy may not serve it
-	for _, m := range loaded.Models {
-		if strings.EqualFold(m.Name, e.model) || strings.EqualFold(m.Name, e.model+":latest") {
-			return m.Context
-		}
-	}
-	return 0
+	return loaded.Context(e.model)
 }

@@ -6,6 +6,7 @@ package builtin
 
 import (
 	"context"
+	"errors"
 	"io"
 	"log/slog"
 	"os"
@@ -135,7 +136,7 @@ func (a *acpAgent) Prompt(ctx context.Context, request acp.PromptRequest) (acp.P
 	case ctx.Err() != nil:
 		reason = acp.StopReasonCancelled
 	case err != nil:
-		return acp.PromptResponse{}, failure(err.Error())
+		return acp.PromptResponse{}, turnFailure(err)
 	}
 	return acp.PromptResponse{StopReason: reason}, nil
 }
@@ -144,6 +145,15 @@ func (a *acpAgent) Prompt(ctx context.Context, request acp.PromptRequest) (acp.P
 func (*acpAgent) Cancel(context.Context, acp.CancelNotification) error { return nil }
 
 // failure is an error whose message reaches the user as it is.
-func failure(message string) error {
+func failure(message string) *acp.RequestError {
 	return &acp.RequestError{Code: acp.NewInternalError(nil).Code, Message: message}
+}
+
+// turnFailure is failure, with the parts of a fault as its data.
+func turnFailure(err error) error {
+	failed := failure(err.Error())
+	if f, ok := errors.AsType[*fault](err); ok {
+		failed.Data = encode(wire.Failure{Problem: f.problem, Advice: f.advice, Cause: f.cause})
+	}
+	return failed
 }

@@ -8,7 +8,7 @@ import "amux/runtime/sandbox"
 const SetupKey = "amux/setup"
 
 // RetractKey holds, in an agent_message_chunk, how many bytes at the end of
-// the reply so far are void, because the model was cut off and began anew.
+// the reply so far are to be dropped, because the model was cut off and began anew.
 const RetractKey = "amux/retract"
 
 // NoticeKey holds one of the notices below, in an empty agent_message_chunk.
@@ -34,6 +34,19 @@ type Usage struct {
 	Cached int  `json:"cachedReadTokens,omitempty"`
 	Output int  `json:"outputTokens,omitempty"`
 }
+
+// A Failure is the data of the built-in agent's error, if a model call failed.
+type Failure struct {
+	Problem string `json:"problem"`
+	Advice  string `json:"advice"` // what to do, other than change the prompt
+	Cause   string `json:"cause"`  // one of those below, or empty
+}
+
+// The causes of a Failure that the agent's entry in config.yaml may mend.
+const (
+	WrongEntry = "wrong_entry"
+	WrongAPI   = "wrong_api"
+)
 
 // A Setup tells the built-in agent who it is. It holds no secret.
 type Setup struct {
