@@ -49,7 +49,7 @@ func (c Planner) RunPlan(ctx context.Context) error {
 			"If amux has restarted since that plan, send %s again.", state.Plan.Command)
 	}
 	if !state.Allows(c.turn.binding, state.Plan.Change, state.Plan.Terms) {
-		return refusal.New(refusal.TestPlanUnconfirmed, "That does not answer the latest plan, so nothing was run. Read the plan, then say \"confirm test\".")
+		return refusal.New(refusal.TestPlanUnconfirmed, "That does not answer the latest plan, so nothing was run. Read the plan, then confirm it as its last line says.")
 	}
 	if err := c.session.save(ctx, func(state *consent.State) { state.Plan = consent.Plan{} }); err != nil {
 		return err
