@@ -50,7 +50,6 @@ linters:
     # A map literal must have every constant as a key, which is how a Notice without wording fails.
     exhaustive:
       check: [switch, mapliteral]
-      explicit-exhaustive-map: true # most maps are not meant to hold every key
       default-signifies-exhaustive: true
     nolintlint:
       require-explanation: true
@@ -72,6 +71,10 @@ linters:
       checks: [all, -ST1000, -ST1003, -ST1005, -ST1020, -ST1021, -ST1022, -QF1008]
   exclusions:
     rules:
+      # Only the table of notices is meant to hold every key.
+      - linters: [exhaustive]
+        text: missing keys in map literal
+        path-except: bridge/notices\.go
       - linters: [errcheck]
         source: '^\s*defer .*(Close|RemoveAll|Rollback)\('
 

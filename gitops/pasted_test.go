@@ -22,7 +22,7 @@ func TestParseSource(t *testing.T) {
 		kit + "?tab=readme-ov-file#install":                        kit,
 		kit + "#readme":                                            kit,
 		kit + ".git#fix/maps":                                      kit + ".git#fix/maps",
-		" www.github.com/acme/kit\r\n":                             kit,
+		"www.github.com/acme/kit":                                  kit,
 		"acme/kit#v1.2":                                            kit + "#v1.2",
 		"https://me:s3cret@github.com/acme/kit?token=s3cret":       kit,
 		"https://raw.githubusercontent.com/acme/kit/main/a.md":     kit + " main/a.md",
@@ -40,7 +40,7 @@ func TestParseSource(t *testing.T) {
 
 		"here#main": "", kit + "#--upload-pack=x": "", kit + "#a..b": "", kit + "/archive/refs/heads/main.zip": "", "ext::true#main": "",
 	} {
-		a, err := ParseSource(typed)
+		a, err := ParseSource(" " + typed + " ") // as it may be pasted
 		if got := strings.TrimSpace(a.String() + " " + a.page); got != want || (err != nil) != (want == "") || strings.Contains(fmt.Sprint(err), "s3cret") {
 			t.Errorf("%q gives %q, %v", typed, got, err)
 		}

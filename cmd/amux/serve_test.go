@@ -71,7 +71,7 @@ func startServe(b *testing.B, llm *model.Server, bot string, env ...string) (sto
 		b.Fatal(err)
 	}
 	serve := exec.CommandContext(b.Context(), "amux", "serve")
-	serve.Env, serve.Stderr = append(env, "PATH="+os.Getenv("PATH"), "AMUX_HOME="+home, "AMUX_LOG=error"), os.Stderr
+	serve.Env, serve.Stderr = slices.Concat(env, []string{"PATH=" + os.Getenv("PATH"), "AMUX_HOME=" + home, "AMUX_LOG=error"}), os.Stderr
 	if err := serve.Start(); err != nil {
 		b.Fatal(err)
 	}
