@@ -38,6 +38,14 @@ func (l *Library) Search(ctx context.Context, revision Revision, text string, pa
 		return nil
 	}
 	syntax, pattern := grepPattern(text)
+	err := l.grep(ctx, revision, syntax, pattern, paths, found)
+	if _, failed := errors.AsType[*git.Error](err); failed && strings.Contains(err.Error(), "Perl-compatible") { // git was built without them
+		return l.grep(ctx, revision, "--extended-regexp", pattern, paths, found)
+	}
+	return err
+}
+
+func (l *Library) grep(ctx context.Context, revision Revision, syntax, pattern string, paths []string, found func(Line) bool) error {
 	args := []string{"grep", "-I", "-n", "-z", "--no-column", "--no-color", "--ignore-case", syntax, "-f", "-", revision.id().String(), "--"}
 	lines := &grepOutput{prefix: string(revision) + ":", found: found}
 	err := l.local.git.Filter(ctx, strings.NewReader(pattern+"\n"), lines, append(args, paths...)...)
@@ -48,7 +56,8 @@ func (l *Library) Search(ctx context.Context, revision Revision, text string, pa
 }
 
 // grepPattern returns a pattern that matches only text. Git runs in the C locale, where it ignores
-// the case of ASCII alone, so any other letter is spelled out in each of its cases.
+// the case of ASCII alone, so any other letter is spelled out in each of its cases. Such a pattern
+// means the same as an extended regular expression, but git matches Perl's kind much faster.
 func grepPattern(text string) (syntax, pattern string) {
 	var expression strings.Builder
 	syntax = "--fixed-strings"
@@ -57,7 +66,7 @@ func grepPattern(text string) (syntax, pattern string) {
 			expression.WriteString(regexp.QuoteMeta(string(r)))
 			continue
 		}
-		syntax = "--extended-regexp"
+		syntax = "--perl-regexp"
 		expression.WriteString("(" + string(r))
 		for other := unicode.SimpleFold(r); other != r; other = unicode.SimpleFold(other) {
 			expression.WriteString("|" + string(other))
