@@ -70,6 +70,17 @@ func (p *Pack) Users(skill Name) []Name {
 	return users
 }
 
+// Delegators returns the Profiles that delegate to the expert, by name.
+func (p *Pack) Delegators(expert Ref) []Name {
+	var delegators []Name
+	for _, entry := range p.profiles {
+		if slices.Contains(entry.Profile.Delegates, expert) {
+			delegators = append(delegators, entry.name())
+		}
+	}
+	return delegators
+}
+
 // indexVersion must be raised whenever the stored form or the Contract changes, so that an
 // index built under the old rules is discarded.
 const indexVersion = 1

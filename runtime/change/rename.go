@@ -70,7 +70,7 @@ func (w writers) renaming(caller turn.Caller, from, to skills.Ref) pipeline.Writ
 
 // renamedFiles returns the expert's Profile under its new name, and those that delegate to it.
 func renamedFiles(base *gitops.View, from, to skills.Ref) (skills.Files, error) {
-	users := delegators(base, from)
+	users := base.Pack.Delegators(from)
 	units := []skills.Unit{skills.ProfileUnit(from.Name)}
 	for _, user := range users {
 		units = append(units, skills.ProfileUnit(user))
@@ -97,16 +97,6 @@ func (w writers) keptOrigin(ctx context.Context, base *gitops.View, from, to ski
 	}
 	origin.Expert = to
 	return []origins.Origin{origin}, nil
-}
-
-// delegators returns the experts that delegate to one.
-func delegators(view *gitops.View, expert skills.Ref) (names []skills.Name) {
-	for _, profile := range view.Pack.Profiles() {
-		if slices.Contains(profile.Delegates, expert) {
-			names = append(names, profile.Name)
-		}
-	}
-	return names
 }
 
 // refuseIfNeeded refuses to take a name away while there are reasons to keep it.

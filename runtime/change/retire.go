@@ -26,7 +26,7 @@ func (w writers) retiring(caller turn.Caller, expert skills.Ref) pipeline.Writer
 			return pipeline.Edit{}, err
 		}
 		reasons := w.core.Pipeline.Deployment.Dependents(expert)
-		for _, user := range delegators(base, expert) {
+		for _, user := range base.Pack.Delegators(expert) {
 			if user != expert.Name {
 				reasons = append(reasons, refusal.Reason{Kind: refusal.Links,
 					Message: fmt.Sprintf("%s: %s delegates to it; take it out of that expert's delegates", expert, user.Local())})

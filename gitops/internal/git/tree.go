@@ -1,7 +1,6 @@
 package git
 
 import (
-	"cmp"
 	"crypto/sha1"
 	"encoding/hex"
 	"fmt"
@@ -101,8 +100,26 @@ func parseTree(raw string) (Tree, error) {
 	return tree, nil
 }
 
-// id is the id that git gives t. Git sorts a folder as if its name ended in a slash.
+// id is the id that git gives t.
 func (t Tree) id() ID {
+	if !slices.IsSortedFunc(t, inGitOrder) {
+		t = slices.Clone(t)
+		slices.SortFunc(t, inGitOrder)
+	}
+	raw := make([]byte, 0, len(t)*48) // enough for names of 20 bytes
+	for _, entry := range t {
+		if entry.Mode == Folder { // the large trees list folders, so this saves most of the formatting
+			raw = append(raw, "40000 "...)
+		} else {
+			raw = append(strconv.AppendUint(raw, uint64(entry.Mode), 8), ' ')
+		}
+		raw = append(append(append(raw, entry.Name...), 0), entry.ID[:]...)
+	}
+	return hash("tree", raw)
+}
+
+// inGitOrder sorts a folder as if its name ended in a slash.
+func inGitOrder(a, b Entry) int {
 	next := func(e Entry, at int) int {
 		if at < len(e.Name) {
 			return int(e.Name[at])
@@ -111,17 +128,11 @@ func (t Tree) id() ID {
 		}
 		return 0
 	}
-	sorted := slices.Clone(t)
-	slices.SortFunc(sorted, func(a, b Entry) int {
-		n := min(len(a.Name), len(b.Name))
-		return cmp.Or(strings.Compare(a.Name[:n], b.Name[:n]), next(a, n)-next(b, n))
-	})
-	raw := make([]byte, 0, len(t)*48) // enough for names of 20 bytes
-	for _, entry := range sorted {
-		raw = append(strconv.AppendUint(raw, uint64(entry.Mode), 8), ' ')
-		raw = append(append(append(raw, entry.Name...), 0), entry.ID[:]...)
+	n := min(len(a.Name), len(b.Name))
+	if order := strings.Compare(a.Name[:n], b.Name[:n]); order != 0 {
+		return order
 	}
-	return hash("tree", raw)
+	return next(a, n) - next(b, n)
 }
 
 // Find returns the Node of that name, or the zero Node.
@@ -156,15 +167,15 @@ func (t Tree) Differing(other Tree) iter.Seq[string] {
 		for a, b := t, other; len(a)+len(b) > 0; {
 			var name string
 			switch {
+			case len(a) > 0 && len(b) > 0 && a[0] == b[0]:
+				a, b = a[1:], b[1:]
+				continue
 			case len(b) == 0 || len(a) > 0 && a[0].Name < b[0].Name:
 				name, a = a[0].Name, a[1:]
 			case len(a) == 0 || b[0].Name < a[0].Name:
 				name, b = b[0].Name, b[1:]
-			case a[0] != b[0]:
-				name, a, b = a[0].Name, a[1:], b[1:]
 			default:
-				a, b = a[1:], b[1:]
-				continue
+				name, a, b = a[0].Name, a[1:], b[1:]
 			}
 			if !yield(name) {
 				return
