@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"amux/runtime/turn"
 )
@@ -21,11 +22,11 @@ func statusText(l Language, status turn.CaseStatus) string {
 	return wording{string(status), chineseStatuses[status]}.in(l)
 }
 
-var plainID = regexp.MustCompile(`^[\pL\pN#_.-]{1,80}$`)
+var plainID = regexp.MustCompile(`^[\pL\pN#_.-]+$`) // {1,80} would cost every start of amux megabytes to compile
 
 // caseName keeps an id, which may be any text, from passing for amux's own words.
 func caseName(id string) string {
-	if plainID.MatchString(id) {
+	if plainID.MatchString(id) && utf8.RuneCountInString(id) <= 80 {
 		return id
 	}
 	return fmt.Sprintf("%.80q", id)

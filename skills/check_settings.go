@@ -3,16 +3,17 @@ package skills
 import (
 	"regexp"
 	"slices"
+	"unicode/utf8"
 )
 
 // A setting's key is one word, because an owner types it in a command.
-var settingKey = regexp.MustCompile(`^[\pL\pN_.-]{1,64}$`)
+var settingKey = regexp.MustCompile(`^[\pL\pN_.-]+$`) // {1,64} would cost every start of amux megabytes to compile
 
 // settings reads the settings key of a profile.yaml.
 func (d document) settings(block field) map[string]Setting {
 	var settings map[string]Setting
 	for _, entry := range d.mapping(block) {
-		if !settingKey.MatchString(entry.key) {
+		if !settingKey.MatchString(entry.key) || utf8.RuneCountInString(entry.key) > 64 {
 			d.fail(entry, "%q cannot name a setting; use 1 to 64 letters, digits, \"_\", \"-\" and \".\"", entry.key)
 			continue
 		}
