@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 
@@ -26,7 +27,16 @@ var errNoRepository = errors.New("the workspace is not in a git repository, so i
 // DiffWorkspace writes git's diff to out, and then the files that git does not
 // track. It changes nothing, and runs nothing that the repository's config names.
 func DiffWorkspace(ctx context.Context, ask WorkspaceDiff, out io.Writer) error {
-	err := ask.write(ctx, out)
+	return ask.Write(ctx, out, nil)
+}
+
+// A Confinement changes a command that has not started, so that of people's files it can read only those at and below read.
+type Confinement func(command *exec.Cmd, read []string) error
+
+// Write is DiffWorkspace. Unless confine is nil, it holds git to the workspace and its repository,
+// wherever a link, an index or a config in that repository may lead.
+func (ask WorkspaceDiff) Write(ctx context.Context, out io.Writer, confine Confinement) error {
+	err := ask.write(ctx, out, confine)
 	// Git quotes the lines that it cannot parse, and a link in .git can lead it to any file.
 	if failed, ok := errors.AsType[*git.Error](err); ok && failed.Exit > 0 {
 		return fmt.Errorf("git cannot compare the workspace with %q; check that its repository is sound, and has that revision", cmp.Or(ask.Revisions, "HEAD"))
@@ -34,7 +44,7 @@ func DiffWorkspace(ctx context.Context, ask WorkspaceDiff, out io.Writer) error 
 	return err
 }
 
-func (ask WorkspaceDiff) write(ctx context.Context, out io.Writer) error {
+func (ask WorkspaceDiff) write(ctx context.Context, out io.Writer, confine Confinement) error {
 	if strings.HasPrefix(ask.Revisions, "-") || strings.Contains(ask.Revisions, ":") {
 		return fmt.Errorf("%q is not a revision; give a branch, a commit or a range such as main...HEAD", ask.Revisions)
 	}
@@ -42,9 +52,12 @@ func (ask WorkspaceDiff) write(ctx context.Context, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	g, err := ask.open(ctx)
+	g, read, err := ask.open(ctx)
 	if err != nil {
 		return err
+	}
+	if confine != nil {
+		g = g.Confined(func(command *exec.Cmd) error { return confine(command, read) })
 	}
 	revisions := ask.Revisions
 	if revisions == "" {
@@ -77,31 +90,47 @@ func (ask WorkspaceDiff) pathspecs() ([]string, error) {
 	return paths, nil
 }
 
-// open refuses a repository whose working tree is somewhere else, and one that belongs to the
-// library.
-func (ask WorkspaceDiff) open(ctx context.Context) (git.Git, error) {
+// open returns git in the workspace, and what it has to read. It refuses a repository whose working
+// tree is somewhere else, and one that belongs to amux's home or borrows from it.
+func (ask WorkspaceDiff) open(ctx context.Context) (_ git.Git, read []string, _ error) {
 	g, err := git.Find(ctx)
 	if err != nil {
-		return g, err
+		return g, nil, err
 	}
 	g, err = g.In(ask.Dir).With("GIT_CEILING_DIRECTORIES", ask.Home).With("GIT_LITERAL_PATHSPECS", "0").Disarmed(ctx)
 	if err != nil {
-		return g, err
+		return g, nil, err
 	}
-	found, err := g.Line(ctx, nil, "rev-parse", "--is-inside-work-tree", "--path-format=absolute", "--git-path", "objects")
-	objects, inWorkTree := strings.CutPrefix(found, "true\n")
-	if err != nil || !inWorkTree {
-		return g, errNoRepository
+	out, err := g.Run(ctx, nil, "rev-parse", "--is-inside-work-tree", "--path-format=absolute", "--git-dir", "--git-common-dir")
+	found := strings.Split(strings.TrimSuffix(string(out), "\n"), "\n")
+	if err != nil || len(found) != 3 || found[0] != "true" {
+		return g, nil, errNoRepository
 	}
-	_, private := below(ask.Home, objects)
-	if _, dirInHome := below(ask.Home, ask.Dir); private && dirInHome {
-		_, own := below(ask.Dir, objects)
-		private = !own
+	own, shared := found[1], found[2]
+	if isPrivate(own, ask.Dir, ask.Home) || isPrivate(shared, ask.Dir, ask.Home) {
+		return g, nil, errNoRepository
 	}
-	if private {
-		return g, errNoRepository
+	folders, err := ObjectFolders(filepath.Join(shared, "objects"), ask.Dir, ask.Home)
+	read = append(filesAbove(ask.Dir), ask.Dir, own, shared)
+	for _, folder := range folders {
+		if filepath.Base(folder) == "objects" { // alternates may name any folder at all
+			read = append(read, folder)
+		}
 	}
-	return g, nil
+	return g, read, err
+}
+
+// filesAbove returns the files that git looks for in the folders above dir.
+func filesAbove(dir string) (files []string) {
+	for dir != filepath.Dir(dir) {
+		dir = filepath.Dir(dir)
+		for _, name := range []string{".git", ".gitignore", ".gitattributes"} {
+			if info, err := os.Lstat(filepath.Join(dir, name)); err == nil && info.Mode().IsRegular() {
+				files = append(files, filepath.Join(dir, name))
+			}
+		}
+	}
+	return files
 }
 
 // below returns path relative to dir, and whether it is dir or lies in it.

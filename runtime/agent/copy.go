@@ -22,7 +22,9 @@ const (
 type workspaceCopy struct {
 	from *os.Root // its name is free of symbolic links
 	to   string
-	home fs.FileInfo // left out, wherever it turns up
+
+	homeDir string
+	home    fs.FileInfo // left out, wherever it turns up
 }
 
 func copyWorkspace(ctx context.Context, from, to, home string) error {
@@ -31,6 +33,9 @@ func copyWorkspace(ctx context.Context, from, to, home string) error {
 		return err
 	}
 	c := workspaceCopy{to: to}
+	if c.homeDir, err = filepath.EvalSymlinks(home); err != nil {
+		return err
+	}
 	if c.home, err = os.Stat(home); err != nil {
 		return err
 	}
@@ -85,7 +90,7 @@ func (c workspaceCopy) copy(name string, info fs.FileInfo) error {
 	to := filepath.Join(c.to, name)
 	switch {
 	case info.Name() == ".git":
-		return copyRepository(filepath.Join(c.from.Name(), name), to, c.home)
+		return c.copyRepository(filepath.Join(c.from.Name(), name), to)
 	case info.IsDir():
 		return os.MkdirAll(to, 0o700)
 	case info.Mode()&fs.ModeSymlink != 0:

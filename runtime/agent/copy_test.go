@@ -96,6 +96,24 @@ func TestACopyHasItsOwnRepository(t *testing.T) {
 	}
 }
 
+func TestACopyBorrowsNothingFromTheHome(t *testing.T) {
+	t.Parallel()
+	home := t.TempDir()
+	work := home + "/session"
+	equal(t, skills.Files{"session/a": {Data: []byte("one\n")}, "origin.git/objects/info/packs": {}}.Write(home), nil)
+	git(t, work, "init")
+	git(t, work, "add", ".")
+	git(t, work, "commit", "-m", "first")
+
+	copied := t.TempDir()
+	equal(t, copyWorkspace(t.Context(), work, copied, home), nil)
+	equal(t, string(must(os.ReadFile(copied+"/.git/objects/info/alternates"))), "")
+	equal(t, git(t, copied, "show", "HEAD:a"), "one\n")
+
+	equal(t, os.WriteFile(work+"/.git/objects/info/alternates", []byte(home+"/origin.git/objects\n"), 0o600), nil)
+	refused(t, copyWorkspace(t.Context(), work, t.TempDir(), home), refusal.ForbiddenPath, "borrows objects from amux's home")
+}
+
 func TestACopyHasALimit(t *testing.T) {
 	t.Parallel()
 	r, work := newRig(t, fake()), t.TempDir()

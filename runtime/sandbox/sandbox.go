@@ -119,6 +119,11 @@ func (s Sandbox) Enforces() (string, error) {
 	return on.describe(), errors.Join(on.check(), err)
 }
 
+// CanGrant reports whether this machine can confine a command that may read dir.
+func (s Sandbox) CanGrant(dir string) bool {
+	return thisSystem().check() == nil && !ancestorsOf(s.Home).include(dir)
+}
+
 // Missing returns the paths of the Config that do not exist, and so grant nothing.
 func (s Sandbox) Missing() []string {
 	return slices.DeleteFunc(expand(slices.Concat(s.Config.Read, s.Config.Write)), func(path string) bool { return resolve(path) != nil })

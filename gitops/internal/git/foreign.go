@@ -2,8 +2,10 @@ package git
 
 import (
 	"context"
+	"errors"
 	"io"
 	"os"
+	"os/exec"
 	"strconv"
 	"strings"
 )
@@ -32,6 +34,12 @@ func (g Git) overriding(settings [][2]string) Git {
 		g = g.With("GIT_CONFIG_KEY_"+strconv.Itoa(i), setting[0]).With("GIT_CONFIG_VALUE_"+strconv.Itoa(i), setting[1])
 	}
 	return g.With("GIT_CONFIG_COUNT", strconv.Itoa(len(settings)))
+}
+
+// Confined returns g with each command passed through confine. If that fails, git does not start.
+func (g Git) Confined(confine func(*exec.Cmd) error) Git {
+	g.adjust = func(c *exec.Cmd) { c.Err = errors.Join(c.Err, confine(c)) }
+	return g
 }
 
 // Stream is Run for output of any size. Git ends when out returns an error.

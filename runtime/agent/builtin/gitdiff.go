@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"os/exec"
 	"path/filepath"
+	"runtime"
 
 	"amux/gitops"
+	"amux/runtime/sandbox"
 )
 
 const diffSchema = `{"type": "object", "properties": {
@@ -31,11 +34,28 @@ func (f files) diff(ctx context.Context, in diffInput) (string, error) {
 	}
 	offset := max(in.Offset, 0)
 	seen := window{skip: offset}
-	err = gitops.DiffWorkspace(ctx, gitops.WorkspaceDiff{Dir: dir, Home: home, Revisions: in.Revisions, Path: in.Path}, &seen)
+	err = gitops.WorkspaceDiff{Dir: dir, Home: home, Revisions: in.Revisions, Path: in.Path}.Write(ctx, &seen, confinement(ctx, dir, home))
 	if err != nil && !seen.full() {
 		return "", err
 	}
 	return cmp.Or(textPage(seen.data, offset, "git_diff again"), "(no changes)"), nil
+}
+
+// confinement puts git in the sandbox, since a script may have written the repository. It is nil
+// on a machine without Landlock, and for a workspace that holds the home, which no sandbox may
+// be given. Nothing in the repository has a say in that.
+func confinement(ctx context.Context, dir, home string) gitops.Confinement {
+	box := sandbox.Sandbox{Home: home}
+	if runtime.GOOS != "linux" || !box.CanGrant(dir) {
+		return nil
+	}
+	return func(git *exec.Cmd, read []string) error {
+		confined, err := box.Command(ctx, sandbox.Command{Args: git.Args, Dir: dir, Env: git.Env, Read: append(sandbox.ProgramFiles(git.Args[:1]), read...)})
+		if err == nil {
+			git.Path, git.Args, git.SysProcAttr = confined.Path, confined.Args, confined.SysProcAttr
+		}
+		return err
+	}
 }
 
 // A window keeps one page of a stream, and a byte that tells whether there is more.
