@@ -17,6 +17,9 @@ var markdown = goldmark.DefaultParser()
 
 // checkLinks warns of the relative links in body that reach nothing.
 func (c *checker) checkLinks(skill *folder, file string, body []byte) {
+	if linksOnlyToOwnFiles(skill, body) {
+		return
+	}
 	seen := map[string]bool{}
 	for _, link := range links(body) {
 		relative, _ := CutSkillFolder(link)
@@ -36,6 +39,18 @@ func (c *checker) checkLinks(skill *folder, file string, body []byte) {
 			c.warn(DeadLink, file, "the link to %.200q reaches nothing in the Pack; add the file, or correct the link", link)
 		}
 	}
+}
+
+// linksOnlyToOwnFiles reports whether all that could be a link in body plainly names a file
+// of the Skill. That is the usual case, and knowing it saves parsing the Markdown.
+func linksOnlyToOwnFiles(skill *folder, body []byte) bool {
+	for _, after := range bytes.Split(body, []byte("]("))[1:] {
+		link, _, _ := bytes.Cut(after, []byte(")"))
+		if _, own := skill.sizes[skill.dir+"/"+string(link)]; !own || bytes.ContainsAny(link, `%&\(<#?${ `) {
+			return false
+		}
+	}
+	return !bytes.Contains(body, []byte("]:"))
 }
 
 // links returns the destinations of the links and images outside code.

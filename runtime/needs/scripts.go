@@ -1,9 +1,11 @@
 package needs
 
 import (
+	"bytes"
 	"io/fs"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"amux/gitops/refusal"
@@ -12,6 +14,7 @@ import (
 	"amux/skills/suite"
 )
 
+
 // scripts is what the scripts of one Skill show.
 type scripts struct {
 	any        bool
@@ -19,8 +22,21 @@ type scripts struct {
 	unrunnable []string // why, once for each cause
 }
 
-// keyRead matches a read of a key's variable in Python, JavaScript, Ruby or a shell.
-var keyRead = regexp.MustCompile(`(?:(?:environ(?:\.get)?|getenv|ENV)[(\[]\s*["']|process\.env\.|\$\{)([A-Z][A-Z0-9_]*_(?:KEY|TOKEN|SECRET|PASSWORD))\b`)
+// keySuffixes end the names of the variables that hold keys.
+var keySuffixes = []string{"_KEY", "_TOKEN", "_SECRET", "_PASSWORD"}
+
+// keyRead matches a read of such a variable in Python, JavaScript, Ruby or a shell.
+var keyRead = regexp.MustCompile(`(?:(?:environ(?:\.get)?|getenv|ENV)[(\[]\s*["']|process\.env\.|\$\{)([A-Z][A-Z0-9_]*(?:` + strings.Join(keySuffixes, "|") + `))\b`)
+
+func keysReadBy(script []byte) (keys []string) {
+	// The pattern is slow, and most scripts read no key.
+	if slices.ContainsFunc(keySuffixes, func(suffix string) bool { return bytes.Contains(script, []byte(suffix)) }) {
+		for _, match := range keyRead.FindAllSubmatch(script, -1) {
+			keys = append(keys, string(match[1]))
+		}
+	}
+	return keys
+}
 
 func readScripts(fsys fs.FS, skill skills.Name) (found scripts, err error) {
 	root, causes := string(skills.SkillUnit(skill)), map[string]bool{}
@@ -40,9 +56,7 @@ func readScripts(fsys fs.FS, skill skills.Name) (found scripts, err error) {
 				causes[cause], found.unrunnable = true, append(found.unrunnable, err.Error())
 			}
 		}
-		for _, match := range keyRead.FindAllSubmatch(data, -1) {
-			found.keys = append(found.keys, string(match[1]))
-		}
+		found.keys = append(found.keys, keysReadBy(data)...)
 		return nil
 	})
 	return found, err
