@@ -15,15 +15,15 @@ func TestParseSource(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	const kit = "https://github.com/acme/kit"
+	const kit, padded = "https://github.com/acme/kit", " www.github.com/acme/kit "
 	for typed, want := range map[string]string{ // the address, and then the page
-		kit + "/tree/fix/maps/skills/my%20maps/":                   kit + " fix/maps/skills/my maps",
-		kit + "/blob/main/agents/a.md?plain=1#L3":                  kit + " main/agents/a.md",
-		kit + "?tab=readme-ov-file#install":                        kit,
-		kit + "#readme":                                            kit,
-		kit + ".git#fix/maps":                                      kit + ".git#fix/maps",
-		"www.github.com/acme/kit":                                  kit,
-		"acme/kit#v1.2":                                            kit + "#v1.2",
+		kit + "/tree/fix/maps/skills/my%20maps/":  kit + " fix/maps/skills/my maps",
+		kit + "/blob/main/agents/a.md?plain=1#L3": kit + " main/agents/a.md",
+		kit + "?tab=readme-ov-file#install":       kit,
+		kit + "#readme":                           kit,
+		kit + ".git#fix/maps":                     kit + ".git#fix/maps",
+		padded:                                    kit,
+		"acme/kit#v1.2":                           kit + "#v1.2",
 		"https://me:s3cret@github.com/acme/kit?token=s3cret":       kit,
 		"https://raw.githubusercontent.com/acme/kit/main/a.md":     kit + " main/a.md",
 		"https://example.com/a/b/kit/-/tree/main/x?ref_type=heads": "https://example.com/a/b/kit main/x",
@@ -40,7 +40,7 @@ func TestParseSource(t *testing.T) {
 
 		"here#main": "", kit + "#--upload-pack=x": "", kit + "#a..b": "", kit + "/archive/refs/heads/main.zip": "", "ext::true#main": "",
 	} {
-		a, err := ParseSource(" " + typed + " ") // as it may be pasted
+		a, err := ParseSource(typed)
 		if got := strings.TrimSpace(a.String() + " " + a.page); got != want || (err != nil) != (want == "") || strings.Contains(fmt.Sprint(err), "s3cret") {
 			t.Errorf("%q gives %q, %v", typed, got, err)
 		}

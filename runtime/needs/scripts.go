@@ -14,7 +14,6 @@ import (
 	"amux/skills/suite"
 )
 
-
 // scripts is what the scripts of one Skill show.
 type scripts struct {
 	any        bool
