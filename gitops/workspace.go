@@ -110,14 +110,29 @@ func (ask WorkspaceDiff) open(ctx context.Context) (_ git.Git, read []string, _ 
 	if isPrivate(own, ask.Dir, ask.Home) || isPrivate(shared, ask.Dir, ask.Home) {
 		return g, nil, errNoRepository
 	}
+	read, err = ask.readable(ctx, g, own, shared)
+	return g, read, err
+}
+
+// readable returns what git needs for a repository with these two folders, of which shared has the objects.
+func (ask WorkspaceDiff) readable(ctx context.Context, g git.Git, own, shared string) ([]string, error) {
 	folders, err := ObjectFolders(filepath.Join(shared, "objects"), ask.Dir, ask.Home)
-	read = append(filesAbove(ask.Dir), ask.Dir, own, shared)
+	if err != nil {
+		return nil, err
+	}
+	read := append(filesAbove(ask.Dir), ask.Dir, own, shared)
 	for _, folder := range folders {
 		if filepath.Base(folder) == "objects" { // alternates may name any folder at all
 			read = append(read, folder)
 		}
 	}
-	return g, read, err
+	configs, err := g.ConfigFiles(ctx, own) // git stops at an included file that it cannot read
+	for _, config := range configs {
+		if config, err := filepath.EvalSymlinks(config); err == nil && !isPrivate(config, ask.Dir, ask.Home) {
+			read = append(read, config)
+		}
+	}
+	return read, err
 }
 
 // filesAbove returns the files that git looks for in the folders above dir.

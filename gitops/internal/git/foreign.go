@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -27,6 +28,17 @@ func (g Git) Disarmed(ctx context.Context) (Git, error) {
 		}
 	}
 	return g.overriding(settings), err
+}
+
+// ConfigFiles returns the files that give the repository at gitDir a setting, also those that its config includes.
+func (g Git) ConfigFiles(ctx context.Context, gitDir string) (files []string, _ error) {
+	out, err := g.With("GIT_DIR", gitDir).Run(ctx, nil, "config", "--list", "--name-only", "--show-origin", "-z")
+	for entry := range slices.Chunk(strings.Split(string(out), "\x00"), 2) {
+		if file, ok := strings.CutPrefix(entry[0], "file:"); ok {
+			files = append(files, file)
+		}
+	}
+	return slices.Compact(files), err
 }
 
 func (g Git) overriding(settings [][2]string) Git {

@@ -91,12 +91,17 @@ func TestADiffReadsNoFileThatTheIndexNamesOutside(t *testing.T) {
 	index = bytes.Replace(index[:len(index)-sha1.Size], []byte("aaaaaaaaaaaaaaaaaaaaaaaaa"), []byte("../home/library/prompt.md"), 1)
 	sum := sha1.Sum(index)
 	r.check(os.WriteFile(r.workspace+"/.git/index", append(index, sum[:]...), 0o600))
+	r.check(os.WriteFile(r.home+"/library/prompt.md", []byte("[a]\nb = Confidential\n"), 0o600))
 	empty := strings.TrimSpace(r.git(r.workspace, "mktree"))
 	if !strings.Contains(r.git(r.workspace, "diff", empty), "Confidential") {
 		t.Skip("this git does not follow such an index")
 	}
 	if text, _ := r.diff(t.Context(), diffInput{Revisions: empty}); strings.Contains(text, "Confidential") {
 		t.Errorf("the diff shows a file of the home:\n%s", text)
+	}
+	r.git(r.workspace, "config", "include.path", r.home+"/library/prompt.md")
+	if text, _ := r.diff(t.Context(), diffInput{Revisions: empty}); strings.Contains(text, "Confidential") {
+		t.Errorf("the diff shows a file of the home that the config includes:\n%s", text)
 	}
 }
 
