@@ -12,7 +12,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"amux/gitops/refusal"
 	"amux/runtime/secrets"
@@ -226,25 +225,6 @@ func TestSeatbeltTakesPathsAsParameters(t *testing.T) {
 		!strings.Contains(profile, `file-write* (subpath (param "PATH1"))`) {
 		t.Errorf("got %q", args)
 	}
-}
-
-// BenchmarkSandbox reports what confining a command adds to starting it.
-func BenchmarkSandbox(b *testing.B) {
-	path := os.Getenv("PATH")
-	r := newRig(b)
-	b.Setenv("PATH", path)
-	job := Job{Command: r.sh("true")}
-	var plain time.Duration
-	for b.Loop() {
-		if got := r.run(job); got.ExitCode != 0 {
-			b.Fatal(got)
-		}
-		start := time.Now()
-		_, err := exec.Command(job.Args[0], job.Args[1:]...).CombinedOutput()
-		r.must(err)
-		plain += time.Since(start)
-	}
-	b.ReportMetric((b.Elapsed()-2*plain).Seconds()*1000/float64(b.N), "added-ms/op")
 }
 
 func ExampleConfig_Validate() {

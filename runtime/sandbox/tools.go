@@ -37,8 +37,9 @@ func (s Sandbox) toolFolders(c Command, changeable []string) []string {
 			folders = append(folders, installation(dir)...)
 		}
 	}
+	slices.Sort(folders)
 	private, home := append(ancestorsOf(s.Home), ancestorsOf(os.Getenv("HOME"))...), resolve(s.Home)
-	return slices.DeleteFunc(resolve(folders...), func(path string) bool { return private.include(path) || withinAny(path, home) })
+	return slices.DeleteFunc(resolve(slices.Compact(folders)...), func(path string) bool { return private.include(path) || withinAny(path, home) })
 }
 
 // installation returns what the programs in dir need outside it.
@@ -50,8 +51,11 @@ func installation(dir string) (parts []string) {
 	if !slices.Contains([]string{"bin", "sbin", "shims"}, filepath.Base(dir)) || slices.Contains(resolve(user, filepath.Join(user, ".local")), prefix) {
 		return nil
 	}
-	for _, name := range installationParts {
-		parts = append(parts, filepath.Join(prefix, name))
+	entries, _ := os.ReadDir(prefix) // one call, where resolving each missing part would take several
+	for _, entry := range entries {
+		if slices.Contains(installationParts, entry.Name()) {
+			parts = append(parts, filepath.Join(prefix, entry.Name()))
+		}
 	}
 	return parts
 }

@@ -118,7 +118,7 @@ process.stdout.write(execFileSync("cat", [process.argv[2]]))
 	}
 }
 
-// BenchmarkRun times the whole run of an empty script. The sandbox's own share is in its package.
+// BenchmarkRun times the whole run of an empty script. BenchmarkSandbox in cmd/amux has the sandbox's share.
 func BenchmarkRun(b *testing.B) {
 	r := newRunner(b, map[string]string{"kit/a": "#!/bin/sh\n"})
 	for b.Loop() {
