@@ -85,6 +85,7 @@ func Read(ctx context.Context, source Source, only []skills.Name, progress func(
 		return nil, fmt.Errorf("the source has no Skill and no subagent; name a folder that holds a %s, or Markdown files with a name and a description in their front matter", skillFile)
 	}
 	c.oneFile = len(r.documents) == 1 && r.documents[0].path == r.Path
+	doubtStrays(c.experts)
 	c.skills, c.experts = r.dropRepeats(c.skills), r.dropRepeats(c.experts)
 	return c, nil
 }
@@ -170,6 +171,8 @@ const (
 	DelegateDropped skills.WarningCode = "delegate_dropped"
 	NestedSkills    skills.WarningCode = "nested_skills"
 	LFSPointer      skills.WarningCode = "lfs_pointer"
+
+	nestedSubagents skills.WarningCode = "nested_subagents"
 )
 
 func warning(code skills.WarningCode, unit skills.Unit, format string, args ...any) skills.Warning {

@@ -2,6 +2,7 @@ package exchange
 
 import (
 	"bytes"
+	"cmp"
 	"path"
 	"regexp"
 	"slices"
@@ -40,16 +41,20 @@ var (
 	agentKeys     = []string{"tools", "disallowedTools", "permissionMode", "maxTurns", "mcpServers", "handoffs"}
 	weakAgentKeys = []string{"model", "color", "skills"}
 	agentModes    = []string{"subagent", "primary", "all"} // OpenCode's
+	commandKeys   = []string{"allowed-tools", "disable-model-invocation", "user-invocable"}
 
 	// The keys of issue templates, editors' rules, output styles, design tokens and web pages.
 	documentKeys = []string{"about", "assignees", "applyTo", "globs", "alwaysApply", "keep-coding-instructions", "originSessionId",
-		"colors", "typography", "layout", "permalink", "sidebar_position", "slug", "date"}
+		"colors", "typography", "layout", "permalink", "sidebar_position", "slug", "date", "title", "inclusion"}
 	memoryTypes  = regexp.MustCompile(`^(user|feedback|project|reference)$|(?m)^\s*type: (user|feedback|project|reference)$`)
 	documentName = regexp.MustCompile(`^((?i:readme)|DESIGN|PRODUCT|AGENTS|CLAUDE|GEMINI|MEMORY|CHANGELOG|CONTRIBUTING|ARCHITECTURE|ROADMAP|SPEC|TODO|(?i:\w*_template))([._-][a-z]{2}(-[A-Z]{2})?)?$`)
+	capitalName  = regexp.MustCompile(`^[A-Z][A-Z_-]{3,}$`)
+	skillVariant = regexp.MustCompile(`^SKILL[._-]`) // a translation, or what a SKILL.md is built from
 
 	// What is in these folders is something else. The likely ones are also names for a category of subagents.
-	documentFolder = regexp.MustCompile(`(?i)/(commands?|memory|memories|agent-memory(-local)?|\w+_template|output-styles|rules|references)/`)
-	likelyFolder   = regexp.MustCompile(`(?i)/(docs?|prompts?|templates?|notes|blog|_?posts|plans|specs|workflows)/`)
+	commandFolder  = regexp.MustCompile(`(?i)/commands?/`)
+	documentFolder = regexp.MustCompile(`(?i)/(memory|memories|agent-memory(-local)?|\w+_template|output-styles|rules|references)/`)
+	likelyFolder   = regexp.MustCompile(`(?i)/(docs?|prompts?|templates?|notes|blog|_?posts|plans|specs|workflows|reference|resources)/`)
 	addressesAgent = regexp.MustCompile(`(?im)^\W*(you are|you're|act as)\b|你是`)
 )
 
@@ -57,39 +62,60 @@ func isOpenCodeAgent(doc *frontmatter.Document) bool {
 	return slices.Contains(agentModes, doc.Text("mode"))
 }
 
-// doubt says why a file with a description seems not to be a subagent, or returns "".
-func (s Source) doubt(d document, doc *frontmatter.Document) string {
-	has := func(keys []string) bool {
-		return slices.ContainsFunc(keys, func(key string) bool { return doc.Line(key) > 0 })
-	}
+func hasAny(doc *frontmatter.Document, keys []string) bool {
+	return slices.ContainsFunc(keys, func(key string) bool { return doc.Line(key) > 0 })
+}
+
+// doubt says what a file with a description seems to be, if not a subagent. If it is a subagent only
+// by its first words, astray says what its folder makes it.
+func (s Source) doubt(d document, doc *frontmatter.Document) (doubt, astray string) {
 	folders := "/" + path.Dir(strings.TrimPrefix(d.path, s.Path+"/")) + "/"
 	if at := strings.LastIndex(folders, "/agents/"); at >= 0 {
 		folders = folders[at+len("/agents"):]
 	}
+	fileOf := func(folder *regexp.Regexp) string {
+		return "a file of " + strings.TrimPrefix(folder.FindString(folders), "/")
+	}
 	const opening = 1000
+	addressed := addressesAgent.Match(doc.Body[:min(opening, len(doc.Body))])
 	switch {
 	case d.path == s.Path, agentSuffix.MatchString(d.path):
-		return ""
 	case otherSuffix.MatchString(d.path):
-		return "a prompt file"
-	case has(agentKeys), isOpenCodeAgent(doc):
-		return ""
+		doubt = "a prompt file"
+	case commandFolder.MatchString(folders):
+		doubt = fileOf(commandFolder)
+	case hasAny(doc, agentKeys), isOpenCodeAgent(doc):
 	case documentFolder.MatchString(folders):
-		return "a file of " + strings.TrimPrefix(documentFolder.FindString(folders), "/")
-	case documentName.MatchString(stem(d.path)):
-		return "a document"
+		doubt = fileOf(documentFolder)
+	case documentName.MatchString(stem(d.path)), doc.Line("name") == 0 && hasAny(doc, documentKeys) && !addressed:
+		doubt = "a document"
 	case d.expected:
-		return ""
+	case skillVariant.MatchString(path.Base(d.path)), s.base(path.Dir(d.path)) == "skills":
+		doubt = "a Skill (save it as NAME/" + skillFile + ")"
 	case doc.Line("argument-hint") > 0:
-		return "a command"
+		doubt = "a command"
 	case memoryTypes.MatchString(doc.Text("type")), memoryTypes.MatchString(doc.Text("metadata")):
-		return "a memory note"
-	case has(weakAgentKeys), addressesAgent.Match(doc.Body[:min(opening, len(doc.Body))]):
-		return ""
-	case has(documentKeys), likelyFolder.MatchString(folders):
-		return "a document"
+		doubt = "a memory note"
+	case hasAny(doc, weakAgentKeys):
+	case addressed && likelyFolder.MatchString(folders):
+		astray = fileOf(likelyFolder)
+	case addressed:
+	case hasAny(doc, commandKeys):
+		doubt = "a command"
+	case hasAny(doc, documentKeys), likelyFolder.MatchString(folders), capitalName.MatchString(stem(d.path)):
+		doubt = "a document"
 	}
-	return ""
+	return doubt, astray
+}
+
+// doubtStrays doubts the prompts and templates of a Source that keeps its subagents in their own place.
+func doubtStrays(experts []*item) {
+	if !slices.ContainsFunc(experts, func(it *item) bool { return it.placed && it.doubt == "" }) {
+		return
+	}
+	for _, it := range experts {
+		it.doubt = cmp.Or(it.doubt, it.astray)
+	}
 }
 
 var otherAgentFile = regexp.MustCompile(`(?i)/\.[^/]+/agents?/[^/]+\.(json|ya?ml)$`)
@@ -99,6 +125,8 @@ func (s Source) unsupported(f file) string {
 	switch name := f.entry.Name(); {
 	case isArchive(name):
 		return "is an archive; to import what it holds, name it as the source"
+	case strings.EqualFold(name, skillFile+".txt"): // as Notepad saves it
+		return "is not read under this name; rename it to exactly " + skillFile
 	case otherAgentFile.MatchString("/" + s.Name + "/" + f.path):
 		return "is an agent in a format that amux does not read; write it as a Markdown file with a name and a description"
 	case name == "opencode.json" || name == "opencode.jsonc":

@@ -19,6 +19,9 @@ type item struct {
 	path  string // in the Source
 	fault *Skip  // why it cannot be used
 	doubt string // why it is taken only if someone asks for it by name
+	// A placed subagent is where its tool keeps them. astray becomes the doubt of another, if the Source has such a one.
+	placed bool
+	astray string
 
 	files    skills.Files // of a Skill or a Profile, by their path in a Pack
 	subagent *subagent

@@ -36,7 +36,7 @@ func (s *listing) rank(it *item) rank {
 		return doubtful
 	case s.installed.holds(it.path):
 		return installed
-	case retiredFolder.MatchString(folders):
+	case retiredFolder.MatchString(folders), misnamed(it) && retiredFolder.MatchString("/"+stem(it.path)+"/"):
 		return retired
 	case secondaryFolder.MatchString(folders):
 		return secondary
@@ -47,15 +47,18 @@ func (s *listing) rank(it *item) rank {
 // dropRepeats sorts items by precedence, and refuses an item if an earlier usable one has its
 // name. A Skill that shares only its folder's name takes the one that it declares.
 func (s *listing) dropRepeats(items []*item) []*item {
-	ranks, names := map[*item]rank{}, map[string]bool{}
+	ranks, copies, names := map[*item]rank{}, map[*item]int{}, map[string]bool{}
 	for _, it := range items {
 		ranks[it], names[skills.Fold(string(it.name))] = s.rank(it), true
+		if misnamed(it) {
+			copies[it] = 1
+		}
 		if current := s.installed.supersedes(it.path); current != "" {
 			it.refuse(it.path, "belongs to a version of the plugin that is not installed; %s is", current)
 		}
 	}
 	slices.SortFunc(items, func(a, b *item) int {
-		return cmp.Or(cmp.Compare(ranks[a], ranks[b]), strings.Count(a.path, "/")-strings.Count(b.path, "/"),
+		return cmp.Or(cmp.Compare(ranks[a], ranks[b]), strings.Count(a.path, "/")-strings.Count(b.path, "/"), copies[a]-copies[b],
 			slices.CompareFunc(strings.Split(a.path, "/"), strings.Split(b.path, "/"), newestFirst))
 	})
 	winners := map[string]*item{}
@@ -75,9 +78,27 @@ func (s *listing) dropRepeats(items []*item) []*item {
 	return items
 }
 
+// misnamed reports whether an item's file or folder has another name than the item, as a copy's has.
+func misnamed(it *item) bool {
+	return path.Base(it.path) != string(it.name) && !alike(stem(it.path), string(it.name))
+}
+
 // newestFirst puts versions before other names, and the highest first.
 func newestFirst(a, b string) int {
-	return cmp.Or(semver.Compare("v"+strings.TrimPrefix(b, "v"), "v"+strings.TrimPrefix(a, "v")), strings.Compare(a+"/", b+"/"))
+	if a == b {
+		return 0
+	}
+	return cmp.Or(semver.Compare(versionOf(b), versionOf(a)), strings.Compare(a+"/", b+"/"))
+}
+
+var versionSuffix = regexp.MustCompile(`[-_@ ](v\d+(\.\d+)*|\d+(\.\d+)+)$`)
+
+// versionOf returns the version that a name is or ends in. If there is none, the result is not valid.
+func versionOf(name string) string {
+	if match := versionSuffix.FindStringSubmatch(stem(name)); match != nil {
+		name = match[1]
+	}
+	return "v" + strings.TrimPrefix(name, "v")
 }
 
 // pluginsFile is where Claude Code lists its plugins, each of which is in cache/MARKET/NAME/VERSION beside it.

@@ -90,7 +90,7 @@ func (s *listing) loneSkill(ctx context.Context, entry fs.DirEntry) error {
 	return s.takeSkill(ctx, dir, entry.Name())
 }
 
-// walk looks for Skills, Profiles and subagents under dir. With inSkill set, a Markdown file
+// walk looks for Skills, Profiles and subagents under dir. With inSkill set, a file
 // counts as a subagent only if it is in an agents folder.
 func (s *listing) walk(ctx context.Context, dir string, inSkill bool) error {
 	entries, err := fs.ReadDir(s.FS, dir)
@@ -146,7 +146,7 @@ func (s *listing) visit(ctx context.Context, name string, entry fs.DirEntry, inS
 		if isMarkdown(name) || s.mayBeFolder(name) {
 			s.addUnreadable(name, notAFile)
 		}
-	case isMarkdown(name) && (!inSkill || s.amongAgents(name)), isTOML(name) && s.amongAgents(name):
+	case (isMarkdown(name) || isTOML(name)) && (!inSkill || s.amongAgents(name)):
 		s.documents = append(s.documents, document{file{name, name, entry}, s.marksAgent(name)})
 	case base == pluginsFile:
 		data, _ := s.readDocument(file{name, name, entry}) // without it, the highest version wins

@@ -94,6 +94,19 @@ func TestTheLiveCopyWins(t *testing.T) {
 			source: cached("1.9.0", "1.10.0"), holds: tree{"skills/maps/SKILL.md": "1.10.0"}, files: "skills/maps/SKILL.md",
 			skipped: tree{cache + "1.9.0/skills/maps": "1.10.0"},
 		},
+		"the highest version at the end of a name": {
+			source: tree{"maps-1.9.0/SKILL.md": version("1.9.0"), "maps-1.10.0/SKILL.md": version("1.10.0"), "a-v1.md": described("a"), "a-v2.md": described("a")},
+			holds:  tree{"skills/maps/SKILL.md": "1.10.0"}, files: "profiles/a/prompt.md skills/maps/SKILL.md",
+			skipped: tree{"maps-1.9.0": "1.10.0", "a-v1.md": "a-v2.md"},
+		},
+		"not a copy that lies beside it": {
+			source: tree{
+				"agents/a copy.md": described("a"), "agents/a.bak.md": described("a"), "agents/a.md": described("a") + "Live.",
+				"agents/b-old.md": described("b"), "agents/team/b.md": described("b") + "Live.",
+			},
+			holds: tree{"profiles/a/prompt.md": "Live.", "profiles/b/prompt.md": "Live."}, files: "profiles/a/prompt.md profiles/b/prompt.md",
+			skipped: tree{"agents/a copy.md": "agents/a.md", "agents/a.bak.md": "agents/a.md", "agents/b-old.md": "team/b.md"},
+		},
 		"not an archive, a backup or an example": {
 			source: tree{
 				".archive/maps/SKILL.md": version("0"), "skills.bak/maps/SKILL.md": version("0"), "examples/maps/SKILL.md": version("0"),
@@ -134,10 +147,37 @@ func TestSubagentsAndDocuments(t *testing.T) {
 		"collections with no agents folder": {
 			source: tree{
 				"design/design.md": described("a"), "docs/writer.md": described("b", "color: red"), "memory/keeper.md": described("c", "tools: Read"),
-				"prompts/d.md": described("d") + "You are a critic.\n", "agents/docs/e.md": described("e"), "A.md": described("a", "date: today"),
+				"prompts/d.md": described("d") + "You are a critic.\n", "e.md": described("e"), "A.md": described("a", "date: today"),
 			},
 			files:   "profiles/a/prompt.md profiles/b/prompt.md profiles/c/prompt.md profiles/d/prompt.md profiles/e/prompt.md",
 			skipped: tree{"A.md": "goes to design/design.md"},
+		},
+		"what lies beside an agents folder": {
+			source: tree{
+				"agents/docs/a.md": described("a"), "team/b.md": described("b"), "prompts/finder.md": described("c") + "You are an auditor.\n",
+				"commands/ship.md": described("d", "tools: Bash"), "skills/flat.md": described("e"), "src/SKILL.src.md": described("f"), "BRAND.md": described("g"),
+				"docs/agents/intro.md": "---\ntitle: Intro\ndescription: d\n---\n", "run.md": described("h", "allowed-tools: Bash"),
+			},
+			files: "profiles/a/prompt.md profiles/b/prompt.md",
+			skipped: tree{
+				"prompts/finder.md": "prompts/", "commands/ship.md": "commands/", "skills/flat.md": "NAME/SKILL.md", "src/SKILL.src.md": "NAME/SKILL.md",
+				"BRAND.md": "a document", "docs/agents/intro.md": "a document", "run.md": "a command",
+			},
+		},
+		"a collection for Codex": {
+			source: tree{
+				"categories/core/scout.toml": codex, "categories/core/torn.toml": "developer_instructions = ", "Cargo.toml": "[package]\n", "odd.toml": "=",
+				".codex/config.toml": `developer_instructions = "Be brief."`,
+			},
+			files: "profiles/pr-scout/prompt.md", skipped: tree{"categories/core/torn.toml": "valid TOML"},
+		},
+		"damaged files outside an agents folder": {
+			source: tree{
+				"utf16.md": "\xff\xfe" + strings.Join(strings.Split(described("a"), ""), "\x00") + "\x00", "late.md": "\n" + described("b"),
+				"ansi.md": "---\nname: c\ndescription: The team\x92s scout.\n---\n", "bare.md": "---\nname: d\ntools: Read\n---\n",
+				"e/SKILL.md.txt": described("e"), "rule.md": "---\nA page that opens with a rule.\n",
+			},
+			skipped: tree{"utf16.md": "UTF-16", "late.md": "blank space", "ansi.md": "not UTF-8", "bare.md": "no description", "e/SKILL.md.txt": "rename"},
 		},
 		"a document that is asked for": {source: tree{"docs/a.md": described("a")}, only: []skills.Name{"a"}, files: "profiles/a/prompt.md"},
 		"other tools' agents": {
@@ -177,6 +217,16 @@ func TestWhatASkillIsWarnedOf(t *testing.T) {
 		"logo.png": "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n",
 	}.add(t, ".", nil)
 	if got := fmt.Sprint(plan.Warnings); codes(plan) != "renamed lfs_pointer nested_skills" || !strings.Contains(got, "skills/kit/logo.png") || !strings.Contains(got, "skills/maps") {
+		t.Error(got)
+	}
+}
+
+func TestSubagentsInsideASkillAreNamed(t *testing.T) {
+	source := tree{"SKILL.md": described("kit"), ".claude/agents/scout.md": described("scout"), "agents/grader.md": "# A plain prompt\n"}
+	if got := fmt.Sprint(source.add(t, ".", nil).Warnings); !strings.Contains(got, "files: .claude/agents/scout.md; ") {
+		t.Error(got)
+	}
+	if got := source.add(t, ".", nil, "scout").Experts; len(got) != 1 {
 		t.Error(got)
 	}
 }

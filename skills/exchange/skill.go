@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"amux/skills"
+	"amux/skills/internal/frontmatter"
 )
 
 // skill names a Skill, and reads it if it is wanted.
@@ -41,7 +42,25 @@ func (r *reader) skill(f folder) *item {
 	if len(f.nested) > 0 {
 		it.warn(NestedSkills, "%s", nestedSkills(f))
 	}
+	if found := subagentsIn(it, f); len(found) > 0 {
+		it.warn(nestedSubagents, "it holds subagents, which count only as its files: %s; to import one as an expert, name it with --only", some(found))
+	}
 	return it
+}
+
+// subagentsIn lists a Skill's files that a coding agent would load as subagents. Many a Skill
+// has an agents folder of plain prompts, which are none.
+func subagentsIn(skill *item, f folder) (found []string) {
+	for _, file := range f.files {
+		if !isMarkdown(file.path) && !isTOML(file.path) || !agentsFolder.MatchString("/"+file.path) {
+			continue
+		}
+		data := skill.files[path.Join(string(skill.unit()), file.path)].Data
+		if doc, err := frontmatter.Parse(data); err == nil && doc.Text("description") != "" || subagentText.Match(data) {
+			found = append(found, path.Join(f.dir, file.path))
+		}
+	}
+	return found
 }
 
 func nestedSkills(f folder) string {

@@ -5,13 +5,16 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"amux/skills"
+	"amux/skills/bom"
 	"amux/skills/internal/frontmatter"
 )
 
@@ -31,7 +34,7 @@ type subagent struct {
 func (r *reader) subagent(d document) *item {
 	from, doc, err := r.parseDocument(d.file)
 	described := err == nil && from.description != "" && (from.name != "" || doc == nil || isOpenCodeAgent(doc))
-	if !d.expected && !described {
+	if !d.expected && !described && !r.isDamaged(d.file, doc, err) {
 		return nil
 	}
 	if err != nil {
@@ -54,11 +57,28 @@ func (r *reader) subagent(d document) *item {
 	default:
 		it.translate(from)
 		r.room -= int64(len(from.body) + len(from.description))
-		if doc != nil {
-			it.doubt = r.doubt(d, doc)
+		if it.placed = d.expected; doc != nil {
+			it.doubt, it.astray = r.doubt(d, doc)
 		}
 	}
 	return it
+}
+
+// subagentText is a name and a description after an opening line, or the key of Codex's prompt.
+var subagentText = regexp.MustCompile(`\A\s*---(?s:.*)[\r\n](name:(?s:.*)[\r\n]description:|description:(?s:.*)[\r\n]name:)|(?m:^)developer_instructions *=`)
+
+// isDamaged reports whether a file that parseDocument found wanting was meant as a subagent.
+func (s Source) isDamaged(f file, doc *frontmatter.Document, err error) bool {
+	switch {
+	case err == nil:
+		return doc != nil && doc.Text("name") != "" && hasAny(doc, agentKeys)
+	case errors.Is(err, frontmatter.ErrMissing), errors.Is(err, errNoInstructions):
+		return false
+	}
+	const opening = 8 << 10
+	data, _ := s.readDocument(f) // what cannot be read shows no sign of being one
+	text, _ := io.ReadAll(io.LimitReader(bom.NewReader(bytes.NewReader(data)), opening))
+	return subagentText.Match(text)
 }
 
 // parseDocument also returns the front matter, unless the file is TOML.
@@ -76,6 +96,9 @@ func (s Source) parseDocument(f file) (*subagent, *frontmatter.Document, error) 
 	doc, err := frontmatter.Parse(data)
 	if err != nil {
 		return nil, nil, fmt.Errorf(`%w; a subagent starts with the lines "---", "name: its-name", "description: what it does" and "---"`, err)
+	}
+	if !utf8.Valid(data) && strings.ContainsRune(doc.Text("name")+doc.Text("description"), utf8.RuneError) {
+		return nil, nil, errors.New("its front matter is not UTF-8; save the file as UTF-8")
 	}
 	return &subagent{
 		name: doc.Text("name"), description: doc.Text("description"), body: doc.Body, model: doc.Text("model"), skills: doc.List("skills"),
