@@ -21,10 +21,12 @@ var (
 
 	// Each of these splits the path of a page into the repository's, and a ref with a path after it.
 	pages = []*regexp.Regexp{
-		regexp.MustCompile(`^(/.+?)/-/(?:tree|blob|raw)/(.+)$`),                       // GitLab, whose groups nest
-		regexp.MustCompile(`^(/[^/]+/[^/]+)/(?:src|raw)/(?:branch|tag|commit)/(.+)$`), // Gitea and Forgejo
-		regexp.MustCompile(`^(/[^/]+/[^/]+)/(?:tree|blob|raw|releases/tag)/(.+)$`),    // GitHub and Gitee
+		regexp.MustCompile(`^(/.+?)/-/(?:tree|blob|raw|blame|commits?|tags)/(.+)$`),               // GitLab, whose groups nest
+		regexp.MustCompile(`^(/[^/]+/[^/]+)/(?:src|raw)/(?:branch|tag|commit)/(.+)$`),             // Gitea and Forgejo
+		regexp.MustCompile(`^(/[^/]+/[^/]+)/(?:tree|blob|raw|blame|commits?|releases/tag)/(.+)$`), // GitHub and Gitee
 	}
+	// otherPage is a page of a repository on GitHub or GitLab that shows none of its files.
+	otherPage   = regexp.MustCompile(`^github\.com/[^/]+/[^/]+/(pulls?|issues|discussions|actions|releases|tags|branches|compare|wiki)(/|$)|/-/`)
 	pagesByHost = map[string]*regexp.Regexp{
 		"bitbucket.org": regexp.MustCompile(`^(/[^/]+/[^/]+)/src/(.+)$`),
 		githubRaw:       regexp.MustCompile(`^(/[^/]+/[^/]+)/(.+)$`),
@@ -34,8 +36,11 @@ var (
 const github, githubRaw = "github.com", "raw.githubusercontent.com"
 
 // ParseSource is [ParseAddress] for something to import. It also reads what people paste: the page of
-// a folder or a file on a git host, a query string, #REF, and OWNER/REPO unless that could be a path here.
+// a folder or a file on a git host, a query string, #REF, ~/, and OWNER/REPO unless that could be a path here.
 func ParseSource(typed string) (Address, error) {
+	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(typed, "~/") && !exists(typed) { // no shell reads a chat's command
+		typed = home + typed[1:]
+	}
 	if exists(typed) || !isPlain(typed) {
 		return ParseAddress(typed)
 	}
@@ -87,6 +92,8 @@ func parseWebAddress(typed, fragment string) (Address, error) {
 	switch {
 	case a.page == "" && download.MatchString(u.Path):
 		return Address{}, refusal.New(refusal.InvalidRequest, "That is the address of a download. Save the file and name it, or name its repository.")
+	case a.page == "" && otherPage.MatchString(u.Host+u.Path):
+		return Address{}, refusal.New(refusal.InvalidRequest, "That page shows no files. Name its repository, or the page of a branch, a folder or a file.")
 	case a.page != "" || hasQuery || fragment == "readme": // the fragment is a place on the page
 		return a, nil
 	}

@@ -10,6 +10,7 @@ import (
 func TestParseSource(t *testing.T) {
 	dir := t.TempDir()
 	t.Chdir(dir)
+	t.Setenv("HOME", dir)
 	for _, name := range []string{"here/c#", "repo/.git"} {
 		if err := os.MkdirAll(name, 0o700); err != nil {
 			t.Fatal(err)
@@ -20,6 +21,9 @@ func TestParseSource(t *testing.T) {
 		kit + "/tree/fix/maps/skills/my%20maps/":  kit + " fix/maps/skills/my maps",
 		kit + "/blob/main/agents/a.md?plain=1#L3": kit + " main/agents/a.md",
 		kit + "?tab=readme-ov-file#install":       kit,
+		kit + "/commit/0a1b2c3#diff-9":            kit + " 0a1b2c3",
+		kit + "/commits/main/":                    kit + " main",
+		"~/repo#main":                             "file://" + dir + "/repo#main",
 		kit + "#readme":                           kit,
 		kit + ".git#fix/maps":                     kit + ".git#fix/maps",
 		padded:                                    kit,
@@ -39,6 +43,7 @@ func TestParseSource(t *testing.T) {
 		"local/dba":                                                dir + "/local/dba",
 
 		"here#main": "", kit + "#--upload-pack=x": "", kit + "#a..b": "", kit + "/archive/refs/heads/main.zip": "", "ext::true#main": "",
+		kit + "/pull/3/files": "", "https://example.com/a/kit/-/merge_requests/3": "",
 	} {
 		a, err := ParseSource(typed)
 		if got := strings.TrimSpace(a.String() + " " + a.page); got != want || (err != nil) != (want == "") || strings.Contains(fmt.Sprint(err), "s3cret") {
