@@ -25,6 +25,7 @@ type answer struct {
 	items  []fields
 	finish string
 	usage  wire.Usage
+	unread *apiError // the last event, if it held a message and no part of the answer
 
 	fromOllama bool
 	kept       int // bytes besides text

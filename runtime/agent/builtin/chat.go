@@ -3,7 +3,9 @@ package builtin
 import (
 	"cmp"
 	"encoding/json"
+	"regexp"
 	"slices"
+	"strings"
 
 	"amux/runtime/agent/internal/wire"
 )
@@ -105,14 +107,39 @@ func (*chatAPI) read(event []byte, a *answer) error {
 	if u := chunk.Usage; u != nil && u.Input != nil {
 		a.usage = wire.Usage{Input: u.Input, Cached: max(u.Hits, u.Details.Cached), Output: u.Output}
 	}
-	if chunk.Error != nil {
+	if chunk.Error != nil && !blankError.MatchString(chunk.Error.raw) {
 		return chunk.Error
+	}
+	if a.unread = nil; len(chunk.Choices) == 0 && chunk.Usage == nil && saysSomething.Match(event) {
+		a.unread = parseError(event)
 	}
 	return nil
 }
 
+var (
+	// Some gateways put an error with nothing in it in every chunk.
+	blankError = regexp.MustCompile(`^(?:""|false|0|\{(?:\s*"\w+"\s*:\s*(?:""|null|0)\s*,?)*\s*\})$`)
+	// Others report a failure under a key of their own.
+	saysSomething = regexp.MustCompile(`"(?:\w*(?:message|msg)|detail)"\s*:\s*"[^"]`)
+)
+
+// contentOf returns a delta's text. Mistral and Databricks send a list of parts, in which the others are reasoning.
+func contentOf(delta fields) string {
+	var parts []fields
+	if raw := delta["content"]; len(raw) == 0 || raw[0] != '[' || json.Unmarshal(raw, &parts) != nil {
+		return delta.text("content")
+	}
+	var text strings.Builder
+	for _, part := range parts {
+		if part.text("type") == "text" {
+			text.WriteString(part.text("text"))
+		}
+	}
+	return text.String()
+}
+
 func readDelta(delta fields, a *answer) error {
-	a.write(delta.text("content") + delta.text("refusal"))
+	a.write(contentOf(delta) + delta.text("refusal"))
 	var pieces []fields
 	if calls := delta["tool_calls"]; calls != nil {
 		if err := json.Unmarshal(calls, &pieces); err != nil {

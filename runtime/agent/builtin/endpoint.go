@@ -196,6 +196,8 @@ func (e *endpoint) read(stream io.Reader, a *answer, alive func()) error {
 		return errEndless
 	case a.finish != "":
 		return a.end()
+	case a.unread != nil:
+		return a.unread
 	case bytes.Contains(other, []byte(`"error"`)), !streamed && len(other) > 0 && lines.Err() == nil:
 		return parseError(other)
 	}

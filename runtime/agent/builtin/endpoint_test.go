@@ -44,12 +44,37 @@ func TestErrorsKeepTheirWords(t *testing.T) {
 		`data: {"choices": [{"delta": {}, "finish_reason": "stop"}], "error": ` + failure + "}\n\n",
 		`data: {"error": {"code": 400, "message": "Provider returned error", "metadata": {"raw": "No such region."}}}` + "\n\n",
 		`data: {"error": "No such region."}` + "\n\n",
+		"event: error\ndata: " + failure + "\n\n",
+		`data: {"choices": null, "base_resp": {"status_code": 1004, "status_msg": "No such region."}}` + "\n\ndata: [DONE]\n\n",
 		`[{"error": ` + failure + "}]",
 		`{"code": 400, "msg": "No such region.", "success": false}`,
 		"<html>\n<h1>No such region.</h1>\n</html>\n",
 	} {
 		_, err := served(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, body) }).turn(t.Context(), "go")
 		wantError(t, err, "No such region.")
+	}
+}
+
+func TestAReplyIsAllTheTextAndNoReasoning(t *testing.T) {
+	for chunk, want := range map[string]string{
+		`"content": [{"type": "thinking", "thinking": [{"type": "text", "text": "Hm."}]}, {"type": "text", "text": "Yes."}]}}]`: "Yes.",
+		`"content": "Yes."}}], "error": {"message": "", "code": null}`:                                                          "Yes.",
+		`"content": "They ask.\n</think>\n\nYes."}}]`:                                                                           "Yes.",
+		`"content": "Close it with </think>."}}]`:                                                                               "Close it with </think>.",
+		`"content": "Write:\n<think>\n</think>\n"}}]`:                                                                           "Write:\n<think>\n</think>\n",
+	} {
+		s, reply := served(t, func(w http.ResponseWriter, _ *http.Request) {
+			fmt.Fprintf(w, `data: {"choices": [{"finish_reason": "stop", "delta": {%s}`+"\n\n", chunk)
+		}), ""
+		s.notify = func(_ context.Context, update acp.SessionUpdate) {
+			if update.AgentMessageChunk.Meta[wire.RetractKey] != nil {
+				reply = ""
+			}
+			reply += update.AgentMessageChunk.Content.Text.Text
+		}
+		if _, err := s.turn(t.Context(), "go"); err != nil || reply != want {
+			t.Errorf("%s gave %q, %v", chunk, reply, err)
+		}
 	}
 }
 

@@ -58,7 +58,8 @@ var (
 	saysTooLong   = regexp.MustCompile(`(?i)too (long|large)|token limit`) // an overflow only if the request was called invalid
 	saysTimeout   = regexp.MustCompile(`(?i)(took|taking|takes|waited) too long|timed? ?out`)
 	saysNoModel   = regexp.MustCompile(`(?i)model.*(not.found|not exist)|(unknown|invalid|no such) model|not a valid model|supported API model names|模型不存在`)
-	saysNoCredit  = regexp.MustCompile(`(?i)insufficient.(quota|balance)|arrearage`)
+	saysNoCredit  = regexp.MustCompile(`(?i)insufficient.(quota|balance)|arrearage|credit balance is too low|余额不足`)
+	saysBadKey    = regexp.MustCompile(`(?i)API.key.(not valid|invalid|expired)|(invalid|incorrect|pass a valid) API.key`) // Gemini and xAI, with status 400
 	saysResponses = regexp.MustCompile(`(?i)\bv1/responses\b|\bresponses API\b`)
 	saysThrottled = regexp.MustCompile(`#token-limit|Allocated quota exceeded|Throttling`) // DashScope, with OpenAI's code for no credit
 )
@@ -98,8 +99,8 @@ func (e *endpoint) diagnose(err error) *fault {
 		f.cause = wire.WrongEntry
 		say("cannot be reached (%s)", detail)
 		advise("start it, or correct base_url in config.yaml or OPENAI_BASE_URL")
-	case status == http.StatusUnauthorized: // its words are left out: they often hold a part of the key
-		problem, advice := e.keyFault()
+	case status == http.StatusUnauthorized, isInvalid(status) && saysBadKey.MatchString(said): // its words are left out: they often hold a part of the key
+		problem, advice := e.keyFault(status)
 		f.cause, f.advice = wire.WrongEntry, advice
 		say("%s", problem)
 	case status == http.StatusForbidden:
@@ -149,14 +150,14 @@ func isUnreachable(err error) bool {
 	return ok && failed.Op == "dial" || errors.Is(err, syscall.ECONNREFUSED)
 }
 
-func (e *endpoint) keyFault() (problem, advice string) {
+func (e *endpoint) keyFault(status int) (problem, advice string) {
 	switch {
 	case e.keyEnv == "":
-		return "needs a key (401)", "put it in a variable, and name that in the agent's api_key_env in config.yaml"
+		return fmt.Sprintf("needs a key (%d)", status), "put it in a variable, and name that in the agent's api_key_env in config.yaml"
 	case e.key == "":
-		return fmt.Sprintf("needs a key (401), but %s is not set", e.keyEnv), "set it and start amux again"
+		return fmt.Sprintf("needs a key (%d), but %s is not set", status, e.keyEnv), "set it and start amux again"
 	}
-	return fmt.Sprintf("rejected the key in %s (401)", e.keyEnv), "set it to a valid key and start amux again"
+	return fmt.Sprintf("rejected the key in %s (%d)", e.keyEnv, status), "set it to a valid key and start amux again"
 }
 
 func (e *endpoint) keyPlace() string {

@@ -160,6 +160,10 @@ func (s *session) retry(ctx context.Context, r request, shown *replyStream) (*an
 			err = s.checkOllama(ctx, r, answer)
 		}
 		if err == nil {
+			if reply, found := afterUnopenedThought(answer.text.String()); found {
+				shown.rewind()
+				shown.say(reply)
+			}
 			shown.finish()
 		} else if fault, ok := errors.AsType[*fault](err); !ok || !fault.passing || !fault.throttled && tries >= maxTries {
 			err = backoff.Permanent(err)

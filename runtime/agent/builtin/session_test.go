@@ -56,6 +56,8 @@ func TestOnlyPassingFailuresAreRetried(t *testing.T) {
 		{model.Move{Text: "Half", Finish: "model_context_window_exceeded"}, 1, "too long"},
 		{model.Move{Reasoning: strings.Repeat("x", maxAnswerBytes+1)}, 1, "over 8 MiB"},
 		{model.Status(401, ""), 1, "api_key_env"},
+		{model.Status(400, "API key not valid. Please pass a valid API key."), 1, "needs a key (400)"},
+		{model.Status(429, "余额不足或无可用资源包,请充值。"), 1, "out of credit"},
 		{model.Status(404, "page not found"), 1, "/v1"},
 	} {
 		s, m := scripted(t, func(model.Request) model.Move { return c.move })

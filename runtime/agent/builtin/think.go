@@ -1,6 +1,7 @@
 package builtin
 
 import (
+	"regexp"
 	"strings"
 	"unicode"
 )
@@ -60,4 +61,19 @@ func (f *thinkFilter) rest() string {
 		return f.held
 	}
 	return ""
+}
+
+var loneThinkClose = regexp.MustCompile(`(?m)^` + thinkClose + `\r?$`)
+
+// afterUnopenedThought returns what follows a block of reasoning that has no opening tag, because the
+// server's template put that in the prompt. This is known only once the text has been streamed.
+func afterUnopenedThought(text string) (reply string, found bool) {
+	if !strings.Contains(text, thinkClose) {
+		return "", false
+	}
+	at := loneThinkClose.FindStringIndex(text)
+	if at == nil || strings.Contains(text[:at[0]], thinkOpen) || strings.Count(text[:at[0]], "```")%2 == 1 {
+		return "", false
+	}
+	return strings.TrimLeftFunc(text[at[1]:], unicode.IsSpace), true
 }
