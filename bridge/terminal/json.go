@@ -40,8 +40,9 @@ func runJSON(ctx context.Context, router Router, o Options) error {
 	for {
 		line, err := readLine(lines, maxLineWithImages)
 		written := time.Now()
-		r := request{chat: mainChat}
+		r, blank := request{chat: mainChat}, err == nil && strings.TrimSpace(line) == ""
 		switch {
+		case blank:
 		case err == nil:
 			r, err = parseRequest(line)
 		case !errors.Is(err, errLongLine):
@@ -53,7 +54,7 @@ func runJSON(ctx context.Context, router Router, o Options) error {
 			chat = &jsonChat{name: r.chat, out: out}
 			chats[r.chat] = chat
 		}
-		if err != nil {
+		if err != nil || blank {
 			chat.expect(pendingLine{ended: alreadyEnded, refused: err})
 			answers.Go(chat.flush)
 			continue
@@ -74,7 +75,7 @@ func runJSON(ctx context.Context, router Router, o Options) error {
 // A pendingLine is a line of input whose "done" record has not been written yet.
 type pendingLine struct {
 	ended   <-chan struct{}
-	refused error // why the line was never submitted
+	refused error // why the line was never submitted, unless it was blank
 }
 
 var alreadyEnded = func() <-chan struct{} {

@@ -64,7 +64,6 @@ func TestJSONSendersAndChats(t *testing.T) {
 func TestJSONRefusesABadLineAndGoesOn(t *testing.T) {
 	s := startOnPipes(t, Options{JSON: true})
 	for line, cause := range map[string]string{
-		``:                                     "not a JSON object",
 		`publish`:                              "not a JSON object",
 		`null`:                                 "not a JSON object",
 		`{"text":"a"} {"text":"b"}`:            "not a JSON object",
@@ -88,6 +87,8 @@ func TestJSONRefusesABadLineAndGoesOn(t *testing.T) {
 		}
 		equal(t, s.line(), mainDone)
 	}
+	s.send(" \r\n") // a blank line is no mistake
+	equal(t, s.line(), mainDone)
 	equal(t, len(s.router.calls), 0)
 
 	s.send(`{"from":"boss","text":"a","chat":"other"}` + "\n")
