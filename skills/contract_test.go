@@ -251,6 +251,9 @@ func TestAcceptedAndWarnings(t *testing.T) {
 		"link in 1 MB":     {body(strings.Repeat("Some *text*, and `code`.\n\n", 38_000) + "[a](x.md)\n"), DeadLink},
 		"GBK":              {header("name: locks\ndescription: \xcb\xf8\n"), NotUTF8},
 		"loose file":       {texts{"profiles/scribe.md": ""}, IgnoredFile},
+		"instructions in evals/": {
+			texts{"profiles/x/profile.yaml": "description: d\ninstructions: [evals/key.md]\n", "profiles/x/evals/key.md": "Say so.\n"}, IgnoredFile,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, report := Load(sound(c.edits).fs())

@@ -45,6 +45,14 @@ func TestPromptJoinsInOrder(t *testing.T) {
 	}
 }
 
+func TestPromptHoldsNoSavedTest(t *testing.T) {
+	fsys := texts{"profiles/dba/Evals/key.md": "key", "profiles/dba/evals.md": "one\n", "profiles/dba/notes/evals/b": "two"}.fs()
+	got, err := Profile{Name: "dba", Instructions: []string{"Evals/key.md", "evals.md", "notes/evals/b"}}.Prompt(fsys)
+	if want := "one\n\ntwo"; got != want || err != nil {
+		t.Errorf("got %q, %v; want %q", got, err, want)
+	}
+}
+
 func TestASkillWithScriptsSaysSo(t *testing.T) {
 	for path, c := range map[string]struct{ executable, want bool }{
 		"Scripts/a.txt": {false, true}, "run": {true, true}, "notes/scripts.md": {false, false},

@@ -38,10 +38,14 @@ func (p Profile) Units() []Unit {
 }
 
 // Prompt joins the instruction files, with a blank line between two. The first
-// comes back byte for byte; later ones lose only a byte order mark.
+// comes back byte for byte; later ones lose only a byte order mark. A file among
+// the saved tests is left out, as no agent may read its answer key.
 func (p Profile) Prompt(fsys fs.FS) (string, error) {
 	var prompt strings.Builder
 	for _, name := range p.Instructions {
+		if amongSavedTests(name) {
+			continue
+		}
 		data, err := fs.ReadFile(fsys, ProfileUnit(p.Name).file(name))
 		if err != nil {
 			return "", fmt.Errorf("read the instructions of %s: %w", p.Name, err)
@@ -56,4 +60,10 @@ func (p Profile) Prompt(fsys fs.FS) (string, error) {
 		prompt.WriteString(text)
 	}
 	return prompt.String(), nil
+}
+
+// amongSavedTests reports whether a path in a Profile's folder is in its top-level evals folder.
+func amongSavedTests(name string) bool {
+	first, _, inFolder := strings.Cut(name, "/")
+	return inFolder && strings.EqualFold(first, "evals")
 }

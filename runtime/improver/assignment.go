@@ -126,7 +126,9 @@ func (a *Assignment) Read(_ context.Context, handle string, paths []string, _ ca
 func (a *Assignment) editable() (lines []string) {
 	profile := a.attempt.expert.Profile
 	for _, name := range profile.Instructions {
-		lines = append(lines, path.Join(string(skills.ProfileUnit(profile.Name)), name))
+		if file := path.Join(string(skills.ProfileUnit(profile.Name)), name); !suite.Holds(file) {
+			lines = append(lines, file)
+		}
 	}
 	for _, name := range profile.Skills {
 		if len(a.view.Pack.Users(name)) == 1 {
