@@ -104,6 +104,8 @@ func outcomeReason(l Language, i turn.Improvement) string {
 			"这一改进在修改者从未见过的用例上依然成立，但不能推及其他类型的问题，请阅读 diff。")
 	case i.Outcome == turn.NothingFails:
 		return l.Pick("There is no failure to learn from. When it answers badly, save that with /case.", "没有可供学习的失败。它答得不好时，请用 /case 保存下来。")
+	case i.Outcome == turn.TooFewCases && i.Failing == 0 && i.Count(turn.CaseError) > 0:
+		return l.Pick("No case could be decided, so no edit was tried. Mend the cause of the errors below, and try again.", "没有任何用例得出结果，因此没有尝试修改。请先排除下面的错误，再重试。")
 	case i.Outcome == turn.TooFewCases:
 		return l.Pick("It takes 3 failing cases that ask different things: one to learn from, and two to hold out. Failing now: %d. No edit was tried. Add cases with /case, or ask for the fix yourself.",
 			"至少需要 3 个问题各不相同的失败用例：1 个用于学习，2 个留作检验。目前失败的有 %d 个，因此没有尝试修改。请用 /case 添加用例，或直接提出修改。", i.Failing)
