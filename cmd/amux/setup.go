@@ -206,9 +206,12 @@ func isSet(variable string) bool { return strings.TrimSpace(os.Getenv(variable))
 
 // noteSecret says where amux will find a secret.
 func (s *setup) noteSecret(key secret, what, place string) {
-	if key.typed != "" {
+	switch {
+	case s.config.FromVariable(place, key.typed):
+		s.note("The %s still comes from the variable that %s names: keep that set wherever amux runs.", what, place)
+	case key.typed != "":
 		s.note("The %s is in that file, as %s.", what, place)
-	} else if key.variable != "" {
+	case key.variable != "":
 		s.note("The %s is not in that file: keep %s set wherever amux runs.", what, key.variable)
 	}
 }

@@ -47,6 +47,7 @@ type Config struct {
 	Sandbox          sandbox.Config    `yaml:"sandbox"`
 
 	remoteSecrets []string // the variables that remote.url takes its credential from
+	expanded      []expansion
 }
 
 func defaults() Config {

@@ -26,6 +26,7 @@ func decode(data []byte, config *Config) error {
 	remoteURL := config.Remote.URL
 	expanded := expand(config, "")
 	config.remoteSecrets = credentialVariables(remoteURL, config.Remote.URL)
+	config.expanded = expanded.done
 	if len(expanded.errs) > 0 || len(expanded.done) == 0 {
 		return errors.Join(expanded.errs...)
 	}

@@ -20,6 +20,11 @@ var reference = regexp.MustCompile(`\$(\$?)\{([A-Za-z_][A-Za-z0-9_]*)(:-[^}]*)?\
 // An expansion is a value of the config that differs from what the file says.
 type expansion struct{ path, written, value string }
 
+// FromVariable reports whether the key at path has value by way of a ${NAME}, which [Save] keeps.
+func (c Config) FromVariable(path, value string) bool {
+	return slices.ContainsFunc(c.expanded, func(x expansion) bool { return x.path == path && x.value == value })
+}
+
 // An expander replaces ${NAME} and a leading ~ in the text values of a decoded config.
 type expander struct {
 	done []expansion
@@ -77,11 +82,14 @@ func (e *expander) walk(v reflect.Value, path string, onWorker bool) {
 	}
 }
 
+// secretVariable also matches a bare $NAME, since no App Secret has a $.
+var secretVariable = regexp.MustCompile(`^\$(?:\{([A-Za-z_]\w*)\}|([A-Z_][A-Z0-9_]*))$`)
+
 // nameSecretVariable reads app_secret: ${NAME} as app_secret_env: NAME, which keeps the variable
 // from agents and needs no private file.
 func nameSecretVariable(bot *feishu.Config, written string) {
-	if match := reference.FindStringSubmatch(written); match != nil && written == "${"+match[2]+"}" && bot.AppSecretEnv == "" {
-		bot.AppSecret, bot.AppSecretEnv = "", match[2]
+	if match := secretVariable.FindStringSubmatch(written); match != nil && bot.AppSecretEnv == "" {
+		bot.AppSecret, bot.AppSecretEnv = "", match[1]+match[2]
 	}
 }
 

@@ -27,6 +27,7 @@ agents: {a: {command: [~/bin/x, ~/., ~/remote, "--home=${HOME}", "exec x ${LOCAL
 bots:
   - {app_id: cli_a, app_secret: "${TOKEN}", workspace: ~/project, chats: {oc_1: {workspace: "~"}}}
   - {app_id: cli_b, app_secret: ~/x, workspace: ~/project, worker: far}
+  - {app_id: cli_c, app_secret: $TOKEN}
 secrets: {WIKI: {value: "${UNSET}"}}`)
 	if err != nil {
 		t.Fatal(err)
@@ -37,6 +38,9 @@ secrets: {WIKI: {value: "${UNSET}"}}`)
 	here, far := got.Bots[0], got.Bots[1]
 	if here.AppSecretEnv != "TOKEN" || here.AppSecret != "" || here.Workspace != home+"/project" || here.Chats["oc_1"].Workspace != home {
 		t.Errorf("%+v", here)
+	}
+	if bare := got.Bots[2]; bare.AppSecretEnv != "TOKEN" || bare.AppSecret != "" {
+		t.Errorf("%+v", bare)
 	}
 	if far.AppSecret != "~/x" || far.Workspace != "~/project" {
 		t.Errorf("%+v", far)
