@@ -11,6 +11,7 @@ var (
 	otherDialect = regexp.MustCompile(`^(\*\*\* \d+(,\d+)? \*\*\*\*|(<{5,}|>{5,}) ?(SEARCH|REPLACE)|diff --(cc|combined) |@@@ )`)
 	// Some models wrap a unified diff in the markers of another format. With no envelopeHeader, these are only a fence.
 	envelopeHeader = regexp.MustCompile(`^\*\*\* ((Add|Update|Delete) File|Move to):`)
+	envelopeStart  = regexp.MustCompile(`^\*\*\* ?(?i:begin patch)[ *\r]*$`)
 	envelopeEnd    = regexp.MustCompile(`^\*\*\* ?(?i:end (of )?(patch|file))[ *\r]*$`)
 	binaryMarker   = regexp.MustCompile(`^(GIT binary patch|Binary files? .* differs?)\s*$`)
 )
@@ -43,7 +44,7 @@ func (s *splitter) atNextFile() bool {
 // unified diff of text.
 func (s *splitter) checkDialect() error {
 	switch line := s.lines[s.next]; {
-	case envelopeHeader.MatchString(line): // not quoted: a model that reads the marker writes it again
+	case envelopeHeader.MatchString(line) && !s.repeatsHeader(): // not quoted: a model that reads the marker writes it again
 		return badPatch("Patch line %d names a file in a format that is not accepted.\n%s", s.next+1, format)
 	case otherDialect.MatchString(line):
 		return badPatch("Patch line %d is in a format that is not accepted:\n%s\n%s", s.next+1, clip(line), format)
@@ -53,6 +54,13 @@ func (s *splitter) checkDialect() error {
 		return refuse(refusal.BinaryPatch, "Patch line %d stands for a change to a binary file:\n%s\nA patch can change only text. Leave that file out.", s.next+1, clip(line))
 	}
 	return nil
+}
+
+// repeatsHeader reports whether the next line only names the file of the unified header that follows it.
+func (s *splitter) repeatsHeader() bool {
+	name, updates := strings.CutPrefix(s.line(s.next), "*** Update File: ")
+	after := s.line(s.next + 1)
+	return updates && (after == gitPrefix+"a/"+name+" b/"+name || s.atNames(s.next+1) && strings.TrimPrefix(after[len("--- "):], "a/") == name)
 }
 
 // trackFence follows Markdown's code fences, and reports whether line closes one, or an envelope.

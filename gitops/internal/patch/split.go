@@ -112,6 +112,10 @@ func (s *splitter) gap(p *part) error {
 		if isEmpty(line) {
 			continue
 		}
+		if envelopeStart.MatchString(line) {
+			p.fixes.add(fixProse)
+			continue
+		}
 		if err := s.checkDialect(); err != nil {
 			return err
 		}
@@ -144,6 +148,10 @@ func (s *splitter) hunk(p *part, fromGit bool) error {
 			break
 		}
 		line := s.lines[s.next]
+		if isPrefixed(line) && line[0] != '-' && h.meets(seen) && envelopeEnd.MatchString(line[1:]) {
+			line = line[1:] // the counts leave no room for it, so it got its prefix by habit
+			s.lines[s.next] = line
+		}
 		if isPrefixed(line) {
 			seen.count(line[0])
 			continue
