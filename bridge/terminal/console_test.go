@@ -124,6 +124,12 @@ func TestAPasteThatIsNotBracketed(t *testing.T) {
 	equal(t, w.expect("Add:\n\tbe brief\npublish").Written.Before(shown), true)
 }
 
+func TestAPasteMayHoldColourCodesAndPageBreaks(t *testing.T) {
+	keys := new(keyDecoder).decodeBurst([]byte("\x1b[31mFAIL\x1b[0m\r\fnext\r"))
+	equal(t, len(keys), 1)
+	equal(t, keys[0], key{keyText, "\x1b[31mFAIL\x1b[0m\n\fnext\n"})
+}
+
 func TestABurstIsReadPastOneBuffer(t *testing.T) {
 	r, w, err := os.Pipe()
 	check(t, err)

@@ -2,6 +2,7 @@ package terminal
 
 import (
 	"bytes"
+	"regexp"
 	"slices"
 	"time"
 
@@ -28,12 +29,15 @@ func (in *input) readBurst() (burst []byte, at time.Time, err error) {
 	return burst, at, err
 }
 
+// colourCode is in a copied log, and no key sends it.
+var colourCode = regexp.MustCompile(`\x1b\[[0-9;]*m`)
+
 // decodeBurst is decode for a terminal that may not bracket what is pasted. Several lines of
 // text in one burst are a paste, and so their line ends do not send them.
 func (d *keyDecoder) decodeBurst(burst []byte) []key {
-	isKey := func(b byte) bool { return !isText(b) && b != '\t' && b != '\r' && b != '\n' }
+	isKey := func(b byte) bool { return !isText(b) && b != '\t' && b != '\r' && b != '\n' && b != '\f' }
 	severalLines := bytes.ContainsAny(bytes.TrimRight(burst, "\r\n"), "\r\n")
-	if severalLines && len(d.pending) == 0 && !d.pasting && !slices.ContainsFunc(burst, isKey) {
+	if severalLines && len(d.pending) == 0 && !d.pasting && !slices.ContainsFunc(colourCode.ReplaceAll(burst, nil), isKey) {
 		burst = slices.Concat([]byte(pasteStart), burst, []byte(pasteEnd))
 	}
 	return d.decode(burst)
