@@ -3,6 +3,7 @@ package suite
 import (
 	"errors"
 	"maps"
+	"regexp"
 	"regexp/syntax"
 	"slices"
 	"strings"
@@ -74,6 +75,9 @@ func exactParts(item any) (operands map[string]any, whole bool) {
 	isExact := func(kind string) bool { _, ok := exactKinds[foldKey(kind)]; return ok }
 	o := asObject(item)
 	if kind, operand := asText(o.first(kindKeys...)), o.first(operandKeys...); isExact(kind) && operand != nil {
+		if mayBeMisread(exactKinds[foldKey(kind)], o, operand) {
+			return nil, false
+		}
 		// Any other key, such as file or negate, may change what the check means.
 		if o.remove(slices.Concat(kindKeys, operandKeys, sentenceKeys, labelKeys)...); !o.isBlank() {
 			return nil, false
@@ -90,6 +94,22 @@ func exactParts(item any) (operands map[string]any, whole bool) {
 		return nil, false
 	}
 	return operands, whole
+}
+
+var (
+	patternSyntax  = regexp.MustCompile(`\||\\[A-Za-z.(]|\.[*+]|\(\?`)
+	patternLiteral = regexp.MustCompile(`^/.+/[gimsu]+$`) // JavaScript's, with flags
+)
+
+// mayBeMisread reports whether a check would take a regular expression, or the slashes around one,
+// for plain text. It would then never match, and so a negated check would always pass.
+func mayBeMisread(m matcher, o object, operand any) bool {
+	return slices.ContainsFunc(asList(operand), func(item any) bool {
+		if m.pattern {
+			return patternLiteral.MatchString(asText(item))
+		}
+		return o.first("pattern", "patterns") != nil && patternSyntax.MatchString(asText(item))
+	})
 }
 
 // needsBacktracking reports whether err is about syntax that Python and JavaScript have and RE2 lacks, such as a look-ahead.

@@ -99,6 +99,9 @@ func TestDialects(t *testing.T) {
 		`[{"prompt": "P", "executableAssertions": [{"type": "MUST_NOT_CONTAIN", "value": "a"}]}]`:  `#1 | P | MUST_NOT_CONTAIN "a"`,
 		`[{"prompt": "P", "assertions": {"contains": ["a"], "not_contains": ["b"]}}]`:              `#1 | P | contains "a" | not_contains "b"`,
 		`[{"prompt": "P", "assertions": [{"type": "regex", "value": "a", "negate": true}]}]`:       `#1 | P | {"negate":true,"type":"regex","value":"a"}`,
+		`[{"prompt": "P", "assertions": [{"type": "not_contains", "pattern": "a|b"}]}]`:            `#1 | P | {"pattern":"a|b","type":"not_contains"}`,
+		`[{"prompt": "P", "assertions": [{"type": "not_contains", "pattern": "a.go"}]}]`:           `#1 | P | not_contains "a.go"`,
+		`[{"prompt": "P", "assertions": [{"type": "regex", "value": "/a/i"}]}]`:                    `#1 | P | {"type":"regex","value":"/a/i"}`,
 		`[{"prompt": "P", "assertions": [{"type": "regex", "value": "a(?!b)"}]}]`:                  `#1 | P | {"type":"regex","value":"a(?!b)"}`,
 	} {
 		if s := read(text); describe(s.Cases) != want || len(s.Warnings) > 0 {
