@@ -2,6 +2,7 @@ package harness
 
 import (
 	"cmp"
+	"encoding/base64"
 	"fmt"
 	"strconv"
 	"strings"
@@ -156,5 +157,11 @@ func (r modelRequest) seen() object {
 	for _, name := range r.ToolNames() {
 		tools = append(tools, name)
 	}
-	return object{"model": r.Model, "prompt": r.Prompt(), "text": r.Text(), "tools": tools, "authorization": r.Authorization}
+	var pictures []any
+	for _, url := range r.Pictures() {
+		_, encoded, _ := strings.Cut(url, ";base64,")
+		data, _ := base64.StdEncoding.DecodeString(encoded) // a garbled one matches no file
+		pictures = append(pictures, string(data))
+	}
+	return object{"model": r.Model, "prompt": r.Prompt(), "text": r.Text(), "tools": tools, "pictures": pictures, "authorization": r.Authorization}
 }

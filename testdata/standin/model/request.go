@@ -43,6 +43,21 @@ func (r Request) Prompt() string {
 	return ""
 }
 
+// Pictures returns those of the last user message, each as a data URL.
+func (r Request) Pictures() (urls []string) {
+	for _, message := range r.Messages {
+		if message.Role == openai.ChatMessageRoleUser {
+			urls = nil
+		}
+		for _, part := range message.MultiContent {
+			if part.ImageURL != nil {
+				urls = append(urls, part.ImageURL.URL)
+			}
+		}
+	}
+	return urls
+}
+
 // Results returns the tool results that follow the last user message.
 func (r Request) Results() []string {
 	var results []string
