@@ -2,6 +2,7 @@ package hub
 
 import (
 	"context"
+	"strings"
 	"errors"
 	"slices"
 	"sync"
@@ -89,9 +90,17 @@ func (h *Hub) openSession(ctx context.Context, c *conversation, in turn.Conversa
 	defer h.mu.Unlock()
 	c.session = s
 	for _, j := range c.queue {
-		j.binding = s.approval.State().Bind(j.message)
+		j.binding = s.bind(j.message)
 	}
 	return nil
+}
+
+// bind ties a message to what is shown now. Pictures with no words answer nothing, under any rule.
+func (s *session) bind(m turn.Message) consent.Binding {
+	if m.Images != nil && strings.TrimSpace(m.Text) == "" {
+		return consent.Binding{}
+	}
+	return s.approval.State().Bind(m)
 }
 
 // Submit queues a message without waiting, and calls handle when its turn comes. The
@@ -118,7 +127,7 @@ func (h *Hub) enqueue(ctx context.Context, j *job) error {
 		return refusal.New(refusal.TooLarge, "%d messages are already waiting here, so this one was not taken. Wait, or send /stop.", maxQueue)
 	}
 	if c.session != nil {
-		j.binding = c.session.approval.State().Bind(j.message)
+		j.binding = c.session.bind(j.message)
 	}
 	j.life, j.end = context.WithCancel(ctx)
 	c.queue = append(c.queue, j)
