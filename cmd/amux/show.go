@@ -26,6 +26,13 @@ func showCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if files := source.Files; len(files) == 1 && files[0].Wanted && !isTerminal(os.Stdout) { // a program gets it as it is
+				data, err := files[0].Read()
+				if err == nil {
+					_, err = os.Stdout.Write(data)
+				}
+				return err
+			}
 			e, err := bridge.English.Source(source)
 			if err != nil {
 				return err
@@ -68,8 +75,14 @@ func diffCommand() *cobra.Command {
 				return err
 			}
 			difference, err := h.editor.Catalog().Diff(ctx, owner(ctx), ref, optional(args, 1), optional(args, 2))
-			if err == nil {
-				_, err = terminal.NewPrinter(os.Stdout).Show(ctx, bridge.English.Difference(difference))
+			if err != nil {
+				return err
+			}
+			e := bridge.English.Difference(difference)
+			if e.Excerpt != nil && !isTerminal(os.Stdout) { // a program gets git's bytes, and git apply passes over the title
+				_, err = fmt.Printf("%s\n\n%s", e.Excerpt.Title, difference.Diff)
+			} else {
+				_, err = terminal.NewPrinter(os.Stdout).Show(ctx, e)
 			}
 			return err
 		}))),
