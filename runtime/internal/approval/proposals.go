@@ -7,8 +7,17 @@ import (
 	"amux/runtime/internal/pipeline"
 )
 
-// Shown returns the proposal behind the preview that the owner was last shown.
+// Shown is LastShown, for a command that runs the preview's expert.
 func (c *Call) Shown() (*pipeline.Proposal, error) {
+	p, err := c.LastShown()
+	if err != nil {
+		return nil, err
+	}
+	return p, p.Raceable()
+}
+
+// LastShown returns the proposal behind the preview that the owner was last shown.
+func (c *Call) LastShown() (*pipeline.Proposal, error) {
 	state := c.session.State()
 	switch h := c.session.find(state.Shown.ID); {
 	case !state.Shown.Delivered():

@@ -133,7 +133,7 @@ func (p *Pipeline) Propose(ctx context.Context, caller turn.Caller, base *gitops
 		}
 		result.Warnings = append(result.Warnings, needs...)
 	}
-	tests, err := p.testWarnings(ctx, edit.Target, result)
+	tests, err := p.testWarnings(ctx, edit, result)
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"amux/gitops"
+	"amux/gitops/refusal"
 	"amux/runtime/consent"
 	"amux/runtime/internal/access"
 	"amux/runtime/state"
@@ -26,31 +27,88 @@ const (
 const TestsTrailer = "Amux-Tests"
 
 // testWarnings says what a change does to saved tests, and how it has fared in them.
-func (p *Pipeline) testWarnings(ctx context.Context, target skills.Ref, result *gitops.Preview) ([]skills.Warning, error) {
+func (p *Pipeline) testWarnings(ctx context.Context, edit Edit, result *gitops.Preview) ([]skills.Warning, error) {
 	if len(result.Paths) == 0 {
 		return nil, nil
 	}
+	target := edit.Target
 	had, has := access.UnitsOf(result.Before, target.Name), access.UnitsOf(result.After, target.Name)
 	others := slices.DeleteFunc(slices.Clone(result.Units), func(u skills.Unit) bool { return slices.Contains(had, u) || slices.Contains(has, u) })
 	before, after := suite.Read(result.Before.FS, had...), suite.Read(result.After.FS, has...)
 	othersBefore, othersAfter := suite.Read(result.Before.FS, others...), suite.Read(result.After.FS, others...)
 	_, weakened := suite.Compare(slices.Concat(before.Cases, othersBefore.Cases), slices.Concat(after.Cases, othersAfter.Cases))
 	warnings := slices.Concat(Weakened(weakened), after.Warnings, othersAfter.Warnings)
+	if edit.Operation == turn.Pull {
+		return append(untestedByPull(result), warnings...), nil
+	}
 
 	both, _ := suite.Compare(before.Cases, after.Cases)
 	ready := len(suite.Ready(both))
-	if ready == 0 || len(has) == 0 {
+	if onlyRenames := edit.Operation == turn.Rename && edit.Change.Patch == ""; ready == 0 || len(has) == 0 || onlyRenames {
 		return warnings, nil
 	}
 	race, err := p.Store.Races().Of(ctx, consent.Change{Target: target, Base: result.Before.Revision, Tree: result.After.Tree})
 	if !race.Complete {
 		message := fmt.Sprintf("the saved tests of %s (%d) have not all been run on this change; /test runs them", target, ready)
+		if edit.refuseRace(result) != nil {
+			message = fmt.Sprintf("the saved tests of %s (%d) have not been run on this change; once it is published, /test %[1]s runs them", target, ready)
+		}
 		warnings = slices.Insert(warnings, 0, skills.Warning{Code: Untested, Message: message})
 	}
 	if len(race.Regressed) > 0 {
 		warnings = slices.Insert(warnings, 0, skills.Warning{Code: Regression, Message: "this change breaks saved tests: " + some(race.Regressed)})
 	}
 	return warnings, err
+}
+
+// untestedByPull returns one warning that names the experts with saved tests which a pull changes.
+// A library that starts from the remote has changed none.
+func untestedByPull(result *gitops.Preview) []skills.Warning {
+	if len(result.Before.Pack.Profiles()) == 0 {
+		return nil
+	}
+	profiles := revised(result)
+	for _, unit := range result.Units {
+		if skill, ok := unit.Skill(); ok {
+			for _, user := range result.After.Pack.Users(skill) {
+				profile, _ := result.After.Pack.Profile(user)
+				profiles = append(profiles, profile)
+			}
+		}
+	}
+	hasCases := map[skills.Unit]bool{} // so that a shared Skill is read once
+	var experts []string
+	for _, profile := range profiles {
+		for _, unit := range profile.Units() {
+			if _, read := hasCases[unit]; !read {
+				hasCases[unit] = len(suite.Ready(suite.Read(result.After.FS, unit).Cases)) > 0
+			}
+			if hasCases[unit] {
+				experts = append(experts, profile.Name.Local().String())
+			}
+		}
+	}
+	if len(experts) == 0 {
+		return nil
+	}
+	return []skills.Warning{{Code: Untested, Message: fmt.Sprintf(
+		"amux has not run the saved tests of %s on this change; once it is published, /test REF runs an expert's", some(slices.Compact(slices.Sorted(slices.Values(experts)))))}}
+}
+
+// Raceable refuses a proposal that does not have both an old and a new version of one expert.
+func (p *Proposal) Raceable() error { return p.refuseRace(p.Result) }
+
+func (e Edit) refuseRace(result *gitops.Preview) error {
+	switch unit := skills.ProfileUnit(e.Target.Name); {
+	case e.Target.IsZero():
+		return refusal.New(refusal.InvalidRequest, "That preview is of the whole library, and amux runs only the preview of one expert. "+
+			"Publish it and send /test REF, or first run `amux test REF --from DIR` on a clone.")
+	case !exists(result.After, unit):
+		return refusal.New(refusal.InvalidRequest, "That preview retires %s, so it has nothing to run. To test the expert as it is, send /test %[1]s.", e.Target)
+	case e.Operation != turn.Create && !exists(result.Before, unit):
+		return refusal.New(refusal.InvalidRequest, "The library has no %s yet to compare that preview with. Publish it, and then send /test %[1]s or /use %[1]s.", e.Target)
+	}
+	return nil
 }
 
 // Weakened returns a warning for each suite that holds some of the cases.
@@ -103,7 +161,7 @@ func (p *Pipeline) RecordRace(ctx context.Context, change consent.Change, report
 
 // Retested returns a copy of proposal with the warnings that its saved tests earn now.
 func (p *Pipeline) Retested(ctx context.Context, proposal *Proposal) (*Proposal, error) {
-	fresh, err := p.testWarnings(ctx, proposal.Target, proposal.Result)
+	fresh, err := p.testWarnings(ctx, proposal.Edit, proposal.Result)
 	others := slices.DeleteFunc(slices.Clone(proposal.Preview.Warnings), func(w skills.Warning) bool {
 		return slices.Contains([]skills.WarningCode{Untested, Regression, TestsWeakened, suite.BadSuite}, w.Code)
 	})
