@@ -109,6 +109,9 @@ func (repo *scratchRepo) missingBranch(ctx context.Context, r Remote, branch Bra
 	for ref := range tips {
 		names = append(names, oneLine(strings.TrimPrefix(ref, "refs/heads/")))
 	}
-	return refusal.New(refusal.NotFound, "%s has no branch %s, so nothing was changed. It has %s. Pull one of those, or run `amux push` to create %s.",
-		r.Address, branch, someOf(names), r.Branch)
+	remedy := "Pull one of those."
+	if branch == r.Branch {
+		remedy = "Set remote.branch in config.yaml to one of those, or run `amux push` in the home that has the library, to create it."
+	}
+	return refusal.New(refusal.NotFound, "%s has no branch %s, so nothing was changed. It has %s. %s", r.Address, branch, someOf(names), remedy)
 }

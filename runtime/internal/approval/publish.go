@@ -95,9 +95,10 @@ func (c Publisher) proposalOf(ctx context.Context, request pipeline.Request, sig
 
 // PublishShown commits the shown preview with no model. If it has expired or
 // main has moved, it is previewed afresh instead.
-func (c Publisher) PublishShown(ctx context.Context) error {
+func (c Publisher) PublishShown(ctx context.Context) (err error) {
 	c.turn.deciding.Lock()
 	defer c.turn.deciding.Unlock()
+	defer c.turn.update(func(o *outcome) { o.refused = err != nil })
 	shown, err := c.confirmed(ownersClaim(c.turn.binding))
 	if err != nil {
 		return err
@@ -110,8 +111,10 @@ func (c Publisher) PublishShown(ctx context.Context) error {
 		remedy := "Make the change again."
 		if shown.ByAgent {
 			remedy = "The agent wrote it, so say \"publish\" and it will send it again."
+		} else if shown.Operation == turn.Pull {
+			remedy = "Send /pull again."
 		}
-		return refusal.New(refusal.NotFound, "amux has restarted since that preview, or has waited a day for an answer, and it stores no patch. %s", remedy)
+		return refusal.New(refusal.NotFound, "Nothing was published: amux has restarted since that preview, or has waited a day for an answer, and it stores no patch. %s", remedy)
 	}
 	if time.Now().Before(h.Receipt.Expires()) {
 		revision, err := c.commit(ctx, h.Proposal, shown, shown.ID)

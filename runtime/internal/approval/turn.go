@@ -35,6 +35,7 @@ type outcome struct {
 
 	suggestion    int // the number of the one that the turn has taken
 	published     bool
+	refused       bool // amux itself could not publish, and its error says what to do
 	planGiven     bool // the agent has given a test plan
 	candidateMade bool
 	// confirmedTerms are those of the host command's plan that the turn has confirmed, until they are used.
@@ -112,7 +113,7 @@ func (s *Session) EndTurn(ctx context.Context, outlet turn.Outlet, normally bool
 	if o.preview != nil && o.preview.why != nil {
 		o.posts = append(o.posts, o.preview.why)
 	}
-	if t.binding.Answer == consent.Publish && !o.published && len(o.posts) == 0 {
+	if t.binding.Answer == consent.Publish && !o.published && !o.refused && len(o.posts) == 0 {
 		o.posts = []turn.Post{turn.NothingPublished}
 		if o.preview == nil && !s.State().Shown.Delivered() {
 			o.posts[0] = turn.NothingWaiting
