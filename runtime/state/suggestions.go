@@ -101,6 +101,28 @@ func (ss Suggestions) Get(ctx context.Context, number int) (Suggestion, error) {
 	return found[0], err
 }
 
+// A Publishing is a suggestion whose change was about to be committed: the preview of it, and that one's base.
+type Publishing struct {
+	Number  int             `json:"number"`
+	Preview turn.PreviewID  `json:"preview"`
+	Base    gitops.Revision `json:"base"`
+}
+
+// MarkPublishing records p, in place of any earlier one for its suggestion.
+func (ss Suggestions) MarkPublishing(ctx context.Context, p Publishing) error {
+	_, err := ss.store.db.ExecContext(ctx, `
+		UPDATE suggestions SET record = json_set(record, '$.publishing', json_object('preview', ?, 'base', ?)) WHERE number = ?`, p.Preview, p.Base, p.Number)
+	return err
+}
+
+// StillPublishing returns what was marked of the suggestions that are still open.
+func (ss Suggestions) StillPublishing(ctx context.Context) (found []Publishing, err error) {
+	err = ss.store.queryJSON(ctx, &found, `
+		SELECT json_group_array(json_set(record -> 'publishing', '$.number', number))
+		FROM suggestions WHERE status = 'open' AND record -> 'publishing' IS NOT NULL`)
+	return found, err
+}
+
 // Close gives a suggestion its last status, and reports whether it was open. Its sender is
 // then to be told, unless they are the caller and the caller is where they made it.
 func (ss Suggestions) Close(ctx context.Context, caller turn.Caller, number int, status SuggestionStatus, reason string) (bool, error) {

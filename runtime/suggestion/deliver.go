@@ -32,6 +32,7 @@ func (s *Service) Deliver(ctx context.Context, c Courier) {
 	s.couriers.Store(wake, nil)
 	defer s.couriers.Delete(wake)
 	d := delivery{Service: s, Courier: c, failed: map[int]time.Time{}}
+	s.closeCommitted(ctx)
 	for {
 		if err := errors.Join(d.announce(ctx), d.answer(ctx)); err != nil && ctx.Err() == nil {
 			s.editor.Core().Log.Warn().Err(err).Msg("could not pass on news of a suggestion, and will try again")

@@ -46,6 +46,7 @@ func (s *Service) list(ctx context.Context, caller turn.Caller, load func(contex
 	if err := caller.Authorize(); err != nil {
 		return nil, 0, err
 	}
+	s.closeCommitted(ctx)
 	all, err := load(ctx)
 	if err == nil {
 		err = s.update(ctx, all)
@@ -55,6 +56,13 @@ func (s *Service) list(ctx context.Context, caller turn.Caller, load func(contex
 	}
 	visible := slices.DeleteFunc(all, func(one Suggestion) bool { return maySee(caller, one) != nil })
 	return visible, len(all) - len(visible), nil
+}
+
+// closeCommitted makes up for a crash just after a commit. If it fails, the suggestion only stays open for longer.
+func (s *Service) closeCommitted(ctx context.Context) {
+	if err := s.editor.Core().Pipeline.CloseCommitted(ctx); err != nil && ctx.Err() == nil {
+		s.editor.Core().Log.Warn().Err(err).Msg("could not check whether a suggestion's change was published")
+	}
 }
 
 // update gives each suggestion the name and the labels that its expert has today.
@@ -99,6 +107,7 @@ func (s *Service) find(ctx context.Context, caller turn.Caller, number int) (Sug
 	if err := caller.Authorize(); err != nil {
 		return Suggestion{}, err
 	}
+	s.closeCommitted(ctx)
 	one, err := s.stored().Get(ctx, number)
 	switch {
 	case err != nil:
