@@ -1,6 +1,7 @@
 package bridge
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"slices"
@@ -24,6 +25,8 @@ type command struct {
 	arguments    []string
 	help         wording
 	terminalOnly bool
+	// needsExpert says that its first argument names an expert as it is called now.
+	needsExpert bool
 	// means, if set, takes the place of the message's text, for consent and for the agent.
 	means wording
 	run   func(context.Context, *call) error
@@ -117,8 +120,20 @@ func (c *call) invalid(english, chinese string, args ...any) error {
 // ref reads the first argument as an expert.
 func (c *call) ref() (skills.Ref, error) {
 	ref, err := skills.ParseRef(plainSlashes.Replace(c.arguments[0]))
-	if err != nil {
+	if _, extra := firstWord(c.arguments[0]); extra != "" {
+		return ref, c.usageError()
+	} else if err != nil {
 		return ref, refusal.New(refusal.InvalidRequest, "%s.", err)
 	}
 	return ref, nil
+}
+
+// run runs cmd. If that fails for want of its expert, the error says what became of the expert.
+func (c *call) run(ctx context.Context, cmd command) error {
+	err := cmd.run(ctx, c)
+	if !cmd.needsExpert || !refusal.Is(err, refusal.NotFound) {
+		return err
+	}
+	ref, _ := c.ref() // one that was left out names no expert
+	return cmp.Or(c.router.editor.Catalog().Gone(ctx, c.turn.Caller(), ref), err)
 }

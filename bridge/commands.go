@@ -16,7 +16,7 @@ func commandGroups() []commandGroup {
 				help: wording{"list the experts", "列出所有专家"},
 			},
 			{
-				name: useCommand, arguments: []string{"REF", "[MESSAGE]"}, run: runUse,
+				name: useCommand, arguments: []string{"REF", "[MESSAGE]"}, needsExpert: true, run: runUse,
 				help: wording{"begin a Session with another expert, and ask it the message", "换一位专家，开始新会话；可同时提问"},
 			},
 			{
@@ -64,7 +64,7 @@ func commandGroups() []commandGroup {
 				help: wording{"drop that preview", "放弃该预览"},
 			},
 			{
-				name: "/improve", arguments: []string{"REF"}, run: runImprove,
+				name: "/improve", arguments: []string{"REF"}, needsExpert: true, run: runImprove,
 				help: wording{"look for an edit that passes more of an expert's saved tests", "寻找能通过更多已保存测试的修改"},
 			},
 			{
@@ -76,15 +76,15 @@ func commandGroups() []commandGroup {
 				help: wording{"preview a patch of your own", "预览你自己写的补丁"},
 			},
 			{
-				name: "/copy", arguments: []string{"REF", "NEW"}, run: runCopy,
+				name: "/copy", arguments: []string{"REF", "NEW"}, needsExpert: true, run: runCopy,
 				help: wording{"preview a copy of an expert, named local/NAME", "预览复制一位专家，新名字写作 local/NAME"},
 			},
 			{
-				name: "/rename", arguments: []string{"REF", "NEW"}, run: runRename,
+				name: "/rename", arguments: []string{"REF", "NEW"}, needsExpert: true, run: runRename,
 				help: wording{"preview a new name; its settings and history follow it", "预览为专家改名，设置和历史随之保留"},
 			},
 			{
-				name: "/retire", arguments: []string{"REF"}, run: runRetire,
+				name: "/retire", arguments: []string{"REF"}, needsExpert: true, run: runRetire,
 				help: wording{"preview removing an expert; /restore brings it back", "预览停用专家，之后可用 /restore 找回"},
 			},
 		}},
@@ -116,7 +116,7 @@ func commandGroups() []commandGroup {
 		}},
 		{wording{"Test an expert", "测试专家"}, []command{
 			{
-				name: "/test", arguments: []string{"[REF]"}, run: runTest,
+				name: "/test", arguments: []string{"[REF]"}, needsExpert: true, run: runTest,
 				help: wording{"run the saved tests on the preview against the old version, or on an expert", "用已保存的测试对比预览与旧版本，或测试某位专家"},
 			},
 			{
@@ -150,25 +150,25 @@ func commandGroups() []commandGroup {
 		}},
 		{wording{"Settings", "设置"}, []command{
 			{
-				name: "/settings", arguments: []string{"REF"}, run: runSettings,
+				name: "/settings", arguments: []string{"REF"}, needsExpert: true, run: runSettings,
 				help: wording{"show an expert's settings", "查看专家的设置"},
 			},
 			{
-				name: "/set", arguments: []string{"REF", "KEY", "VALUE"}, run: runSet,
+				name: "/set", arguments: []string{"REF", "KEY", "VALUE"}, needsExpert: true, run: runSet,
 				help: wording{"store a setting", "保存一项设置"},
 			},
 			{
-				name: "/unset", arguments: []string{"REF", "KEY"}, run: runUnset,
+				name: "/unset", arguments: []string{"REF", "KEY"}, needsExpert: true, run: runUnset,
 				help: wording{"go back to a setting's default", "恢复一项设置的默认值"},
 			},
 		}},
 		{wording{"Origins", "来源"}, []command{
 			{
-				name: "/follow", arguments: []string{"REF", "[SOURCE]"}, run: runFollow,
+				name: "/follow", arguments: []string{"REF", "[SOURCE]"}, needsExpert: true, run: runFollow,
 				help: wording{"update an expert from its origin, or give it one", "从来源更新专家，或为它指定来源"},
 			},
 			{
-				name: "/detach", arguments: []string{"REF"}, run: runDetach,
+				name: "/detach", arguments: []string{"REF"}, needsExpert: true, run: runDetach,
 				help: wording{"have an expert stop following its origin", "让专家不再跟随来源"},
 			},
 		}},

@@ -72,7 +72,7 @@ func (r *Router) Submit(ctx context.Context, m turn.Message, chat Chat) <-chan s
 			return err
 		}
 		call.turn = t
-		return command.run(ctx, call)
+		return call.run(ctx, command)
 	})
 }
 

@@ -47,6 +47,22 @@ func (c *Catalog) pastOf(ctx context.Context, caller turn.Caller, expert skills.
 	return p, nil
 }
 
+// Gone returns the refusal that tells an owner what became of a local expert that was renamed or retired.
+// It is nil if the name is in use or never was, or if the caller may not see the expert.
+func (c *Catalog) Gone(ctx context.Context, caller turn.Caller, expert skills.Ref) error {
+	if !caller.IsOwner() {
+		return nil
+	}
+	switch p, err := c.pastOf(ctx, caller, expert); {
+	case p.id.Last() == "":
+	case refusal.Is(err, refusal.NotFound):
+		return err
+	case err == nil && p.id.Retired():
+		return access.Retired(p.id)
+	}
+	return nil
+}
+
 // A Former is an expert as it was at one revision.
 type Former struct {
 	// View may fail the Contract, since the revision may have been made by hand.
