@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -18,7 +19,11 @@ import (
 // converse runs amux at a terminal. The dialogue alternates what it must show and what is typed then.
 func converse(t *testing.T, home string, args []string, dialogue ...string) (shown string, err error) {
 	t.Helper()
-	command := inOwnHome(home, "amux", args...)
+	return converseWith(t, inOwnHome(home, "amux", args...), dialogue...)
+}
+
+func converseWith(t *testing.T, command *exec.Cmd, dialogue ...string) (shown string, err error) {
+	t.Helper()
 	screen, err := pty.Start(command)
 	if err != nil {
 		t.Fatal(err)
