@@ -2,9 +2,9 @@ package hub
 
 import (
 	"context"
-	"strings"
 	"errors"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 

@@ -44,6 +44,12 @@ func (in *Inbox) Finish(ctx context.Context, id string) error {
 	return err
 }
 
+// Has reports whether a message was sent to the bot, and has not been pruned.
+func (in *Inbox) Has(ctx context.Context, id string) (has bool, err error) {
+	err = in.store.db.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM inbox WHERE bot = ? AND id = ?)`, in.bot, id).Scan(&has)
+	return has, err
+}
+
 // Prune forgets the finished messages that came before a time.
 func (in *Inbox) Prune(ctx context.Context, before time.Time) error {
 	_, err := in.write(ctx, `DELETE FROM inbox WHERE bot = ? AND stage = 'done' AND received_at < ?`, before.UnixMilli())

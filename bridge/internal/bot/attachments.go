@@ -54,15 +54,15 @@ func (x *exchange) attach(ctx context.Context, m *turn.Message) error {
 // addPictures reports whether every picture that it tried could be fetched. It stops once they are
 // past the limits of a message. The runtime tells the sender of any that is left out.
 func (x *exchange) addPictures(ctx context.Context, m *turn.Message, pictures []File) (fetched bool) {
-	fetched, total := true, 0
-	for _, picture := range pictures[:min(len(pictures), turn.MaxImages+1)] {
+	fetched = true
+	for _, picture := range pictures {
 		data, err := picture.Fetch(ctx, turn.MaxImageBytes+1)
 		if err != nil {
 			x.bot.log.Warn().Err(err).Msg("could not fetch a picture")
 			fetched, data = false, nil
 		}
 		m.AddImage(data)
-		if total += len(data); total > turn.MaxImageBytes {
+		if _, leftOut := m.Images.Usable(); slices.Contains(leftOut, turn.TooManyPictures) {
 			break
 		}
 	}
@@ -79,8 +79,14 @@ func (x *exchange) needsQuotation(ctx context.Context, in turn.Conversation) boo
 	if x.conversation.Root == "" || !r.continuesThread() {
 		return true
 	}
-	last, _ := x.bot.store.LastSession(ctx, in.Key) // after an error, the context is given twice at worst
-	return last.ID == ""
+	// After an error, the context is given twice at worst.
+	last, _ := x.bot.store.LastSession(ctx, in.Key)
+	if last.ID == "" || last.AgentSession != "" {
+		return last.ID == ""
+	}
+	// The Session has had only commands, such as /use. If the first message was for the bot, it has been dealt with.
+	forTheBot, _ := x.bot.inbox.Has(ctx, r.Root)
+	return !forTheBot
 }
 
 // read fetches a text file, and formats it for the agent.

@@ -9,7 +9,8 @@ import (
 )
 
 var (
-	firstWord = regexp.MustCompile(`^\S*`)
+	// firstWord ends at any space. Slack's editor writes no-break ones.
+	firstWord = regexp.MustCompile(`^[^\s\pZ]*`)
 	// slashWord matches a word that begins with a slash, and what comes before it. The word may be a path.
 	slashWord = regexp.MustCompile(`(^|[\s(“"：，；。、（])/[a-z][\w/-]*`)
 )
