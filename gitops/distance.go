@@ -40,24 +40,26 @@ type comparison struct {
 	Unlabelled Revision `json:"unlabelled,omitempty"`
 }
 
-func (l *Library) remoteFile() string { return filepath.Join(filepath.Dir(l.local.dir), remoteFile) }
+func (p Peer) remoteFile() string {
+	return filepath.Join(filepath.Dir(p.library.local.dir), remoteFile)
+}
 
-func (l *Library) lastComparison(r Remote) comparison {
+func (p Peer) lastComparison() comparison {
 	var stored comparison
-	data, err := os.ReadFile(l.remoteFile())
-	if err != nil || json.Unmarshal(data, &stored) != nil || stored.Version != hintVersion || stored.Remote != r.String() {
-		return comparison{Version: hintVersion, Remote: r.String()}
+	data, err := os.ReadFile(p.remoteFile())
+	if err != nil || json.Unmarshal(data, &stored) != nil || stored.Version != hintVersion || stored.Remote != p.remote.String() {
+		return comparison{Version: hintVersion, Remote: p.remote.String()}
 	}
 	return stored
 }
 
-func (l *Library) storeComparison(c comparison) {
-	err := l.inScratch(func(scratch string) error {
+func (p Peer) storeComparison(c comparison) {
+	err := p.library.inScratch(func(scratch string) error {
 		data, _ := json.Marshal(c) // it holds nothing but text and numbers
-		return renameio.WriteFile(l.remoteFile(), data, 0o600, renameio.WithTempDir(scratch))
+		return renameio.WriteFile(p.remoteFile(), data, 0o600, renameio.WithTempDir(scratch))
 	})
 	if err != nil {
-		l.log.Warn().Err(err).Msg("could not record what the remote has")
+		p.library.log.Warn().Err(err).Msg("could not record what the remote has")
 	}
 }
 
@@ -77,66 +79,66 @@ func (c comparison) obstacle(r Remote) error {
 	return nil
 }
 
-// Compare asks a Remote how far it is from the library, and changes neither. An error says why
+// Compare asks the Remote how far it is from the library, and changes neither. An error says why
 // the library cannot be pushed even after a pull. If that is because the remote did not answer
 // before ctx ended, the Distance is from the remote as it was last seen.
-func (l *Library) Compare(ctx context.Context, r Remote) (Distance, error) {
+func (p Peer) Compare(ctx context.Context) (Distance, error) {
 	local := context.WithoutCancel(ctx)
-	head, _, err := l.local.sync(local)
+	head, _, err := p.library.local.sync(local)
 	if err != nil {
 		return Distance{}, err
 	}
 	var c comparison
-	failed := l.withScratchRepo(ctx, func(repo *scratchRepo) (err error) {
-		c, err = l.compare(ctx, repo, r, head.Revision)
+	failed := p.library.withScratchRepo(ctx, func(repo *scratchRepo) (err error) {
+		c, err = p.compare(ctx, repo, head.Revision)
 		return err
 	})
 	if failed != nil {
-		c = l.lastComparison(r)
-		c.Ahead, err = l.countSince(local, head.Revision, c.Shared)
+		c = p.lastComparison()
+		c.Ahead, err = p.countSince(local, head.Revision, c.Shared)
 		return c.Distance, cmp.Or(failed, err)
 	}
-	if isNew, err := l.isNew(local, head); err != nil || isNew {
+	if isNew, err := p.isNew(local, head); err != nil || isNew {
 		return Distance{Behind: c.Behind}, err // its one commit is never pushed
 	}
 	if c.Ahead == 0 || c.Behind > 0 {
-		return c.Distance, c.obstacle(r)
+		return c.Distance, c.obstacle(p.remote)
 	}
-	_, err = l.clearToPush(local, r, head, c)
+	_, err = p.clearToPush(local, head, c)
 	return c.Distance, err
 }
 
 // compare fetches only if one side has moved since the last comparison, and the library lacks the remote's tip.
-func (l *Library) compare(ctx context.Context, repo *scratchRepo, r Remote, head Revision) (comparison, error) {
+func (p Peer) compare(ctx context.Context, repo *scratchRepo, head Revision) (comparison, error) {
 	// Read first: a push that another process records later may be newer than the remote's answer.
-	last := l.lastComparison(r)
-	tips, err := repo.branches(ctx, r)
+	last := p.lastComparison()
+	tips, err := repo.branches(ctx, p.remote)
 	if err != nil {
 		return comparison{}, err
 	}
 	c := comparison{Version: last.Version, Remote: last.Remote, Head: head, Unlabelled: last.Unlabelled}
-	if tip, exists := tips[r.Branch.ref()]; exists {
+	if tip, exists := tips[p.remote.Branch.ref()]; exists {
 		c.Tip = Revision(tip.String())
 	}
 	switch {
 	case c.Head == last.Head && c.Tip == last.Tip:
 		return last, nil
 	case c.Tip == "":
-		c.Ahead, err = l.countSince(ctx, head, nil)
+		c.Ahead, err = p.countSince(ctx, head, nil)
 	default:
-		err = l.measure(ctx, repo, r, &c, last.Shared)
+		err = p.measure(ctx, repo, &c, last.Shared)
 	}
 	if err == nil {
-		l.storeComparison(c)
+		p.storeComparison(c)
 	}
 	return c, err
 }
 
 // measure fills in c from its Head and Tip.
-func (l *Library) measure(ctx context.Context, repo *scratchRepo, r Remote, c *comparison, onceShared []Revision) error {
-	tree, err := l.local.objects.TreeOf(c.Tip.id())
+func (p Peer) measure(ctx context.Context, repo *scratchRepo, c *comparison, onceShared []Revision) error {
+	tree, err := p.library.local.objects.TreeOf(c.Tip.id())
 	if err == nil && tree == (git.ID{}) {
-		c.Tip, err = repo.fetch(ctx, r, r.Branch)
+		c.Tip, err = repo.fetch(ctx, p.remote, p.remote.Branch)
 	}
 	if err != nil {
 		return err
@@ -150,12 +152,12 @@ func (l *Library) measure(ctx context.Context, repo *scratchRepo, r Remote, c *c
 }
 
 // countSince counts the commits in head's history that are in none of the others'.
-func (l *Library) countSince(ctx context.Context, head Revision, others []Revision) (int, error) {
+func (p Peer) countSince(ctx context.Context, head Revision, others []Revision) (int, error) {
 	args := []string{"rev-list", "--count", "--ignore-missing", head.id().String()}
 	for _, other := range others {
 		args = append(args, "^"+other.id().String())
 	}
-	count, err := l.local.git.Line(ctx, nil, args...)
+	count, err := p.library.local.git.Line(ctx, nil, args...)
 	if err != nil {
 		return 0, err
 	}
@@ -163,10 +165,10 @@ func (l *Library) countSince(ctx context.Context, head Revision, others []Revisi
 }
 
 // isNew reports whether view is the baseline commit that amux began the library with.
-func (l *Library) isNew(ctx context.Context, view *View) (bool, error) {
+func (p Peer) isNew(ctx context.Context, view *View) (bool, error) {
 	if len(view.Pack.Profiles())+len(view.Pack.Skills()) > 0 {
 		return false, nil
 	}
-	commits, err := l.Log(ctx, Query{From: view.Revision, Limit: 2})
+	commits, err := p.library.Log(ctx, Query{From: view.Revision, Limit: 2})
 	return len(commits) == 1 && commits[0].Trailer(OperationTrailer) == "baseline", err
 }

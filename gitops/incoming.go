@@ -37,7 +37,7 @@ func (s *countingStore) Tree(id git.ID) (git.Tree, error) {
 
 // Incoming is a branch of a Remote as it was fetched. Like a patch, it is only in memory.
 type Incoming struct {
-	remote  Remote
+	from    Peer
 	branch  Branch
 	tip     Revision
 	objects skills.Files // git's own files, for the objects that the library lacked
@@ -45,14 +45,14 @@ type Incoming struct {
 	last comparison
 }
 
-// FetchBranch reads a branch of a Remote's repository. It changes nothing.
-func (l *Library) FetchBranch(ctx context.Context, r Remote, branch Branch) (*Incoming, error) {
-	in := &Incoming{remote: r, branch: branch}
-	if branch == r.Branch {
-		in.last = l.lastComparison(r)
+// Fetch reads a branch of the Remote's repository. It changes nothing.
+func (p Peer) Fetch(ctx context.Context, branch Branch) (*Incoming, error) {
+	in := &Incoming{from: p, branch: branch}
+	if branch == p.remote.Branch {
+		in.last = p.lastComparison()
 	}
-	err := l.withScratchRepo(ctx, func(repo *scratchRepo) (err error) {
-		if in.tip, err = repo.fetch(ctx, r, branch); err == nil {
+	err := p.library.withScratchRepo(ctx, func(repo *scratchRepo) (err error) {
+		if in.tip, err = repo.fetch(ctx, p.remote, branch); err == nil {
 			in.objects, err = repo.saveObjects()
 		}
 		return err

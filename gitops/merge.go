@@ -50,14 +50,14 @@ type PulledCommit struct {
 	firstParent Revision
 }
 
-// Merge merges a fetched branch into base, and changes nothing. watched is the key of a trailer.
-func (l *Library) Merge(ctx context.Context, base *View, in *Incoming, watched string) (*Merge, error) {
-	isNew, err := l.isNew(ctx, base)
+// Merge merges the branch into base, and changes nothing. watched is the key of a trailer.
+func (in *Incoming) Merge(ctx context.Context, base *View, watched string) (*Merge, error) {
+	isNew, err := in.from.isNew(ctx, base)
 	if err != nil {
 		return nil, err
 	}
 	m := &Merge{base: base.Revision, incoming: in, objects: in.objects}
-	err = l.withScratchRepo(ctx, func(repo *scratchRepo) error {
+	err = in.from.library.withScratchRepo(ctx, func(repo *scratchRepo) error {
 		if err := repo.restoreObjects(in.objects); err != nil {
 			return err
 		}
@@ -101,12 +101,12 @@ func (l *Library) Merge(ctx context.Context, base *View, in *Incoming, watched s
 // check refuses histories that cannot be merged, or need not be.
 func (in *Incoming) check(d divergence, isNew bool) error {
 	switch lost := d.lost(in.last.Shared); {
-	case lost != "" && !isNew && !in.remote.AcceptRewrite:
-		return rewritten(in.remote, lost)
+	case lost != "" && !isNew && !in.from.remote.AcceptRewrite:
+		return rewritten(in.from.remote, lost)
 	case len(d.shared) == 0 && !isNew:
-		return unrelated(in.remote.Address, in.branch)
+		return unrelated(in.from.remote.Address, in.branch)
 	case len(d.theirs) == 0:
-		return refusal.New(refusal.NoChange, "The library has every commit of %s of %s, so there is nothing to pull.", in.branch, in.remote.Address)
+		return refusal.New(refusal.NoChange, "The library has every commit of %s of %s, so there is nothing to pull.", in.branch, in.from.remote.Address)
 	}
 	return nil
 }
@@ -121,7 +121,7 @@ func (m *Merge) merge(ctx context.Context, repo *scratchRepo) (git.ID, error) {
 			conflicts[i] = oneLine(path)
 		}
 		return git.ID{}, refusal.New(refusal.MergeConflict, "Nothing was changed, because the library and %s of %s both changed %s. "+
-			"Make those files here as they are there and pull again, or merge the two in a clone and push that.", m.incoming.branch, m.incoming.remote.Address, someOf(conflicts))
+			"Make those files here as they are there and pull again, or merge the two in a clone and push that.", m.incoming.branch, m.incoming.from.remote.Address, someOf(conflicts))
 	}
 	m.objects, err = repo.saveObjects()
 	return tree, err

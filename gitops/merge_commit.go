@@ -99,9 +99,9 @@ func (r *registry) disown(ctx context.Context, commits []Commit) error {
 	return nil
 }
 
-// notePulled records that the library has what the remote had when m was fetched.
-func (l *Library) notePulled(m *Merge) {
-	if in := m.incoming; in.branch == in.remote.Branch {
-		l.storeComparison(in.last.sharing(in.tip))
+// notePulled records that the library has what the remote had when in was fetched.
+func (in *Incoming) notePulled() {
+	if in.branch == in.from.remote.Branch {
+		in.from.storeComparison(in.last.sharing(in.tip))
 	}
 }

@@ -63,7 +63,7 @@ func (l *Library) Publish(ctx context.Context, p Publication) (revision Revision
 		return err
 	})
 	if err == nil && p.Merge != nil {
-		l.notePulled(p.Merge)
+		p.Merge.incoming.notePulled()
 	}
 	return revision, err
 }

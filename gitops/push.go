@@ -16,41 +16,41 @@ import (
 // commits may share one value, and a commit never waits for it to be taken.
 func (l *Library) Published() <-chan struct{} { return l.published }
 
-// Push gives a Remote the commits that it lacks, and returns their Distance from before that.
+// Push gives the Remote the commits that it lacks, and returns their Distance from before that.
 // It never forces. It takes no lock, so no publication waits for it.
 //
 // A library that has only its baseline commit is not pushed: that would give an empty server a
 // history which no teammate shares.
-func (l *Library) Push(ctx context.Context, r Remote) (before Distance, err error) {
-	head, invalid, err := l.local.sync(ctx)
+func (p Peer) Push(ctx context.Context) (before Distance, err error) {
+	head, invalid, err := p.library.local.sync(ctx)
 	if err != nil {
 		return Distance{}, err
 	} else if invalid != nil {
 		return Distance{}, invalid
 	}
-	isNew, err := l.isNew(ctx, head)
+	isNew, err := p.isNew(ctx, head)
 	if err != nil {
 		return Distance{}, err
 	}
-	err = l.withScratchRepo(ctx, func(repo *scratchRepo) error {
-		c, err := l.compare(ctx, repo, r, head.Revision)
+	err = p.library.withScratchRepo(ctx, func(repo *scratchRepo) error {
+		c, err := p.compare(ctx, repo, head.Revision)
 		if err == nil && isNew {
 			c.Ahead = 0
 		}
 		for before = c.Distance; err == nil && c.Ahead > 0; {
-			if c, err = l.clearToPush(ctx, r, head, c); err != nil {
+			if c, err = p.clearToPush(ctx, head, c); err != nil {
 				break
 			}
-			failed := r.contact(ctx, unattendedLimit, func(ctx context.Context, remote git.Remote) error {
-				return repo.Push(ctx, remote, head.Revision.id(), r.Branch.ref())
+			failed := p.remote.contact(ctx, unattendedLimit, func(ctx context.Context, remote git.Remote) error {
+				return repo.Push(ctx, remote, head.Revision.id(), p.remote.Branch.ref())
 			})
 			if failed == nil {
-				l.storeComparison(c.sharing(head.Revision))
+				p.storeComparison(c.sharing(head.Revision))
 				break
 			}
 			// Someone else may have pushed meanwhile, perhaps these very commits.
 			tried := c.Tip
-			if c, err = l.compare(ctx, repo, r, head.Revision); err != nil || c.Tip == tried {
+			if c, err = p.compare(ctx, repo, head.Revision); err != nil || c.Tip == tried {
 				return failed
 			}
 		}
@@ -60,20 +60,20 @@ func (l *Library) Push(ctx context.Context, r Remote) (before Distance, err erro
 }
 
 // clearToPush refuses unless head may be pushed. It returns c with what it has learned.
-func (l *Library) clearToPush(ctx context.Context, r Remote, head *View, c comparison) (comparison, error) {
-	if err := c.obstacle(r); err != nil {
+func (p Peer) clearToPush(ctx context.Context, head *View, c comparison) (comparison, error) {
+	if err := c.obstacle(p.remote); err != nil {
 		return c, err
 	}
 	if c.Behind > 0 {
-		return c, refusal.New(refusal.PushRefused, "%s has commits that the library lacks, and amux never forces a push. Send /pull, or run `amux pull`.", r)
+		return c, refusal.New(refusal.PushRefused, "%s has commits that the library lacks, and amux never forces a push. Send /pull, or run `amux pull`.", p.remote)
 	}
-	if r.Confidential {
+	if p.remote.Confidential {
 		return c, nil
 	}
-	labelled, err := l.everLabelled(ctx, head, c.Unlabelled)
+	labelled, err := p.everLabelled(ctx, head, c.Unlabelled)
 	if err == nil && labelled {
 		err = refusal.New(refusal.PushRefused, "The library holds or once held a labelled expert, so it was not pushed. "+
-			"If everyone who can read %s may read that expert, set remote.confidential to true.", r.Address)
+			"If everyone who can read %s may read that expert, set remote.confidential to true.", p.remote.Address)
 	}
 	c.Unlabelled = head.Revision
 	return c, err
@@ -81,11 +81,11 @@ func (l *Library) clearToPush(ctx context.Context, r Remote, head *View, c compa
 
 // everLabelled reports whether any commit that a push of head would send gives an expert a label.
 // The history of unlabelled, if that is set, is known not to.
-func (l *Library) everLabelled(ctx context.Context, head *View, unlabelled Revision) (bool, error) {
+func (p Peer) everLabelled(ctx context.Context, head *View, unlabelled Revision) (bool, error) {
 	if len(head.Pack.Labelling()) > 0 {
 		return true, nil
 	}
-	out, err := l.local.git.Run(ctx, nil, "log", "-z", "--format=", "--raw", "--root", "--no-abbrev", "--no-renames", "--diff-merges=first-parent",
+	out, err := p.library.local.git.Run(ctx, nil, "log", "-z", "--format=", "--raw", "--root", "--no-abbrev", "--no-renames", "--diff-merges=first-parent",
 		"--diff-filter=d", "--ignore-missing", string(head.Revision), "^"+unlabelled.id().String(), "--")
 	if err != nil {
 		return false, err
@@ -101,7 +101,7 @@ func (l *Library) everLabelled(ctx context.Context, head *View, unlabelled Revis
 		if err != nil {
 			return false, err
 		}
-		if profile, err := l.local.objects.Blob(id); err != nil || hasLabels(profile) {
+		if profile, err := p.library.local.objects.Blob(id); err != nil || hasLabels(profile) {
 			return true, err
 		}
 	}

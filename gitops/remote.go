@@ -27,6 +27,15 @@ type Remote struct {
 // String names the branch and the repository, with no credential.
 func (r Remote) String() string { return string(r.Branch) + " of " + r.Address.String() }
 
+// A Peer is a Remote as one Library sees it: what compares, pushes and fetches between the two.
+type Peer struct {
+	library *Library
+	remote  Remote
+}
+
+// Peer returns the Peer for r, without contacting it.
+func (l *Library) Peer(r Remote) Peer { return Peer{l, r} }
+
 // A Branch is the name of a branch. Git is only ever given its full ref, which cannot pass for an option.
 type Branch string
 

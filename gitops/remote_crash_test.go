@@ -21,7 +21,7 @@ func (r request) exchange(ctx context.Context, l *Library) (a answer, err error)
 	if _, a.Revision, err = pull(ctx, l, remote); err != nil && !refusal.Is(err, refusal.NoChange) {
 		return a, err
 	}
-	_, err = l.Push(ctx, remote)
+	_, err = l.Peer(remote).Push(ctx)
 	return a, err
 }
 

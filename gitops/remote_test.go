@@ -68,11 +68,11 @@ func pull(ctx context.Context, l *Library, r Remote) (*Preview, Revision, error)
 	if err != nil {
 		return nil, "", err
 	}
-	in, err := l.FetchBranch(ctx, r, r.Branch)
+	in, err := l.Peer(r).Fetch(ctx, r.Branch)
 	if err != nil {
 		return nil, "", err
 	}
-	m, err := l.Merge(ctx, base, in, "")
+	m, err := in.Merge(ctx, base, "")
 	if err != nil {
 		return nil, "", err
 	}
@@ -97,7 +97,7 @@ func (tm team) pull(t testing.TB) *Preview {
 
 func (tm team) push(t testing.TB) {
 	t.Helper()
-	_, err := tm.Push(t.Context(), tm.remote)
+	_, err := tm.Peer(tm.remote).Push(t.Context())
 	succeed(t, err)
 	if tm.server.head() != tm.home.head() {
 		t.Fatal("the server's main is not the library's")
@@ -153,9 +153,9 @@ func TestDivergedHistoriesAreMergedAndPushedOverEachProtocol(t *testing.T) {
 			mine := tm.home.commit(packWith(notesPath, "zero\n"+lines))
 			theirs := tm.server.commit(packWith(notesPath, lines+"six\n", "README.md", "Our experts.\n"))
 
-			_, err := tm.Push(t.Context(), tm.remote)
+			_, err := tm.Peer(tm.remote).Push(t.Context())
 			wantRefusal(t, err, refusal.PushRefused)
-			if got, err := tm.Compare(t.Context(), tm.remote); err != nil || got != (Distance{1, 1}) {
+			if got, err := tm.Peer(tm.remote).Compare(t.Context()); err != nil || got != (Distance{1, 1}) {
 				t.Fatalf("the distance is %v, %v", got, err)
 			}
 			if diff := tm.pull(t).Diff; !strings.Contains(diff, "\n+six\n") || !strings.Contains(diff, "\n+Our experts.\n") || strings.Contains(diff, "+zero") {
@@ -183,7 +183,7 @@ func TestAPasswordReachesNoErrorAndNoFile(t *testing.T) {
 	}
 	for _, wrong := range []string{strings.Replace(url, "@", "x@", 1), strings.Replace(url, "me:", "", 1), url + "/gone"} {
 		_, _, pulling := pull(t.Context(), tm.Library, remoteAt(t, wrong))
-		_, pushing := tm.Push(t.Context(), remoteAt(t, wrong))
+		_, pushing := tm.Peer(remoteAt(t, wrong)).Push(t.Context())
 		for _, err := range []error{pulling, pushing} {
 			if wantError(t, err, "Check remote.url"); strings.Contains(err.Error(), password) {
 				t.Errorf("the password is in: %v", err)
@@ -256,7 +256,7 @@ func TestARewrittenRemoteGetsBackWhatItLostOnlyWhenAsked(t *testing.T) {
 	tm.push(t)
 	tm.server.git("", "update-ref", mainRef, string(first))
 	for range 2 { // rewound, and then built on
-		_, err := tm.Push(t.Context(), tm.remote)
+		_, err := tm.Peer(tm.remote).Push(t.Context())
 		wantRefusal(t, err, refusal.RemoteRewritten)
 		_, _, err = pull(t.Context(), tm.Library, tm.remote)
 		wantError(t, err, "it had revision "+lost.Short())
@@ -276,12 +276,12 @@ func TestTheServersOwnHookCanRefuseAPush(t *testing.T) {
 	tm := newTeam(t, packWith())
 	succeed(t, skills.Files{"hooks/pre-receive": {Data: []byte("#!/bin/sh\necho Open a pull request.; exit 1\n"), Executable: true}}.Write(tm.server.repository))
 	reword(t, tm.Library, "second")
-	_, err := tm.Push(t.Context(), tm.remote)
+	_, err := tm.Peer(tm.remote).Push(t.Context())
 	wantError(t, err, "Open a pull request.")
 
 	succeed(t, os.RemoveAll(tm.server.repository))
 	reword(t, tm.Library, "third")
-	if got, err := tm.Compare(t.Context(), tm.remote); err == nil || got != (Distance{Ahead: 2}) {
+	if got, err := tm.Peer(tm.remote).Compare(t.Context()); err == nil || got != (Distance{Ahead: 2}) {
 		t.Errorf("with the server gone, the distance is %v, %v", got, err)
 	}
 }
@@ -298,7 +298,7 @@ func TestALibraryThatEverHeldALabelIsPushedOnlyWhenAllowed(t *testing.T) {
 		tm.home.commit(packWith("profiles/pay/profile.yaml", profile))
 		side := tm.home.commit(packWith())
 		tm.home.git("", "update-ref", mainRef, tm.home.id("Merge", "commit-tree", "-p", string(first), "-p", string(side), "main^{tree}"))
-		if _, err := tm.Push(t.Context(), tm.remote); refusal.Is(err, refusal.PushRefused) != labelled || labelled != (tm.server.head() == first) {
+		if _, err := tm.Peer(tm.remote).Push(t.Context()); refusal.Is(err, refusal.PushRefused) != labelled || labelled != (tm.server.head() == first) {
 			t.Errorf("with %q, the push gave %v", profile, err)
 		}
 		tm.remote.Confidential = true
@@ -376,7 +376,7 @@ func TestTwoHomesComeToRest(t *testing.T) {
 func TestANewHomeGivesAnEmptyServerNoHistory(t *testing.T) {
 	t.Parallel()
 	server := newServer(t)
-	_, err := emptyTestHome(t).open(t).Push(t.Context(), remoteAt(t, server.repository))
+	_, err := emptyTestHome(t).open(t).Peer(remoteAt(t, server.repository)).Push(t.Context())
 	succeed(t, err)
 	if refs := server.git("", "for-each-ref"); refs != "" {
 		t.Errorf("the server has %s", refs)

@@ -62,7 +62,7 @@ func (s *Service) propose(ctx context.Context, caller turn.Caller, typed string,
 			return nil, err
 		}
 	}
-	fetched, err := s.core.Library.FetchBranch(ctx, r, branch)
+	fetched, err := s.core.Library.Peer(r).Fetch(ctx, branch)
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +80,7 @@ func (s *Service) merging(caller turn.Caller, from gitops.Remote, fetched *gitop
 				return pipeline.Edit{}, err
 			}
 		}
-		merge, err := s.core.Library.Merge(ctx, base, fetched, origins.Trailer)
+		merge, err := fetched.Merge(ctx, base, origins.Trailer)
 		if err != nil {
 			return pipeline.Edit{}, err
 		}

@@ -28,7 +28,7 @@ func (s *Service) push(ctx context.Context, o Options) (Status, error) {
 	if err != nil {
 		return Status{}, err
 	}
-	before, err := s.core.Library.Push(ctx, r)
+	before, err := s.core.Library.Peer(r).Push(ctx)
 	return Status{Remote: r.String(), Distance: before}, err
 }
 

@@ -66,7 +66,7 @@ func (s *Service) Status(ctx context.Context, caller turn.Caller, patience time.
 	ctx, cancel := context.WithTimeoutCause(ctx, patience, refusal.New(refusal.Failed, "The remote did not answer within %s, so this is as it was last seen.", patience))
 	defer cancel()
 	status := Status{Remote: r.String()}
-	status.Distance, status.Problem = s.core.Library.Compare(ctx, r)
+	status.Distance, status.Problem = s.core.Library.Peer(r).Compare(ctx)
 	if status.Problem == nil && status.Ahead > 0 && status.Behind == 0 {
 		s.mu.Lock()
 		defer s.mu.Unlock()
