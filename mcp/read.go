@@ -19,7 +19,7 @@ var readTool = sdk.NewTool("local_expert_read",
 	sdk.WithReadOnlyHintAnnotation(true), sdk.WithOpenWorldHintAnnotation(false), sdk.WithDestructiveHintAnnotation(false),
 	operationArgument, targetArgument, sourceArgument, pathsArgument, cursorArgument,
 	sdk.WithString("query", sdk.Description("Return the lines that hold this text, in any case. Not a pattern.")),
-	sdk.WithString("revision", sdk.Description("Read an earlier one: an id, or a number from /history.")),
+	sdk.WithString("revision", sdk.Description("Read an earlier one: an id, or a number from /history, as a string.")),
 )
 
 var (
