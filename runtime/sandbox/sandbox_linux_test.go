@@ -205,6 +205,18 @@ func TestToolsOnPathRunAndGrantLittleElse(t *testing.T) {
 	r.want("tool; cd ..; cat .cargo/credentials .local/share/login notes .amux/notes private/key", ".cargo/lib/data\n")
 }
 
+// Root can list any folder, so this bites in the run as a plain user.
+func TestAToolRunsFromAFolderThatCannotBeListed(t *testing.T) {
+	r := newRig(t)
+	prefix := r.user + "/kit"
+	r.write(prefix+"/bin/tool", "#!/bin/sh\ncat \"${0%/*}/../lib/data\"\n")
+	r.write(prefix+"/lib/data", "data\n")
+	r.must(os.Chmod(prefix, 0o100))
+	t.Cleanup(func() { r.must(os.Chmod(prefix, 0o700)) })
+	t.Setenv("PATH", prefix+"/bin:/usr/bin:/bin")
+	r.want("tool", "data\n")
+}
+
 func TestPrivateSettingsAreLeftOut(t *testing.T) {
 	r := newRig(t)
 	for file, mode := range map[string]os.FileMode{"etc/hosts": 0o644, "etc/amux.env": 0o600, "etc/ssl/certs/ca": 0o644, "etc/ssl/key": 0o640} {

@@ -51,10 +51,10 @@ func installation(dir string) (parts []string) {
 	if !slices.Contains([]string{"bin", "sbin", "shims"}, filepath.Base(dir)) || slices.Contains(resolve(user, filepath.Join(user, ".local")), prefix) {
 		return nil
 	}
-	entries, _ := os.ReadDir(prefix) // one call, where resolving each missing part would take several
-	for _, entry := range entries {
-		if slices.Contains(installationParts, entry.Name()) {
-			parts = append(parts, filepath.Join(prefix, entry.Name()))
+	for _, name := range installationParts {
+		part := filepath.Join(prefix, name)
+		if _, err := os.Lstat(part); err == nil { // one call, where resolving a missing part would take several
+			parts = append(parts, part)
 		}
 	}
 	return parts
