@@ -73,7 +73,7 @@ func (d document) instructions(f field, files *folder) []string {
 		if !ok {
 			continue
 		}
-		if amongSavedTests(name) {
+		if amongSavedTests(file) {
 			d.checker.warn(IgnoredFile, file, "it is listed under instructions, but no agent is given what is in evals/; if the expert needs it, move it")
 		}
 		if _, ok := d.checker.readText(file, size); ok {

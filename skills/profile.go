@@ -3,9 +3,11 @@ package skills
 import (
 	"fmt"
 	"io/fs"
+	"path"
 	"strings"
 
 	"amux/skills/bom"
+	"amux/skills/internal/evals"
 )
 
 // A Profile is an expert as it takes effect, with pack.yaml's defaults filled
@@ -43,10 +45,11 @@ func (p Profile) Units() []Unit {
 func (p Profile) Prompt(fsys fs.FS) (string, error) {
 	var prompt strings.Builder
 	for _, name := range p.Instructions {
-		if amongSavedTests(name) {
+		file := ProfileUnit(p.Name).file(name)
+		if amongSavedTests(file) {
 			continue
 		}
-		data, err := fs.ReadFile(fsys, ProfileUnit(p.Name).file(name))
+		data, err := fs.ReadFile(fsys, file)
 		if err != nil {
 			return "", fmt.Errorf("read the instructions of %s: %w", p.Name, err)
 		}
@@ -62,8 +65,5 @@ func (p Profile) Prompt(fsys fs.FS) (string, error) {
 	return prompt.String(), nil
 }
 
-// amongSavedTests reports whether a path in a Profile's folder is in its top-level evals folder.
-func amongSavedTests(name string) bool {
-	first, _, inFolder := strings.Cut(name, "/")
-	return inFolder && strings.EqualFold(first, "evals")
-}
+// amongSavedTests reports whether a file of the Pack lies in a top-level evals folder.
+func amongSavedTests(file string) bool { return evals.Holds(path.Dir(file)) }

@@ -14,13 +14,14 @@ import (
 
 	"amux/skills"
 	"amux/skills/bom"
+	"amux/skills/internal/evals"
 )
 
 // BadSuite is the warning for a file of which no case can be read.
 const BadSuite skills.WarningCode = "bad_suite"
 
 const (
-	folderName = "evals"
+	folderName = evals.Folder
 	fileName   = "evals.json"
 	maxSize    = 1 << 20 // of one file, as UTF-8
 )
@@ -58,10 +59,7 @@ func Ready(cases []Case) []Case {
 }
 
 // Holds reports whether a path of the Pack is, or is in, the top-level evals folder of a Profile or Skill.
-func Holds(name string) bool {
-	parts := strings.SplitN(name, "/", 4)
-	return len(parts) > 2 && strings.EqualFold(parts[2], folderName)
-}
+func Holds(name string) bool { return evals.Holds(name) }
 
 // locate returns the path of a Unit's suite, in whatever letter case it was saved.
 // If there is none, it returns where one would go, and fs.ErrNotExist.
