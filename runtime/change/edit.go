@@ -31,7 +31,7 @@ func (s *Service) Edit(ctx context.Context, caller turn.Caller, target skills.Re
 		if err := pipeline.CheckTarget(target); err != nil {
 			return err
 		}
-		shown, _ := call.LastShown() // there need not be one
+		shown, _ := call.Shown() // there need not be one
 		before, writer, err := s.editable(ctx, caller, target, shown)
 		if err != nil {
 			return err

@@ -39,7 +39,7 @@ func (s *Service) TestPublished(ctx context.Context, caller turn.Caller, ref ski
 // TestShown races the shown preview against its baseline, and posts the report.
 func (s *Service) TestShown(ctx context.Context, caller turn.Caller) error {
 	return s.core.Sessions.Do(ctx, caller, func(ctx context.Context, call *approval.Call) error {
-		p, err := call.Shown()
+		p, err := call.ShownToRun()
 		if err != nil {
 			return err
 		}
@@ -109,7 +109,7 @@ func (s *Service) Try(ctx context.Context, caller turn.Caller, message string) e
 		if err := run.CheckPrompt(message); err != nil {
 			return err
 		}
-		p, err := call.Shown()
+		p, err := call.ShownToRun()
 		if err != nil {
 			return err
 		}

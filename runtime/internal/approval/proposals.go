@@ -7,17 +7,17 @@ import (
 	"amux/runtime/internal/pipeline"
 )
 
-// Shown is LastShown, for a command that runs the preview's expert.
-func (c *Call) Shown() (*pipeline.Proposal, error) {
-	p, err := c.LastShown()
+// ShownToRun is Shown, but refuses a preview whose expert cannot be run beside its old version.
+func (c *Call) ShownToRun() (*pipeline.Proposal, error) {
+	p, err := c.Shown()
 	if err != nil {
 		return nil, err
 	}
 	return p, p.Raceable()
 }
 
-// LastShown returns the proposal behind the preview that the owner was last shown.
-func (c *Call) LastShown() (*pipeline.Proposal, error) {
+// Shown returns the proposal behind the preview that the owner was last shown.
+func (c *Call) Shown() (*pipeline.Proposal, error) {
 	state := c.session.State()
 	switch h := c.session.find(state.Shown.ID); {
 	case !state.Shown.Delivered():
