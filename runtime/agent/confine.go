@@ -34,6 +34,15 @@ func (f folders) grants(permission skills.Permission) (read, write []string) {
 	return read, write
 }
 
+// guard returns what the sandboxes of a launch may not use of its workspace.
+func (f folders) guard(spec Spec) sandbox.Guard {
+	guard := sandbox.Guard{Folders: []string{f.workspace}, ProtectGit: spec.Permission < skills.Full, HideSecrets: spec.Member}
+	if f.original != "" {
+		guard.Folders = append(guard.Folders, f.original)
+	}
+	return guard
+}
+
 // command prepares an agent's process. Of its variables, later ones win: amux's, the kind's, the entry's and the launch's.
 func (l *Local) command(config Config, spec Spec, plan launchPlan, dirs folders) (*exec.Cmd, error) {
 	inherited := slices.DeleteFunc(os.Environ(), func(pair string) bool {
@@ -88,5 +97,6 @@ func (l *Local) confinedCommand(config Config, spec Spec, plan launchPlan, dirs 
 	}
 	return l.sandbox.Command(context.Background(), sandbox.Command{ // the child's guard ends it
 		Args: plan.command, Dir: dirs.workspace, Env: append(env, set...), Read: read, Write: write, Network: true,
+		Guard: dirs.guard(spec),
 	})
 }

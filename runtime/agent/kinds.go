@@ -57,11 +57,11 @@ func (b builtinAgent) launchPlan(config Config, spec Spec, dirs folders) (launch
 	own := wire.Setup{
 		BaseURL: config.BaseURL, KeyEnv: config.APIKeyEnv, Models: models, Responses: config.api() == ResponsesAPI,
 		Instructions: systemPrompt(spec, "call load_skill with its name", func(name skills.Name) string { return string(name) }),
-		SkillsDir:    dirs.skills(), Home: dirs.home, Edits: spec.Permission >= skills.Workspace,
+		SkillsDir:    dirs.skills(), Home: dirs.home, Edits: spec.Permission >= skills.Workspace, Member: spec.Member,
 	}
 	if spec.Permission == skills.Full {
 		read, _ := dirs.grants(spec.Permission)
-		own.Shell = &wire.Shell{Sandbox: b.sandbox, Read: read, Private: dirs.shell(), Env: dirs.variables(spec)}
+		own.Shell = &wire.Shell{Sandbox: b.sandbox, Read: read, Guard: dirs.guard(spec), Private: dirs.shell(), Env: dirs.variables(spec)}
 	}
 	if !spec.Task {
 		own.StateDir = dirs.state

@@ -70,6 +70,7 @@ type Spec struct {
 	Task       bool   // one prompt: keep no state afterwards
 	Model      string
 	Permission skills.Permission
+	Member     bool // it serves turns without an owner's access, so the workspace's secrets are hidden from it
 
 	Files        skills.Files // the private copy, by path under AMUX_PROFILE_DIR
 	Instructions string       // for the model; the list of Skills is added to them

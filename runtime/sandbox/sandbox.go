@@ -35,6 +35,14 @@ type Command struct {
 	Read    []string // files and folders that it may read and execute
 	Write   []string // those that it may also change
 	Network bool     // it may use TCP and UDP; it never has Unix sockets
+	Guard   Guard
+}
+
+// A Guard takes some names out of folders that a Command may otherwise use. The zero Guard takes none.
+type Guard struct {
+	Folders     []string // a workspace, and the one that it is a copy of
+	ProtectGit  bool     // no .git in them can be made, changed, moved or removed
+	HideSecrets bool     // the same goes for their .env files, and neither those nor a .git can be read
 }
 
 // A policy is all that one command may use. Its paths exist, and hold no links.

@@ -112,6 +112,7 @@ func (s *Starter) Start(ctx context.Context, request Request) (*Agent, error) {
 // launched again, for example with less permission for a member.
 func (a *Agent) Serves(resolved Resolved) bool {
 	return a.Alive() && a.resolved.Permission == resolved.Permission && a.resolved.Workspace == resolved.Workspace &&
+		a.resolved.Member == resolved.Member &&
 		a.resolved.Placement.Worker == resolved.Placement.Worker && maps.Equal(a.resolved.Settings, resolved.Settings)
 }
 

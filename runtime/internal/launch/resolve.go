@@ -16,6 +16,7 @@ type Resolved struct {
 	Placement  agent.Placement
 	Model      string
 	Permission skills.Permission
+	Member     bool // the caller lacks an owner's access
 	Workspace  string
 	Settings   map[string]skills.Value // nil if it declares none
 }
@@ -53,6 +54,7 @@ func (s *Starter) Place(ctx context.Context, caller turn.Caller, expert *gitops.
 	}
 	most := min(expert.Profile.Permission, caller.Ceiling())
 	resolved = Resolved{Permission: *cmp.Or(want.Permission, &most), Workspace: caller.Conversation.Workspace}
+	resolved.Member = !caller.HasOwnerAccess()
 	if resolved.Permission > most {
 		return Resolved{}, refusal.New(refusal.NotAuthorized, "%s may have at most %s permission in this turn. Ask for that, or leave permission out.", expert.Ref, most)
 	}

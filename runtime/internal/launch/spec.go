@@ -62,7 +62,7 @@ func (r Request) spec() (agent.Spec, error) {
 		prompt += scriptsBriefing
 	}
 	spec := agent.Spec{
-		Placement: r.Placement, Session: string(r.Session), Model: r.Model, Permission: r.Permission,
+		Placement: r.Placement, Session: string(r.Session), Model: r.Model, Permission: r.Permission, Member: r.Member,
 		Files: files, Instructions: prompt, Skills: r.Expert.Skills, Workspace: r.Workspace, Resume: r.Resume,
 		Scripts: r.Expert.Profile.Scripts, Secrets: r.Expert.Profile.Secrets,
 	}
