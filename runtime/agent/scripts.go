@@ -19,23 +19,35 @@ func (c *Conn) RunScript(ctx context.Context, call script.Call) (script.Result, 
 
 // launchScripts runs the scripts of one launch, and lets none outlast its folders.
 type launchScripts struct {
-	runner  script.Runner
+	runner  func(skills.Rights) *script.Runner // for one call, since rights can be revoked during a launch
 	life    context.Context
 	end     context.CancelFunc
 	running sync.RWMutex // each script holds it for reading
 }
 
 func (l *Local) scripts(spec Spec, dirs folders) *launchScripts {
-	s := &launchScripts{runner: script.Runner{
-		Sandbox: l.sandbox, Defined: l.scriptSecrets, Access: spec.Scripts, Secrets: spec.Secrets,
-		Workspace: dirs.workspace, AgentCopy: dirs.profile, Scratch: dirs.launch,
-	}}
-	if spec.Scripts > skills.NoScripts {
-		s.runner.Files = spec.Files
+	if spec.Scripts == skills.NoScripts {
+		spec.Files = nil // they need not stay in memory
 	}
-	s.runner.Read, s.runner.Write = dirs.grants(spec.Permission)
+	s := &launchScripts{runner: func(rights skills.Rights) *script.Runner { return l.scriptRunner(spec.within(rights), dirs) }}
 	s.life, s.end = context.WithCancel(context.Background())
 	return s
+}
+
+// within returns s without the rights that limit lacks.
+func (s Spec) within(limit skills.Rights) Spec {
+	left := skills.Rights{Permission: s.Permission, Scripts: s.Scripts, Secrets: s.Secrets}.Within(limit)
+	s.Permission, s.Scripts, s.Secrets = left.Permission, left.Scripts, left.Secrets
+	return s
+}
+
+func (l *Local) scriptRunner(spec Spec, dirs folders) *script.Runner {
+	runner := &script.Runner{
+		Sandbox: l.sandbox, Defined: l.scriptSecrets, Files: spec.Files, Access: spec.Scripts, Secrets: spec.Secrets,
+		Workspace: dirs.workspace, AgentCopy: dirs.profile, Scratch: dirs.launch,
+	}
+	runner.Read, runner.Write = dirs.grants(spec.Permission)
+	return runner
 }
 
 func (s *launchScripts) run(ctx context.Context, call script.Call) (script.Result, error) {
@@ -48,7 +60,7 @@ func (s *launchScripts) run(ctx context.Context, call script.Call) (script.Resul
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(s.life, func() { cancel(ended) })()
-	return s.runner.Run(ctx, call)
+	return s.runner(call.Rights).Run(ctx, call)
 }
 
 // stop ends the running scripts, and waits for them.

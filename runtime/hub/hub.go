@@ -68,8 +68,9 @@ func New(options Options) (*Hub, error) {
 	h := &Hub{
 		options: options,
 		starter: &launch.Starter{
-			Launcher: options.Launcher, Sessions: options.Editor.Core().Sessions, Settings: options.Editor.SettingStore(),
-			Usage: new(options.Store.Usage()), Servers: options.Servers, ToolsURL: options.ToolsURL, Log: options.Log,
+			Launcher: options.Launcher, Library: options.Library, Sessions: options.Editor.Core().Sessions,
+			Settings: options.Editor.SettingStore(),
+			Usage:    new(options.Store.Usage()), Servers: options.Servers, ToolsURL: options.ToolsURL, Log: options.Log,
 		},
 		sessions:      sessionStore{options},
 		agents:        cmp.Or(options.Pool, NewPool(options.MaxAgents)),
@@ -122,11 +123,6 @@ func (h *Hub) Tasks() *task.Runner { return h.tasks }
 
 // Improver improves experts on their saved tests, within the Hub's limit on Tasks.
 func (h *Hub) Improver() *improver.Service { return h.improver }
-
-// StopIdlest has moved.
-//
-// Deprecated: Set Options.Pool, and use its StopIdlest.
-func (h *Hub) StopIdlest(sessions []string) bool { return h.agents.StopIdlest(sessions) }
 
 // LogRefusal logs err if it refuses the caller's authority. request names a command or
 // a tool. The Hub does this for each turn; a tool server does it for each call.

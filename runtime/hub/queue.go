@@ -220,6 +220,9 @@ func (h *Hub) run(c *conversation, j *job) error {
 	}
 	stopped := j.life.Err() != nil
 	j.end()
+	if c.session.approval.HasPublished() {
+		h.starter.StopOverreach()
+	}
 
 	switch {
 	case stopped:

@@ -38,7 +38,8 @@ type Request struct {
 // A Call is a Request, and what the hub has decided of its caller.
 type Call struct {
 	Request
-	OwnerAccess bool `json:"owner_access"` // the script also gets the secrets that are not for members
+	Rights      skills.Rights `json:"rights"`       // what its Runner is made with
+	OwnerAccess bool          `json:"owner_access"` // the script also gets the secrets that are not for members
 }
 
 // A Result is how a script ended.

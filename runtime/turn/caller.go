@@ -37,13 +37,10 @@ type Caller struct {
 // A TaskID names a Task.
 type TaskID string
 
-// Standing is the former name of AgentInfo.
-//
-// Deprecated: Use AgentInfo.
-type Standing = AgentInfo
-
-// AgentInfo says what an agent's process was launched as.
+// AgentInfo says what an agent's process was launched as. In a tool call, it lacks the rights that have been revoked since.
 type AgentInfo struct {
+	// Launch tells the process from every other.
+	Launch string
 	// Task is empty for a Session's own agent. A Task holds no grant, whoever began it.
 	Task TaskID
 	// Depth counts the Tasks from the Session down to this one.
@@ -57,7 +54,7 @@ type AgentInfo struct {
 	Revision   gitops.Revision // of its expert, at which the Delegates had those names
 	Labels     skills.Labels
 
-	// What its Profile asks for. Whether a call gets a secret or a server depends on HasOwnerAccess too.
+	// Whether a call gets a secret or a server depends on HasOwnerAccess too.
 	Scripts    skills.ScriptAccess
 	MCPServers []string
 }

@@ -149,3 +149,27 @@ func (s *Session) showPreview(ctx context.Context, outlet turn.Outlet, h *held, 
 	}
 	return s.save(ctx, func(state *consent.State) { state.Shown.At = at })
 }
+
+// HasPublished reports whether the running turn has made a commit. It waits for one that is being made.
+func (s *Session) HasPublished() bool {
+	t := s.running()
+	if t == nil {
+		return false
+	}
+	t.deciding.Lock()
+	defer t.deciding.Unlock()
+	return t.soFar().published
+}
+
+// HasPreviewed reports whether the running turn has a preview to show.
+func (s *Session) HasPreviewed() bool {
+	t := s.running()
+	return t != nil && t.soFar().preview != nil
+}
+
+// running returns nil between turns.
+func (s *Session) running() *turnState {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.turn
+}

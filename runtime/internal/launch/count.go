@@ -21,7 +21,7 @@ func (a *Agent) count(usage agent.Usage) {
 	if !usage.Known || usage.Partial {
 		counts.Incomplete = 1
 	}
-	a.starter.Usage.Add(access.Published(a.expert), counts, func(err error) {
+	a.starter.Usage.Add(access.Published(a.expert.Ref), counts, func(err error) {
 		a.starter.Log.Warn().Err(err).Msg("could not count a turn, so amux usage leaves it out")
 	})
 }

@@ -1,12 +1,12 @@
 package launch
 
 import (
+	"context"
 	"crypto/rand"
 	"crypto/sha256"
 	"sync"
 
 	"amux/gitops/refusal"
-	"amux/runtime/agent"
 	"amux/runtime/turn"
 )
 
@@ -15,7 +15,11 @@ import (
 type credential struct {
 	caller  turn.Caller
 	reached bool
-	conn    *agent.Conn // nil until the agent has started
+	agent   *Agent // nil until it has started
+	// asker is whoever prompted the agent: caller, without the agent in between.
+	asker turn.Caller
+	// checkPermission is that of guardPermission, for the latest turn.
+	checkPermission func()
 }
 
 // credentials are held by the hash of their tokens, so that the time a lookup
@@ -47,16 +51,16 @@ func (c *credentials) with(token string, use func(*credential)) bool {
 	return ok
 }
 
-// connOf returns the running agent that was launched as info, or nil.
-func (c *credentials) connOf(info *turn.AgentInfo) *agent.Conn {
+// inTurn returns a copy of each credential whose agent is in a turn.
+func (c *credentials) inTurn() (copies []credential) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, held := range c.issued {
-		if info != nil && held.caller.Agent == info {
-			return held.conn
+		if held.agent != nil && held.caller.Live() == nil {
+			copies = append(copies, *held)
 		}
 	}
-	return nil
+	return copies
 }
 
 func (c *credentials) revoke(token string) {
@@ -65,11 +69,18 @@ func (c *credentials) revoke(token string) {
 	delete(c.issued, sha256.Sum256([]byte(token)))
 }
 
-// Authenticate returns the caller that holds token, in the turn that it is running now.
-func (s *Starter) Authenticate(token string) (turn.Caller, error) {
-	var caller turn.Caller
-	if !s.credentials.with(token, func(c *credential) { caller, c.reached = c.caller, true }) {
-		return caller, refusal.New(refusal.NotAuthorized, "This credential is unknown, or its agent has been stopped.")
+// Authenticate returns the caller that holds token, in the turn that it is running now and with the rights that it has now.
+func (s *Starter) Authenticate(token string) (_ turn.Caller, err error) {
+	var held credential
+	if !s.credentials.with(token, func(c *credential) { held, c.reached = *c, true }) {
+		return turn.Caller{}, refusal.New(refusal.NotAuthorized, "This credential is unknown, or its agent has been stopped.")
+	}
+	caller := held.caller
+	if held.agent == nil || caller.Live() != nil { // it may list tools, and call none
+		return caller, nil
+	}
+	if caller.Agent, err = held.agent.infoNow(context.WithoutCancel(caller.Life), held.asker); err != nil {
+		return turn.Caller{}, err
 	}
 	return caller, nil
 }

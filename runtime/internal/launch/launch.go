@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 
+	"github.com/google/uuid"
 	"github.com/rs/zerolog"
 
 	"amux/gitops"
@@ -22,6 +23,7 @@ import (
 // A Starter starts agents and knows each by its credential.
 type Starter struct {
 	Launcher agent.Launcher
+	Library  *gitops.Library
 	Sessions *approval.Sessions
 	Settings *settings.Store
 	// Usage is where turns and Tasks are counted. If it is nil, they are not.
@@ -56,10 +58,10 @@ const MaxDepth = 2
 func (r Request) info() *turn.AgentInfo {
 	info := &turn.AgentInfo{
 		Task: r.Task, Depth: r.Depth, Author: r.Author, Worker: r.Placement.Worker, Permission: r.Effective(), Labels: r.Expert.Labels,
-		Scripts: r.Expert.Profile.Scripts, MCPServers: r.Expert.Profile.MCPServers,
+		Scripts: r.Scripts, MCPServers: r.MCPServers,
 	}
 	if r.Depth < MaxDepth && !r.Author {
-		info.Delegates, info.Revision = r.Expert.Profile.Delegates, r.Expert.Revision
+		info.Delegates, info.Revision = r.Delegates, r.Expert.Revision
 	}
 	return info
 }
@@ -75,7 +77,7 @@ type Agent struct {
 	// ServerProblems says which tools of its MCP servers it was started without.
 	ServerProblems []turn.ServerProblem
 
-	expert   skills.Ref
+	expert   *gitops.Snapshot
 	resolved Resolved
 	info     *turn.AgentInfo
 	starter  *Starter
@@ -89,6 +91,7 @@ func (s *Starter) Start(ctx context.Context, request Request) (*Agent, error) {
 		return nil, err
 	}
 	info := request.info()
+	info.Launch = uuid.NewString()
 	problems := s.Servers.Discover(ctx, info.MCPServers)
 	for _, problem := range problems {
 		if problem.Failure != "" {
@@ -104,24 +107,28 @@ func (s *Starter) Start(ctx context.Context, request Request) (*Agent, error) {
 		s.credentials.revoke(token)
 		return nil, err
 	}
-	s.credentials.with(token, func(c *credential) { c.conn = conn })
-	return &Agent{Conn: conn, ServerProblems: problems, expert: request.Expert.Ref, resolved: request.Resolved, info: info, starter: s, token: token}, nil
+	a := &Agent{Conn: conn, ServerProblems: problems, expert: request.Expert, resolved: request.Resolved, info: info, starter: s, token: token}
+	s.credentials.with(token, func(c *credential) { c.agent = a })
+	return a, nil
 }
 
 // Serves reports whether the agent can take a turn as resolved. If not, it has to be
-// launched again, for example with less permission for a member.
+// launched again, for example for a member, or without a right that has been revoked.
 func (a *Agent) Serves(resolved Resolved) bool {
-	return a.Alive() && a.resolved.Permission == resolved.Permission && a.resolved.Workspace == resolved.Workspace &&
+	return a.Alive() && a.resolved.Equal(resolved.Rights) && a.resolved.Workspace == resolved.Workspace &&
 		a.resolved.Member == resolved.Member &&
 		a.resolved.Placement.Worker == resolved.Placement.Worker && maps.Equal(a.resolved.Settings, resolved.Settings)
 }
 
 // Ask runs one turn, during which the agent's tool calls have the caller's authority.
 func (a *Agent) Ask(ctx context.Context, caller turn.Caller, prompt agent.Prompt, on func(agent.Update)) (agent.Answer, error) {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
 	life, end := caller.Within(ctx)
 	defer end()
+	asker, check := caller, a.guardPermission(life, caller, stop)
 	caller.Life, caller.Agent = life, a.info
-	a.starter.credentials.with(a.token, func(c *credential) { c.caller = caller })
+	a.starter.credentials.with(a.token, func(c *credential) { c.caller, c.asker, c.checkPermission = caller, asker, check })
 	answer, err := a.Conn.Ask(ctx, prompt, on)
 	a.count(answer.Usage)
 	return answer, err

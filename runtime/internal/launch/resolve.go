@@ -7,18 +7,20 @@ import (
 	"amux/gitops"
 	"amux/gitops/refusal"
 	"amux/runtime/agent"
+	"amux/runtime/internal/access"
 	"amux/runtime/turn"
 	"amux/skills"
 )
 
 // Resolved says where and how an expert will run.
 type Resolved struct {
-	Placement  agent.Placement
-	Model      string
-	Permission skills.Permission
-	Member     bool // the caller lacks an owner's access
-	Workspace  string
-	Settings   map[string]skills.Value // nil if it declares none
+	skills.Rights
+
+	Placement agent.Placement
+	Model     string
+	Member    bool // the caller lacks an owner's access
+	Workspace string
+	Settings  map[string]skills.Value // nil if it declares none
 }
 
 // Effective is the permission that the agent really has, which is more than Permission if it cannot be confined.
@@ -52,9 +54,13 @@ func (s *Starter) Place(ctx context.Context, caller turn.Caller, expert *gitops.
 	if err := s.Sessions.Admit(ctx, caller, expert); err != nil {
 		return Resolved{}, err
 	}
-	most := min(expert.Profile.Permission, caller.Ceiling())
-	resolved = Resolved{Permission: *cmp.Or(want.Permission, &most), Workspace: caller.Conversation.Workspace}
-	resolved.Member = !caller.HasOwnerAccess()
+	rights, err := access.Rights(ctx, s.Library, caller, expert)
+	if err != nil {
+		return Resolved{}, err
+	}
+	most := rights.Permission
+	resolved = Resolved{Rights: rights, Member: !caller.HasOwnerAccess(), Workspace: caller.Conversation.Workspace}
+	resolved.Permission = *cmp.Or(want.Permission, &most)
 	if resolved.Permission > most {
 		return Resolved{}, refusal.New(refusal.NotAuthorized, "%s may have at most %s permission in this turn. Ask for that, or leave permission out.", expert.Ref, most)
 	}
@@ -67,5 +73,8 @@ func (s *Starter) Place(ctx context.Context, caller turn.Caller, expert *gitops.
 			resolved.Placement.Agent, resolved.Effective(), resolved.Permission)
 	}
 	resolved.Settings, err = s.Settings.Values(ctx, expert)
+	if refusal.Is(err, refusal.InvalidRequest) && caller.Sender.Role != turn.Owner { // its advice is a command for owners
+		err = refusal.New(refusal.InvalidRequest, "%s cannot run until each of its required settings has a value. Ask an owner.", expert.Ref)
+	}
 	return resolved, err
 }

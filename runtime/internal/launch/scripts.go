@@ -2,6 +2,7 @@ package launch
 
 import (
 	"context"
+	"slices"
 
 	"amux/runtime/script"
 	"amux/runtime/turn"
@@ -14,11 +15,18 @@ func (s *Starter) RunScript(ctx context.Context, caller turn.Caller, request scr
 	if err := caller.Live(); err != nil {
 		return script.Result{}, err
 	}
-	conn := s.credentials.connOf(caller.Agent)
-	if conn == nil || caller.Agent.Scripts == skills.NoScripts {
+	running := s.credentials.inTurn()
+	at := slices.IndexFunc(running, func(c credential) bool { return caller.Agent != nil && c.agent.info.Launch == caller.Agent.Launch })
+	if at < 0 {
 		return script.Result{}, script.ErrNotAllowed
 	}
 	ctx, cancel := caller.Within(ctx)
 	defer cancel()
-	return conn.RunScript(ctx, script.Call{Request: request, OwnerAccess: caller.HasOwnerAccess()})
+	rights, err := running[at].agent.rightsNow(ctx, running[at].asker)
+	if err != nil {
+		return script.Result{}, err
+	} else if rights.Scripts == skills.NoScripts {
+		return script.Result{}, script.ErrNotAllowed
+	}
+	return running[at].agent.RunScript(ctx, script.Call{Request: request, Rights: rights, OwnerAccess: caller.HasOwnerAccess()})
 }

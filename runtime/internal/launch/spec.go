@@ -58,13 +58,13 @@ func (r Request) spec() (agent.Spec, error) {
 	if delegates := r.info().Delegates; len(delegates) > 0 {
 		prompt += fmt.Sprintf(delegatesBriefing, delegates)
 	}
-	if r.Expert.Profile.Scripts > skills.NoScripts {
+	if r.Scripts > skills.NoScripts {
 		prompt += scriptsBriefing
 	}
 	spec := agent.Spec{
 		Placement: r.Placement, Session: string(r.Session), Model: r.Model, Permission: r.Permission, Member: r.Member,
 		Files: files, Instructions: prompt, Skills: r.Expert.Skills, Workspace: r.Workspace, Resume: r.Resume,
-		Scripts: r.Expert.Profile.Scripts, Secrets: r.Expert.Profile.Secrets,
+		Scripts: r.Scripts, Secrets: r.Secrets,
 	}
 	if r.Task == "" {
 		amuxSkill, amuxFiles := skills.AmuxSkill()
