@@ -21,8 +21,8 @@ const (
 	previousSuffix = ".previous"
 )
 
-// Backup writes the local Pack's whole history to a file, together with the
-// files that attach puts in dir. No process publishes meanwhile. The file is
+// Backup writes the local Pack's whole history to a file, with what is known of the remote and
+// the files that attach puts in dir. No process publishes meanwhile. The file is
 // replaced whole or not at all, and only if it is a backup, which is then kept
 // as file.previous.
 func (l *Library) Backup(ctx context.Context, file string, attach func(dir string) error) (Revision, error) {
@@ -43,7 +43,7 @@ func (l *Library) Backup(ctx context.Context, file string, attach func(dir strin
 			if _, err := l.local.git.Run(ctx, nil, "bundle", "create", "-q", filepath.Join(dir, bundleName), "--branches", "--tags", "--glob="+pullRefs); err != nil {
 				return err
 			}
-			return attach(dir)
+			return errors.Join(l.backUpComparison(dir), attach(dir))
 		})
 		if err != nil {
 			return err

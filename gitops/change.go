@@ -176,16 +176,24 @@ func (o *outcome) content(node git.Node) ([]byte, error) {
 }
 
 // hiddenControls finds the added lines that a person and a model would read differently.
-func (o *outcome) hiddenControls() []skills.Finding {
-	const named = 20
-	var findings []skills.Finding
+func (o *outcome) hiddenControls() (findings []skills.Finding, _ error) {
+	if o.merge != nil {
+		return o.pulledControls()
+	}
 	for _, change := range o.patched.Changes {
 		for _, line := range change.Added {
-			if found := skills.HiddenControls(line.Text); len(found) > 0 && len(findings) < named {
-				findings = append(findings, skills.Finding{Path: change.Path, Line: line.Number,
-					Message: fmt.Sprintf("adds %U, a bidirectional override or tag character that hides text from people; remove it", found[0])})
-			}
+			findings = withHiddenControl(findings, change.Path, line)
 		}
+	}
+	return findings, nil
+}
+
+// withHiddenControl adds a finding if the line has such a character, unless there are many already.
+func withHiddenControl(findings []skills.Finding, path string, line patch.Line) []skills.Finding {
+	const named = 20
+	if found := skills.HiddenControls(line.Text); len(found) > 0 && len(findings) < named {
+		return append(findings, skills.Finding{Path: path, Line: line.Number,
+			Message: fmt.Sprintf("adds %U, a bidirectional override or tag character that hides text from people; remove it", found[0])})
 	}
 	return findings
 }

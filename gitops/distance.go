@@ -3,12 +3,8 @@ package gitops
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"os"
-	"path/filepath"
+	"slices"
 	"strconv"
-
-	"github.com/google/renameio/v2"
 
 	"amux/gitops/internal/git"
 )
@@ -17,66 +13,6 @@ import (
 type Distance struct {
 	Ahead  int `json:"ahead"`  // that only the library has
 	Behind int `json:"behind"` // that only the remote has
-}
-
-// remoteFile holds a comparison, beside the local repository. Like the other hints, it is
-// ignored if it is missing, damaged or of another version.
-const remoteFile = "remote.json"
-
-// A comparison is what was learned at the last contact with a Remote.
-type comparison struct {
-	Version int    `json:"version"`
-	Remote  string `json:"remote"`
-
-	Head Revision `json:"head,omitempty"`
-	Tip  Revision `json:"tip,omitempty"` // empty if the remote lacks the branch
-	Distance
-	Unrelated bool `json:"unrelated,omitempty"`
-	// Shared are the newest commits of the library that the remote has been seen with. Lost is
-	// one of them that it no longer has.
-	Shared []Revision `json:"shared,omitempty"`
-	Lost   Revision   `json:"lost,omitempty"`
-	// Unlabelled is a revision in whose whole history no expert has a label.
-	Unlabelled Revision `json:"unlabelled,omitempty"`
-}
-
-func (p Peer) remoteFile() string {
-	return filepath.Join(filepath.Dir(p.library.local.dir), remoteFile)
-}
-
-func (p Peer) lastComparison() comparison {
-	var stored comparison
-	data, err := os.ReadFile(p.remoteFile())
-	if err != nil || json.Unmarshal(data, &stored) != nil || stored.Version != hintVersion || stored.Remote != p.remote.String() {
-		return comparison{Version: hintVersion, Remote: p.remote.String()}
-	}
-	return stored
-}
-
-func (p Peer) storeComparison(c comparison) {
-	err := p.library.inScratch(func(scratch string) error {
-		data, _ := json.Marshal(c) // it holds nothing but text and numbers
-		return renameio.WriteFile(p.remoteFile(), data, 0o600, renameio.WithTempDir(scratch))
-	})
-	if err != nil {
-		p.library.log.Warn().Err(err).Msg("could not record what the remote has")
-	}
-}
-
-// sharing returns what is known once the remote is seen to have a revision of the library.
-func (c comparison) sharing(revision Revision) comparison {
-	return comparison{Version: c.Version, Remote: c.Remote, Head: revision, Tip: revision, Shared: []Revision{revision}, Unlabelled: c.Unlabelled}
-}
-
-// obstacle returns the refusal that keeps the two histories from being joined, if there is one.
-func (c comparison) obstacle(r Remote) error {
-	switch {
-	case c.Lost != "" && !r.AcceptRewrite:
-		return rewritten(r, c.Lost)
-	case c.Unrelated:
-		return unrelated(r.Address, r.Branch)
-	}
-	return nil
 }
 
 // Compare asks the Remote how far it is from the library, and changes neither. An error says why
@@ -116,26 +52,27 @@ func (p Peer) compare(ctx context.Context, repo *scratchRepo, head Revision) (co
 	if err != nil {
 		return comparison{}, err
 	}
-	c := comparison{Version: last.Version, Remote: last.Remote, Head: head, Unlabelled: last.Unlabelled}
+	c := comparison{Version: hintVersion, Remote: p.remote.String(), Head: head, Unlabelled: last.Unlabelled}
 	if tip, exists := tips[p.remote.Branch.ref()]; exists {
 		c.Tip = Revision(tip.String())
 	}
 	switch {
-	case c.Head == last.Head && c.Tip == last.Tip:
+	case c.Remote == last.Remote && c.Head == last.Head && c.Tip == last.Tip:
 		return last, nil
 	case c.Tip == "":
+		c.Shared = last.Shared // the branch may yet come back without them
 		c.Ahead, err = p.countSince(ctx, head, nil)
 	default:
-		err = p.measure(ctx, repo, &c, last.Shared)
+		err = p.measure(ctx, repo, &c, last)
 	}
-	if err == nil {
-		p.storeComparison(c)
+	if err == nil && (!c.Unrelated || c.Lost != "" || len(last.Shared) == 0) { // a mistaken address erases nothing
+		p.storeComparison(last, c)
 	}
 	return c, err
 }
 
 // measure fills in c from its Head and Tip.
-func (p Peer) measure(ctx context.Context, repo *scratchRepo, c *comparison, onceShared []Revision) error {
+func (p Peer) measure(ctx context.Context, repo *scratchRepo, c *comparison, last comparison) error {
 	tree, err := p.library.local.objects.TreeOf(c.Tip.id())
 	if err == nil && tree == (git.ID{}) {
 		c.Tip, err = repo.fetch(ctx, p.remote, p.remote.Branch)
@@ -144,9 +81,12 @@ func (p Peer) measure(ctx context.Context, repo *scratchRepo, c *comparison, onc
 		return err
 	}
 	d, err := repo.diverge(ctx, c.Head, c.Tip)
+	if err != nil {
+		return err
+	}
 	c.Distance, c.Unrelated, c.Shared = Distance{len(d.ours), len(d.theirs)}, len(d.shared) == 0, d.shared
-	if c.Lost = d.lost(onceShared); c.Lost != "" {
-		c.Shared = onceShared
+	if c.Lost, err = p.lost(ctx, c.Head, d, last); c.Lost != "" {
+		c.Shared = append(slices.DeleteFunc(slices.Clone(last.Shared), func(r Revision) bool { return r == c.Lost }), c.Lost)
 	}
 	return err
 }

@@ -52,12 +52,56 @@ func (p Peer) Fetch(ctx context.Context, branch Branch) (*Incoming, error) {
 		in.last = p.lastComparison()
 	}
 	err := p.library.withScratchRepo(ctx, func(repo *scratchRepo) (err error) {
-		if in.tip, err = repo.fetch(ctx, p.remote, branch); err == nil {
-			in.objects, err = repo.saveObjects()
+		if in.tip, err = repo.fetch(ctx, p.remote, branch); err != nil {
+			return err
 		}
+		if err := in.checkSizes(ctx, repo); err != nil {
+			return err
+		}
+		in.objects, err = repo.saveObjects()
 		return err
 	})
 	return in, err
+}
+
+// checkSizes refuses the files of the tip that are over the limit for any file, without reading them.
+// One that the library has had is left to the Contract, since the merge may not keep it.
+func (in *Incoming) checkSizes(ctx context.Context, repo *scratchRepo) error {
+	local := in.from.library.local
+	head, _, err := local.sync(ctx)
+	if err != nil {
+		return err
+	}
+	objects := repo.NewObjects()
+	defer objects.Close()
+	tree, err := objects.TreeOf(in.tip.id())
+	if err != nil {
+		return err
+	}
+	deltas, err := git.Compare(&countingStore{Store: objects}, head.files.Root, tree)
+	if err != nil {
+		return err
+	}
+	var findings []skills.Finding
+	for _, delta := range deltas {
+		if !delta.New.IsFile() && delta.New.Mode != git.Symlink {
+			continue
+		}
+		size, err := objects.Size(delta.New.ID)
+		if err != nil {
+			return err
+		}
+		if tooLarge := skills.CheckFileSize(size); tooLarge != nil {
+			if _, err := local.objects.Size(delta.New.ID); err != nil {
+				findings = append(findings, skills.Finding{Path: oneLine(delta.Path), Message: tooLarge.Error()})
+			}
+		}
+	}
+	if len(findings) == 0 {
+		return nil
+	}
+	return violation(findings, "%s of %s has a file that is too large, so nothing was changed. "+
+		"Mend every finding in a clone, push that, and pull again.", in.branch, in.from.remote.Address)
 }
 
 // saveObjects returns the files of repo's own objects, which restoreObjects gives to another.

@@ -85,13 +85,22 @@ func parseCommits(fields []string) (commits []Commit) {
 }
 
 func parseCommit(fields []string) Commit {
-	seconds, _ := strconv.ParseInt(fields[1], 10, 64) // a commit made by hand may have no date
-	commit := Commit{Revision: Revision(fields[0]), Time: time.Unix(seconds, 0), Subject: fields[2], Body: bodyOf(fields[4], fields[3] != "")}
+	commit := Commit{Revision: Revision(fields[0]), Time: parseTime(fields[1]), Subject: fields[2], Body: bodyOf(fields[4], fields[3] != "")}
 	for line := range strings.Lines(fields[3]) {
 		key, value, _ := strings.Cut(line, ":")
 		commit.Trailers = append(commit.Trailers, Trailer{key, strings.TrimSpace(value)})
 	}
 	return commit
+}
+
+// parseTime reads a commit's date. One made by hand may have none, or one that JSON cannot hold,
+// such as a count of milliseconds. Those read as the start of 1970, which is how git shows no date.
+func parseTime(text string) time.Time {
+	seconds, err := strconv.ParseInt(text, 10, 64)
+	if err != nil || seconds < 0 || seconds >= time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC).Unix() {
+		seconds = 0
+	}
+	return time.Unix(seconds, 0)
 }
 
 var patternQuoter = strings.NewReplacer(`\`, `\\`, `.`, `\.`, `*`, `\*`, `[`, `\[`, `^`, `\^`, `$`, `\$`)

@@ -65,7 +65,7 @@ func (in *Incoming) Merge(ctx context.Context, base *View, watched string) (*Mer
 		if err != nil {
 			return err
 		}
-		if err := in.check(d, isNew); err != nil {
+		if err := in.check(ctx, base.Revision, d, isNew); err != nil {
 			return err
 		}
 		objects := repo.NewObjects()
@@ -99,10 +99,15 @@ func (in *Incoming) Merge(ctx context.Context, base *View, watched string) (*Mer
 }
 
 // check refuses histories that cannot be merged, or need not be.
-func (in *Incoming) check(d divergence, isNew bool) error {
-	switch lost := d.lost(in.last.Shared); {
-	case lost != "" && !isNew && !in.from.remote.AcceptRewrite:
-		return rewritten(in.from.remote, lost)
+func (in *Incoming) check(ctx context.Context, head Revision, d divergence, isNew bool) error {
+	if in.branch == in.from.remote.Branch && !isNew && !in.from.remote.AcceptRewrite {
+		if lost, err := in.from.lost(ctx, head, d, in.last); err != nil {
+			return err
+		} else if lost != "" {
+			return rewritten(in.from.remote, lost)
+		}
+	}
+	switch {
 	case len(d.shared) == 0 && !isNew:
 		return unrelated(in.from.remote.Address, in.branch)
 	case len(d.theirs) == 0:
@@ -174,9 +179,6 @@ func (m *Merge) load(base *View, objects *git.Objects, merged git.ID) (err error
 		if err := o.objects.Copy(objects, delta.New); err != nil {
 			return err
 		}
-		if err := o.noteAddedLines(delta); err != nil {
-			return err
-		}
 	}
 	m.outcome = o
 	return nil
@@ -208,28 +210,44 @@ func (m *Merge) findRenames(ctx context.Context, repo *scratchRepo) error {
 	return err
 }
 
-// noteAddedLines records the lines of a text file that it did not have before, so that they are
-// checked as a patch's are.
-func (o *outcome) noteAddedLines(delta git.Delta) error {
-	before, err := o.content(delta.Old)
-	if err != nil {
-		return err
-	}
-	after, err := o.content(delta.New)
-	if err != nil || len(after) == 0 || !skills.IsText(after) {
-		return err
+// pulledText returns a text file with the lines that it had before left blank, so that the others
+// keep their numbers, and are checked as a patch's are.
+func pulledText(before, after []byte) string {
+	if len(before) == 0 {
+		return string(after)
 	}
 	had := map[string]bool{}
 	for line := range strings.Lines(string(before)) {
 		had[strings.TrimRight(line, "\r\n")] = true
 	}
-	change, number := patch.Change{Path: delta.Path}, 0
+	var text strings.Builder
 	for line := range strings.Lines(string(after)) {
-		number++
-		if line = strings.TrimRight(line, "\r\n"); !had[line] {
-			change.Added = append(change.Added, patch.Line{Number: number, Text: line})
+		if had[strings.TrimRight(line, "\r\n")] {
+			line = "\n"
+		}
+		text.WriteString(line)
+	}
+	return text.String()
+}
+
+// pulledControls is hiddenControls for a Merge. It holds one file at a time.
+func (o *outcome) pulledControls() (findings []skills.Finding, _ error) {
+	for _, delta := range o.fileDeltas() {
+		after, err := o.content(delta.New)
+		if err != nil {
+			return nil, err
+		} else if !skills.IsText(after) || len(skills.HiddenControls(string(after))) == 0 {
+			continue
+		}
+		before, err := o.content(delta.Old)
+		if err != nil {
+			return nil, err
+		}
+		number := 0
+		for line := range strings.Lines(pulledText(before, after)) {
+			number++
+			findings = withHiddenControl(findings, delta.Path, patch.Line{Number: number, Text: line})
 		}
 	}
-	o.patched.Changes = append(o.patched.Changes, change)
-	return nil
+	return findings, nil
 }

@@ -102,6 +102,11 @@ func (r *registry) disown(ctx context.Context, commits []Commit) error {
 // notePulled records that the library has what the remote had when in was fetched.
 func (in *Incoming) notePulled() {
 	if in.branch == in.from.remote.Branch {
-		in.from.storeComparison(in.last.sharing(in.tip))
+		in.from.storeComparison(in.last, in.last.sharing(in.from.remote, in.tip))
 	}
+}
+
+// trailers returns what the commit of a Merge records of it.
+func (m *Merge) trailers() []Trailer {
+	return []Trailer{{pulledTrailer, string(m.incoming.branch) + " " + string(m.incoming.tip)}}
 }

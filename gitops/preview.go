@@ -81,7 +81,11 @@ func (l *Library) check(ctx context.Context, change Change) (*Preview, *outcome,
 		return nil, nil, refusal.New(refusal.ForbiddenPath, "A patch may not delete the expert that it changes. Keep %s/. "+
 			"To remove the expert, the owner sends /retire %s.", skills.ProfileUnit(change.Target), change.Target.Local())
 	}
-	if findings := slices.Concat(report.Findings, o.hiddenControls()); len(findings) > 0 {
+	hidden, err := o.hiddenControls()
+	if err != nil {
+		return nil, nil, err
+	}
+	if findings := slices.Concat(report.Findings, hidden); len(findings) > 0 {
 		return nil, nil, violation(findings, "The result would break the Contract, so nothing was changed. Mend every finding, and try again.")
 	}
 

@@ -49,6 +49,9 @@ func (l *Library) Publish(ctx context.Context, p Publication) (revision Revision
 		}
 		p.Trailers = slices.Concat(p.Trailers, more)
 	}
+	if p.Merge != nil {
+		p.Trailers = slices.Concat(p.Trailers, p.Merge.trailers())
+	}
 	err = l.withScratchRepo(ctx, func(repo *scratchRepo) error {
 		if err := repo.replay(ctx, p.Base, o); err != nil {
 			return err

@@ -42,10 +42,10 @@ func (p Peer) Push(ctx context.Context) (before Distance, err error) {
 				break
 			}
 			failed := p.remote.contact(ctx, unattendedLimit, func(ctx context.Context, remote git.Remote) error {
-				return repo.Push(ctx, remote, head.Revision.id(), p.remote.Branch.ref())
+				return repo.Push(ctx, remote, c.Tip.id(), head.Revision.id(), p.remote.Branch.ref())
 			})
 			if failed == nil {
-				p.storeComparison(c.sharing(head.Revision))
+				p.storeComparison(c, c.sharing(p.remote, head.Revision))
 				break
 			}
 			// Someone else may have pushed meanwhile, perhaps these very commits.

@@ -71,7 +71,7 @@ func (l *Library) FinishRecovery(ctx context.Context, load func(dir string) erro
 			return nil
 		}
 		attached := filepath.Join(l.local.dir, recoveredName)
-		if err := load(attached); err != nil {
+		if err := errors.Join(l.recoverComparison(attached), load(attached)); err != nil {
 			return fmt.Errorf("finish the recovery from a backup: %w", err)
 		}
 		return l.inScratch(func(scratch string) error {

@@ -19,6 +19,7 @@ const scratchRepoConfig = `[core]
 	looseCompression = 1
 	fsync = none
 	createObject = rename
+	bigFileThreshold = 32m
 [fetch]
 	fsckObjects = true
 [fastimport]

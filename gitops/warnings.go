@@ -50,6 +50,8 @@ func warn(target skills.Name, p *Preview, o *outcome) ([]skills.Warning, error) 
 		w.ofFile(delta, before, after)
 		if lines, patched := written[delta.Path]; patched {
 			w.ofText(delta.Path, addedTextOf(lines))
+		} else if skills.IsText(after) && o.merge != nil {
+			w.ofText(delta.Path, addedText{text: pulledText(before, after)})
 		} else if skills.IsText(after) {
 			w.ofText(delta.Path, addedText{text: string(after)})
 		}

@@ -107,7 +107,7 @@ func (c *checker) addFiles(f *folder, dir string) (subfolders []fs.DirEntry) {
 			f.refused[name] = true
 			continue
 		case info.Size() > maxFileSize:
-			c.fail(name, 0, "has %d bytes, over the limit of %d MiB for any file; shrink it or remove it", info.Size(), maxFileSize>>20)
+			c.fail(name, 0, "%v", CheckFileSize(info.Size()))
 			f.refused[name] = true
 		}
 		f.sizes[name] = info.Size()

@@ -30,7 +30,13 @@ func (g Git) connect(ctx context.Context, remote Remote, args ...string) (string
 	if remote.Progress == nil {
 		remote.Progress = func(int, int) {}
 	}
+	watchdog, err := startWatchdog()
+	if err != nil {
+		return "", err
+	}
+	defer watchdog.dismiss()
 	g.adjust = func(c *exec.Cmd) {
+		watchdog.watch(c)
 		// Only the foreground process group may read the terminal. An unattended command gets a new
 		// session, which has no terminal, so it cannot hang at a prompt.
 		c.SysProcAttr = &syscall.SysProcAttr{Setsid: !remote.Attended}
@@ -38,7 +44,7 @@ func (g Git) connect(ctx context.Context, remote Remote, args ...string) (string
 		c.WaitDelay = grace // ssh may leave a shared connection behind, holding stderr
 	}
 	var stdout strings.Builder
-	err := g.Stream(ctx, &stdout, args...)
+	err = g.Stream(ctx, &stdout, args...)
 	failed, ok := errors.AsType[*Error](err)
 	if ok && errors.Is(failed.cause, exec.ErrWaitDelay) {
 		err = nil

@@ -47,9 +47,12 @@ func (g Git) Fetch(ctx context.Context, remote Remote, ref string) (ID, error) {
 	return ParseID(tip)
 }
 
-// Push moves a full ref of the remote to a commit, if that loses nothing there.
-func (g Git) Push(ctx context.Context, remote Remote, commit ID, ref string) error {
-	_, err := g.connect(ctx, remote, "push", "-q", "--no-verify", "--no-follow-tags", "--recurse-submodules=no", "--", remote.URL, commit.String()+":"+ref)
+// Push moves a full ref of the remote to a commit, if the ref is still at from, which must be an
+// ancestor of the commit. The zero ID stands for no ref. Without that condition, git would also
+// accept a ref that has just been moved back, and give it again what was taken off it.
+func (g Git) Push(ctx context.Context, remote Remote, from, commit ID, ref string) error {
+	_, err := g.connect(ctx, remote, "push", "-q", "--no-verify", "--no-follow-tags", "--recurse-submodules=no",
+		"--force-with-lease="+ref+":"+from.String(), "--", remote.URL, commit.String()+":"+ref)
 	return err
 }
 
