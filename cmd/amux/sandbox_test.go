@@ -17,6 +17,7 @@ func BenchmarkSandbox(b *testing.B) {
 		b.Fatal(err)
 	}
 	job := sandbox.Job{Command: sandbox.Command{Args: []string{"sh", "-c", "true"}, Dir: private, Env: env, Write: []string{private}}}
+	job.Guard = sandbox.Guard{Folders: []string{private}, HideSecrets: true} // a member's, which costs the most
 	var plain time.Duration
 	for b.Loop() {
 		if got, err := box.Run(b.Context(), job); err != nil || got.ExitCode != 0 {

@@ -44,6 +44,13 @@ var guards = []guard{
 	{name: "symbolic link", attempt: func() error { return errors.Join(os.Symlink("../notes", "far"), open("far", os.O_RDONLY)) }},
 	{name: "write what is lent", attempt: func() error { return open("../lent/notes", os.O_WRONLY) }},
 	{name: "empty what is lent", fromABI: supervisor.TruncateABI, attempt: func() error { return open("../lent/notes", os.O_TRUNC) }},
+	{name: "mode", attempt: func() error { return os.Chmod("../.amux/notes", 0o666) }},
+	{name: "mode through a link", attempt: func() error { return errors.Join(os.Symlink("../notes", "far"), os.Chmod("far", 0o666)) }},
+	{name: "mode of what is lent", attempt: func() error { return onLent(func(fd int) error { return unix.Fchmod(fd, 0o666) }) }},
+	{name: "times", attempt: func() error { return unix.UtimesNano("../notes", nil) }},
+	{name: "group", attempt: func() error { return os.Lchown("../notes", -1, os.Getgid()) }},
+	{name: "attribute", optional: true, attempt: func() error { return unix.Setxattr("../notes", "user.a", []byte("b"), 0) }},
+	{name: "flags", optional: true, attempt: func() error { return onLent(keepFlags) }},
 	{name: "environment", attempt: func() error { return open("/proc/"+os.Getenv("AMUX")+"/environ", os.O_RDONLY) }},
 	{name: "signal", fromABI: supervisor.SignalABI, attempt: func() error { return syscall.Kill(number("AMUX"), 0) }},
 	{name: "capabilities", rootOnly: true, attempt: func() error { return os.Chown("notes", 1, 1) }},
@@ -77,6 +84,20 @@ func dial(network, address string) error  { return errorOf(net.Dial(network, add
 func number(variable string) int {
 	n, _ := strconv.Atoi(os.Getenv(variable))
 	return n
+}
+
+func onLent(change func(fd int) error) error {
+	fd, err := unix.Open("../lent/notes", unix.O_RDONLY, 0)
+	if err != nil {
+		return fmt.Errorf("%w, so nothing was tried", err)
+	}
+	return change(fd)
+}
+
+// keepFlags sets a file's flags, as chattr does, to what they are.
+func keepFlags(fd int) error {
+	flags, _ := unix.IoctlGetUint32(fd, unix.FS_IOC_GETFLAGS)
+	return unix.IoctlSetPointerInt(fd, unix.FS_IOC_SETFLAGS, int(flags))
 }
 
 func sendFromPair() error {

@@ -39,6 +39,7 @@ type Command struct {
 }
 
 // A Guard takes some names out of folders that a Command may otherwise use. The zero Guard takes none.
+// Package guarded says which names those are.
 type Guard struct {
 	Folders     []string // a workspace, and the one that it is a copy of
 	ProtectGit  bool     // no .git in them can be made, changed, moved or removed
@@ -50,6 +51,10 @@ type policy struct {
 	read, write  []string
 	network      bool
 	sharedMemory bool // it may use Linux's /dev/shm
+
+	guarded     []string // the folders of a Guard that takes something
+	hideSecrets bool
+	optional    bool // the Config does not require a sandbox
 }
 
 // Command prepares c to run confined, in a process group of its own. It is killed
@@ -101,6 +106,10 @@ func (s Sandbox) policy(c Command) (p policy, err error) {
 	}
 	p.read = slices.Concat(p.read, systemSettings(), s.toolFolders(c, changeable))
 	p.network, p.sharedMemory = c.Network, !home.include("/dev/shm")
+	if c.Guard.ProtectGit || c.Guard.HideSecrets {
+		p.guarded, p.hideSecrets = resolve(c.Guard.Folders...), c.Guard.HideSecrets
+	}
+	p.optional = !s.Config.IsRequired()
 	return p, err
 }
 

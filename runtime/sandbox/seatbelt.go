@@ -2,7 +2,11 @@ package sandbox
 
 import (
 	"fmt"
+	"path/filepath"
+	"regexp"
 	"strings"
+
+	"amux/gitops/guarded"
 )
 
 // seatbeltBase denies all that it does not name. It lists sysctls, because
@@ -35,14 +39,49 @@ func (p policy) seatbelt() (args []string) {
 	if p.network {
 		profile.WriteString(seatbeltNetwork)
 	}
+	parameter := func(path string) string {
+		name := fmt.Sprint("PATH", len(args))
+		args = append(args, "-D"+name+"="+path)
+		return fmt.Sprintf("(param %q)", name)
+	}
 	allow := func(operations string, paths []string) {
 		for _, path := range paths {
-			name := fmt.Sprint("PATH", len(args))
-			args = append(args, "-D"+name+"="+path)
-			fmt.Fprintf(&profile, "(allow %s (subpath (param %q)))\n", operations, name)
+			fmt.Fprintf(&profile, "(allow %s (subpath %s))\n", operations, parameter(path))
 		}
 	}
 	allow("file-read* file-map-executable", p.read)
 	allow("file-read* file-map-executable file-write*", p.write)
+	denied := "file-write*" // which includes modes, times and attributes
+	if p.hideSecrets {
+		denied += " file-read-data file-map-executable"
+	}
+	for _, dir := range p.guarded { // a later rule wins
+		folder := guarded.Open(dir, p.hideSecrets)
+		inside := parameter(dir)
+		fmt.Fprintf(&profile, "(deny %s (require-all (subpath %s) (regex #\"%s\")))\n", denied, inside, namesPattern(folder))
+		for _, linked := range folder.Linked {
+			except := ""
+			if withinAny(dir, []string{linked}) {
+				except = " (require-not (subpath " + inside + "))"
+			}
+			fmt.Fprintf(&profile, "(deny %s (require-all (subpath %s)%s))\n", denied, parameter(linked), except)
+		}
+		for above := dir; above != filepath.Dir(above); above = filepath.Dir(above) {
+			fmt.Fprintf(&profile, "(deny file-write-unlink (literal %s))\n", parameter(above))
+		}
+	}
 	return append(args, "-p", profile.String(), "--")
+}
+
+// namesPattern returns a regular expression for the paths with a name that folder guards. Seatbelt's has no flag to ignore case.
+func namesPattern(folder guarded.Folder) string {
+	translate := strings.NewReplacer(".", `\.`, "?", "[^/]", "*", "[^/]*", "[^", "[^/")
+	letter := regexp.MustCompile(`[a-z]\]?`)
+	names := letter.ReplaceAllStringFunc(translate.Replace(strings.Join(folder.Globs(), "|")), func(found string) string {
+		if len(found) > 1 { // it ends a class already
+			return strings.ToUpper(found[:1]) + found
+		}
+		return "[" + strings.ToUpper(found) + found + "]"
+	})
+	return "/(" + names + ")(/|$)"
 }

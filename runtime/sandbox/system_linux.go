@@ -45,7 +45,10 @@ func (s system) describe() string {
 
 func (s system) command(ctx context.Context, p policy, args []string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, "/proc/self/exe") // still this program after an upgrade has replaced its file
-	cmd.Args = supervisor.Rules{ABI: s.abi, Read: p.read, Write: p.write, Network: p.network, SharedMemory: p.sharedMemory}.Args(args)
+	cmd.Args = supervisor.Rules{
+		ABI: s.abi, Read: p.read, Write: p.write, Network: p.network, SharedMemory: p.sharedMemory,
+		Guarded: p.guarded, HideSecrets: p.hideSecrets, Optional: p.optional,
+	}.Args(args)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGTERM}
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	return cmd

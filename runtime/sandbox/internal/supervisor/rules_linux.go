@@ -43,6 +43,10 @@ type Rules struct {
 	ABI                   int // the version of Landlock to enforce; 0 confines nothing
 	Read, Write           []string
 	Network, SharedMemory bool
+
+	Guarded     []string // folders in which no .git can be made or changed
+	HideSecrets bool     // nor a .env file, and neither can be read
+	Optional    bool     // where there can be no broker, the command runs without one
 }
 
 // enforce confines every thread of this process, or fails. It never settles for less than r.ABI.
@@ -77,7 +81,11 @@ func (r Rules) restrictFiles() error {
 		}
 	}
 	allow(readAccess, r.Read...)
-	allow(config.HandledAccessFS&^(ll.AccessFSMakeChar|ll.AccessFSMakeBlock), r.Write...)
+	never := landlock.AccessFSSet(ll.AccessFSMakeChar | ll.AccessFSMakeBlock)
+	if len(r.Guarded) > 0 {
+		never |= ll.AccessFSMakeSock // bind would make one without the broker
+	}
+	allow(config.HandledAccessFS&^never, r.Write...)
 	if r.SharedMemory {
 		allow(semaphoreAccess, "/dev/shm")
 	}

@@ -30,8 +30,13 @@ type program []unix.SockFilter
 
 var (
 	allow  = program{{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ALLOW}}
-	refuse = program{{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ERRNO | uint32(unix.EPERM)}}
+	notify = program{{Code: unix.BPF_RET, K: unix.SECCOMP_RET_USER_NOTIF}}
+	refuse = fail(unix.EPERM)
 )
+
+func fail(errno unix.Errno) program {
+	return program{{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ERRNO | uint32(errno)}}
+}
 
 // filter refuses the ways out that Landlock leaves open on some kernel.
 func (r Rules) filter() program {
@@ -79,13 +84,16 @@ func ifAny(values []uint32, verdict program) (p program) {
 
 // install puts the filter on every thread.
 func (p program) install() error {
-	filter := &unix.SockFprog{Len: uint16(len(p)), Filter: &p[0]}
-	thread, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_TSYNC, uintptr(unsafe.Pointer(filter)))
-	switch {
-	case errno != 0:
-		return errno
-	case thread != 0:
+	thread, err := p.load(unix.SECCOMP_FILTER_FLAG_TSYNC)
+	if err == nil && thread != 0 {
 		return fmt.Errorf("thread %d did not take the filter", thread)
 	}
-	return nil
+	return err
+}
+
+// load hands the filter to the kernel. What it returns depends on the flags.
+func (p program) load(flags uintptr) (int, error) {
+	filter := &unix.SockFprog{Len: uint16(len(p)), Filter: &p[0]}
+	result, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(filter)))
+	return int(result), errorOf(0, 0, errno)
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +16,7 @@ import (
 const (
 	processName     = "amux-sandbox"
 	exitCannotStart = 126 // as in a shell
+	notSetUp        = "the sandbox could not be set up, so nothing was run"
 )
 
 func init() {
@@ -32,6 +34,10 @@ func init() {
 // Args returns the command line of a supervisor that runs command under r.
 func (r Rules) Args(command []string) []string {
 	args := []string{processName, "abi=" + strconv.Itoa(r.ABI), "network=" + strconv.FormatBool(r.Network), "shm=" + strconv.FormatBool(r.SharedMemory)}
+	args = append(args, "hide="+strconv.FormatBool(r.HideSecrets), "optional="+strconv.FormatBool(r.Optional))
+	for _, path := range r.Guarded {
+		args = append(args, "guard="+path)
+	}
 	for _, path := range r.Read {
 		args = append(args, "read="+path)
 	}
@@ -51,6 +57,12 @@ func parseArgs(args []string) (r Rules, command []string) {
 			r.Network = value == "true"
 		case "shm":
 			r.SharedMemory = value == "true"
+		case "hide":
+			r.HideSecrets = value == "true"
+		case "optional":
+			r.Optional = value == "true"
+		case "guard":
+			r.Guarded = append(r.Guarded, value)
 		case "read":
 			r.Read = append(r.Read, value)
 		case "write":
@@ -62,8 +74,9 @@ func parseArgs(args []string) (r Rules, command []string) {
 
 // supervise returns the command's exit status, once none of its descendants is left.
 func supervise(rules Rules, command []string) (int, error) {
+	broker := rules.broker() // while it can still read where a .git leads
 	if err := rules.enforce(); err != nil {
-		return 0, fmt.Errorf("the sandbox could not be set up, so nothing was run: %w", err)
+		return 0, fmt.Errorf("%s: %w", notSetUp, err)
 	}
 	// A process whose parent ends becomes ours, even if it has left the process group.
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
@@ -71,11 +84,18 @@ func supervise(rules Rules, command []string) (int, error) {
 	}
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
-	process, err := os.StartProcess(command[0], command, &os.ProcAttr{
-		Files: []*os.File{os.Stdin, os.Stdout, os.Stderr}, Sys: &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL},
-	})
-	if err != nil {
-		return 0, fmt.Errorf("%w; if the program or its interpreter is outside the sandbox, add its folder to sandbox.read in config.yaml", err)
+	var process *os.Process
+	started := make(chan error)
+	go func() {
+		// This thread takes the broker's filter, so it can do nothing else. The command is killed when it ends.
+		runtime.LockOSThread()
+		var err error
+		process, err = start(rules, broker, command)
+		started <- err
+		select {}
+	}()
+	if err := <-started; err != nil {
+		return 0, err
 	}
 	go func() {
 		<-signals
@@ -93,6 +113,24 @@ func supervise(rules Rules, command []string) (int, error) {
 			return status.ExitStatus(), nil
 		}
 	}
+}
+
+// start starts the command under the broker, from a thread that is locked.
+func start(rules Rules, broker *broker, command []string) (*os.Process, error) {
+	if rules.ABI > 0 {
+		if err := broker.listen(); err == nil {
+			defer func() { go broker.serve() }() // once the command has inherited the umask
+		} else if !rules.Optional {
+			return nil, fmt.Errorf("%s: %w, or set sandbox.required to false in config.yaml to do without that protection", notSetUp, err)
+		}
+	}
+	process, err := os.StartProcess(command[0], command, &os.ProcAttr{
+		Files: []*os.File{os.Stdin, os.Stdout, os.Stderr}, Sys: &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL},
+	})
+	if err != nil {
+		return nil, fmt.Errorf("%w; if the program or its interpreter is outside the sandbox, add its folder to sandbox.read in config.yaml", err)
+	}
+	return process, nil
 }
 
 // killDescendants kills our children until there are none. Each one that dies hands us its own.
