@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"amux/gitops/guarded"
 	"amux/gitops/internal/git"
 )
 
@@ -20,6 +21,8 @@ type WorkspaceDiff struct {
 	Home      string // amux's home, in the same form; it is hidden, unless Dir is inside it
 	Revisions string // one to compare the files with, or A..B, or A...B; default: HEAD
 	Path      string // relative to Dir; default: all of it
+
+	HideSecrets bool // leave out the .env files, tracked or not
 }
 
 var errNoRepository = errors.New("the workspace is not in a git repository, so it has no diff")
@@ -86,6 +89,21 @@ func (ask WorkspaceDiff) pathspecs() ([]string, error) {
 	paths := []string{":(literal)" + path}
 	if home, inside := below(ask.Dir, ask.Home); inside {
 		paths = append(paths, ":(exclude,literal)"+home)
+	}
+	if !ask.HideSecrets {
+		return paths, nil
+	}
+	secrets := guarded.Open(ask.Dir, true)
+	if secrets.Covers(filepath.Join(ask.Dir, path)) {
+		return nil, fmt.Errorf("%q may hold secrets, so only an owner's turn can see its diff; go on without it", path)
+	}
+	for _, glob := range secrets.Globs() {
+		paths = append(paths, ":(exclude,glob,icase)**/"+glob, ":(exclude,glob,icase)**/"+glob+"/**")
+	}
+	for _, linked := range secrets.Linked {
+		if name, inside := below(ask.Dir, linked); inside && name != "." {
+			paths = append(paths, ":(exclude,literal)"+name)
+		}
 	}
 	return paths, nil
 }

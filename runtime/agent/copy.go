@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"amux/gitops/guarded"
 	"amux/gitops/refusal"
 )
 
@@ -49,8 +50,10 @@ func copyWorkspace(ctx context.Context, from, to, home string) error {
 	return c.walk(ctx, c.copy)
 }
 
-// walk skips files that are removed while it runs, and does not enter git's folders.
+// walk skips files that are removed while it runs, and does not enter git's folders. It also skips a folder that
+// a .git leads to: the copy's .git is made anew, so nothing would keep that one from a member.
 func (c workspaceCopy) walk(ctx context.Context, visit func(name string, info fs.FileInfo) error) error {
+	repositories := guarded.Open(c.from.Name(), false)
 	return fs.WalkDir(c.from.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
 		var info fs.FileInfo
 		if err == nil {
@@ -60,6 +63,8 @@ func (c workspaceCopy) walk(ctx context.Context, visit func(name string, info fs
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
 		case err == nil && os.SameFile(info, c.home):
+			return fs.SkipDir
+		case err == nil && info.IsDir() && !repositories.Guards(info.Name()) && repositories.Covers(filepath.Join(c.from.Name(), name)):
 			return fs.SkipDir
 		case err == nil:
 			err = visit(name, info)

@@ -96,6 +96,15 @@ func TestACopyHasItsOwnRepository(t *testing.T) {
 	}
 }
 
+func TestACopyLeavesOutTheFolderThatItsGitLeadsTo(t *testing.T) {
+	t.Parallel()
+	work, copied := t.TempDir(), t.TempDir()
+	git(t, work, "init", "--separate-git-dir", "store")
+	equal(t, copyWorkspace(t.Context(), work, copied, t.TempDir()), nil)
+	equal(t, exists(copied+"/.git/config"), true)
+	equal(t, exists(copied+"/store"), false)
+}
+
 func TestACopyBorrowsNothingFromTheHome(t *testing.T) {
 	t.Parallel()
 	home := t.TempDir()

@@ -9,8 +9,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
+
+	"amux/gitops/guarded"
 )
 
 const maxEditBytes = 16 << 20
@@ -92,17 +93,15 @@ func (f files) openToWrite(path string) (tree, string, error) {
 		existing, rest = filepath.Dir(existing), filepath.Join(filepath.Base(existing), rest)
 	}
 	name, ok := t.resolve(existing)
-	if name = filepath.Join(name, rest); !ok || t.inGit(name) {
+	name = filepath.Join(name, rest)
+	if t.hides(path) || ok && t.hides(name) {
+		return tree{}, "", errors.Join(errKeptBack(path), t.Close())
+	}
+	// A file in a .git can make git run anything.
+	if !ok || guarded.Open(t.Name(), false).Covers(filepath.Join(t.Name(), name)) {
 		return tree{}, "", errors.Join(fmt.Errorf("you may not write %q; give a path in the workspace, outside its .git", path), t.Close())
 	}
 	return t, name, nil
-}
-
-// inGit reports whether name is in a .git, where a file can make git run anything.
-func (t tree) inGit(name string) bool {
-	target, linked := t.resolve(".git")
-	return linked && strings.HasPrefix(name+"/", target+"/") ||
-		slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool { return strings.EqualFold(part, ".git") })
 }
 
 func (t tree) readText(name string) (string, error) {

@@ -34,7 +34,8 @@ func (f files) diff(ctx context.Context, in diffInput) (string, error) {
 	}
 	offset := max(in.Offset, 0)
 	seen := window{skip: offset}
-	err = gitops.WorkspaceDiff{Dir: dir, Home: home, Revisions: in.Revisions, Path: in.Path}.Write(ctx, &seen, confinement(ctx, dir, home))
+	ask := gitops.WorkspaceDiff{Dir: dir, Home: home, Revisions: in.Revisions, Path: in.Path, HideSecrets: f.member}
+	err = ask.Write(ctx, &seen, confinement(ctx, dir, home))
 	if err != nil && !seen.full() {
 		return "", err
 	}

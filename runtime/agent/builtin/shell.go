@@ -46,7 +46,7 @@ func (s shell) run(ctx context.Context, in shellInput) (string, error) {
 	}
 	result, err := s.Sandbox.Run(ctx, sandbox.Job{Timeout: in.Timeout, Command: sandbox.Command{
 		Args: []string{program, "-c", in.Command}, Dir: s.workspace, Env: append(env, s.Env...),
-		Read: s.Read, Write: []string{s.workspace, s.Private}, Network: true,
+		Read: s.Read, Write: []string{s.workspace, s.Private}, Network: true, Guard: s.Guard,
 	}})
 	if refusal.Is(err, refusal.NoSandbox) {
 		return "", fmt.Errorf("%s: %w", refusal.NoSandbox, err)
