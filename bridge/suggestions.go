@@ -31,13 +31,20 @@ func runVote(ctx context.Context, c *call) error {
 	if way != "up" && way != "down" {
 		return c.usageError()
 	}
-	made, err := c.router.suggestions.Vote(ctx, c.turn, answer, way == "up")
+	voted, err := c.router.suggestions.Vote(ctx, c.turn, answer, way == "up")
 	switch {
 	case err != nil:
 		return err
-	case made.Number != 0:
+	case voted.KeptPrivate:
+		return c.notice(ctx, c.Pick(
+			"Your 👎 is counted, and the owners see nothing of this chat. /suggest TEXT would show them your text, who sent it, and this Session's last question and answer.",
+			"已记下这个 👎，所有者看不到这段对话。如果发送 /suggest TEXT，所有者会看到你写的内容、提出者，以及本会话最近的一问一答。"))
+	case voted.Withdrawn != 0:
+		return c.notice(ctx, c.Pick("Your 👍 is counted, and suggestion %d is withdrawn. The owners may already have seen it.",
+			"已记下这个 👍，第 %d 条建议已撤回。所有者可能已经看过它。", voted.Withdrawn))
+	case voted.Made != 0:
 		return c.notice(ctx, c.Pick("Thank you. That 👎 is suggestion %d. The owners will see who sent it, and that question and answer. /suggest TEXT tells them what was wrong.",
-			"谢谢，这个 👎 已记为第 %d 条建议。所有者会看到提出者和这一问一答。发送 /suggest TEXT 可以说明哪里不对。", made.Number))
+			"谢谢，这个 👎 已记为第 %d 条建议。所有者会看到提出者和这一问一答。发送 /suggest TEXT 可以说明哪里不对。", voted.Made))
 	case answer != "":
 		return nil // a button sent it, and the chat has acknowledged the click
 	}

@@ -60,6 +60,11 @@ func runJSON(ctx context.Context, router Router, o Options) error {
 			continue
 		}
 		message := o.message(r.chat, r.sender(owner), r.text, written)
+		if message.Sender.Role != turn.Member {
+			chat.mixed = true
+		} else if !chat.mixed {
+			message.Conversation.Private = true
+		}
 		for _, image := range r.images {
 			message.AddImage(image)
 		}
@@ -109,6 +114,8 @@ func (o *jsonOutput) write(r record) (at time.Time, err error) {
 type jsonChat struct {
 	name string
 	out  *jsonOutput
+	// mixed says that someone other than the member has written in it. Until then it is the member's private chat.
+	mixed bool
 
 	mu      sync.Mutex // guards pending, and is never held while writing
 	pending []pendingLine

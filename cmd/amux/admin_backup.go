@@ -14,7 +14,7 @@ import (
 func backupCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "backup FILE",
-		Short: "Write the library's history, the experts' settings and the suggestions to one file",
+		Short: "Write the library's history, the settings, the suggestions and the usage to one file",
 		Args:  cobra.ExactArgs(1),
 		RunE: inHome(asOwner(func(ctx context.Context, h *home, args []string) error {
 			if err := h.openExisting(ctx); err != nil {
@@ -37,7 +37,7 @@ func (h *home) backUp(ctx context.Context, file string) error {
 	settings := "and the settings"
 	if problem := h.stateProblem(); problem != nil {
 		if empty, err := h.holdsNoState(ctx, file); err != nil || !empty {
-			return fmt.Errorf("%s was left alone, as it may hold settings or suggestions that this home no longer has; name another file to back up the library. %w", file, problem)
+			return fmt.Errorf("%s was left alone, as it may hold settings, suggestions or usage that this home no longer has; name another file to back up the library. %w", file, problem)
 		}
 		h.warnOfState()
 		settings = "and none of the lost settings"
@@ -49,7 +49,7 @@ func (h *home) backUp(ctx context.Context, file string) error {
 	return err
 }
 
-// holdsNoState reports whether a backup has neither settings nor suggestions, as is so of a missing or empty file.
+// holdsNoState reports whether a backup has no settings, suggestions or usage, as is so of a missing or empty file.
 func (h *home) holdsNoState(ctx context.Context, file string) (empty bool, _ error) {
 	if info, err := os.Stat(file); err != nil || info.Size() == 0 {
 		return true, nil //nolint:nilerr // Backup says what is wrong with the path

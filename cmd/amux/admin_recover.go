@@ -40,7 +40,8 @@ func recoverCommand() *cobra.Command {
 }
 
 func (h *home) recoverHome(ctx context.Context, source string) error {
-	if gitops.Recovering(h.path) {
+	interrupted := gitops.Recovering(h.path)
+	if interrupted {
 		source = "the backup of a recovery that was interrupted"
 	} else if err := gitops.Recover(ctx, h.path, source, h.log, func(dir string) error { return state.CheckBackup(ctx, dir) }); err != nil {
 		return err
@@ -53,10 +54,14 @@ func (h *home) recoverHome(ctx context.Context, source string) error {
 		return fmt.Errorf("the library is in place, and the next command will finish the recovery: %w", err)
 	}
 	status, err := h.library.Status(ctx, skills.Local)
-	if err == nil {
-		say("Recovered revision %s, its history and the settings from %s.", status.Main, source)
+	if err != nil {
+		return err
 	}
-	return err
+	say("Recovered revision %s, its history and the settings from %s.", status.Main, source)
+	if interrupted {
+		return nil
+	}
+	return h.library.ReadAttached(source, func(dir string) error { return h.nameOutdatedSettings(ctx, dir) })
 }
 
 // recoverSettings checks the backup before it touches a damaged state.db.
@@ -75,14 +80,23 @@ func (h *home) recoverSettings(ctx context.Context, file string) error {
 		if err := h.store.Recover(ctx, dir); err != nil {
 			return err
 		}
-		say("Recovered the settings from %s (%d in all), and any suggestions. The library is unchanged.", file, len(settings))
+		say("Recovered the settings from %s (%d in all), and any suggestions and usage. The library is unchanged.", file, len(settings))
 		for _, setting := range settings {
 			if err := h.checkSetting(ctx, setting); err != nil {
 				say("The setting %s of %s is stored but not used: %v", setting.Key, setting.Expert, err)
 			}
 		}
-		return nil
+		return h.nameOutdatedSettings(ctx, dir)
 	})
+}
+
+// nameOutdatedSettings names the settings of the backup in dir that a recovery has left out.
+func (h *home) nameOutdatedSettings(ctx context.Context, dir string) error {
+	outdated, err := h.store.NotRecovered(ctx, dir)
+	for _, setting := range outdated {
+		say("The setting %s of %s stays as this home has it. The backup has %v.", setting.Key, setting.Expert, setting.Value)
+	}
+	return err
 }
 
 // checkSetting reports why an expert, which may have changed since the backup, does not accept a value.

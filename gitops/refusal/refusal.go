@@ -35,6 +35,8 @@ const (
 	Incompatible      Code = "incompatible"
 	// DelegationRequired says that the expert is labelled, so only the author child may read it.
 	DelegationRequired Code = "delegation_required"
+	// PrivateWords says that it copies a question that was asked in private.
+	PrivateWords Code = "private_words"
 )
 
 // Refusals to evaluate.

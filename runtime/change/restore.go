@@ -111,18 +111,37 @@ func restoredFiles(lineage *gitops.Lineage, former catalog.Former) (_ skills.Fil
 }
 
 // RestoreLibrary commits the whole library as it was at a revision, and returns what that
-// breaks. It is the way out of an invalid main, so only a stored value that would fail stops it.
+// breaks. It is the way out of an invalid main, so only two things stop it: a label that would be lost,
+// and a stored value that would fail.
 func (s *Service) RestoreLibrary(ctx context.Context, caller turn.Caller, to gitops.Revision) (revision gitops.Revision, broken []refusal.Reason, err error) {
 	if err := caller.Authorize(); err != nil {
 		return "", nil, err
 	}
 	check := func(current, restored *gitops.View) (err error) {
+		if err := s.refuseIfLabelLifted(ctx, current, restored); err != nil {
+			return err
+		}
 		if broken, err = s.core.Pipeline.Breaks(ctx, current, restored, restored.Pack.Profiles()); err != nil {
 			return err
 		}
-		broken = append(broken, pipeline.LostLabels(current, restored)...)
 		return refuseIfValueFails(broken, "restore")
 	}
 	revision, err = s.core.Library.RestoreChecked(ctx, to, check, gitops.Trailer{Key: pipeline.ApproverTrailer, Value: caller.Sender.ID})
 	return revision, broken, err
+}
+
+// refuseIfLabelLifted refuses a revision that holds an expert or a Skill without a label that it has been given since.
+func (s *Service) refuseIfLabelLifted(ctx context.Context, current, restored *gitops.View) error {
+	later, err := s.core.Library.LaterLabels(ctx, restored, current)
+	if err != nil {
+		return err
+	}
+	lifted := pipeline.LiftedLabels(later, current, restored)
+	if len(lifted) == 0 {
+		return nil
+	}
+	refused := refusal.New(refusal.Incompatible, "That revision would open to members what is confidential, so nothing was changed. "+
+		"Restore a later one, or put single experts back with /restore.")
+	refused.Reasons = lifted
+	return refused
 }

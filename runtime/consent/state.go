@@ -15,6 +15,19 @@ type State struct {
 	Plan  Plan  `json:"plan,omitzero"`
 	// Read holds the labels of all that the Session's agent has been given.
 	Read skills.Labels `json:"read,omitempty"`
+	// Ahead is how far the chat's clock, which dates Shown and Plan, was ahead of this machine's.
+	Ahead time.Duration `json:"ahead,omitempty"`
+}
+
+// Loaded returns a stored State for a process that started at a moment. What is dated in the future was
+// shown before the clock was set back, and no message could answer it. It now counts as shown at that moment.
+func (s State) Loaded(started time.Time) State {
+	for _, at := range []*time.Time{&s.Shown.At, &s.Plan.At} {
+		if time.Until(*at) > s.Ahead {
+			*at = started.Add(s.Ahead)
+		}
+	}
+	return s
 }
 
 // A Plan is the one test that awaits confirmation. The zero Plan is none.

@@ -2,15 +2,18 @@ package state
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"time"
 )
 
-// backedUp names the tables that a backup holds, besides the suggestions. The others belong to one
+// merges copy what a backup holds from the attached source. The other tables belong to one
 // installation: its Sessions, its Tasks, its messages and its keys.
-var backedUp = []string{"settings"}
+var merges = []string{mergeSettings, mergeSuggestions, mergeUsage}
 
 // Backup makes a database in the folder dir that holds what is backed up, as of one moment.
 func (s *Store) Backup(ctx context.Context, dir string) error {
@@ -18,7 +21,7 @@ func (s *Store) Backup(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(backup.copyFrom(ctx, s.path), backup.Close(), os.Remove(backup.path+".lock"))
+	return errors.Join(backup.copyFrom(ctx, s.path, false), backup.Close(), os.Remove(backup.path+".lock"))
 }
 
 // CheckBackup checks the database that Backup made in dir, and brings its schema up to date.
@@ -50,24 +53,35 @@ func BackupIsEmpty(ctx context.Context, dir string) (bool, error) {
 		return false, err
 	}
 	defer backup.Close()
-	suggestions, err := backup.Suggestions().All(ctx)
-	return len(suggestions) == 0, err
+	var empty bool
+	err = backup.db.QueryRowContext(ctx, `SELECT NOT EXISTS (SELECT 1 FROM suggestions UNION ALL SELECT 1 FROM usage)`).Scan(&empty)
+	return empty, err
 }
 
-// Recover stores what the backup in dir holds, in one transaction, and then
-// removes any record of a loss. Other rows stay.
+// Recover adds what the backup in dir holds to what is stored, in one transaction, and then
+// removes any record of a loss. A setting that has been set or unset since stays so.
 func (s *Store) Recover(ctx context.Context, dir string) error {
 	if err := CheckBackup(ctx, dir); err != nil {
 		return err
 	}
-	if err := s.copyFrom(ctx, filepath.Join(dir, fileName)); err != nil {
+	if err := s.copyFrom(ctx, filepath.Join(dir, fileName), Loss(filepath.Dir(s.path)) == nil); err != nil {
 		return err
 	}
 	return s.AcceptLoss()
 }
 
-// copyFrom copies the tables that are backed up from a database with the same schema.
-func (s *Store) copyFrom(ctx context.Context, path string) error {
+// NotRecovered returns the settings of the backup in dir that s lacks, or has another value for.
+func (s *Store) NotRecovered(ctx context.Context, dir string) ([]StoredSetting, error) {
+	backedUp, err := BackupSettings(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	stored, err := s.allSettings(ctx)
+	return slices.DeleteFunc(backedUp, func(one StoredSetting) bool { return slices.Contains(stored, one) }), err
+}
+
+// copyFrom runs the merges on a database with the same schema. whole says that s has lost nothing.
+func (s *Store) copyFrom(ctx context.Context, path string, whole bool) error {
 	conn, err := s.db.Conn(ctx)
 	if err != nil {
 		return err
@@ -82,13 +96,10 @@ func (s *Store) copyFrom(ctx context.Context, path string) error {
 		return err
 	}
 	defer tx.Rollback()
-	for _, table := range backedUp {
-		if _, err := tx.ExecContext(ctx, fmt.Sprintf(`INSERT OR REPLACE INTO main.%[1]s SELECT * FROM source.%[1]s`, table)); err != nil {
+	for _, merge := range merges {
+		if _, err := tx.ExecContext(ctx, merge, sql.Named("now", time.Now().UnixMilli()), sql.Named("whole", whole)); err != nil {
 			return err
 		}
-	}
-	if _, err := tx.ExecContext(ctx, mergeSuggestions); err != nil {
-		return err
 	}
 	return tx.Commit()
 }

@@ -2,6 +2,7 @@ package state
 
 import (
 	"context"
+	"database/sql"
 	"time"
 
 	"amux/runtime/turn"
@@ -15,7 +16,36 @@ func (s *Store) Retention() Retention { return Retention{s} }
 
 // Touch records when a Session was last used.
 func (r Retention) Touch(ctx context.Context, id turn.SessionID, used time.Time) error {
-	_, err := r.store.db.ExecContext(ctx, `UPDATE sessions SET used_at = max(used_at, ?) WHERE id = ?`, used.UnixMilli(), id)
+	_, err := r.store.db.ExecContext(ctx, `UPDATE sessions SET used_at = max(min(used_at, ?), ?) WHERE id = ?`,
+		time.Now().UnixMilli(), used.UnixMilli(), id)
+	return err
+}
+
+// clampFutureTimes brings back to now what was dated by a clock that has since been set back. Otherwise such
+// a Session would never count as idle, and would be resumed in place of a later one.
+func clampFutureTimes(ctx context.Context, tx *sql.Tx) error {
+	_, err := tx.ExecContext(ctx, `
+		UPDATE sessions SET used_at = :now WHERE used_at > :now;
+		UPDATE tasks SET updated_at = :now WHERE updated_at > :now;
+		UPDATE kept_workspaces SET kept_at = :now WHERE kept_at > :now`, sql.Named("now", time.Now().UnixMilli()))
+	return err
+}
+
+// KeepWorkspace records that the workspace of a Session or a run is kept from now on.
+func (r Retention) KeepWorkspace(ctx context.Context, id turn.SessionID) error {
+	_, err := r.store.db.ExecContext(ctx, `REPLACE INTO kept_workspaces VALUES (?, ?)`, id, time.Now().UnixMilli())
+	return err
+}
+
+// KeptWorkspaces returns those that were kept at cutoff or before.
+func (r Retention) KeptWorkspaces(ctx context.Context, cutoff time.Time) (ids []turn.SessionID, err error) {
+	err = r.store.queryJSON(ctx, &ids, `SELECT json_group_array(session) FROM kept_workspaces WHERE kept_at <= ?`, cutoff.UnixMilli())
+	return ids, err
+}
+
+// DeleteWorkspace records that a workspace is no longer kept.
+func (r Retention) DeleteWorkspace(ctx context.Context, id turn.SessionID) error {
+	_, err := r.store.db.ExecContext(ctx, `DELETE FROM kept_workspaces WHERE session = ?`, id)
 	return err
 }
 

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"encoding/json"
 	"fmt"
+	"time"
 
 	"amux/skills"
 )
@@ -55,10 +56,35 @@ func (s *Store) SetSettingIn(ctx context.Context, slots []Slot, key string, valu
 			if _, err := tx.ExecContext(ctx, statement, append([]any{slot.column()}, rest...)...); err != nil {
 				return err
 			}
+			_, err := tx.ExecContext(ctx, `
+				INSERT INTO setting_changes VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET changed_at = max(changed_at + 1, ?3)`,
+				slot.column(), key, time.Now().UnixMilli())
+			if err != nil {
+				return err
+			}
 		}
 		return nil
 	})
 }
+
+// mergeSettings takes a setting from the attached source if this database knows nothing of it, or if the
+// source changed it later. A change that is dated in the future is not taken to be later. Where neither
+// side has dates, a value that a whole database lacks was unset.
+const mergeSettings = `
+	CREATE TEMP TABLE taken AS
+		SELECT expert, key, theirs.value, their_change.changed_at
+		FROM (SELECT expert, key FROM source.settings UNION SELECT expert, key FROM source.setting_changes)
+			LEFT JOIN source.settings theirs USING (expert, key)
+			LEFT JOIN source.setting_changes their_change USING (expert, key)
+			LEFT JOIN main.settings ours USING (expert, key)
+			LEFT JOIN main.setting_changes our_change USING (expert, key)
+		WHERE iif(ours.value IS NULL AND our_change.changed_at IS NULL,
+			NOT (:whole AND (SELECT undated FROM main.self) AND (SELECT undated FROM source.self)),
+			their_change.changed_at BETWEEN ifnull(our_change.changed_at, 0) + 1 AND :now);
+	DELETE FROM main.settings WHERE (expert, key) IN (SELECT expert, key FROM taken);
+	INSERT INTO main.settings SELECT expert, key, value FROM taken WHERE value IS NOT NULL;
+	REPLACE INTO main.setting_changes SELECT expert, key, changed_at FROM taken WHERE changed_at IS NOT NULL;
+	DROP TABLE taken`
 
 // A StoredSetting is the value that one Slot has for one key.
 type StoredSetting struct {

@@ -123,7 +123,7 @@ func (s *Store) migrate(ctx context.Context, ifNew func(path string) error) erro
 				return fmt.Errorf("migrate to schema %d: %w", version, err)
 			}
 		}
-		return nil
+		return clampFutureTimes(ctx, tx)
 	})
 }
 

@@ -43,6 +43,8 @@ const (
 	SuggestionOpen      SuggestionStatus = "open"
 	SuggestionPublished SuggestionStatus = "published"
 	SuggestionDismissed SuggestionStatus = "dismissed"
+	// SuggestionWithdrawn is an emptied one. Its row stays, so that neither its number nor, from a backup, its words come back.
+	SuggestionWithdrawn SuggestionStatus = "withdrawn"
 )
 
 // Suggestions holds every Suggestion, and who has been told of it.
@@ -79,8 +81,32 @@ func (ss Suggestions) where(ctx context.Context, condition string, args ...any) 
 	return found, err
 }
 
-// All returns every suggestion, oldest first.
-func (ss Suggestions) All(ctx context.Context) ([]Suggestion, error) { return ss.where(ctx, `true`) }
+// All returns every suggestion that was not withdrawn, oldest first.
+func (ss Suggestions) All(ctx context.Context) ([]Suggestion, error) {
+	return ss.where(ctx, `status != 'withdrawn'`)
+}
+
+// PrivateQuestions returns the questions of the suggestions that anyone but one sender made in private, by number.
+func (ss Suggestions) PrivateQuestions(ctx context.Context, except string) (questions map[int]string, err error) {
+	err = ss.store.queryJSON(ctx, &questions, `
+		SELECT json_group_object(CAST(number AS TEXT), record ->> 'question') FROM suggestions
+		WHERE sender != ? AND record ->> 'private' AND record ->> 'question' != ''`, except)
+	return questions, err
+}
+
+// Reword gives an open suggestion the text and material of s, and reports whether it was open.
+// If tellOwners is set, it is Unannounced again.
+func (ss Suggestions) Reword(ctx context.Context, s Suggestion, tellOwners bool) (bool, error) {
+	return anyRow(ss.store.db.ExecContext(ctx, `
+		UPDATE suggestions SET record = json_set(record, '$.text', ?, '$.material', ?), owners_told_at = iif(?, 0, -1)
+		WHERE number = ? AND status = 'open'`, s.Text, s.Material, tellOwners, s.Number))
+}
+
+// Withdraw empties an open suggestion, and reports whether it was open. Nobody is told.
+func (ss Suggestions) Withdraw(ctx context.Context, number int) (bool, error) {
+	return anyRow(ss.store.db.ExecContext(ctx, `
+		UPDATE suggestions SET status = 'withdrawn', record = '{}', sender = '', sender_told = 1 WHERE number = ? AND status = 'open'`, number))
+}
 
 // Open returns the open suggestions, oldest first.
 func (ss Suggestions) Open(ctx context.Context) ([]Suggestion, error) {
@@ -137,10 +163,12 @@ func (ss Suggestions) Close(ctx context.Context, caller turn.Caller, number int,
 }
 
 // Unannounced returns the open suggestions that the owners have not been told of, from the
-// conversations whose keys have this prefix. It returns none if they have been told of any since quiet.
+// conversations whose keys have this prefix. It returns none if they have been told of any
+// between quiet and now. A later time is from a clock that has been set back.
 func (ss Suggestions) Unannounced(ctx context.Context, prefix string, quiet time.Time) ([]Suggestion, error) {
 	return ss.where(ctx, `owners_told_at = 0 AND status = 'open' AND instr(conversation, ?1) = 1
-		AND NOT EXISTS (SELECT 1 FROM suggestions WHERE owners_told_at > ?2 AND instr(conversation, ?1) = 1)`, prefix, quiet.UnixMilli())
+		AND NOT EXISTS (SELECT 1 FROM suggestions WHERE owners_told_at BETWEEN ?2 AND ?3 AND instr(conversation, ?1) = 1)`,
+		prefix, quiet.UnixMilli(), time.Now().UnixMilli())
 }
 
 // MarkAnnounced records that the owners have just been told of those suggestions, up to a number.

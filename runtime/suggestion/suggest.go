@@ -10,6 +10,7 @@ import (
 
 	"amux/gitops/refusal"
 	"amux/runtime/hub"
+	"amux/runtime/state"
 	"amux/runtime/turn"
 )
 
@@ -24,7 +25,8 @@ const (
 	thumbsDown = "👎"
 )
 
-// Suggest stores text as a suggestion about the Session's last answer.
+// Suggest stores text as a suggestion about the Session's last answer. If the sender's 👎
+// on that answer is an open suggestion, that one gets the text.
 func (s *Service) Suggest(ctx context.Context, t *hub.Turn, text string) (Suggestion, error) {
 	exchanges, err := exchangesFor(ctx, t)
 	if err != nil {
@@ -39,33 +41,72 @@ func (s *Service) Suggest(ctx context.Context, t *hub.Turn, text string) (Sugges
 	} else {
 		last.Revision = t.Status(ctx).Revision
 	}
+	earlier, err := s.stored().About(ctx, last.Turn, t.Caller().Sender.ID)
+	if err != nil {
+		return Suggestion{}, err
+	}
+	if one, found := bareVote(earlier); found {
+		one.Text, one.Material = text, clip(t.Material())
+		if reworded, err := s.stored().Reword(ctx, one, !t.Caller().IsOwner()); reworded || err != nil {
+			return one, err
+		}
+	}
 	return s.add(ctx, t.Caller(), last, text, t.Material())
 }
 
+// bareVote finds the open suggestion that is only a 👎.
+func bareVote(among []Suggestion) (Suggestion, bool) {
+	for _, one := range among {
+		if one.Text == thumbsDown && one.Status == state.SuggestionOpen {
+			return one, true
+		}
+	}
+	return Suggestion{}, false
+}
+
+// A Voted says what a vote did besides being counted.
+type Voted struct {
+	Made, Withdrawn int // the number of a suggestion, or zero
+	// KeptPrivate says that a 👎 shared nothing, because its chat is private.
+	KeptPrivate bool
+}
+
 // Vote counts a vote on one of the Session's answers, or on its last if answer is empty.
-// A voter's first 👎 on an answer also makes a suggestion. Otherwise the result's Number is zero.
-func (s *Service) Vote(ctx context.Context, t *hub.Turn, answer turn.ID, up bool) (Suggestion, error) {
+// Outside a private chat, a 👎 also makes a suggestion, unless the voter has one about that answer. A 👍 withdraws it.
+func (s *Service) Vote(ctx context.Context, t *hub.Turn, answer turn.ID, up bool) (Voted, error) {
 	exchanges, err := exchangesFor(ctx, t)
 	if err != nil {
-		return Suggestion{}, err
+		return Voted{}, err
 	}
 	at := len(exchanges) - 1
 	if answer != "" {
 		at = slices.IndexFunc(exchanges, func(x turn.Exchange) bool { return x.Turn == answer })
 	}
 	if at < 0 {
-		return Suggestion{}, refusal.New(refusal.NotFound,
+		return Voted{}, refusal.New(refusal.NotFound,
 			"amux keeps only this Session's latest answers, and has none to count that vote for. Send /suggest and what was wrong.")
 	}
 	caller, voted := t.Caller(), exchanges[at]
-	if err := s.editor.Core().Store.Usage().Vote(ctx, caller.Expert, voted.Turn, caller.Sender.ID, up); err != nil || up {
-		return Suggestion{}, err
+	if err := s.editor.Core().Store.Usage().Vote(ctx, caller.Expert, voted.Turn, caller.Sender.ID, up); err != nil {
+		return Voted{}, err
 	}
 	earlier, err := s.stored().About(ctx, voted.Turn, caller.Sender.ID)
-	if err != nil || slices.ContainsFunc(earlier, func(one Suggestion) bool { return one.Text == thumbsDown }) {
-		return Suggestion{}, err
+	if err != nil {
+		return Voted{}, err
 	}
-	return s.add(ctx, caller, voted, thumbsDown, "")
+	switch bare, found := bareVote(earlier); {
+	case up && found:
+		if withdrawn, err := s.stored().Withdraw(ctx, bare.Number); !withdrawn {
+			return Voted{}, err
+		}
+		return Voted{Withdrawn: bare.Number}, nil
+	case up || len(earlier) > 0:
+		return Voted{}, nil
+	case caller.Conversation.Private:
+		return Voted{KeptPrivate: true}, nil
+	}
+	made, err := s.add(ctx, caller, voted, thumbsDown, "")
+	return Voted{Made: made.Number}, err
 }
 
 // exchangesFor returns the Session's exchanges, if a person sent the turn's message.

@@ -76,8 +76,12 @@ func prompt(one Suggestion) string {
 		text.WriteString("It is built in, so fork it. ")
 	}
 	text.WriteString(`In the same patch, add a case that would have caught this to evals/evals.json in its Profile's folder, which reads ` +
-		`{"evals": [{"id": "...", "prompt": "...", "assertions": ["what a good answer does"]}]}. ` +
-		"If no change would help, say why. Do not publish or evaluate: the owner decides after seeing the diff.")
+		`{"evals": [{"id": "...", "prompt": "...", "assertions": ["what a good answer does"]}]}. `)
+	if one.Private {
+		text.WriteString("The question was asked in private, and the whole team can read the patch and its reason. So invent another " +
+			"question of the same kind, with none of this one's names or details. amux refuses a patch that copies its words. ")
+	}
+	text.WriteString("If no change would help, say why. Do not publish or evaluate: the owner decides after seeing the diff.")
 	return text.String()
 }
 

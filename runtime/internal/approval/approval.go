@@ -20,6 +20,7 @@ import (
 type Sessions struct {
 	pipeline *pipeline.Pipeline
 	rule     consent.Rule
+	started  time.Time
 
 	mu   sync.Mutex
 	open map[turn.SessionID]*Session
@@ -27,7 +28,7 @@ type Sessions struct {
 
 // NewSessions returns Sessions with none open.
 func NewSessions(p *pipeline.Pipeline, rule consent.Rule) *Sessions {
-	return &Sessions{pipeline: p, rule: rule, open: map[turn.SessionID]*Session{}}
+	return &Sessions{pipeline: p, rule: rule, started: time.Now(), open: map[turn.SessionID]*Session{}}
 }
 
 // Open loads what a stored Session has been shown. The caller must hold the
@@ -37,7 +38,7 @@ func (ss *Sessions) Open(ctx context.Context, id turn.SessionID) (*Session, erro
 	if err != nil {
 		return nil, err
 	}
-	s := &Session{id: id, store: ss.pipeline.Store, consent: stored}
+	s := &Session{id: id, store: ss.pipeline.Store, consent: stored.Loaded(ss.started)}
 	ss.mu.Lock()
 	defer ss.mu.Unlock()
 	ss.open[id] = s

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"amux/runtime/consent"
 	"amux/runtime/internal/pipeline"
@@ -68,6 +69,7 @@ func (s *Session) save(ctx context.Context, change func(*consent.State)) error {
 	defer s.saving.Unlock()
 	next := s.State()
 	change(&next)
+	next.Ahead = max(0, time.Until(next.Shown.At), time.Until(next.Plan.At))
 	if err := s.store.SaveConsent(context.WithoutCancel(ctx), s.id, next); err != nil {
 		return fmt.Errorf("record what was shown: %w", err)
 	}

@@ -39,6 +39,9 @@ func (p *Pipeline) checkResult(ctx context.Context, caller turn.Caller, edit Edi
 	if err := edit.mayShow(caller, result); err != nil {
 		return err
 	}
+	if err := p.checkPrivateWords(ctx, caller, edit, result); err != nil {
+		return err
+	}
 	reasons, err := p.Breaks(ctx, result.Before, result.After, revised(result))
 	if err != nil {
 		return err

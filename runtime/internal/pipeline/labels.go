@@ -108,11 +108,20 @@ func exists(view *gitops.View, unit skills.Unit) bool {
 	return ok || !isProfile
 }
 
-// LostLabels lists the experts of next that lack a label which they have in current.
-func LostLabels(current, next *gitops.View) []refusal.Reason {
-	result := &gitops.Preview{Before: current, After: next}
-	for _, profile := range next.Pack.Profiles() {
-		result.Units = append(result.Units, skills.ProfileUnit(profile.Name))
+// LiftedLabels lists what restored holds without a label that it was given later. An expert
+// also answers for the labels of the one that has its name in current.
+func LiftedLabels(later skills.Labelling, current, restored *gitops.View) (reasons []refusal.Reason) {
+	due := skills.Labelling{}
+	maps.Copy(due, later)
+	for _, profile := range current.Pack.Profiles() {
+		unit := skills.ProfileUnit(profile.Name)
+		due[unit] = due[unit].With(profile.Labels)
 	}
-	return Edit{}.leaks(result)
+	carried := restored.Pack.Labelling()
+	for _, unit := range slices.Sorted(maps.Keys(due)) {
+		if lost := due[unit].Without(carried[unit]); len(lost) > 0 && exists(restored, unit) {
+			reasons = append(reasons, refusal.Reason{Kind: refusal.Labels, Message: fmt.Sprintf("%s would lose the label %s", unit, lost)})
+		}
+	}
+	return reasons
 }
