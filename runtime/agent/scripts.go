@@ -44,7 +44,7 @@ func (s Spec) within(limit skills.Rights) Spec {
 func (l *Local) scriptRunner(spec Spec, dirs folders) *script.Runner {
 	runner := &script.Runner{
 		Sandbox: l.sandbox, Defined: l.scriptSecrets, Files: spec.Files, Access: spec.Scripts, Secrets: spec.Secrets,
-		Workspace: dirs.workspace, AgentCopy: dirs.profile, Scratch: dirs.launch,
+		Workspace: dirs.workspace, AgentCopy: dirs.profile, Scratch: dirs.launch, Guard: dirs.guard(spec),
 	}
 	runner.Read, runner.Write = dirs.grants(spec.Permission)
 	return runner

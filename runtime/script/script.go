@@ -59,9 +59,10 @@ type Runner struct {
 	Secrets []string // that the expert asks for
 
 	Workspace   string
-	Read, Write []string // what its scripts may use besides their own files
-	AgentCopy   string   // where the agent has the Files; a model may give paths in there
-	Scratch     string   // where each run has a folder, which no agent's sandbox may reach
+	Read, Write []string      // what its scripts may use besides their own files
+	Guard       sandbox.Guard // besides which no script changes a .git, and only an owner's reads the secrets there
+	AgentCopy   string        // where the agent has the Files; a model may give paths in there
+	Scratch     string        // where each run has a folder, which no agent's sandbox may reach
 }
 
 // Run runs one script. A script that fails has a Result; the error is for one that never began.
@@ -96,9 +97,11 @@ func (r *Runner) Run(ctx context.Context, call Call) (Result, error) {
 	for _, arg := range call.Args {
 		args = append(args, skills.ReplaceSkillFolder(arg, folder))
 	}
+	guard := r.Guard
+	guard.ProtectGit, guard.HideSecrets = true, guard.HideSecrets || !call.OwnerAccess
 	result, err := r.Sandbox.Run(ctx, sandbox.Job{
 		Command: sandbox.Command{
-			Args: args, Dir: r.Workspace, Network: network,
+			Args: args, Dir: r.Workspace, Network: network, Guard: guard,
 			// Python would otherwise lose what it had printed when it timed out.
 			Env:  slices.Concat(env, []string{"AMUX_PROFILE_DIR=" + profile, "PYTHONUNBUFFERED=1"}, granted),
 			Read: append([]string{profile}, r.Read...), Write: append([]string{private}, r.Write...),
