@@ -13,9 +13,13 @@ import (
 // maxName leaves room for the prefix that agents add, within the 64 characters that models allow.
 const maxName = 50
 
+// maxToolBytes is how long one tool's definition may be, as JSON. Every request to the model carries it.
+const maxToolBytes = 32 << 10
+
 // A toolList is a server's tools as agents can take them.
 type toolList struct {
 	tools   []Tool
+	bytes   int      // of their definitions
 	leftOut []string // each names a tool and says why
 }
 
@@ -37,7 +41,12 @@ func (s *server) adapt(listed []sdk.Tool) (list toolList) {
 		name := notInName.ReplaceAllString(strings.ToLower(s.name+"_"+tool.Name), "_")
 		schema, _ := json.Marshal(tool.InputSchema) // it was just decoded from JSON
 		schema = []byte(s.mask(string(schema)))
+		definition := sdk.NewToolWithRawSchema(name, s.mask(tool.Description), schema)
+		definition.Annotations = tool.Annotations
+		encoded, _ := json.Marshal(definition) // a schema that masking broke is left out below
 		switch {
+		case len(encoded) > maxToolBytes:
+			leaveOut(tool.Name, fmt.Sprintf("its description and schema are over %d KiB", maxToolBytes>>10))
 		case len(name) > maxName:
 			leaveOut(tool.Name, fmt.Sprintf("with the server's name it is over %d characters", maxName))
 		case tool.Execution != nil && tool.Execution.TaskSupport == sdk.TaskSupportRequired:
@@ -45,8 +54,7 @@ func (s *server) adapt(listed []sdk.Tool) (list toolList) {
 		case !isPlainObject(schema):
 			leaveOut(tool.Name, "models refuse its schema")
 		default:
-			definition := sdk.NewToolWithRawSchema(name, s.mask(tool.Description), schema)
-			definition.Annotations = tool.Annotations
+			list.bytes += len(encoded)
 			list.tools = append(list.tools, Tool{Definition: definition, server: s, ownName: tool.Name})
 		}
 	}

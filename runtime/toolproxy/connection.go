@@ -1,21 +1,17 @@
 package toolproxy
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/mark3labs/mcp-go/client"
 	"github.com/mark3labs/mcp-go/client/transport"
 	sdk "github.com/mark3labs/mcp-go/mcp"
 )
-
-// maxMessage is the longest message that a server may send, in bytes.
-const maxMessage = 16 << 20
 
 // A connection is one run of a server, from its start until it is ended or dies.
 type connection struct {
@@ -27,6 +23,10 @@ type connection struct {
 	// If the start failed, these say why and when.
 	startErr error
 	failedAt time.Time
+
+	calls atomic.Int32 // that are under way
+	// stuck says that the server has stopped answering. It takes no new call, and ends with its last one.
+	stuck atomic.Bool
 }
 
 func newConnection(life context.Context) *connection {
@@ -39,7 +39,10 @@ func newConnection(life context.Context) *connection {
 func (c *connection) spent() bool {
 	select {
 	case <-c.started:
-		return c.startErr == nil && c.life.Err() != nil || c.startErr != nil && time.Since(c.failedAt) >= retryDelay
+		if c.startErr != nil {
+			return time.Since(c.failedAt) >= retryDelay
+		}
+		return c.life.Err() != nil || c.stuck.Load()
 	default:
 		return false
 	}
@@ -61,13 +64,13 @@ func (c *connection) start(s *server) ([]sdk.Tool, error) {
 	if err = c.client.Start(c.life); err == nil {
 		_, err = c.client.Initialize(ctx, sdk.InitializeRequest{Params: hello})
 	}
-	var listed *sdk.ListToolsResult
+	var listed []sdk.Tool
 	if err == nil {
-		listed, err = c.client.ListTools(ctx, sdk.ListToolsRequest{})
+		listed, err = listTools(ctx, c.client, s.config.Tools)
 	}
 	switch {
 	case err == nil:
-		return listed.Tools, nil
+		return listed, nil
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
 	}
@@ -77,23 +80,34 @@ func (c *connection) start(s *server) ([]sdk.Tool, error) {
 func (c *connection) dial(s *server) (transport.Interface, error) {
 	silent := slog.New(slog.DiscardHandler) // the SDK would log what the server said, unmasked
 	if s.config.URL != "" {
-		return transport.NewStreamableHTTP(expand(s.config.URL),
+		link, err := transport.NewStreamableHTTP(expand(s.config.URL),
 			transport.WithHTTPHeaders(expandAll(s.config.Headers)), transport.WithHTTPMaxMessageBytes(maxMessage), transport.WithHTTPLogger(silent))
+		return httpLink{link}, err
 	}
 	process, err := s.spawn()
 	if err != nil {
 		return nil, err
 	}
-	pipes := &stream{ReadWriteCloser: process, end: c.end}
+	pipes := newStream(c.life, c.end, process)
 	link := transport.NewIO(pipes, pipes, nil)
 	transport.WithCommandLogger(silent)(link)
-	return link, nil
+	return stdioLink{link}, nil
 }
 
 func (c *connection) close() {
 	c.end(nil)
 	if c.client != nil {
 		_ = c.client.Close() // it has ended either way
+	}
+}
+
+// beginCall counts a call as under way until done is called.
+func (c *connection) beginCall() (done func()) {
+	c.calls.Add(1)
+	return func() {
+		if c.calls.Add(-1) == 0 && c.stuck.Load() {
+			c.end(errors.New("it has stopped answering"))
+		}
 	}
 }
 
@@ -104,34 +118,4 @@ func (c *connection) responds() bool {
 	_, err := c.client.ListToolsByPage(ctx, sdk.ListToolsRequest{})
 	_, broken := errors.AsType[*transport.Error](err)
 	return ctx.Err() == nil && !broken
-}
-
-// A stream is a server's standard input and output. It ends the connection when the server
-// exits, stops reading or sends an endless line. The SDK would wait for ever on the last two.
-type stream struct {
-	io.ReadWriteCloser
-	end  context.CancelCauseFunc
-	line int // bytes read since the last line break
-}
-
-func (s *stream) Read(p []byte) (int, error) {
-	n, err := s.ReadWriteCloser.Read(p)
-	if last := bytes.LastIndexByte(p[:n], '\n'); last >= 0 {
-		s.line = n - last - 1
-	} else if s.line += n; s.line > maxMessage {
-		err = fmt.Errorf("it sent a message over %d MiB", maxMessage>>20)
-	}
-	if err != nil {
-		s.end(fmt.Errorf("it has ended (%w)", err))
-		return n, io.EOF
-	}
-	return n, nil
-}
-
-func (s *stream) Write(p []byte) (int, error) {
-	defer time.AfterFunc(writeTimeout, func() {
-		s.end(errors.New("it does not read its input"))
-		_ = s.Close()
-	}).Stop()
-	return s.ReadWriteCloser.Write(p)
 }

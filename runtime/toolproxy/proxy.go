@@ -6,6 +6,7 @@ package toolproxy
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -18,8 +19,12 @@ import (
 	"amux/runtime/turn"
 )
 
-// maxTools is how many proxied tools one expert gets. Models refuse more than 128 in all.
-const maxTools = 100
+const (
+	// maxTools is how many proxied tools one expert gets. Models refuse more than 128 in all.
+	maxTools = 100
+	// maxOfferedBytes is how long their definitions may be together: about half of a context of 128,000 tokens.
+	maxOfferedBytes = 256 << 10
+)
 
 // Options are what a Proxy is made of.
 type Options struct {
@@ -81,12 +86,16 @@ func (p *Proxy) Discover(ctx context.Context, names []string) (problems []turn.S
 		}
 	}
 	asking.Wait()
-	_, leftOut := p.offered(names)
+	tools, leftOut := p.offered(names)
+	offered := map[string]int{}
+	for _, tool := range tools {
+		offered[tool.server.name]++
+	}
 	for i, name := range names {
 		if failures[i] != nil {
 			problems = append(problems, turn.ServerProblem{Server: name, Failure: failures[i].Error()})
 		} else if len(leftOut[name]) > 0 {
-			problems = append(problems, turn.ServerProblem{Server: name, LeftOut: leftOut[name]})
+			problems = append(problems, turn.ServerProblem{Server: name, LeftOut: leftOut[name], Offered: offered[name]})
 		}
 	}
 	return problems
@@ -110,6 +119,7 @@ func (p *Proxy) Tools(names []string) []Tool {
 // offered also says, for each server, which tools are left out and why.
 func (p *Proxy) offered(names []string) (tools []Tool, leftOut map[string][]string) {
 	leftOut = map[string][]string{}
+	room := maxOfferedBytes
 	for _, name := range names {
 		s := p.server(name)
 		if s == nil {
@@ -121,6 +131,12 @@ func (p *Proxy) offered(names []string) (tools []Tool, leftOut map[string][]stri
 			leftOut[name] = []string{fmt.Sprintf("all %d (an expert may have %d; list those that it needs under tools)", len(listed.tools), maxTools)}
 			continue
 		}
+		if listed.bytes > room {
+			leftOut[name] = []string{fmt.Sprintf("all %d (an expert's tools may take %d KiB; list those that it needs under tools)",
+				len(listed.tools), maxOfferedBytes>>10)}
+			continue
+		}
+		room -= listed.bytes
 		for _, tool := range listed.tools {
 			same := func(other Tool) bool { return other.Definition.Name == tool.Definition.Name }
 			if slices.Contains(p.options.Reserved, tool.Definition.Name) || slices.ContainsFunc(tools, same) {
@@ -153,6 +169,9 @@ func (t Tool) Call(ctx context.Context, caller turn.Caller, arguments json.RawMe
 	ctx, cancel := caller.Within(ctx)
 	defer cancel()
 	result, err := t.server.call(ctx, t.ownName, arguments)
+	if _, down := errors.AsType[outage](err); down {
+		turn.NoteLack(caller.Life, turn.Lack{Kind: turn.LackedServer, Name: t.server.name, Reason: err.Error()})
+	}
 	if err != nil {
 		return Result{}, refusal.New(refusal.Failed, "The server %s failed: %v.", t.server.name, err)
 	}

@@ -3,12 +3,14 @@ package toolproxy
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -28,6 +30,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 // A fakeServer answers in memory. Its tools crash, hang and flood do what they say.
 type fakeServer struct {
 	tools           string // JSON
+	endless         bool   // each page of tools is followed by another
 	silent, deaf    bool   // it never answers; it never even reads
 	starts, running atomic.Int32
 }
@@ -59,7 +62,10 @@ func (f *fakeServer) serve(conn net.Conn) {
 		var request struct {
 			ID     json.RawMessage
 			Method string
-			Params struct{ Name string }
+			Params struct {
+				Name      string
+				Arguments struct{ Seconds time.Duration }
+			}
 		}
 		if in.Decode(&request) != nil || request.Params.Name == "crash" {
 			return
@@ -75,9 +81,12 @@ func (f *fakeServer) serve(conn net.Conn) {
 			_, _ = conn.Write(make([]byte, 2*maxMessage))
 		case request.Method == "initialize":
 			reply["result"] = json.RawMessage(`{"protocolVersion":"2025-06-18","capabilities":{"tools":{}}}`)
+		case request.Method == "tools/list" && f.endless:
+			reply["result"] = json.RawMessage(`{"nextCursor":"more","tools":` + f.tools + `}`)
 		case request.Method == "tools/list":
 			reply["result"] = json.RawMessage(`{"tools":` + f.tools + `}`)
 		case request.Method == "tools/call":
+			time.Sleep(request.Params.Arguments.Seconds * time.Second)
 			reply["result"] = sdk.NewToolResultText("done")
 		default:
 			reply["error"] = json.RawMessage(`{"code":-32601,"message":"No such method."}`)
@@ -153,6 +162,81 @@ func TestABadServerCostsOnlyItsOwnTools(t *testing.T) {
 			t.Errorf("the tools are %+v", tools)
 		}
 	})
+}
+
+func TestABusyServerHasEachCallsWholeTime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		fake := &fakeServer{tools: plainTools}
+		p := proxyOf(t, map[string]*fakeServer{"a": fake})
+		p.Discover(t.Context(), []string{"a"})
+		var calls sync.WaitGroup
+		// They are served one at a time, and end after 45, 65 and 66 seconds. Only the second is past its limit.
+		for _, c := range []struct {
+			after, seconds time.Duration
+			succeeds       bool
+		}{{0, 45, true}, {1, 20, false}, {30, 1, true}} {
+			calls.Go(func() {
+				time.Sleep(c.after * time.Second)
+				began := time.Now()
+				_, err := call(t.Context(), p, "a", "echo", fmt.Sprintf(`{"seconds":%d,"text":"%0100000d"}`, c.seconds, 0))
+				if (err == nil) != c.succeeds || time.Since(began) > callTimeout+checkTimeout {
+					t.Errorf("%+v ended with %v after %v", c, err, time.Since(began))
+				}
+			})
+		}
+		calls.Wait()
+	})
+}
+
+func TestAFailedCallIsALackOnlyIfTheServerIsAtFault(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := proxyOf(t, map[string]*fakeServer{"a": {tools: plainTools}})
+		p.Discover(t.Context(), []string{"a"})
+		for tool, want := range map[string]int{"echo": 0, "crash": 1, "hang": 1} {
+			ctx, log := turn.WithLackLog(t.Context())
+			if _, err := call(ctx, p, "a", tool, "{}"); len(log.Lacks()) != want {
+				t.Errorf("%s ended with %v, and lacked %v", tool, err, log.Lacks())
+			}
+		}
+		stopped, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		ctx, log := turn.WithLackLog(stopped)
+		if _, err := call(ctx, p, "a", "hang", "{}"); err == nil || log.Lacks() != nil {
+			t.Errorf("a call that was stopped ended with %v, and lacked %v", err, log.Lacks())
+		}
+	})
+}
+
+// toolsOf returns a list of n tools, whose descriptions have this length.
+func toolsOf(n, length int) string {
+	var tools []string
+	for i := range n {
+		tools = append(tools, fmt.Sprintf(`{"name":"t%d","description":"%s","inputSchema":{"type":"object"}}`, i, strings.Repeat("d", length)))
+	}
+	return "[" + strings.Join(tools, ",") + "]"
+}
+
+func TestAListOfToolsHasLimitsAndWhatIsLeftOutIsNamed(t *testing.T) {
+	for name, c := range map[string]struct {
+		fake    *fakeServer
+		wanted  []string
+		offered int
+		says    string
+	}{
+		"endless pages":       {fake: &fakeServer{tools: "[]", endless: true}, says: "goes on past"},
+		"endless bytes":       {fake: &fakeServer{tools: toolsOf(1, 1<<20), endless: true}, says: "goes on past"},
+		"a page of too many":  {fake: &fakeServer{tools: toolsOf(maxListed+1, 0)}, says: "goes on past"},
+		"wanted on a page":    {fake: &fakeServer{tools: toolsOf(3, 0), endless: true}, wanted: []string{"t1"}, offered: 1, says: "[]"},
+		"one huge tool":       {fake: &fakeServer{tools: strings.Replace(toolsOf(2, 1), `"d"`, fmt.Sprintf(`"%040000d"`, 0), 1)}, offered: 1, says: `"t0" (its description`},
+		"too long altogether": {fake: &fakeServer{tools: toolsOf(20, 20_000)}, says: "all 20 (an expert's tools may take 256 KiB"},
+	} {
+		p := proxyOf(t, map[string]*fakeServer{"a": c.fake})
+		p.servers["a"].config.Tools = c.wanted
+		said := fmt.Sprint(p.Discover(t.Context(), []string{"a"}))
+		if offered := len(p.Tools([]string{"a"})); offered != c.offered || !strings.Contains(said, c.says) {
+			t.Errorf("%s: %d tools are offered, and the problems are %.300s", name, offered, said)
+		}
+	}
 }
 
 func TestOnlyALiveTurnThatMayUseAServerCallsIt(t *testing.T) {

@@ -20,7 +20,6 @@ const (
 	startTimeout = 45 * time.Second
 	// callTimeout is below the minute after which agents give up on a tool.
 	callTimeout  = 50 * time.Second
-	writeTimeout = 10 * time.Second
 	checkTimeout = 3 * time.Second
 	idleTimeout  = 10 * time.Minute
 	// retryDelay keeps a run of many Tasks from waiting for a broken server one after another.
@@ -145,6 +144,11 @@ func (s *server) listed() toolList {
 
 var errTimeout = fmt.Errorf("it gave no answer within %v, and may still have acted", callTimeout)
 
+// An outage is a call's failure that lies with the server, and not with what it was asked.
+type outage struct{ error }
+
+func (o outage) Unwrap() error { return o.error }
+
 func (s *server) call(ctx context.Context, tool string, arguments json.RawMessage) (Result, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, callTimeout, errTimeout)
 	defer cancel()
@@ -156,29 +160,36 @@ func (s *server) call(ctx context.Context, tool string, arguments json.RawMessag
 	if errors.Is(err, transport.ErrSessionTerminated) { // the server did not run the call, so it is safe to repeat
 		result, err = s.send(ctx, request)
 	}
-	if err != nil {
+	if _, down := errors.AsType[outage](err); down {
+		return Result{}, outage{errors.New(s.mask(err.Error()))}
+	} else if err != nil {
 		return Result{}, errors.New(s.mask(err.Error()))
 	}
 	return Result{Text: s.mask(textOf(result)), IsError: result.IsError}, nil
 }
 
-// send makes one call. If the server has died or hangs, it is ended, so that the next call starts it again.
+// send makes one call. If the server has died or hangs, the next call starts it again.
 func (s *server) send(ctx context.Context, request sdk.CallToolRequest) (*sdk.CallToolResult, error) {
 	defer s.release()
 	c, err := s.use(ctx)
-	if err != nil {
+	if err != nil && ctx.Err() != nil && !errors.Is(err, errTimeout) {
 		return nil, err
+	} else if err != nil {
+		return nil, outage{err}
 	}
+	defer c.beginCall()()
 	result, err := c.client.CallTool(ctx, request)
-	_, broken := errors.AsType[*transport.Error](err)
-	switch {
-	case err != nil && ctx.Err() != nil:
-		if err = context.Cause(ctx); errors.Is(err, errTimeout) && !c.responds() {
-			c.end(err)
+	switch _, broken := errors.AsType[*transport.Error](err); {
+	case err != nil && errors.Is(context.Cause(ctx), errTimeout):
+		if !c.responds() {
+			c.stuck.Store(true)
 		}
+		return nil, outage{errTimeout}
+	case err != nil && ctx.Err() != nil:
+		return nil, context.Cause(ctx)
 	case broken:
 		c.end(err)
-		err = fmt.Errorf("%w; it is started again at the next call", context.Cause(c.life))
+		return nil, outage{fmt.Errorf("%w; it is started again at the next call", context.Cause(c.life))}
 	}
 	return result, err
 }

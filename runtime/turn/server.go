@@ -6,6 +6,7 @@ type ServerProblem struct {
 	// Failure says why it has none of them. If it is empty, LeftOut names those that it lacks, with the reasons.
 	Failure string
 	LeftOut []string
+	Offered int // how many of them it has
 }
 
 func (ServerProblem) post() {}
