@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"amux/runtime/agent/internal/lenient"
 	"amux/runtime/agent/internal/ollama"
 )
 
@@ -22,7 +23,7 @@ const (
 type listedModel struct {
 	ID   string
 	Meta struct {
-		Context int `json:"n_ctx"` // only llama.cpp sends it
+		Context lenient.Int `json:"n_ctx"` // only llama.cpp sends it
 	}
 }
 
@@ -65,8 +66,8 @@ func (l *Local) ContextWindow(ctx context.Context, name, model string) ContextWi
 	if config.get(ctx, "models", &listed) == nil {
 		for _, m := range listed.Data {
 			// With one model, llama.cpp answers to any name.
-			if m.Meta.Context > 0 && (m.ID == model || len(listed.Data) == 1) {
-				return ContextWindow{m.Meta.Context, "--ctx-size"}
+			if tokens := m.Meta.Context.OrZero(); tokens > 0 && (m.ID == model || len(listed.Data) == 1) {
+				return ContextWindow{tokens, "--ctx-size"}
 			}
 		}
 	}

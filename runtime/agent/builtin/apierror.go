@@ -4,9 +4,10 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"strconv"
 	"strings"
 	"time"
+
+	"amux/runtime/agent/internal/lenient"
 )
 
 // An apiError is a failure that the endpoint reported, as a response or inside a stream.
@@ -26,7 +27,7 @@ func (e *apiError) UnmarshalJSON(data []byte) error {
 	_ = json.Unmarshal(said["metadata"], &metadata) // OpenRouter quotes its provider there
 	e.raw = prefix(string(data[:min(len(data), maxErrorBytes)]), maxErrorBytes)
 	e.message = cmp.Or(strings.TrimSuffix(said.text("message")+": "+metadata.text("raw"), ": "), e.raw)
-	if code, err := strconv.Atoi(strings.Trim(string(said["code"]), `"`)); err == nil && 400 <= code && code < 600 {
+	if code := lenient.ParseInt(said["code"]).OrZero(); 400 <= code && code < 600 {
 		e.status = code
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"amux/runtime/agent/internal/lenient"
 	"amux/runtime/agent/internal/wire"
 )
 
@@ -71,41 +72,42 @@ func (c *chatAPI) body(model string, r request) any {
 }
 
 type chatUsage struct {
-	Input   *int `json:"prompt_tokens"`
-	Output  int  `json:"completion_tokens"`
-	Hits    int  `json:"prompt_cache_hit_tokens"` // DeepSeek's name for Details.Cached
+	Input   lenient.Int `json:"prompt_tokens"`
+	Output  lenient.Int `json:"completion_tokens"`
+	Hits    lenient.Int `json:"prompt_cache_hit_tokens"` // DeepSeek's name for Details.Cached
 	Details struct {
-		Cached int `json:"cached_tokens"`
+		Cached lenient.Int `json:"cached_tokens"`
 	} `json:"prompt_tokens_details"`
 }
 
 func (*chatAPI) read(event []byte, a *answer) error {
 	var chunk struct {
-		Error       *apiError  `json:"error"`
-		Fingerprint string     `json:"system_fingerprint"`
-		Usage       *chatUsage `json:"usage"`
+		Error       *apiError                 `json:"error"`
+		Fingerprint lenient.Value[string]     `json:"system_fingerprint"`
+		Usage       *lenient.Value[chatUsage] `json:"usage"`
 		Choices     []struct {
-			Delta  fields     `json:"delta"`
-			Finish string     `json:"finish_reason"`
-			Usage  *chatUsage `json:"usage"` // Moonshot puts it here
-			Error  *apiError  `json:"error"`
+			Delta  fields                    `json:"delta"`
+			Finish lenient.Value[string]     `json:"finish_reason"`
+			Usage  *lenient.Value[chatUsage] `json:"usage"` // Moonshot puts it here
+			Error  *apiError                 `json:"error"`
 		} `json:"choices"`
 	}
 	if err := json.Unmarshal(event, &chunk); err != nil {
 		return err
 	}
-	a.fromOllama = a.fromOllama || chunk.Fingerprint == "fp_ollama"
+	a.fromOllama = a.fromOllama || chunk.Fingerprint.Value == "fp_ollama"
 	for _, choice := range chunk.Choices[:min(len(chunk.Choices), 1)] {
 		chunk.Error, chunk.Usage = cmp.Or(chunk.Error, choice.Error), cmp.Or(chunk.Usage, choice.Usage)
-		if choice.Finish != "null" {
-			a.finish = cmp.Or(choice.Finish, a.finish)
+		if choice.Finish.Value != "null" {
+			a.finish = cmp.Or(choice.Finish.Value, a.finish)
 		}
 		if err := readDelta(choice.Delta, a); err != nil {
 			return err
 		}
 	}
-	if u := chunk.Usage; u != nil && u.Input != nil {
-		a.usage = wire.Usage{Input: u.Input, Cached: max(u.Hits, u.Details.Cached), Output: u.Output}
+	if chunk.Usage != nil && chunk.Usage.Value.Input.OrNil() != nil {
+		u := chunk.Usage.Value
+		a.usage = wire.Usage{Input: u.Input.OrNil(), Cached: max(u.Hits.OrZero(), u.Details.Cached.OrZero()), Output: u.Output.OrZero()}
 	}
 	if chunk.Error != nil && !blankError.MatchString(chunk.Error.raw) {
 		return chunk.Error
@@ -147,8 +149,7 @@ func readDelta(delta fields, a *answer) error {
 		}
 	}
 	for _, sent := range pieces {
-		piece := callPiece{id: sent.text("id"), extra: sent}
-		_ = json.Unmarshal(sent["index"], &piece.index) // it is often missing
+		piece := callPiece{id: sent.text("id"), index: lenient.ParseInt(sent["index"]).OrNil(), extra: sent} // the index is often missing
 		var called fields
 		_ = json.Unmarshal(sent["function"], &called) // a call without one is answered with an error
 		piece.Name, piece.Arguments = called.text("name"), called.text("arguments")

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"regexp"
 
+	"amux/runtime/agent/internal/lenient"
 	"amux/runtime/agent/internal/wire"
 )
 
@@ -70,6 +71,14 @@ func callItem(item fields, call toolCall) fields {
 	return item.with("call_id", call.ID).with("name", call.Function.Name).with("arguments", call.Function.Arguments)
 }
 
+type responsesUsage struct {
+	Input   lenient.Int `json:"input_tokens"`
+	Output  lenient.Int `json:"output_tokens"`
+	Details struct {
+		Cached lenient.Int `json:"cached_tokens"`
+	} `json:"input_tokens_details"`
+}
+
 var ollamaResponseID = regexp.MustCompile(`^resp_\d{1,6}$`)
 
 // read takes calls from output_item.done, the only event that every server sends for them.
@@ -80,16 +89,10 @@ func (*responsesAPI) read(data []byte, a *answer) error {
 		Item     fields          `json:"item"`
 		Error    *apiError       `json:"error"`
 		Response struct {
-			ID         string                  `json:"id"`
-			Error      *apiError               `json:"error"`
-			Incomplete struct{ Reason string } `json:"incomplete_details"`
-			Usage      struct {
-				Input   *int `json:"input_tokens"`
-				Output  int  `json:"output_tokens"`
-				Details struct {
-					Cached int `json:"cached_tokens"`
-				} `json:"input_tokens_details"`
-			} `json:"usage"`
+			ID         lenient.Value[string]         `json:"id"`
+			Error      *apiError                     `json:"error"`
+			Incomplete struct{ Reason string }       `json:"incomplete_details"`
+			Usage      lenient.Value[responsesUsage] `json:"usage"`
 		} `json:"response"`
 	}
 	if err := json.Unmarshal(data, &event); err != nil {
@@ -106,9 +109,9 @@ func (*responsesAPI) read(data []byte, a *answer) error {
 	case "response.output_item.done":
 		a.addItem(event.Item)
 	case "response.completed", "response.incomplete":
-		usage := event.Response.Usage
-		a.usage = wire.Usage{Input: usage.Input, Cached: usage.Details.Cached, Output: usage.Output}
-		a.fromOllama = ollamaResponseID.MatchString(event.Response.ID)
+		usage := event.Response.Usage.Value
+		a.usage = wire.Usage{Input: usage.Input.OrNil(), Cached: usage.Details.Cached.OrZero(), Output: usage.Output.OrZero()}
+		a.fromOllama = ollamaResponseID.MatchString(event.Response.ID.Value)
 		a.finish = "stop"
 		if event.Type == "response.incomplete" {
 			a.finish = cmp.Or(event.Response.Incomplete.Reason, "aborted")

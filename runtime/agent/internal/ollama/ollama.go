@@ -1,7 +1,11 @@
 // Package ollama reads what Ollama says beside its OpenAI-compatible API.
 package ollama
 
-import "strings"
+import (
+	"strings"
+
+	"amux/runtime/agent/internal/lenient"
+)
 
 // LoadedPath is where Ollama serves Loaded, relative to its /v1.
 const LoadedPath = "../api/ps"
@@ -9,8 +13,8 @@ const LoadedPath = "../api/ps"
 // Loaded lists the models that Ollama has in memory.
 type Loaded struct {
 	Models []struct {
-		Name    string `json:"name"`
-		Context int    `json:"context_length"`
+		Name    string      `json:"name"`
+		Context lenient.Int `json:"context_length"`
 	} `json:"models"`
 }
 
@@ -18,7 +22,7 @@ type Loaded struct {
 func (l Loaded) Context(model string) int {
 	for _, m := range l.Models {
 		if SameModel(m.Name, model) {
-			return m.Context
+			return m.Context.OrZero()
 		}
 	}
 	return 0
