@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"regexp/syntax"
 	"slices"
 	"strings"
 )
@@ -33,15 +34,38 @@ func (m matcher) ignoringCase() matcher {
 func (m matcher) compile(text string) (func(answer string) bool, error) {
 	switch {
 	case m.pattern:
-		pattern, err := regexp.Compile(text)
-		if err != nil {
-			return nil, fmt.Errorf("its pattern is not valid (%.200w); write it in RE2 syntax, which has no look-around or back-references", err)
-		}
-		return pattern.MatchString, nil
+		return matchPattern(text)
 	case m.ignoreCase:
 		return func(answer string) bool { return strings.Contains(strings.ToLower(answer), strings.ToLower(text)) }, nil
 	}
 	return func(answer string) bool { return strings.Contains(answer, text) }, nil
+}
+
+// maxPatternSize is how many characters and operators a pattern may have once its repeats are written out.
+const maxPatternSize = 50_000
+
+// matchPattern only parses a pattern, and compiles it for each answer: a short one
+// can compile to megabytes, and a suite is read far more often than it is run.
+func matchPattern(text string) (func(answer string) bool, error) {
+	parsed, err := syntax.Parse(text, syntax.Perl)
+	if err != nil {
+		return nil, fmt.Errorf("its pattern is not valid (%.200w); write it in RE2 syntax, which has no look-around or back-references", err)
+	}
+	if sizeOf(parsed) > maxPatternSize {
+		return nil, fmt.Errorf("its pattern is over %d characters once its repeats are written out; use * or + in place of a count", maxPatternSize)
+	}
+	return func(answer string) bool { return regexp.MustCompile(text).MatchString(answer) }, nil // only parsing can fail
+}
+
+func sizeOf(pattern *syntax.Regexp) int {
+	size := 1
+	if pattern.Op == syntax.OpLiteral {
+		size = len(pattern.Rune)
+	}
+	for _, part := range pattern.Sub {
+		size += sizeOf(part) * max(1, pattern.Min, pattern.Max)
+	}
+	return size
 }
 
 // addCheck adds a check for each text in operand, or a single one if any of the texts will do.

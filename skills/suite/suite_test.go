@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"reflect"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -274,5 +275,33 @@ func TestNoEntryVanishes(t *testing.T) {
 		if c := cases[0]; c.Skipped == "" && (c.Prompt == "" || len(c.Checks)+len(c.Sentences()) == 0) {
 			t.Fatalf("%s is ready", text)
 		}
+	}
+}
+
+func heavyPatterns(n int) string {
+	return "[" + strings.Repeat(`{"prompt": "Q", "pattern": "a{1000}b{1000}"},`, n) + `{"prompt": "Q", "pattern": "(` + strings.Repeat("c", 60) + `){1000}"}]`
+}
+
+func TestReadingCompilesNoPattern(t *testing.T) {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	cases := read(heavyPatterns(500)).Cases
+	runtime.ReadMemStats(&after)
+	if each := (after.TotalAlloc - before.TotalAlloc) / 500; each > 40<<10 { // one that is compiled takes over 200 KB
+		t.Errorf("reading took %d bytes a case", each)
+	}
+	if passes := cases[0].Checks[0].Passes; passes("ab") || !passes(strings.Repeat("a", 1000)+strings.Repeat("b", 1000)) {
+		t.Error("the pattern is misread")
+	}
+	if why := cases[500].Skipped; !strings.Contains(why, "repeats are written out") {
+		t.Errorf("a pattern past the limit is skipped because %q", why)
+	}
+}
+
+func BenchmarkReadHeavyPatterns(b *testing.B) {
+	text := heavyPatterns(5000)
+	b.ReportAllocs()
+	for b.Loop() {
+		read(text)
 	}
 }
