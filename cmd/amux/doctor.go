@@ -96,6 +96,10 @@ func (d *doctor) checkConfig(r report) {
 // checkLibrary leaves reading every object to admin verify, which holds up publishing meanwhile.
 func (d *doctor) checkLibrary(ctx context.Context, r report) {
 	const topic = "library"
+	if err := d.checkWritable(); err != nil {
+		r.Fail(topic, err)
+		return
+	}
 	status, err := d.status(ctx)
 	switch {
 	case err != nil:

@@ -55,6 +55,7 @@ func inHome(do action) func(*cobra.Command, []string) error {
 		if err := h.logTo(os.Stderr, zerolog.WarnLevel); err != nil {
 			return err
 		}
+		defer func() { h.warnIfReadOnly(err) }()
 		defer func() { err = errors.Join(err, h.close()) }()
 		defer h.pushInBackground()
 		return do(command.Context(), h, args)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,7 +25,7 @@ func (h *home) openStore(ctx context.Context) error {
 	if errors.Is(err, state.ErrDamaged) {
 		return withRemedy(err)
 	} else if err != nil {
-		return err
+		return cmp.Or(h.checkWritable(), err) // SQLite says only that it cannot open the file
 	}
 	h.store = store
 	h.onClose(store.Close)
