@@ -53,6 +53,10 @@ func (l Language) Verdict(verdict turn.Verdict) string {
 		return l.Pick("the new version did better", "新版本更好")
 	case turn.BaselineBetter:
 		return l.Pick("the old version did better", "旧版本更好")
+	case turn.CandidateLeadCouldBeChance:
+		return l.Pick("the new version led, but that could be chance", "新版本领先，但可能只是偶然")
+	case turn.BaselineLeadCouldBeChance:
+		return l.Pick("the old version led, but that could be chance", "旧版本领先，但可能只是偶然")
 	case turn.Tie:
 		return l.Pick("a tie", "不分上下")
 	case turn.Inconclusive:

@@ -54,7 +54,9 @@ func (l Language) Version(v catalog.Version) string {
 	} else if v.ApprovedBy != "" {
 		line += l.Pick("; approved by %s", "；批准人 %s", v.ApprovedBy)
 	}
-	if v.Evaluation != "" {
+	if v.Evaluation == turn.CandidateLeadCouldBeChance || v.Evaluation == turn.BaselineLeadCouldBeChance {
+		line += l.Pick("; evaluated: %s", "；评估：%s", l.Verdict(v.Evaluation))
+	} else if v.Evaluation != "" {
 		line += l.Pick("; evaluated: %s", "；评估：%s", v.Evaluation)
 	}
 	return line

@@ -111,7 +111,7 @@ func (r *Runner) compare(ctx context.Context, caller turn.Caller, candidate *app
 	}
 	report := comparison.Run(ctx, func(p turn.Progress) { post(p) })
 	result := Result{Status: turn.Succeeded, Reason: report.Reason, Revision: candidate.Change.Base, Model: report.Model, Comparison: summarize(report)}
-	verdict := report.Verdict
+	verdict := report.Recorded()
 	if ctx.Err() != nil {
 		result.Status, result.Reason = turn.Cancelled, run.WhyCancelled(ctx)
 		result.Verdict, result.Significant, verdict = turn.Inconclusive, false, ""

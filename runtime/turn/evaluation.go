@@ -44,6 +44,10 @@ const (
 	Tie             Verdict = "tie"
 	Inconclusive    Verdict = "inconclusive" // a run or a judge failed
 	Incomparable    Verdict = "incomparable" // the versions share no model, so nothing ran
+
+	// What a commit records of a lead that is not significant.
+	CandidateLeadCouldBeChance Verdict = "candidate_lead_could_be_chance"
+	BaselineLeadCouldBeChance  Verdict = "baseline_lead_could_be_chance"
 )
 
 // A Report is a finished comparison. Its counts are the candidate's.
@@ -57,6 +61,17 @@ type Report struct {
 	Pairs              []Pair
 	// Significant says that one version leads by more than chance explains.
 	Significant bool
+}
+
+// Recorded is the verdict for a commit, which is read without the counts, and so names no winner that chance could explain.
+func (r Report) Recorded() Verdict {
+	switch {
+	case !r.Significant && r.Verdict == CandidateBetter:
+		return CandidateLeadCouldBeChance
+	case !r.Significant && r.Verdict == BaselineBetter:
+		return BaselineLeadCouldBeChance
+	}
+	return r.Verdict
 }
 
 // A Pair is one run of each version on one case.
