@@ -57,6 +57,7 @@ func (l Language) ImproveOutcome(outcome turn.ImproveOutcome) string {
 		turn.NothingFails: {"nothing fails", "没有失败的用例"},
 		turn.TooFewCases:  {"too few cases to show a gain", "用例太少，无法证明改进"},
 		turn.OutOfBudget:  {"out of runs", "运行次数不够"},
+		turn.ImproveError: {"the tests could not judge an edit", "测试无法评判修改"},
 	}[outcome].in(l)
 }
 
@@ -102,6 +103,10 @@ func outcomeReason(l Language, i turn.Improvement) string {
 	case i.Outcome == turn.Improved:
 		return l.Pick("The gain held on cases that the edit's author never saw. That says nothing about questions unlike them, so read the diff.",
 			"这一改进在修改者从未见过的用例上依然成立，但不能推及其他类型的问题，请阅读 diff。")
+	case i.Outcome == turn.ImproveError && len(i.Lacked) > 0:
+		return l.Lacks(i.Lacked) + l.Pick(" Mend that, and try again.", "请先排除问题，再重试。")
+	case i.Outcome == turn.ImproveError:
+		return strings.Join(l.TestFaults(i.TestReport), "\n")
 	case i.Outcome == turn.NothingFails:
 		return l.Pick("There is no failure to learn from. When it answers badly, save that with /case.", "没有可供学习的失败。它答得不好时，请用 /case 保存下来。")
 	case i.Outcome == turn.TooFewCases && i.Failing == 0 && i.Count(turn.CaseError) > 0:

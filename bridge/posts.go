@@ -49,6 +49,8 @@ func eventFor(l Language, p turn.Post) (Event, bool) {
 		return droppedEvent(l, p), true
 	case turn.Conflict:
 		return Event{Type: Notice, Text: conflictText(l, p)}, true
+	case turn.Lacks:
+		return Event{Type: Notice, Text: l.Lacks(p)}, true
 	case turn.ServerProblem:
 		return Event{Type: Notice, Text: serverProblemText(l, p)}, true
 	case turn.Notice:

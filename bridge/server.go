@@ -18,3 +18,16 @@ func serverProblemText(l Language, p turn.ServerProblem) string {
 	}
 	return l.Pick("These tools of the MCP server %s are left out: %s.", "MCP 服务器 %s 的以下工具未被提供：%s。", p.Server, tools)
 }
+
+// Lacks says what a run went without.
+func (l Language) Lacks(lacks turn.Lacks) string {
+	var lines []string
+	for _, lack := range lacks {
+		if lack.Kind == turn.LackedSecret {
+			lines = append(lines, l.Pick("The run lacked the secret %s: %s.", "这次运行缺少密钥 %s：%s。", lack.Name, lack.Reason))
+		} else {
+			lines = append(lines, l.Pick("The run lacked the MCP server %s: %s.", "这次运行缺少 MCP 服务器 %s：%s。", lack.Name, lack.Reason))
+		}
+	}
+	return strings.Join(lines, "\n")
+}

@@ -69,6 +69,9 @@ func testReportEvent(l Language, r turn.TestReport) Event {
 // TestCounts says how many cases have each status, the worst first.
 func (l Language) TestCounts(r turn.TestReport) string {
 	var counts []string
+	if n := len(r.BadSuites); n > 0 {
+		counts = append(counts, l.Pick("%d unreadable", "%d 个测试文件无法读取", n))
+	}
 	for _, status := range turn.CaseStatuses() {
 		if n := r.Count(status); n > 0 {
 			counts = append(counts, l.Pick("%d %s", "%d 个%s", n, statusText(l, status)))
@@ -80,20 +83,34 @@ func (l Language) TestCounts(r turn.TestReport) string {
 	return strings.Join(counts, l.Pick(", ", "，"))
 }
 
+// TestFaults has a sentence for each thing that fails a test, other than its cases' results.
+func (l Language) TestFaults(r turn.TestReport) (lines []string) {
+	for _, path := range r.BadSuites {
+		lines = append(lines, l.Pick("The suite %s cannot be read, so the test is no pass.", "测试文件 %s 无法读取，不算通过。", path))
+	}
+	if r.AllSkipped() {
+		lines = append(lines, l.Pick("None of the cases can run, so the test is no pass. Each says why.", "没有一个用例能够运行，不算通过。原因见各用例。"))
+	}
+	if r.CutShort {
+		lines = append(lines, l.Pick("The test was cut short, so it is no pass. amux test takes a higher limit with --max-runs.",
+			"测试未能跑完，不算通过。amux test 可用 --max-runs 提高上限。"))
+	}
+	return lines
+}
+
 // TestReport words a test: a paragraph that sums it up, and then each case, the worst first.
 func (l Language) TestReport(r turn.TestReport) string {
 	lines := []string{l.Pick("Saved tests of %s: %s.", "%s 已保存的测试：%s。", r.Target, l.TestCounts(r))}
 	if r.Raced {
 		lines[0] = l.Pick("Saved tests of %s, new version against old: %s.", "%s 已保存的测试（新旧版本对比）：%s。", r.Target, l.TestCounts(r))
 	}
-	if r.CutShort {
-		lines = append(lines, l.Pick("The test was cut short, so it is no pass. amux test takes a higher limit with --max-runs.",
-			"测试未能跑完，不算通过。amux test 可用 --max-runs 提高上限。"))
-	}
+	lines = append(lines, l.TestFaults(r)...)
 	for _, warning := range r.Warnings {
 		lines = append(lines, l.Warning(warning))
 	}
-	if len(r.Cases) == 0 {
+	if len(r.Cases) == 0 && len(r.BadSuites) > 0 {
+		return strings.Join(lines, "\n")
+	} else if len(r.Cases) == 0 {
 		return strings.Join(append(lines, l.Pick("To add one, ask the expert in a chat, then send /case and what a good answer does.",
 			"如需添加，请先在对话中向专家提问，再发送 /case 并写明好的回答应做到什么。")), "\n")
 	}

@@ -54,6 +54,9 @@ func printReport(pack *skills.Pack, report skills.Report) {
 	} else {
 		say("The Pack fails the Contract. Errors: %d, warnings: %d.", len(report.Findings), len(report.Warnings))
 	}
+	if slices.ContainsFunc(report.Warnings, func(w skills.Warning) bool { return w.Code == suite.BadSuite }) {
+		say("A suite cannot be read, so amux test fails for each expert that has it.")
+	}
 }
 
 func unitsOf(pack *skills.Pack) []skills.Unit {

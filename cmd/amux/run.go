@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"amux/bridge"
 	"amux/bridge/terminal"
 	"amux/runtime/task"
 	"amux/runtime/turn"
@@ -67,6 +68,9 @@ func refArgument(text string) (skills.Ref, error) {
 }
 
 func printResult(result task.Result, asJSON bool) (err error) {
+	if len(result.Lacked) > 0 {
+		fmt.Fprintln(os.Stderr, "amux: warning:", terminal.Visible(bridge.English.Lacks(result.Lacked)))
+	}
 	switch {
 	case asJSON:
 		err = printJSON(result)

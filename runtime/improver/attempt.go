@@ -63,14 +63,25 @@ func (s *Service) newAttempt(ctx context.Context, caller turn.Caller, request Re
 func (a *attempt) plan() (plan turn.RunPlan, effects bool) {
 	plan, effects = a.runner.Plan(a.suite.Cases, mostRunsPerCase*len(suite.Ready(a.suite.Cases)), a.published)
 	plan.Command, plan.Target, plan.Unpublished = "/improve", a.expert.Ref, true
-	return plan, effects && plan.Runs > 0
+	return plan, effects && plan.Runs > 0 && a.suiteRuns()
+}
+
+// suiteRuns reports whether the saved tests can judge an edit. It could break the cases of a suite that cannot be read.
+func (a *attempt) suiteRuns() bool {
+	return len(a.suite.Unreadable()) == 0 && (len(a.suite.Cases) == 0 || len(suite.Ready(a.suite.Cases)) > 0)
 }
 
 var errStopped = errors.New("it was stopped, and nothing was changed")
 
 func (a *attempt) run(ctx context.Context) (turn.Improvement, error) {
 	s := &search{runner: a.runner, cases: a.suite.Cases, published: a.published, propose: a.propose, enter: a.enter}
-	outcome, best := s.run(ctx)
+	var best *candidate
+	outcome := turn.ImproveError
+	if a.suiteRuns() {
+		outcome, best = s.run(ctx)
+	} else {
+		s.results = testrun.List(a.suite.Cases)
+	}
 	if ctx.Err() != nil {
 		return turn.Improvement{}, errStopped
 	}
@@ -78,6 +89,7 @@ func (a *attempt) run(ctx context.Context) (turn.Improvement, error) {
 	found.TestReport = a.runner.Report(a.expert.Ref, a.expert.Revision, s.results)
 	found.Outcome, found.Raced, found.CutShort = outcome, found.HeldOut != nil, outcome == turn.OutOfBudget
 	found.Rounds, found.Warnings = append([]turn.Round{}, found.Rounds...), append(found.Warnings, a.suite.Warnings...)
+	found.BadSuites = append(found.BadSuites, a.suite.Unreadable()...)
 	if found.CutShort {
 		found.RunsNeeded = found.Runs + s.wanted
 	}

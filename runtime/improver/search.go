@@ -88,6 +88,9 @@ func (s *search) run(ctx context.Context) (turn.ImproveOutcome, *candidate) {
 	}
 	s.enter(turn.Measuring, 0)
 	s.results = s.runner.Run(ctx, s.published, s.cases, runsPerCase)
+	if s.lacked(s.results) {
+		return turn.ImproveError, nil
+	}
 	s.training, s.held = split(s.cases, s.results)
 	trainingFailing, heldFailing := s.countFailing(s.training), s.countFailing(s.held)
 	s.report.Failing = trainingFailing + heldFailing
@@ -98,12 +101,28 @@ func (s *search) run(ctx context.Context) (turn.ImproveOutcome, *candidate) {
 		return turn.TooFewCases, nil
 	}
 	switch best := s.train(ctx); {
+	case s.report.Lacked != nil:
+		return turn.ImproveError, nil
 	case best.version != s.published:
 		return s.test(ctx, best), best
 	case s.wanted > 0:
 		return turn.OutOfBudget, nil
 	}
 	return turn.NoGain, nil
+}
+
+// lacked reports whether a run went without a server or a secret, and records which. No edit can
+// be judged during an outage, so that ends the search.
+func (s *search) lacked(results []turn.CaseResult) bool {
+	for _, result := range results {
+		for _, run := range slices.Concat(result.Runs, result.Baseline) {
+			if len(run.Lacks) > 0 {
+				s.report.Lacked = run.Lacks
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // affords reports whether the budget has n runs left. If not, it records that they are wanted.
@@ -128,7 +147,7 @@ func (s *search) countFailing(cases []int) (n int) {
 func (s *search) train(ctx context.Context) *candidate {
 	b := brief{best: &candidate{version: s.published, results: pick(s.results, s.training)}, training: pick(s.cases, s.training)}
 	needed := runsPerCase*len(s.training) + 2*heldOutPairs*len(s.held)
-	for reserve := 0; len(s.report.Rounds) < maxRounds && ctx.Err() == nil; {
+	for reserve := 0; len(s.report.Rounds) < maxRounds && ctx.Err() == nil && s.report.Lacked == nil; {
 		if b.best.first(turn.CaseFailed) == nil || !s.affords(needed+reserve) {
 			break
 		}
@@ -159,6 +178,8 @@ func (s *search) round(ctx context.Context, b brief, number int) (*candidate, tu
 	edit.results = s.runner.Run(ctx, edit.version, b.training, runsPerCase)
 	round.Runs, round.Passed = runsPerCase*len(b.training), edit.passed()
 	switch broken := edit.first(turn.CaseError); {
+	case s.lacked(edit.results):
+		round.Status, round.Reason = turn.RoundError, "a run lacked "+s.report.Lacked.String()
 	case round.Passed > round.ToBeat:
 		round.Status = turn.RoundKept
 	case broken != nil:
@@ -179,7 +200,9 @@ func (s *search) test(ctx context.Context, best *candidate) turn.ImproveOutcome 
 	s.enter(turn.TestingHeldOut, 0)
 	pairs := s.runner.Pairs(ctx, s.published, best.version, pick(s.cases, s.held), heldOutPairs)
 	put(s.results, s.held, pairs)
-	if s.report.HeldOut = signTest(pairs); !s.report.HeldOut.Significant {
+	if s.report.HeldOut = signTest(pairs); s.lacked(pairs) {
+		return turn.ImproveError
+	} else if !s.report.HeldOut.Significant {
 		return turn.NoGain
 	}
 
@@ -193,6 +216,8 @@ func (s *search) test(ctx context.Context, best *candidate) turn.ImproveOutcome 
 	raced := s.runner.Race(ctx, s.published, best.version, pick(s.cases, lost))
 	put(s.results, lost, raced)
 	switch {
+	case s.lacked(raced):
+		return turn.ImproveError
 	case slices.ContainsFunc(raced, func(r turn.CaseResult) bool { return r.Status == turn.CaseRegressed || r.Status == turn.CaseError }):
 		return turn.NoGain
 	case s.runner.CutShort():

@@ -92,6 +92,8 @@ type Result struct {
 	ID     turn.TaskID `json:"task_id"`
 	Status turn.Status `json:"status"`
 	Reason string      `json:"reason,omitempty"` // why it did not succeed
+	// Lacked are the servers and secrets of its expert's that it went without, so its output may be worth little.
+	Lacked turn.Lacks `json:"lacked,omitempty"`
 
 	// Revision is what ran, or what a candidate is a change to.
 	Revision gitops.Revision `json:"revision,omitempty"`

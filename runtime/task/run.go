@@ -74,7 +74,7 @@ func (r *Runner) setUpExpert(ctx context.Context, caller turn.Caller, request Re
 	j.Task = t.Result.ID
 	t.work = func(ctx context.Context) Result {
 		result, ran := t.Result, r.evaluator.Executor.Run(ctx, caller, j)
-		result.Status, result.Reason, result.Output = ran.Status, ran.Reason, &ran.Output
+		result.Status, result.Reason, result.Output, result.Lacked = ran.Status, ran.Reason, &ran.Output, ran.Lacks
 		return result
 	}
 	return nil

@@ -60,19 +60,29 @@ func (s *Service) TestShown(ctx context.Context, caller turn.Caller) error {
 // TestPending races the preview that the caller's turn is about to show, if authoring.always_test
 // lists its expert, it has not been raced yet, and it can have no effects. A member's
 // text starts no race: it could write both the cases and the expert that runs them.
+// If the expert has a suite and no case can run, it posts the report that says so.
 func (s *Service) TestPending(ctx context.Context, caller turn.Caller) error {
 	if len(s.core.Policy.AlwaysTest) == 0 || !caller.IsOwner() || !caller.HasOwnerAccess() {
 		return nil
 	}
 	return s.core.Sessions.Do(ctx, caller, func(ctx context.Context, call *approval.Call) error {
 		p := call.Pending()
-		untested := func(w skills.Warning) bool { return w.Code == pipeline.Untested }
-		if p == nil || !slices.Contains(s.core.Policy.AlwaysTest, p.Target) || !slices.ContainsFunc(p.Preview.Warnings, untested) {
+		if p == nil || !slices.Contains(s.core.Policy.AlwaysTest, p.Target) {
+			return nil
+		}
+		untested := slices.ContainsFunc(p.Preview.Warnings, func(w skills.Warning) bool { return w.Code == pipeline.Untested })
+		if raceable := p.Raceable() == nil; !untested && !raceable {
 			return nil
 		}
 		t, err := s.raceOf(ctx, caller, p)
 		if err != nil {
 			return err
+		}
+		if !untested {
+			if listed := t.report(testrun.List(t.cases)); !listed.OK() {
+				return post(ctx, caller, listed)
+			}
+			return nil
 		}
 		if _, effects, err := t.prepare(ctx); effects || err != nil {
 			return err
@@ -131,6 +141,11 @@ func (s *Service) Try(ctx context.Context, caller turn.Caller, message string) e
 			return nil
 		}
 		ran := runner.Ask(ctx, version, message)
+		if len(ran.Lacks) > 0 {
+			if err := post(ctx, caller, ran.Lacks); err != nil {
+				return err
+			}
+		}
 		if ran.Status != turn.Succeeded {
 			return refusal.New(refusal.AgentFailed, "The previewed version gave no answer (%s). %s", ran.Status, ran.Reason)
 		}

@@ -2,6 +2,7 @@ package tester
 
 import (
 	"context"
+	"slices"
 
 	"amux/gitops"
 	"amux/gitops/refusal"
@@ -27,19 +28,37 @@ func (s *Service) SaveCase(ctx context.Context, caller turn.Caller, said []turn.
 		if last < 0 {
 			return refusal.New(refusal.NotFound, "This Session has no question to save yet. Ask the expert, then send /case.")
 		}
+		if said[last].Pictured {
+			return refusal.New(refusal.InvalidRequest, "That question came with a picture, which a saved case cannot hold, so nothing was saved. "+
+				"Ask it again with what the picture shows in words, then send /case.")
+		}
+		history, incomplete := historyOf(said[:last], said[0].Number)
 		draft := suite.Draft{Prompt: said[last].Question, Assertions: []string{assertion}}
-		for _, earlier := range said[:last] {
+		for _, earlier := range history {
 			draft.History = append(draft.History, suite.Message{Role: "user", Text: earlier.Question}, suite.Message{Role: "assistant", Text: earlier.Answer})
 		}
 		// The history may repeat whatever the Session has read, so the expert must carry those labels.
 		write := s.addCase(target, draft, access.Reader{Knows: said[last].Labels})
 		return call.Preview(ctx, write.With(func(e *pipeline.Edit) {
 			e.Subject = target.String() + ": add a saved test"
-			if said[0].Number > 1 {
-				e.Warnings = append(e.Warnings, skills.Warning{Code: HistoryIncomplete, Message: "amux no longer has this Session's earliest turns, so the case lacks them"})
+			if incomplete != "" {
+				e.Warnings = append(e.Warnings, skills.Warning{Code: HistoryIncomplete, Message: incomplete})
 			}
 		}))
 	})
+}
+
+// historyOf returns the earlier turns that a case can hold, and says why if they are not all. first is the number of the oldest that is kept.
+func historyOf(earlier []turn.Exchange, first int) (history []turn.Exchange, incomplete string) {
+	for i, exchange := range slices.Backward(earlier) {
+		if exchange.Pictured {
+			return earlier[i+1:], "an earlier question came with a picture, which a case cannot hold, so this one lacks that turn and those before it"
+		}
+	}
+	if first > 1 {
+		return earlier, "amux no longer has this Session's earliest turns, so the case lacks them"
+	}
+	return earlier, ""
 }
 
 func (s *Service) addCase(target skills.Ref, draft suite.Draft, author access.Reader) pipeline.Writer {

@@ -115,6 +115,7 @@ type test struct {
 	snapshots []*gitops.Snapshot // the baseline first
 	cases     []suite.Case
 	warnings  []skills.Warning
+	badSuites []string // of the version under test
 
 	runner   *testrun.Runner
 	versions []*testrun.Version // set by prepare, unless no case can run
@@ -123,17 +124,21 @@ type test struct {
 func (s *Service) newTest(caller turn.Caller, request Request, snapshots ...*gitops.Snapshot) *test {
 	t := &test{target: request.Expert, repeats: cmp.Or(request.Runs, DefaultRuns), snapshots: snapshots, runner: testrun.New(s.evaluator, caller, request.MaxRuns)}
 	t.runner.Progress = request.Progress
-	own := suite.Read(snapshots[0].FS, snapshots[0].Profile.Units()...)
-	t.cases, t.warnings = own.Cases, own.Warnings
+	tested := snapshots[len(snapshots)-1]
+	own := suite.Read(tested.FS, tested.Profile.Units()...)
+	t.cases, t.warnings, t.badSuites = own.Cases, own.Warnings, own.Unreadable()
 	if t.raced() {
-		changed := suite.Read(snapshots[1].FS, snapshots[1].Profile.Units()...)
+		old := suite.Read(snapshots[0].FS, snapshots[0].Profile.Units()...)
 		var weakened []suite.Case
-		t.cases, weakened = suite.Compare(own.Cases, changed.Cases)
-		for _, warning := range append(changed.Warnings, pipeline.Weakened(weakened)...) {
-			if !slices.Contains(t.warnings, warning) {
+		t.cases, weakened = suite.Compare(old.Cases, own.Cases)
+		// A suite that only the old version cannot read fails nothing, or no change could mend it and pass.
+		for _, warning := range old.Warnings {
+			if !slices.Contains(t.badSuites, warning.Path) {
+				warning.Message = "in the old version, " + warning.Message
 				t.warnings = append(t.warnings, warning)
 			}
 		}
+		t.warnings = append(t.warnings, pipeline.Weakened(weakened)...)
 	}
 	return t
 }
@@ -175,5 +180,6 @@ func (t *test) run(ctx context.Context) turn.TestReport {
 func (t *test) report(results []turn.CaseResult) turn.TestReport {
 	report := t.runner.Report(t.target, t.snapshots[0].Revision, results)
 	report.Raced, report.Warnings = t.raced(), append(report.Warnings, t.warnings...)
+	report.BadSuites = append(report.BadSuites, t.badSuites...)
 	return report
 }

@@ -14,6 +14,8 @@ type Exchange struct {
 	Question string          `json:"question"`
 	Answer   string          `json:"answer"`
 	Revision gitops.Revision `json:"revision"`
+	// Pictured says that the question came with a picture, which is not kept.
+	Pictured bool `json:"pictured,omitempty"`
 	// Labels are those of all that the agent had been given by then.
 	Labels skills.Labels `json:"labels,omitempty"`
 }

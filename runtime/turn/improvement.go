@@ -12,6 +12,8 @@ const (
 	NothingFails ImproveOutcome = "nothing_fails"
 	TooFewCases  ImproveOutcome = "too_few_cases" // no result on them could be told from chance
 	OutOfBudget  ImproveOutcome = "out_of_budget"
+	// ImproveError says that a suite cannot be read, that no case can run, or that a run lacked a server or a secret.
+	ImproveError ImproveOutcome = "error"
 )
 
 // An Improvement is the result of an attempt to improve an expert on its saved tests. If HeldOut
@@ -22,6 +24,8 @@ type Improvement struct {
 	Outcome ImproveOutcome `json:"outcome"`
 	// Failing counts the cases that the published version failed at least once.
 	Failing int `json:"failing"`
+	// Lacked, with ImproveError, is what a run went without.
+	Lacked Lacks `json:"lacked,omitempty"`
 	// RunsNeeded, with OutOfBudget, is a limit below which it cannot finish.
 	RunsNeeded int          `json:"runs_needed,omitempty"`
 	Rounds     []Round      `json:"rounds"`
@@ -33,7 +37,7 @@ type Improvement struct {
 // OK reports whether the outcome is an answer: a gain, or the lack of one with nothing cut short or in error.
 func (i Improvement) OK() bool {
 	broken := i.Count(CaseError) > 0 || slices.ContainsFunc(i.Rounds, func(r Round) bool { return r.Status == RoundError })
-	return i.Outcome == Improved || i.Outcome != OutOfBudget && !broken
+	return i.Outcome == Improved || i.Outcome != OutOfBudget && i.Outcome != ImproveError && !broken
 }
 
 // A Round is one edit, and how it did on the training cases.

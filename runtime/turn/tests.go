@@ -65,6 +65,8 @@ type TestReport struct {
 	Usage    Tokens           `json:"usage"` // of the graders too
 	Cases    []CaseResult     `json:"cases"` // the worst first
 	Warnings []skills.Warning `json:"warnings"`
+	// BadSuites are the paths of the tested version's suites that cannot be read. The Warnings say why.
+	BadSuites []string `json:"bad_suites"`
 }
 
 // Count returns how many cases have a status.
@@ -77,10 +79,18 @@ func (r TestReport) Count(status CaseStatus) (n int) {
 	return n
 }
 
-// OK reports whether the test ran to its end, and no case failed, regressed or ended in an error.
-func (r TestReport) OK() bool {
-	return !r.CutShort && r.Count(CaseFailed)+r.Count(CaseRegressed)+r.Count(CaseError) == 0
+// AllSkipped reports whether there are cases, and none of them can run.
+func (r TestReport) AllSkipped() bool {
+	return !r.CutShort && len(r.Cases) > 0 && r.Count(CaseSkipped) == len(r.Cases)
 }
+
+// Complete reports whether every suite could be read, and the test ran to its end with no error.
+func (r TestReport) Complete() bool {
+	return len(r.BadSuites) == 0 && !r.CutShort && !r.AllSkipped() && r.Count(CaseError) == 0
+}
+
+// OK reports whether the test is Complete, and no case failed or regressed.
+func (r TestReport) OK() bool { return r.Complete() && r.Count(CaseFailed)+r.Count(CaseRegressed) == 0 }
 
 // Tokens are what some runs took. The counts are nil if no agent reported any.
 type Tokens struct {
@@ -122,6 +132,7 @@ func (c CaseResult) MarshalJSON() ([]byte, error) {
 type CaseRun struct {
 	Status CaseStatus // CasePassed, CaseFailed or CaseError
 	Reason string     // why it did not pass
+	Lacks  Lacks      // what it went without, which makes it an error
 	Answer string
 	Tools  []string // that the expert called
 	Checks []Check

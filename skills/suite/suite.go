@@ -53,6 +53,14 @@ func Read(pack fs.FS, units ...skills.Unit) (s Suite) {
 	return s
 }
 
+// Unreadable returns the paths of the files that could not be read.
+func (s Suite) Unreadable() (paths []string) {
+	for _, warning := range s.Warnings {
+		paths = append(paths, warning.Path)
+	}
+	return paths
+}
+
 // Ready returns the cases that can run.
 func Ready(cases []Case) []Case {
 	return slices.DeleteFunc(slices.Clone(cases), func(c Case) bool { return c.Skipped != "" })

@@ -82,6 +82,7 @@ func (e *Evaluator) Arrange(ctx context.Context, caller turn.Caller, request Req
 	c.Effective = both.effective()
 	c.baseline = run.NewJob(caller, request.Baseline, both[0], request.Options)
 	c.changed = run.NewJob(caller, request.Changed, both[1], request.Options)
+	c.baseline.NeedsAll, c.changed.NeedsAll = true, true
 	for i, test := range request.Cases {
 		for repeat := range request.Repeats {
 			c.Prompts = append(c.Prompts, test.Prompt)

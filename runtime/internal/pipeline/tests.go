@@ -139,12 +139,15 @@ func some(ids []string) string {
 // RecordRace stores how a proposal fared in its saved tests, for its later previews and its
 // commit. A race that did not decide every case cannot erase a regression.
 func (p *Pipeline) RecordRace(ctx context.Context, change consent.Change, report turn.TestReport) error {
-	race := state.Race{Complete: !report.CutShort && report.Count(turn.CaseError) == 0}
+	race := state.Race{Complete: report.Complete()}
 	var counts []string
 	for _, status := range turn.CaseStatuses() {
 		if n := report.Count(status); n > 0 {
 			counts = append(counts, fmt.Sprintf("%d %s", n, status))
 		}
+	}
+	if n := len(report.BadSuites); n > 0 {
+		counts = slices.Insert(counts, 0, fmt.Sprintf("%d %s", n, suite.BadSuite))
 	}
 	race.Counts = strings.Join(counts, ", ")
 	for _, c := range report.Cases {

@@ -35,6 +35,8 @@ type Options struct {
 // A Job is one prompt to one fresh process.
 type Job struct {
 	launch.Request
+	// NeedsAll says that its answer is evidence, and so it fails if it lacks a server or a secret of its expert's.
+	NeedsAll bool
 
 	prompt  string
 	options Options
@@ -87,6 +89,10 @@ type Result struct {
 	Identifiers []string
 	// Finished says that the agent ended its turn normally, even if it said nothing.
 	Finished bool
+	// Lacks are what it went without, or a Task that it started did.
+	Lacks turn.Lacks
+	// Unfit says that a Job which NeedsAll lacked something from the start, so its prompt was never sent.
+	Unfit bool
 }
 
 // An Executor runs Jobs. It is safe for concurrent use.
@@ -113,6 +119,7 @@ var errTimedOut = errors.New("it timed out")
 
 // Run runs a Job exactly once. Its time begins when it gets a slot.
 func (x *Executor) Run(ctx context.Context, caller turn.Caller, j Job) (r Result) {
+	ctx, lacked := turn.WithLackLog(ctx)
 	slots := x.slots[j.Depth-1]
 	err := slots.Acquire(ctx, 1)
 	if err == nil {
@@ -122,8 +129,10 @@ func (x *Executor) Run(ctx context.Context, caller turn.Caller, j Job) (r Result
 		defer cancel()
 		err = panics.Catch(x.starter.Log, func() error { return x.ask(ctx, caller, j, &r) })
 	}
-	r.Finished = err == nil
+	r.Finished, r.Lacks = err == nil && !r.Unfit, lacked.Lacks()
 	switch cause := context.Cause(ctx); {
+	case j.NeedsAll && len(r.Lacks) > 0:
+		r.Status, r.Reason = turn.Failed, fmt.Sprintf("It lacked %v.", r.Lacks)
 	case err == nil && strings.TrimSpace(r.Output) == "":
 		r.Status, r.Reason = turn.Failed, "It answered nothing."
 	case err == nil:
@@ -159,6 +168,13 @@ func (x *Executor) ask(ctx context.Context, caller turn.Caller, j Job, r *Result
 	}
 	defer process.Close()
 	r.Identifiers = []string{process.Folder(), string(j.Task)}
+	for _, lack := range lacksOf(process) {
+		turn.NoteLack(ctx, lack)
+		r.Unfit = j.NeedsAll
+	}
+	if r.Unfit {
+		return nil
+	}
 	var transcript strings.Builder
 	caller.Life, caller.Expert = ctx, j.Expert.Ref
 	answer, err := process.Ask(ctx, caller, agent.Prompt{Text: j.prompt}, func(u agent.Update) {
@@ -176,4 +192,15 @@ func (x *Executor) ask(ctx context.Context, caller turn.Caller, j Job, r *Result
 		r.Output = transcript.String()
 	}
 	return err
+}
+
+// lacksOf returns what an agent was started without. A server that offers some of its tools is not lacking.
+func lacksOf(process *launch.Agent) (lacks turn.Lacks) {
+	for _, p := range process.ServerProblems {
+		if p.Offered == 0 {
+			why := cmp.Or(p.Failure, fmt.Sprintf("its tools are left out: %.300s", strings.Join(p.LeftOut, ", ")))
+			lacks = append(lacks, turn.Lack{Kind: turn.LackedServer, Name: p.Server, Reason: why})
+		}
+	}
+	return lacks
 }

@@ -15,10 +15,20 @@ func clip(text string) string { return eval.Clip(text, eval.MaxText) }
 
 // once runs a case and grades the answer. The grader is asked only if every exact check passes.
 func (r *Runner) once(ctx context.Context, v *Version, c suite.Case) turn.CaseRun {
+	if unfit := v.unfit.Load(); unfit != nil {
+		return *unfit
+	}
 	job := v.job.Asking(c.Question())
-	job.Inputs = c.Files()
+	job.Inputs, job.NeedsAll = c.Files(), true
 	ran := r.Execute(ctx, job)
 	result := turn.CaseRun{Status: turn.CasePassed, Answer: clip(ran.Output), Tools: ran.Tools}
+	if len(ran.Lacks) > 0 {
+		result.Status, result.Reason, result.Lacks = turn.CaseError, "a run lacked "+ran.Lacks.String(), ran.Lacks
+		if ran.Unfit {
+			v.unfit.Store(&result)
+		}
+		return result
+	}
 	if ran.Status != turn.Succeeded {
 		result.Status, result.Reason = turn.CaseError, "a run did not finish: "+ran.Reason
 		return result

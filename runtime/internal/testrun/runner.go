@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"amux/gitops"
 	"amux/gitops/refusal"
@@ -49,6 +50,8 @@ func New(evaluator *eval.Evaluator, caller turn.Caller, maxRuns int) *Runner {
 type Version struct {
 	job     run.Job
 	effects bool // its Profile lets it do more than answer
+	// unfit is the result of a run that could not begin. Its others get the same, rather than each wait for a dead server.
+	unfit atomic.Pointer[turn.CaseRun]
 }
 
 // Prepare decides how expert will run: as it would if it were published, in an empty
@@ -65,7 +68,7 @@ func (r *Runner) Prepare(ctx context.Context, expert *gitops.Snapshot, cases []s
 		}
 		r.grader = &grader
 	}
-	return &Version{job, eval.MayHaveEffects(ctx, r.evaluator.Library, expert)}, nil
+	return &Version{job: job, effects: eval.MayHaveEffects(ctx, r.evaluator.Library, expert)}, nil
 }
 
 // Builtin returns a read-only Job, with no prompt yet, for an expert that amux runs for its own work.
@@ -165,7 +168,7 @@ func (r *Runner) Report(target skills.Ref, revision gitops.Revision, results []t
 	defer r.mu.Unlock()
 	report := turn.TestReport{
 		Target: target, Revision: revision, Runs: r.runs, CutShort: r.cutShort,
-		Cases: append([]turn.CaseResult{}, results...), Warnings: []skills.Warning{},
+		Cases: append([]turn.CaseResult{}, results...), Warnings: []skills.Warning{}, BadSuites: []string{},
 	}
 	if r.usage.Known {
 		report.Usage = turn.Tokens{Input: new(r.usage.Input), Output: new(r.usage.Output), Partial: r.usage.Partial}

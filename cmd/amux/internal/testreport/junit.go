@@ -41,7 +41,8 @@ type junitMark struct {
 	Text    string `xml:",chardata"`
 }
 
-// JUnit returns a document with one testcase for each case. It marks as a failure or an error those that fail the command.
+// JUnit returns a document with one testcase for each case, and one more if the test fails for another
+// reason than a case. So it has a failure or an error exactly when the command fails.
 func JUnit(r turn.TestReport) ([]byte, error) {
 	suite := junitSuite{junitCounts: junitCounts{Name: r.Target.String(), Tests: len(r.Cases)}, Notes: terminal.Visible(strings.Join(notes(r), "\n"))}
 	for _, c := range r.Cases {
@@ -62,6 +63,11 @@ func JUnit(r turn.TestReport) ([]byte, error) {
 		}
 		suite.Cases = append(suite.Cases, test)
 	}
+	if faults := bridge.English.TestFaults(r); len(faults) > 0 {
+		mark := &junitMark{Message: terminal.Visible(strings.Join(faults, " ")), Text: suite.Notes}
+		suite.Cases = append(suite.Cases, junitCase{Name: "the whole test", Source: r.Target.String(), Error: mark})
+		suite.Tests, suite.Errors = suite.Tests+1, suite.Errors+1
+	}
 	document, err := xml.MarshalIndent(struct {
 		XMLName xml.Name `xml:"testsuites"`
 		junitCounts
@@ -72,9 +78,7 @@ func JUnit(r turn.TestReport) ([]byte, error) {
 
 // notes returns what a reader must know besides the cases.
 func notes(r turn.TestReport) (lines []string) {
-	if r.CutShort {
-		lines = append(lines, "The test was cut short, so it is no pass.")
-	}
+	lines = bridge.English.TestFaults(r)
 	for _, warning := range r.Warnings {
 		lines = append(lines, bridge.English.Warning(warning))
 	}

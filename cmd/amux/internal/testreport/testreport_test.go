@@ -72,7 +72,7 @@ func TestJUnitMarksEachCaseWhateverItHolds(t *testing.T) {
 
 func TestJUnitDoesNotPassACaseThatWasCutShort(t *testing.T) {
 	r := turn.TestReport{CutShort: true, Cases: []turn.CaseResult{{Status: turn.CaseUnclear, Runs: make(turn.CaseRuns, 2)}}}
-	if got := marks(t, r); !slices.Equal(got, []string{"skipped"}) {
+	if got := marks(t, r); !slices.Equal(got, []string{"skipped", "error"}) {
 		t.Errorf("got %v", got)
 	}
 }
