@@ -33,6 +33,10 @@ var notices = map[turn.Notice]wording{
 		"Nothing was published. /publish publishes the preview that was last shown.",
 		"没有发布任何内容。发送 /publish 可发布最近一次显示的预览。",
 	},
+	turn.NothingChanged: {
+		"The last change that the agent tried was refused, so nothing was changed by it. Ask again, or ask what went wrong.",
+		"Agent 最后一次尝试的修改被拒绝，因此它没有带来任何改动。请重新提出，或询问原因。",
+	},
 	turn.NothingWaiting: {
 		"Nothing was published, because no preview is waiting. Ask for a change first.",
 		"没有发布：当前没有等待确认的预览。请先提出修改。",

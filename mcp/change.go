@@ -2,9 +2,11 @@ package mcp
 
 import (
 	"context"
+	"encoding/json"
 	"time"
 
 	sdk "github.com/mark3labs/mcp-go/mcp"
+	"github.com/mark3labs/mcp-go/server"
 
 	"amux/gitops"
 	"amux/gitops/refusal"
@@ -91,6 +93,23 @@ func (r Runtime) change(ctx context.Context, caller turn.Caller, in changeInput)
 		return r.cleanup(ctx, caller, in)
 	}
 	return nil, refusal.New(refusal.InvalidRequest, "Set mode to preview, publish or cleanup.")
+}
+
+// notingRefusedPreviews tells the runtime of every preview that fails, even for its arguments alone.
+func (r Runtime) notingRefusedPreviews(next server.ToolHandlerFunc) server.ToolHandlerFunc {
+	return func(ctx context.Context, request sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+		out, err := next(ctx, request)
+		if caller := callerOf(ctx); err == nil && out.IsError && caller.Task() == "" {
+			var in struct {
+				Mode string `json:"mode"`
+			}
+			_ = json.Unmarshal(request.Params.RawArguments, &in) // a call with no mode was meant to change something too
+			if in.Mode != "publish" && in.Mode != "cleanup" {
+				r.Editor.Changes().NoteRefusedPreview(caller)
+			}
+		}
+		return out, err
+	}
 }
 
 // previewOutput has the receipt first, where an agent that cuts results keeps it.

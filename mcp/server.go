@@ -110,7 +110,7 @@ func (s *Server) serve(ctx context.Context, version string, e endpoint) error {
 func (r Runtime) tools() []server.ServerTool {
 	return []server.ServerTool{
 		{Tool: readTool, Handler: handle(r.Hub, turn.Caller.Authorize, r.read)},
-		{Tool: changeTool, Handler: handle(r.Hub, turn.Caller.Authorize, r.change)},
+		{Tool: changeTool, Handler: r.notingRefusedPreviews(handle(r.Hub, turn.Caller.Authorize, r.change))},
 		{Tool: runTool, Handler: handle(r.Hub, turn.Caller.Live, r.run)},
 		{Tool: compareTool, Handler: handle(r.Hub, turn.Caller.Live, r.compare)},
 		{Tool: waitTool, Handler: handle(r.Hub, turn.Caller.Live, r.wait)},

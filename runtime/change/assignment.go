@@ -111,6 +111,9 @@ func (a *Assignment) Read(ctx context.Context, handle string, paths []string, at
 func (a *Assignment) Revise(ctx context.Context, handle, patch string, expected gitops.Revision) (Outcome, error) {
 	return serve(ctx, a, handle, func(ctx context.Context, call *approval.Call) (Outcome, error) {
 		code, revision, err := a.revise(ctx, call, patch, cmp.Or(expected, a.read, a.outcome.Revision))
+		if err != nil && !a.outcome.OK {
+			a.service.NoteRefusedPreview(a.parent)
+		}
 		switch {
 		case err == nil:
 			a.outcome = Outcome{OK: true, Code: code, Handle: a.Handle, Revision: revision}

@@ -56,6 +56,9 @@ func (s *Service) Preview(ctx context.Context, caller turn.Caller, request Reque
 	})
 }
 
+// NoteRefusedPreview has the turn end by saying that nothing was changed, unless a later preview succeeds.
+func (s *Service) NoteRefusedPreview(caller turn.Caller) { s.core.Sessions.NoteRefusedPreview(caller) }
+
 // Publish commits what an agent previewed, if the owner saw it and this turn
 // confirms it. Repeating a publish that succeeded returns the same revision.
 func (s *Service) Publish(ctx context.Context, caller turn.Caller, request Request, token string) (gitops.Revision, error) {

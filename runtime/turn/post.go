@@ -106,6 +106,7 @@ const (
 	Forgot                             // earlier messages no longer fit the model's context
 	Clipped                            // the message was too long, so the model got only a part of it
 	NothingForSuggestion               // a turn that took a suggestion ended without a preview
+	NothingChanged                     // the turn's last preview was refused
 	NothingWaiting                     // a message said to publish, and no preview is waiting
 	UnreadablePicture                  // a picture could not be fetched, or is of another type
 	TooManyPictures                    // the pictures are past the limits

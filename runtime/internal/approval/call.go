@@ -62,7 +62,9 @@ func (c *Call) hold(ctx context.Context, h *held) error {
 		return err
 	}
 	c.session.remember(h)
-	c.turn.update(func(o *outcome) { o.preview, o.previewed = h, append(o.previewed, h.Record()) })
+	c.turn.update(func(o *outcome) {
+		o.preview, o.previewed, o.lastRefused = h, append(o.previewed, h.Record()), false
+	})
 	return nil
 }
 

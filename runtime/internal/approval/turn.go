@@ -30,6 +30,8 @@ type outcome struct {
 	preview *held        // the last that succeeded
 	plan    *pendingPlan // the last that needs the owner's confirmation
 	posts   []turn.Post  // posted however the turn ends
+	// lastRefused says that the agent's latest try at a preview failed, and no commit has followed.
+	lastRefused bool
 	// previewed records every preview that succeeded.
 	previewed []consent.Shown
 
@@ -58,6 +60,9 @@ func (t *turnState) soFar() outcome {
 // post has the chat told p at the end of the turn. A notice is told only once.
 func (t *turnState) post(p turn.Post) {
 	t.update(func(o *outcome) {
+		if _, committed := p.(turn.Published); committed {
+			o.lastRefused = false
+		}
 		if _, isNotice := p.(turn.Notice); !isNotice || !slices.Contains(o.posts, p) {
 			o.posts = append(o.posts, p)
 		}
@@ -92,6 +97,19 @@ func (s *Session) join(id turn.ID) *turnState {
 	}
 	s.turn.calls.Add(1)
 	return s.turn
+}
+
+// NoteRefusedPreview has the caller's turn end by saying that nothing was changed, unless a later
+// preview succeeds. It takes no grant, since the lack of one may be why the preview was refused.
+func (ss *Sessions) NoteRefusedPreview(caller turn.Caller) {
+	s, err := ss.Find(caller.Session)
+	if err != nil {
+		return
+	}
+	if t := s.join(caller.Turn); t != nil {
+		defer t.calls.Done()
+		t.update(func(o *outcome) { o.lastRefused = true })
+	}
 }
 
 // EndTurn closes a turn whose grant has ended. It announces what was published, and
@@ -132,6 +150,9 @@ func (s *Session) EndTurn(ctx context.Context, outlet turn.Outlet, normally bool
 	}
 	if o.plan != nil {
 		errs = append(errs, s.showPlan(ctx, outlet, o.plan))
+	} else if normally && o.lastRefused { // the agent may have claimed otherwise, so amux has the last word
+		_, err := outlet.Post(ctx, turn.NothingChanged)
+		errs = append(errs, err)
 	}
 	return errors.Join(errs...)
 }
