@@ -1,8 +1,6 @@
 package gitops
 
 import (
-	"regexp"
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -37,28 +35,6 @@ func (p addedText) line(prefix string) int {
 	return p.numbers[index]
 }
 
-// secrets match lower-cased text. Each begins with a literal, which keeps the search quick.
-var secrets = []*regexp.Regexp{
-	regexp.MustCompile(`-----begin [a-z ]*private key`),
-	regexp.MustCompile(`akia[a-z0-9]{16}\b`),
-	regexp.MustCompile(`sk-(?:(?:ant|proj|live|test)-[a-z0-9_-]{20,}|[a-z0-9]{20,})`),
-	regexp.MustCompile(`gh[pousr]_[a-z0-9]{30,}`),
-	regexp.MustCompile(`github_pat_[a-z0-9_]{30,}`),
-	regexp.MustCompile(`xox[abprs]-[a-z0-9-]{20,}`),
-	regexp.MustCompile(`aiza[a-z0-9_-]{35}`),
-	regexp.MustCompile(`bearer ` + opaque),
-	regexp.MustCompile(`key` + assigned + opaque),
-	regexp.MustCompile(`secret` + assigned + opaque),
-	regexp.MustCompile(`token` + assigned + opaque),
-	regexp.MustCompile(`password` + assigned + opaque),
-}
-
-const (
-	assigned = `["']?[ \t]*[:=：][ \t]*["']?`
-	// opaque matches a long value with a digit in it, which a placeholder rarely is.
-	opaque = `(?:[a-z0-9/+_-]{10,}[0-9][a-z0-9/+_-]{5,}|[a-z0-9/+_-]{0,9}[0-9][a-z0-9/+_-]{15,})`
-)
-
 func (w *warnings) ofText(path string, p addedText) {
 	text := strings.ReplaceAll(p.text, "\r\n", "\n")
 	if p.numbers == nil || p.numbers[0] == 1 {
@@ -68,19 +44,6 @@ func (w *warnings) ofText(path string, p addedText) {
 		r, _ := utf8.DecodeRuneInString(text[at:])
 		w.add(InvisibleCharacters, path, "line %d holds %U, which a diff does not show", p.line(text[:at]), r)
 	}
-	text = strings.ToLower(text)
-	for _, secret := range secrets {
-		if at := secret.FindStringIndex(text); at != nil {
-			w.add(PossibleSecret, path, "line %d looks like a secret, and history keeps it for ever", p.line(text[:at[0]]))
-			return
-		}
-	}
-}
-
-// LooksSecret reports whether text has what a Preview would warn of as PossibleSecret.
-func LooksSecret(text string) bool {
-	text = strings.ToLower(text)
-	return slices.ContainsFunc(secrets, func(secret *regexp.Regexp) bool { return secret.MatchString(text) })
 }
 
 // indexInvisible returns the index of the first invisible character, or -1. Joiners and

@@ -20,7 +20,6 @@ const (
 	SharedSkill         skills.WarningCode = "shared_skill"
 	ScriptChanged       skills.WarningCode = "script_changed"
 	InvisibleCharacters skills.WarningCode = "invisible_characters"
-	PossibleSecret      skills.WarningCode = "possible_secret"
 	PatchRepaired       skills.WarningCode = "patch_repaired"
 )
 

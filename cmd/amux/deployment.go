@@ -22,7 +22,7 @@ func (h *home) deployment() authoring.Deployment {
 	}
 	machine := h.machine()
 	return authoring.Deployment{
-		Bots: bots, Mentions: h.config.Mentions(), Models: models, Needs: machine.OfChange,
+		Bots: bots, Mentions: h.config.Mentions(), Models: models, Keys: h.config.Keys(), Needs: machine.OfChange,
 		CanRun: func(ctx context.Context, profile skills.Profile) bool { return machine.Run(ctx, profile) == nil },
 	}
 }

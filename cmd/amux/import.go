@@ -58,13 +58,17 @@ func (im *importer) run(ctx context.Context, h *home, args []string) error {
 	case result.Revision == "" && !result.Empty():
 		return errors.New("nothing was imported")
 	case im.asJSON:
-		return printJSON(result)
+		if err := printJSON(result); err != nil || !result.Refused() {
+			return err
+		}
 	case im.yes || result.Empty():
 		if err := summarize(ctx, os.Stdout, result); err != nil {
 			return err
 		}
 	}
-	if result.Empty() {
+	if result.Refused() {
+		return errors.New("nothing was imported, because all that was found was skipped; the list says why")
+	} else if result.Empty() {
 		say("There is nothing to import.")
 		return nil
 	}

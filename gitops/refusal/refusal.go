@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"amux/skills"
+	"amux/skills/keyscan"
 )
 
 // A Code is the stable name of a kind of refusal.
@@ -33,6 +34,8 @@ const (
 	NoChange          Code = "no_change"
 	ContractViolation Code = "contract_violation"
 	Incompatible      Code = "incompatible"
+	// SecretFound says that it would add a key, or the value of a configured secret.
+	SecretFound Code = "secret_found"
 	// DelegationRequired says that the expert is labelled, so only the author child may read it.
 	DelegationRequired Code = "delegation_required"
 	// PrivateWords says that it copies a question that was asked in private.
@@ -88,6 +91,11 @@ type Error struct {
 	Field           string           `json:"field,omitempty"`            // with ReceiptMismatch
 	Findings        []skills.Finding `json:"findings,omitempty"`         // with ContractViolation
 	Reasons         []Reason         `json:"reasons,omitempty"`          // with Incompatible
+
+	// With SecretFound, these are of the first key. A reason or a setting has no Path.
+	Path        string              `json:"path,omitempty"`
+	Line        int                 `json:"line,omitempty"`
+	Fingerprint keyscan.Fingerprint `json:"fingerprint,omitempty"`
 }
 
 // A Reason is one thing that a change would break.

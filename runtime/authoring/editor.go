@@ -53,7 +53,7 @@ func NewEditor(ctx context.Context, o Options) (*Editor, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Editor{core: c, catalog: catalog.New(c), changes: change.New(c), settings: settings.New(o.Library, o.Store), remote: remote.New(c, o.Remote)}, nil
+	return &Editor{core: c, catalog: catalog.New(c), changes: change.New(c), settings: settings.New(c), remote: remote.New(c, o.Remote)}, nil
 }
 
 // Catalog reads the library.

@@ -35,10 +35,15 @@ type Imported struct {
 	Warnings []skills.Warning `json:"warnings"`
 	// Diff is that of the whole import, and is made only if something is replaced.
 	Diff string `json:"-"`
+	// Present says that the library already has some of what was found.
+	Present bool `json:"-"`
 }
 
 // Empty reports whether there is nothing to add.
 func (i Imported) Empty() bool { return len(i.Experts)+len(i.Skills)+len(i.Updated) == 0 }
+
+// Refused reports whether all that was found is left out, and none of it for being here already.
+func (i Imported) Refused() bool { return i.Empty() && !i.Present }
 
 // Count says in words how much there is to add.
 func (i Imported) Count() string {
@@ -111,7 +116,7 @@ func (s *Service) Import(ctx context.Context, caller turn.Caller, in Import, con
 func summarize(plan exchange.Plan) Imported {
 	result := Imported{
 		Experts: []skills.Ref{}, Skills: append([]skills.Name{}, plan.Skills...), Updated: plan.Updated,
-		Skipped: append([]exchange.Skip{}, plan.Skipped...), Warnings: []skills.Warning{},
+		Skipped: append([]exchange.Skip{}, plan.Skipped...), Warnings: []skills.Warning{}, Present: plan.Present,
 	}
 	for _, expert := range plan.Experts {
 		result.Experts = append(result.Experts, expert.Name.Local())

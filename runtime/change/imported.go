@@ -13,7 +13,7 @@ import (
 func (w writers) into(ctx context.Context, base *gitops.View, from gitops.Address) exchange.Library {
 	asked := map[skills.Name]bool{}
 	return exchange.Library{
-		FS: base.FS, Pack: base.Pack, Models: w.core.Pipeline.Deployment.Models,
+		FS: base.FS, Pack: base.Pack, Models: w.core.Pipeline.Deployment.Models, Keys: w.core.Pipeline.Deployment.Keys,
 		Imported: func(skill skills.Name) bool {
 			if _, known := asked[skill]; !known {
 				asked[skill] = w.lastTakenFrom(ctx, base, skill, from)

@@ -51,4 +51,4 @@ func replacing(ctx context.Context, e *Service, profile string) string {
 	return must(e.core.Library.Diff(ctx, skills.Files{path: before[path]}, skills.Files{path: {Data: []byte(profile)}}))
 }
 
-func settingsOf(s *Service) *settings.Store { return settings.New(s.core.Library, s.core.Store) }
+func settingsOf(s *Service) *settings.Store { return settings.New(s.core) }

@@ -111,14 +111,17 @@ func restoredFiles(lineage *gitops.Lineage, former catalog.Former) (_ skills.Fil
 }
 
 // RestoreLibrary commits the whole library as it was at a revision, and returns what that
-// breaks. It is the way out of an invalid main, so only two things stop it: a label that would be lost,
-// and a stored value that would fail.
+// breaks. It is the way out of an invalid main, so only three things stop it: a label that would be lost,
+// a key that would come back, and a stored value that would fail.
 func (s *Service) RestoreLibrary(ctx context.Context, caller turn.Caller, to gitops.Revision) (revision gitops.Revision, broken []refusal.Reason, err error) {
 	if err := caller.Authorize(); err != nil {
 		return "", nil, err
 	}
 	check := func(current, restored *gitops.View) (err error) {
 		if err := s.refuseIfLabelLifted(ctx, current, restored); err != nil {
+			return err
+		}
+		if err := s.core.Pipeline.RefuseAddedKeys(current, restored); err != nil {
 			return err
 		}
 		if broken, err = s.core.Pipeline.Breaks(ctx, current, restored, restored.Pack.Profiles()); err != nil {

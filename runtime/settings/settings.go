@@ -11,6 +11,7 @@ import (
 	"amux/gitops"
 	"amux/gitops/refusal"
 	"amux/runtime/internal/access"
+	"amux/runtime/internal/core"
 	"amux/runtime/internal/stored"
 	"amux/runtime/state"
 	"amux/runtime/turn"
@@ -30,10 +31,12 @@ type Setting struct {
 type Store struct {
 	library *gitops.Library
 	store   *state.Store
+	// refuseKeys is the pipeline's check. A value reaches every member's turn, as a prompt does.
+	refuseKeys func(what, text string) error
 }
 
 // New returns the Store of a home.
-func New(library *gitops.Library, store *state.Store) *Store { return &Store{library, store} }
+func New(c *core.Core) *Store { return &Store{c.Library, c.Store, c.Pipeline.RefuseKeysIn} }
 
 // List returns an expert's settings to its owner, sorted by key.
 func (s *Store) List(ctx context.Context, caller turn.Caller, expert skills.Ref) ([]Setting, error) {
@@ -90,6 +93,10 @@ func (s *Store) Set(ctx context.Context, caller turn.Caller, expert skills.Ref, 
 	return s.withSetting(ctx, caller, expert, key, func(setting skills.Setting, slots []state.Slot) error {
 		if len(text) > maxValue {
 			return refusal.New(refusal.TooLarge, "A value holds %d KiB at most. Put longer text in the expert's instructions or a Skill.", maxValue>>10)
+		}
+		// With its name, as the expert is given it, so that a value of no known shape counts under a name such as api_key.
+		if err := s.refuseKeys("That value", key+": "+text); err != nil {
+			return err
 		}
 		value, err := setting.Parse(text)
 		if err != nil {

@@ -131,6 +131,9 @@ func (c Config) writtenKeys() map[string]string {
 	return keys
 }
 
+// Keys returns, by name, the values that the server of this name is given in secret.
+func (s Servers) Keys(name string) map[string]string { return s[name].keys() }
+
 // keys returns what must be masked in all that the server says, by name: each
 // variable that the entry reads, and each key that is written in the entry itself.
 func (c Config) keys() map[string]string {

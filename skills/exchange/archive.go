@@ -12,7 +12,12 @@ import (
 	"unicode/utf8"
 )
 
-const maxMemberPath = 4096 // bytes, as in Linux
+const (
+	maxMemberPath = 4096 // bytes, as in Linux
+	// maxMemberDepth keeps the time to list an archive in proportion to its size: each
+	// folder above a member is handled by its whole path. A Pack's own limit is far lower.
+	maxMemberDepth = 64
+)
 
 func isArchive(name string) bool {
 	return strings.EqualFold(path.Ext(name), ".zip") || strings.EqualFold(path.Ext(name), ".skill")
@@ -95,6 +100,8 @@ func checkMembers(members []*zip.File) error {
 			return fmt.Errorf("has a name that is not UTF-8, %.80q; unpack it, and name the folder", name)
 		case !fs.ValidPath(name) || len(name) > maxMemberPath || strings.Index(name, ":/") == 1:
 			return fmt.Errorf("has a member whose path does not stay inside it, %.80q; ask for a sound archive", name)
+		case strings.Count(name, "/") > maxMemberDepth:
+			return fmt.Errorf("has a member that is more than %d folders deep, %.80q; unpack it, and name the folder", maxMemberDepth, name)
 		case member.Flags&encrypted != 0:
 			return errors.New("is encrypted; unpack it, and name the folder")
 		case member.FileInfo().Size() < 0:

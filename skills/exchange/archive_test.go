@@ -77,6 +77,7 @@ func TestArchivesThatAreRefused(t *testing.T) {
 		{member: zip.FileHeader{Name: `..\x`}, want: "stay inside"},
 		{member: zip.FileHeader{Name: "/x"}, want: "stay inside"},
 		{member: zip.FileHeader{Name: `C:\x`}, want: "stay inside"},
+		{member: zip.FileHeader{Name: strings.Repeat("d/", 65) + "x"}, want: "64 folders deep"},
 		{member: zip.FileHeader{Name: "a/SKILL.md"}, want: "twice"},
 		{member: zip.FileHeader{Name: "a/\xb1\xed"}, want: "not UTF-8"},
 		{member: zip.FileHeader{Name: "a/x", Flags: 1}, want: "encrypted"},

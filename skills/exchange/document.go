@@ -108,6 +108,24 @@ func (s Source) doubt(d document, doc *frontmatter.Document) (doubt, astray stri
 	return doubt, astray
 }
 
+// toolsCommands is where a coding agent keeps its commands. Other folders of that name hold manuals.
+var toolsCommands = regexp.MustCompile(`(?i)/\.[^/]+/(commands?|prompts)/`)
+
+// passedOver says why a document that is no subagent is left out, if someone may have expected it to be taken.
+func (s Source) passedOver(d document, described bool) string {
+	name := "/" + s.Name + "/" + d.path
+	switch {
+	case described && commandFolder.MatchString(name):
+		return "looks like a command, and not like a subagent; if it is one, name it with --only"
+	case described:
+		return "has a description but no name, so it does not look like a subagent; if it is one, name it with --only"
+	case toolsCommands.MatchString(name), otherSuffix.MatchString(name),
+		isMarkdown(name) && strings.HasPrefix(d.path, path.Join(s.Path, "commands")+"/"): // as in a plugin
+		return "looks like a command or a prompt, which amux does not import; to have it, save it as a Skill"
+	}
+	return ""
+}
+
 // doubtStrays doubts the prompts and templates of a Source that keeps its subagents in their own place.
 func doubtStrays(experts []*item) {
 	if !slices.ContainsFunc(experts, func(it *item) bool { return it.placed && it.doubt == "" }) {

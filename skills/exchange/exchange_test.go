@@ -97,7 +97,7 @@ func TestWhatIsFound(t *testing.T) {
 				"agents/deep/One.MD": "---\ndescription: d\n---\n", "agents/README.md": "# Hi", "x/y.md": described("Two Words"),
 				"commands/z.md": "---\ndescription: d\n---\n", "README.md": "# Hi", "agents/notes.txt": "",
 			},
-			files: "profiles/one/prompt.md profiles/two-words/prompt.md", skipped: tree{"agents/README.md": "no front matter"},
+			files: "profiles/one/prompt.md profiles/two-words/prompt.md", skipped: tree{"agents/README.md": "no front matter", "commands/z.md": "a command"},
 		},
 		"the shallowest usable one of a name": {
 			source: tree{"a/SKILL.md": "broken", "z/A/SKILL.md": described("a"), "z/a/SKILL.md": described("a"), "b/c/a/SKILL.md": described("a"), "a.md": described("a")},

@@ -28,6 +28,7 @@ type item struct {
 	profile  *skills.Profile // as it takes effect in its own Pack
 	// What to report about it if it is imported.
 	omitted  []Skip
+	keyed    []Skip // the files that it goes without, because each holds a key
 	warnings []skills.Warning
 }
 

@@ -11,13 +11,15 @@ import (
 	"strings"
 
 	"amux/skills"
+	"amux/skills/keyscan"
 )
 
 // A Library is the Pack that a Collection would go into.
 type Library struct {
 	FS     fs.FS
 	Pack   *skills.Pack
-	Models []string // that a configured agent offers
+	Models []string        // that a configured agent offers
+	Keys   keyscan.Scanner // finds the files to leave out
 	// Imported, if set, reports whether the library's Skill of that name is as it was
 	// last taken from the Collection's source.
 	Imported func(skills.Name) bool
@@ -36,6 +38,8 @@ type Plan struct {
 	Updated  []skills.Name // the Skills that Update replaces, which are not among Skills
 	Skipped  []Skip
 	Warnings []skills.Warning
+	// Present says that something is skipped only because the library has its name.
+	Present bool
 }
 
 // An Expert is one that a Plan writes, and the part of the Source that it is made of.
@@ -98,7 +102,7 @@ func (c *Collection) plan(into Library, as skills.Name, update bool) (Plan, erro
 		return Plan{}, err
 	}
 	for _, it := range adopt(c.skills, into.imported) {
-		p.addSkill(it, update, c.askedFor(it))
+		p.addSkill(p.withoutKeys(it), update, c.askedFor(it))
 	}
 	var experts []*item
 	for _, it := range c.experts {
@@ -107,10 +111,15 @@ func (c *Collection) plan(into Library, as skills.Name, update bool) (Plan, erro
 			p.Skipped = append(p.Skipped, *it.fault)
 		case it.doubt != "" && !c.askedFor(it):
 			p.skip(it, "looks like %s, and not like a subagent; if it is one, name it with --only", it.doubt)
-		case p.claim(it.unit()):
-			experts, p.arriving[it.name] = append(experts, it), true
-		default:
+		case !p.claim(it.unit()):
+			p.Present = true
 			p.skip(it, "the library already has local/%s; to replace it, send /follow local/%[1]s SOURCE in a chat", it.name)
+		default:
+			if it = p.withoutKeys(it); it.fault != nil {
+				p.Skipped = append(p.Skipped, *it.fault)
+			} else {
+				experts, p.arriving[it.name] = append(experts, it), true
+			}
 		}
 	}
 	for _, it := range experts {
@@ -133,14 +142,17 @@ func (p *planner) addSkill(it *item, update, askedFor bool) {
 	case p.claim(it.unit()):
 		p.putSkill(it)
 	case p.matches(it):
+		p.Present = true
 		p.skip(it, "the library already has the Skill %s, with the same files", it.name)
 	case update && inLibrary && (askedFor || p.into.imported(it.name)):
 		p.putFiles(it)
 		p.Updated = append(p.Updated, it.name)
 	case p.into.imported(it.name):
+		p.Present = true
 		p.sourced[it.name] = true // so an expert that follows the source takes the change at its first update
 		p.skip(it, "the Skill %s has changed since it was imported; to preview the update, add --update", it.name)
 	default:
+		p.Present = true // it may be this very Skill, edited since
 		p.skip(it, "the library already has another Skill named %s; to preview replacing it, add --update --only %[1]s, and to have both, import a renamed copy", it.name)
 	}
 }
@@ -164,6 +176,7 @@ func (p *planner) matches(it *item) bool {
 		return false
 	}
 	p.sourced[it.name] = true
+	p.Skipped = append(p.Skipped, it.keyed...)
 	return true
 }
 
@@ -179,13 +192,14 @@ func (p *planner) putSkill(it *item) {
 func (p *planner) putFiles(skill *item) {
 	maps.Copy(p.Files, skill.files)
 	p.sourced[skill.name] = true
-	p.Skipped = append(p.Skipped, skill.omitted...)
+	p.Skipped = append(append(p.Skipped, skill.omitted...), skill.keyed...)
 	p.Warnings = append(p.Warnings, skill.warnings...)
 }
 
 // putExpert makes an expert of a subagent or a Profile, once its Skills have been put.
 func (p *planner) putExpert(it *item, kept profileOnlyKeys) {
 	if it.profile != nil {
+		p.Skipped = append(p.Skipped, it.keyed...)
 		p.putProfile(it, kept)
 		return
 	}
@@ -256,6 +270,7 @@ func (p *planner) putUser(name skills.Name) error {
 }
 
 func (p *planner) finish() Plan {
+	p.hideKeys()
 	slices.Sort(p.Skills)
 	slices.Sort(p.Updated)
 	slices.SortFunc(p.Experts, func(a, b Expert) int { return strings.Compare(string(a.Name), string(b.Name)) })

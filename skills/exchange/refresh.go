@@ -58,7 +58,11 @@ func (c *Collection) Refresh(into Library, expert skills.Profile, part Part) (Pl
 		return Plan{}, err
 	}
 	p.delegated = expert.Delegates
-	p.putExpert(it.renamed(expert.Name), kept)
+	it = it.renamed(expert.Name)
+	if clean := p.withoutKeys(it); clean.fault == nil { // else the key stays, and the change is refused for it
+		it = clean
+	}
+	p.putExpert(it, kept)
 	p.Experts[0].Subagent = part.Subagent
 	return p.finish(), nil
 }
@@ -85,8 +89,13 @@ func unusable(it *item) error { return fmt.Errorf("%s: %s", it.fault.Path, it.fa
 func (p *planner) refreshSkills(found []*item, names []skills.Name, expert skills.Profile, part Part) error {
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
 		it, unit, followed := best(found, name), skills.SkillUnit(name), slices.Contains(part.Skills, name)
+		if it == nil {
+			continue
+		}
+		if clean := p.withoutKeys(it); clean.fault == nil || !followed { // else the key stays, and the change is refused for it
+			it = clean
+		}
 		switch {
-		case it == nil:
 		case it.fault != nil && followed:
 			return unusable(it)
 		case it.fault != nil:

@@ -21,7 +21,7 @@ import (
 // A subagent is what a subagent's file says, in whichever format.
 type subagent struct {
 	name, description string
-	body              []byte
+	body, source      []byte // source is the whole file
 	model             string
 	skills            []string
 
@@ -33,8 +33,12 @@ type subagent struct {
 // subagent reads a document, and returns nil if it is not a subagent.
 func (r *reader) subagent(d document) *item {
 	from, doc, err := r.parseDocument(d.file)
-	described := err == nil && from.description != "" && (from.name != "" || doc == nil || isOpenCodeAgent(doc))
+	described := err == nil && from.description != "" && (from.name != "" || doc == nil || isOpenCodeAgent(doc) || r.deep)
 	if !d.expected && !described && !r.isDamaged(d.file, doc, err) {
+		// It has no name here, so that --only takes it only where nothing else has its file's name.
+		if reason := r.passedOver(d, err == nil && from.description != ""); reason != "" {
+			r.unreadable = append(r.unreadable, &item{path: d.path, fault: &Skip{d.path, reason}})
+		}
 		return nil
 	}
 	if err != nil {
@@ -91,6 +95,9 @@ func (s Source) parseDocument(f file) (*subagent, *frontmatter.Document, error) 
 		return nil, nil, errors.New("is saved as UTF-16; save it as UTF-8")
 	case isTOML(f.path):
 		from, err := parseCodexAgent(data)
+		if err == nil {
+			from.source = data
+		}
 		return from, nil, err
 	}
 	doc, err := frontmatter.Parse(data)
@@ -102,7 +109,7 @@ func (s Source) parseDocument(f file) (*subagent, *frontmatter.Document, error) 
 	}
 	return &subagent{
 		name: doc.Text("name"), description: doc.Text("description"), body: doc.Body, model: doc.Text("model"), skills: doc.List("skills"),
-		lostTools: lostTools(doc), recovered: doc.Recovered,
+		lostTools: lostTools(doc), recovered: doc.Recovered, source: data,
 		programs: slices.DeleteFunc([]string{"hooks", "mcpServers", "mcp-servers"}, func(key string) bool { return doc.Line(key) == 0 }),
 	}, doc, nil
 }

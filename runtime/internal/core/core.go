@@ -14,6 +14,7 @@ import (
 	"amux/runtime/internal/pipeline"
 	"amux/runtime/state"
 	"amux/skills"
+	"amux/skills/keyscan"
 )
 
 // Policy is the authoring section of config.yaml.
@@ -27,6 +28,8 @@ type Policy struct {
 	InPlace []skills.Ref `yaml:"in_place"`
 	// AlwaysTest lists the experts whose previews are raced on their saved tests before they are shown.
 	AlwaysTest []skills.Ref `yaml:"always_test"`
+	// AllowSecrets lists what looks like a key, and may be published all the same.
+	AllowSecrets []keyscan.Fingerprint `yaml:"allow_secrets"`
 }
 
 // Core is one process's access to one home.

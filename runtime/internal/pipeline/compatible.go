@@ -11,6 +11,7 @@ import (
 	"amux/runtime/internal/stored"
 	"amux/runtime/turn"
 	"amux/skills"
+	"amux/skills/keyscan"
 )
 
 // A Deployment is what runs experts from outside the library.
@@ -20,6 +21,8 @@ type Deployment struct {
 	Mentions []Mention
 	// Models are those of every configured agent. An imported expert keeps its model if that is one.
 	Models []string
+	// Keys finds the keys that no change may add.
+	Keys keyscan.Scanner
 	// CanRun reports whether some configured agent and model suit a Profile.
 	CanRun func(context.Context, skills.Profile) bool
 	// Needs, if set, warns of what the experts of a change would lack here.

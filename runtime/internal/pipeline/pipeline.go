@@ -106,8 +106,13 @@ func (p *Pipeline) BaseAt(ctx context.Context, revision gitops.Revision) (*gitop
 func (p *Pipeline) Propose(ctx context.Context, caller turn.Caller, base *gitops.View, write Writer) (*Proposal, error) {
 	edit, err := write(ctx, base)
 	if err != nil {
-		return nil, err
+		return nil, p.hideKeys(err, "")
 	}
+	proposal, err := p.propose(ctx, caller, base, write, edit)
+	return proposal, p.hideKeys(err, edit.Change.Patch)
+}
+
+func (p *Pipeline) propose(ctx context.Context, caller turn.Caller, base *gitops.View, write Writer, edit Edit) (*Proposal, error) {
 	if err := p.checkReadAccess(ctx, caller, base, &edit); err != nil {
 		return nil, err
 	}
@@ -116,6 +121,10 @@ func (p *Pipeline) Propose(ctx context.Context, caller turn.Caller, base *gitops
 		return nil, edit.reword(err)
 	}
 	if err := p.checkResult(ctx, caller, edit, result); err != nil {
+		return nil, err
+	}
+	keys, err := p.checkKeys(edit, result)
+	if err != nil {
 		return nil, err
 	}
 	effects, err := p.effects(ctx, edit, result)
@@ -148,7 +157,7 @@ func (p *Pipeline) Propose(ctx context.Context, caller turn.Caller, base *gitops
 			ID: signed.ID(), Operation: edit.Operation, Target: edit.Target, Source: edit.Source, RenamedFrom: edit.renamedFrom(),
 			Origin: edit.From, Pulled: edit.Pulled,
 			Base: base.Revision, Tree: result.After.Tree, Diff: result.Diff, Stat: result.Stat, Reason: edit.Reason, SinceSource: since,
-			Warnings: slices.Concat(effects.Warnings, edit.Warnings, result.Warnings, tests),
+			Warnings: slices.Concat(keys, effects.Warnings, edit.Warnings, result.Warnings, tests),
 		},
 	}, nil
 }

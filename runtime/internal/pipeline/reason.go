@@ -5,7 +5,6 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"amux/gitops"
 	"amux/gitops/refusal"
 )
 
@@ -17,9 +16,6 @@ func ParseReason(text string) (string, error) {
 	reason := strings.Join(strings.Fields(text), " ")
 	if utf8.RuneCountInString(reason) > maxReason {
 		return "", refusal.New(refusal.InvalidRequest, "A reason has at most %d characters. Say in one sentence why the expert changes.", maxReason)
-	}
-	if gitops.LooksSecret(reason) {
-		return "", refusal.New(refusal.InvalidRequest, "The reason seems to hold a secret, and history keeps it for ever. Leave that out.")
 	}
 	for _, r := range reason {
 		if !unicode.IsGraphic(r) {

@@ -12,8 +12,8 @@ import (
 // WordsOnly reports whether p changes nothing but its expert's instructions, and
 // the Markdown of Skills that no other expert uses.
 func (p *Proposal) WordsOnly() bool {
-	// A script can act, and a secret cannot be taken back out of history.
-	if slices.ContainsFunc(p.Preview.Warnings, func(w skills.Warning) bool { return w.Code == gitops.ScriptChanged || w.Code == gitops.PossibleSecret }) {
+	// A script can act.
+	if slices.ContainsFunc(p.Preview.Warnings, func(w skills.Warning) bool { return w.Code == gitops.ScriptChanged }) {
 		return false
 	}
 	pack := p.Result.Before.Pack

@@ -98,6 +98,11 @@ func (c Config) validate() error {
 	if c.Authoring.ReceiptTTL <= 0 || c.Authoring.CandidateTTL <= 0 {
 		errs = append(errs, errors.New("authoring.receipt_ttl and authoring.candidate_ttl must be times above zero, such as 30m"))
 	}
+	for i, fingerprint := range c.Authoring.AllowSecrets {
+		if err := fingerprint.Validate(); err != nil {
+			errs = append(errs, fmt.Errorf("authoring.allow_secrets[%d]: %w", i, err))
+		}
+	}
 	if slices.ContainsFunc(c.Authoring.InPlace, func(ref skills.Ref) bool { return ref.Namespace != skills.Local }) {
 		errs = append(errs, errors.New("authoring.in_place lists only local experts, as in [local/reviewer]"))
 	}
