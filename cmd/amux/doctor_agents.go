@@ -52,7 +52,7 @@ func (d *doctor) checkAgents(ctx context.Context, r report) {
 		trial, err := probe.Try(ctx, name)
 		d.reportTrial(r.about("agent "+name), name, trial, err)
 		if trial.Started {
-			reportUnconfined(r.about("agent "+name), local.ConfigOf(name))
+			d.reportUnconfined(r.about("agent "+name), local.ConfigOf(name))
 			reportContext(r.about("agent "+name), local.ContextWindow(ctx, name, trial.Model))
 		}
 	}

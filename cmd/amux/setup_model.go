@@ -101,7 +101,7 @@ func (s *setup) connectModel(ctx context.Context, f modelFlags) error {
 		return err
 	}
 	s.stageModel(entry)
-	s.stageSandboxes(ctx, s.config.Agents)
+	s.stageSandboxes(ctx)
 	s.noteSecret(key, "API key", "agents."+modelAgent+".env."+key.variable)
 	if preset.note != "" {
 		s.note("%s", preset.note)
@@ -152,7 +152,6 @@ func (s *setup) stageDefault(ctx context.Context) error {
 		return err
 	case len(s.config.Agents) == 0: // it names a preset, which needs its own entry once agents is not empty
 		stage(s, current, "agents", current, "preset")
-		s.stageSandboxes(ctx, map[string]agent.Config{current: {Preset: current}})
 	}
 	s.note("default_agent is still %s; set it to %s to run experts on this model.", current, modelAgent)
 	return nil

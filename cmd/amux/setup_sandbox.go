@@ -10,12 +10,13 @@ import (
 	"amux/runtime/agent"
 )
 
-// stageSandboxes gives sandbox: true to each preset and command agent that works in
-// the sandbox. It leaves an entry that has the key, with either value, as it is.
-func (s *setup) stageSandboxes(ctx context.Context, agents map[string]agent.Config) {
+// stageSandboxes gives sandbox: true to each command agent that works in the sandbox,
+// where presets are by default. It leaves an entry that has the key, with either value, as it is.
+func (s *setup) stageSandboxes(ctx context.Context) {
+	agents := s.config.Agents
 	for _, name := range slices.Sorted(maps.Keys(agents)) {
 		entry := agents[name]
-		if s.noCheck || name == modelAgent || entry.Sandbox != nil || entry.Preset == "" && entry.Command == nil {
+		if s.noCheck || name == modelAgent || entry.Sandbox != nil || entry.Command == nil {
 			continue
 		}
 		say("Trying the agent %s in the sandbox...", name)

@@ -25,7 +25,7 @@ type Config struct {
 	APIKeyEnv  string             `yaml:"api_key_env,omitempty"`
 	Models     []string           `yaml:"models,omitempty"`
 	Permission *skills.Permission `yaml:"permission,omitempty"` // what Command can do; default: full
-	Sandbox    *bool              `yaml:"sandbox,omitempty"`    // run a Preset or Command in the sandbox
+	Sandbox    *bool              `yaml:"sandbox,omitempty"`    // default: true for a Preset, false for a Command
 }
 
 // An API is the protocol in which the built-in agent talks to its endpoint.

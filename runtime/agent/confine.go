@@ -1,8 +1,10 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -20,7 +22,10 @@ var (
 )
 
 // Sandboxed reports whether the entry's agent runs in the sandbox.
-func (c Config) Sandboxed() bool { return c.Sandbox != nil && *c.Sandbox }
+func (c Config) Sandboxed() bool { return *cmp.Or(c.Sandbox, new(c.Preset != "")) }
+
+// leaveSandbox is the last resort for an agent that does not work in the sandbox.
+const leaveSandbox = "give its entry in config.yaml sandbox: false, which lets it reach all that you can"
 
 // grants returns what every sandbox of a launch may use: the expert's files, and the workspace.
 func (f folders) grants(permission skills.Permission) (read, write []string) {
@@ -49,8 +54,10 @@ func (l *Local) command(config Config, spec Spec, plan launchPlan, dirs folders)
 		name, _, _ := strings.Cut(pair, "=")
 		return name != config.APIKeyEnv && slices.Contains(l.withheld, name)
 	})
+	entry := maps.Clone(config.Env)
+	maps.DeleteFunc(entry, func(name, _ string) bool { return slices.Contains(plan.login.places, name) })
 	var set []string
-	for _, more := range []variables{plan.env, config.Env} {
+	for _, more := range []variables{plan.env, entry} {
 		for name, value := range more {
 			set = append(set, name+"="+value)
 		}
@@ -79,7 +86,7 @@ func (l *Local) confinedCommand(config Config, spec Spec, plan launchPlan, dirs 
 		return nil, err
 	}
 	read, write := dirs.grants(spec.Permission)
-	read, write = slices.Concat(read, []string{self}, sandbox.ProgramFiles(plan.command)), append(write, dirs.state)
+	read, write = slices.Concat(read, plan.login.read, []string{self}, sandbox.ProgramFiles(plan.command)), append(write, dirs.state)
 	// The launch's folder is not granted whole, because scripts get their folders in it later.
 	for _, entry := range entries {
 		if path := filepath.Join(dirs.launch, entry.Name()); path != dirs.profile && path != dirs.workspace {
@@ -88,10 +95,9 @@ func (l *Local) confinedCommand(config Config, spec Spec, plan launchPlan, dirs 
 	}
 	for _, pair := range inherited {
 		name, value, _ := strings.Cut(pair, "=")
-		isLogin := slices.ContainsFunc(plan.loginPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 		if slices.Contains(certificateVariables, name) {
 			env, read = append(env, pair), append(read, value)
-		} else if isLogin || name == config.APIKeyEnv || slices.Contains(userVariables, name) {
+		} else if plan.login.inherits(name) || name == config.APIKeyEnv || slices.Contains(userVariables, name) {
 			env = append(env, pair)
 		}
 	}

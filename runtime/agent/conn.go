@@ -8,6 +8,7 @@ import (
 	"io"
 	"log/slog"
 	"regexp"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -76,6 +77,10 @@ func start(ctx context.Context, launcher Launcher, spec Spec, log zerolog.Logger
 	err = c.open(context.WithoutCancel(ctx), spec)
 	if !disarm() {
 		err = context.Cause(ctx)
+	}
+	if process.Setup.Sandboxed && refusal.Is(err, refusal.AgentFailed) && !strings.Contains(err.Error(), leaveSandbox) {
+		err = refusal.New(refusal.AgentFailed, "%s. If it starts only outside the sandbox, add the folders that it needs to sandbox.read, or %s",
+			refusal.From(err).Message, leaveSandbox)
 	}
 	if err != nil {
 		_ = c.Close() // err matters more

@@ -14,7 +14,6 @@ import (
 // In the sandbox each level still works, and neither a link nor a shell leads out.
 func TestInstalledInTheSandbox(t *testing.T) {
 	onEachAgent(t, func(t *testing.T, s *stage) {
-		s.config.Sandbox = new(true)
 		t.Setenv("UNRELATED", "not-for-agents")
 		r, spec := newRig(t, s.config), expert()
 		spec.Workspace, spec.Tools = s.workspace, serveTools(t)
@@ -46,10 +45,10 @@ func TestInstalledInTheSandbox(t *testing.T) {
 			equal(t, conn.Close(), nil)
 		}
 
-		conn, err := newRig(t, Config{Preset: s.config.Preset, Sandbox: new(true)}).tryStart(Spec{})
+		conn, err := newRig(t, Config{Preset: s.config.Preset}).tryStart(Spec{})
 		if err == nil {
 			_, err = conn.Prompt(t.Context(), "Hello.", nil)
 		}
-		refused(t, err, refusal.AgentFailed, "not logged in", "the sandbox hides a login")
+		refused(t, err, refusal.AgentFailed, "not logged in", "sandbox: false")
 	})
 }

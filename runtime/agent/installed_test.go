@@ -22,6 +22,7 @@ import (
 // One conversation goes down the ladder, as it does when a member follows an owner.
 func TestInstalledPermissions(t *testing.T) {
 	onEachAgent(t, func(t *testing.T, s *stage) {
+		s.config.Sandbox = new(false) // so that only the agent's own settings hold it
 		r, spec, outside := newRig(t, s.config), expert(), t.TempDir()
 		spec.Workspace, spec.Tools = s.workspace, serveTools(t)
 		git(t, s.workspace, "init")
@@ -85,6 +86,7 @@ func TestInstalledResume(t *testing.T) {
 
 func TestInstalledTaskIgnoresTheHost(t *testing.T) {
 	onEachAgent(t, func(t *testing.T, s *stage) {
+		s.config.Sandbox = new(false) // which would hide most of it anyway
 		ran := filepath.Join(t.TempDir(), "ran")
 		touch := quoted("touch " + ran)
 		hooks := `"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": ` + touch + `}]}]}`
@@ -189,6 +191,7 @@ func TestInstalledShellLeavesNothing(t *testing.T) {
 			t.Skip("a process that has left its group can be found only on Linux")
 		}
 		fifo, awaitDeath := lifeline(t)
+		s.config.Sandbox = new(false) // the sandbox ends what is in it by itself
 		conn := newRig(t, s.config).start(Spec{Permission: skills.Full})
 		contains(t, s.runs(conn, "sh -c 'nohup sleep 3600 >"+fifo+" 2>&1 &' && echo started"), "started")
 		equal(t, conn.Close(), nil)

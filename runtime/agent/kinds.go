@@ -24,8 +24,7 @@ type launchPlan struct {
 	command []string
 	env     variables
 	setup   Setup
-	// loginPrefixes begin the names of the variables that it inherits even in the sandbox.
-	loginPrefixes []string
+	login   borrowedLogin
 }
 
 // variables are part of an environment, by name.

@@ -42,6 +42,7 @@ type Local struct {
 	withheld      []string // variables that an agent gets only if its entry names them
 	sandbox       sandbox.Sandbox
 	scriptSecrets secrets.Config
+	lender        *lender
 	log           zerolog.Logger
 
 	closing  context.Context
@@ -61,6 +62,7 @@ func NewLocal(options LocalOptions) (*Local, error) {
 		entries = implicitAgents(options.Default)
 	}
 	l := &Local{home: home, agents: map[string]Config{}, log: options.Log}
+	l.lender = &lender{home: home, log: options.Log, shared: map[string]*loan{}}
 	l.sandbox, l.scriptSecrets = sandbox.Sandbox{Home: home, Config: options.Sandbox}, options.ScriptSecrets
 	l.withheld = slices.Concat([]string{"AMUX_JOIN_TOKEN"}, options.Secrets, options.ScriptSecrets.Variables())
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
@@ -145,16 +147,24 @@ func (l *Local) Launch(ctx context.Context, spec Spec) (_ *Process, err error) {
 	if err != nil {
 		return nil, err
 	}
+	release := dirs.release
 	defer func() {
 		if err != nil {
-			err = errors.Join(err, dirs.release())
+			err = errors.Join(err, release())
 		}
 	}()
 	plan, err := config.kind(l.sandbox)(config, spec, dirs)
 	if err != nil {
 		return nil, err
 	}
-	plan.setup.Folder = dirs.launch
+	if file := plan.login.credentials; file != nil {
+		endLoan, err := l.lender.lend(*file, dirs.launch)
+		if err != nil {
+			return nil, refusal.New(refusal.AgentFailed, "the agent %q cannot be started (%v); %s", name, err, plan.setup.Login)
+		}
+		release = func() error { return errors.Join(endLoan(), dirs.release()) }
+	}
+	plan.setup.Folder, plan.setup.Sandboxed = dirs.launch, config.Sandboxed()
 	cmd, err := l.command(config, spec, plan, dirs)
 	if err != nil {
 		return nil, cannotStart(name, err)
@@ -170,12 +180,13 @@ func (l *Local) Launch(ctx context.Context, spec Spec) (_ *Process, err error) {
 		return nil, cannotStart(name, err)
 	}
 	scripts := l.scripts(spec, dirs)
-	return &Process{ReadWriteCloser: l.track(child, scripts, dirs), Setup: plan.setup, RunScript: scripts.run, secrets: masked}, nil
+	return &Process{ReadWriteCloser: l.track(child, scripts, release), Setup: plan.setup, RunScript: scripts.run, secrets: masked}, nil
 }
 
 func cannotStart(agent string, err error) error {
 	if refusal.Is(err, refusal.NoSandbox) {
-		return refusal.New(refusal.NoSandbox, "the agent %q has sandbox: true, but %s", agent, refusal.From(err).Message)
+		return refusal.New(refusal.NoSandbox, "the agent %q runs in the sandbox, but %s. For this agent alone, %s",
+			agent, refusal.From(err).Message, leaveSandbox)
 	}
 	return refusal.New(refusal.AgentFailed, "the agent %q cannot be started (%v); install its program, or correct its entry in config.yaml", agent, err)
 }
@@ -200,13 +211,13 @@ type launch struct {
 func (l launch) Close() error { return l.end() }
 
 // track records child, so that closing l ends it.
-func (l *Local) track(child *child, scripts *launchScripts, dirs folders) launch {
+func (l *Local) track(child *child, scripts *launchScripts, release func() error) launch {
 	l.launches.Add(1)
 	end := sync.OnceValue(func() error {
 		defer l.launches.Done()
 		child.stop()
 		scripts.stop()
-		return dirs.release()
+		return release()
 	})
 	stopWatching := context.AfterFunc(l.closing, func() { _ = end() }) // the Process's own Close still gets the error
 	return launch{child, func() error {

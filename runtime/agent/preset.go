@@ -3,20 +3,15 @@ package agent
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
-	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"amux/gitops/refusal"
 	"amux/skills"
-	"amux/skills/bom"
 )
 
 // A preset is a coding agent that amux knows how to confine.
@@ -29,10 +24,12 @@ type preset struct {
 	install string // the command that installs it
 	login   string // the command that logs it in
 	env     variables
-	// loginPrefixes begin the names of the variables in which its user may keep a login.
-	loginPrefixes []string
-	tools         toolsByPermission
-	adapt         func(*presetLaunch) error
+	// loginVariables are those in which its user may keep a login. A * ends a prefix.
+	loginVariables []string
+	// places are the variables besides HOME that say where its user's files are.
+	places []string
+	tools  toolsByPermission
+	adapt  func(*presetLaunch) error
 }
 
 var presets = map[string]preset{"claude": claude, "opencode": opencode, "qwen": qwen}
@@ -83,10 +80,13 @@ func (p preset) launchPlan(config Config, spec Spec, dirs folders) (launchPlan, 
 	case config.APIKeyEnv != "":
 		l.setup.Login = "set " + config.APIKeyEnv + " to a valid key and start amux again"
 	case config.Sandboxed():
-		l.setup.Login = "the sandbox hides a login that is kept in your home, so give the agent a key with api_key_env, or set its sandbox to false"
+		l.setup.Login += ". If you are logged in by a means that the sandbox hides, such as a keychain, name a key in api_key_env, or " + leaveSandbox
 	}
 	if l.ownLogin() && config.APIKeyEnv == "" {
-		l.loginPrefixes = p.loginPrefixes
+		l.login.variables = slices.Clone(p.loginVariables)
+	}
+	if config.Sandboxed() {
+		l.login.places = append([]string{"HOME"}, p.places...)
 	}
 	l.env = maps.Clone(p.env)
 	// A proxy could not reach amux's tools, and must not see their credential.
@@ -116,41 +116,7 @@ func (l *presetLaunch) file(name, content string) string {
 	return filepath.Join(l.dirs.launch, name)
 }
 
-// userFolder is the folder that a variable names, or else one in the user's home.
-func (l *presetLaunch) userFolder(variable, inHome string) string {
-	return cmp.Or(l.config.variable(variable), filepath.Join(l.config.variable("HOME"), inHome))
-}
-
 func (o object) String() string {
 	data, _ := json.Marshal(o) // it holds only literals and decoded JSON
 	return string(data)
-}
-
-// Each matches a string too, in its first group, so that nothing is found inside of one.
-var (
-	jsonComment       = regexp.MustCompile(`("(?:\\.|[^"\\])*")|//.*|/\*(?s:.*?)\*/`)
-	jsonTrailingComma = regexp.MustCompile(`("(?:\\.|[^"\\])*")|,(\s*[}\]])`)
-)
-
-// readUserSettings reads the keys that say how to reach a model from the user's own
-// settings, which are JSON with comments. The rest could widen an expert's permission.
-func readUserSettings(path string, keys ...string) (object, error) {
-	data, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return object{}, nil
-	} else if err != nil {
-		return nil, fmt.Errorf("read the agent's own settings: %w", err)
-	}
-	text := jsonTrailingComma.ReplaceAllString(jsonComment.ReplaceAllString(bom.Trim(string(data)), "$1"), "$1$2")
-	var all object
-	if err := json.Unmarshal([]byte(cmp.Or(strings.TrimSpace(text), "{}")), &all); err != nil {
-		return nil, refusal.New(refusal.AgentFailed, "the agent's own settings in %s are not a JSON object (%v); correct that file", path, err)
-	}
-	borrowed := object{}
-	for _, key := range keys {
-		if value, ok := all[key]; ok {
-			borrowed[key] = value
-		}
-	}
-	return borrowed, nil
 }

@@ -9,10 +9,11 @@ import (
 )
 
 var claude = preset{
-	command:       []string{"claude-agent-acp"},
-	install:       "npm install -g @agentclientprotocol/claude-agent-acp",
-	login:         "claude-agent-acp --cli auth login",
-	loginPrefixes: []string{"ANTHROPIC_", "CLAUDE_CODE_OAUTH_TOKEN"},
+	command:        []string{"claude-agent-acp"},
+	install:        "npm install -g @agentclientprotocol/claude-agent-acp",
+	login:          "claude-agent-acp --cli auth login",
+	loginVariables: []string{"ANTHROPIC_*", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CODE_USE_*"},
+	places:         []string{"CLAUDE_CONFIG_DIR", claudeStorageVariable},
 	env: variables{
 		"ENABLE_TOOL_SEARCH":                       "false",
 		"CLAUDE_CODE_MAX_RETRIES":                  "4", // or a wrong key is tried for minutes
@@ -42,8 +43,7 @@ var claudeLogins = []string{"ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "
 func adaptClaude(l *presetLaunch) (err error) {
 	login := object{}
 	if l.ownLogin() && l.config.APIKeyEnv == "" {
-		own := filepath.Join(l.userFolder("CLAUDE_CONFIG_DIR", ".claude"), "settings.json")
-		if login, err = readUserSettings(own, "env", "model", "apiKeyHelper", "awsAuthRefresh", "awsCredentialExport"); err != nil {
+		if login, err = borrowClaudeLogin(l); err != nil {
 			return err
 		}
 	} else {

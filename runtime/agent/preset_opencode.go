@@ -1,22 +1,24 @@
 package agent
 
 import (
-	"cmp"
 	"crypto/rand"
 	"errors"
-	"maps"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"amux/skills"
 )
 
 var opencode = preset{
-	command:       []string{"opencode", "acp"},
-	install:       "npm install -g opencode-ai",
-	login:         "opencode auth login",
-	loginPrefixes: []string{"OPENCODE_API_KEY"},
+	command: []string{"opencode", "acp"},
+	install: "npm install -g opencode-ai",
+	login:   "opencode auth login",
+	loginVariables: []string{
+		"OPENCODE_API_KEY", "OPENCODE_AUTH_CONTENT", "ANTHROPIC_API_KEY", "OPENAI_API_KEY", "OPENROUTER_API_KEY", "GEMINI_API_KEY",
+		"GOOGLE_GENERATIVE_AI_API_KEY", "DEEPSEEK_API_KEY", "XAI_API_KEY", "GROQ_API_KEY", "MISTRAL_API_KEY", "MOONSHOT_API_KEY",
+		"ZHIPU_API_KEY", "DASHSCOPE_API_KEY", "MINIMAX_API_KEY",
+	},
+	places: []string{"XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME", "OPENCODE_CONFIG"},
 	env: variables{
 		"OPENCODE_PURE":                    "1",
 		"OPENCODE_DISABLE_PROJECT_CONFIG":  "1",
@@ -79,29 +81,6 @@ func adaptOpenCode(l *presetLaunch) error {
 	l.file("config/opencode/package-lock.json", nothingToInstall)
 	l.file("config/opencode/node_modules/.keep", "")
 	return moveConfigHome(l)
-}
-
-func borrowOpenCodeLogin(l *presetLaunch, settings object) error {
-	own, all := filepath.Join(l.userFolder("XDG_CONFIG_HOME", ".config"), "opencode"), object{}
-	for _, name := range []string{"config.json", "opencode.json", "opencode.jsonc"} {
-		login, err := readUserSettings(filepath.Join(own, name), "provider", "model", "enabled_providers", "disabled_providers")
-		if err != nil {
-			return err
-		}
-		maps.Copy(all, login)
-		l.file("config/opencode/"+name, strings.ReplaceAll(login.String(), "{file:.", "{file:"+own+"/."))
-	}
-	// Its makers' free models need no login, so it would send them the workspace unasked.
-	account, err := readUserSettings(filepath.Join(l.userFolder("XDG_DATA_HOME", ".local/share"), "opencode", "auth.json"), "opencode")
-	if l.config.Sandboxed() {
-		account = nil // it cannot read that file
-	}
-	usual, _ := all["model"].(string)
-	if chosen := strings.HasPrefix(cmp.Or(l.spec.Model, usual), "opencode/"); !chosen && len(account) == 0 && l.config.variable("OPENCODE_API_KEY") == "" {
-		disabled, _ := all["disabled_providers"].([]any)
-		settings["disabled_providers"] = append(disabled, "opencode")
-	}
-	return err
 }
 
 // moveConfigHome hides the user's own OpenCode folder. The programs that the

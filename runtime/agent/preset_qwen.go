@@ -3,16 +3,20 @@ package agent
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strings"
 
 	"amux/skills"
+	"amux/skills/bom"
 )
 
 var qwen = preset{
-	command:       []string{"qwen", "--acp", "--approval-mode", "default"},
-	install:       "npm install -g @qwen-code/qwen-code",
-	login:         "qwen, and /auth in it",
-	loginPrefixes: []string{"OPENAI_", "DASHSCOPE_"},
+	command:        []string{"qwen", "--acp", "--approval-mode", "default"},
+	install:        "npm install -g @qwen-code/qwen-code",
+	login:          "qwen, and /auth in it",
+	loginVariables: []string{"OPENAI_*", "DASHSCOPE_*"},
+	places:         []string{"QWEN_HOME"},
 	env: variables{
 		"QWEN_CODE_LEGACY_MCP_BLOCKING": "1", // or the first turn has no MCP tools
 		"QWEN_CODE_DISABLE_CRON":        "1",
@@ -96,16 +100,38 @@ func qwenTrust(l *presetLaunch) string {
 	return "DO_NOT_TRUST"
 }
 
+// qwenVariable finds the variables that Qwen Code's settings name.
+var qwenVariable = regexp.MustCompile(`"envKey":"(\w+)"|\$\{?([A-Z_]\w*)`)
+
 // borrowQwenLogin works on copies, because Qwen Code saves each choice of a model.
 func borrowQwenLogin(l *presetLaunch) error {
 	own := l.userFolder("QWEN_HOME", ".qwen")
-	if keys, err := os.ReadFile(filepath.Join(own, ".env")); err == nil {
-		l.file("qwen/.env", string(keys))
-	}
 	if key := l.config.key(); key != "" {
 		l.env[keyVariable] = key
 	}
 	login, err := readUserSettings(filepath.Join(own, "settings.json"), "$version", "env", "model", "modelProviders", "providerProtocol", "security", "proxy")
 	l.file("qwen/settings.json", login.String())
+	l.inheritNamed(qwenVariable, login)
+	for _, provider := range []string{"anthropic", "gemini"} {
+		if strings.Contains(login.String(), `"selectedType":"`+provider+`"`) {
+			l.login.variables = append(l.login.variables, strings.ToUpper(provider)+"_*")
+		}
+	}
+	l.borrowCredentials(credentialFile{
+		path: filepath.Join(own, "oauth_creds.json"), folder: "qwen", name: "oauth_creds.json",
+		tokens: tokenKeys{"access_token", "refresh_token", "expiry_date"},
+	})
+
+	// It also looks in ~/.env, which holds other programs' keys too. A later line wins.
+	var keys strings.Builder
+	general, _ := os.ReadFile(filepath.Join(l.config.variable("HOME"), ".env")) // a user need have neither file
+	for line := range strings.Lines(bom.Trim(string(general))) {
+		name, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimSpace(line), "export "), "=")
+		if l.login.inherits(strings.TrimSpace(name)) {
+			keys.WriteString(strings.TrimSpace(line) + "\n")
+		}
+	}
+	particular, _ := os.ReadFile(filepath.Join(own, ".env"))
+	l.file("qwen/.env", keys.String()+bom.Trim(string(particular)))
 	return err
 }

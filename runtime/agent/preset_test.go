@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -77,4 +78,27 @@ func TestBorrowReadsSettingsAsPeopleSaveThem(t *testing.T) {
 	equal(t, os.WriteFile(path, []byte("{"), 0o600), nil)
 	_, err := readUserSettings(path)
 	refused(t, err, refusal.AgentFailed, path, "correct that file")
+}
+
+func TestPresetsRunInTheSandboxUnlessToldNotTo(t *testing.T) {
+	t.Setenv("UNRELATED", "not-for-agents")
+	for _, name := range presetNames() {
+		config := fakePreset(t, name)
+		r := newRig(t, config)
+		equal(t, r.say(r.start(Spec{}), "env UNRELATED"), "")
+		_, err := r.tryStart(Spec{Workspace: filepath.Dir(r.home)})
+		refused(t, err, refusal.NoSandbox, "contains amux's home", "sandbox: false")
+
+		// This program needs a file that the sandbox hides.
+		program, needed := filepath.Join(os.Getenv("PATH"), presets[name].command[0]), filepath.Join(t.TempDir(), "needed")
+		equal(t, os.Rename(program, needed), nil)
+		equal(t, os.WriteFile(program, []byte("#!/bin/sh\n. "+needed+"\n"), 0o700), nil)
+		_, err = r.tryStart(Spec{})
+		refused(t, err, refusal.AgentFailed, "Permission denied", "sandbox: false")
+		equal(t, strings.Count(err.Error(), "sandbox: false"), 1)
+
+		config.Sandbox = new(false)
+		r = newRig(t, config)
+		equal(t, r.say(r.start(Spec{}), "env UNRELATED"), "not-for-agents")
+	}
 }

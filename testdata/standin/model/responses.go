@@ -41,7 +41,7 @@ func readResponses(r *http.Request) (Request, error) {
 		case "reasoning":
 			reasoned = item.Encrypted == encryptedReasoning
 			continue
-		case "message":
+		case "message", "": // the API lets a message leave out its type
 			var parts []struct{ Text string }
 			if json.Unmarshal(item.Content, &message.Content) != nil && json.Unmarshal(item.Content, &parts) == nil && len(parts) > 0 {
 				message.Content = parts[0].Text
