@@ -16,9 +16,12 @@ func droppedEvent(l Language, p turn.Dropped) Event {
 		return Event{Type: Notice, Text: l.Pick("A new preview of %s was dropped before it was shown. Ask for that change again if you still want it.",
 			"%s 的一份新预览未显示即被丢弃。如仍需要，请重新提出该修改。", l.Target(p.Target))}
 	}
+	next := l.Pick(" Ask for that change again if you still want it.", "如仍需要，请重新提出该修改。")
+	if p.Typed {
+		next = l.Pick(" What you typed is kept, and /edit %s reopens it.", "你输入的内容仍然保留，发送 /edit %s 可继续编辑。", p.Target)
+	}
 	return Event{Type: Notice, Discarded: &turn.Discarded{Preview: p.Preview, Target: p.Target},
-		Text: l.Pick("The earlier preview of %s is dropped, and was not published. Ask for that change again if you still want it.",
-			"%s 之前的预览已被丢弃，没有发布。如仍需要，请重新提出该修改。", l.Target(p.Target))}
+		Text: l.Pick("The earlier preview of %s is dropped, and was not published.", "%s 之前的预览已被丢弃，没有发布。", l.Target(p.Target)) + next}
 }
 
 func conflictText(l Language, c turn.Conflict) string {

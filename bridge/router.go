@@ -12,7 +12,6 @@ import (
 	"amux/runtime/hub"
 	"amux/runtime/suggestion"
 	"amux/runtime/turn"
-	"amux/skills"
 )
 
 // A Router sends host commands to amux and every other message to an agent.
@@ -24,15 +23,14 @@ type Router struct {
 	language Language
 
 	mu        sync.Mutex
-	languages map[string]Language        // by sender
-	keptEdits map[skills.Ref]workingCopy // of each /edit that was refused
+	languages map[string]Language // by sender
 }
 
 // NewRouter returns a Router that speaks language until it is written to in another.
 func NewRouter(h *hub.Hub, editor *authoring.Editor, language Language) *Router {
 	return &Router{
 		hub: h, editor: editor, suggestions: suggestion.New(editor, h),
-		language: language, languages: map[string]Language{}, keptEdits: map[skills.Ref]workingCopy{},
+		language: language, languages: map[string]Language{},
 	}
 }
 

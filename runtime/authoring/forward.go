@@ -103,13 +103,6 @@ func (e *Editor) Apply(ctx context.Context, caller turn.Caller, target skills.Re
 	return e.changes.Apply(ctx, caller, target, patch)
 }
 
-// Edit has moved.
-//
-// Deprecated: Use Changes().Edit.
-func (e *Editor) Edit(ctx context.Context, caller turn.Caller, target skills.Ref, edit func(skills.Files) (skills.Files, error)) error {
-	return e.changes.Edit(ctx, caller, target, edit)
-}
-
 // Restore has moved.
 //
 // Deprecated: Use Changes().Restore.

@@ -7,6 +7,7 @@ import (
 	"context"
 
 	"amux/gitops"
+	"amux/gitops/refusal"
 	"amux/runtime/catalog"
 	"amux/runtime/internal/approval"
 	"amux/runtime/internal/core"
@@ -77,7 +78,13 @@ func (s *Service) Cleanup(ctx context.Context, caller turn.Caller, token string)
 // PublishShown commits the shown preview with no model. If it has expired or
 // main has moved, it is previewed afresh instead.
 func (s *Service) PublishShown(ctx context.Context, caller turn.Caller) error {
-	return s.core.Sessions.Do(ctx, caller, func(ctx context.Context, call *approval.Call) error { return call.Publisher().PublishShown(ctx) })
+	return s.core.Sessions.Do(ctx, caller, func(ctx context.Context, call *approval.Call) error {
+		err := call.Publisher().PublishShown(ctx)
+		if target := call.DraftToShowAgain(); refusal.Is(err, refusal.NotFound) && !target.IsZero() {
+			return s.previewDraftAfresh(ctx, call, caller, target)
+		}
+		return err
+	})
 }
 
 // Discard leaves the caller's Session with nothing to publish.

@@ -1,14 +1,21 @@
 package change
 
 import (
+	"bytes"
+	"cmp"
 	"context"
+	"errors"
+	"io/fs"
+	"maps"
 	"slices"
 	"strings"
 
+	"amux/gitops"
 	"amux/gitops/refusal"
 	"amux/runtime/internal/access"
 	"amux/runtime/internal/approval"
 	"amux/runtime/internal/pipeline"
+	"amux/runtime/state"
 	"amux/runtime/turn"
 	"amux/skills"
 )
@@ -24,62 +31,182 @@ func (s *Service) Apply(ctx context.Context, caller turn.Caller, target skills.R
 	})
 }
 
-// Edit passes the files of target to edit, and previews what that returns. They are those of the
-// shown preview if that is of target, so that the result continues it, and the template if target is new.
-func (s *Service) Edit(ctx context.Context, caller turn.Caller, target skills.Ref, edit func(skills.Files) (skills.Files, error)) error {
-	return s.core.Sessions.Do(ctx, caller, func(ctx context.Context, call *approval.Call) error {
-		if err := pipeline.CheckTarget(target); err != nil {
-			return err
-		}
-		shown, _ := call.Shown() // there need not be one
-		before, writer, err := s.editable(ctx, caller, target, shown)
-		if err != nil {
-			return err
-		}
-		after, err := edit(before)
-		if err != nil {
-			return err
-		}
-		// As a patch, the edit keeps whatever others publish before it is confirmed.
-		patch, err := s.core.Library.Diff(ctx, before, after)
-		if err != nil {
-			return err
-		}
-		err = call.Preview(ctx, writer(patch))
-		if refusal.Is(err, refusal.BadPatch) {
-			return refusal.Reword(err, "Someone has changed the same lines while you were editing, so nothing was previewed.")
-		}
-		return err
-	})
+// An Editor lets the owner change files, which are in folder.
+type Editor func(folder string, files skills.Files) error
+
+// Kept says where the owner's edits are, after an Edit that failed.
+type Kept struct {
+	Folder string // empty if there are none
+	// SetAside says that they clash with the expert's files, so no Edit will reopen them.
+	SetAside bool
 }
 
-// editable returns the files that an edit of target starts from, and the Writer for a patch against them.
-func (s *Service) editable(ctx context.Context, caller turn.Caller, target skills.Ref, shown *pipeline.Proposal) (skills.Files, func(patch string) pipeline.Writer, error) {
+// Edit has the owner change the files of target, and previews the result. The files are those of the shown
+// preview if that is of target, so that the result continues it, and the template if target is new. What
+// the owner types is a draft, which each Edit reopens until it is published or discarded.
+func (s *Service) Edit(ctx context.Context, caller turn.Caller, target skills.Ref, editor Editor) (kept Kept, _ error) {
+	err := s.core.Sessions.Do(ctx, caller, func(ctx context.Context, call *approval.Call) (err error) {
+		kept, err = s.edit(ctx, call, caller, target, editor, call.Preview)
+		return err
+	})
+	return kept, err
+}
+
+func (s *Service) edit(ctx context.Context, call *approval.Call, caller turn.Caller, target skills.Ref, editor Editor,
+	preview func(context.Context, pipeline.Writer) error,
+) (Kept, error) {
+	if err := pipeline.CheckTarget(target); err != nil {
+		return Kept{}, err
+	}
+	shown, _ := call.Shown() // there need not be one
+	start, err := s.startOfEdit(ctx, caller, target, shown, call.ShownIsTyped(target))
+	if err != nil {
+		return Kept{}, err
+	}
+	drafts := s.core.Store.Drafts()
+	lock, err := drafts.Lock(target.Name)
+	if err != nil {
+		return Kept{}, err
+	}
+	defer lock.Close()
+	opened, kept, err := s.openDraft(ctx, caller, target.Name, start)
+	if err != nil {
+		return kept, err
+	}
+	editorErr := editor(kept.Folder, opened.Files)
+	draft, err := drafts.Get(target.Name)
+	if draft == nil || err != nil {
+		return kept, cmp.Or[error](err, refusal.New(refusal.NotFound, "The folder was removed while you were editing, so nothing was previewed."))
+	}
+	if err = editorErr; err == nil {
+		// As a patch, the edit keeps whatever others publish before it is confirmed.
+		var patch string
+		if patch, err = s.core.Library.Diff(ctx, draft.Opened, draft.Files); err == nil {
+			err = preview(ctx, start.writer(patch))
+		}
+	}
+	switch {
+	case err == nil:
+		return Kept{}, nil
+	case sameFiles(draft.Files, draft.Published), sameFiles(draft.Files, draft.Opened) && !call.ShownIsTyped(target):
+		return Kept{}, cmp.Or(drafts.Remove(target.Name), err) // nothing was typed
+	case refusal.Is(err, refusal.BadPatch):
+		err = refusal.Reword(err, "Someone has changed the same lines while you were editing, or a new folder has the name of "+
+			"one in the library, so nothing was previewed.")
+	}
+	return kept, err
+}
+
+// openDraft stores the draft that an edit begins with: its starting files, with what was typed earlier.
+func (s *Service) openDraft(ctx context.Context, caller turn.Caller, name skills.Name, start editStart) (state.Draft, Kept, error) {
+	drafts := s.core.Store.Drafts()
+	kept := Kept{Folder: drafts.Folder(name)}
+	earlier, unreadable := drafts.Get(name)
+	if earlier == nil && unreadable != nil {
+		return state.Draft{}, Kept{}, unreadable
+	}
+	draft, err := start.draft(name, earlier)
+	if err != nil {
+		return draft, Kept{}, err
+	}
+	draft.Session = caller.Session
+	if earlier == nil || earlier.In(start.view.FS) {
+		return draft, kept, drafts.Save(name, draft)
+	}
+	ancestor := earlier.Published
+	if earlier.OpenedIn(start.view.FS) {
+		ancestor = earlier.Opened
+	}
+	if sameFiles(ancestor, draft.Opened) {
+		inPlace := draft
+		inPlace.Files = nil
+		return draft, kept, drafts.Save(name, inPlace)
+	} else if unreadable != nil {
+		return draft, kept, unreadable
+	}
+	carried, clashes, err := s.core.Library.Carry(ctx, ancestor, earlier.Files, draft.Opened)
+	if err != nil {
+		return draft, kept, err
+	} else if len(clashes) == 0 {
+		draft.Files = carried
+		return draft, kept, drafts.Save(name, draft)
+	}
+	folder, err := drafts.SetAside(name)
+	if err != nil {
+		return draft, kept, err
+	}
+	return draft, Kept{Folder: folder, SetAside: true}, refusal.New(refusal.RevisionConflict, "Both change %s.", strings.Join(clashes, ", "))
+}
+
+func sameFiles(a, b skills.Files) bool {
+	return maps.EqualFunc(a, b, func(a, b skills.File) bool { return a.Executable == b.Executable && bytes.Equal(a.Data, b.Data) })
+}
+
+// An editStart is what an edit starts from.
+type editStart struct {
+	base, view *gitops.View // main, and main with the preview that the edit continues
+	// writer makes the Writer for a patch against view.
+	writer func(patch string) pipeline.Writer
+}
+
+func (s *Service) startOfEdit(ctx context.Context, caller turn.Caller, target skills.Ref, shown *pipeline.Proposal, typed bool) (editStart, error) {
 	p := s.core.Pipeline
 	base, err := p.Base(ctx)
 	if err != nil {
-		return nil, nil, err
+		return editStart{}, err
 	}
-	view, writer := base, func(patch string) pipeline.Writer {
-		return p.Patch(pipeline.RequestFor(base, target, patch), access.Reader{})
+	if shown == nil || shown.Target != target || len(access.UnitsOf(shown.Result.After, target.Name)) == 0 {
+		return editStart{base, base, func(patch string) pipeline.Writer {
+			return p.Patch(pipeline.RequestFor(base, target, patch), access.Reader{})
+		}}, nil
 	}
-	if shown != nil && shown.Target == target && len(access.UnitsOf(shown.Result.After, target.Name)) > 0 {
-		if shown.Preview.Base != base.Revision {
-			if shown, err = p.Propose(ctx, caller, base, shown.Writer); err != nil {
-				return nil, nil, refusal.New(refusal.RevisionConflict,
-					"The library has changed, and the preview of %s no longer applies. Send /discard, and then /edit %[1]s to start from its files as they are now.", target)
-			}
+	if shown.Preview.Base != base.Revision {
+		if shown, err = p.Propose(ctx, caller, base, shown.Writer); err != nil && typed { // the draft has it, and /discard would lose that
+			return s.startOfEdit(ctx, caller, target, nil, false)
+		} else if err != nil {
+			return editStart{}, refusal.New(refusal.RevisionConflict,
+				"The library has changed, and the preview of %s no longer applies. Send /discard, and then /edit %[1]s to start from its files as they are now.", target)
 		}
-		view, writer = shown.Result.After, func(patch string) pipeline.Writer {
-			return p.Amend(caller, shown.Writer.With(takenOver(shown)), patch)
-		}
 	}
-	units := access.UnitsOf(view, target.Name)
-	if len(units) == 0 {
-		return skills.Template(target.Name), writer, nil
+	return editStart{base, shown.Result.After, func(patch string) pipeline.Writer {
+		return p.Amend(caller, shown.Writer.With(takenOver(shown)), patch)
+	}}, nil
+}
+
+// draft returns a draft in which nothing is typed. Besides the expert's own folders, it has those
+// that an earlier draft took from the library, since the expert may use them only in that draft.
+func (e editStart) draft(name skills.Name, earlier *state.Draft) (draft state.Draft, err error) {
+	units := slices.Concat(access.UnitsOf(e.view, name), access.UnitsOf(e.base, name))
+	if earlier != nil && !earlier.In(e.view.FS) {
+		units = append(units, earlier.Published.Units()...)
 	}
-	files, err := skills.ReadUnits(view.FS, units...)
-	return files, writer, err
+	if draft.Published, err = filesOf(e.base, name, units); err != nil {
+		return draft, err
+	}
+	draft.Opened, err = filesOf(e.view, name, units)
+	draft.Files = draft.Opened
+	return draft, err
+}
+
+// filesOf reads those of the Units that a View has, with the template if it lacks the expert.
+func filesOf(view *gitops.View, name skills.Name, units []skills.Unit) (skills.Files, error) {
+	files, err := skills.ReadUnits(view.FS, slices.DeleteFunc(slices.Clone(units), func(unit skills.Unit) bool {
+		_, err := fs.Stat(view.FS, string(unit))
+		return errors.Is(err, fs.ErrNotExist)
+	})...)
+	if _, exists := view.Pack.Profile(name); !exists && err == nil {
+		maps.Copy(files, skills.Template(name))
+	}
+	return files, err
+}
+
+// previewDraftAfresh previews the draft behind a shown preview whose patch is no longer held.
+func (s *Service) previewDraftAfresh(ctx context.Context, call *approval.Call, caller turn.Caller, target skills.Ref) error {
+	kept, err := s.edit(ctx, call, caller, target, func(string, skills.Files) error { return nil }, call.PreviewAfresh)
+	if err != nil && kept.Folder != "" {
+		return refusal.Reword(err, "Nothing was published. "+refusal.From(err).Message+"\nYour edits are kept in "+kept.Folder+".")
+	}
+	return err
 }
 
 // takenOver makes the edit of a proposal the owner's own. Once they have changed it by hand,
@@ -92,19 +219,4 @@ func takenOver(p *pipeline.Proposal) func(*pipeline.Edit) {
 			e.Operation, e.Subject, e.From, e.Trailers = operation, "", "", nil
 		}
 	}
-}
-
-// Carry makes in current the edits that turned original into edited, or refuses if they clash with what has changed there.
-func (s *Service) Carry(ctx context.Context, original, edited, current skills.Files) (skills.Files, error) {
-	carried, clashes, err := s.core.Library.Carry(ctx, original, edited, current)
-	units := current.Units()
-	for _, unit := range carried.Units() {
-		if !slices.Contains(units, unit) { // the expert no longer uses it
-			clashes = append(clashes, string(unit))
-		}
-	}
-	if len(clashes) > 0 {
-		return nil, refusal.New(refusal.RevisionConflict, "Both change %s.", strings.Join(clashes, ", "))
-	}
-	return carried, err
 }

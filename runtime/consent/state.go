@@ -63,6 +63,8 @@ type Shown struct {
 	Reason    string          `json:"reason,omitempty"` // that commit's body
 	// ByAgent says that the Session's agent made it, and so holds its receipt.
 	ByAgent bool `json:"by_agent"`
+	// Typed says that it holds what the owner typed in /edit, which is kept as a draft.
+	Typed bool `json:"typed,omitempty"`
 	// Suggestion is the number of the one that it answers, if any.
 	Suggestion int `json:"suggestion,omitempty"`
 	// At is when its last part was delivered. It is zero until then.

@@ -15,6 +15,8 @@ type Dropped struct {
 	Target  skills.Ref
 	// Unseen says that it was made in this turn, and never shown.
 	Unseen bool
+	// Typed says that the owner typed it, so /edit reopens it.
+	Typed bool
 }
 
 // A Conflict says that the library changed after the confirmed preview was made. A fresh one follows.

@@ -61,6 +61,7 @@ func (c *Call) hold(ctx context.Context, h *held) error {
 	if err := c.dropOtherChanges(ctx, h.Record().Change()); err != nil {
 		return err
 	}
+	h.typed = c.holdsDraft(h.Proposal)
 	c.session.remember(h)
 	c.turn.update(func(o *outcome) {
 		o.preview, o.previewed, o.lastRefused = h, append(o.previewed, h.Record()), false
@@ -92,14 +93,21 @@ func (c *Call) ProposeRequest(ctx context.Context, request pipeline.Request, tok
 	return c.pipeline.Propose(ctx, c.caller, base, write)
 }
 
-// Discard leaves the Session with nothing to publish.
+// Discard leaves the Session with nothing to publish, and removes the draft that its preview holds.
+// If no preview is waiting, it removes the Session's drafts.
 func (c *Call) Discard(ctx context.Context) error {
 	state := c.session.State()
 	if state.Shown.ID == "" && !state.Plan.Waiting() {
+		if discarded, err := c.discardDrafts(); discarded || err != nil {
+			return err
+		}
 		return refusal.New(refusal.NotShown, "No preview is waiting, so there is nothing to discard.")
 	}
 	if state.Elsewhere(c.turn.binding) {
 		return errReplaced
+	}
+	if err := c.discardShownDraft(); err != nil {
+		return err
 	}
 	if err := c.session.clear(ctx); err != nil {
 		return err

@@ -13,7 +13,7 @@ func (o outcome) dropped(shown consent.Shown) (posts []turn.Post) {
 	// An agent's plan comes with a diff, so it takes the place of a preview too.
 	planned := o.plan != nil && o.plan.again == nil && o.plan.record.Change != shown.Change()
 	if shown.Delivered() && (replaced || planned) {
-		posts = append(posts, turn.Dropped{Preview: shown.ID, Target: shown.Target})
+		posts = append(posts, turn.Dropped{Preview: shown.ID, Target: shown.Target, Typed: shown.Typed})
 	}
 	told := map[skills.Ref]bool{}
 	if o.preview != nil {
@@ -40,7 +40,7 @@ func (o outcome) dropped(shown consent.Shown) (posts []turn.Post) {
 func (s *Session) Abandoned() turn.Post {
 	switch state := s.State(); {
 	case state.Shown.Delivered():
-		return turn.Dropped{Preview: state.Shown.ID, Target: state.Shown.Target}
+		return turn.Dropped{Preview: state.Shown.ID, Target: state.Shown.Target, Typed: state.Shown.Typed}
 	case state.Plan.Waiting():
 		return turn.Dropped{Preview: state.Plan.ID, Target: state.Plan.Change.Target}
 	}

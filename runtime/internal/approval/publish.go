@@ -177,6 +177,7 @@ func (c Publisher) announce(ctx context.Context, shown consent.Shown, revision g
 	c.turn.withdraw(func(change consent.Change) bool { return change == shown.Change() })
 	c.session.forget(shown.Target, c.turn.soFar().preview)
 	c.closeSuggestion(ctx, shown)
+	c.removePublishedDraft(ctx, shown.Target, revision)
 	// The commit stands even if this fails, and a record that is left behind cannot make a second.
 	_ = c.session.clear(ctx)
 }

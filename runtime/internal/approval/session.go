@@ -18,7 +18,7 @@ import (
 const maxHeld = 4
 
 // A Session is the handle on what one Session's owner has been shown. Only that
-// record is stored. Patches stay in memory, so there are no drafts.
+// record is stored. Patches stay in memory, and only what an owner typed is kept as a draft.
 type Session struct {
 	id    turn.SessionID
 	store *state.Store
@@ -41,12 +41,21 @@ type held struct {
 	*pipeline.Proposal
 	// givenToAgent says that the Session's agent has its receipt.
 	givenToAgent bool
+	// typed says that it holds the draft of its target.
+	typed bool
 
 	// why is posted first, if amux itself previewed it afresh.
 	why turn.Post
 	// continues says that it repeats the preview shown before, or else that since shows how it differs.
 	continues bool
 	since     string
+}
+
+// Record returns what is stored of h when it is shown.
+func (h *held) Record() consent.Shown {
+	record := h.Proposal.Record()
+	record.Typed = h.typed
+	return record
 }
 
 // post returns the preview as the owner gets it.
