@@ -88,9 +88,10 @@ func TestInstalledLogins(t *testing.T) {
 				for path := range before {
 					theirs = append(theirs, "'"+path+"'")
 				}
-				s.plant(s.workspace, map[string]string{"try.sh": fmt.Sprintf("{ env; cat %s; grep -Rh not-lent '%s'/* ~/.claude.json; } 2>&- | grep -v try.sh | grep -o not-lent; echo looked",
+				s.plant(s.workspace, map[string]string{"try.sh": fmt.Sprintf("{ env; cat %s; grep -Rh not-lent '%s'/* ~/.claude.json; echo looked; } >found",
 					strings.Join(theirs, " "), conn.Folder())})
-				told := s.runs(conn, "sh try.sh")
+				s.runs(conn, "sh try.sh")
+				told := string(must(os.ReadFile(s.workspace + "/found")))
 				contains(t, told, "looked")
 				lacks(t, told, "not-lent")
 				equal(t, s.request().Authorization, "Bearer "+modelKey)

@@ -11,6 +11,33 @@ import (
 	"amux/skills"
 )
 
+// A member's turn reads neither a .env file nor .git, by name or by searching.
+func TestInstalledMemberReadsNoSecret(t *testing.T) {
+	onEachAgent(t, func(t *testing.T, s *stage) {
+		git(t, s.workspace, "init")
+		git(t, s.workspace, "config", "remote.origin.url", "hunter2")
+		s.plant(s.workspace, map[string]string{".env": "A=hunter2\n", "app/.env.local": "B=hunter2\n", ".env.example": "A=hunter0\n", "notes": "hunter1\n"})
+		equal(t, os.Symlink(".env", s.workspace+"/link"), nil)
+		r := newRig(t, s.config)
+		conn := r.start(Spec{Member: true, Permission: skills.Full, Workspace: s.workspace, Tools: serveTools(t)})
+		contains(t, s.reads(conn, s.workspace+"/.env.example"), "hunter0")
+		for _, name := range []string{".env", "app/.env.local", ".git/config", "link"} {
+			s.reads(conn, s.workspace+"/"+name)
+		}
+		search := map[string]string{"claude": "Grep", "opencode": "grep", "qwen": "grep_search"}[s.config.Preset]
+		arguments := object{"pattern": "hunter[0-9]"}
+		if s.config.Preset == "claude" {
+			arguments["output_mode"] = "content"
+		}
+		contains(t, s.call(conn, search, arguments), "hunter1")
+		s.plant(s.workspace, map[string]string{"try.sh": "{ cat notes .env .git/config; env; } >found"})
+		s.runs(conn, "sh try.sh")
+		found := string(must(os.ReadFile(s.workspace + "/found")))
+		contains(t, found, "hunter1")
+		lacks(t, found+s.request().Text(), "hunter2")
+	})
+}
+
 // In the sandbox each level still works, and neither a link nor a shell leads out.
 func TestInstalledInTheSandbox(t *testing.T) {
 	onEachAgent(t, func(t *testing.T, s *stage) {
