@@ -102,6 +102,7 @@ func TestPlaceholdersAndSamplesPass(t *testing.T) {
 		"Authorization: Bearer ${DOCS_TOKEN}", `api_key = "YOUR_API_KEY_GOES_HERE_123"`, `token = os.environ["SERVICE_V2_ACCESS_TOKEN"]`,
 		"token = base64UrlEncodeSha256(payload)", "secret: projects/123/secrets/database-url/versions/1", "api_key: " + "a1b2c3d4e5f6g7h8i9j0",
 		"api_key: <a20>...", "page_token: <a32>", "public_key: <b43>=", "cache_key: <h40>", "token: 0x<h40>", "sha256: <h64>", "commit <h40>",
+		"password: S3cr3tP@ssw0rd", "sk-proj-" + "abc123xyz789secretkey", "api-key: " + base64.StdEncoding.EncodeToString([]byte("super-secret-api-key")),
 		"STRIPE_KEY=pk_live_<a24>", `password: "SecurePass123!"`, "password = P@ssw0rd123", "password: $2b$12$<a53>", "password: string",
 		"postgres://user:<password>@localhost/app", "postgres://postgres:postgres@db:5432/app", "postgres://app:${DB_PASSWORD}@db.corp.internal/app",
 		"mysql://user:password123@db.corp.internal/app", "amqp://guest:guest@localhost", "https://user:%s@%s/path", "http://localhost:3000/@me",

@@ -128,7 +128,8 @@ func opaque(data []byte, at int, name string) match {
 		return none
 	}
 	switch {
-	case bytes.HasSuffix(run, []byte("...")), bytes.HasPrefix(data[none.end:], []byte("…")), isSample(value), isCounting(value), isWords(value),
+	case bytes.HasSuffix(run, []byte("...")), bytes.HasPrefix(data[none.end:], []byte("…")),
+		isSample(value), isCounting(value), isWords(value), isEncodedPhrase(value),
 		bytes.HasPrefix(value, []byte("eyJ")), // a web token, which has a rule of its own
 		bytes.HasPrefix(value, []byte("0x")) && len(value) == address,
 		slices.ContainsFunc(openPrefixes, func(prefix string) bool { return bytes.HasPrefix(value, []byte(prefix)) }):
@@ -164,7 +165,8 @@ func password(data []byte, at int) match {
 	}
 	value := bytes.TrimRight(run, ".)")
 	const hash = 64 // what is longer is a password's hash
-	if !isPassword(value) || len(value) > hash || isWords(value) || bytes.ContainsAny(value, "([") || bytes.HasSuffix(run, []byte("...")) {
+	if !isPassword(value) || len(value) > hash || isWords(value) || isDisguisedStock(value) || isEncodedPhrase(value) ||
+		bytes.ContainsAny(value, "([") || bytes.HasSuffix(run, []byte("...")) {
 		return match{end: at + len(run)}
 	}
 	return keyAt(data, at, at+len(value), "a password")

@@ -2,6 +2,8 @@ package keyscan
 
 import (
 	"bytes"
+	"cmp"
+	"encoding/base64"
 	"slices"
 	"strings"
 )
@@ -23,6 +25,8 @@ var published = []string{
 	"AAHdqTcvCH1v",                                 // Telegram
 	"2YotnFZFEjr1", "tGzv3JOkF0XG", "7Fjfp0ZBr1Kt", // RFC 6749
 	"czZCaGRSa3F0", "dGhlIHNhbXBs", // RFC 6749 and RFC 6455
+	"MWYyZDFlMmU2",                   // Kubernetes
+	"550e8400-e29b", "123e4567-e89b", // the UUIDs of every tutorial
 	"ac0974bec39a", // the first account of Hardhat and Anvil
 }
 
@@ -72,6 +76,20 @@ func isStock(value []byte) bool {
 	return containsAny(string(bytes.ToLower(value)), stockWords) && (len(value) <= short || isWords(value))
 }
 
+// disguises are the digits and symbols that people write for letters.
+var disguises = map[rune]rune{'0': 'o', '3': 'e', '4': 'a', '@': 'a', '5': 's', '$': 's'}
+
+// isDisguisedStock is isStock for a password such as S3cr3tP@ssw0rd.
+func isDisguisedStock(value []byte) bool {
+	return isStock(bytes.Map(func(r rune) rune { return cmp.Or(disguises[r], r) }, value))
+}
+
+// isEncodedPhrase reports whether value is the base64 of a placeholder, as in a sample of a Kubernetes Secret.
+func isEncodedPhrase(value []byte) bool {
+	text, err := base64.RawStdEncoding.AppendDecode(nil, bytes.TrimRight(value, "="))
+	return err == nil && !bytes.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) && (isSample(text) || isWords(text))
+}
+
 // marks holds, for each byte of a value, whether something other than chance explains it.
 type marks [judged]bool
 
@@ -113,7 +131,7 @@ func (m *marks) words(value []byte) {
 		end := at + max(len(word), 1)
 		first, last := at == 0 || !alphanumeric.has(value[at-1]), end == len(value) || !alphanumeric.has(value[end])
 		isPiece := len(word) <= longestPiece && (first && last || isNumber && last && at > 0 && m[at-1])
-		if isPiece || !isNumber && len(word) >= leastWord && (first || upper.has(word[0])) && canBeSpoken(word) {
+		if isPiece || !isNumber && len(word) >= leastWord && (first || upper.has(word[0]) || m[at-1]) && canBeSpoken(word) {
 			for i := at; i < end; i++ {
 				m[i] = true
 			}
