@@ -25,6 +25,8 @@ type command struct {
 	arguments    []string
 	help         wording
 	terminalOnly bool
+	// openTo says whether a sender who is no owner may use it. Nil is no.
+	openTo func(*call) bool
 	// needsExpert says that its first argument names an expert as it is called now.
 	needsExpert bool
 	// means, if set, takes the place of the message's text, for consent and for the agent.

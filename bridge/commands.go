@@ -12,31 +12,31 @@ func commandGroups() []commandGroup {
 	return []commandGroup{
 		{wording{"Talk to an expert", "与专家对话"}, []command{
 			{
-				name: "/experts", run: runExperts,
+				name: "/experts", run: runExperts, openTo: anyone,
 				help: wording{"list the experts", "列出所有专家"},
 			},
 			{
-				name: useCommand, arguments: []string{"REF", "[MESSAGE]"}, needsExpert: true, run: runUse,
+				name: useCommand, arguments: []string{"REF", "[MESSAGE]"}, needsExpert: true, run: runUse, openTo: whoeverMayChoose,
 				help: wording{"begin a Session with another expert, and ask it the message", "换一位专家，开始新会话；可同时提问"},
 			},
 			{
-				name: "/new", run: runNew,
+				name: "/new", run: runNew, openTo: whoeverMayEnd,
 				help: wording{"begin a new Session with the same expert", "与当前专家开始新会话"},
 			},
 			{
-				name: "/status", run: runStatus,
+				name: "/status", run: runStatus, openTo: anyone,
 				help: wording{"say which expert, revision and model this Session runs", "查看本会话的专家、版本和模型"},
 			},
 			{
-				name: "/restart", arguments: []string{"[--refresh-profile]"}, run: runRestart,
+				name: "/restart", arguments: []string{"[--refresh-profile]"}, run: runRestart, openTo: whoeverMayEnd,
 				help: wording{"restart the agent and keep the conversation; the flag loads the latest revision", "重启 Agent 并保留对话；加上参数则载入最新版本"},
 			},
 			{
-				name: stopCommand, run: runStop,
+				name: stopCommand, run: runStop, openTo: whoeverMayEnd,
 				help: wording{"stop the turn and its Tasks, and drop the messages that wait", "停止当前回合及其任务，并清空排队的消息"},
 			},
 			{
-				name: "/help", run: runHelp,
+				name: "/help", run: runHelp, openTo: anyone,
 				help: wording{"show this list", "显示本列表"},
 			},
 		}},
@@ -90,11 +90,11 @@ func commandGroups() []commandGroup {
 		}},
 		{wording{"Suggestions and usage", "建议与用量"}, []command{
 			{
-				name: "/suggest", arguments: []string{"TEXT"}, run: runSuggest,
+				name: "/suggest", arguments: []string{"TEXT"}, run: runSuggest, openTo: people,
 				help: wording{"tell the owners what was wrong with the last answer", "告诉所有者上一个回答哪里不对"},
 			},
 			{
-				name: voteCommand, arguments: []string{"up-or-down", "[ANSWER]"}, run: runVote,
+				name: voteCommand, arguments: []string{"up-or-down", "[ANSWER]"}, run: runVote, openTo: people,
 				help: wording{"rate the last answer, as 👍 and 👎 do", "评价上一个回答，等同于 👍（up）和 👎（down）"},
 			},
 			{
@@ -134,7 +134,7 @@ func commandGroups() []commandGroup {
 		}},
 		{wording{"History", "历史版本"}, []command{
 			{
-				name: "/history", arguments: []string{"REF", "[N]"}, run: runHistory,
+				name: "/history", arguments: []string{"REF", "[N]"}, run: runHistory, openTo: anyone,
 				help: wording{"list an expert's revisions, from number N down", "列出专家的历史版本，可从第 N 版往前看"},
 			},
 			{

@@ -35,11 +35,14 @@ func runHistory(ctx context.Context, c *call) error {
 	for _, version := range history.Versions {
 		lines = append(lines, c.Version(version))
 	}
-	lines = append(lines, "", c.Pick("/restore %s N previews going back to revision N, as a new commit.", "发送 /restore %s N 可预览恢复到第 N 版，恢复会生成新的提交。", ref))
+	lines = append(lines, "")
+	if history.MayRestore {
+		lines = append(lines, c.Pick("/restore %s N previews going back to revision N, as a new commit.", "发送 /restore %s N 可预览恢复到第 N 版，恢复会生成新的提交。", ref))
+	}
 	if older := newest - historyPage; older > 0 {
 		lines = append(lines, c.Pick("/history %s %d shows older ones.", "发送 /history %s %d 查看更早的版本。", ref, older))
 	}
-	_, err = c.show(ctx, Event{Type: Notice, Text: strings.Join(lines, "\n"), History: &history})
+	_, err = c.show(ctx, Event{Type: Notice, Text: strings.TrimSpace(strings.Join(lines, "\n")), History: &history})
 	return err
 }
 

@@ -13,6 +13,22 @@ var notices = map[turn.Notice]wording{
 		"This Session's expert has a newer revision. /restart --refresh-profile loads it and keeps the conversation.",
 		"本会话的专家已有新版本。发送 /restart --refresh-profile 可载入新版本并保留对话。",
 	},
+	turn.Refreshed: {
+		"This expert has been updated since you last spoke. The conversation goes on with its new revision.",
+		"自上次对话以来，该专家已更新。对话将使用新版本继续。",
+	},
+	turn.ExpertWithdrawn: {
+		"The expert that you were talking to is no longer offered here, so a new Session has begun with this chat's default expert. /status names it.",
+		"你之前对话的专家已不再提供，因此已与本聊天的默认专家开始新会话。发送 /status 可查看是哪一位。",
+	},
+	turn.VersionWithdrawn: {
+		"The version of the expert that you were talking to has been taken back, so a new Session has begun with the published one.",
+		"你之前对话的专家版本已被撤回，因此已使用当前发布的版本开始新会话。",
+	},
+	turn.ExpertRetired: {
+		"This Session's expert has been retired. It still answers you, read-only and without scripts, secrets, servers or delegates.",
+		"本会话的专家已停用。它仍会回答你，但只有只读权限，且不能使用脚本、密钥、MCP 服务器和受托专家。",
+	},
 	turn.LastKnownGood: {
 		"The library's main branch fails the Contract, so amux serves the last-known-good revision and refuses changes. /status says why.",
 		"专家库的 main 分支未通过校验，amux 正在使用最后一个可用版本，并暂停修改。发送 /status 查看原因。",

@@ -119,8 +119,8 @@ func publishedEvent(l Language, p turn.Published) Event {
 	}
 	e := Event{Type: Published, Published: &p, Preview: p.Unseen, Text: l.Pick("Published %s as revision %s. ", "已发布 %s，版本 %s。", p.Target, p.Revision) + next}
 	if p.Operation == turn.Retire {
-		e.Text = l.Pick("Retired %s in revision %s. Sessions that run it go on. To bring it back, send /restore %[1]s %[3]s",
-			"已停用 %s，版本 %s。正在进行的会话不受影响。如需找回，请发送 /restore %[1]s %[3]s", p.Target, p.Revision, p.Revision.Short())
+		e.Text = l.Pick("Retired %s in revision %s. It answers no member from now on. To bring it back, send /restore %[1]s %[3]s",
+			"已停用 %s，版本 %s。此后它不再回答成员。如需找回，请发送 /restore %[1]s %[3]s", p.Target, p.Revision, p.Revision.Short())
 	}
 	if p.Unseen != nil {
 		e.Text = strings.Join(append([]string{e.Text}, warningLines(l, *p.Unseen)...), "\n")

@@ -28,6 +28,10 @@ func (r renderer) Post(ctx context.Context, p turn.Post) (_ time.Time, err error
 			err = fmt.Errorf("panic while showing a %T: %v\n%s", p, cause, debug.Stack())
 		}
 	}()
+	guest, forGuest := p.(turn.ForGuest)
+	if forGuest {
+		p = guest.Post
+	}
 	e, ok := eventFor(r.Language, p)
 	if !ok {
 		err := r.notice(ctx, r.Pick("amux has something to tell you, but no wording for it (%T). Please report this bug.", "amux 有一条消息缺少文案（%T），请报告此问题。", p))
@@ -35,6 +39,9 @@ func (r renderer) Post(ctx context.Context, p turn.Post) (_ time.Time, err error
 	}
 	if notice, ok := p.(turn.Notice); ok && r.byCode {
 		e.Text = cmp.Or(codeNotices[notice].in(r.Language), e.Text)
+	}
+	if forGuest {
+		e.Text = cmp.Or(withoutCommands(r.Language, p), e.Text)
 	}
 	if e.Type == Reply {
 		e.Answer = r.answer

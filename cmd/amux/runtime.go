@@ -54,7 +54,7 @@ func (h *home) startHub(ctx context.Context) (*hub.Hub, error) {
 	options := hub.Options{
 		Home: h.path, Library: h.library, Store: h.store, Editor: h.editor,
 		Launcher: launcher, Forget: launcher.Forget, Pool: pool, MaxTasks: h.config.MaxTasks,
-		Servers: servers, Retention: h.config.SessionRetention, Log: h.log,
+		Servers: servers, Retention: h.config.SessionRetention, Refresh: h.config.SessionRefresh, Log: h.log,
 	}
 	tools, err := mcp.Listen()
 	if err != nil {

@@ -41,6 +41,8 @@ const (
 type Prompt struct {
 	Text   string
 	Images []Image
+	// Earlier is what was said in the conversation without this agent, oldest first.
+	Earlier []Exchange
 }
 
 // An Image is one picture of a Prompt.
@@ -72,7 +74,10 @@ func (c *Conn) Prompt(ctx context.Context, text string, on func(Update)) (string
 // When ctx ends, the agent is asked to stop, and is killed if it does not.
 // Ask then returns context.Cause(ctx). Any other error is an agent_failed refusal.
 func (c *Conn) Ask(ctx context.Context, prompt Prompt, on func(Update)) (Answer, error) {
-	text := prompt.Text
+	text, meta, err := c.withEarlier(prompt)
+	if err != nil {
+		return Answer{}, err
+	}
 	if c.preamble != "" {
 		text = strings.TrimRight(c.preamble, "\n") + "\n\n" + text
 	}
@@ -92,7 +97,7 @@ func (c *Conn) Ask(ctx context.Context, prompt Prompt, on func(Update)) (Answer,
 	var answer Answer
 	for range maxRefusals {
 		t := newTurn(ctx.Done(), on, answer, c.process.Setup.isBuiltin())
-		err := c.exchange(ctx, giveUp, t, blocks)
+		err := c.exchange(ctx, giveUp, t, acp.PromptRequest{SessionId: c.id, Prompt: blocks, Meta: meta})
 		var stalled bool
 		if answer, stalled = t.end(); err != nil || !stalled || !c.process.Setup.Preset {
 			return answer, err
@@ -103,7 +108,7 @@ func (c *Conn) Ask(ctx context.Context, prompt Prompt, on func(Update)) (Answer,
 }
 
 // exchange sends one prompt, and returns once it is answered.
-func (c *Conn) exchange(ctx context.Context, giveUp context.CancelCauseFunc, t *turn, prompt []acp.ContentBlock) error {
+func (c *Conn) exchange(ctx context.Context, giveUp context.CancelCauseFunc, t *turn, prompt acp.PromptRequest) error {
 	if err := context.Cause(ctx); err != nil {
 		return err
 	}
@@ -125,8 +130,7 @@ func (c *Conn) exchange(ctx context.Context, giveUp context.CancelCauseFunc, t *
 		case <-answered:
 		}
 	})
-	response, err := acp.SendRequest[acp.PromptResponse](c.rpc, context.WithoutCancel(ctx), acp.AgentMethodSessionPrompt,
-		acp.PromptRequest{SessionId: c.id, Prompt: prompt})
+	response, err := acp.SendRequest[acp.PromptResponse](c.rpc, context.WithoutCancel(ctx), acp.AgentMethodSessionPrompt, prompt)
 	close(answered)
 	watcher.Wait()
 	t.total(response.Usage, c.about.Name)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"amux/gitops"
+	"amux/runtime/internal/access"
 	"amux/runtime/internal/pipeline"
 	"amux/runtime/turn"
 	"amux/skills"
@@ -16,6 +17,8 @@ type History struct {
 	Expert   skills.Ref
 	Versions []Version
 	Total    int // the number of the newest, which is the expert as it is now
+	// MayRestore says that the caller may go back to one of them.
+	MayRestore bool
 }
 
 // A Version is one entry of a History. The oldest is number 1.
@@ -31,6 +34,7 @@ type Version struct {
 }
 
 // History returns the whole History of a local expert, under all the names that it has had. A retired expert has one too.
+// Anyone but an owner gets reasons and approvers only for an expert that they may use.
 func (c *Catalog) History(ctx context.Context, caller turn.Caller, expert skills.Ref) (History, error) {
 	p, err := c.pastOf(ctx, caller, expert)
 	if err != nil {
@@ -40,11 +44,30 @@ func (c *Catalog) History(ctx context.Context, caller turn.Caller, expert skills
 	if err != nil {
 		return History{}, err
 	}
-	history := History{Expert: expert, Total: len(commits)}
+	theirs := caller.IsOwner()
+	if !theirs && !p.id.Retired() {
+		if theirs, err = access.Offered(ctx, p.library, caller, expert); err != nil {
+			return History{}, err
+		}
+	}
+	history := History{Expert: expert, Total: len(commits), MayRestore: caller.IsOwner()}
 	for i, commit := range slices.Backward(commits) {
-		history.Versions = append(history.Versions, versionOf(i+1, commit))
+		version := versionOf(i+1, commit)
+		if !theirs {
+			version = version.withoutReasons()
+		}
+		history.Versions = append(history.Versions, version)
 	}
 	return history, nil
+}
+
+// withoutReasons also drops a subject that amux did not write, which may be all the reason that a commit gives.
+func (v Version) withoutReasons() Version {
+	v.Reason, v.ApprovedBy = "", ""
+	if v.Operation == "" || v.Operation == turn.Pull {
+		v.Subject = "a change made elsewhere"
+	}
+	return v
 }
 
 func versionOf(number int, commit gitops.Commit) Version {

@@ -2,9 +2,11 @@ package hub
 
 import (
 	"context"
+	"errors"
 	"strings"
 
 	"amux/gitops"
+	"amux/gitops/refusal"
 	"amux/runtime/agent"
 	"amux/runtime/internal/approval"
 	"amux/runtime/internal/launch"
@@ -25,7 +27,11 @@ func (t *Turn) Answer(ctx context.Context) error {
 	if s.approval.RunsPlanItself(t.job.binding) {
 		return h.options.Editor.Core().Sessions.Do(ctx, t.caller, func(ctx context.Context, call *approval.Call) error { return call.Planner().RunPlan(ctx) })
 	}
-	expert, err := h.sessions.frozen(ctx, s)
+	if err := t.followLibrary(ctx); err != nil {
+		return err
+	}
+	s = t.conversation.session // it may be a new one
+	expert, err := t.frozen(ctx)
 	if err != nil {
 		return err
 	}
@@ -42,37 +48,47 @@ func (t *Turn) Answer(ctx context.Context) error {
 		return err
 	}
 	defer func() { h.agents.release(s.ID, process) }()
-	if process != nil && !process.Serves(resolved) {
+	thread, isNew := t.thread(), false
+	if process != nil && !process.Serves(thread.folder, resolved) {
 		_ = process.Close() // it is replaced however it ends
 		process = nil
 	}
 	if process == nil {
-		request := launch.Request{Resolved: resolved, Expert: expert, Session: s.ID, Resume: s.AgentSession}
+		request := launch.Request{Resolved: resolved, Expert: expert, Session: s.ID, Thread: thread.folder, Resume: thread.resume}
 		if process, err = h.starter.Start(ctx, request); err != nil {
 			return err
 		}
-		if s.AgentSession != "" && !process.Resumed() {
+		if isNew = !process.Resumed(); isNew && thread.resume != "" {
 			t.post(ctx, turn.ConversationLost)
 		}
 		for _, problem := range process.ServerProblems {
-			t.post(ctx, problem)
+			t.advise(ctx, problem)
 		}
 	}
+	answered := s.Answered()
 	err = t.update(ctx, func(s *state.Session) {
-		s.Expert, s.Revision, s.AgentSession = expert.Ref, expert.Revision, process.ID()
+		t.setVersion(s, expert)
+		t.setAgentSession(s, process.ID())
 	})
 	if err != nil {
 		return err
 	}
-	return t.prompt(ctx, process)
+	missed, err := t.missed(ctx, isNew && answered)
+	if err != nil {
+		return err
+	}
+	return t.prompt(ctx, process, missed)
 }
 
 func (t *Turn) resolve(ctx context.Context, expert *gitops.Snapshot) (launch.Resolved, error) {
 	return t.hub.starter.Resolve(ctx, t.caller, expert, launch.Preferences{Worker: t.caller.Conversation.Worker, Session: t.caller.Session})
 }
 
-func (t *Turn) prompt(ctx context.Context, process *launch.Agent) error {
-	prompt := agent.Prompt{Text: t.promptText()}
+func (t *Turn) prompt(ctx context.Context, process *launch.Agent, missed catchUp) error {
+	prompt := agent.Prompt{Text: t.promptText(), Earlier: missed.exchanges}
+	if missed.incomplete && !t.caller.MembersText {
+		t.advise(ctx, turn.Forgot)
+	}
 	images, leftOut := t.job.message.Images.Usable()
 	for _, image := range images {
 		prompt.Images = append(prompt.Images, agent.Image(image))
@@ -86,7 +102,7 @@ func (t *Turn) prompt(ctx context.Context, process *launch.Agent) error {
 		case u.Notice == agent.ImagesNotTaken:
 			t.post(ctx, turn.PicturesNotTaken)
 		case u.Notice == agent.Forgot:
-			t.post(ctx, turn.Forgot)
+			t.advise(ctx, turn.Forgot)
 		case u.Notice == agent.Clipped:
 			t.post(ctx, turn.Clipped)
 		case u.Tool != "":
@@ -105,14 +121,23 @@ func (t *Turn) prompt(ctx context.Context, process *launch.Agent) error {
 	if err == nil && t.caller.Sender.Role == turn.Owner && !process.ReachedTools() {
 		t.tellOnce(ctx, turn.ToolsUnreachable)
 	}
+	switch {
+	case t.caller.MembersText && err == nil:
+		return t.handOver(ctx, process.ID(), answer.Text, missed)
+	case !t.caller.MembersText && strings.TrimSpace(answer.Text) != "":
+		return errors.Join(err, t.update(ctx, func(s *state.Session) { t.caughtUp(s, missed) }))
+	}
 	return err
 }
 
 // promptText is the message, after whatever amux has to tell the agent.
 func (t *Turn) promptText() string {
-	notes := []string{"This message is not from an owner, so experts cannot be read or changed in this turn."}
-	if t.caller.Sender.Role == turn.Owner {
-		notes = t.conversation.session.approval.TakeNotes()
+	var notes []string
+	if s := t.conversation.session; !t.fromOwner() {
+		notes = []string{"This message is not from an owner, so experts cannot be read or changed in this turn."}
+	} else if !t.caller.MembersText {
+		notes = append(s.approval.TakeNotes(), s.aside...)
+		s.aside = nil
 	}
 	var text strings.Builder
 	for _, note := range notes {
@@ -121,7 +146,7 @@ func (t *Turn) promptText() string {
 	return text.String() + t.question()
 }
 
-// postLibraryNotices says, once each, that main is invalid and that the expert has been revised.
+// postLibraryNotices says, once each, that main is invalid and that the expert has been revised or retired.
 func (t *Turn) postLibraryNotices(ctx context.Context, running *gitops.Snapshot) error {
 	s := t.conversation.session
 	if t.hub.options.Library.Valid(ctx) != nil {
@@ -129,8 +154,11 @@ func (t *Turn) postLibraryNotices(ctx context.Context, running *gitops.Snapshot)
 	} else {
 		delete(s.told, turn.LastKnownGood)
 	}
+	if _, err := t.hub.sessions.successor(ctx, t.version()); refusal.Is(err, refusal.NotFound) {
+		t.tellOnce(ctx, turn.ExpertRetired)
+	}
 	digest := t.newer(ctx, running)
-	if digest == "" || digest == s.ToldOf {
+	if digest == "" || digest == s.ToldOf || t.MayEnd() != nil { // whoever may not load it has nothing to do
 		return nil
 	}
 	t.post(ctx, turn.NewerRevision)
@@ -145,3 +173,11 @@ func (t *Turn) tellOnce(ctx context.Context, notice turn.Notice) {
 }
 
 func (t *Turn) post(ctx context.Context, p turn.Post) { t.job.outlet.tell(ctx, p) }
+
+// advise is post, for something whose remedy is to restart or replace the Session.
+func (t *Turn) advise(ctx context.Context, p turn.Post) {
+	if t.MayEnd() != nil {
+		p = turn.ForGuest{Post: p}
+	}
+	t.post(ctx, p)
+}

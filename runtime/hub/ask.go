@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"amux/runtime/consent"
+	"amux/runtime/turn"
 )
 
 // Ask is Answer, for a command that has text for the agent. The agent gets that in place
@@ -23,6 +24,16 @@ func (t *Turn) CarryMembersText() {
 // begin opens the turn in the conversation's Session, with its message bound like this.
 func (t *Turn) begin(binding consent.Binding) {
 	s := t.conversation.session
-	t.caller.Session, t.caller.Expert, t.job.binding = s.ID, s.Expert, binding
+	t.job.binding = binding
+	t.describeSession()
 	s.approval.BeginTurn(t.caller.Turn, binding)
+}
+
+// describeSession tells the turn's Caller what its Session runs.
+func (t *Turn) describeSession() {
+	s := t.conversation.session
+	t.caller.Session, t.caller.Expert, t.caller.Chosen = s.ID, t.version().Expert, turn.Version{}
+	if s.Chosen {
+		t.caller.Chosen = versionOf(s.Session)
+	}
 }

@@ -3,6 +3,7 @@ package hub
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"amux/runtime/turn"
 )
@@ -11,7 +12,12 @@ import (
 // a restart. If the first one's Number is above 1, earlier ones are no longer kept.
 // Before showing one, check its Labels.
 func (t *Turn) Exchanges(ctx context.Context) ([]turn.Exchange, error) {
-	return t.hub.options.Store.Exchanges().Of(ctx, t.conversation.session.ID)
+	s := t.conversation.session
+	said, err := t.hub.options.Store.Exchanges().Of(ctx, s.ID)
+	if !s.Threads.Members.Expert.IsZero() { // owners and members have different experts
+		said = slices.DeleteFunc(said, func(x turn.Exchange) bool { return x.Revision != t.version().Revision })
+	}
+	return said, err
 }
 
 // recordExchange stores the turn's question with its answer, in the background.
@@ -21,7 +27,7 @@ func (t *Turn) recordExchange(answer string) {
 		return
 	}
 	s, log := t.conversation.session, t.hub.options.Log
-	exchange := turn.Exchange{Turn: t.caller.Turn, Question: t.question(), Answer: answer, Revision: s.Revision, Labels: s.approval.State().Read}
+	exchange := turn.Exchange{Turn: t.caller.Turn, Question: t.question(), Answer: answer, Revision: t.version().Revision, Labels: s.approval.State().Read}
 	t.hub.options.Store.Exchanges().Add(s.ID, exchange, func(err error) {
 		log.Warn().Err(err).Msg("could not store a Session's last answer")
 	})

@@ -42,6 +42,7 @@ type Options struct {
 	MaxTasks  int
 	// Retention is how long an unused Session is kept. Zero is for ever.
 	Retention time.Duration
+	Refresh   Refresh
 	Log       zerolog.Logger
 }
 

@@ -82,13 +82,17 @@ func (h *Hub) openSession(ctx context.Context, c *conversation, in turn.Conversa
 	if open {
 		return nil
 	}
+	used, err := h.options.Store.LastUsed(ctx, in.Key)
+	if err != nil {
+		return err
+	}
 	s, err := h.sessions.resumeOrBegin(ctx, in)
 	if err != nil {
 		return err
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	c.session = s
+	c.session, c.used, c.recorded = s, used, used
 	for _, j := range c.queue {
 		j.binding = s.bind(j.message)
 	}
@@ -124,7 +128,11 @@ func (h *Hub) enqueue(ctx context.Context, j *job) error {
 		return err
 	}
 	if len(c.queue) >= maxQueue {
-		return refusal.New(refusal.TooLarge, "%d messages are already waiting here, so this one was not taken. Wait, or send /stop.", maxQueue)
+		advice := "Wait."
+		if c.session != nil && mayEnd(j.message.Conversation, c.session.BeganBy, j.message.Sender) == nil || j.message.Sender.Role == turn.Owner {
+			advice = "Wait, or send /stop."
+		}
+		return refusal.New(refusal.TooLarge, "%d messages are already waiting here, so this one was not taken. %s", maxQueue, advice)
 	}
 	if c.session != nil {
 		j.binding = c.session.bind(j.message)
@@ -208,10 +216,12 @@ func (h *Hub) run(c *conversation, j *job) error {
 		return err
 	}
 	t := &Turn{hub: h, conversation: c, job: j, caller: turn.Caller{
-		Session: c.session.ID, Turn: turn.ID(uuid.NewString()), Sender: j.message.Sender,
-		Conversation: j.message.Conversation, Outlet: j.outlet, Expert: c.session.Expert, Life: j.life,
+		Turn: turn.ID(uuid.NewString()), Sender: j.message.Sender, Conversation: j.message.Conversation, Outlet: j.outlet, Life: j.life,
 	}}
-	c.session.approval.BeginTurn(t.caller.Turn, j.binding)
+	h.mu.Lock()
+	t.idle = time.Since(c.used)
+	h.mu.Unlock()
+	t.begin(j.binding)
 	err = panics.Catch(h.options.Log, func() error { return t.handle(j.life) })
 	h.LogRefusal(t.caller, t.request(), err)
 	h.tasks.EndTurn(j.life, t.caller.Turn, err == nil)

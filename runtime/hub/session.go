@@ -19,8 +19,6 @@ import (
 	"amux/skills"
 )
 
-var assistant = skills.Ref{Namespace: skills.Builtin, Name: "assistant"}
-
 // A session is a stored Session whose lock this process holds. Only its running
 // turn changes it, and takes Hub.mu to change what is stored.
 type session struct {
@@ -28,10 +26,26 @@ type session struct {
 	lock *flock.Flock
 	// approval holds its previews, and what its owner has been shown.
 	approval *approval.Session
-	// snapshot is the expert at Revision, once it has been loaded.
+	// snapshot is the version that was last loaded.
 	snapshot *gitops.Snapshot
+	// stands is a published revision at which the members' version is known not to have been taken back.
+	stands gitops.Revision
+	// aside is what the owners' thread has yet to be told of a turn that ran without it.
+	aside []string
 	// told holds the notices that are given only once.
 	told map[turn.Notice]bool
+}
+
+// versionFor returns what the Session runs for a sender.
+func (s *session) versionFor(sender turn.Sender) turn.Version {
+	if members := s.Threads.Members; sender.Role != turn.Owner && !members.Expert.IsZero() {
+		return turn.Version{Expert: members.Expert, Revision: members.Revision}
+	}
+	return versionOf(s.Session)
+}
+
+func versionOf(s state.Session) turn.Version {
+	return turn.Version{Expert: s.Expert, Revision: s.Revision}
 }
 
 func lockFolder(home string) string { return filepath.Join(home, "locks") }
@@ -65,20 +79,22 @@ func (ss sessionStore) resumeOrBegin(ctx context.Context, in turn.Conversation) 
 			return s, err
 		}
 	}
-	expert := cmp.Or(in.Profile, assistant)
+	next := state.Session{Conversation: in.Key, Expert: in.Default()}
 	if in.Profile.IsZero() && last.ID != "" {
-		if successor, err := ss.successor(ctx, last); err == nil { // it may have been retired
-			expert = successor.Ref
+		if successor, err := ss.successor(ctx, versionOf(last)); err == nil { // it may have been retired
+			next.Expert, next.Chosen = successor.Ref, last.Chosen
 		}
 	}
-	return ss.begin(ctx, in.Key, expert, "")
+	return ss.begin(ctx, next)
 }
 
-func (ss sessionStore) begin(ctx context.Context, conversation string, expert skills.Ref, beganBy string) (*session, error) {
-	if _, err := ss.latest(ctx, expert); err != nil {
+// begin opens s as a new Session, and gives it its ID.
+func (ss sessionStore) begin(ctx context.Context, s state.Session) (*session, error) {
+	if _, err := ss.latest(ctx, s.Expert); err != nil {
 		return nil, err
 	}
-	return ss.open(ctx, state.Session{ID: turn.SessionID(uuid.NewString()), Conversation: conversation, Expert: expert, BeganBy: beganBy})
+	s.ID = turn.SessionID(uuid.NewString())
+	return ss.open(ctx, s)
 }
 
 func (ss sessionStore) open(ctx context.Context, stored state.Session) (_ *session, err error) {
@@ -114,25 +130,22 @@ func (ss sessionStore) latest(ctx context.Context, ref skills.Ref) (*gitops.Snap
 	return ss.Library.Latest(ctx, ref)
 }
 
-// successor returns the expert of a Session as the library has it now, perhaps under another name.
-func (ss sessionStore) successor(ctx context.Context, s state.Session) (*gitops.Snapshot, error) {
-	return access.Successor(ctx, ss.Library, s.Expert, s.Revision)
+// successor returns a version's expert as the library has it now, perhaps under another name.
+func (ss sessionStore) successor(ctx context.Context, v turn.Version) (*gitops.Snapshot, error) {
+	return access.Successor(ctx, ss.Library, v.Expert, v.Revision)
 }
 
-// frozen returns the expert that s runs. Until its first launch, that is the latest.
-func (ss sessionStore) frozen(ctx context.Context, s *session) (*gitops.Snapshot, error) {
-	if s.Revision == "" {
-		return ss.successor(ctx, s.Session)
+// frozen returns a version that s runs. Until its first launch, that is the latest.
+func (ss sessionStore) frozen(ctx context.Context, s *session, v turn.Version) (*gitops.Snapshot, error) {
+	if v.Revision == "" {
+		return ss.successor(ctx, v)
 	}
-	if s.snapshot == nil || s.snapshot.Revision != s.Revision {
-		view, err := ss.Library.At(ctx, s.Expert.Namespace, s.Revision)
-		if refusal.Is(err, refusal.NotFound) {
-			return nil, refusal.New(refusal.NotFound,
-				"The library no longer has revision %s, which this Session runs. Send /restart --refresh-profile.", s.Revision.Short())
-		} else if err != nil {
+	if s.snapshot == nil || s.snapshot.Revision != v.Revision || s.snapshot.Ref != v.Expert {
+		view, err := ss.Library.At(ctx, v.Expert.Namespace, v.Revision)
+		if err != nil {
 			return nil, err
 		}
-		if s.snapshot, err = view.Snapshot(s.Expert); err != nil {
+		if s.snapshot, err = view.Snapshot(v.Expert); err != nil {
 			return nil, err
 		}
 	}

@@ -25,6 +25,8 @@ type Caller struct {
 	Outlet       Outlet
 	// Expert is what the caller's Session runs.
 	Expert skills.Ref
+	// Chosen is the Session's expert if an owner chose it, which lends it to the members who talk there.
+	Chosen Version
 	// Life ends when the turn ends, fails or is interrupted. It is nil between turns.
 	Life context.Context
 	// Agent is the process that makes the call. It is nil for the sender's own command.
@@ -32,6 +34,12 @@ type Caller struct {
 	// MembersText says that an owner began the turn with text that a member wrote.
 	// Such a turn holds the grant, and otherwise gets only what a member would.
 	MembersText bool
+}
+
+// A Version is an expert by the name that it had at a revision. With no Revision, it is the latest.
+type Version struct {
+	Expert   skills.Ref
+	Revision gitops.Revision
 }
 
 // A TaskID names a Task.

@@ -1,6 +1,7 @@
 package turn
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -34,4 +35,9 @@ func (s *ExpertSet) Has(expert skills.Ref) bool {
 // MayPick reports whether the caller may begin a Session with expert, if they may see it.
 func (c Caller) MayPick(expert skills.Ref) bool {
 	return c.IsOwner() || c.Conversation.MemberExperts.Has(expert)
+}
+
+// Default returns the expert that the conversation's first Session runs.
+func (c Conversation) Default() skills.Ref {
+	return cmp.Or(c.Profile, skills.Ref{Namespace: skills.Builtin, Name: "assistant"})
 }

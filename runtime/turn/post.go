@@ -87,6 +87,9 @@ type Discarded struct {
 	Target  skills.Ref
 }
 
+// ForGuest wraps a Post for a reader who may neither restart nor replace the Session, and so must not be told to.
+type ForGuest struct{ Post }
+
 // A Notice is one of the fixed things that amux tells a chat.
 type Notice int
 
@@ -111,6 +114,10 @@ const (
 	UnreadablePicture                  // a picture could not be fetched, or is of another type
 	TooManyPictures                    // the pictures are past the limits
 	PicturesNotTaken                   // the agent or its model takes no pictures
+	Refreshed                          // the conversation was idle, and goes on with the published revision
+	ExpertWithdrawn                    // a member's expert is retired or no longer offered, so a new Session has begun
+	VersionWithdrawn                   // a member's version was taken back, so a new Session has begun
+	ExpertRetired                      // an owner's expert has been retired, and has no rights left
 	PicturesNotUsed                    // amux answered the message itself, and has no use for pictures
 )
 

@@ -81,7 +81,7 @@ func (x *exchange) needsQuotation(ctx context.Context, in turn.Conversation) boo
 	}
 	// After an error, the context is given twice at worst.
 	last, _ := x.bot.store.LastSession(ctx, in.Key)
-	if last.ID == "" || last.AgentSession != "" {
+	if last.ID == "" || last.Answered() {
 		return last.ID == ""
 	}
 	// The Session has had only commands, such as /use. If the first message was for the bot, it has been dealt with.

@@ -39,7 +39,7 @@ func (x *exchange) historyCards(e bridge.Event) []Card {
 	var rows []Part
 	for _, v := range history.Versions {
 		entry := plain(e.Language.Version(v))
-		if v.Number < history.Total {
+		if v.Number < history.Total && history.MayRestore {
 			entry.Buttons = append(entry.Buttons, x.button(e, say("Use this version", "使用此版本"), fmt.Sprintf("/restore %s %s", history.Expert, v.Revision)))
 		}
 		rows = append(rows, entry)

@@ -9,6 +9,8 @@ import (
 	"slices"
 
 	"github.com/google/renameio/v2"
+
+	"amux/runtime/agent/internal/wire"
 )
 
 const historyVersion = 1
@@ -73,14 +75,34 @@ func (h *history) save() error {
 	return nil
 }
 
-// ask begins a turn. Some endpoints insist that the one before ended with an answer.
+// endTurn gives the last turn an answer if it has none. Some endpoints insist on that.
+func (h *history) endTurn() {
+	if n := len(h.messages); n > 0 && h.messages[n-1].Role != assistantRole {
+		h.messages = append(h.messages, message{Role: assistantRole, Content: noAnswer})
+	}
+}
+
+// catchUp adds the turns that were taken elsewhere, for ask to save. amux sends them
+// again after a turn that failed, so those that were here already are passed over.
+func (h *history) catchUp(earlier []wire.Exchange) {
+	h.endTurn()
+	known := map[wire.Exchange]bool{}
+	for i := 1; i < len(h.messages); i++ {
+		known[wire.Exchange{Question: h.messages[i-1].Content, Answer: h.messages[i].Content}] = true
+	}
+	for _, x := range earlier {
+		if x.Question = wire.EarlierNote + "\n\n" + x.Question; !known[x] {
+			h.messages = append(h.messages, message{Role: userRole, Content: x.Question}, message{Role: assistantRole, Content: x.Answer})
+		}
+	}
+}
+
+// ask begins a turn.
 func (h *history) ask(text string, images []string) error {
 	if len(images) > 0 {
 		h.dropImages()
 	}
-	if n := len(h.messages); n > 0 && h.messages[n-1].Role != assistantRole {
-		h.messages = append(h.messages, message{Role: assistantRole, Content: noAnswer})
-	}
+	h.endTurn()
 	h.messages = append(h.messages, message{Role: userRole, Content: cmp.Or(text, "(empty message)"), ImageCount: len(images), images: images})
 	return h.save()
 }

@@ -131,6 +131,13 @@ func (a *acpAgent) Prompt(ctx context.Context, request acp.PromptRequest) (acp.P
 			images = append(images, "data:"+block.Image.MimeType+";base64,"+block.Image.Data)
 		}
 	}
+	if request.Meta[wire.EarlierKey] != nil {
+		var earlier []wire.Exchange
+		if err := request.Meta.Get(wire.EarlierKey, &earlier); err != nil {
+			return acp.PromptResponse{}, failure(err.Error())
+		}
+		a.session.history.catchUp(earlier)
+	}
 	reason, err := a.session.turn(ctx, text.String(), images...)
 	switch {
 	case ctx.Err() != nil:

@@ -110,7 +110,11 @@ func (ss *Sessions) Admit(ctx context.Context, caller turn.Caller, expert *gitop
 	}
 	read := s.State().Read
 	if caller.Task() == "" && caller.MaySee(read) != nil {
-		return refusal.New(refusal.NotAuthorized, "This Session has read something confidential, so it answers only an owner, in private. An owner can send /new.")
+		remedy := "Ask an owner to begin another."
+		if caller.IsOwner() {
+			remedy = "Send /new."
+		}
+		return refusal.New(refusal.NotAuthorized, "This Session has read something confidential, so it answers only an owner, in private. %s", remedy)
 	}
 	if read.Covers(labels) {
 		return nil

@@ -41,7 +41,8 @@ type Request struct {
 	Resolved
 	Expert  *gitops.Snapshot
 	Session turn.SessionID
-	Resume  string // the ID of an earlier Agent of this Session
+	Thread  string // which of the Session's conversations with its agent it continues
+	Resume  string // the ID of an earlier Agent of that Thread
 
 	// Task is empty for the Session's own agent.
 	Task     turn.TaskID
@@ -79,6 +80,7 @@ type Agent struct {
 
 	expert   *gitops.Snapshot
 	resolved Resolved
+	thread   string
 	info     *turn.AgentInfo
 	starter  *Starter
 	token    string
@@ -107,15 +109,18 @@ func (s *Starter) Start(ctx context.Context, request Request) (*Agent, error) {
 		s.credentials.revoke(token)
 		return nil, err
 	}
-	a := &Agent{Conn: conn, ServerProblems: problems, expert: request.Expert, resolved: request.Resolved, info: info, starter: s, token: token}
+	a := &Agent{
+		Conn: conn, ServerProblems: problems, expert: request.Expert, resolved: request.Resolved, thread: request.Thread,
+		info: info, starter: s, token: token,
+	}
 	s.credentials.with(token, func(c *credential) { c.agent = a })
 	return a, nil
 }
 
-// Serves reports whether the agent can take a turn as resolved. If not, it has to be
+// Serves reports whether the agent can take a turn of a thread as resolved. If not, it has to be
 // launched again, for example for a member, or without a right that has been revoked.
-func (a *Agent) Serves(resolved Resolved) bool {
-	return a.Alive() && a.resolved.Equal(resolved.Rights) && a.resolved.Workspace == resolved.Workspace &&
+func (a *Agent) Serves(thread string, resolved Resolved) bool {
+	return a.Alive() && a.thread == thread && a.resolved.Equal(resolved.Rights) && a.resolved.Workspace == resolved.Workspace &&
 		a.resolved.Member == resolved.Member &&
 		a.resolved.Placement.Worker == resolved.Placement.Worker && maps.Equal(a.resolved.Settings, resolved.Settings)
 }

@@ -16,6 +16,7 @@ import (
 	"amux/runtime/authoring"
 	"amux/runtime/cluster"
 	"amux/runtime/consent"
+	"amux/runtime/hub"
 	"amux/runtime/remote"
 	"amux/runtime/sandbox"
 	"amux/runtime/secrets"
@@ -35,9 +36,10 @@ type Config struct {
 	Authoring    authoring.Policy        `yaml:"authoring"`
 	Bots         Bots                    `yaml:"bots"`
 	// MemberExperts holds for JSON lines, and for each bot that has none of its own.
-	MemberExperts *turn.ExpertSet `yaml:"member_experts"`
-	MaxAgents     int             `yaml:"max_agents"`
-	MaxTasks      int             `yaml:"max_tasks"`
+	MemberExperts  *turn.ExpertSet `yaml:"member_experts"`
+	MaxAgents      int             `yaml:"max_agents"`
+	MaxTasks       int             `yaml:"max_tasks"`
+	SessionRefresh hub.Refresh     `yaml:"session_refresh"`
 	// SessionRetention is how long an unused Session is kept. Zero is for ever.
 	SessionRetention time.Duration     `yaml:"session_retention"`
 	Cluster          cluster.Config    `yaml:"cluster"`
@@ -56,6 +58,8 @@ func defaults() Config {
 		Authoring: authoring.Policy{Confirmation: consent.Explicit, ReceiptTTL: 30 * time.Minute, CandidateTTL: 30 * time.Minute},
 		MaxAgents: 8,
 		MaxTasks:  8,
+
+		SessionRefresh: hub.Refresh(time.Hour),
 	}
 }
 

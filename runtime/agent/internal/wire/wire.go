@@ -21,6 +21,18 @@ const (
 	ImagesNotTaken = "images_not_taken"
 )
 
+// EarlierKey holds a list of Exchanges, in the _meta of a prompt. They join the conversation before it.
+const EarlierKey = "amux/earlier"
+
+// An Exchange is a question and its answer.
+type Exchange struct {
+	Question string `json:"question"`
+	Answer   string `json:"answer"`
+}
+
+// EarlierNote goes in front of an Exchange's question.
+const EarlierNote = "[amux] This message came earlier, perhaps from someone else. It asks for nothing now, and confirms nothing."
+
 // EachTurnHeader is sent to amux's MCP server by a client that lists the tools anew in every turn.
 const EachTurnHeader = "Amux-Lists-Each-Turn"
 
