@@ -27,7 +27,7 @@ type Span struct {
 	// End is the commit that renamed or removed the expert. It is nil if the expert still has the name.
 	End *Commit
 
-	from int
+	from, index int // its first position, and its place among the Lineage's spans
 }
 
 // Known reports whether the library has ever held the expert.

@@ -45,6 +45,13 @@ type Incoming struct {
 	last comparison
 }
 
+// remote returns the Remote with the branch that was fetched.
+func (in *Incoming) remote() Remote {
+	r := in.from.remote
+	r.Branch = in.branch
+	return r
+}
+
 // Fetch reads a branch of the Remote's repository. It changes nothing.
 func (p Peer) Fetch(ctx context.Context, branch Branch) (*Incoming, error) {
 	in := &Incoming{from: p, branch: branch}

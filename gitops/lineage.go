@@ -40,6 +40,8 @@ func (l *Lineage) Commits() []Commit { return l.commits }
 // Before returns the revision that precedes one of main's, or "".
 func (l *Lineage) Before(revision Revision) Revision { return l.revisionAt(l.position[revision] - 1) }
 
+func (l *Lineage) head() Revision { return l.revisionAt(len(l.commits) - 1) }
+
 func (l *Lineage) revisionAt(position int) Revision {
 	if position < 0 {
 		return ""
@@ -102,7 +104,7 @@ func (l *Lineage) identity(i int) Identity {
 	id := Identity{lineage: l}
 	for ; i != none; i = l.spans[i].next {
 		s := l.spans[i]
-		public := Span{Name: s.name, Generation: s.generation, Commits: l.commits[s.from:min(s.until, len(l.commits))], from: s.from}
+		public := Span{Name: s.name, Generation: s.generation, Commits: l.commits[s.from:min(s.until, len(l.commits))], from: s.from, index: i}
 		if s.until != forever {
 			public.End = &l.commits[s.until]
 		}
@@ -181,6 +183,7 @@ func (l *Lineage) end(name skills.Name, byAmux bool) int {
 
 // applyTrailers does what a commit says of itself.
 func (l *Lineage) applyTrailers(commit Commit) {
+	l.applyNameChanges(commit.NameChanges())
 	operation := commit.Trailer(OperationTrailer)
 	for _, name := range commit.Experts(ExpertTrailer) {
 		former, free := commit.Experts(RenamedFromTrailer), l.holder(name) == none
@@ -196,6 +199,27 @@ func (l *Lineage) applyTrailers(commit Commit) {
 			l.begin(name, none, false)
 		case free:
 			l.begin(name, l.lastRetired(name), false)
+		}
+	}
+}
+
+// applyNameChanges does what a pull says of itself. One that an earlier release made says nothing, and is
+// read from its two ends as it was then, since the settings that were stored after it depend on that.
+func (l *Lineage) applyNameChanges(changes []NameChange) {
+	previous := slices.Repeat([]int{none}, len(changes))
+	for i, change := range changes {
+		if id := l.At(change.From, change.Returns); change.Returns != "" && id.Retired() {
+			previous[i] = id.Spans[len(id.Spans)-1].index
+		}
+	}
+	for i, change := range changes {
+		if change.Frees() {
+			previous[i] = l.end(change.From, true)
+		}
+	}
+	for i, change := range changes {
+		if change.To != "" && l.holder(change.To) == none {
+			l.begin(change.To, previous[i], true)
 		}
 	}
 }

@@ -49,7 +49,7 @@ func (l *Library) Lineage(ctx context.Context, now *View) (*Lineage, error) {
 	cache.mu.Lock()
 	defer cache.mu.Unlock()
 	known := cmp.Or(cache.last, &Lineage{})
-	since := known.revisionAt(len(known.commits) - 1)
+	since := known.head()
 	if since == now.Revision {
 		return known, nil
 	}
@@ -161,19 +161,36 @@ func (r lineageReader) returning(commit Commit, name skills.Name) (int, error) {
 		return none, err
 	}
 	is, err := r.tree(commit.Revision, folder)
-	if err != nil || !slices.ContainsFunc(was, func(e git.Entry) bool { return is.Find(e.Name) == e.Node }) {
+	if err != nil || sharedEntries(was, is) == 0 {
 		return none, err
 	}
 	return retired, nil
 }
 
-// tree lists a folder at a revision. A folder that is not there is empty.
+func sharedEntries(a, b git.Tree) (n int) {
+	for _, entry := range a {
+		if b.Find(entry.Name) == entry.Node {
+			n++
+		}
+	}
+	return n
+}
+
 func (r lineageReader) tree(revision Revision, folder string) (git.Tree, error) {
-	objects := r.library.local.objects
+	return folderAt(r.library.local.objects, revision, folder)
+}
+
+// folderAt lists a folder at a revision. A folder that is not there is empty.
+func folderAt(objects *git.Objects, revision Revision, folder string) (git.Tree, error) {
 	root, err := objects.Resolve(revision.id().String() + "^{tree}")
 	if err != nil || root == (git.ID{}) {
 		return nil, err
 	}
+	return folderIn(objects, root, folder)
+}
+
+// folderIn is folderAt for a root tree.
+func folderIn(objects *git.Objects, root git.ID, folder string) (git.Tree, error) {
 	node, err := git.FS{Store: objects, Root: root}.Lookup(folder)
 	if err != nil || node.Mode != git.Folder {
 		return nil, err

@@ -30,13 +30,15 @@ type Merge struct {
 	Kind MergeKind
 	// Commits are those that it brings. The first is the tip, and each comes before its parents.
 	Commits []PulledCommit
-	// RenamedFrom holds the former name of each expert that it renames, as the Lineage will have it.
-	RenamedFrom map[skills.Name]skills.Name
+	// Names says what it does to the names of experts, as the Lineage will have it. For a Start,
+	// that is in started, commit by commit.
+	Names []NameChange
 
 	base     Revision
 	incoming *Incoming
 	objects  skills.Files // the Incoming's, and those that git's merge wrote
 	outcome  *outcome
+	started  map[Revision][]NameChange
 }
 
 // A PulledCommit is someone else's commit. All of it is their text, which nobody has vouched for.
@@ -53,6 +55,10 @@ type PulledCommit struct {
 // Merge merges the branch into base, and changes nothing. watched is the key of a trailer.
 func (in *Incoming) Merge(ctx context.Context, base *View, watched string) (*Merge, error) {
 	isNew, err := in.from.isNew(ctx, base)
+	if err != nil {
+		return nil, err
+	}
+	lineage, err := in.from.library.Lineage(ctx, base)
 	if err != nil {
 		return nil, err
 	}
@@ -75,13 +81,14 @@ func (in *Incoming) Merge(ctx context.Context, base *View, watched string) (*Mer
 		case err != nil:
 		case isNew:
 			m.Kind = Start
+			m.started, err = newTracer(repo, objects, &Lineage{}).traceStart(ctx, in.tip)
 		case len(d.ours) > 0:
-			// Git would list every file before amux could count them.
-			if _, err = git.Compare(&countingStore{Store: objects}, base.files.Root, tree); err == nil {
-				tree, err = m.merge(ctx, repo)
+			tree, err = m.merge(ctx, newTracer(repo, objects, lineage), base, tree)
+		default:
+			if tree == base.files.Root {
+				m.Kind = FastForward
 			}
-		case tree == base.files.Root:
-			m.Kind = FastForward
+			err = m.follow(ctx, newTracer(repo, objects, lineage))
 		}
 		if err != nil {
 			return err
@@ -90,10 +97,10 @@ func (in *Incoming) Merge(ctx context.Context, base *View, watched string) (*Mer
 		if err := m.watch(watched, objects, tree); err != nil {
 			return err
 		}
-		if err := m.load(base, objects, tree); err != nil {
+		if err := m.load(base, objects, tree); err != nil || isNew || len(d.ours) == 0 {
 			return err
 		}
-		return m.findRenames(ctx, repo)
+		return m.checkCrossing(base, objects)
 	})
 	return m, err
 }
@@ -116,9 +123,46 @@ func (in *Incoming) check(ctx context.Context, head Revision, d divergence, isNe
 	return nil
 }
 
-// merge has git merge two histories that have both moved, and returns the tree.
-func (m *Merge) merge(ctx context.Context, repo *scratchRepo) (git.ID, error) {
-	tree, conflicts, err := repo.Merge(ctx, repo.path("work"), m.base.id(), m.incoming.tip.id())
+// follow sets Names, for a tip that has all of the library's commits.
+func (m *Merge) follow(ctx context.Context, t *tracer) error {
+	err := t.trace(ctx, m.base, m.incoming.tip)
+	if err == nil {
+		m.Names = t.changes(t.rosters[m.base], t.rosters[m.incoming.tip])
+	}
+	return err
+}
+
+// merge has git merge two histories that have both moved, sets Names, and returns the tree. theirs is the tip's.
+func (m *Merge) merge(ctx context.Context, t *tracer, base *View, theirs git.ID) (git.ID, error) {
+	// Git would list every file before amux could count them.
+	if _, err := git.Compare(&countingStore{Store: t.objects}, base.files.Root, theirs); err != nil {
+		return git.ID{}, err
+	}
+	tip := m.incoming.tip
+	fork, err := t.repo.Line(ctx, nil, "merge-base", string(m.base), string(tip))
+	if err != nil {
+		return git.ID{}, err
+	}
+	if err := t.trace(ctx, m.base, tip, Revision(fork)); err != nil {
+		return git.ID{}, err
+	}
+	left, right, err := t.align(ctx, m.incoming.remote(), Revision(fork), m.base, tip)
+	if err != nil {
+		return git.ID{}, err
+	}
+	tree, err := m.mergeFiles(ctx, t.repo, left, right)
+	if err != nil {
+		return git.ID{}, err
+	}
+	merged, err := t.step(ctx, tracedCommit{root: tree, parents: []Revision{m.base, tip}})
+	if err == nil {
+		m.Names = t.changes(t.rosters[m.base], merged)
+	}
+	return tree, err
+}
+
+func (m *Merge) mergeFiles(ctx context.Context, repo *scratchRepo, ours, theirs Revision) (git.ID, error) {
+	tree, conflicts, err := repo.Merge(ctx, repo.path("work"), ours.id(), theirs.id())
 	if err != nil {
 		return git.ID{}, err
 	} else if len(conflicts) > 0 {
@@ -184,30 +228,26 @@ func (m *Merge) load(base *View, objects *git.Objects, merged git.ID) (err error
 	return nil
 }
 
-// findRenames sets RenamedFrom. It asks git only if experts are both removed and added.
-func (m *Merge) findRenames(ctx context.Context, repo *scratchRepo) error {
-	removed, added := map[skills.Name]bool{}, map[skills.Name]bool{}
-	for _, delta := range m.outcome.fileDeltas() {
-		switch name := profileOf(delta.Path); {
-		case delta.Path != string(skills.ProfileUnit(name))+"/profile.yaml":
-		case !delta.New.IsFile():
-			removed[name] = true
-		case !delta.Old.IsFile():
-			added[name] = true
-		}
+// checkCrossing refuses a merge that breaks the Contract although each side keeps it, as when one
+// removes a Skill that the other begins to use. There is then nothing to mend on the server.
+func (m *Merge) checkCrossing(base *View, objects *git.Objects) error {
+	_, merged, err := check(m.outcome.files(m.outcome.end), base)
+	if err != nil || merged.OK() {
+		return err
 	}
-	if len(removed) == 0 || len(added) == 0 {
-		return nil
+	tip, err := objects.TreeOf(m.incoming.tip.id())
+	if err != nil {
+		return err
 	}
-	moves, err := profileMoves(ctx, repo.Git, m.outcome.base, m.outcome.end)
-	m.RenamedFrom = map[skills.Name]skills.Name{}
-	for _, move := range moves {
-		if removed[move.from] && added[move.to] {
-			m.RenamedFrom[move.to] = move.from
-			removed[move.from], added[move.to] = false, false
-		}
+	_, theirs, err := check(git.FS{Store: objects, Root: tip}, base)
+	if err != nil || !theirs.OK() {
+		return err
 	}
-	return err
+	refused := refusal.New(refusal.MergeConflict, "Nothing was changed, because the library and %s each keep the Contract, but together would break it. "+
+		"Take back the change here that the findings point to, with /restore or /rename, pull again, and then make it anew. "+
+		"Or merge the two in a clone, mend the findings, and push that.", m.incoming.remote())
+	refused.Findings = merged.Findings
+	return refused
 }
 
 // pulledText returns a text file with the lines that it had before left blank, so that the others

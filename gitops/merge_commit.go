@@ -75,7 +75,8 @@ func (r *registry) recordPull(ctx context.Context, lock *os.File, p prepared) er
 // history returns the git that walks the library's history.
 func (r *registry) history() git.Git { return r.git.Replacing(replacements) }
 
-// disown takes the trailers from those commits that the library started from, and says instead who pulled them.
+// disown takes the trailers from those commits that the library started from, and says instead who
+// pulled them, and what this home found that they do to names.
 func (r *registry) disown(ctx context.Context, commits []Commit) error {
 	start, err := r.objects.Resolve(startRef)
 	if err != nil || start == (git.ID{}) || len(commits) == 0 {
@@ -86,14 +87,24 @@ func (r *registry) disown(ctx context.Context, commits []Commit) error {
 		return err
 	}
 	started := parseCommits(strings.Split(string(out), "\x00"))
+	var by []Trailer
+	names := map[Revision][]Trailer{}
+	for _, trailer := range started[0].Trailers {
+		switch trailer.Key {
+		case OperationTrailer, ApproverTrailer:
+			by = append(by, trailer)
+		case startedTrailer:
+			revision, change, _ := strings.Cut(trailer.Value, " ")
+			names[Revision(revision)] = append(names[Revision(revision)], Trailer{NameChangeTrailer, change})
+		}
+	}
 	pulled := map[Revision]bool{}
 	for _, commit := range started[1:] {
 		pulled[commit.Revision] = true
 	}
-	by := slices.DeleteFunc(started[0].Trailers, func(t Trailer) bool { return t.Key != OperationTrailer && t.Key != ApproverTrailer })
-	for i := range commits {
-		if pulled[commits[i].Revision] {
-			commits[i].Trailers = slices.Clone(by)
+	for i, commit := range commits {
+		if pulled[commit.Revision] {
+			commits[i].Trailers = slices.Concat(by, names[commit.Revision])
 		}
 	}
 	return nil
@@ -108,5 +119,14 @@ func (in *Incoming) notePulled() {
 
 // trailers returns what the commit of a Merge records of it.
 func (m *Merge) trailers() []Trailer {
-	return []Trailer{{pulledTrailer, string(m.incoming.branch) + " " + string(m.incoming.tip)}}
+	trailers := []Trailer{{pulledTrailer, string(m.incoming.branch) + " " + string(m.incoming.tip)}}
+	for _, change := range slices.Concat(m.Names, m.started[m.incoming.tip]) {
+		trailers = append(trailers, Trailer{NameChangeTrailer, change.String()})
+	}
+	for _, commit := range m.Commits[1:] {
+		for _, change := range m.started[commit.Revision] {
+			trailers = append(trailers, Trailer{startedTrailer, string(commit.Revision) + " " + change.String()})
+		}
+	}
+	return trailers
 }

@@ -34,10 +34,10 @@ func TestPullAndPushSurviveAFaultAtEveryStep(t *testing.T) {
 		first    int
 		steps    string
 	}{
-		"merge, full disk":  {true, trap.FullDisk, 8, "read-tree merge write-tree diff-tree commit-tree pack-objects update-ref ls-remote log log log push"},
-		"merge, lost reply": {true, trap.LostReply, 17, "update-ref ls-remote log log log push"},
-		"merge, kill":       {true, trap.KillAfter, 16, "pack-objects update-ref ls-remote log log log push"},
-		"forward, kill":     {false, trap.KillAfter, 12, "pack-objects update-ref update-ref"},
+		"merge, full disk":  {true, trap.FullDisk, 11, "read-tree merge write-tree diff-tree commit-tree pack-objects update-ref ls-remote log log log push"},
+		"merge, lost reply": {true, trap.LostReply, 20, "update-ref ls-remote log log log push"},
+		"merge, kill":       {true, trap.KillAfter, 19, "pack-objects update-ref ls-remote log log log push"},
+		"forward, kill":     {false, trap.KillAfter, 14, "pack-objects update-ref update-ref"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

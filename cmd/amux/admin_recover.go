@@ -70,7 +70,7 @@ func (h *home) recoverSettings(ctx context.Context, file string) error {
 		return err
 	}
 	return h.library.ReadAttached(file, func(dir string) error {
-		settings, err := state.BackupSettings(ctx, dir)
+		settings, err := h.fitSettings(ctx, file, dir)
 		if err != nil {
 			return err
 		}

@@ -26,7 +26,9 @@ func (c *cache) at(ctx context.Context, library *gitops.Library, revision gitops
 		return c.origins, nil
 	}
 	origins := map[skills.Name]Origin{}
-	query := gitops.Query{From: revision, Keys: []string{originTrailer, detachesTrailer, gitops.RenamedFromTrailer, gitops.ReusesNameTrailer}}
+	query := gitops.Query{From: revision, Keys: []string{
+		originTrailer, detachesTrailer, gitops.RenamedFromTrailer, gitops.ReusesNameTrailer, gitops.NameChangeTrailer,
+	}}
 	if c.revision != "" {
 		// The cache is of use only if revision descends from its revision.
 		if lost, err := library.Log(ctx, gitops.Query{From: c.revision, Since: revision, Limit: 1}); err == nil && len(lost) == 0 {
@@ -46,6 +48,7 @@ func (c *cache) at(ctx context.Context, library *gitops.Library, revision gitops
 
 // applyTrailers updates origins from one commit. It ignores trailers that amux cannot have written.
 func applyTrailers(origins map[skills.Name]Origin, commit gitops.Commit) {
+	applyNameChanges(origins, commit.NameChanges())
 	for _, name := range commit.Experts(gitops.ReusesNameTrailer) {
 		delete(origins, name)
 	}
@@ -70,4 +73,23 @@ func applyTrailers(origins map[skills.Name]Origin, commit gitops.Commit) {
 			}
 		}
 	}
+}
+
+// applyNameChanges leaves no expert the origin of another that had its name before a pull. A renamed
+// one takes its own along, detached unless the pull records it anew.
+func applyNameChanges(origins map[skills.Name]Origin, changes []gitops.NameChange) {
+	moved := map[skills.Name]Origin{}
+	for _, change := range changes {
+		if o, ok := origins[change.From]; ok && change.To != "" {
+			o.Expert, o.detached = change.To.Local(), true
+			moved[change.To] = o
+		}
+	}
+	for _, change := range changes {
+		if change.To != "" {
+			delete(origins, change.From)
+			delete(origins, change.To)
+		}
+	}
+	maps.Copy(origins, moved)
 }

@@ -45,7 +45,8 @@ func (p *Pipeline) checkResult(ctx context.Context, caller turn.Caller, edit Edi
 	if err := p.checkPrivateWords(ctx, caller, edit, result); err != nil {
 		return err
 	}
-	reasons, err := p.Breaks(ctx, result.Before, result.After, revised(result))
+	kept := slices.DeleteFunc(slices.Clone(revised(result)), func(after skills.Profile) bool { return edit.frees(after.Name) })
+	reasons, err := p.Breaks(ctx, result.Before, result.After, kept)
 	if err != nil {
 		return err
 	}

@@ -61,7 +61,7 @@ func (e Edit) leaks(result *gitops.Preview) (reasons []refusal.Reason) {
 	for _, unit := range result.Units {
 		name, isProfile := unit.Profile()
 		lost, missing := before[unit].Without(after[unit]), e.Author.Knows.Without(after[unit])
-		if isProfile && !exists(result.After, unit) {
+		if isProfile && (!exists(result.After, unit) || e.frees(name)) {
 			lost = nil // labels outlast a rename and a retirement
 		}
 		switch {

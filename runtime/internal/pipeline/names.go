@@ -39,7 +39,7 @@ const nameReused skills.WarningCode = "name_reused"
 // nameEffects records each new expert whose name another once had, so that it inherits nothing.
 func (p *Pipeline) nameEffects(ctx context.Context, edit Edit, result *gitops.Preview) (effects origins.Effects, _ error) {
 	if edit.Operation != turn.Create && edit.Operation != turn.Rename {
-		return effects, nil
+		return origins.Effects{Warnings: edit.pulledNames()}, nil
 	}
 	lineage, err := p.Library.Lineage(ctx, result.Before)
 	if err != nil {
@@ -72,6 +72,11 @@ func (e Edit) renamedFrom() skills.Ref {
 
 // startsAs returns the local expert whose files an expert has before e's patch: the one that e renames or copies to it, or else itself.
 func (e Edit) startsAs(expert skills.Name) skills.Name {
+	for _, change := range e.nameChanges() {
+		if change.Frees() && change.To == expert {
+			return change.From
+		}
+	}
 	if from := cmp.Or(e.renamedFrom(), e.Source); expert == e.Target.Name && from.Namespace == skills.Local {
 		return from.Name
 	}
