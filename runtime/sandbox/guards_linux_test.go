@@ -66,12 +66,16 @@ var guards = []guard{
 	{name: "keyring", optional: true, attempt: func() error { return errorOf(unix.KeyctlGetKeyringID(unix.KEY_SPEC_PROCESS_KEYRING, true)) }},
 }
 
-const attemptRole = "attempt"
+const attemptRole, checkRole = "attempt", "check"
 
 func TestMain(m *testing.M) {
 	if len(os.Args) == 3 && os.Args[1] == attemptRole {
 		i := slices.IndexFunc(guards, func(g guard) bool { return g.name == os.Args[2] })
 		fmt.Print(guards[i].attempt())
+		syscall.Exit(0)
+	}
+	if len(os.Args) == 2 && os.Args[1] == checkRole {
+		fmt.Print(thisSystem().check())
 		syscall.Exit(0)
 	}
 	m.Run()
@@ -206,6 +210,17 @@ func TestGuards(t *testing.T) {
 				})
 			}
 		})
+	}
+}
+
+// Inside a sandbox, the one listener that a process can have is taken.
+func TestAMachineThatGivesNoListenerHasNoSandbox(t *testing.T) {
+	r := newRig(t)
+	self, err := os.Executable()
+	r.must(err)
+	got := r.run(Job{Command: Command{Args: []string{self, checkRole}, Read: []string{self}}})
+	if !strings.Contains(got.Stdout, "no seccomp listener") {
+		t.Errorf("got %+v", got)
 	}
 }
 

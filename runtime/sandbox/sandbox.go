@@ -54,7 +54,6 @@ type policy struct {
 
 	guarded     []string // the folders of a Guard that takes something
 	hideSecrets bool
-	optional    bool // the Config does not require a sandbox
 }
 
 // Command prepares c to run confined, in a process group of its own. It is killed
@@ -109,7 +108,6 @@ func (s Sandbox) policy(c Command) (p policy, err error) {
 	if c.Guard.ProtectGit || c.Guard.HideSecrets {
 		p.guarded, p.hideSecrets = resolve(c.Guard.Folders...), c.Guard.HideSecrets
 	}
-	p.optional = !s.Config.IsRequired()
 	return p, err
 }
 

@@ -23,11 +23,13 @@ type system struct{ abi int }
 
 var thisSystem = sync.OnceValue(func() system { return system{supervisor.ABI()} })
 
+var checkBroker = sync.OnceValue(supervisor.CheckBroker)
+
 func (s system) check() error {
 	if s.abi == 0 {
 		return errors.New("this machine has no sandbox, which needs Linux 5.13 or later on amd64 or arm64, with Landlock enabled; run amux on such a kernel")
 	}
-	return nil
+	return checkBroker()
 }
 
 func (s system) describe() string {
@@ -47,7 +49,7 @@ func (s system) command(ctx context.Context, p policy, args []string) *exec.Cmd 
 	cmd := exec.CommandContext(ctx, "/proc/self/exe") // still this program after an upgrade has replaced its file
 	cmd.Args = supervisor.Rules{
 		ABI: s.abi, Read: p.read, Write: p.write, Network: p.network, SharedMemory: p.sharedMemory,
-		Guarded: p.guarded, HideSecrets: p.hideSecrets, Optional: p.optional,
+		Guarded: p.guarded, HideSecrets: p.hideSecrets, Broker: s.check() == nil,
 	}.Args(args)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGTERM}
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }

@@ -62,11 +62,34 @@ func (r Rules) broker() *broker {
 	return b
 }
 
+// CheckBroker says why this machine lets no supervisor make its command's calls, if it does not.
+func CheckBroker() error {
+	if scope, _ := os.ReadFile("/proc/sys/kernel/yama/ptrace_scope"); strings.TrimSpace(string(scope)) > "1" {
+		return errors.New("the sandbox cannot read its commands' system calls, as kernel.yama.ptrace_scope is above 1; lower it")
+	}
+	if mode, _ := unix.PrctlRetInt(unix.PR_GET_SECCOMP, 0, 0, 0, 0); mode != unix.SECCOMP_MODE_FILTER {
+		return nil
+	}
+	// A process can have only one listener, and trying is the only way to learn whether it has.
+	tried := make(chan error)
+	go func() {
+		runtime.LockOSThread()
+		_ = unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) // or else load fails
+		listener, err := allow.load(unix.SECCOMP_FILTER_FLAG_NEW_LISTENER)
+		if err == nil {
+			err = unix.Close(listener)
+		}
+		tried <- err
+		select {} // the thread is of no further use, and its end would signal the children that it has started
+	}()
+	if err := <-tried; err != nil {
+		return fmt.Errorf("the sandbox gets no seccomp listener (%w); run amux outside the container or sandbox that holds one", err)
+	}
+	return nil
+}
+
 // listen has the calls of this thread, and of the processes that it starts, sent to b.
 func (b *broker) listen() (err error) {
-	if scope, _ := os.ReadFile("/proc/sys/kernel/yama/ptrace_scope"); strings.TrimSpace(string(scope)) > "1" {
-		return errors.New("kernel.yama.ptrace_scope is above 1, so the sandbox cannot read its command's calls; lower it")
-	}
 	// The command must not reach the broker's memory or its listener.
 	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
 		return err
@@ -81,7 +104,7 @@ func (b *broker) listen() (err error) {
 		b.listener, err = filter.load(unix.SECCOMP_FILTER_FLAG_NEW_LISTENER)
 	}
 	if err != nil {
-		return fmt.Errorf("seccomp gives no listener (%w); run amux outside the container or sandbox that holds one", err)
+		return fmt.Errorf("seccomp: %w", err)
 	}
 	// Only for speed, and only from Linux 6.6.
 	_ = unix.IoctlSetInt(b.listener, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)

@@ -44,9 +44,9 @@ type Rules struct {
 	Read, Write           []string
 	Network, SharedMemory bool
 
+	Broker      bool     // without it, modes and times are open to change, and nothing is Guarded
 	Guarded     []string // folders in which no .git can be made or changed
 	HideSecrets bool     // nor a .env file, and neither can be read
-	Optional    bool     // where there can be no broker, the command runs without one
 }
 
 // enforce confines every thread of this process, or fails. It never settles for less than r.ABI.

@@ -34,7 +34,7 @@ func init() {
 // Args returns the command line of a supervisor that runs command under r.
 func (r Rules) Args(command []string) []string {
 	args := []string{processName, "abi=" + strconv.Itoa(r.ABI), "network=" + strconv.FormatBool(r.Network), "shm=" + strconv.FormatBool(r.SharedMemory)}
-	args = append(args, "hide="+strconv.FormatBool(r.HideSecrets), "optional="+strconv.FormatBool(r.Optional))
+	args = append(args, "hide="+strconv.FormatBool(r.HideSecrets), "broker="+strconv.FormatBool(r.Broker))
 	for _, path := range r.Guarded {
 		args = append(args, "guard="+path)
 	}
@@ -59,8 +59,8 @@ func parseArgs(args []string) (r Rules, command []string) {
 			r.SharedMemory = value == "true"
 		case "hide":
 			r.HideSecrets = value == "true"
-		case "optional":
-			r.Optional = value == "true"
+		case "broker":
+			r.Broker = value == "true"
 		case "guard":
 			r.Guarded = append(r.Guarded, value)
 		case "read":
@@ -117,12 +117,11 @@ func supervise(rules Rules, command []string) (int, error) {
 
 // start starts the command under the broker, from a thread that is locked.
 func start(rules Rules, broker *broker, command []string) (*os.Process, error) {
-	if rules.ABI > 0 {
-		if err := broker.listen(); err == nil {
-			defer func() { go broker.serve() }() // once the command has inherited the umask
-		} else if !rules.Optional {
-			return nil, fmt.Errorf("%s: %w, or set sandbox.required to false in config.yaml to do without that protection", notSetUp, err)
+	if rules.Broker {
+		if err := broker.listen(); err != nil {
+			return nil, fmt.Errorf("%s: %w", notSetUp, err)
 		}
+		defer func() { go broker.serve() }() // once the command has inherited the umask
 	}
 	process, err := os.StartProcess(command[0], command, &os.ProcAttr{
 		Files: []*os.File{os.Stdin, os.Stdout, os.Stderr}, Sys: &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL},
