@@ -175,14 +175,15 @@ func (c *jsonChat) takeEnded() (ended []pendingLine) {
 
 // A record is one line of JSON output.
 type record struct {
-	Chat     string              `json:"chat"`
-	Type     bridge.EventType    `json:"type"`
-	Text     string              `json:"text"`
-	Code     refusal.Code        `json:"code,omitempty"`
-	Revision gitops.Revision     `json:"revision,omitempty"`
-	Verdict  turn.Verdict        `json:"verdict,omitempty"`
-	Cases    []turn.CaseResult   `json:"cases,omitzero"`
-	Outcome  turn.ImproveOutcome `json:"outcome,omitempty"`
+	Chat      string              `json:"chat"`
+	Type      bridge.EventType    `json:"type"`
+	Text      string              `json:"text"`
+	Code      refusal.Code        `json:"code,omitempty"`
+	Revision  gitops.Revision     `json:"revision,omitempty"`
+	Verdict   turn.Verdict        `json:"verdict,omitempty"`
+	Cases     []turn.CaseResult   `json:"cases,omitzero"`
+	Outcome   turn.ImproveOutcome `json:"outcome,omitempty"`
+	BadSuites []string            `json:"bad_suites,omitempty"`
 	*previewRecord
 }
 
@@ -211,7 +212,7 @@ func newRecord(chat string, e bridge.Event) record {
 		r.Verdict = e.Report.Verdict
 	}
 	if e.Tests != nil {
-		r.Cases = e.Tests.Cases
+		r.Cases, r.BadSuites = e.Tests.Cases, e.Tests.BadSuites
 	}
 	if e.Improvement != nil {
 		r.Outcome = e.Improvement.Outcome

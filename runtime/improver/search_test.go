@@ -131,3 +131,16 @@ func TestThePromptIsBoundedAndEndsWithItsHandle(t *testing.T) {
 		t.Errorf("%d bytes: %.200s", len(text), text)
 	}
 }
+
+func TestAnOutageEndsTheSearchAtItsStep(t *testing.T) {
+	for _, begins := range []turn.ImproveStage{turn.Measuring, turn.Training, turn.TestingHeldOut} {
+		s, w := newSearch(rand.New(rand.NewPCG(1, 1)), steady(12, 2), 400, passesAll)
+		var stages []turn.ImproveStage
+		s.enter = func(stage turn.ImproveStage, _ int) { stages = append(stages, stage) }
+		w.lacks = turn.Lacks{{Kind: turn.LackedServer, Name: "tracker"}}
+		w.broken = func(*testrun.Version, int) bool { return slices.Contains(stages, begins) }
+		if got, _ := s.run(t.Context()); got != turn.ImproveError || slices.Index(stages, begins) != len(stages)-1 || len(s.report.Lacked) != 1 {
+			t.Errorf("an outage from stage %d gave %s, after the stages %v", begins, got, stages)
+		}
+	}
+}

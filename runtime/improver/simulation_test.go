@@ -18,6 +18,7 @@ type world struct {
 	random   *rand.Rand
 	chances  map[*testrun.Version][]float64
 	broken   func(v *testrun.Version, index int) bool // says which runs end in an error
+	lacks    turn.Lacks                               // what those runs went without
 	left     int
 	cutShort bool
 }
@@ -42,7 +43,7 @@ func (w *world) sample(v *testrun.Version, c suite.Case, n int) turn.CaseRuns {
 	for i := range runs {
 		switch {
 		case w.broken != nil && w.broken(v, indexOf(c)):
-			runs[i].Status = turn.CaseError
+			runs[i].Status, runs[i].Lacks = turn.CaseError, w.lacks
 		case w.random.Float64() < w.chances[v][indexOf(c)]:
 			runs[i].Status = turn.CasePassed
 		default:
