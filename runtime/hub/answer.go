@@ -96,6 +96,7 @@ func (t *Turn) prompt(ctx context.Context, process *launch.Agent, missed catchUp
 	for _, notice := range leftOut {
 		t.post(ctx, notice)
 	}
+	pictured := t.job.message.Images != nil
 	t.job.message.Images = nil // they are dealt with
 	answer, err := process.Ask(ctx, t.caller, prompt, func(u agent.Update) {
 		switch {
@@ -113,7 +114,7 @@ func (t *Turn) prompt(ctx context.Context, process *launch.Agent, missed catchUp
 	})
 	switch {
 	case strings.TrimSpace(answer.Text) != "":
-		t.recordExchange(answer.Text)
+		t.recordExchange(answer.Text, pictured)
 		t.post(ctx, turn.Reply(answer.Text))
 	case err == nil:
 		t.post(ctx, turn.EmptyReply)

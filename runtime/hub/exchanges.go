@@ -22,12 +22,13 @@ func (t *Turn) Exchanges(ctx context.Context) ([]turn.Exchange, error) {
 
 // recordExchange stores the turn's question with its answer, in the background.
 // A member's text that an owner has passed on is nobody's question.
-func (t *Turn) recordExchange(answer string) {
+func (t *Turn) recordExchange(answer string, pictured bool) {
 	if t.caller.MembersText {
 		return
 	}
 	s, log := t.conversation.session, t.hub.options.Log
 	exchange := turn.Exchange{Turn: t.caller.Turn, Question: t.question(), Answer: answer, Revision: t.version().Revision, Labels: s.approval.State().Read}
+	exchange.Pictured = pictured
 	t.hub.options.Store.Exchanges().Add(s.ID, exchange, func(err error) {
 		log.Warn().Err(err).Msg("could not store a Session's last answer")
 	})
