@@ -6,6 +6,7 @@ import (
 	"errors"
 	"strings"
 
+	"amux/runtime/agent"
 	"amux/runtime/state"
 	"amux/runtime/suggestion"
 	"amux/runtime/turn"
@@ -76,7 +77,7 @@ func outcomeText(l Language, one suggestion.Suggestion) string {
 			"第 %d 条建议带来的修改已经发布，新会话即可用上。谢谢！", one.Number)
 	}
 	if len(one.Labels) == 0 {
-		lines = append(lines, suggestion.Quote(oneLine(one.Text)))
+		lines = append(lines, agent.Quote(oneLine(one.Text)))
 	}
 	if one.Reason != "" {
 		lines = append(lines, l.Pick("Reason: %s", "原因：%s", one.Reason))

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/text/width"
 
+	"amux/runtime/agent"
 	"amux/runtime/suggestion"
 	"amux/runtime/turn"
 )
@@ -76,7 +77,7 @@ var takeOrDismiss = wording{
 
 // Suggestion words a suggestion: all of its text, and the beginning of its question and answer.
 func (l Language) Suggestion(one suggestion.Suggestion) string {
-	lines := []string{l.Pick("%d. %s, from %s", "%d. %s，来自 %s", one.Number, one.Expert, one.From), suggestion.Quote(one.Text)}
+	lines := []string{l.Pick("%d. %s, from %s", "%d. %s，来自 %s", one.Number, one.Expert, one.From), agent.Quote(one.Text)}
 	if one.Answer != "" {
 		lines = append(lines, l.Pick("Question: %s", "问题：%s", oneLine(one.Question)), l.Pick("Answer: %s", "回答：%s", oneLine(one.Answer)))
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"amux/gitops/refusal"
+	"amux/runtime/agent"
 	"amux/runtime/change"
 	"amux/runtime/hub"
 	"amux/runtime/internal/access"
@@ -68,7 +69,7 @@ func prompt(one Suggestion) string {
 		{"The question", one.Question}, {"The expert's answer", one.Answer}, {"The suggestion", one.Text}, {"Attached to it", one.Material},
 	} {
 		if part.text != "" {
-			fmt.Fprintf(&text, "%s:\n%s\n\n", part.title, Quote(part.text))
+			fmt.Fprintf(&text, "%s:\n%s\n\n", part.title, agent.Quote(part.text))
 		}
 	}
 	text.WriteString("[amux] Read the expert, and preview the smallest change that would make such answers better. ")
@@ -83,11 +84,4 @@ func prompt(one Suggestion) string {
 	}
 	text.WriteString("If no change would help, say why. Do not publish or evaluate: the owner decides after seeing the diff.")
 	return text.String()
-}
-
-var lineBreaks = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\v", "\n", "\f", "\n", "\u0085", "\n", "\u2028", "\n", "\u2029", "\n")
-
-// Quote marks every line of text, so that none can pass for amux's or the owner's.
-func Quote(text string) string {
-	return "> " + strings.ReplaceAll(lineBreaks.Replace(text), "\n", "\n> ")
 }

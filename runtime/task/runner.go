@@ -68,11 +68,14 @@ type record struct {
 	Session turn.SessionID `json:"session"`
 	Parent  turn.TaskID    `json:"parent,omitempty"`
 	Sender  string         `json:"sender"`
-	Result  Result         `json:"result"`
+	// Member says that it was begun without an owner's access. No turn that lacks that may read any other.
+	Member bool   `json:"member,omitempty"`
+	Result Result `json:"result"`
 }
 
 func (r record) belongsTo(caller turn.Caller) bool {
-	return r.Session == caller.Session && r.Parent == caller.Task() && (caller.IsOwner() || r.Sender == caller.Sender.ID)
+	return r.Session == caller.Session && r.Parent == caller.Task() && (caller.IsOwner() || r.Sender == caller.Sender.ID) &&
+		(r.Member || caller.HasOwnerAccess())
 }
 
 // A task is one that has not ended. Once it has begun, only final is written.
@@ -94,7 +97,10 @@ type task struct {
 
 func newTask(caller turn.Caller) *task {
 	return &task{
-		record:       record{Session: caller.Session, Parent: caller.Task(), Sender: caller.Sender.ID, Result: Result{ID: run.NewID(), Status: turn.Running}},
+		record: record{
+			Session: caller.Session, Parent: caller.Task(), Sender: caller.Sender.ID, Member: !caller.HasOwnerAccess(),
+			Result: Result{ID: run.NewID(), Status: turn.Running},
+		},
 		endsWithTurn: caller.Agent == nil || caller.Task() != "", turn: caller.Turn, done: make(chan struct{}),
 	}
 }
