@@ -47,6 +47,8 @@ func eventFor(l Language, p turn.Post) (Event, bool) {
 		return Event{Type: Notice, Discarded: &p, Text: l.Pick("Discarded the preview of %s.", "已放弃 %s 的预览。", l.Target(p.Target))}, true
 	case turn.Dropped:
 		return droppedEvent(l, p), true
+	case turn.KeptWorkspace:
+		return Event{Type: Notice, Text: l.KeptWorkspace(p)}, true
 	case turn.Conflict:
 		return Event{Type: Notice, Text: conflictText(l, p)}, true
 	case turn.Lacks:

@@ -77,7 +77,7 @@ func restoreCommand() *cobra.Command {
 func gcCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "gc",
-		Short: "Repack the library, and remove old Sessions and what killed processes left",
+		Short: "Repack the library, and remove old Sessions, kept workspaces and what killed processes left",
 		Args:  cobra.NoArgs,
 		RunE: asAdmin(func(ctx context.Context, h *home, _ []string) error {
 			before, err := h.library.Status(ctx, skills.Local)
@@ -107,9 +107,13 @@ func (h *home) removeUnusedSessions(ctx context.Context) error {
 	// With no cluster config it opens no port, and leaves word for the workers in the store.
 	launcher := cluster.New(ctx, cluster.Options{Roster: cluster.Roster{Store: h.store}, Local: local, Log: h.log})
 	retention := hub.Retention{Home: h.path, Store: h.store, Forget: launcher.Forget, Keep: h.config.SessionRetention}
-	removed, err := retention.RemoveUnused(ctx, time.Now())
+	workspaces, err := retention.RemoveWorkspaces(ctx, time.Now())
+	if workspaces > 0 {
+		say("Workspaces removed, as their Session or run had ended: %d.", workspaces)
+	}
+	removed, unusedErr := retention.RemoveUnused(ctx, time.Now())
 	if removed > 0 {
 		say("Sessions removed, as they were unused for %v: %d.", retention.Keep, removed)
 	}
-	return err
+	return errors.Join(err, unusedErr)
 }

@@ -53,7 +53,7 @@ func (h *home) startHub(ctx context.Context) (*hub.Hub, error) {
 	h.onClose(servers.Close)
 	options := hub.Options{
 		Home: h.path, Library: h.library, Store: h.store, Editor: h.editor,
-		Launcher: launcher, Forget: launcher.Forget, Pool: pool, MaxTasks: h.config.MaxTasks,
+		Launcher: launcher, Forget: launcher.Forget, Shelve: launcher.Shelve, Pool: pool, MaxTasks: h.config.MaxTasks,
 		Servers: servers, Retention: h.config.SessionRetention, Refresh: h.config.SessionRefresh, Log: h.log,
 	}
 	tools, err := mcp.Listen()

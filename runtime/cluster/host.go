@@ -62,6 +62,7 @@ func openHost(options WorkerOptions, link string) (*host, error) {
 	fromServer.HandleFunc("DELETE "+launchPath+"{launch}", h.awaitEnd)
 	fromServer.HandleFunc("POST "+scriptPath+"{launch}", h.serveScript)
 	fromServer.HandleFunc("DELETE "+sessionPath+"{session}", h.forget)
+	fromServer.HandleFunc("POST "+sessionPath+"{session}", h.shelve)
 	if h.tunnel, err = tunnel.Open(link, tunnel.Worker, fromServer); err != nil {
 		_ = listener.Close()
 		return nil, err

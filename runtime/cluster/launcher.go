@@ -20,6 +20,8 @@ type Machine interface {
 	agent.Launcher
 	// Forget removes what is kept of a Session that has ended.
 	Forget(session string) error
+	// Shelve is Forget, but spares a workspace that holds files, and returns its path.
+	Shelve(session string) (workspace string, err error)
 }
 
 // Options configure a Launcher.

@@ -192,6 +192,8 @@ func (m *machine) Forget(session string) error {
 	return nil
 }
 
+func (*machine) Shelve(string) (string, error) { return "", nil }
+
 // now is a copy of m that is safe to read.
 func (m *machine) now() *machine {
 	m.mu.Lock()

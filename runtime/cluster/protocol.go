@@ -28,7 +28,7 @@ const (
 // The paths inside the tunnel. Each is followed by an id.
 const (
 	launchPath   = "/launches/"  // on the worker. POST: an order, then stdin -> started, then stdout. DELETE: wait for its end
-	sessionPath  = "/sessions/"  // on the worker. DELETE: forget it
+	sessionPath  = "/sessions/"  // on the worker. DELETE: forget it. POST: shelve it -> the path of its workspace
 	scriptPath   = "/scripts/"   // on the worker. POST: a script.Call for that launch -> a scriptReply
 	snapshotPath = "/snapshots/" // on the server. GET: that launch's files
 	toolsPath    = "/tools/"     // on the server: MCP, for that launch

@@ -32,6 +32,8 @@ type Options struct {
 	Launcher agent.Launcher
 	// Forget removes what an agent kept for a Session that has ended.
 	Forget func(session string) error
+	// Shelve is Forget, but spares the workspaces that hold files, and returns them.
+	Shelve func(ctx context.Context, session string) ([]turn.KeptWorkspace, error)
 	// ToolsURL is where agents find amux's tools. If it is empty, they chat without.
 	ToolsURL string
 	// Servers reaches the experts' MCP servers. If it is nil, there are none.

@@ -51,6 +51,7 @@ func newFixture(t *testing.T) *fixture {
 	editor := must(authoring.NewEditor(t.Context(), authoring.Options{Library: library, Store: store, Policy: authoring.Policy{ReceiptTTL: time.Hour}}))
 	f := &fixture{}
 	f.Options = Options{Home: home, Library: library, Store: store, Editor: editor, Launcher: &f.agents, Forget: f.agents.forget, MaxAgents: 2, MaxTasks: 2}
+	f.Shelve = func(context.Context, string) ([]turn.KeptWorkspace, error) { return nil, nil }
 	return f
 }
 

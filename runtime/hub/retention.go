@@ -16,6 +16,8 @@ type Retention struct {
 	Store *state.Store
 	// Forget removes what an agent kept for a Session.
 	Forget func(session string) error
+	// Shelve is Forget, but spares the workspaces that hold files, and returns them.
+	Shelve func(ctx context.Context, session string) ([]turn.KeptWorkspace, error)
 	// Keep is how long an unused Session is kept. Zero is for ever.
 	Keep time.Duration
 }
@@ -42,7 +44,26 @@ func (r Retention) RemoveUnused(ctx context.Context, now time.Time) (removed int
 			errs = append(errs, err)
 		}
 	}
-	return removed, errors.Join(append(errs, r.Store.Retention().Prune(ctx, cutoff))...)
+	_, err = r.RemoveWorkspaces(ctx, cutoff)
+	return removed, errors.Join(append(errs, err, r.Store.Retention().Prune(ctx, cutoff))...)
+}
+
+// RemoveWorkspaces removes the workspaces whose Session or run had ended by cutoff, and returns how many there were.
+func (r Retention) RemoveWorkspaces(ctx context.Context, cutoff time.Time) (removed int, _ error) {
+	kept, err := r.Store.Retention().KeptWorkspaces(ctx, cutoff)
+	errs := []error{err, os.MkdirAll(lockFolder(r.Home), 0o700)}
+	for _, id := range kept {
+		lock, err := lockSession(r.Home, id)
+		if err == nil {
+			err = errors.Join(r.remove(ctx, id), lock.Close())
+		}
+		if err == nil {
+			removed++
+		} else if !errors.Is(err, errInUse) {
+			errs = append(errs, err)
+		}
+	}
+	return removed, errors.Join(errs...)
 }
 
 func (r Retention) removeIfUnused(ctx context.Context, id turn.SessionID, cutoff time.Time) error {
@@ -65,5 +86,18 @@ func (r Retention) remove(ctx context.Context, id turn.SessionID) error {
 	if err := errors.Join(r.Forget(string(id)), os.Remove(lockPath(r.Home, id))); err != nil {
 		return err
 	}
-	return r.Store.DeleteSession(ctx, id)
+	return errors.Join(r.Store.DeleteSession(ctx, id), r.Store.Retention().DeleteWorkspace(ctx, id))
+}
+
+// end is remove for a Session that has just ended: it keeps the workspaces that hold files, and returns them.
+// They are recorded first, so that whatever a failure leaves behind is found again.
+func (r Retention) end(ctx context.Context, id turn.SessionID) ([]turn.KeptWorkspace, error) {
+	if err := errors.Join(r.Store.Retention().KeepWorkspace(ctx, id), r.Store.DeleteSession(ctx, id)); err != nil {
+		return nil, err
+	}
+	kept, err := r.Shelve(ctx, string(id))
+	if err != nil || len(kept) > 0 {
+		return kept, errors.Join(err, os.Remove(lockPath(r.Home, id)))
+	}
+	return nil, r.remove(ctx, id)
 }

@@ -119,7 +119,7 @@ func (ss sessionStore) release(s *session) {
 }
 
 func (ss sessionStore) retention() Retention {
-	return Retention{Home: ss.Home, Store: ss.Store, Forget: ss.Forget, Keep: ss.Retention}
+	return Retention{Home: ss.Home, Store: ss.Store, Forget: ss.Forget, Shelve: ss.Shelve, Keep: ss.Retention}
 }
 
 // latest returns an expert as the library has it now.

@@ -179,8 +179,12 @@ func (t *Turn) replaceSession(ctx context.Context, expert skills.Ref, chosen boo
 	}
 	t.hub.tasks.Stop(old.ID)
 	t.hub.agents.stop(old.ID)
-	if err := t.hub.sessions.retention().remove(context.WithoutCancel(ctx), old.ID); err != nil {
+	kept, err := t.hub.sessions.retention().end(context.WithoutCancel(ctx), old.ID)
+	if err != nil {
 		t.hub.options.Log.Warn().Err(err).Msg("could not remove all of a finished Session")
+	}
+	for _, workspace := range kept {
+		t.post(ctx, workspace)
 	}
 	t.hub.sessions.release(old)
 	return nil

@@ -88,6 +88,12 @@ func (s *Store) LastWorker(ctx context.Context, session string) (worker string, 
 	return worker, err
 }
 
+// WorkersOf returns the workers that hold something of a Session.
+func (s *Store) WorkersOf(ctx context.Context, session string) (workers []string, err error) {
+	err = s.queryJSON(ctx, &workers, `SELECT json_group_array(worker) FROM worker_sessions WHERE session = ?`, session)
+	return workers, err
+}
+
 // EndStays records that the workers of a Session are to forget it.
 func (s *Store) EndStays(ctx context.Context, session string) error {
 	_, err := s.db.ExecContext(ctx, `UPDATE worker_sessions SET ended = 1 WHERE session = ?`, session)
