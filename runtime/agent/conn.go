@@ -39,11 +39,11 @@ type Conn struct {
 	rpc        *acp.Connection
 	log        zerolog.Logger
 
-	id          acp.SessionId
-	about       About
-	takesImages bool
-	resumed     bool
-	preamble    string
+	id       acp.SessionId
+	about    About
+	pictures pictures
+	resumed  bool
+	preamble string
 
 	turn     atomic.Pointer[turn] // nil between turns
 	closed   atomic.Bool

@@ -63,9 +63,10 @@ type stage struct {
 	user, workspace string
 	url             string // the model's, without /v1
 
-	mu   sync.Mutex
-	move *model.Move // the answer to the next request that offers tools
-	last model.Request
+	mu       sync.Mutex
+	move     *model.Move // the answer to the next request that offers tools
+	last     model.Request
+	textOnly bool // the model refuses a request that has a picture
 }
 
 // onEachAgent runs them one at a time: each takes half a gigabyte.
@@ -105,6 +106,9 @@ func (s *stage) answer(request model.Request) model.Move {
 	defer s.mu.Unlock()
 	if len(request.Tools) == 0 {
 		return model.Text("A title")
+	}
+	if s.textOnly && hasPicture(request) {
+		return model.Status(400, "unknown variant `image_url`, expected `text`")
 	}
 	s.last = request
 	move := s.move

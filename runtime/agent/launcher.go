@@ -112,6 +112,8 @@ type Setup struct {
 	Preamble string   // goes in front of the first prompt
 	Login    string   // what to do if the agent is not logged in; empty if amux cannot tell
 	Preset   bool     // its settings allow all that its permission does, so what it asks for goes beyond that
+	// PictureModels are the only models that the agent shows pictures to, in its own words. If nil, it shows them to any.
+	PictureModels []string
 	// Sandboxed says that a failure to start may be the sandbox's doing.
 	Sandboxed bool
 }

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"slices"
 
 	"github.com/coder/acp-go-sdk"
 )
@@ -29,12 +30,14 @@ func (c *Conn) open(ctx context.Context, spec Spec) error {
 	if initialized.ProtocolVersion != acp.ProtocolVersionNumber {
 		return c.failure("speaks version %d of ACP, and amux version %d; update the older of the two", initialized.ProtocolVersion, acp.ProtocolVersionNumber)
 	}
-	c.takesImages = initialized.AgentCapabilities.PromptCapabilities.Image
+	c.pictures.taken = initialized.AgentCapabilities.PromptCapabilities.Image
 	session, err := c.openSession(ctx, initialized.AgentCapabilities, acp.SessionId(spec.Resume))
 	if err != nil {
 		return err
 	}
-	c.about.Models = session.option(modelOption).names(spec.Placement.Models)
+	c.pictures.held = c.resumed
+	c.pictures.learn(c.process.Setup, session.option(modelOption))
+	c.about.Models = slices.DeleteFunc(session.option(modelOption).names(spec.Placement.Models), isTwin)
 	if c.process.Setup.Preset && len(session.Options) > 0 && len(c.about.Models) == 0 {
 		return c.failure("is not logged in, so it has no model; %s", c.process.Setup.Login)
 	}

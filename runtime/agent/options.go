@@ -103,7 +103,7 @@ func (c *Conn) choose(ctx context.Context, option configOption, category, value 
 		return c.explain(err)
 	}
 	remedy := "correct the agent's entry in config.yaml"
-	if offered := option.values(); len(offered) > 0 {
+	if offered := slices.DeleteFunc(option.values(), isTwin); len(offered) > 0 {
 		remedy += ", choosing from " + c.process.secrets.quote(strings.Join(offered[:min(len(offered), maxChoicesNamed)], ", "))
 	}
 	return c.failure("does not accept the %s %q (%s); %s", category, value, c.reason(err), remedy)

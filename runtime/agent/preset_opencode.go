@@ -2,9 +2,12 @@ package agent
 
 import (
 	"crypto/rand"
+	"encoding/json"
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"amux/skills"
 )
@@ -67,7 +70,8 @@ func adaptOpenCode(l *presetLaunch) error {
 		}
 		models := object{}
 		for _, name := range names {
-			models[name] = object{}
+			models[name], models[name+twinSuffix] = openCodeInput(name, "text", "image"), openCodeInput(name, "text")
+			l.setup.PictureModels = append(l.setup.PictureModels, "amux/"+name)
 		}
 		endpoint := object{"baseURL": l.config.BaseURL, "apiKey": "{env:AMUX_MODEL_KEY}"}
 		settings["provider"] = object{"amux": object{"npm": "@ai-sdk/openai-compatible", "options": endpoint, "models": models}}
@@ -81,6 +85,45 @@ func adaptOpenCode(l *presetLaunch) error {
 	l.file("config/opencode/package-lock.json", nothingToInstall)
 	l.file("config/opencode/node_modules/.keep", "")
 	return moveConfigHome(l)
+}
+
+func openCodeInput(model string, kinds ...string) object {
+	return object{"id": model, "modalities": object{"input": kinds, "output": []string{"text"}}}
+}
+
+// openCodeModels is what amux reads of a provider, in OpenCode's list of models or in its settings.
+type openCodeModels struct {
+	Models map[string]struct {
+		ID         string
+		Modalities struct{ Input []string }
+	}
+}
+
+// openCodePictureModels returns the models that take pictures by its list, as each of its user's settings amends that.
+func openCodePictureModels(list string, settings []object) []string {
+	var listed map[string]openCodeModels
+	data, _ := os.ReadFile(list)
+	_ = json.Unmarshal(data, &listed) // a model that amux learns nothing of is sent no picture
+	takes := map[string]bool{}
+	learn := func(providers map[string]openCodeModels) {
+		for provider, its := range providers {
+			for name, model := range its.Models {
+				if input := model.Modalities.Input; input != nil {
+					takes[provider+"/"+name] = slices.Contains(input, "image")
+				} else if model.ID != "" {
+					takes[provider+"/"+name] = takes[provider+"/"+model.ID]
+				}
+			}
+		}
+	}
+	learn(listed)
+	for _, file := range settings {
+		var own struct{ Provider map[string]openCodeModels }
+		_ = json.Unmarshal([]byte(file.String()), &own) // likewise
+		learn(own.Provider)
+	}
+	maps.DeleteFunc(takes, func(_ string, yes bool) bool { return !yes })
+	return slices.AppendSeq([]string{}, maps.Keys(takes))
 }
 
 // moveConfigHome hides the user's own OpenCode folder. The programs that the

@@ -16,9 +16,11 @@ var (
 
 func borrowOpenCodeLogin(l *presetLaunch, settings object) error {
 	own, all := filepath.Join(l.userFolder("XDG_CONFIG_HOME", ".config"), "opencode"), object{}
+	var borrowed []object
 	borrow := func(path, private string) (string, error) {
 		login, err := readUserSettings(path, "provider", "model", "enabled_providers", "disabled_providers")
 		maps.Copy(all, login)
+		borrowed = append(borrowed, login)
 		l.inheritNamed(openCodeVariable, login)
 		return l.file(private, grantOpenCodeFiles(l, login.String(), filepath.Dir(path))), err
 	}
@@ -39,8 +41,10 @@ func borrowOpenCodeLogin(l *presetLaunch, settings object) error {
 	if folder := l.borrowCredentials(file); folder != "" {
 		l.env["XDG_DATA_HOME"] = folder
 	}
+	known := cmp.Or(l.config.variable("OPENCODE_MODELS_PATH"), filepath.Join(l.userFolder("XDG_CACHE_HOME", ".cache"), "opencode", "models.json"))
+	l.setup.PictureModels = openCodePictureModels(known, borrowed)
 	if l.config.Sandboxed() {
-		borrowOpenCodeModels(l)
+		borrowOpenCodeModels(l, known)
 	}
 
 	// Its makers' free models need no login, so it would send them the workspace unasked.
@@ -68,8 +72,7 @@ func grantOpenCodeFiles(l *presetLaunch, settings, dir string) string {
 }
 
 // borrowOpenCodeModels passes on the list of models that it last fetched, and its user's latest choice, which is its default.
-func borrowOpenCodeModels(l *presetLaunch) {
-	known := filepath.Join(l.userFolder("XDG_CACHE_HOME", ".cache"), "opencode", "models.json")
+func borrowOpenCodeModels(l *presetLaunch, known string) {
 	l.env["OPENCODE_MODELS_PATH"], l.login.read = known, append(l.login.read, known) // it has a list of its own if that is missing
 	chosen, err := readUserSettings(filepath.Join(l.userFolder("XDG_STATE_HOME", ".local/state"), "opencode", "model.json"), "recent")
 	if err == nil { // OpenCode, too, passes over one that it cannot read

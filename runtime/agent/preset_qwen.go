@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -69,11 +70,12 @@ func adaptQwen(l *presetLaunch) error {
 		if err != nil {
 			return err
 		}
-		var models []object
+		var models []any
 		for _, name := range names {
-			models = append(models, object{"id": name, "baseUrl": l.config.BaseURL, "envKey": keyVariable})
+			models = append(models, map[string]any{"id": name, "baseUrl": l.config.BaseURL, "envKey": keyVariable})
 		}
 		settings["modelProviders"], settings["model"] = object{"openai": models}, object{"name": names[0]}
+		l.setup.PictureModels = declareQwenPictures(object{"openai": models})
 		settings["security"].(object)["auth"] = object{"selectedType": "openai"}
 		l.env[keyVariable], l.env[baseURLVariable], l.env["OPENAI_MODEL"] = l.key(), l.config.BaseURL, names[0]
 	}
@@ -100,6 +102,35 @@ func qwenTrust(l *presetLaunch) string {
 	return "DO_NOT_TRUST"
 }
 
+// visionModel matches the names of models that are known to take pictures.
+var visionModel = regexp.MustCompile(`(?i)(^|/)(gemini-|claude-|gpt-(4o|4\.1|5)|o3$|o4|qwen3\.[5-9]-plus|qwen3\.8-|qwen3\.6-35b|glm-[\d.]+v|` +
+	`glm-5\.3-flash|minimax-m3|kimi-(k2\.|k3)|doubao-seed-)|-(vl|vision|omni)\b`)
+
+// declareQwenPictures returns the models that take pictures by their entry, or else by their name, and
+// has each entry say so. It does not try the rest: if the endpoint refuses, Qwen Code asks again without a word.
+func declareQwenPictures(providers object) []string {
+	taking := []string{}
+	for provider, list := range providers {
+		models, _ := list.([]any)
+		for _, model := range models {
+			entry, _ := model.(map[string]any)
+			id, _ := entry["id"].(string)
+			generation, _ := entry["generationConfig"].(map[string]any)
+			declared, known := generation["modalities"].(map[string]any)
+			if !known && visionModel.MatchString(id) {
+				declared = object{"image": true}
+				amended := object{}
+				maps.Copy(amended, generation)
+				amended["modalities"], entry["generationConfig"] = declared, amended
+			}
+			if declared["image"] == true {
+				taking = append(taking, id+"("+provider+")")
+			}
+		}
+	}
+	return taking
+}
+
 // qwenVariable finds the variables that Qwen Code's settings name.
 var qwenVariable = regexp.MustCompile(`"envKey":"(\w+)"|\$\{?([A-Z_]\w*)`)
 
@@ -110,6 +141,8 @@ func borrowQwenLogin(l *presetLaunch) error {
 		l.env[keyVariable] = key
 	}
 	login, err := readUserSettings(filepath.Join(own, "settings.json"), "$version", "env", "model", "modelProviders", "providerProtocol", "security", "proxy")
+	providers, _ := login["modelProviders"].(map[string]any)
+	l.setup.PictureModels = declareQwenPictures(providers)
 	l.file("qwen/settings.json", login.String())
 	l.inheritNamed(qwenVariable, login)
 	for _, provider := range []string{"anthropic", "gemini"} {

@@ -2,7 +2,6 @@ package agent
 
 import (
 	"context"
-	"encoding/base64"
 	"strings"
 	"sync"
 	"time"
@@ -84,14 +83,11 @@ func (c *Conn) Ask(ctx context.Context, prompt Prompt, on func(Update)) (Answer,
 	if c.process.Setup.Preset && strings.HasPrefix(strings.TrimSpace(text), "/") {
 		text = "Message:\n\n" + text // or it is a command to the agent, and some of those change its permission
 	}
-	blocks := []acp.ContentBlock{acp.TextBlock(text)}
-	if c.takesImages {
-		for _, image := range prompt.Images {
-			blocks = append(blocks, acp.ImageBlock(base64.StdEncoding.EncodeToString(image.Data), image.MediaType))
-		}
-	} else if len(prompt.Images) > 0 && on != nil {
-		on(Update{Notice: ImagesNotTaken})
-	}
+	return c.askWithPictures(ctx, text, prompt.Images, meta, on)
+}
+
+// ask sends blocks, and tells a preset to go on after each call that it was refused.
+func (c *Conn) ask(ctx context.Context, blocks []acp.ContentBlock, meta acp.Meta, on func(Update)) (Answer, error) {
 	ctx, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
 	var answer Answer

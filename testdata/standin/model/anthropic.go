@@ -29,6 +29,10 @@ type blocks []struct {
 	Input                json.RawMessage
 	Answers              string `json:"tool_use_id"`
 	Content              blocks
+	Source               struct {
+		MediaType string `json:"media_type"`
+		Data      string
+	}
 }
 
 // UnmarshalJSON also takes a string, which stands for one block of text.
@@ -65,6 +69,9 @@ func readMessages(r *http.Request) (Request, error) {
 		said := openai.ChatCompletionMessage{Role: message.Role, Content: message.Content.text()}
 		for _, block := range message.Content {
 			switch block.Type {
+			case "image":
+				picture := &openai.ChatMessageImageURL{URL: "data:" + block.Source.MediaType + ";base64," + block.Source.Data}
+				said.MultiContent = append(said.MultiContent, openai.ChatMessagePart{ImageURL: picture})
 			case "tool_use":
 				said.ToolCalls = append(said.ToolCalls, openai.ToolCall{ID: block.ID, Function: openai.FunctionCall{Name: block.Name, Arguments: string(block.Input)}})
 			case "tool_result":
