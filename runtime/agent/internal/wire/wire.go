@@ -71,17 +71,17 @@ type Setup struct {
 	StateDir     string   `json:"state_dir"` // empty: keep nothing
 	Home         string   `json:"home"`      // hidden, if the workspace contains it
 	Edits        bool     `json:"edits"`     // it may change the workspace's files
-	Member       bool     // the .env files and .git of the workspace are hidden
-	Shell        *Shell   `json:"shell"` // nil if it has none
+	Member       bool     `json:"member"`    // the .env files and .git of the workspace are hidden
+	Shell        *Shell   `json:"shell"`     // nil if it has none
 }
 
 // A Shell says how the built-in agent's commands are confined.
 type Shell struct {
 	Sandbox sandbox.Sandbox `json:"sandbox"`
 	Read    []string        `json:"read"`
-	Guard   sandbox.Guard
-	Private string   `json:"private"` // holds their home and their temporary folder
-	Env     []string `json:"env"`     // besides what sandbox.Environment gives
+	Guard   sandbox.Guard   `json:"guard"`
+	Private string          `json:"private"` // holds their home and their temporary folder
+	Env     []string        `json:"env"`     // besides what sandbox.Environment gives
 }
 
 // A Relay tells the stdio relay where amux's tools are. It is kept in a file
