@@ -116,4 +116,7 @@ type Setup struct {
 	PictureModels []string
 	// Sandboxed says that a failure to start may be the sandbox's doing.
 	Sandboxed bool
+
+	// MissingSecrets are those of the Spec's that its scripts would get, and that have no value on the agent's machine.
+	MissingSecrets []string `json:",omitempty"`
 }

@@ -165,6 +165,9 @@ func (l *Local) Launch(ctx context.Context, spec Spec) (_ *Process, err error) {
 		release = func() error { return errors.Join(endLoan(), dirs.release()) }
 	}
 	plan.setup.Folder, plan.setup.Sandboxed = dirs.launch, config.Sandboxed()
+	if spec.Scripts > skills.NoScripts {
+		plan.setup.MissingSecrets = slices.DeleteFunc(slices.Clone(spec.Secrets), l.scriptSecrets.Has)
+	}
 	cmd, err := l.command(config, spec, plan, dirs)
 	if err != nil {
 		return nil, cannotStart(name, err)

@@ -17,6 +17,9 @@ func (c *Conn) RunScript(ctx context.Context, call script.Call) (script.Result, 
 	return c.process.RunScript(ctx, call)
 }
 
+// MissingSecrets names the expert's secrets that have no value on the agent's machine.
+func (c *Conn) MissingSecrets() []string { return c.process.Setup.MissingSecrets }
+
 // launchScripts runs the scripts of one launch, and lets none outlast its folders.
 type launchScripts struct {
 	runner  func(skills.Rights) *script.Runner // for one call, since rights can be revoked during a launch

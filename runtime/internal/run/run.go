@@ -168,7 +168,7 @@ func (x *Executor) ask(ctx context.Context, caller turn.Caller, j Job, r *Result
 	}
 	defer process.Close()
 	r.Identifiers = []string{process.Folder(), string(j.Task)}
-	for _, lack := range lacksOf(process) {
+	for _, lack := range lacksOf(process, j.Placement.Worker) {
 		turn.NoteLack(ctx, lack)
 		r.Unfit = j.NeedsAll
 	}
@@ -195,12 +195,19 @@ func (x *Executor) ask(ctx context.Context, caller turn.Caller, j Job, r *Result
 }
 
 // lacksOf returns what an agent was started without. A server that offers some of its tools is not lacking.
-func lacksOf(process *launch.Agent) (lacks turn.Lacks) {
+func lacksOf(process *launch.Agent, worker string) (lacks turn.Lacks) {
 	for _, p := range process.ServerProblems {
 		if p.Offered == 0 {
 			why := cmp.Or(p.Failure, fmt.Sprintf("its tools are left out: %.300s", strings.Join(p.LeftOut, ", ")))
 			lacks = append(lacks, turn.Lack{Kind: turn.LackedServer, Name: p.Server, Reason: why})
 		}
+	}
+	why := "it has no value; define it under secrets in config.yaml"
+	if worker != "" {
+		why += " on the worker " + worker
+	}
+	for _, name := range process.MissingSecrets() {
+		lacks = append(lacks, turn.Lack{Kind: turn.LackedSecret, Name: name, Reason: why})
 	}
 	return lacks
 }
