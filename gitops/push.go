@@ -64,6 +64,10 @@ func (p Peer) clearToPush(ctx context.Context, head *View, c comparison) (compar
 	if err := c.obstacle(p.remote); err != nil {
 		return c, err
 	}
+	if c.Emptied && p.remote.Unasked { // making a repository anew is one way to be rid of a commit
+		return c, refusal.New(refusal.RemoteRewritten, "%s has been emptied, so amux has stopped pushing. "+
+			"To give it the library's whole history again, run `amux push`.", p.remote.Address)
+	}
 	if c.Behind > 0 {
 		return c, refusal.New(refusal.PushRefused, "%s has commits that the library lacks, and amux never forces a push. Send /pull, or run `amux pull`.", p.remote)
 	}

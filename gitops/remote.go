@@ -22,6 +22,8 @@ type Remote struct {
 	Attended bool
 	// AcceptRewrite goes on although Branch has lost commits that it had.
 	AcceptRewrite bool
+	// Unasked means that amux pushes of its own accord.
+	Unasked bool
 }
 
 // String names the branch and the repository, with no credential.

@@ -86,6 +86,24 @@ func TestACommitThatWasForcedOffTheServerStaysOff(t *testing.T) {
 	}
 }
 
+func TestAnEmptiedServerIsFilledOnlyWhenAsked(t *testing.T) {
+	t.Parallel()
+	tm := newTeam(t, packWith())
+	unasked := tm
+	unasked.remote.Unasked = true
+	unasked.push(t)
+	tm.server.git("", "update-ref", "-d", mainRef)
+	for _, prompt := range []string{"second", "third"} {
+		reword(t, tm.Library, prompt)
+		_, err := tm.Peer(unasked.remote).Push(t.Context())
+		wantRefusal(t, err, refusal.RemoteRewritten)
+	}
+	tm.push(t)
+
+	tm.server.git("", "branch", "-m", "main", "merged") // as after a pull request
+	unasked.push(t)
+}
+
 func TestAPushFailsIfTheBranchWasMovedBackSinceItWasSeen(t *testing.T) {
 	t.Parallel()
 	tm := newTeam(t, packWith())

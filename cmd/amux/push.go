@@ -34,6 +34,8 @@ func pushCommand() *cobra.Command {
 		}))),
 	}
 	acceptRewriteFlag(command, &options)
+	command.Flags().BoolVar(&options.Unasked, "unasked", false, "")
+	command.Flags().Lookup("unasked").Hidden = true // for pushInBackground
 	return command
 }
 
@@ -53,7 +55,7 @@ func (h *home) pushInBackground() {
 		return
 	}
 	self, err := os.Executable()
-	push := exec.Command(self, "push")
+	push := exec.Command(self, "push", "--unasked")
 	push.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // it has no terminal to ask at, or to be hung up by
 	if err == nil {
 		err = push.Start()

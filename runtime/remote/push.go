@@ -63,7 +63,7 @@ func (s *Service) Run(ctx context.Context) {
 
 // try pushes, and logs a failure unless it is of the same kind as the last.
 func (s *Service) try(ctx context.Context) {
-	_, err := s.push(ctx, Options{})
+	_, err := s.push(ctx, Options{Unasked: true})
 	if ctx.Err() != nil {
 		return
 	}

@@ -34,6 +34,8 @@ type Options struct {
 	Attended bool
 	// AcceptRewrite goes on although the remote's branch has lost commits that it had.
 	AcceptRewrite bool
+	// Unasked means that no person asked for this push.
+	Unasked bool
 }
 
 func (s *Service) remote(o Options) (gitops.Remote, error) {
@@ -41,7 +43,7 @@ func (s *Service) remote(o Options) (gitops.Remote, error) {
 		return gitops.Remote{}, refusal.New(refusal.NotFound, "The library has no remote. Name the team's repository as remote.url in config.yaml, and start amux again.")
 	}
 	r, err := s.config.parse()
-	r.Attended, r.AcceptRewrite = o.Attended, o.AcceptRewrite
+	r.Attended, r.AcceptRewrite, r.Unasked = o.Attended, o.AcceptRewrite, o.Unasked
 	return r, err
 }
 
