@@ -45,14 +45,17 @@ func runCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			result, err := sessions.Tasks().Run(ctx, caller, request)
+			result, kept, err := sessions.RunKeepingFiles(ctx, caller, request)
+			for _, workspace := range kept {
+				fmt.Fprintln(os.Stderr, "amux:", terminal.Visible(bridge.English.KeptWorkspace(workspace)))
+			}
 			if err != nil {
 				return err
 			}
-			return printResult(result, asJSON)
+			return printResult(result, kept, asJSON)
 		}))),
 	}
-	command.Flags().StringVar(&place.Workspace, "workspace", "", "the `DIR` that the agent works in (default: an empty one)")
+	command.Flags().StringVar(&place.Workspace, "workspace", "", "the `DIR` that the agent works in (default: an empty one, which is kept if it gets files)")
 	command.Flags().StringVar(&place.Worker, "worker", "", "the `NAME` of the worker to run on, or any")
 	command.Flags().Float64Var(&request.Seconds, "timeout", 600, "give up after this many `SECONDS`")
 	jsonFlag(command, &asJSON)
@@ -67,13 +70,16 @@ func refArgument(text string) (skills.Ref, error) {
 	return ref, nil
 }
 
-func printResult(result task.Result, asJSON bool) (err error) {
+func printResult(result task.Result, kept []turn.KeptWorkspace, asJSON bool) (err error) {
 	if len(result.Lacked) > 0 {
 		fmt.Fprintln(os.Stderr, "amux: warning:", terminal.Visible(bridge.English.Lacks(result.Lacked)))
 	}
 	switch {
 	case asJSON:
-		err = printJSON(result)
+		err = printJSON(struct {
+			task.Result
+			Kept []turn.KeptWorkspace `json:"kept,omitempty"`
+		}{result, kept})
 	case result.Output == nil || *result.Output == "":
 	case term.IsTerminal(int(os.Stdout.Fd())):
 		_, err = fmt.Println(terminal.Visible(*result.Output))

@@ -6,7 +6,9 @@ import (
 	"os"
 	"time"
 
+	"amux/runtime/internal/run"
 	"amux/runtime/state"
+	"amux/runtime/task"
 	"amux/runtime/turn"
 )
 
@@ -100,4 +102,29 @@ func (r Retention) end(ctx context.Context, id turn.SessionID) ([]turn.KeptWorks
 		return kept, errors.Join(err, os.Remove(lockPath(r.Home, id)))
 	}
 	return nil, r.remove(ctx, id)
+}
+
+// RunKeepingFiles runs a Task for a person. If it has a workspace of its own and leaves files there, that is kept and returned.
+func (h *Hub) RunKeepingFiles(ctx context.Context, caller turn.Caller, request task.Request) (task.Result, []turn.KeptWorkspace, error) {
+	if caller.Conversation.Workspace != "" {
+		result, err := h.tasks.Run(ctx, caller, request)
+		return result, nil, err
+	}
+	request.KeepAs = run.NewID()
+	id := turn.SessionID(request.KeepAs) // its folder and its lock are those that a Session would have
+	r := h.sessions.retention()
+	lock, err := lockSession(r.Home, id)
+	if err != nil {
+		return task.Result{}, nil, err
+	}
+	defer lock.Close()
+	if err := r.Store.Retention().KeepWorkspace(ctx, id); err != nil { // in case this process is killed
+		return task.Result{}, nil, err
+	}
+	result, err := h.tasks.Run(ctx, caller, request)
+	kept, endErr := r.end(context.WithoutCancel(ctx), id)
+	if endErr != nil {
+		h.options.Log.Warn().Err(endErr).Msg("could not clean up after a run")
+	}
+	return result, kept, err
 }

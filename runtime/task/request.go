@@ -85,6 +85,8 @@ type Request struct {
 	Transcript bool
 	// Target is what the author child is to change.
 	Target skills.Ref
+	// KeepAs, if set, is the Task's id. Its folder then outlasts it, and the caller must have that removed.
+	KeepAs turn.TaskID
 }
 
 // A Result says what has become of a Task.

@@ -71,7 +71,8 @@ func (r *Runner) setUpExpert(ctx context.Context, caller turn.Caller, request Re
 	options := request.runOptions()
 	options.Transcript = request.Transcript
 	j := run.NewJob(caller, expert, resolved, options).Asking(request.Prompt)
-	j.Task = t.Result.ID
+	t.Result.ID = cmp.Or(request.KeepAs, t.Result.ID)
+	j.Task, j.KeepFolder = t.Result.ID, request.KeepAs != ""
 	t.work = func(ctx context.Context) Result {
 		result, ran := t.Result, r.evaluator.Executor.Run(ctx, caller, j)
 		result.Status, result.Reason, result.Output, result.Lacked = ran.Status, ran.Reason, &ran.Output, ran.Lacks

@@ -49,6 +49,8 @@ type Request struct {
 	Depth    int
 	Author   bool // it is the author child
 	Isolated bool // it works in a copy of the Session's workspace
+	// KeepFolder has the Task's folder outlast it, under its id, as a Session's does.
+	KeepFolder bool
 	// Inputs are put in a Task's empty workspace.
 	Inputs skills.Files
 }

@@ -72,7 +72,7 @@ func (r Request) spec() (agent.Spec, error) {
 		spec.Instructions, spec.Skills = prompt+chatBriefing, append(slices.Clip(spec.Skills), amuxSkill)
 		return spec, nil
 	}
-	spec.Session, spec.Task, spec.Inputs = string(r.Task), true, r.Inputs
+	spec.Session, spec.Task, spec.Inputs = string(r.Task), !r.KeepFolder, r.Inputs
 	if r.Isolated {
 		spec.CopyOf = string(r.Session)
 	}
