@@ -27,7 +27,7 @@ type folders struct {
 	home      string
 	launch    string // private, and removed with the process
 	profile   string // AMUX_PROFILE_DIR
-	state     string // private, and kept between the launches of a Session
+	state     string // private, and kept between the launches of one thread of a Session
 	workspace string
 	original  string // what the workspace is a copy of, if it is one
 
@@ -65,6 +65,12 @@ func makeFolders(ctx context.Context, home string, spec Spec) (folders, error) {
 		}
 	}
 	f.profile, f.state, f.workspace = filepath.Join(f.launch, "profile"), filepath.Join(kept, "state"), filepath.Join(kept, "workspace")
+	if spec.Thread != "" {
+		if !filepath.IsLocal(spec.Thread) {
+			return f, fmt.Errorf("the thread %q cannot name a folder", spec.Thread)
+		}
+		f.state = filepath.Join(kept, "threads", spec.Thread, "state")
+	}
 	if spec.Workspace != "" {
 		if info, err := os.Stat(spec.Workspace); err != nil || !info.IsDir() {
 			return f, refusal.New(refusal.NotFound, "the workspace %s is not a folder; create it, or choose another", spec.Workspace)

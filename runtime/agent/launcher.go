@@ -67,6 +67,7 @@ func (p Placement) offers(model string) bool {
 type Spec struct {
 	Placement  Placement
 	Session    string // AMUX_SESSION_ID; also names the agent's private state and default workspace
+	Thread     string // gives one of several conversations in a Session a private state of its own
 	Task       bool   // one prompt: keep no state afterwards
 	Model      string
 	Permission skills.Permission

@@ -63,7 +63,7 @@ func (r Request) spec() (agent.Spec, error) {
 	}
 	spec := agent.Spec{
 		Placement: r.Placement, Session: string(r.Session), Model: r.Model, Permission: r.Permission, Member: r.Member,
-		Files: files, Instructions: prompt, Skills: r.Expert.Skills, Workspace: r.Workspace, Resume: r.Resume,
+		Files: files, Instructions: prompt, Skills: r.Expert.Skills, Workspace: r.Workspace, Thread: r.Thread, Resume: r.Resume,
 		Scripts: r.Scripts, Secrets: r.Secrets,
 	}
 	if r.Task == "" {
