@@ -1,6 +1,7 @@
 package terminal
 
 import (
+	"iter"
 	"slices"
 	"strings"
 
@@ -42,50 +43,58 @@ type word struct {
 // diff colours git's output, and marks the words that differ within changed lines. It adds
 // only escape sequences, so the text is still git's.
 func (s style) diff(diff string) string {
-	lines := classify((&escaper{showCRLF: true}).end(diff))
-	if s.coloured {
-		markChanges(lines)
-	}
 	var out strings.Builder
-	for _, line := range lines {
-		out.WriteString(s.paint(line.colour, line.marked()) + "\n")
+	var run []*diffLine // removed and added lines that wait to be compared
+	runLength := 0
+	flush := func() {
+		for _, line := range run {
+			out.WriteString(s.paint(line.colour, line.marked()) + "\n")
+		}
+		run = run[:0]
 	}
+	endRun := func() {
+		markWords(withColour(run, red), withColour(run, green))
+		flush()
+		runLength = 0
+	}
+	for line := range classify((&escaper{showCRLF: true}).end(diff)) {
+		if line.colour == red || line.colour == green {
+			runLength += len(line.text)
+		} else if !strings.HasPrefix(line.text, `\`) { // "\ No newline at end of file" is inside a run
+			endRun()
+		}
+		if run = append(run, &line); !s.coloured || runLength > maxMarked {
+			flush()
+		}
+	}
+	endRun()
 	return out.String()
 }
 
-// classify splits a diff into lines. Inside a hunk only a line's first byte counts, so
-// that content which looks like a header is not taken for one.
-func classify(diff string) (lines []*diffLine) {
-	inHunk := false
-	for line := range strings.Lines(diff) {
-		c := plain
-		switch {
-		case strings.HasPrefix(line, "@@"):
-			c, inHunk = cyan, true
-		case !inHunk || strings.HasPrefix(line, "diff "):
-			c, inHunk = bold, false
-		case line[0] == '+':
-			c = green
-		case line[0] == '-':
-			c = red
-		}
-		lines = append(lines, &diffLine{text: strings.TrimSuffix(line, "\n"), colour: c})
-	}
-	return lines
+func withColour(lines []*diffLine, c colour) []*diffLine {
+	return slices.DeleteFunc(slices.Clone(lines), func(line *diffLine) bool { return line.colour != c })
 }
 
-// markChanges compares each run of removed lines with the added lines that follow it.
-func markChanges(lines []*diffLine) {
-	var removed, added []*diffLine
-	for _, line := range append(slices.Clip(lines), &diffLine{}) {
-		switch {
-		case line.colour == red:
-			removed = append(removed, line)
-		case line.colour == green:
-			added = append(added, line)
-		case !strings.HasPrefix(line.text, `\`): // "\ No newline at end of file" is inside a run
-			markWords(removed, added)
-			removed, added = nil, nil
+// classify yields the lines of a diff. Inside a hunk only a line's first byte counts, so
+// that content which looks like a header is not taken for one.
+func classify(diff string) iter.Seq[diffLine] {
+	return func(yield func(diffLine) bool) {
+		inHunk := false
+		for line := range strings.Lines(diff) {
+			c := plain
+			switch {
+			case strings.HasPrefix(line, "@@"):
+				c, inHunk = cyan, true
+			case !inHunk || strings.HasPrefix(line, "diff "):
+				c, inHunk = bold, false
+			case line[0] == '+':
+				c = green
+			case line[0] == '-':
+				c = red
+			}
+			if !yield(diffLine{text: strings.TrimSuffix(line, "\n"), colour: c}) {
+				return
+			}
 		}
 	}
 }
@@ -95,7 +104,7 @@ const maxMarked = 256 << 10
 
 // markWords marks what differs, unless so much does that marks would not help.
 func markWords(removed, added []*diffLine) {
-	if len(removed) == 0 || len(added) == 0 || length(removed)+length(added) > maxMarked {
+	if len(removed) == 0 || len(added) == 0 {
 		return
 	}
 	before, after := splitWords(removed), splitWords(added)
