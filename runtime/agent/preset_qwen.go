@@ -80,6 +80,11 @@ func adaptQwen(l *presetLaunch) error {
 		l.env[keyVariable], l.env[baseURLVariable], l.env["OPENAI_MODEL"] = l.key(), l.config.BaseURL, names[0]
 	}
 
+	if l.config.Sandboxed() && l.spec.Permission == skills.Full {
+		// With no terminal it stops reading as soon as its shell has exited, and can miss all that a quick command printed.
+		// So that shell lingers, and the ones that it starts do not.
+		l.env["BASH_ENV"] = l.file("linger.sh", "unset BASH_ENV\ntrap 'sleep 0.3' EXIT\n")
+	}
 	l.file("qwen/trustedFolders.json", object{l.dirs.workspace: qwenTrust(l)}.String())
 	l.setup.Mode = "default"
 	if l.spec.Permission == skills.Workspace { // the mode auto-edit would allow any path
