@@ -3,13 +3,13 @@ package gitops
 import (
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/rs/zerolog"
-	"pgregory.net/rapid"
 
 	"amux/gitops/refusal"
 	"amux/skills"
@@ -38,66 +38,66 @@ func numberOf(view *View, name skills.Name) string {
 }
 
 // publish commits a change with the trailers that amux would give it.
-func (m *teammate) publish(t *testing.T, r fataler, change Change, operation string, name skills.Name, more ...Trailer) {
+func (m *teammate) publish(t *testing.T, change Change, operation string, name skills.Name, more ...Trailer) {
 	change.Base, change.MayBeEmpty = current(t, m.Library).Revision, true
 	preview, _, err := m.check(t.Context(), change)
-	succeed(r, err)
+	succeed(t, err)
 	_, err = m.Publish(t.Context(), Publication{
 		Change: change, Tree: preview.After.Tree, Subject: operation, Guard: func(*Preview) error { return nil },
 		Trailers: append([]Trailer{{OperationTrailer, operation}, {ExpertTrailer, name.Local().String()}}, more...),
 	})
-	succeed(r, err)
+	succeed(t, err)
 }
 
 // change creates, restores, renames, rewrites or retires an expert. fresh is a number that nothing has had.
-func (m *teammate) change(t *testing.T, r *rapid.T, fresh string) {
-	names := rapid.SampledFrom([]skills.Name{"a", "b", "c"})
-	name, other, choice := names.Draw(r, "name"), names.Draw(r, "other"), rapid.IntRange(0, 3).Draw(r, "choice")
+func (m *teammate) change(t *testing.T, random *rand.Rand, fresh string) {
+	names := []skills.Name{"a", "b", "c"}
+	name, other, choice := names[random.IntN(3)], names[random.IntN(3)], random.IntN(4)
 	now := current(t, m.Library)
 	lineage, err := m.Lineage(t.Context(), now)
-	succeed(r, err)
+	succeed(t, err)
 	unit, former := skills.ProfileUnit(name), lineage.Named(name)
 	switch number := numberOf(now, name); {
 	case number == "" && former.Retired() && former.Name() == name && choice == 0:
 		then, err := m.At(t.Context(), skills.Local, former.Last())
-		succeed(r, err)
+		succeed(t, err)
 		files, err := skills.ReadUnits(then.FS, unit)
-		succeed(r, err)
-		m.publish(t, r, Change{Put: files}, "revert", name)
+		succeed(t, err)
+		m.publish(t, Change{Put: files}, "revert", name)
 	case number == "" && former.Known():
-		m.publish(t, r, Change{Put: expertFiles(name, fresh, "Help.")}, "create", name, Trailer{ReusesNameTrailer, name.Local().String()})
+		m.publish(t, Change{Put: expertFiles(name, fresh, "Help.")}, "create", name, Trailer{ReusesNameTrailer, name.Local().String()})
 	case number == "":
-		m.publish(t, r, Change{Put: expertFiles(name, fresh, "Help.")}, "create", name)
+		m.publish(t, Change{Put: expertFiles(name, fresh, "Help.")}, "create", name)
 	case choice == 0:
-		m.publish(t, r, Change{Put: expertFiles(name, number, "Version "+fresh)}, "edit", name)
+		m.publish(t, Change{Put: expertFiles(name, number, "Version "+fresh)}, "edit", name)
 	case choice < 3 && numberOf(now, other) == "":
 		files, err := skills.ReadUnits(now.FS, unit)
-		succeed(r, err)
-		m.publish(t, r, Change{Remove: []skills.Unit{unit}, Put: files.MoveProfile(name, other)}, "rename", other,
+		succeed(t, err)
+		m.publish(t, Change{Remove: []skills.Unit{unit}, Put: files.MoveProfile(name, other)}, "rename", other,
 			Trailer{RenamedFromTrailer, name.Local().String()})
 	default:
-		m.publish(t, r, Change{Remove: []skills.Unit{unit}}, "retire", name)
+		m.publish(t, Change{Remove: []skills.Unit{unit}}, "retire", name)
 	}
 }
 
 // wantFollowed checks each expert of each revision against the Lineage, and that no slot changes hands.
-func (m *teammate) wantFollowed(t *testing.T, r fataler) {
+func (m *teammate) wantFollowed(t *testing.T) {
 	lineage, err := m.lineageNow(t.Context())
-	succeed(r, err)
+	succeed(t, err)
 	first := map[string]int{} // each expert's first span
 	for _, commit := range lineage.Commits() {
 		view, err := m.At(t.Context(), skills.Local, commit.Revision)
-		succeed(r, err)
+		succeed(t, err)
 		for _, profile := range view.Pack.Profiles() {
 			number, id := numberOf(view, profile.Name), lineage.At(profile.Name, commit.Revision)
 			if span, seen := first[number]; !id.Known() || seen && span != id.Spans[0].index {
-				r.Fatalf("expert %s lost its past as %s, at %+v", number, profile.Name, commit)
+				t.Fatalf("expert %s lost its past as %s, at %+v", number, profile.Name, commit)
 			}
 			first[number] = id.Spans[0].index
 			for _, span := range id.Spans {
 				slot := fmt.Sprint(span.Name, span.Generation)
 				if owner, held := m.slots[slot]; span.Generation == 0 || held && owner != number {
-					r.Fatalf("expert %s has the slot %s, which was %s's, at %+v", number, slot, owner, commit)
+					t.Fatalf("expert %s has the slot %s, which was %s's, at %+v", number, slot, owner, commit)
 				}
 				m.slots[slot] = number
 			}
@@ -106,12 +106,12 @@ func (m *teammate) wantFollowed(t *testing.T, r fataler) {
 }
 
 // wantCounterparts checks that a backup of m finds its experts in another home.
-func (m *teammate) wantCounterparts(t *testing.T, r fataler, other *teammate) {
+func (m *teammate) wantCounterparts(t *testing.T, other *teammate) {
 	backup := filepath.Join(t.TempDir(), "backup")
 	_, err := m.Backup(t.Context(), backup, func(string) error { return nil })
-	succeed(r, err)
+	succeed(t, err)
 	counterparts, err := other.Counterparts(t.Context(), backup)
-	succeed(r, err)
+	succeed(t, err)
 	number := func(in *teammate, id Identity) string {
 		if !id.Known() {
 			return ""
@@ -124,57 +124,66 @@ func (m *teammate) wantCounterparts(t *testing.T, r fataler, other *teammate) {
 			want = ""
 		}
 		if got := number(other, c.Here); got != want {
-			r.Fatalf("expert %s of the backup is taken for %q", number(m, c.Saved), got)
+			t.Fatalf("expert %s of the backup is taken for %q", number(m, c.Saved), got)
 		}
 	}
 }
 
+// A run starts git hundreds of times, so there are fewer of them than rapid.Check would make.
 func TestExpertsAreFollowedThroughAnyRunOfPulls(t *testing.T) {
 	t.Parallel()
-	rapid.Check(t, func(r *rapid.T) {
-		server, start := newServer(t), skills.EmptyPack()
-		maps.Copy(start, expertFiles("a", "0", "Help."))
-		server.commit(start)
-		remote := remoteAt(t, server.repository)
-		var team []*teammate
-		defer func() {
-			for _, m := range team {
-				succeed(r, m.Close())
-			}
-		}()
-		exchange := func(m *teammate) {
-			_, _, err := pull(t.Context(), m.Library, remote)
-			if err == nil || refusal.Is(err, refusal.NoChange) {
-				_, err = m.Peer(remote).Push(t.Context())
-			}
-			if !refusal.Is(err, refusal.MergeConflict) {
-				succeed(r, err)
-			}
-			m.wantFollowed(t, r)
+	for seed := range uint64(3) {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			t.Parallel()
+			followTeam(t, rand.New(rand.NewPCG(seed, 0)))
+		})
+	}
+}
+
+// followTeam has two homes change their experts at random and exchange them, and a third join at the end.
+func followTeam(t *testing.T, random *rand.Rand) {
+	server, start := newServer(t), skills.EmptyPack()
+	maps.Copy(start, expertFiles("a", "0", "Help."))
+	server.commit(start)
+	remote := remoteAt(t, server.repository)
+	var team []*teammate
+	defer func() {
+		for _, m := range team {
+			succeed(t, m.Close())
 		}
-		join := func() {
-			home := emptyTestHome(t)
-			l, err := Open(t.Context(), home.home, zerolog.Nop())
-			succeed(r, err)
-			team = append(team, &teammate{l, home, map[string]string{}})
-			exchange(team[len(team)-1])
+	}()
+	exchange := func(m *teammate) {
+		_, _, err := pull(t.Context(), m.Library, remote)
+		if err == nil || refusal.Is(err, refusal.NoChange) {
+			_, err = m.Peer(remote).Push(t.Context())
 		}
-		join()
-		join()
-		for round := range 2 {
-			for i, m := range team {
-				for n := range rapid.SampledFrom([]int{3, 1, 4, 2, 0}).Draw(r, "changes") {
-					m.change(t, r, fmt.Sprint(1+round, "-", i, "-", n))
-				}
+		if !refusal.Is(err, refusal.MergeConflict) {
+			succeed(t, err)
+		}
+		m.wantFollowed(t)
+	}
+	join := func() {
+		home := emptyTestHome(t)
+		l, err := Open(t.Context(), home.home, zerolog.Nop())
+		succeed(t, err)
+		team = append(team, &teammate{l, home, map[string]string{}})
+		exchange(team[len(team)-1])
+	}
+	join()
+	join()
+	for round := range 2 {
+		for i, m := range team {
+			for n := range random.IntN(5) {
+				m.change(t, random, fmt.Sprint(1+round, "-", i, "-", n))
 			}
-			first := rapid.IntRange(0, 1).Draw(r, "first")
-			exchange(team[first])
-			exchange(team[1-first])
 		}
-		exchange(team[0])
-		join()
-		team[rapid.IntRange(0, 1).Draw(r, "lost")].wantCounterparts(t, r, team[2])
-	})
+		first := random.IntN(2)
+		exchange(team[first])
+		exchange(team[1-first])
+	}
+	exchange(team[0])
+	join()
+	team[random.IntN(2)].wantCounterparts(t, team[2])
 }
 
 // crossed returns a team in which the home and the server have each made their commits on one Pack.
