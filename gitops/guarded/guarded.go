@@ -24,13 +24,15 @@ type Folder struct {
 	Path   string
 	Env    bool     // its .env files are guarded, as well as every .git
 	Linked []string // what the guarded names at its top lead to, and the repositories around it
+	Hooks  []string // what those repositories run or take settings from, outside a .git; it may be read
 }
 
-// Open reads the top of dir, which is absolute and free of links, and nothing below that.
+// Open reads the top of dir, which is absolute and free of links, and its git settings.
 func Open(dir string, env bool) Folder {
 	f := Folder{Path: dir, Env: env}
 	for below, above := "", dir; above != below; below, above = above, filepath.Dir(above) {
 		f.Linked = append(f.Linked, gitFolders(above)...)
+		f.Hooks = append(f.Hooks, f.hooksOf(above)...)
 	}
 	if !env {
 		return f
@@ -87,7 +89,7 @@ func (f Folder) Covers(path string) bool {
 func (f Folder) Pins(path string) bool {
 	return within(f.Path, path) || slices.ContainsFunc(f.linkedNear(path), func(linked string) bool {
 		return within(linked, path) && !f.Guards(filepath.Base(linked))
-	})
+	}) || slices.ContainsFunc(f.hooksNear(path), func(hook string) bool { return within(hook, path) })
 }
 
 // linkedNear adds to Linked the git folders of the nested repositories that path is in.
@@ -113,19 +115,19 @@ func gitFolders(dir string) []string {
 	if text, err := os.Readlink(dotGit); err == nil {
 		folders = append(folders, targets(dir, text)...)
 	}
-	if text, ok := strings.CutPrefix(readLine(dotGit), "gitdir: "); ok {
+	if text, ok := strings.CutPrefix(readSmall(dotGit), "gitdir: "); ok {
 		folders = append(folders, targets(dir, text)...)
 	}
 	own := folders[len(folders)-1]
-	if shared := readLine(filepath.Join(own, "commondir")); shared != "" {
+	if shared := readSmall(filepath.Join(own, "commondir")); shared != "" {
 		folders = append(folders, targets(own, shared)...)
 	}
 	return folders
 }
 
-// readLine returns the text of a small regular file, or nothing.
-func readLine(file string) string {
-	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() || info.Size() > 8<<10 {
+// readSmall returns the text of a small regular file, or nothing.
+func readSmall(file string) string {
+	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() || info.Size() > 1<<20 {
 		return ""
 	}
 	data, _ := os.ReadFile(file) // what cannot be read leads git nowhere either

@@ -71,3 +71,27 @@ func TestWhatAGuardedNameLeadsToIsCovered(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatGitsSettingsNameIsProtected(t *testing.T) {
+	work, err := filepath.EvalSymlinks(t.TempDir())
+	err = errors.Join(err, skills.Files{
+		".git/config": {Data: []byte("\uFEFF[Core] HooksPath = \"my #hooks\" ; ours\r\n\thooksPath = /dev/null\n# hooksPath = old\n" +
+			"[includeIf \"onbranch:a]\"]\n\tpath = ../conf/te\\\nam\n[submodule \"lib\"]\n\tpath = ../lib\n")},
+		"conf/team": {Data: []byte("[include]\npath = team\npath = ../absent/more\n[core]\nhooksPath = .githooks\nhooksPath = .\n")},
+	}.Write(work))
+	if err != nil {
+		t.Fatal(err)
+	}
+	f := Open(work, true)
+	for name, want := range map[string]bool{
+		"my #hooks/pre-push": true, "conf/team": true, "absent": true, ".githooks/pre-commit": true,
+		"old": false, "lib": false, "conf/other": false, "notes": false,
+	} {
+		if path := filepath.Join(work, name); f.Protects(path) != want || f.Covers(path) {
+			t.Errorf("%s: protected is %v, and covered is %v", name, f.Protects(path), f.Covers(path))
+		}
+	}
+	if f.Protects(os.DevNull) {
+		t.Error("nothing could be written to", os.DevNull)
+	}
+}

@@ -66,6 +66,9 @@ func (p policy) seatbelt() (args []string) {
 			}
 			fmt.Fprintf(&profile, "(deny %s (require-all (subpath %s)%s))\n", denied, parameter(linked), except)
 		}
+		for _, hook := range folder.Hooks {
+			fmt.Fprintf(&profile, "(deny file-write* (subpath %s))\n", parameter(hook))
+		}
 		for above := dir; above != filepath.Dir(above); above = filepath.Dir(above) {
 			fmt.Fprintf(&profile, "(deny file-write-unlink (literal %s))\n", parameter(above))
 		}

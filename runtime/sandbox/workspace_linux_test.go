@@ -57,6 +57,24 @@ func TestNoGitFolderIsChanged(t *testing.T) {
 	)
 }
 
+func TestNoHookOutsideTheGitFolderIsChanged(t *testing.T) {
+	for script, want := range map[string]bool{
+		"echo x >.husky/pre-commit": false, "echo x >.husky/_/h": false, "mv .husky old": false, "echo x >team.gitconfig": false,
+		"echo x >tools/check": false, "mv tools old": false, "ln tools/check twin": false, "mkdir lib/hooks": false,
+		"cat .husky/_/h tools/check": true, "echo x >tools/other": true, "echo x >lib/other": true,
+	} {
+		r := newRepository(t)
+		r.write(r.work+"/.git/config", "[core]\n\thooksPath = .husky/_\n[include]\n\tpath = ../team.gitconfig\n")
+		r.write(r.work+"/lib/.git/config", "[core]\n\thooksPath = hooks\n")
+		r.write(r.work+"/.husky/_/h", "")
+		r.write(r.work+"/tools/check", "")
+		r.must(os.Symlink("../../tools/check", r.work+"/.git/hooks/pre-push"))
+		if out, ok := r.under(thisSystem(), Guard{ProtectGit: true, HideSecrets: true}, script); ok != want {
+			t.Errorf("%s: succeeded is %v: %s", script, ok, out)
+		}
+	}
+}
+
 func TestNoSecretIsRead(t *testing.T) {
 	wantStopped(t, Guard{HideSecrets: true},
 		"cat .env", "cat app/.ENV.local", "cat .git/config", "ls .git", "cat lib/.git/config", "cat sub/store/config", "cat .env.live", "cat conf/live",

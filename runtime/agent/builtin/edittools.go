@@ -97,9 +97,9 @@ func (f files) openToWrite(path string) (tree, string, error) {
 	if t.hides(path) || ok && t.hides(name) {
 		return tree{}, "", errors.Join(errKeptBack(path), t.Close())
 	}
-	// A file in a .git can make git run anything.
-	if !ok || guarded.Open(t.Name(), false).Covers(filepath.Join(t.Name(), name)) {
-		return tree{}, "", errors.Join(fmt.Errorf("you may not write %q; give a path in the workspace, outside its .git", path), t.Close())
+	// A hook, or a file in a .git, can make git run anything.
+	if !ok || guarded.Open(t.Name(), false).Protects(filepath.Join(t.Name(), name)) {
+		return tree{}, "", errors.Join(fmt.Errorf("you may not write %q; give a path in the workspace, outside its .git and git's hooks", path), t.Close())
 	}
 	return t, name, nil
 }

@@ -230,7 +230,8 @@ func (c *call) checked(fd int) (string, error) {
 }
 
 func (c *call) check(path string) error {
-	if (c.changes || c.hide) && slices.ContainsFunc(c.folders, func(f guarded.Folder) bool { return f.Covers(path) }) {
+	forbids := func(f guarded.Folder) bool { return c.changes && f.Protects(path) || c.hide && f.Covers(path) }
+	if slices.ContainsFunc(c.folders, forbids) {
 		return unix.EACCES
 	}
 	return nil
