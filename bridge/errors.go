@@ -75,7 +75,6 @@ var chineseWarnings = map[skills.WarningCode]string{
 	"delegate_dropped":       "所列的委派专家已去除",
 	"nested_subagents":       "其中还包含子代理",
 	"nested_skills":          "其中还包含其他 Skill",
-	"lfs_pointer":            "只是 Git LFS 指针，不是文件本身",
 	"dead_link":              "链接指向不存在的文件",
 }
 

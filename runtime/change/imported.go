@@ -3,6 +3,7 @@ package change
 import (
 	"context"
 	"regexp"
+	"slices"
 
 	"amux/gitops"
 	"amux/skills"
@@ -16,28 +17,31 @@ func (w writers) into(ctx context.Context, base *gitops.View, from gitops.Addres
 		FS: base.FS, Pack: base.Pack, Models: w.core.Pipeline.Deployment.Models, Keys: w.core.Pipeline.Deployment.Keys,
 		Imported: func(skill skills.Name) bool {
 			if _, known := asked[skill]; !known {
-				asked[skill] = w.lastTakenFrom(ctx, base, skill, from)
+				asked[skill] = w.wasTakenFrom(ctx, base, skills.SkillUnit(skill), from, 1)
 			}
 			return asked[skill]
 		},
+		EverImported: func(unit skills.Unit) bool { return w.wasTakenFrom(ctx, base, unit, from, searchedCommits) },
 	}
 }
+
+// searchedCommits is how far back in a Unit's history its import is looked for.
+const searchedCommits = 1000
 
 // takenFrom finds the source in the subject of an import, or of what /follow has published. A
 // Skill that no expert follows has no origin, so this is the only record of where it came from.
 var takenFrom = regexp.MustCompile(`^(?:Import \d.*? from|local/\S+: (?:follow|update from|repoint to)) (.+)$`)
 
-// lastTakenFrom reports whether the last commit that changed a Skill took it from this address.
-// If the history cannot be read, it says no, and so the Skill is kept.
-func (w writers) lastTakenFrom(ctx context.Context, base *gitops.View, skill skills.Name, from gitops.Address) bool {
-	commits, err := w.core.Library.Log(ctx, gitops.Query{From: base.Revision, Units: []skills.Unit{skills.SkillUnit(skill)}, Limit: 1})
-	if err != nil || len(commits) == 0 {
-		return false
-	}
-	match := takenFrom.FindStringSubmatch(commits[0].Subject)
-	if match == nil {
-		return false
-	}
-	source, err := gitops.ParseSource(match[1])
-	return err == nil && source.SameSource(from)
+// wasTakenFrom reports whether one of the last commits that changed a Unit took it from this address.
+// If the history cannot be read, it says no, and so the Unit is kept.
+func (w writers) wasTakenFrom(ctx context.Context, base *gitops.View, unit skills.Unit, from gitops.Address, last int) bool {
+	commits, err := w.core.Library.Log(ctx, gitops.Query{From: base.Revision, Units: []skills.Unit{unit}, Limit: last})
+	return err == nil && slices.ContainsFunc(commits, func(commit gitops.Commit) bool {
+		match := takenFrom.FindStringSubmatch(commit.Subject)
+		if match == nil {
+			return false
+		}
+		source, err := gitops.ParseSource(match[1])
+		return err == nil && source.SameSource(from)
+	})
 }

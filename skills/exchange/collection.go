@@ -170,7 +170,6 @@ const (
 	SkillKept       skills.WarningCode = "skill_kept"
 	DelegateDropped skills.WarningCode = "delegate_dropped"
 	NestedSkills    skills.WarningCode = "nested_skills"
-	LFSPointer      skills.WarningCode = "lfs_pointer"
 
 	nestedSubagents skills.WarningCode = "nested_subagents"
 )

@@ -89,17 +89,12 @@ func (r *reader) readUnit(it *item, f folder, main string) {
 		return
 	}
 	it.files, it.omitted = files, f.omitted
-	for _, file := range f.files {
-		name := string(it.unit()) + "/" + file.path
-		if isPointer(files[name].Data) {
-			it.warnings = append(it.warnings, skills.Warning{Code: LFSPointer, Path: name,
-				Message: "this is only a Git LFS pointer; to have the file, clone the source with Git LFS installed, and import that folder"})
-		}
-	}
 	for _, file := range files {
 		r.room -= int64(len(file.Data))
 	}
 }
+
+const onlyAPointer = "is only a Git LFS pointer; to have the file, clone the source with Git LFS installed, and import that folder"
 
 func isPointer(data []byte) bool {
 	const maxPointer = 1024

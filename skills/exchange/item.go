@@ -28,7 +28,7 @@ type item struct {
 	profile  *skills.Profile // as it takes effect in its own Pack
 	// What to report about it if it is imported.
 	omitted  []Skip
-	keyed    []Skip // the files that it goes without, because each holds a key
+	unfit    []Skip // the files that it goes without, because each holds a key or is a Git LFS pointer
 	warnings []skills.Warning
 }
 

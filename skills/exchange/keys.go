@@ -12,9 +12,9 @@ import (
 	"amux/skills/keyscan"
 )
 
-// withoutKeys returns it without the files that would add a key to the library. Where the library has
-// such a file, that version stays. If it cannot do without one of them, the result has a fault.
-func (p *planner) withoutKeys(it *item) *item {
+// fitFiles returns it without Git LFS pointers, and the files that would add a key to the library. Where the
+// library has such a file, that version stays. If it cannot do without one of them, the result has a fault.
+func (p *planner) fitFiles(it *item) *item {
 	if it.fault != nil {
 		return it
 	}
@@ -34,7 +34,9 @@ func (p *planner) withoutKeys(it *item) *item {
 	var had skills.Files
 	for _, name := range slices.Sorted(maps.Keys(it.files)) {
 		reason := p.addsKey(name, it.files[name].Data)
-		if reason == "" {
+		if isPointer(it.files[name].Data) {
+			reason = onlyAPointer
+		} else if reason == "" {
 			continue
 		}
 		inside := strings.TrimPrefix(name, string(it.unit())+"/")
@@ -43,7 +45,7 @@ func (p *planner) withoutKeys(it *item) *item {
 			clean.fault = &skip
 			break
 		}
-		clean.keyed = append(clean.keyed, skip)
+		clean.unfit = append(clean.unfit, skip)
 		delete(clean.files, name)
 		if had == nil {
 			had, _ = skills.ReadUnits(p.into.FS, it.unit()) // there need not be one

@@ -23,11 +23,22 @@ type Library struct {
 	// Imported, if set, reports whether the library's Skill of that name is as it was
 	// last taken from the Collection's source.
 	Imported func(skills.Name) bool
+	// EverImported, if set, reports whether a Unit was once taken from that source, although it may have been edited since.
+	EverImported func(skills.Unit) bool
 }
 
 func (l Library) imported(name skills.Name) bool {
 	_, exists := l.Pack.Skill(name)
 	return exists && l.Imported != nil && l.Imported(name)
+}
+
+// has reports whether the library's Skill or expert with the name of it is a version of it, and no mere namesake.
+func (l Library) has(it *item) bool {
+	if own, ok := l.Pack.Profile(it.name); ok && (it.subagent != nil && own.Description == it.subagent.description ||
+		it.profile != nil && own.Description == it.profile.Description) {
+		return true
+	}
+	return l.EverImported != nil && l.EverImported(it.unit())
 }
 
 // A Plan is what a Collection would bring to a Library.
@@ -38,7 +49,7 @@ type Plan struct {
 	Updated  []skills.Name // the Skills that Update replaces, which are not among Skills
 	Skipped  []Skip
 	Warnings []skills.Warning
-	// Present says that something is skipped only because the library has its name.
+	// Present says that something is skipped only because the library has it already, perhaps in another version.
 	Present bool
 }
 
@@ -102,7 +113,7 @@ func (c *Collection) plan(into Library, as skills.Name, update bool) (Plan, erro
 		return Plan{}, err
 	}
 	for _, it := range adopt(c.skills, into.imported) {
-		p.addSkill(p.withoutKeys(it), update, c.askedFor(it))
+		p.addSkill(p.fitFiles(it), update, c.askedFor(it))
 	}
 	var experts []*item
 	for _, it := range c.experts {
@@ -112,10 +123,10 @@ func (c *Collection) plan(into Library, as skills.Name, update bool) (Plan, erro
 		case it.doubt != "" && !c.askedFor(it):
 			p.skip(it, "looks like %s, and not like a subagent; if it is one, name it with --only", it.doubt)
 		case !p.claim(it.unit()):
-			p.Present = true
+			p.Present = p.Present || p.into.has(it)
 			p.skip(it, "the library already has local/%s; to replace it, send /follow local/%[1]s SOURCE in a chat", it.name)
 		default:
-			if it = p.withoutKeys(it); it.fault != nil {
+			if it = p.fitFiles(it); it.fault != nil {
 				p.Skipped = append(p.Skipped, *it.fault)
 			} else {
 				experts, p.arriving[it.name] = append(experts, it), true
@@ -152,7 +163,7 @@ func (p *planner) addSkill(it *item, update, askedFor bool) {
 		p.sourced[it.name] = true // so an expert that follows the source takes the change at its first update
 		p.skip(it, "the Skill %s has changed since it was imported; to preview the update, add --update", it.name)
 	default:
-		p.Present = true // it may be this very Skill, edited since
+		p.Present = p.Present || p.into.has(it)
 		p.skip(it, "the library already has another Skill named %s; to preview replacing it, add --update --only %[1]s, and to have both, import a renamed copy", it.name)
 	}
 }
@@ -176,7 +187,7 @@ func (p *planner) matches(it *item) bool {
 		return false
 	}
 	p.sourced[it.name] = true
-	p.Skipped = append(p.Skipped, it.keyed...)
+	p.Skipped = append(p.Skipped, it.unfit...)
 	return true
 }
 
@@ -192,14 +203,14 @@ func (p *planner) putSkill(it *item) {
 func (p *planner) putFiles(skill *item) {
 	maps.Copy(p.Files, skill.files)
 	p.sourced[skill.name] = true
-	p.Skipped = append(append(p.Skipped, skill.omitted...), skill.keyed...)
+	p.Skipped = append(append(p.Skipped, skill.omitted...), skill.unfit...)
 	p.Warnings = append(p.Warnings, skill.warnings...)
 }
 
 // putExpert makes an expert of a subagent or a Profile, once its Skills have been put.
 func (p *planner) putExpert(it *item, kept profileOnlyKeys) {
 	if it.profile != nil {
-		p.Skipped = append(p.Skipped, it.keyed...)
+		p.Skipped = append(p.Skipped, it.unfit...)
 		p.putProfile(it, kept)
 		return
 	}

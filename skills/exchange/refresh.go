@@ -59,8 +59,10 @@ func (c *Collection) Refresh(into Library, expert skills.Profile, part Part) (Pl
 	}
 	p.delegated = expert.Delegates
 	it = it.renamed(expert.Name)
-	if clean := p.withoutKeys(it); clean.fault == nil { // else the key stays, and the change is refused for it
+	if clean := p.fitFiles(it); clean.fault == nil { // else the key stays, and the change is refused for it
 		it = clean
+	} else if clean.fault.Reason == onlyAPointer {
+		return Plan{}, unusable(clean)
 	}
 	p.putExpert(it, kept)
 	p.Experts[0].Subagent = part.Subagent
@@ -92,7 +94,7 @@ func (p *planner) refreshSkills(found []*item, names []skills.Name, expert skill
 		if it == nil {
 			continue
 		}
-		if clean := p.withoutKeys(it); clean.fault == nil || !followed { // else the key stays, and the change is refused for it
+		if clean := p.fitFiles(it); clean.fault == nil || !followed { // else the key stays, and the change is refused for it
 			it = clean
 		}
 		switch {

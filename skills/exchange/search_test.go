@@ -216,8 +216,11 @@ func TestWhatASkillIsWarnedOf(t *testing.T) {
 		"SKILL.md": described("kit"), "skills/maps/SKILL.md": described("maps"),
 		"logo.png": "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n",
 	}.add(t, ".", nil)
-	if got := fmt.Sprint(plan.Warnings); codes(plan) != "renamed lfs_pointer nested_skills" || !strings.Contains(got, "skills/kit/logo.png") || !strings.Contains(got, "skills/maps") {
+	if got := fmt.Sprint(plan.Warnings); codes(plan) != "renamed nested_skills" || !strings.Contains(got, "skills/maps") {
 		t.Error(got)
+	}
+	if _, taken := plan.Files["skills/kit/logo.png"]; taken || !strings.Contains(fmt.Sprint(plan.Skipped), "logo.png "+onlyAPointer) {
+		t.Errorf("the pointer is taken (%v), or not among %v", taken, plan.Skipped)
 	}
 }
 
