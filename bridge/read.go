@@ -54,7 +54,7 @@ func (l Language) Source(source catalog.Source) (Event, error) {
 			others = append(others, file.Path+"\n")
 			continue
 		}
-		data, err := file.Read()
+		data, err := source.Read(file)
 		if err != nil {
 			return Event{}, err
 		}

@@ -9,7 +9,7 @@ import (
 	"amux/skills"
 )
 
-// A Difference is git's diff of an expert and its Skills between two revisions.
+// A Difference is git's diff of an expert and its Skills between two revisions, with its keys hidden.
 type Difference struct {
 	Expert skills.Ref
 	// From is empty if To is the library's first revision.
@@ -41,7 +41,8 @@ func (c *Catalog) Diff(ctx context.Context, caller turn.Caller, expert skills.Re
 	if err != nil {
 		return d, err
 	}
-	d.Diff, err = p.library.DiffOfParts(ctx, from, to)
+	diff, err := p.library.DiffOfParts(ctx, from, to)
+	d.Diff = c.core.Pipeline.Deployment.Keys.Hider("")(diff)
 	return d, err
 }
 

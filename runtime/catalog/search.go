@@ -56,6 +56,7 @@ func (c *Catalog) Search(ctx context.Context, caller turn.Caller, text string) (
 // count towards the limit either, so the result gives away nothing of it.
 func (c *Catalog) search(ctx context.Context, view access.View, text string, paths []string, mayRead func(skills.Labels) error) (Matches, error) {
 	matches := Matches{Found: []Match{}}
+	hideKeys := c.core.Pipeline.Deployment.Keys.Hider("")
 	hidden := func(expert skills.Name) bool {
 		return mayRead(view.Labels(access.UnitsOf(view.View, expert)...)) != nil
 	}
@@ -68,7 +69,7 @@ func (c *Catalog) search(ctx context.Context, view access.View, text string, pat
 		if matches.More = len(matches.Found) == maxMatches; matches.More {
 			return false
 		}
-		match := Match{Path: line.Path, Line: line.Number, Text: around(text, bom.Trim(line.Text)), Experts: []skills.Ref{}}
+		match := Match{Path: line.Path, Line: line.Number, Text: around(text, hideKeys(bom.Trim(line.Text))), Experts: []skills.Ref{}}
 		if skill, isSkill := unit.Skill(); isSkill {
 			for _, user := range slices.DeleteFunc(view.Pack.Users(skill), hidden) {
 				match.Experts = append(match.Experts, user.Local())
@@ -88,7 +89,7 @@ func around(text, line string) string {
 		return line
 	}
 	at := regexp.MustCompile("(?i)" + regexp.QuoteMeta(text)).FindStringIndex(line)
-	if at == nil { // text is the byte order mark
+	if at == nil { // text is the byte order mark, or part of a key
 		at = []int{0, 0}
 	}
 	var kept strings.Builder

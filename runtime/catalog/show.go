@@ -13,6 +13,7 @@ import (
 	"amux/runtime/internal/access"
 	"amux/runtime/turn"
 	"amux/skills"
+	"amux/skills/keyscan"
 	"amux/skills/spelling"
 )
 
@@ -22,6 +23,13 @@ type Source struct {
 	Revision gitops.Revision
 	// Files has the Wanted ones first.
 	Files []Entry
+	keys  keyscan.Scanner
+}
+
+// Read returns one of the Files as a person is shown it, with <key> in place of each key.
+func (s Source) Read(file Entry) ([]byte, error) {
+	data, err := file.Read()
+	return []byte(s.keys.Hider("")(string(data))), err
 }
 
 // Show returns to an owner an expert's Profile and instructions, and the names of its other files.
@@ -48,7 +56,7 @@ func (c *Catalog) Show(ctx context.Context, caller turn.Caller, expert skills.Re
 		}
 		wanted = []string{path.Clean(name)}
 	}
-	source := Source{Expert: expert, Revision: then.View.Revision}
+	source := Source{Expert: expert, Revision: then.View.Revision, keys: c.core.Pipeline.Deployment.Keys}
 	for _, file := range wanted {
 		if at := slices.Index(paths, file); at >= 0 {
 			source.Files, paths = append(source.Files, Entry{file, true, then.View.FS}), slices.Delete(paths, at, at+1)
