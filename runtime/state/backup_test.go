@@ -153,3 +153,28 @@ func TestATimeInTheFutureHoldsNothingBack(t *testing.T) {
 		t.Errorf("unused %v, kept %v, news %v; want one of each", unused, kept, news)
 	}
 }
+
+func TestRetentionRemovesWhatAClosedSuggestionQuotes(t *testing.T) {
+	home, ctx := newHome(t), t.Context()
+	for range 2 {
+		_, err := home.Suggestions().Add(ctx, Suggestion{Expert: reviewer, Text: "t", Question: "q", Answer: "a", Material: "m"}, 2, false)
+		home.check(err)
+	}
+	_, err := home.Suggestions().Close(ctx, turn.Caller{}, 1, SuggestionDismissed, "")
+	home.check(err)
+	for _, step := range []struct {
+		cutoff time.Duration
+		want   string
+	}{{-time.Hour, "tqam tqam "}, {time.Hour, "t tqam "}} {
+		home.check(home.Retention().Prune(ctx, time.Now().Add(step.cutoff)))
+		all, err := home.Suggestions().All(ctx)
+		home.check(err)
+		var got []byte
+		for _, s := range all {
+			got = append(got, s.Text+s.Question+s.Answer+s.Material+" "...)
+		}
+		if string(got) != step.want {
+			t.Errorf("got %q, want %q", got, step.want)
+		}
+	}
+}

@@ -78,7 +78,8 @@ func (r Retention) UsedSince(ctx context.Context, id turn.SessionID, cutoff time
 	return used, err
 }
 
-// Prune deletes the Tasks, verdicts, races and anchors from before cutoff that no stored Session needs.
+// Prune deletes the Tasks, verdicts, races and anchors from before cutoff that no stored Session needs,
+// and what the suggestions that were closed before then quote.
 //
 // An anchor is needed while its thread has a Session; a conversation's key ends in a colon and
 // the thread's root. Outside threads, where the root is empty, only a preview's anchor is needed:
@@ -88,6 +89,8 @@ func (r Retention) Prune(ctx context.Context, cutoff time.Time) error {
 		`DELETE FROM tasks WHERE updated_at < ? AND record ->> 'session' NOT IN (SELECT id FROM sessions)`,
 		`DELETE FROM verdicts WHERE saved_at < ? AND tree NOT IN (SELECT ifnull(consent ->> '$.shown.tree', '') FROM sessions)`,
 		`DELETE FROM races WHERE saved_at < ? AND tree NOT IN (SELECT ifnull(consent ->> '$.shown.tree', '') FROM sessions)`,
+		`UPDATE suggestions SET record = json_remove(record, '$.question', '$.answer', '$.material')
+			WHERE status != 'open' AND decided_at < ? AND record -> 'question' IS NOT NULL`,
 		`DELETE FROM anchors WHERE sent_at < ? AND (root || preview = '' OR root NOT IN (
 			SELECT substr(conversation, length(rtrim(conversation, replace(conversation, ':', ''))) + 1) FROM sessions))`,
 	} {
