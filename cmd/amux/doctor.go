@@ -82,13 +82,10 @@ func (d *doctor) checkConfig(r report) {
 		}
 		return
 	}
-	file, keys := config.Path(d.path), config.WrittenKeys(d.path)
-	switch info, err := os.Stat(file); {
-	case err != nil:
+	file := config.Path(d.path)
+	if _, err := os.Stat(file); err != nil {
 		r.Pass(topic, "there is no %s, so the defaults apply", file)
-	case info.Mode().Perm()&0o077 != 0 && len(keys) > 0:
-		r.Warn(topic, fmt.Errorf("%s holds a key (in %s), and other users may read it; run chmod 600 on it", file, strings.Join(keys, ", ")))
-	default:
+	} else {
 		r.Pass(topic, "%s", file)
 	}
 }

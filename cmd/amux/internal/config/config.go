@@ -78,6 +78,9 @@ func Load(home string) (Config, error) {
 	if err = decode(data, &config); err == nil {
 		err = errors.Join(config.validate(), config.Bots.validate(Path(home)), config.checkSecretsArePrivate(Path(home)))
 	}
+	if err == nil {
+		err = protectWrittenKeys(home)
+	}
 	if err != nil {
 		return config, fmt.Errorf("%s: %w", Path(home), err)
 	}
