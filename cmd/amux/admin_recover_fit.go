@@ -7,7 +7,6 @@ import (
 
 	"amux/gitops"
 	"amux/runtime/state"
-	"amux/skills"
 )
 
 // fitSettings moves the settings of a backup, which is unpacked in dir, to the Slots that their experts
@@ -16,10 +15,6 @@ func (h *home) fitSettings(ctx context.Context, file, dir string) ([]state.Store
 	settings, err := state.BackupSettings(ctx, dir)
 	if err != nil {
 		return nil, err
-	}
-	now, err := h.library.Current(ctx, skills.Local)
-	if err != nil || len(now.Pack.Profiles()) == 0 { // there is nothing to fit them to
-		return settings, err
 	}
 	counterparts, err := h.library.Counterparts(ctx, file)
 	if err != nil {
