@@ -30,11 +30,12 @@ func runExperts(ctx context.Context, c *call) error {
 		lines = append(lines, line)
 	}
 	advice := c.Pick("Only an owner may choose among them here.", "在这里只有所有者可以选择专家。")
-	if caller.IsOwner() {
+	switch {
+	case caller.IsOwner():
 		advice = c.Pick("/use REF begins a Session with one.", "发送 /use REF 与其中一位开始会话。")
-	} else if len(usable) > 0 && c.turn.MayChoose() != nil {
+	case len(usable) > 0 && c.turn.MayChoose() != nil:
 		advice = c.Pick("In a conversation that you begin, you can choose one that is marked *.", "在你自己发起的对话中，可以选择标有 * 的专家。")
-	} else if len(usable) > 0 {
+	case len(usable) > 0:
 		advice = c.Pick("/use REF begins a Session with one that is marked *.", "发送 /use REF 与标有 * 的专家开始会话。")
 	}
 	lines = append(lines, "", advice)

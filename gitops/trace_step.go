@@ -201,10 +201,11 @@ func (s *step) moves(ctx context.Context) ([]profileMove, error) {
 // returning returns the retired expert that the commit brings back under this name, or 0. It is the one
 // that shares the most files with the folder, and unless the commit restores something, it must share one.
 func (s *step) returning(name skills.Name) (best expertID, _ error) {
-	operation, most := s.commit.Trailer(OperationTrailer), 0
-	if operation == "create" {
+	most := 0
+	switch s.commit.Trailer(OperationTrailer) {
+	case "create":
 		return 0, nil
-	} else if operation == "revert" {
+	case "revert":
 		most = -1
 	}
 	for _, e := range s.next.retirees(name) {

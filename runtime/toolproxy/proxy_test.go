@@ -64,7 +64,7 @@ func (f *fakeServer) serve(conn net.Conn) {
 			Method string
 			Params struct {
 				Name      string
-				Arguments struct{ Seconds time.Duration }
+				Arguments struct{ Seconds int }
 			}
 		}
 		if in.Decode(&request) != nil || request.Params.Name == "crash" {
@@ -86,7 +86,7 @@ func (f *fakeServer) serve(conn net.Conn) {
 		case request.Method == "tools/list":
 			reply["result"] = json.RawMessage(`{"tools":` + f.tools + `}`)
 		case request.Method == "tools/call":
-			time.Sleep(request.Params.Arguments.Seconds * time.Second)
+			time.Sleep(time.Duration(request.Params.Arguments.Seconds) * time.Second)
 			reply["result"] = sdk.NewToolResultText("done")
 		default:
 			reply["error"] = json.RawMessage(`{"code":-32601,"message":"No such method."}`)
