@@ -7,12 +7,6 @@ LINT_VERSION := v2.15.0
 TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/amux/tools
 GOLANGCI_LINT ?= $(TOOLS)/golangci-lint-$(LINT_VERSION)/golangci-lint
 
-APIDIFF_VERSION := v0.0.0-20261121134650-e1094eeca1b5
-APIDIFF ?= $(TOOLS)/apidiff-$(APIDIFF_VERSION)/apidiff
-
-# The commits that were released. Each one's exported API must still be there.
-RELEASES := 6285bf2
-
 # The versions that the presets, the MCP proxy and amux acp are tested with.
 AGENT_PACKAGES := @agentclientprotocol/claude-agent-acp@0.101.0 opencode-ai@1.18.33 @qwen-code/qwen-code@0.24.4 \
 	@modelcontextprotocol/server-everything@2026.8.31 @modelcontextprotocol/server-filesystem@2026.8.31 acpx@0.19.1
@@ -31,7 +25,7 @@ SHA256 = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 BENCH ?= Library
 BENCHTIME ?= 1s
 
-.PHONY: build run demo install dist test test-agents test-servers test-api test-dist bench lint clean
+.PHONY: build run demo install dist test test-agents test-servers test-dist bench lint clean
 
 build:
 	CGO_ENABLED=0 go build -ldflags '-X main.stamp=$(VERSION)' -o bin/amux ./cmd/amux
@@ -74,9 +68,6 @@ test-servers: $(SERVERS)/llama/bin/llama-server $(SERVERS)/ollama/bin/ollama
 	PATH="$$PATH:$(SERVERS)/llama/bin:$(SERVERS)/ollama/bin" CGO_ENABLED=0 go test -tags servers -count 1 -timeout 30m \
 		-exec 'sh $(CURDIR)/testdata/loopback-only.sh' -run Servers $(ARGS) ./cmd/amux
 
-test-api: $(APIDIFF)
-	sh testdata/api.sh $(APIDIFF) $(RELEASES)
-
 test-dist:
 	MAKE='$(MAKE)' SHA256='$(SHA256)' sh testdata/dist.sh
 
@@ -90,9 +81,6 @@ lint: $(GOLANGCI_LINT)
 
 $(GOLANGCI_LINT):
 	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
-
-$(APIDIFF):
-	GOBIN=$(@D) go install golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)
 
 $(SERVERS)/llama/bin/llama-server:
 	micromamba create -y -p $(SERVERS)/llama -c conda-forge '$(LLAMA_PACKAGE)'

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"amux/gitops/refusal"
-	"amux/runtime/catalog"
+	"amux/runtime/experts"
 	"amux/runtime/turn"
 	"amux/skills"
 )
@@ -68,9 +68,9 @@ type Event struct {
 
 	// These hold the facts behind Text, for a chat that can show them as more than text.
 	Answer  turn.ID             // with a Reply that people may vote on
-	Experts []catalog.Expert    // with the Notice of /experts
+	Experts []experts.Expert    // with the Notice of /experts
 	Usable  map[skills.Ref]bool // those of Experts that the sender may /use
-	History *catalog.History    // with the Notice of /history
+	History *experts.History    // with the Notice of /history
 	Excerpt *Excerpt            // with the Notice of /show, /diff and /search
 	Report  *turn.Report        // with Report; after saved tests it has only its Target
 	Tests   *turn.TestReport    // with the Report of saved tests

@@ -137,5 +137,5 @@ func (c *call) run(ctx context.Context, cmd command) error {
 		return err
 	}
 	ref, _ := c.ref() // one that was left out names no expert
-	return cmp.Or(c.router.editor.Catalog().Gone(ctx, c.turn.Caller(), ref), err)
+	return cmp.Or(c.router.runtime.Catalog.Gone(ctx, c.turn.Caller(), ref), err)
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"amux/gitops/refusal"
+	"amux/runtime/approval"
 	"amux/skills"
 )
 
@@ -16,8 +17,12 @@ func runEdit(ctx context.Context, c *call) error {
 	if err != nil {
 		return err
 	}
-	kept, err := c.router.editor.Changes().Edit(ctx, c.turn.Caller(), ref, func(folder string, files skills.Files) error {
-		return c.chat.(Terminal).Edit(ctx, mainFiles(folder, files))
+	var kept approval.Kept
+	err = c.turn.AsOwner(ctx, func(ctx context.Context, owner *approval.Call) (err error) {
+		kept, err = owner.Edit(ctx, ref, func(folder string, files skills.Files) error {
+			return c.chat.(Terminal).Edit(ctx, mainFiles(folder, files))
+		})
+		return err
 	})
 	switch {
 	case err == nil || kept.Folder == "":

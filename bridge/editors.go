@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"amux/runtime/catalog"
+	"amux/runtime/experts"
 	"amux/runtime/turn"
 	"amux/skills"
 )
@@ -25,17 +25,17 @@ func (r *Router) Offered(in turn.Conversation) (offers []Offer) {
 
 // Resume is Open, for a conversation that must have a Session already. It returns what was last said there.
 func (r *Router) Resume(ctx context.Context, caller turn.Caller) ([]turn.Exchange, error) {
-	return r.hub.Resume(ctx, caller)
+	return r.runtime.Hub.Resume(ctx, caller)
 }
 
 // Choices returns the expert of the caller's open conversation, and those that they may choose.
 // The first is always among the second, even with an error.
-func (r *Router) Choices(ctx context.Context, caller turn.Caller) (current skills.Ref, choices []catalog.Expert, err error) {
-	current = r.hub.Expert(caller.Conversation)
-	choices, err = r.editor.Catalog().Experts(ctx, caller)
-	choices = slices.DeleteFunc(choices, func(e catalog.Expert) bool { return e.Ref.RunByAmux() || !caller.MayPick(e.Ref) })
-	if !slices.ContainsFunc(choices, func(e catalog.Expert) bool { return e.Ref == current }) {
-		choices = append(choices, catalog.Expert{Ref: current})
+func (r *Router) Choices(ctx context.Context, caller turn.Caller) (current skills.Ref, choices []experts.Expert, err error) {
+	current = r.runtime.Hub.Expert(caller.Conversation)
+	choices, err = r.runtime.Catalog.Experts(ctx, caller)
+	choices = slices.DeleteFunc(choices, func(e experts.Expert) bool { return e.Ref.RunByAmux() || !caller.MayPick(e.Ref) })
+	if !slices.ContainsFunc(choices, func(e experts.Expert) bool { return e.Ref == current }) {
+		choices = append(choices, experts.Expert{Ref: current})
 	}
 	return current, choices, err
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"amux/gitops/refusal"
+	"amux/runtime/change"
 	"amux/skills/bom"
 )
 
@@ -24,7 +25,7 @@ func runApply(ctx context.Context, c *call) error {
 	if err != nil {
 		return err
 	}
-	return c.router.editor.Changes().Apply(ctx, c.turn.Caller(), ref, patch)
+	return c.turn.Preview(ctx, change.Apply(ref, patch))
 }
 
 // typedPath reads a path as a shell would: it removes quotes, unescapes spaces, and expands a leading tilde.

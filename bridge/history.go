@@ -7,7 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"amux/runtime/catalog"
+	"amux/runtime/change"
+	"amux/runtime/experts"
 	"amux/runtime/turn"
 )
 
@@ -19,7 +20,7 @@ func runHistory(ctx context.Context, c *call) error {
 	if err != nil {
 		return err
 	}
-	history, err := c.router.editor.Catalog().History(ctx, c.turn.Caller(), ref)
+	history, err := c.router.runtime.Catalog.History(ctx, c.turn.Caller(), ref)
 	if err != nil {
 		return err
 	}
@@ -47,7 +48,7 @@ func runHistory(ctx context.Context, c *call) error {
 }
 
 // Version words one entry of a history as one line.
-func (l Language) Version(v catalog.Version) string {
+func (l Language) Version(v experts.Version) string {
 	line := fmt.Sprintf("%d. %s %s %s", v.Number, v.Revision.Short(), v.Time.Local().Format(time.DateTime), v.Subject)
 	if v.Reason != "" {
 		line += l.Pick(" (%q)", "（%q）", v.Reason) // quoted, so that it cannot pass for what follows
@@ -70,5 +71,5 @@ func runRestore(ctx context.Context, c *call) error {
 	if err != nil {
 		return err
 	}
-	return c.router.editor.Changes().Restore(ctx, c.turn.Caller(), ref, c.arguments[1])
+	return c.turn.Preview(ctx, change.Restore(ref, c.arguments[1]))
 }

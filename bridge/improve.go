@@ -12,7 +12,7 @@ func runImprove(ctx context.Context, c *call) error {
 	if err != nil {
 		return err
 	}
-	return c.router.hub.Improver().ImproveInChat(ctx, c.turn.Caller(), ref)
+	return c.router.runtime.Improver.ImproveInChat(ctx, c.turn.Caller(), ref)
 }
 
 // ImproveStage says what an attempt to improve an expert is doing.

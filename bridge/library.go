@@ -4,12 +4,13 @@ import (
 	"context"
 	"strings"
 
-	"amux/runtime/catalog"
+	"amux/runtime/approval"
+	"amux/runtime/experts"
 	"amux/skills"
 )
 
 func runExperts(ctx context.Context, c *call) error {
-	experts, err := c.router.editor.Catalog().Experts(ctx, c.turn.Caller())
+	experts, err := c.router.runtime.Catalog.Experts(ctx, c.turn.Caller())
 	if err != nil {
 		return err
 	}
@@ -47,7 +48,7 @@ func runExperts(ctx context.Context, c *call) error {
 }
 
 // Summary is an expert's description, cut to one line of a list.
-func Summary(expert catalog.Expert) string {
+func Summary(expert experts.Expert) string {
 	const longest = 100
 	line := []rune(strings.Join(strings.Fields(expert.Description), " "))
 	if len(line) > longest {
@@ -57,9 +58,9 @@ func Summary(expert catalog.Expert) string {
 }
 
 func runPublish(ctx context.Context, c *call) error {
-	return c.router.editor.Changes().PublishShown(ctx, c.turn.Caller())
+	return c.turn.AsOwner(ctx, func(ctx context.Context, owner *approval.Call) error { return owner.PublishShown(ctx) })
 }
 
 func runDiscard(ctx context.Context, c *call) error {
-	return c.router.editor.Changes().Discard(ctx, c.turn.Caller())
+	return c.turn.AsOwner(ctx, func(ctx context.Context, owner *approval.Call) error { return owner.Discard(ctx) })
 }

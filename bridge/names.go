@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"amux/gitops/refusal"
+	"amux/runtime/change"
 	"amux/skills"
 )
 
@@ -13,7 +14,7 @@ func runCopy(ctx context.Context, c *call) error {
 	if err != nil {
 		return err
 	}
-	return c.router.editor.Changes().Copy(ctx, c.turn.Caller(), ref, name)
+	return c.turn.Preview(ctx, change.Copy(ref, name))
 }
 
 func runRename(ctx context.Context, c *call) error {
@@ -21,7 +22,7 @@ func runRename(ctx context.Context, c *call) error {
 	if err != nil {
 		return err
 	}
-	return c.router.editor.Changes().Rename(ctx, c.turn.Caller(), ref, name)
+	return c.turn.Preview(ctx, change.Rename(ref, name))
 }
 
 func runRetire(ctx context.Context, c *call) error {
@@ -29,7 +30,7 @@ func runRetire(ctx context.Context, c *call) error {
 	if err != nil {
 		return err
 	}
-	return c.router.editor.Changes().Retire(ctx, c.turn.Caller(), ref)
+	return c.turn.Preview(ctx, change.Retire(ref))
 }
 
 // refAndNewName reads the arguments REF and NEW. If NEW is not valid, it suggests one that is.

@@ -8,7 +8,7 @@ import (
 
 	"amux/runtime/agent"
 	"amux/runtime/state"
-	"amux/runtime/suggestion"
+	"amux/runtime/team"
 	"amux/runtime/turn"
 )
 
@@ -25,10 +25,10 @@ type Messenger interface {
 // Notify tells m's owners of new suggestions, and each sender what became of theirs, until
 // ctx ends. It shows only events of type Notice.
 func (r *Router) Notify(ctx context.Context, m Messenger) {
-	r.suggestions.Deliver(ctx, suggestion.Courier{
+	r.runtime.Suggestions.Deliver(ctx, team.Courier{
 		Prefix:     m.Prefix(),
-		TellOwners: func(ctx context.Context, news []suggestion.Suggestion) error { return r.tellOwners(ctx, m, news) },
-		TellSender: func(ctx context.Context, one suggestion.Suggestion) error {
+		TellOwners: func(ctx context.Context, news []team.Suggestion) error { return r.tellOwners(ctx, m, news) },
+		TellSender: func(ctx context.Context, one team.Suggestion) error {
 			language, known := detect(one.Text + " " + one.Question)
 			if !known {
 				language = r.LanguageOf(turn.Sender{ID: one.From}, "")
@@ -39,7 +39,7 @@ func (r *Router) Notify(ctx context.Context, m Messenger) {
 }
 
 // tellOwners fails only if it reaches none of them, so that nobody is told twice.
-func (r *Router) tellOwners(ctx context.Context, m Messenger, news []suggestion.Suggestion) error {
+func (r *Router) tellOwners(ctx context.Context, m Messenger, news []team.Suggestion) error {
 	owners := m.Owners()
 	var errs []error
 	for id, chat := range owners {
@@ -54,7 +54,7 @@ func (r *Router) tellOwners(ctx context.Context, m Messenger, news []suggestion.
 	return cmp.Or(errors.Join(errs...), errors.New("no owner is known"))
 }
 
-func newsText(l Language, news []suggestion.Suggestion) string {
+func newsText(l Language, news []team.Suggestion) string {
 	const most = 10
 	paragraphs := []string{l.Pick("New suggestions: %d.", "收到 %d 条新建议。", len(news))}
 	for _, one := range news[:min(most, len(news))] {
@@ -70,7 +70,7 @@ func newsText(l Language, news []suggestion.Suggestion) string {
 }
 
 // outcomeText quotes nothing but the sender's own words, and the owner's reason.
-func outcomeText(l Language, one suggestion.Suggestion) string {
+func outcomeText(l Language, one team.Suggestion) string {
 	lines := []string{l.Pick("An owner has closed suggestion %d without a change.", "所有者已关闭第 %d 条建议，没有做修改。", one.Number)}
 	if one.Status == state.SuggestionPublished {
 		lines[0] = l.Pick("Suggestion %d has led to a change, which is now published. New Sessions get it. Thank you.",

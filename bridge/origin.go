@@ -3,6 +3,7 @@ package bridge
 import (
 	"context"
 
+	"amux/runtime/change"
 	"amux/runtime/turn"
 )
 
@@ -11,7 +12,7 @@ func runFollow(ctx context.Context, c *call) error {
 	if err != nil {
 		return err
 	}
-	return c.router.editor.Changes().Follow(ctx, c.turn.Caller(), ref, typedPath(c.arguments[1]))
+	return c.turn.Preview(ctx, change.Follow(ref, typedPath(c.arguments[1])))
 }
 
 func runDetach(ctx context.Context, c *call) error {
@@ -19,7 +20,7 @@ func runDetach(ctx context.Context, c *call) error {
 	if err != nil {
 		return err
 	}
-	return c.router.editor.Changes().Detach(ctx, c.turn.Caller(), ref)
+	return c.turn.Preview(ctx, change.Detach(ref))
 }
 
 // originOperationText words a preview that has an Origin. Its diff may be empty, so this has to describe the whole change.

@@ -6,7 +6,7 @@ import (
 	"path"
 	"strings"
 
-	"amux/runtime/catalog"
+	"amux/runtime/experts"
 	"amux/skills"
 	"amux/skills/bom"
 )
@@ -32,10 +32,10 @@ func runShow(ctx context.Context, c *call) error {
 		return err
 	}
 	which, file := firstWord(c.arguments[1])
-	if !catalog.NamesRevision(which) {
+	if !experts.NamesRevision(which) {
 		which, file = "", c.arguments[1]
 	}
-	source, err := c.router.editor.Catalog().Show(ctx, c.turn.Caller(), ref, which, file)
+	source, err := c.router.runtime.Catalog.Show(ctx, c.turn.Caller(), ref, which, file)
 	if err != nil {
 		return err
 	}
@@ -47,7 +47,7 @@ func runShow(ctx context.Context, c *call) error {
 }
 
 // Source words some files of an expert: the content of those that are wanted, and the names of the rest.
-func (l Language) Source(source catalog.Source) (Event, error) {
+func (l Language) Source(source experts.Source) (Event, error) {
 	var sections, others []string
 	for _, file := range source.Files {
 		if !file.Wanted {
@@ -83,7 +83,7 @@ func runDiff(ctx context.Context, c *call) error {
 		return err
 	}
 	first, second := firstWord(c.arguments[1])
-	difference, err := c.router.editor.Catalog().Diff(ctx, c.turn.Caller(), ref, first, second)
+	difference, err := c.router.runtime.Catalog.Diff(ctx, c.turn.Caller(), ref, first, second)
 	if err == nil {
 		_, err = c.show(ctx, c.Difference(difference))
 	}
@@ -91,7 +91,7 @@ func runDiff(ctx context.Context, c *call) error {
 }
 
 // Difference words the diff between two revisions of an expert.
-func (l Language) Difference(d catalog.Difference) Event {
+func (l Language) Difference(d experts.Difference) Event {
 	title := l.Pick("%s from revision %s to %s", "%s，从版本 %s 到 %s", d.Expert, d.From.Short(), d.To.Short())
 	if d.From == "" {
 		title = l.Pick("%s at its first revision, %s", "%s 的第一个版本 %s", d.Expert, d.To.Short())
@@ -103,7 +103,7 @@ func (l Language) Difference(d catalog.Difference) Event {
 }
 
 func runSearch(ctx context.Context, c *call) error {
-	matches, err := c.router.editor.Catalog().Search(ctx, c.turn.Caller(), c.arguments[0])
+	matches, err := c.router.runtime.Catalog.Search(ctx, c.turn.Caller(), c.arguments[0])
 	if err == nil {
 		_, err = c.show(ctx, c.Matches(matches))
 	}
@@ -111,7 +111,7 @@ func runSearch(ctx context.Context, c *call) error {
 }
 
 // Matches words the result of a search, file by file.
-func (l Language) Matches(matches catalog.Matches) Event {
+func (l Language) Matches(matches experts.Matches) Event {
 	var body strings.Builder
 	for i, match := range matches.Found {
 		if i == 0 || match.Path != matches.Found[i-1].Path {
@@ -134,7 +134,7 @@ func (l Language) Matches(matches catalog.Matches) Event {
 	return Excerpt{Title: title, Body: body.String(), File: "matches.txt"}.event(l)
 }
 
-func (l Language) usersOf(match catalog.Match) string {
+func (l Language) usersOf(match experts.Match) string {
 	const named = 5
 	var names []string
 	for _, expert := range match.Experts[:min(named, len(match.Experts))] {

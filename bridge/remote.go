@@ -5,12 +5,18 @@ import (
 	"strings"
 	"time"
 
-	"amux/runtime/remote"
+	"amux/gitops"
+	"amux/runtime/approval"
+	"amux/runtime/change"
 	"amux/runtime/turn"
 )
 
 func runPull(ctx context.Context, c *call) error {
-	moved, err := c.router.editor.Remote().Pull(ctx, c.turn.Caller(), c.arguments[0])
+	var moved gitops.Revision
+	err := c.turn.AsOwner(ctx, func(ctx context.Context, owner *approval.Call) (err error) {
+		moved, err = c.router.runtime.Remote.Pull(ctx, owner, c.arguments[0], change.RemoteOptions{})
+		return err
+	})
 	if err != nil || moved == "" {
 		return err
 	}
@@ -21,7 +27,7 @@ func runPull(ctx context.Context, c *call) error {
 // remoteLines are what /status says of the remote. They are for an owner only.
 func (c *call) remoteLines(ctx context.Context) []string {
 	const patience = 3 * time.Second
-	status, err := c.router.editor.Remote().Status(ctx, c.turn.Caller(), patience)
+	status, err := c.router.runtime.Remote.Status(ctx, c.turn.Caller(), patience)
 	if err != nil { // there is no remote, or this is no owner
 		return nil
 	}
@@ -35,7 +41,7 @@ func (c *call) remoteLines(ctx context.Context) []string {
 }
 
 // RemoteStatus words how far the library is from its remote, as one line.
-func (l Language) RemoteStatus(s remote.Status) string {
+func (l Language) RemoteStatus(s change.RemoteStatus) string {
 	return l.Pick("%s; the library is %d ahead and %d behind", "%s；专家库领先 %d 个提交，落后 %d 个", s.Remote, s.Ahead, s.Behind)
 }
 

@@ -8,17 +8,29 @@ import (
 	"sync"
 	"time"
 
-	"amux/runtime/authoring"
+	"amux/runtime/change"
+	"amux/runtime/eval"
+	"amux/runtime/experts"
 	"amux/runtime/hub"
-	"amux/runtime/suggestion"
+	"amux/runtime/team"
 	"amux/runtime/turn"
 )
 
+// Services are the parts of the runtime that host commands call.
+type Services struct {
+	Hub         *hub.Hub
+	Catalog     *experts.Catalog
+	Settings    *experts.Settings
+	Remote      *change.Remote
+	Tester      *eval.Tester
+	Improver    *eval.Improver
+	Suggestions *team.Suggestions
+	Usage       team.Usage
+}
+
 // A Router sends host commands to amux and every other message to an agent.
 type Router struct {
-	hub         *hub.Hub
-	editor      *authoring.Editor
-	suggestions *suggestion.Service
+	runtime Services
 	// language is used until a sender's own language is detected.
 	language Language
 
@@ -27,21 +39,20 @@ type Router struct {
 }
 
 // NewRouter returns a Router that speaks language until it is written to in another.
-func NewRouter(h *hub.Hub, editor *authoring.Editor, language Language) *Router {
+func NewRouter(runtime Services, language Language) *Router {
 	return &Router{
-		hub: h, editor: editor, suggestions: suggestion.New(editor, h),
-		language: language, languages: map[string]Language{},
+		runtime: runtime, language: language, languages: map[string]Language{},
 	}
 }
 
 // Open locks a conversation's Session, and greets chat unless it is nil.
 func (r *Router) Open(ctx context.Context, in turn.Conversation, chat Chat) error {
-	if err := r.hub.Open(ctx, in); err != nil || chat == nil {
+	if err := r.runtime.Hub.Open(ctx, in); err != nil || chat == nil {
 		return err
 	}
 	out := renderer{chat: chat, Language: r.language}
 	opening := turn.Message{Conversation: in, Sender: turn.Sender{Role: turn.Owner}, Written: time.Now()}
-	<-r.hub.Submit(ctx, opening, out, func(ctx context.Context, t *hub.Turn) error {
+	<-r.runtime.Hub.Submit(ctx, opening, out, func(ctx context.Context, t *hub.Turn) error {
 		return out.notice(ctx, greeting(out.Language, t.Status(ctx)))
 	})
 	return nil
@@ -63,7 +74,7 @@ func (r *Router) Submit(ctx context.Context, m turn.Message, chat Chat) <-chan s
 	m.Text = cmp.Or(command.means.in(call.Language), m.Text)
 	if err == nil && command.name == stopCommand {
 		// /stop acts at once, but its answer is queued behind the turns that it stops.
-		call.stopped, err = r.hub.Stop(ctx, m.Conversation, m.Sender)
+		call.stopped, err = r.runtime.Hub.Stop(ctx, m.Conversation, m.Sender)
 	}
 	return r.submit(ctx, m, &call.renderer, func(ctx context.Context, t *hub.Turn) error {
 		if err != nil {
@@ -76,7 +87,7 @@ func (r *Router) Submit(ctx context.Context, m turn.Message, chat Chat) <-chan s
 
 func (r *Router) submit(ctx context.Context, m turn.Message, out *renderer, handle hub.Handler) <-chan struct{} {
 	out.byCode = m.Conversation.ConfirmsByCode
-	done := r.hub.Submit(ctx, m, out, func(ctx context.Context, t *hub.Turn) error {
+	done := r.runtime.Hub.Submit(ctx, m, out, func(ctx context.Context, t *hub.Turn) error {
 		if watcher, ok := out.chat.(Watcher); ok {
 			if err := watcher.Begin(ctx); err != nil {
 				return err
@@ -86,7 +97,7 @@ func (r *Router) submit(ctx context.Context, m turn.Message, out *renderer, hand
 	})
 	go func() {
 		<-done
-		r.suggestions.Wake() // the turn may have made or closed one
+		r.runtime.Suggestions.Wake() // the turn may have made or closed one
 	}()
 	return done
 }

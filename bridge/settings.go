@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"amux/runtime/settings"
+	"amux/runtime/experts"
 	"amux/skills"
 )
 
@@ -15,7 +15,7 @@ func runSettings(ctx context.Context, c *call) error {
 	if err != nil {
 		return err
 	}
-	settings, err := c.router.editor.SettingStore().List(ctx, c.turn.Caller(), ref)
+	settings, err := c.router.runtime.Settings.List(ctx, c.turn.Caller(), ref)
 	if err != nil {
 		return err
 	} else if len(settings) == 0 {
@@ -29,7 +29,7 @@ func runSettings(ctx context.Context, c *call) error {
 }
 
 // Setting words a setting and its value as one line.
-func (l Language) Setting(s settings.Setting) string {
+func (l Language) Setting(s experts.Setting) string {
 	var value string
 	switch {
 	case s.Stored:
@@ -68,7 +68,7 @@ func runSet(ctx context.Context, c *call) error {
 	if unquoted, err := strconv.Unquote(value); err == nil && value[0] == '"' {
 		value = unquoted
 	}
-	if err := c.router.editor.SettingStore().Set(ctx, c.turn.Caller(), ref, key, value); err != nil {
+	if err := c.router.runtime.Settings.Set(ctx, c.turn.Caller(), ref, key, value); err != nil {
 		return err
 	}
 	return c.notice(ctx, c.Pick("Stored %s for %s. It applies from the next message.", "已保存 %[2]s 的 %[1]s，从下一条消息起生效。", key, ref))
@@ -79,7 +79,7 @@ func runUnset(ctx context.Context, c *call) error {
 	if err != nil {
 		return err
 	}
-	if err := c.router.editor.SettingStore().Unset(ctx, c.turn.Caller(), ref, c.arguments[1]); err != nil {
+	if err := c.router.runtime.Settings.Unset(ctx, c.turn.Caller(), ref, c.arguments[1]); err != nil {
 		return err
 	}
 	return c.notice(ctx, c.Pick("No value is stored for %s of %s now.", "已清除 %[2]s 的 %[1]s。", c.arguments[1], ref))

@@ -9,13 +9,13 @@ import (
 	"golang.org/x/text/width"
 
 	"amux/runtime/agent"
-	"amux/runtime/suggestion"
+	"amux/runtime/team"
 	"amux/runtime/turn"
 )
 
 func runSuggest(ctx context.Context, c *call) error {
 	c.Language = c.router.LanguageOf(c.turn.Caller().Sender, c.arguments[0])
-	made, err := c.router.suggestions.Suggest(ctx, c.turn, c.arguments[0])
+	made, err := c.router.runtime.Suggestions.Suggest(ctx, c.turn, c.arguments[0])
 	if err != nil {
 		return err
 	}
@@ -32,7 +32,7 @@ func runVote(ctx context.Context, c *call) error {
 	if way != "up" && way != "down" {
 		return c.usageError()
 	}
-	voted, err := c.router.suggestions.Vote(ctx, c.turn, answer, way == "up")
+	voted, err := c.router.runtime.Suggestions.Vote(ctx, c.turn, answer, way == "up")
 	switch {
 	case err != nil:
 		return err
@@ -53,7 +53,7 @@ func runVote(ctx context.Context, c *call) error {
 }
 
 func runSuggestions(ctx context.Context, c *call) error {
-	open, hidden, err := c.router.suggestions.Open(ctx, c.turn.Caller())
+	open, hidden, err := c.router.runtime.Suggestions.Open(ctx, c.turn.Caller())
 	if err != nil {
 		return err
 	}
@@ -76,7 +76,7 @@ var takeOrDismiss = wording{
 }
 
 // Suggestion words a suggestion: all of its text, and the beginning of its question and answer.
-func (l Language) Suggestion(one suggestion.Suggestion) string {
+func (l Language) Suggestion(one team.Suggestion) string {
 	lines := []string{l.Pick("%d. %s, from %s", "%d. %s，来自 %s", one.Number, one.Expert, one.From), agent.Quote(one.Text)}
 	if one.Answer != "" {
 		lines = append(lines, l.Pick("Question: %s", "问题：%s", oneLine(one.Question)), l.Pick("Answer: %s", "回答：%s", oneLine(one.Answer)))
@@ -99,7 +99,7 @@ func runTake(ctx context.Context, c *call) error {
 	if err != nil {
 		return err
 	}
-	return c.router.suggestions.Take(ctx, c.turn, number)
+	return c.router.runtime.Suggestions.Take(ctx, c.turn, number)
 }
 
 func runDismiss(ctx context.Context, c *call) error {
@@ -107,7 +107,7 @@ func runDismiss(ctx context.Context, c *call) error {
 	if err != nil {
 		return err
 	}
-	if err := c.router.suggestions.Dismiss(ctx, c.turn.Caller(), number, c.arguments[1]); err != nil {
+	if err := c.router.runtime.Suggestions.Dismiss(ctx, c.turn.Caller(), number, c.arguments[1]); err != nil {
 		return err
 	}
 	return c.notice(ctx, c.Pick("Dismissed suggestion %d.", "已关闭第 %d 条建议。", number))

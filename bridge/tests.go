@@ -4,17 +4,17 @@ import "context"
 
 func runTest(ctx context.Context, c *call) error {
 	if c.arguments[0] == "" {
-		return c.router.hub.Tester().TestShown(ctx, c.turn.Caller())
+		return c.router.runtime.Tester.TestShown(ctx, c.turn.Caller())
 	}
 	ref, err := c.ref()
 	if err != nil {
 		return err
 	}
-	return c.router.hub.Tester().TestPublished(ctx, c.turn.Caller(), ref)
+	return c.router.runtime.Tester.TestPublished(ctx, c.turn.Caller(), ref)
 }
 
 func runTry(ctx context.Context, c *call) error {
-	return c.router.hub.Tester().Try(ctx, c.turn.Caller(), c.arguments[0])
+	return c.router.runtime.Tester.Try(ctx, c.turn.Caller(), c.arguments[0])
 }
 
 func runCase(ctx context.Context, c *call) error {
@@ -22,7 +22,7 @@ func runCase(ctx context.Context, c *call) error {
 	if err != nil {
 		return err
 	}
-	return c.router.hub.Tester().SaveCase(ctx, c.turn.Caller(), said, c.arguments[0])
+	return c.router.runtime.Tester.SaveCase(ctx, c.turn.Caller(), said, c.arguments[0])
 }
 
 func runEvaluate(ctx context.Context, c *call) error { return c.turn.AnswerOwner(ctx) }

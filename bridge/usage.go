@@ -8,15 +8,15 @@ import (
 	"strconv"
 	"strings"
 
-	"amux/runtime/usage"
+	"amux/runtime/team"
 )
 
 func runUsage(ctx context.Context, c *call) error {
-	days, err := strconv.Atoi(cmp.Or(c.arguments[0], strconv.Itoa(usage.DefaultDays)))
+	days, err := strconv.Atoi(cmp.Or(c.arguments[0], strconv.Itoa(team.DefaultUsageDays)))
 	if err != nil {
 		return c.usageError()
 	}
-	report, err := usage.Read(ctx, c.router.editor, c.turn.Caller(), days)
+	report, err := c.router.runtime.Usage.Read(ctx, c.turn.Caller(), days)
 	if err != nil {
 		return err
 	}
@@ -49,14 +49,14 @@ func Tokens(count *int, partial bool) string {
 }
 
 // Chart draws a blank line, a title, and a bar for each of the last 30 days from the first that had any use.
-func (l Language) Chart(days []usage.Day) []string {
+func (l Language) Chart(days []team.Day) []string {
 	const longestBar = 30
-	days = days[max(0, len(days)-usage.DefaultDays):]
-	first := slices.IndexFunc(days, func(day usage.Day) bool { return day.Runs > 0 })
+	days = days[max(0, len(days)-team.DefaultUsageDays):]
+	first := slices.IndexFunc(days, func(day team.Day) bool { return day.Runs > 0 })
 	if first < 0 {
 		return nil
 	}
-	most := slices.MaxFunc(days, func(a, b usage.Day) int { return cmp.Compare(a.Runs, b.Runs) }).Runs
+	most := slices.MaxFunc(days, func(a, b team.Day) int { return cmp.Compare(a.Runs, b.Runs) }).Runs
 	lines := []string{"", l.Pick("Turns and Tasks, by day:", "每日的回合与任务数：")}
 	for _, day := range days[first:] {
 		bar := strings.Repeat("█", (day.Runs*longestBar+most-1)/most) // rounded up, so that any use shows

@@ -16,7 +16,7 @@ import (
 )
 
 func TestLanguageFollowsTheSender(t *testing.T) {
-	r, sender := NewRouter(nil, nil, English), turn.Sender{ID: "a"}
+	r, sender := NewRouter(Services{}, English), turn.Sender{ID: "a"}
 	for _, step := range []struct {
 		text string
 		want Language

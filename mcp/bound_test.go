@@ -11,7 +11,7 @@ import (
 
 	"amux/gitops"
 	"amux/gitops/refusal"
-	"amux/runtime/catalog"
+	"amux/runtime/experts"
 	"amux/skills"
 )
 
@@ -40,15 +40,15 @@ func TestALongRefusalFitsAndSaysWhatIsMissing(t *testing.T) {
 
 func TestThePagesOfACatalogHoldAllOfItOnce(t *testing.T) {
 	revision := gitops.Revision(strings.Repeat("a", 40))
-	reading := catalog.Reading{At: catalog.Revisions{Local: revision, Builtin: revision}}
+	reading := experts.Reading{At: experts.Revisions{Local: revision, Builtin: revision}}
 	for n := range 3000 {
 		name := skills.Name(fmt.Sprint("a-rather-long-name-", n))
-		reading.Experts = append(reading.Experts, catalog.Expert{Ref: skills.Ref{Namespace: skills.Local, Name: name}, Description: "锁"})
+		reading.Experts = append(reading.Experts, experts.Expert{Ref: skills.Ref{Namespace: skills.Local, Name: name}, Description: "锁"})
 		reading.Skills = append(reading.Skills, name)
 	}
 	var all page
 	for next := ""; all.Experts == nil || next != ""; {
-		at, err := parseCursor(next, catalog.Selection{})
+		at, err := parseCursor(next, experts.Selection{})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -56,7 +56,7 @@ func TestThePagesOfACatalogHoldAllOfItOnce(t *testing.T) {
 		if err != nil || len(encode(p)) > maxResult {
 			t.Fatalf("a page of %d bytes: %v", len(encode(p)), err)
 		}
-		if _, err := parseCursor(p.Next, catalog.Selection{Paths: []string{"other"}}); p.Next != "" && err == nil {
+		if _, err := parseCursor(p.Next, experts.Selection{Paths: []string{"other"}}); p.Next != "" && err == nil {
 			t.Fatal("a cursor was taken for another read")
 		}
 		all.Experts, all.Skills, next = append(all.Experts, p.Experts...), append(all.Skills, p.Skills...), p.Next

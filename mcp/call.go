@@ -9,14 +9,15 @@ import (
 
 	sdk "github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
+	"github.com/rs/zerolog"
 
 	"amux/gitops/refusal"
-	"amux/runtime/hub"
+	"amux/runtime/experts"
 	"amux/runtime/turn"
 )
 
 // handle adapts a typed tool. The caller is admitted before its arguments are read.
-func handle[In, Out any](h *hub.Hub, admit func(turn.Caller) error, tool func(context.Context, turn.Caller, In) (Out, error)) server.ToolHandlerFunc {
+func handle[In, Out any](log zerolog.Logger, admit func(turn.Caller) error, tool func(context.Context, turn.Caller, In) (Out, error)) server.ToolHandlerFunc {
 	call := func(ctx context.Context, request sdk.CallToolRequest) (out Out, err error) {
 		caller := callerOf(ctx)
 		if err := admit(caller); err != nil {
@@ -31,7 +32,7 @@ func handle[In, Out any](h *hub.Hub, admit func(turn.Caller) error, tool func(co
 	return func(ctx context.Context, request sdk.CallToolRequest) (*sdk.CallToolResult, error) {
 		out, err := call(ctx, request)
 		if err != nil {
-			h.LogRefusal(callerOf(ctx), request.Params.Name, err)
+			experts.LogRefusal(log, callerOf(ctx), request.Params.Name, err)
 			return result(bounded(refusal.From(err)), true), nil
 		}
 		return result(out, false), nil

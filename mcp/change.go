@@ -10,8 +10,9 @@ import (
 
 	"amux/gitops"
 	"amux/gitops/refusal"
+	"amux/runtime/approval"
 	"amux/runtime/change"
-	"amux/runtime/task"
+	"amux/runtime/experts"
 	"amux/runtime/turn"
 	"amux/skills"
 )
@@ -50,29 +51,29 @@ var (
 )
 
 type changeInput struct {
-	Mode      string        `json:"mode"`
-	Operation change.Action `json:"operation"`
-	Target    skills.Ref    `json:"target_ref"`
-	Source    skills.Ref    `json:"source_ref"`
-	Base      string        `json:"base_revision"`
-	Patch     string        `json:"patch"`
-	Amends    string        `json:"amends"`
-	Reason    string        `json:"reason"`
-	Receipt   string        `json:"preview_receipt"`
-	Prepare   bool          `json:"prepare_evaluation"`
-	Plan      task.TestPlan `json:"test_plan"`
+	Mode      string            `json:"mode"`
+	Operation experts.Action    `json:"operation"`
+	Target    skills.Ref        `json:"target_ref"`
+	Source    skills.Ref        `json:"source_ref"`
+	Base      string            `json:"base_revision"`
+	Patch     string            `json:"patch"`
+	Amends    string            `json:"amends"`
+	Reason    string            `json:"reason"`
+	Receipt   string            `json:"preview_receipt"`
+	Prepare   bool              `json:"prepare_evaluation"`
+	Plan      approval.TestPlan `json:"test_plan"`
 }
 
 // request checks that the mode has what it needs, and the one more thing given.
-func (in changeInput) request(more need) (change.Request, error) {
+func (in changeInput) request(more need) (change.Patch, error) {
 	err := require(in.Mode,
 		need{"operation", in.Operation == ""}, need{"target_ref", in.Target.IsZero()},
-		need{"source_ref", in.Operation == change.Fork && in.Source.IsZero()}, need{"base_revision", in.Base == ""}, more)
+		need{"source_ref", in.Operation == experts.Fork && in.Source.IsZero()}, need{"base_revision", in.Base == ""}, more)
 	if err != nil {
-		return change.Request{}, err
+		return change.Patch{}, err
 	}
 	base, err := parseRevision(in.Base, "base_revision", readTool)
-	return change.Request{Action: in.Operation, Target: in.Target, Source: in.Source, Base: base, Patch: in.Patch, Amends: in.Amends, Reason: in.Reason}, err
+	return change.Patch{Action: in.Operation, Target: in.Target, Source: in.Source, Base: base, Patch: in.Patch, Amends: in.Amends, Reason: in.Reason}, err
 }
 
 func parseRevision(text, argument string, from sdk.Tool) (gitops.Revision, error) {
@@ -105,7 +106,7 @@ func (r Runtime) notingRefusedPreviews(next server.ToolHandlerFunc) server.ToolH
 			}
 			_ = json.Unmarshal(request.Params.RawArguments, &in) // a call with no mode was meant to change something too
 			if in.Mode != "publish" && in.Mode != "cleanup" {
-				r.Editor.Changes().NoteRefusedPreview(caller)
+				r.Approvals.NoteRefusedPreview(caller)
 			}
 		}
 		return out, err
@@ -125,16 +126,22 @@ type previewOutput struct {
 }
 
 func (r Runtime) preview(ctx context.Context, caller turn.Caller, in changeInput) (previewOutput, error) {
-	mayBeEmpty := in.Operation == change.Create || in.Operation == change.Fork
+	mayBeEmpty := in.Operation == experts.Create || in.Operation == experts.Fork
 	request, err := in.request(need{"patch", in.Patch == "" && (in.Amends != "" || in.Receipt == "" && !mayBeEmpty)})
 	if err != nil {
 		return previewOutput{}, err
 	}
-	var preview change.Previewed
+	var preview approval.Previewed
 	if in.Prepare || !in.Plan.IsZero() {
-		preview, err = r.Hub.Tasks().Prepare(ctx, caller, request, in.Receipt, in.Plan)
+		preview, err = r.Evaluator.Prepare(ctx, caller, request, in.Receipt, in.Plan)
 	} else {
-		preview, err = r.Editor.Changes().Preview(ctx, caller, request, in.Receipt)
+		preview, err = approval.WithGrant(ctx, r.Approvals, caller, func(ctx context.Context, call *approval.Call) (approval.Previewed, error) {
+			p, err := call.ProposeRequest(ctx, request, in.Receipt)
+			if err != nil {
+				return approval.Previewed{}, err
+			}
+			return call.ShowForAgent(ctx, p)
+		})
 	}
 	if err != nil {
 		return previewOutput{}, err
@@ -163,7 +170,9 @@ func (r Runtime) publish(ctx context.Context, caller turn.Caller, in changeInput
 	if err != nil {
 		return publishOutput{}, err
 	}
-	revision, err := r.Editor.Changes().Publish(ctx, caller, request, in.Receipt)
+	revision, err := approval.WithGrant(ctx, r.Approvals, caller, func(ctx context.Context, call *approval.Call) (gitops.Revision, error) {
+		return call.Publish(ctx, request, in.Receipt)
+	})
 	return publishOutput{revision}, err
 }
 
@@ -175,6 +184,8 @@ func (r Runtime) cleanup(ctx context.Context, caller turn.Caller, in changeInput
 	if err := require(in.Mode, need{"preview_receipt", in.Receipt == ""}); err != nil {
 		return cleanupOutput{}, err
 	}
-	removed, err := r.Editor.Changes().Cleanup(ctx, caller, in.Receipt)
+	removed, err := approval.WithGrant(ctx, r.Approvals, caller, func(_ context.Context, call *approval.Call) (bool, error) {
+		return call.EndCandidate(in.Receipt)
+	})
 	return cleanupOutput{removed}, err
 }

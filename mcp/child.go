@@ -6,8 +6,8 @@ import (
 	sdk "github.com/mark3labs/mcp-go/mcp"
 
 	"amux/gitops"
-	"amux/runtime/catalog"
-	"amux/runtime/change"
+	"amux/runtime/experts"
+	"amux/runtime/task"
 	"amux/runtime/turn"
 	"amux/skills"
 )
@@ -31,15 +31,15 @@ var reviseTool = sdk.NewTool("revise_expert",
 
 // An assignment is what the two tools work on: the author child's expert, or an improver's.
 type assignment interface {
-	Read(ctx context.Context, handle string, paths []string, at catalog.Revisions) (catalog.Reading, error)
-	Revise(ctx context.Context, handle, patch string, expected gitops.Revision) (change.Outcome, error)
+	Read(ctx context.Context, handle string, paths []string, at experts.Revisions) (experts.Reading, error)
+	Revise(ctx context.Context, handle, patch string, expected gitops.Revision) (task.Outcome, error)
 }
 
 func (r Runtime) assignmentOf(caller turn.Caller) (assignment, error) {
-	if improving := r.Hub.Improver().Assignment(caller); improving != nil {
+	if improving := r.Improver.Assignment(caller); improving != nil {
 		return improving, nil
 	}
-	return r.Hub.Tasks().Assignment(caller)
+	return r.Tasks.Assignment(caller)
 }
 
 func (r Runtime) isChild(caller turn.Caller) error {
@@ -64,7 +64,7 @@ func (r Runtime) readSource(ctx context.Context, caller turn.Caller, in sourceIn
 	if err != nil {
 		return sourceOutput{}, err
 	}
-	at, err := parseCursor(in.Cursor, catalog.Selection{Paths: in.Paths})
+	at, err := parseCursor(in.Cursor, experts.Selection{Paths: in.Paths})
 	if err != nil {
 		return sourceOutput{}, err
 	}
@@ -82,18 +82,18 @@ type reviseInput struct {
 	Expected string `json:"expected_revision"`
 }
 
-func (r Runtime) revise(ctx context.Context, caller turn.Caller, in reviseInput) (change.Outcome, error) {
+func (r Runtime) revise(ctx context.Context, caller turn.Caller, in reviseInput) (task.Outcome, error) {
 	assignment, err := r.assignmentOf(caller)
 	if err != nil {
-		return change.Outcome{}, err
+		return task.Outcome{}, err
 	}
 	if err := require(reviseTool.Name, need{"handle", in.Handle == ""}, need{"patch", in.Patch == ""}); err != nil {
-		return change.Outcome{}, err
+		return task.Outcome{}, err
 	}
 	var expected gitops.Revision
 	if in.Expected != "" {
 		if expected, err = parseRevision(in.Expected, "expected_revision", sourceTool); err != nil {
-			return change.Outcome{}, err
+			return task.Outcome{}, err
 		}
 	}
 	// A publish must not outlive the child either.

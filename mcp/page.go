@@ -6,7 +6,7 @@ import (
 
 	"amux/gitops"
 	"amux/gitops/refusal"
-	"amux/runtime/catalog"
+	"amux/runtime/experts"
 	"amux/skills"
 )
 
@@ -14,14 +14,14 @@ import (
 type page struct {
 	Base    gitops.Revision  `json:"base_revision"`
 	Next    string           `json:"next_cursor,omitempty"`
-	Experts []catalog.Expert `json:"experts,omitzero"`
+	Experts []experts.Expert `json:"experts,omitzero"`
 	Skills  []skills.Name    `json:"skills,omitzero"`
 	Files   []filePart       `json:"files,omitzero"`
 	// Truncated says what a search left out, and how to narrow it.
 	Truncated string          `json:"truncated,omitempty"`
-	Matches   []catalog.Match `json:"matches,omitzero"`
+	Matches   []experts.Match `json:"matches,omitzero"`
 
-	Provenance catalog.Provenance `json:"provenance,omitempty"`
+	Provenance experts.Provenance `json:"provenance,omitempty"`
 }
 
 type filePart struct {
@@ -39,7 +39,7 @@ const (
 	maxDescription = 4000
 )
 
-func newPage(reading catalog.Reading, at cursor) (page, error) {
+func newPage(reading experts.Reading, at cursor) (page, error) {
 	at.revisions = reading.At
 	p := page{Base: reading.At.Local, Provenance: reading.Provenance}
 	if reading.Matches != nil {
@@ -64,7 +64,7 @@ func newPage(reading catalog.Reading, at cursor) (page, error) {
 	return p, nil
 }
 
-func (p *page) addCatalog(reading catalog.Reading, at cursor) cursor {
+func (p *page) addCatalog(reading experts.Reading, at cursor) cursor {
 	experts := reading.Experts[min(at.item, len(reading.Experts)):]
 	for i := range experts {
 		if len(experts[i].Description) > maxDescription {
@@ -81,7 +81,7 @@ func (p *page) addCatalog(reading catalog.Reading, at cursor) cursor {
 }
 
 // addFiles splits a file only if it is too long for a page of its own.
-func (p *page) addFiles(files []catalog.Entry, at cursor) (cursor, error) {
+func (p *page) addFiles(files []experts.Entry, at cursor) (cursor, error) {
 	p.Files = []filePart{}
 	for room := pageRoom; at.item < len(files); at.item, at.offset = at.item+1, 0 {
 		entry := files[at.item]
@@ -112,7 +112,7 @@ func (p *page) addFiles(files []catalog.Entry, at cursor) (cursor, error) {
 
 // A cursor is where a page begins.
 type cursor struct {
-	revisions    catalog.Revisions
+	revisions    experts.Revisions
 	item, offset int
 	arguments    uint32 // a checksum, which catches a cursor that is sent with another read
 }
@@ -127,7 +127,7 @@ func (c cursor) String() string {
 }
 
 // parseCursor returns the start of the read if text is empty.
-func parseCursor(text string, s catalog.Selection) (cursor, error) {
+func parseCursor(text string, s experts.Selection) (cursor, error) {
 	arguments := crc32.ChecksumIEEE(fmt.Append(nil, s.Action, s.Target, s.Source, s.Paths, s.Revision))
 	c := cursor{arguments: arguments}
 	if text == "" {

@@ -8,7 +8,8 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 
 	"amux/gitops/refusal"
-	"amux/runtime/toolproxy"
+	"amux/runtime/experts"
+	"amux/runtime/tools"
 	"amux/runtime/turn"
 )
 
@@ -21,7 +22,7 @@ func ToolNames() (names []string) {
 }
 
 // forwarding returns what serves the tools of an expert's MCP servers, by name.
-func (r Runtime) forwarding(proxied []toolproxy.Tool) map[string]server.ServerTool {
+func (r Runtime) forwarding(proxied []tools.Tool) map[string]server.ServerTool {
 	tools := map[string]server.ServerTool{}
 	for _, tool := range proxied {
 		tools[tool.Definition.Name] = server.ServerTool{Tool: tool.Definition, Handler: r.forward(tool)}
@@ -29,11 +30,11 @@ func (r Runtime) forwarding(proxied []toolproxy.Tool) map[string]server.ServerTo
 	return tools
 }
 
-func (r Runtime) forward(tool toolproxy.Tool) server.ToolHandlerFunc {
+func (r Runtime) forward(tool tools.Tool) server.ToolHandlerFunc {
 	return func(ctx context.Context, request sdk.CallToolRequest) (*sdk.CallToolResult, error) {
 		answer, err := tool.Call(ctx, callerOf(ctx), request.Params.RawArguments)
 		if err != nil {
-			r.Hub.LogRefusal(callerOf(ctx), request.Params.Name, err)
+			experts.LogRefusal(r.Log, callerOf(ctx), request.Params.Name, err)
 			return result(bounded(refusal.From(err)), true), nil
 		}
 		const cut = "\n[amux] The rest of this result is too long to pass on. Ask for less."

@@ -10,7 +10,7 @@ import (
 	sdk "github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
-	"amux/runtime/toolproxy"
+	"amux/runtime/tools"
 	"amux/runtime/turn"
 )
 
@@ -27,7 +27,7 @@ func BenchmarkProxy(b *testing.B) {
 	})
 	upstream := httptest.NewServer(server.NewStreamableHTTPServer(docs, server.WithStateLess(true)))
 	defer upstream.Close()
-	proxy, names := toolproxy.New(toolproxy.Options{Servers: toolproxy.Servers{"docs": {URL: upstream.URL, Members: true}}}), []string{"docs"}
+	proxy, names := tools.NewProxy(tools.ProxyOptions{Servers: tools.Servers{"docs": {URL: upstream.URL, Members: true}}}), []string{"docs"}
 	defer proxy.Close()
 	proxy.Discover(b.Context(), names)
 

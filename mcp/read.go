@@ -6,8 +6,8 @@ import (
 
 	sdk "github.com/mark3labs/mcp-go/mcp"
 
-	"amux/runtime/catalog"
-	"amux/runtime/change"
+	"amux/runtime/approval"
+	"amux/runtime/experts"
 	"amux/runtime/turn"
 	"amux/skills"
 )
@@ -29,31 +29,33 @@ var (
 )
 
 type readInput struct {
-	Operation change.Action `json:"operation"`
-	Target    skills.Ref    `json:"target_ref"`
-	Source    skills.Ref    `json:"source_ref"`
-	Paths     []string      `json:"paths"`
-	Query     string        `json:"query"`
-	Revision  string        `json:"revision"`
-	Cursor    string        `json:"cursor"`
+	Operation experts.Action `json:"operation"`
+	Target    skills.Ref     `json:"target_ref"`
+	Source    skills.Ref     `json:"source_ref"`
+	Paths     []string       `json:"paths"`
+	Query     string         `json:"query"`
+	Revision  string         `json:"revision"`
+	Cursor    string         `json:"cursor"`
 }
 
 func (r Runtime) read(ctx context.Context, caller turn.Caller, in readInput) (page, error) {
-	starts := in.Operation == change.Create || in.Operation == change.Fork
+	starts := in.Operation == experts.Create || in.Operation == experts.Fork
 	err := require(string(in.Operation),
-		need{"target_ref", starts && in.Target.IsZero()}, need{"source_ref", in.Operation == change.Fork && in.Source.IsZero()})
+		need{"target_ref", starts && in.Target.IsZero()}, need{"source_ref", in.Operation == experts.Fork && in.Source.IsZero()})
 	if err != nil {
 		return page{}, err
 	}
-	selection := catalog.Selection{
-		Action: cmp.Or(in.Operation, change.Update), Target: in.Target, Source: in.Source, Paths: in.Paths, Query: in.Query, Revision: in.Revision,
+	selection := experts.Selection{
+		Action: cmp.Or(in.Operation, experts.Update), Target: in.Target, Source: in.Source, Paths: in.Paths, Query: in.Query, Revision: in.Revision,
 	}
 	at, err := parseCursor(in.Cursor, selection)
 	if err != nil {
 		return page{}, err
 	}
 	selection.At = at.revisions
-	reading, err := r.Editor.Catalog().Read(ctx, caller, selection)
+	reading, err := approval.WithGrant(ctx, r.Approvals, caller, func(ctx context.Context, call *approval.Call) (experts.Reading, error) {
+		return r.Catalog.Read(ctx, caller, call.Agent(), selection)
+	})
 	if err != nil {
 		return page{}, err
 	}

@@ -9,7 +9,7 @@ import (
 	sdk "github.com/mark3labs/mcp-go/mcp"
 
 	"amux/runtime/sandbox"
-	"amux/runtime/script"
+	"amux/runtime/tools"
 	"amux/runtime/turn"
 )
 
@@ -23,20 +23,20 @@ var scriptTool = sdk.NewTool("skill_run",
 	sdk.WithNumber("timeout_s", sdk.Description(fmt.Sprintf("The default is %d, and the most is %d.", sandbox.DefaultTimeout, sandbox.MaxTimeout))),
 )
 
-func (r Runtime) runScript(ctx context.Context, caller turn.Caller, request script.Request) (script.Result, error) {
+func (r Runtime) runScript(ctx context.Context, caller turn.Caller, request tools.Script) (tools.ScriptResult, error) {
 	if err := require(scriptTool.Name, need{"skill", request.Skill == ""}, need{"script", request.Script == ""}); err != nil {
-		return script.Result{}, err
+		return tools.ScriptResult{}, err
 	}
-	result, err := r.Hub.RunScript(ctx, caller, request)
+	result, err := r.Starter.RunScript(ctx, caller, request)
 	return boundedOutput(result), err
 }
 
 // boundedOutput makes a result fit, by leaving out the middle of its longer stream, or of both.
-func boundedOutput(whole script.Result) script.Result {
+func boundedOutput(whole tools.ScriptResult) tools.ScriptResult {
 	if len(encode(whole)) <= maxResult {
 		return whole
 	}
-	keeping := func(n int) script.Result {
+	keeping := func(n int) tools.ScriptResult {
 		short := whole
 		short.Stdout, short.Stderr, short.Truncated = ends(whole.Stdout, n), ends(whole.Stderr, n), true
 		return short

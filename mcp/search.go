@@ -3,14 +3,14 @@ package mcp
 import (
 	"fmt"
 
-	"amux/runtime/catalog"
+	"amux/runtime/experts"
 )
 
 // maxUsers keeps a Skill that very many experts use from filling a result.
 const maxUsers = 50
 
 // addMatches adds as many as fit, and says what it left out.
-func (p *page) addMatches(matches catalog.Matches) {
+func (p *page) addMatches(matches experts.Matches) {
 	var usersCut bool
 	for i, match := range matches.Found {
 		usersCut = usersCut || len(match.Experts) > maxUsers

@@ -16,11 +16,15 @@ import (
 
 	sdk "github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
+	"github.com/rs/zerolog"
 
 	"amux/gitops/refusal"
 	"amux/runtime/agent"
-	"amux/runtime/authoring"
+	"amux/runtime/approval"
+	"amux/runtime/eval"
+	"amux/runtime/experts"
 	"amux/runtime/hub"
+	"amux/runtime/task"
 	"amux/runtime/turn"
 	"amux/skills"
 )
@@ -44,8 +48,13 @@ func (s *Server) URL() string { return "http://" + s.listener.Addr().String() + 
 
 // A Runtime is what the tools call.
 type Runtime struct {
-	Hub    *hub.Hub
-	Editor *authoring.Editor
+	Starter   *task.Starter
+	Catalog   *experts.Catalog
+	Approvals *approval.Sessions
+	Tasks     *task.Runner
+	Evaluator *eval.Evaluator
+	Improver  *eval.Improver
+	Log       zerolog.Logger
 }
 
 // Serve answers calls until ctx ends.
@@ -53,11 +62,14 @@ func (s *Server) Serve(ctx context.Context, version string, runtime Runtime) err
 	return s.serve(ctx, version, endpoint{
 		tools: runtime.tools(),
 		proxied: func(caller turn.Caller) map[string]server.ServerTool {
-			return runtime.forwarding(runtime.Hub.ServerTools(caller))
+			if caller.Agent == nil {
+				return nil
+			}
+			return runtime.forwarding(runtime.Starter.Servers.Tools(caller.Agent.MCPServers))
 		},
 		authenticate: func(token string) (turn.Caller, error) {
-			caller, err := runtime.Hub.Authenticate(token)
-			runtime.Hub.LogRefusal(caller, "the tools", err)
+			caller, err := runtime.Starter.Authenticate(token)
+			experts.LogRefusal(runtime.Log, caller, "the tools", err)
 			return caller, err
 		},
 	})
@@ -109,14 +121,14 @@ func (s *Server) serve(ctx context.Context, version string, e endpoint) error {
 
 func (r Runtime) tools() []server.ServerTool {
 	return []server.ServerTool{
-		{Tool: readTool, Handler: handle(r.Hub, turn.Caller.Authorize, r.read)},
-		{Tool: changeTool, Handler: r.notingRefusedPreviews(handle(r.Hub, turn.Caller.Authorize, r.change))},
-		{Tool: runTool, Handler: handle(r.Hub, turn.Caller.Live, r.run)},
-		{Tool: compareTool, Handler: handle(r.Hub, turn.Caller.Live, r.compare)},
-		{Tool: waitTool, Handler: handle(r.Hub, turn.Caller.Live, r.wait)},
-		{Tool: scriptTool, Handler: handle(r.Hub, turn.Caller.Live, r.runScript)},
-		{Tool: sourceTool, Handler: handle(r.Hub, r.isChild, r.readSource)},
-		{Tool: reviseTool, Handler: handle(r.Hub, r.isChild, r.revise)},
+		{Tool: readTool, Handler: handle(r.Log, turn.Caller.Authorize, r.read)},
+		{Tool: changeTool, Handler: r.notingRefusedPreviews(handle(r.Log, turn.Caller.Authorize, r.change))},
+		{Tool: runTool, Handler: handle(r.Log, turn.Caller.Live, r.run)},
+		{Tool: compareTool, Handler: handle(r.Log, turn.Caller.Live, r.compare)},
+		{Tool: waitTool, Handler: handle(r.Log, turn.Caller.Live, r.wait)},
+		{Tool: scriptTool, Handler: handle(r.Log, turn.Caller.Live, r.runScript)},
+		{Tool: sourceTool, Handler: handle(r.Log, r.isChild, r.readSource)},
+		{Tool: reviseTool, Handler: handle(r.Log, r.isChild, r.revise)},
 	}
 }
 

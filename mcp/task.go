@@ -6,6 +6,7 @@ import (
 	sdk "github.com/mark3labs/mcp-go/mcp"
 
 	"amux/gitops/refusal"
+	"amux/runtime/eval"
 	"amux/runtime/task"
 	"amux/runtime/turn"
 	"amux/skills"
@@ -82,14 +83,14 @@ func (r Runtime) run(ctx context.Context, caller turn.Caller, in runInput) (task
 		return taskOutput{}, refusal.New(refusal.InvalidRequest, "Set result to final or transcript, or leave it out.")
 	}
 	request := task.Request{Parameters: in.Parameters, Expert: in.Expert, Prompt: in.Prompt, Target: in.Target, Transcript: in.Result == "transcript"}
-	return fitted(r.Hub.Tasks().Run(ctx, caller, request))
+	return fitted(r.Tasks.Run(ctx, caller, request))
 }
 
-func (r Runtime) compare(ctx context.Context, caller turn.Caller, in task.CompareRequest) (taskOutput, error) {
+func (r Runtime) compare(ctx context.Context, caller turn.Caller, in eval.CompareRequest) (taskOutput, error) {
 	if err := require(compareTool.Name, need{"candidate_ref", in.Candidate.IsZero()}, need{"goal", in.Goal == ""}, need{"cases", in.Cases == nil}); err != nil {
 		return taskOutput{}, err
 	}
-	return fitted(r.Hub.Tasks().Compare(ctx, caller, in))
+	return fitted(r.Evaluator.Compare(ctx, caller, in))
 }
 
 type waitInput struct {
@@ -100,7 +101,7 @@ func (r Runtime) wait(ctx context.Context, caller turn.Caller, in waitInput) (ta
 	if err := require(waitTool.Name, need{"task_id", in.ID == ""}); err != nil {
 		return taskOutput{}, err
 	}
-	return fitted(r.Hub.Tasks().Wait(ctx, caller, in.ID))
+	return fitted(r.Tasks.Wait(ctx, caller, in.ID))
 }
 
 type taskOutput struct {

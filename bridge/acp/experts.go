@@ -8,7 +8,7 @@ import (
 	sdk "github.com/coder/acp-go-sdk"
 
 	"amux/bridge"
-	"amux/runtime/catalog"
+	"amux/runtime/experts"
 	"amux/runtime/turn"
 	"amux/skills"
 )
@@ -18,7 +18,7 @@ const expertOption = "expert"
 // A menu is the experts that the sender may choose, and the one that the Session runs.
 type menu struct {
 	current skills.Ref
-	experts []catalog.Expert
+	experts []experts.Expert
 }
 
 func (s *server) menuOf(ctx context.Context, caller turn.Caller) (m menu, err error) {
@@ -47,7 +47,7 @@ func (m menu) modes() *sdk.SessionModeState {
 	return state
 }
 
-func summary(expert catalog.Expert) *string { return new(withoutControls(bridge.Summary(expert))) }
+func summary(expert experts.Expert) *string { return new(withoutControls(bridge.Summary(expert))) }
 
 func (s *session) swapMenu(next menu) (last menu) {
 	s.mu.Lock()

@@ -1,8 +1,5 @@
 package acp
 
-// The SDK's own connection is not used. It runs requests out of order, lets a second
-// prompt cancel the first, answers no malformed line, and ends at one of over 10 MiB.
-
 import (
 	"bufio"
 	"bytes"

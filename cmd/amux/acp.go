@@ -24,7 +24,7 @@ func acpCommand() *cobra.Command {
 			return err
 		}
 		options.MemberExperts, options.Log = h.config.MemberExperts, h.log
-		return acp.Serve(ctx, bridge.NewRouter(sessions, h.editor, locale()), options)
+		return acp.Serve(ctx, bridge.NewRouter(*sessions, locale()), options)
 	})
 	command := &cobra.Command{
 		Use:   "acp",

@@ -58,7 +58,7 @@ func restoreCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			revision, broken, err := h.editor.Changes().RestoreLibrary(ctx, owner(ctx), to)
+			revision, broken, err := h.pipeline.RestoreLibrary(ctx, owner(ctx), to)
 			if refusal.Is(err, refusal.NoChange) {
 				say("%v", err)
 				return nil

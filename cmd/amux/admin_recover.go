@@ -48,7 +48,7 @@ func (h *home) recoverHome(ctx context.Context, source string) error {
 	}
 	err := h.openSoundStore(ctx)
 	if err == nil {
-		err = h.openEditor(ctx)
+		err = h.openPipeline(ctx)
 	}
 	if err != nil {
 		return fmt.Errorf("the library is in place, and the next command will finish the recovery: %w", err)

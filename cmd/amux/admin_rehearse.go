@@ -90,14 +90,14 @@ type rehearsal struct {
 }
 
 func (r *rehearsal) try(ctx context.Context, twin *home) error {
-	_, err := twin.editor.Changes().Override(ctx, owner(ctx), r.target, r.patch, func(preview turn.Preview, reasons []refusal.Reason) (bool, error) {
+	_, err := twin.pipeline.Override(ctx, owner(ctx), r.target, r.patch, func(preview turn.Preview, reasons []refusal.Reason) (bool, error) {
 		r.preview, r.reasons = preview, reasons
 		return true, nil
 	})
 	if err != nil {
 		return err
 	}
-	settings, err := twin.editor.SettingStore().List(ctx, owner(ctx), r.target)
+	settings, err := twin.settings.List(ctx, owner(ctx), r.target)
 	for _, setting := range settings {
 		r.settings = append(r.settings, "Afterwards, "+bridge.English.Setting(setting))
 	}
@@ -122,7 +122,7 @@ func (r *rehearsal) print(ctx context.Context) error {
 }
 
 func (r *rehearsal) publish(ctx context.Context, h *home) error {
-	revision, err := h.editor.Changes().Override(ctx, owner(ctx), r.target, r.patch, func(preview turn.Preview, reasons []refusal.Reason) (bool, error) {
+	revision, err := h.pipeline.Override(ctx, owner(ctx), r.target, r.patch, func(preview turn.Preview, reasons []refusal.Reason) (bool, error) {
 		return preview.Tree == r.preview.Tree && slices.Equal(reasons, r.reasons), nil
 	})
 	if err != nil {

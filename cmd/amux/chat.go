@@ -39,7 +39,7 @@ func chatCommand() *cobra.Command {
 				return err
 			}
 			options.HistoryFile = filepath.Join(h.path, "history")
-			return terminal.Run(ctx, bridge.NewRouter(sessions, h.editor, locale()), options)
+			return terminal.Run(ctx, bridge.NewRouter(*sessions, locale()), options)
 		})),
 	}
 	command.Flags().TextVar(&conversation.Profile, "profile", skills.Ref{}, "the expert to talk to, as a `REF` (default: the last Session's, or builtin/assistant)")

@@ -59,7 +59,7 @@ func (h *home) refs(ctx context.Context) (refs []skills.Ref, _ error) {
 	if err := h.openDespiteDamage(ctx); err != nil {
 		return nil, err
 	}
-	experts, err := h.editor.Catalog().Experts(ctx, viewer(ctx))
+	experts, err := h.catalog.Experts(ctx, viewer(ctx))
 	for _, expert := range experts {
 		refs = append(refs, expert.Ref)
 	}

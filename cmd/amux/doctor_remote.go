@@ -13,11 +13,11 @@ func (d *doctor) checkRemote(ctx context.Context, r report) {
 	const topic, patience = "remote", 10 * time.Second
 	if d.config.Remote.URL == "" {
 		return
-	} else if d.editor == nil {
+	} else if d.pipeline == nil {
 		r.Pass(topic, "not asked, as there is no library to compare; `amux pull` starts one from the remote")
 		return
 	}
-	status, err := d.editor.Remote().Status(ctx, viewer(ctx), patience)
+	status, err := d.remote.Status(ctx, viewer(ctx), patience)
 	switch line := bridge.English.RemoteStatus(status); {
 	case err != nil:
 		r.Warn(topic, err)

@@ -21,7 +21,7 @@ func exportCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			files, err := h.editor.Catalog().Export(ctx, owner(ctx), ref)
+			files, err := h.catalog.Export(ctx, owner(ctx), ref)
 			if err != nil {
 				return err
 			}

@@ -19,7 +19,7 @@ func historyCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			history, err := h.editor.Catalog().History(ctx, viewer(ctx), ref)
+			history, err := h.catalog.History(ctx, viewer(ctx), ref)
 			if err != nil {
 				return err
 			}

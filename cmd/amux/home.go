@@ -17,7 +17,8 @@ import (
 	"amux/bridge/terminal"
 	"amux/cmd/amux/internal/config"
 	"amux/gitops"
-	"amux/runtime/authoring"
+	"amux/runtime/change"
+	"amux/runtime/experts"
 	"amux/runtime/state"
 	"amux/runtime/turn"
 )
@@ -29,9 +30,12 @@ type home struct {
 	log    zerolog.Logger
 
 	// Set by openLibrary.
-	library *gitops.Library
-	store   *state.Store
-	editor  *authoring.Editor
+	library  *gitops.Library
+	store    *state.Store
+	pipeline *change.Pipeline
+	catalog  *experts.Catalog
+	settings *experts.Settings
+	remote   *change.Remote
 	// damage is what is wrong with state.db, if store is a temporary stand-in for it.
 	damage error
 
@@ -131,16 +135,16 @@ func (h *home) openLibrary(ctx context.Context) error {
 	if err := h.openStore(ctx); err != nil {
 		return err
 	}
-	if err := h.openEditor(ctx); err != nil {
+	if err := h.openPipeline(ctx); err != nil {
 		return err
 	}
 	h.warnOfState()
 	return nil
 }
 
-// openEditor opens the library. The store is opened first, so that an opened
+// openPipeline opens the library. The store is opened first, so that an opened
 // library proves that the home has had a database.
-func (h *home) openEditor(ctx context.Context) (err error) {
+func (h *home) openPipeline(ctx context.Context) (err error) {
 	if h.library, err = gitops.Open(ctx, h.path, h.log); err != nil {
 		return err
 	}
@@ -150,10 +154,13 @@ func (h *home) openEditor(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	h.editor, err = authoring.NewEditor(ctx, authoring.Options{
-		Library: h.library, Store: h.store, Policy: h.config.Authoring, Deployment: h.deployment(), Remote: h.config.Remote, Log: h.log,
-	})
-	return err
+	if h.pipeline, err = change.NewPipeline(ctx, h.library, h.store, h.config.Authoring, h.deployment()); err != nil {
+		return err
+	}
+	h.catalog = &experts.Catalog{Library: h.library, Origins: h.pipeline.Origins, Keys: h.pipeline.Deployment.Keys}
+	h.settings = experts.NewSettings(h.library, h.store, h.pipeline.RefuseKeysIn)
+	h.remote = change.NewRemote(h.pipeline, h.config.Remote, h.log)
+	return nil
 }
 
 func (h *home) onClose(closer func() error) { h.closers = append(h.closers, closer) }

@@ -57,7 +57,7 @@ func (h *home) openDespiteDamage(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return h.openEditor(ctx)
+	return h.openPipeline(ctx)
 }
 
 func (h *home) openTemporaryStore(ctx context.Context) error {

@@ -50,7 +50,7 @@ func (im *importer) run(ctx context.Context, h *home, args []string) error {
 	if err := im.parse(args[0]); err != nil {
 		return err
 	}
-	result, err := h.editor.Changes().Import(ctx, owner(ctx), im.request, func(summary change.Imported) (bool, error) { return im.confirm(ctx, summary) })
+	result, err := h.pipeline.Import(ctx, owner(ctx), im.request, func(summary change.Imported) (bool, error) { return im.confirm(ctx, summary) })
 	im.progress.clear()
 	switch {
 	case err != nil:

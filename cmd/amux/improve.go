@@ -11,14 +11,13 @@ import (
 	"amux/bridge/terminal"
 	"amux/cmd/amux/internal/testreport"
 	"amux/gitops"
-	"amux/runtime/improver"
-	"amux/runtime/tester"
+	"amux/runtime/eval"
 	"amux/runtime/turn"
 )
 
 // improveFlags are what amux improve was asked.
 type improveFlags struct {
-	request     improver.Request
+	request     eval.ImproveOptions
 	html        reportFile
 	worker      string
 	yes, asJSON bool
@@ -33,7 +32,7 @@ func improveCommand() *cobra.Command {
 		RunE:  inHome(asOwner(withLibrary(f.run))),
 	}
 	flags := command.Flags()
-	flags.IntVar(&f.request.MaxRuns, "max-runs", tester.DefaultMaxRuns, "start at most `N` runs of the expert")
+	flags.IntVar(&f.request.MaxRuns, "max-runs", eval.DefaultMaxRuns, "start at most `N` runs of the expert")
 	flags.StringVar(&f.worker, "worker", "", "the `NAME` of the worker to run on, or any")
 	flags.BoolVar(&f.yes, "yes", false, "accept runs that may have effects; this never publishes")
 	htmlFlag(command, &f.html)
@@ -57,7 +56,7 @@ func (f *improveFlags) run(ctx context.Context, h *home, args []string) (err err
 	}
 	caller := owner(ctx)
 	caller.Conversation.Worker = f.worker
-	found, err := f.improve(ctx, sessions.Improver(), caller)
+	found, err := f.improve(ctx, sessions.Improver, caller)
 	if err != nil {
 		return err
 	}
@@ -67,7 +66,7 @@ func (f *improveFlags) run(ctx context.Context, h *home, args []string) (err err
 	}
 	var published gitops.Revision
 	if found.Outcome == turn.Improved {
-		published, err = sessions.Improver().Offer(ctx, caller, found, func(p turn.Preview) (bool, error) { return f.confirm(ctx, p) })
+		published, err = sessions.Improver.Offer(ctx, caller, found, func(p turn.Preview) (bool, error) { return f.confirm(ctx, p) })
 		errs = append(errs, err)
 	}
 	errs = append(errs, f.conclude(found, published))
@@ -77,7 +76,7 @@ func (f *improveFlags) run(ctx context.Context, h *home, args []string) (err err
 	return errReported
 }
 
-func (f *improveFlags) improve(ctx context.Context, service *improver.Service, caller turn.Caller) (turn.Improvement, error) {
+func (f *improveFlags) improve(ctx context.Context, service *eval.Improver, caller turn.Caller) (turn.Improvement, error) {
 	var bar progress
 	defer bar.clear()
 	request := f.request

@@ -19,7 +19,7 @@ func listCommand() *cobra.Command {
 		Short: "List the experts",
 		Args:  cobra.NoArgs,
 		RunE: inHome(readingLibrary(func(ctx context.Context, h *home, _ []string) error {
-			experts, err := h.editor.Catalog().Experts(ctx, viewer(ctx))
+			experts, err := h.catalog.Experts(ctx, viewer(ctx))
 			if err != nil {
 				return err
 			}

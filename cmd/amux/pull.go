@@ -10,13 +10,13 @@ import (
 	"amux/bridge"
 	"amux/bridge/terminal"
 	"amux/gitops/refusal"
-	"amux/runtime/remote"
+	"amux/runtime/change"
 	"amux/runtime/turn"
 )
 
 func pullCommand() *cobra.Command {
 	var (
-		options remote.Options
+		options change.RemoteOptions
 		yes     bool
 	)
 	command := &cobra.Command{
@@ -26,13 +26,14 @@ func pullCommand() *cobra.Command {
 		RunE: inHome(asOwner(withLibrary(func(ctx context.Context, h *home, args []string) error {
 			options.Attended = isTerminal(os.Stdin)
 			branch := append(args, "")[0]
-			revision, err := h.editor.Remote().AskAndPull(ctx, owner(ctx), branch, options, func(preview turn.Preview) (bool, error) {
+			asker := h.pipeline.AtTerminal(owner(ctx), func(preview turn.Preview) (bool, error) {
 				shown := bridge.Event{Type: bridge.Preview, Text: bridge.English.Preview(preview), Preview: &preview}
 				if _, err := terminal.NewPrinter(os.Stdout).Show(ctx, shown); err != nil {
 					return false, err
 				}
 				return yes || agrees(ctx, "Publish exactly this?"), nil
 			})
+			revision, err := h.remote.Pull(ctx, asker, branch, options)
 			switch {
 			case refusal.Is(err, refusal.NoChange):
 				say("%s", err)
@@ -51,6 +52,6 @@ func pullCommand() *cobra.Command {
 	return command
 }
 
-func acceptRewriteFlag(command *cobra.Command, options *remote.Options) {
+func acceptRewriteFlag(command *cobra.Command, options *change.RemoteOptions) {
 	command.Flags().BoolVar(&options.AcceptRewrite, "accept-rewrite", false, "go on although the server has lost commits that it had, which it then gets back")
 }

@@ -8,18 +8,18 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"amux/runtime/remote"
+	"amux/runtime/change"
 )
 
 func pushCommand() *cobra.Command {
-	var options remote.Options
+	var options change.RemoteOptions
 	command := &cobra.Command{
 		Use:   "push",
 		Short: "Push the library to the team's git server now",
 		Args:  cobra.NoArgs,
 		RunE: inHome(asOwner(withLibrary(func(ctx context.Context, h *home, _ []string) error {
 			options.Attended = isTerminal(os.Stdin)
-			before, err := h.editor.Remote().Push(ctx, owner(ctx), options)
+			before, err := h.remote.Push(ctx, owner(ctx), options)
 			switch {
 			case err != nil:
 				return err
@@ -43,7 +43,7 @@ func pushCommand() *cobra.Command {
 func (h *home) keepPushing(ctx context.Context) {
 	h.pushing = true
 	h.background(ctx, func(ctx context.Context) error {
-		h.editor.Remote().Run(ctx)
+		h.remote.Run(ctx)
 		return nil
 	})
 }
@@ -51,7 +51,7 @@ func (h *home) keepPushing(ctx context.Context) {
 // pushInBackground starts an amux push, if this command has published something. The command does
 // not wait for it, so a slow remote holds nobody up. What it fails to push goes with the next push.
 func (h *home) pushInBackground() {
-	if h.pushing || h.editor == nil || !h.editor.Remote().NeedsPush() {
+	if h.pushing || h.pipeline == nil || !h.remote.NeedsPush() {
 		return
 	}
 	self, err := os.Executable()

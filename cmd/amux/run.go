@@ -45,7 +45,7 @@ func runCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			result, kept, err := sessions.RunKeepingFiles(ctx, caller, request)
+			result, kept, err := sessions.Hub.RunKeepingFiles(ctx, caller, request)
 			for _, workspace := range kept {
 				fmt.Fprintln(os.Stderr, "amux:", terminal.Visible(bridge.English.KeptWorkspace(workspace)))
 			}

@@ -13,10 +13,14 @@ import (
 	"amux/mcp"
 	"amux/runtime/agent"
 	"amux/runtime/agent/builtin"
+	"amux/runtime/approval"
 	"amux/runtime/cluster"
+	"amux/runtime/eval"
 	"amux/runtime/hub"
 	"amux/runtime/sandbox"
-	"amux/runtime/toolproxy"
+	"amux/runtime/task"
+	"amux/runtime/team"
+	"amux/runtime/tools"
 )
 
 // localLauncher starts this home's agents on this machine.
@@ -36,7 +40,7 @@ func (h *home) localOptions(agents map[string]agent.Config, defaultAgent string)
 }
 
 // startHub wires the runtime to its agents and tools. The library must be open.
-func (h *home) startHub(ctx context.Context) (*hub.Hub, error) {
+func (h *home) startHub(ctx context.Context) (*bridge.Services, error) {
 	local, err := h.localLauncher()
 	if err != nil {
 		return nil, err
@@ -46,33 +50,46 @@ func (h *home) startHub(ctx context.Context) (*hub.Hub, error) {
 		Roster: h.roster(), Local: local, Version: version, StopIdlest: pool.StopIdlest, Log: h.log,
 	})
 	h.onClose(launcher.Close)
-	servers := toolproxy.New(toolproxy.Options{
+	servers := tools.NewProxy(tools.ProxyOptions{
 		Servers: h.config.MCPServers, Sandbox: sandbox.Sandbox{Home: h.path, Config: h.config.Sandbox},
 		Reserved: slices.Concat(mcp.ToolNames(), builtin.ToolNames()), Version: version, Log: h.log,
 	})
 	h.onClose(servers.Close)
-	options := hub.Options{
-		Home: h.path, Library: h.library, Store: h.store, Editor: h.editor,
-		Launcher: launcher, Forget: launcher.Forget, Shelve: launcher.Shelve, Pool: pool, MaxTasks: h.config.MaxTasks,
-		Servers: servers, Retention: h.config.SessionRetention, Refresh: h.config.SessionRefresh, Log: h.log,
+	approvals := approval.NewSessions(h.pipeline)
+	starter := &task.Starter{
+		Launcher: launcher, Library: h.library, Sessions: approvals, Settings: h.settings, Usage: new(h.store.Usage()), Servers: servers, Log: h.log,
 	}
-	tools, err := mcp.Listen()
-	if err != nil {
+	executor := task.NewExecutor(starter, h.config.MaxTasks)
+	tasks := task.NewRunner(task.Options{
+		Catalog: h.catalog, Pipeline: h.pipeline, Approvals: approvals, Store: h.store, Starter: starter, Executor: executor, Log: h.log,
+	})
+	evaluator := &eval.Evaluator{
+		Library: h.library, Pipeline: h.pipeline, Approvals: approvals, Starter: starter, Executor: executor, Tasks: tasks, Log: h.log,
+	}
+	tester, improver := eval.NewTester(evaluator), eval.NewImprover(evaluator)
+	if endpoint, err := mcp.Listen(); err != nil {
 		h.log.Warn().Err(err).Msg("amux cannot serve its tools, so agents can chat but not author")
 	} else {
-		options.ToolsURL = tools.URL()
+		starter.ToolsURL = endpoint.URL()
+		h.background(ctx, func(ctx context.Context) error {
+			return endpoint.Serve(ctx, version, mcp.Runtime{
+				Starter: starter, Catalog: h.catalog, Approvals: approvals, Tasks: tasks, Evaluator: evaluator, Improver: improver, Log: h.log,
+			})
+		})
 	}
-	sessions, err := hub.New(options)
+	sessions, err := hub.New(hub.Options{
+		Home: h.path, Library: h.library, Store: h.store, Approvals: approvals, Starter: starter, Tasks: tasks,
+		BeforePreview: tester.TestPending, Forget: launcher.Forget, Shelve: launcher.Shelve, Pool: pool,
+		Retention: h.config.SessionRetention, Refresh: h.config.SessionRefresh, Log: h.log,
+	})
 	if err != nil {
 		return nil, err
 	}
-	if options.ToolsURL != "" {
-		h.background(ctx, func(ctx context.Context) error {
-			return tools.Serve(ctx, version, mcp.Runtime{Hub: sessions, Editor: h.editor})
-		})
-	}
 	h.onClose(sessions.Close)
-	return sessions, nil
+	return &bridge.Services{
+		Hub: sessions, Catalog: h.catalog, Settings: h.settings, Remote: h.remote, Tester: tester, Improver: improver,
+		Suggestions: &team.Suggestions{Pipeline: h.pipeline, Tasks: tasks, Log: h.log}, Usage: team.Usage{Catalog: h.catalog, Store: h.store},
+	}, nil
 }
 
 // background runs work until the home closes, which waits for it.

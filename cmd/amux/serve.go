@@ -46,7 +46,7 @@ func serveCommand() *cobra.Command {
 			if len(bots) == 0 {
 				<-ctx.Done()
 			}
-			return h.runBots(ctx, bots, bridge.NewRouter(sessions, h.editor, locale()))
+			return h.runBots(ctx, bots, bridge.NewRouter(*sessions, locale()))
 		})),
 	}
 }

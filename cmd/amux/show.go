@@ -12,7 +12,7 @@ import (
 	"amux/bridge"
 	"amux/bridge/terminal"
 	"amux/gitops"
-	"amux/runtime/catalog"
+	"amux/runtime/experts"
 )
 
 func showCommand() *cobra.Command {
@@ -44,16 +44,16 @@ func showCommand() *cobra.Command {
 }
 
 // source returns what the arguments of show select.
-func (h *home) source(ctx context.Context, args []string) (catalog.Source, error) {
+func (h *home) source(ctx context.Context, args []string) (experts.Source, error) {
 	ref, err := refArgument(args[0])
 	if err != nil {
-		return catalog.Source{}, err
+		return experts.Source{}, err
 	}
 	which, path := optional(args, 1), optional(args, 2)
-	if len(args) == 2 && !catalog.NamesRevision(which) {
+	if len(args) == 2 && !experts.NamesRevision(which) {
 		which, path = "", which
 	}
-	return h.editor.Catalog().Show(ctx, owner(ctx), ref, which, path)
+	return h.catalog.Show(ctx, owner(ctx), ref, which, path)
 }
 
 func optional(args []string, i int) string {
@@ -74,7 +74,7 @@ func diffCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			difference, err := h.editor.Catalog().Diff(ctx, owner(ctx), ref, optional(args, 1), optional(args, 2))
+			difference, err := h.catalog.Diff(ctx, owner(ctx), ref, optional(args, 1), optional(args, 2))
 			if err != nil {
 				return err
 			}
@@ -98,7 +98,7 @@ func searchCommand() *cobra.Command {
 		Args:              cobra.MinimumNArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: inHome(asOwner(readingLibrary(func(ctx context.Context, h *home, args []string) error {
-			matches, err := h.editor.Catalog().Search(ctx, owner(ctx), strings.Join(args, " "))
+			matches, err := h.catalog.Search(ctx, owner(ctx), strings.Join(args, " "))
 			if err != nil {
 				return err
 			}
@@ -135,14 +135,14 @@ func offerParts(command *cobra.Command, args []string, typed string) (offered []
 	// Whatever cannot be read is not offered.
 	_ = inHome(asOwner(func(ctx context.Context, h *home, _ []string) error {
 		ref, err := refArgument(args[0])
-		if err != nil || !gitops.Exists(h.path) || len(args) > 1 && !catalog.NamesRevision(args[1]) {
+		if err != nil || !gitops.Exists(h.path) || len(args) > 1 && !experts.NamesRevision(args[1]) {
 			return err
 		}
 		if err := h.openDespiteDamage(ctx); err != nil {
 			return err
 		}
 		if len(args) == 1 || !showing {
-			history, _ := h.editor.Catalog().History(ctx, owner(ctx), ref)
+			history, _ := h.catalog.History(ctx, owner(ctx), ref)
 			for _, version := range history.Versions {
 				offer(strconv.Itoa(version.Number), version.Subject)
 			}

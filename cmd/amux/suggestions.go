@@ -8,7 +8,7 @@ import (
 
 	"amux/bridge"
 	"amux/runtime/state"
-	"amux/runtime/suggestion"
+	"amux/runtime/team"
 )
 
 func suggestionsCommand() *cobra.Command {
@@ -18,14 +18,14 @@ func suggestionsCommand() *cobra.Command {
 		Short: "List what people have suggested: the open ones, or with --json all",
 		Args:  cobra.NoArgs,
 		RunE: inHome(asOwner(withLibrary(func(ctx context.Context, h *home, _ []string) error {
-			all, err := suggestion.New(h.editor, nil).All(ctx, owner(ctx))
+			all, err := (&team.Suggestions{Pipeline: h.pipeline, Log: h.log}).All(ctx, owner(ctx))
 			if err != nil {
 				return err
 			}
 			if asJSON {
 				return printJSON(all)
 			}
-			open := slices.DeleteFunc(all, func(one suggestion.Suggestion) bool { return one.Status != state.SuggestionOpen })
+			open := slices.DeleteFunc(all, func(one team.Suggestion) bool { return one.Status != state.SuggestionOpen })
 			for _, one := range open {
 				say("%s\n", bridge.English.Suggestion(one))
 			}

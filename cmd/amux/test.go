@@ -11,7 +11,7 @@ import (
 	"amux/bridge"
 	"amux/bridge/terminal"
 	"amux/cmd/amux/internal/testreport"
-	"amux/runtime/tester"
+	"amux/runtime/eval"
 	"amux/runtime/turn"
 )
 
@@ -20,7 +20,7 @@ const maxRepeats = 1000
 
 // testFlags are what amux test was asked.
 type testFlags struct {
-	request      tester.Request
+	request      eval.TestOptions
 	from, worker string
 	junit, html  reportFile
 	yes, asJSON  bool
@@ -36,9 +36,9 @@ func testCommand() *cobra.Command {
 	}
 	flags := command.Flags()
 	flags.BoolVar(&f.request.List, "list", false, "list the cases, and run nothing")
-	flags.IntVar(&f.request.Runs, "runs", tester.DefaultRuns, "run each case `N` times")
+	flags.IntVar(&f.request.Runs, "runs", eval.DefaultRuns, "run each case `N` times")
 	flags.StringVar(&f.from, "from", "", "race the version in the Pack folder `DIR` against the published one")
-	flags.IntVar(&f.request.MaxRuns, "max-runs", tester.DefaultMaxRuns, "start at most `N` runs of the expert")
+	flags.IntVar(&f.request.MaxRuns, "max-runs", eval.DefaultMaxRuns, "start at most `N` runs of the expert")
 	flags.StringVar(&f.worker, "worker", "", "the `NAME` of the worker to run on, or any")
 	flags.BoolVar(&f.yes, "yes", false, "accept runs that may have effects")
 	flags.StringVar((*string)(&f.junit), "junit", "", "also write the result as JUnit XML to `FILE`")
@@ -93,7 +93,7 @@ func (f *testFlags) test(ctx context.Context, h *home, ref string) (none turn.Te
 	request.Confirm = func(plan turn.RunPlan) bool { return f.yes || acceptsPlan(ctx, plan) }
 	caller := owner(ctx)
 	caller.Conversation.Worker = f.worker
-	return sessions.Tester().Test(ctx, caller, request)
+	return sessions.Tester.Test(ctx, caller, request)
 }
 
 // acceptsPlan shows a plan for runs that may have effects, and asks whether to go on.

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"amux/bridge"
-	"amux/runtime/usage"
+	"amux/runtime/team"
 )
 
 func usageCommand() *cobra.Command {
@@ -22,7 +22,7 @@ func usageCommand() *cobra.Command {
 		Short: "Count each expert's turns, Tasks, tokens and votes",
 		Args:  cobra.NoArgs,
 		RunE: inHome(asOwner(withLibrary(func(ctx context.Context, h *home, _ []string) error {
-			report, err := usage.Read(ctx, h.editor, owner(ctx), days)
+			report, err := team.Usage{Catalog: h.catalog, Store: h.store}.Read(ctx, owner(ctx), days)
 			if err != nil {
 				return err
 			}
@@ -32,12 +32,12 @@ func usageCommand() *cobra.Command {
 			return printUsage(report)
 		}))),
 	}
-	command.Flags().IntVar(&days, "days", usage.DefaultDays, "cover the last `N` days, including today")
+	command.Flags().IntVar(&days, "days", team.DefaultUsageDays, "cover the last `N` days, including today")
 	jsonFlag(command, &asJSON)
 	return command
 }
 
-func printUsage(report usage.Report) error {
+func printUsage(report team.UsageReport) error {
 	if len(report.Experts) == 0 {
 		say("No expert has been used since %s began.", report.Days[0].Date)
 		return nil

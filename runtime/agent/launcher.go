@@ -12,7 +12,7 @@ import (
 	"github.com/coder/acp-go-sdk"
 
 	"amux/gitops/refusal"
-	"amux/runtime/script"
+	"amux/runtime/tools"
 	"amux/skills"
 )
 
@@ -95,7 +95,7 @@ type Process struct {
 	io.ReadWriteCloser
 	Setup Setup
 	// RunScript runs one of the expert's scripts where the agent is. It may be nil.
-	RunScript func(context.Context, script.Call) (script.Result, error)
+	RunScript func(context.Context, tools.ScriptCall) (tools.ScriptResult, error)
 
 	secrets secretValues
 }

@@ -15,7 +15,6 @@ import (
 
 	"amux/gitops/refusal"
 	"amux/runtime/sandbox"
-	"amux/runtime/secrets"
 	"amux/skills"
 )
 
@@ -31,7 +30,7 @@ type LocalOptions struct {
 	Log     zerolog.Logger
 
 	Sandbox       sandbox.Config
-	ScriptSecrets secrets.Config // no agent inherits their variables either
+	ScriptSecrets sandbox.Secrets // no agent inherits their variables either
 }
 
 // Local is the Launcher of this machine. It is safe for concurrent use.
@@ -41,7 +40,7 @@ type Local struct {
 	defaultAgent  string
 	withheld      []string // variables that an agent gets only if its entry names them
 	sandbox       sandbox.Sandbox
-	scriptSecrets secrets.Config
+	scriptSecrets sandbox.Secrets
 	lender        *lender
 	log           zerolog.Logger
 

@@ -5,14 +5,14 @@ import (
 	"sync"
 
 	"amux/gitops/refusal"
-	"amux/runtime/script"
+	"amux/runtime/tools"
 	"amux/skills"
 )
 
 // RunScript runs one of the expert's scripts, on the agent's machine.
-func (c *Conn) RunScript(ctx context.Context, call script.Call) (script.Result, error) {
+func (c *Conn) RunScript(ctx context.Context, call tools.ScriptCall) (tools.ScriptResult, error) {
 	if c.process.RunScript == nil {
-		return script.Result{}, script.ErrNotAllowed
+		return tools.ScriptResult{}, tools.ErrNoScripts
 	}
 	return c.process.RunScript(ctx, call)
 }
@@ -22,7 +22,7 @@ func (c *Conn) MissingSecrets() []string { return c.process.Setup.MissingSecrets
 
 // launchScripts runs the scripts of one launch, and lets none outlast its folders.
 type launchScripts struct {
-	runner  func(skills.Rights) *script.Runner // for one call, since rights can be revoked during a launch
+	runner  func(skills.Rights) *tools.ScriptRunner // for one call, since rights can be revoked during a launch
 	life    context.Context
 	end     context.CancelFunc
 	running sync.RWMutex // each script holds it for reading
@@ -32,7 +32,7 @@ func (l *Local) scripts(spec Spec, dirs folders) *launchScripts {
 	if spec.Scripts == skills.NoScripts {
 		spec.Files = nil // they need not stay in memory
 	}
-	s := &launchScripts{runner: func(rights skills.Rights) *script.Runner { return l.scriptRunner(spec.within(rights), dirs) }}
+	s := &launchScripts{runner: func(rights skills.Rights) *tools.ScriptRunner { return l.scriptRunner(spec.within(rights), dirs) }}
 	s.life, s.end = context.WithCancel(context.Background())
 	return s
 }
@@ -44,8 +44,8 @@ func (s Spec) within(limit skills.Rights) Spec {
 	return s
 }
 
-func (l *Local) scriptRunner(spec Spec, dirs folders) *script.Runner {
-	runner := &script.Runner{
+func (l *Local) scriptRunner(spec Spec, dirs folders) *tools.ScriptRunner {
+	runner := &tools.ScriptRunner{
 		Sandbox: l.sandbox, Defined: l.scriptSecrets, Files: spec.Files, Access: spec.Scripts, Secrets: spec.Secrets,
 		Workspace: dirs.workspace, AgentCopy: dirs.profile, Scratch: dirs.launch, Guard: dirs.guard(spec),
 	}
@@ -53,12 +53,12 @@ func (l *Local) scriptRunner(spec Spec, dirs folders) *script.Runner {
 	return runner
 }
 
-func (s *launchScripts) run(ctx context.Context, call script.Call) (script.Result, error) {
+func (s *launchScripts) run(ctx context.Context, call tools.ScriptCall) (tools.ScriptResult, error) {
 	s.running.RLock()
 	defer s.running.RUnlock()
 	ended := refusal.New(refusal.AgentFailed, "the agent has ended, and its scripts with it")
 	if s.life.Err() != nil {
-		return script.Result{}, ended
+		return tools.ScriptResult{}, ended
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)

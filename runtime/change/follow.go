@@ -1,72 +1,48 @@
 package change
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 
 	"amux/gitops"
 	"amux/gitops/refusal"
-	"amux/runtime/internal/approval"
-	"amux/runtime/internal/origins"
-	"amux/runtime/internal/pipeline"
+	"amux/runtime/experts"
 	"amux/runtime/turn"
 	"amux/skills"
 	"amux/skills/exchange"
 )
 
-// Follow previews replacing an expert with what a source has now, and recording that
-// source as its origin. An empty source means its present origin. No tool calls
-// Follow, so only a person's command ever fetches.
-func (s *Service) Follow(ctx context.Context, caller turn.Caller, expert skills.Ref, source string) error {
-	return s.core.Sessions.Do(ctx, caller, func(ctx context.Context, call *approval.Call) error {
-		base, err := s.core.Pipeline.Base(ctx)
-		if err != nil {
-			return err
+// Follow replaces an expert with what a source has now, and records that source as its origin. An empty
+// source means its present origin. No tool makes this change, so only a person's command ever fetches.
+func Follow(expert skills.Ref, source string) Writer {
+	return prepared(func(ctx context.Context, base Base) (Writer, error) {
+		if _, err := base.localProfile(expert); err != nil {
+			return nil, err
 		}
-		if _, err := localProfile(caller, base, expert); err != nil {
-			return err
-		}
-		last, provenance, err := s.core.Origins.Of(ctx, base, expert.Name)
+		last, provenance, err := base.pipeline.Origins.Of(ctx, base.View, expert.Name)
 		switch {
 		case err != nil:
-			return err
-		case last.Format > origins.Format && source == "":
-			return newerOrigin(expert, last)
-		case source == "" && provenance == origins.AuthoredInPlace:
-			return followsNothing(expert, last)
-		case source == "":
-			source = last.Source
+			return nil, err
+		case last.Format > experts.OriginFormat && source == "":
+			return nil, newerOrigin(expert, last)
+		case source == "" && provenance == experts.AuthoredInPlace:
+			return nil, followsNothing(expert, last)
 		}
-		refresh, err := s.writers.fetch(ctx, origins.Origin{Expert: expert, Source: source}, last)
+		refresh, err := base.pipeline.fetch(ctx, experts.Origin{Expert: expert, Source: cmp.Or(source, last.Source)}, last)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		err = call.Preview(ctx, s.writers.following(caller, expert, refresh))
-		if refusal.Is(err, refusal.NoChange) {
-			return refusal.New(refusal.NoChange, "%s is already as its origin has it, so there is nothing to publish.", expert)
-		}
-		return err
+		return following(expert, refresh), nil
 	})
 }
 
-// localProfile returns an expert that can be changed, and that this chat may see.
-func localProfile(caller turn.Caller, base *gitops.View, expert skills.Ref) (skills.Profile, error) {
-	if err := pipeline.CheckTarget(expert); err != nil {
-		return skills.Profile{}, err
-	}
-	snapshot, err := base.Snapshot(expert)
-	if err != nil {
-		return skills.Profile{}, err
-	}
-	return snapshot.Profile, caller.MaySee(snapshot.Labels)
+func newerOrigin(expert skills.Ref, o experts.Origin) error {
+	return refusal.New(refusal.InvalidRequest, "The origin of %s has format %d, and this amux reads format %d. Install a newer amux.", expert, o.Format, experts.OriginFormat)
 }
 
-func newerOrigin(expert skills.Ref, o origins.Origin) error {
-	return refusal.New(refusal.InvalidRequest, "The origin of %s has format %d, and this amux reads format %d. Install a newer amux.", expert, o.Format, origins.Format)
-}
-
-func followsNothing(expert skills.Ref, last origins.Origin) error {
+func followsNothing(expert skills.Ref, last experts.Origin) error {
 	if last.Source == "" {
 		return refusal.New(refusal.NotFound, "%s follows nothing. Send /follow %[1]s SOURCE to give it an origin.", expert)
 	}
@@ -74,28 +50,28 @@ func followsNothing(expert skills.Ref, last origins.Origin) error {
 }
 
 // A refreshFunc returns the origin and the files that an expert of base gets from a fetched source.
-type refreshFunc func(ctx context.Context, base *gitops.View, expert skills.Profile) (origins.Origin, exchange.Plan, error)
+type refreshFunc func(ctx context.Context, base *gitops.View, expert skills.Profile) (experts.Origin, exchange.Plan, error)
 
 // fetch reads the source of next. If last has the same source, the same part of it is read.
-func (w writers) fetch(ctx context.Context, next, last origins.Origin) (refreshFunc, error) {
+func (p *Pipeline) fetch(ctx context.Context, next, last experts.Origin) (refreshFunc, error) {
 	if ref, ok := next.Builtin(); ok {
-		return w.fetchBuiltin(ctx, next, ref)
+		return p.fetchBuiltin(ctx, next, ref)
 	}
 	address, err := gitops.ParseSource(next.Source)
 	if err != nil {
 		return nil, err
 	}
-	located, err := w.core.Library.Locate(ctx, gitops.Fetch{From: address})
+	located, err := p.Library.Locate(ctx, gitops.Fetch{From: address})
 	if err != nil {
 		return nil, err
 	}
 	address = located.From
 	next.Source, next.Path = address.String(), located.Path
-	again := next.Source == last.Source && (next.Path == "" || next.Path == last.Path) && last.Format == origins.Format
+	again := next.Source == last.Source && (next.Path == "" || next.Path == last.Path) && last.Format == experts.OriginFormat
 	if again {
 		next.Path, next.Only = last.Path, last.Only
 	}
-	found, err := w.core.Library.Fetch(ctx, gitops.Fetch{From: address, Path: next.Path, Only: next.Only})
+	found, err := p.Library.Fetch(ctx, gitops.Fetch{From: address, Path: next.Path, Only: next.Only})
 	if err != nil {
 		return nil, err
 	}
@@ -103,8 +79,8 @@ func (w writers) fetch(ctx context.Context, next, last origins.Origin) (refreshF
 	if !again {
 		part = found.Counterpart(next.Expert.Name, last.Part)
 	}
-	return func(ctx context.Context, base *gitops.View, expert skills.Profile) (origins.Origin, exchange.Plan, error) {
-		plan, err := found.Refresh(w.into(ctx, base, address), expert, part)
+	return func(ctx context.Context, base *gitops.View, expert skills.Profile) (experts.Origin, exchange.Plan, error) {
+		plan, err := found.Refresh(p.into(ctx, base, address), expert, part)
 		if err != nil {
 			return next, plan, refusal.New(refusal.NotFound, "%s has nothing that %s can follow, so nothing was changed: %v.", address, next.Expert, err)
 		}
@@ -114,8 +90,8 @@ func (w writers) fetch(ctx context.Context, next, last origins.Origin) (refreshF
 }
 
 // fetchBuiltin forks ref again, replacing the Skills that only this expert uses.
-func (w writers) fetchBuiltin(ctx context.Context, next origins.Origin, ref skills.Ref) (refreshFunc, error) {
-	builtin, err := w.core.Library.Current(ctx, skills.Builtin)
+func (p *Pipeline) fetchBuiltin(ctx context.Context, next experts.Origin, ref skills.Ref) (refreshFunc, error) {
+	builtin, err := p.Library.Current(ctx, skills.Builtin)
 	if err != nil {
 		return nil, err
 	}
@@ -123,7 +99,7 @@ func (w writers) fetchBuiltin(ctx context.Context, next origins.Origin, ref skil
 	if err != nil {
 		return nil, err
 	}
-	return func(_ context.Context, base *gitops.View, expert skills.Profile) (origins.Origin, exchange.Plan, error) {
+	return func(_ context.Context, base *gitops.View, expert skills.Profile) (experts.Origin, exchange.Plan, error) {
 		own := slices.DeleteFunc(slices.Clone(expert.Skills), func(skill skills.Name) bool { return len(base.Pack.Users(skill)) > 1 })
 		files, err := skills.Fork(source.FS, source.Profile, expert.Name, base.Pack.Without(own))
 		return next, exchange.Plan{Files: files}, err
@@ -131,34 +107,35 @@ func (w writers) fetchBuiltin(ctx context.Context, next origins.Origin, ref skil
 }
 
 // following is the Writer for a fetched source. Running it again does not fetch again.
-func (w writers) following(caller turn.Caller, expert skills.Ref, refresh refreshFunc) pipeline.Writer {
-	return func(ctx context.Context, base *gitops.View) (pipeline.Edit, error) {
-		profile, err := localProfile(caller, base, expert)
+func following(expert skills.Ref, refresh refreshFunc) Writer {
+	return func(ctx context.Context, base Base) (Edit, error) {
+		profile, err := base.localProfile(expert)
 		if err != nil {
-			return pipeline.Edit{}, err
+			return Edit{}, err
 		}
-		last, provenance, err := w.core.Origins.Of(ctx, base, expert.Name)
+		last, provenance, err := base.pipeline.Origins.Of(ctx, base.View, expert.Name)
 		if err != nil {
-			return pipeline.Edit{}, err
+			return Edit{}, err
 		}
-		next, plan, err := refresh(ctx, base, profile)
+		next, plan, err := refresh(ctx, base.View, profile)
 		if err != nil {
-			return pipeline.Edit{}, err
+			return Edit{}, err
 		}
 		operation, verb := turn.Follow, "follow"
-		if provenance != origins.AuthoredInPlace && next.Source == last.Source && next.Path == last.Path {
+		if provenance != experts.AuthoredInPlace && next.Source == last.Source && next.Path == last.Path {
 			operation, verb = turn.OriginUpdate, "update from"
-		} else if provenance == origins.Followed {
+		} else if provenance == experts.Followed {
 			operation, verb = turn.Repoint, "repoint to"
 		}
 		warnings := plan.Warnings
 		for _, skip := range plan.Skipped {
 			warnings = append(warnings, skills.Warning{Code: leftOut, Path: skip.Path, Message: skip.Reason})
 		}
-		return pipeline.Edit{
+		return Edit{
 			Operation: operation, Target: expert, Subject: fmt.Sprintf("%s: %s %s", expert, verb, next.Source),
-			Origins: []origins.Origin{next}, From: next.Source, Warnings: warnings,
-			Change: gitops.Change{Base: base.Revision, Target: expert.Name, Put: plan.Files, MayBeEmpty: operation != turn.OriginUpdate},
+			Origins: []experts.Origin{next}, From: next.Source, Warnings: warnings,
+			Unchanged: fmt.Sprintf("%s is already as its origin has it, so there is nothing to publish.", expert),
+			Change:    gitops.Change{Base: base.Revision, Target: expert.Name, Put: plan.Files, MayBeEmpty: operation != turn.OriginUpdate},
 		}, nil
 	}
 }
@@ -166,23 +143,21 @@ func (w writers) following(caller turn.Caller, expert skills.Ref, refresh refres
 // leftOut warns that something in the source was not taken.
 const leftOut skills.WarningCode = "left_out"
 
-// Detach previews a commit that changes no file, and leaves an expert with no origin.
-func (s *Service) Detach(ctx context.Context, caller turn.Caller, expert skills.Ref) error {
-	return s.core.Sessions.Do(ctx, caller, func(ctx context.Context, call *approval.Call) error {
-		return call.Preview(ctx, func(ctx context.Context, base *gitops.View) (pipeline.Edit, error) {
-			if _, err := localProfile(caller, base, expert); err != nil {
-				return pipeline.Edit{}, err
-			}
-			last, provenance, err := s.core.Origins.Of(ctx, base, expert.Name)
-			if err != nil {
-				return pipeline.Edit{}, err
-			} else if provenance == origins.AuthoredInPlace {
-				return pipeline.Edit{}, refusal.New(refusal.NoChange, "%s follows nothing, so there is nothing to detach it from.", expert)
-			}
-			return pipeline.Edit{
-				Operation: turn.Detach, Target: expert, From: last.Source,
-				Change: gitops.Change{Base: base.Revision, Target: expert.Name, MayBeEmpty: true},
-			}, nil
-		})
-	})
+// Detach changes no file, and leaves an expert with no origin.
+func Detach(expert skills.Ref) Writer {
+	return func(ctx context.Context, base Base) (Edit, error) {
+		if _, err := base.localProfile(expert); err != nil {
+			return Edit{}, err
+		}
+		last, provenance, err := base.pipeline.Origins.Of(ctx, base.View, expert.Name)
+		if err != nil {
+			return Edit{}, err
+		} else if provenance == experts.AuthoredInPlace {
+			return Edit{}, refusal.New(refusal.NoChange, "%s follows nothing, so there is nothing to detach it from.", expert)
+		}
+		return Edit{
+			Operation: turn.Detach, Target: expert, From: last.Source,
+			Change: gitops.Change{Base: base.Revision, Target: expert.Name, MayBeEmpty: true},
+		}, nil
+	}
 }

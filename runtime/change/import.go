@@ -8,8 +8,7 @@ import (
 
 	"amux/gitops"
 	"amux/gitops/refusal"
-	"amux/runtime/internal/origins"
-	"amux/runtime/internal/pipeline"
+	"amux/runtime/experts"
 	"amux/runtime/turn"
 	"amux/skills"
 	"amux/skills/exchange"
@@ -66,18 +65,18 @@ const nothingFollowed skills.WarningCode = "nothing_followed"
 
 // Import adds all that it can in one commit, if confirm agrees. With nothing to
 // add it does not ask. If main moves meanwhile, it works the import out again, and asks again.
-func (s *Service) Import(ctx context.Context, caller turn.Caller, in Import, confirm func(Imported) (bool, error)) (Imported, error) {
+func (p *Pipeline) Import(ctx context.Context, caller turn.Caller, in Import, confirm func(Imported) (bool, error)) (Imported, error) {
 	if err := caller.Authorize(); err != nil {
 		return Imported{}, err
 	}
-	if err := s.core.Library.Valid(ctx); err != nil {
+	if err := p.Library.Valid(ctx); err != nil {
 		return Imported{}, err
 	}
 	var err error
-	if in.Fetch, err = s.core.Library.Locate(ctx, in.Fetch); err != nil {
+	if in.Fetch, err = p.Library.Locate(ctx, in.Fetch); err != nil {
 		return Imported{}, err
 	}
-	found, err := s.core.Library.Fetch(ctx, in.Fetch)
+	found, err := p.Library.Fetch(ctx, in.Fetch)
 	if err != nil {
 		return Imported{}, err
 	}
@@ -89,20 +88,21 @@ func (s *Service) Import(ctx context.Context, caller turn.Caller, in Import, con
 		in.Progress("Checking", 0, -1)
 	}
 	var result Imported
-	write := func(ctx context.Context, base *gitops.View) (pipeline.Edit, error) {
-		plan, err := planFor(s.writers.into(ctx, base, in.From), in.As)
+	write := func(ctx context.Context, base Base) (Edit, error) {
+		plan, err := planFor(p.into(ctx, base.View, in.From), in.As)
 		if err != nil {
-			return pipeline.Edit{}, refusal.New(refusal.InvalidRequest, "Nothing was imported: %v.", err)
+			return Edit{}, refusal.New(refusal.InvalidRequest, "Nothing was imported: %v.", err)
 		}
 		result = summarize(plan)
-		return in.edit(base, plan, result), nil
+		return in.edit(base.View, plan, result), nil
 	}
+	owner := p.AtTerminal(caller, func(preview turn.Preview) (bool, error) {
+		result.Warnings, result.Diff = append(result.Warnings, preview.Warnings...), preview.Diff
+		return confirm(result)
+	})
 	const attempts = 50 // an attempt fails only if another writer has committed
 	for attempt := 1; ; attempt++ {
-		revision, err := s.core.Pipeline.AskAndCommit(ctx, caller, write, func(preview turn.Preview) (bool, error) {
-			result.Warnings, result.Diff = append(result.Warnings, preview.Warnings...), preview.Diff
-			return confirm(result)
-		})
+		revision, err := p.Offer(ctx, owner, write)
 		if refusal.Is(err, refusal.NoChange) {
 			return result, nil
 		} else if !refusal.Is(err, refusal.RevisionConflict) || attempt == attempts {
@@ -124,8 +124,8 @@ func summarize(plan exchange.Plan) Imported {
 	return result
 }
 
-func (in Import) edit(base *gitops.View, plan exchange.Plan, summary Imported) pipeline.Edit {
-	edit := pipeline.Edit{
+func (in Import) edit(base *gitops.View, plan exchange.Plan, summary Imported) Edit {
+	edit := Edit{
 		Operation: turn.Create, Subject: fmt.Sprintf("Import %s from %s", summary.Count(), in.From), Warnings: plan.Warnings,
 		Change: gitops.Change{Base: base.Revision, Put: plan.Files, SkipDiff: len(plan.Updated) == 0},
 	}
@@ -133,11 +133,11 @@ func (in Import) edit(base *gitops.View, plan exchange.Plan, summary Imported) p
 		edit.Operation = turn.Edit
 	}
 	for i, ref := range summary.Experts {
-		edit.Trailers = append(edit.Trailers, gitops.Trailer{Key: pipeline.ExpertTrailer, Value: ref.String()})
+		edit.Trailers = append(edit.Trailers, gitops.Trailer{Key: gitops.ExpertTrailer, Value: ref.String()})
 		if !in.Follow {
 			continue
 		}
-		o := origins.Origin{Expert: ref, Source: in.From.String(), Path: in.Path, Part: plan.Experts[i].Part}
+		o := experts.Origin{Expert: ref, Source: in.From.String(), Path: in.Path, Part: plan.Experts[i].Part}
 		if o.Subagent == "" && len(in.Only) > 0 {
 			o.Only = o.Skills
 		}

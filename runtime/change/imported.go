@@ -11,17 +11,17 @@ import (
 )
 
 // into describes base to what was fetched from an address.
-func (w writers) into(ctx context.Context, base *gitops.View, from gitops.Address) exchange.Library {
+func (p *Pipeline) into(ctx context.Context, base *gitops.View, from gitops.Address) exchange.Library {
 	asked := map[skills.Name]bool{}
 	return exchange.Library{
-		FS: base.FS, Pack: base.Pack, Models: w.core.Pipeline.Deployment.Models, Keys: w.core.Pipeline.Deployment.Keys,
+		FS: base.FS, Pack: base.Pack, Models: p.Deployment.Models, Keys: p.Deployment.Keys,
 		Imported: func(skill skills.Name) bool {
 			if _, known := asked[skill]; !known {
-				asked[skill] = w.wasTakenFrom(ctx, base, skills.SkillUnit(skill), from, 1)
+				asked[skill] = p.wasTakenFrom(ctx, base, skills.SkillUnit(skill), from, 1)
 			}
 			return asked[skill]
 		},
-		EverImported: func(unit skills.Unit) bool { return w.wasTakenFrom(ctx, base, unit, from, searchedCommits) },
+		EverImported: func(unit skills.Unit) bool { return p.wasTakenFrom(ctx, base, unit, from, searchedCommits) },
 	}
 }
 
@@ -34,8 +34,8 @@ var takenFrom = regexp.MustCompile(`^(?:Import \d.*? from|local/\S+: (?:follow|u
 
 // wasTakenFrom reports whether one of the last commits that changed a Unit took it from this address.
 // If the history cannot be read, it says no, and so the Unit is kept.
-func (w writers) wasTakenFrom(ctx context.Context, base *gitops.View, unit skills.Unit, from gitops.Address, last int) bool {
-	commits, err := w.core.Library.Log(ctx, gitops.Query{From: base.Revision, Units: []skills.Unit{unit}, Limit: last})
+func (p *Pipeline) wasTakenFrom(ctx context.Context, base *gitops.View, unit skills.Unit, from gitops.Address, last int) bool {
+	commits, err := p.Library.Log(ctx, gitops.Query{From: base.Revision, Units: []skills.Unit{unit}, Limit: last})
 	return err == nil && slices.ContainsFunc(commits, func(commit gitops.Commit) bool {
 		match := takenFrom.FindStringSubmatch(commit.Subject)
 		if match == nil {

@@ -6,8 +6,6 @@ import (
 
 	"amux/gitops"
 	"amux/gitops/refusal"
-	"amux/runtime/internal/access"
-	"amux/runtime/internal/pipeline"
 	"amux/runtime/turn"
 	"amux/skills"
 )
@@ -15,20 +13,16 @@ import (
 // Override commits a patch whatever it breaks, if the person at the command line
 // accepts the reasons. Under the lock, any reason that they were not shown
 // still refuses it. A stored value that would fail can never be accepted.
-func (s *Service) Override(ctx context.Context, caller turn.Caller, target skills.Ref, patch string,
+func (p *Pipeline) Override(ctx context.Context, caller turn.Caller, target skills.Ref, patch string,
 	accept func(turn.Preview, []refusal.Reason) (bool, error),
 ) (gitops.Revision, error) {
 	if caller.Agent != nil {
 		return "", refusal.New(refusal.NotAuthorized, "No agent can override the compatibility check. Ask the owner.")
 	}
 	var waived []refusal.Reason
-	write := func(ctx context.Context, base *gitops.View) (pipeline.Edit, error) {
-		edit, err := s.core.Pipeline.Patch(pipeline.RequestFor(base, target, patch), access.Reader{})(ctx, base)
-		edit.Waived = waived
-		return edit, err
-	}
-	confirm := func(preview turn.Preview) (bool, error) { return accept(preview, waived) }
-	revision, err := s.core.Pipeline.AskAndCommit(ctx, caller, write, confirm)
+	write := Apply(target, patch).With(func(e *Edit) { e.Waived = waived })
+	owner := p.AtTerminal(caller, func(preview turn.Preview) (bool, error) { return accept(preview, waived) })
+	revision, err := p.Offer(ctx, owner, write)
 	if !refusal.Is(err, refusal.Incompatible) {
 		return revision, err
 	}
@@ -36,7 +30,7 @@ func (s *Service) Override(ctx context.Context, caller turn.Caller, target skill
 	if err := refuseIfValueFails(waived, "rehearse"); err != nil {
 		return "", err
 	}
-	return s.core.Pipeline.AskAndCommit(ctx, caller, write, confirm)
+	return p.Offer(ctx, owner, write)
 }
 
 // refuseIfValueFails refuses with all the reasons if one of them is a stored value. retry is the command to run again.

@@ -7,31 +7,15 @@ import (
 
 	"amux/gitops"
 	"amux/gitops/refusal"
-	"amux/runtime/internal/access"
-	"amux/runtime/internal/approval"
-	"amux/runtime/internal/origins"
-	"amux/runtime/internal/pipeline"
+	"amux/runtime/experts"
 	"amux/runtime/turn"
 	"amux/skills"
 )
 
-// Copy previews a fork of a local or builtin expert. The copy shares no Skill with its source.
-func (s *Service) Copy(ctx context.Context, caller turn.Caller, source, target skills.Ref) error {
-	return s.core.Sessions.Do(ctx, caller, func(ctx context.Context, call *approval.Call) error {
-		if err := checkNewName(target); err != nil {
-			return err
-		}
-		return call.Preview(ctx, s.core.Pipeline.Patch(Request{Action: Fork, Source: source, Target: target}, access.Reader{}))
-	})
-}
-
-// Rename previews giving a local expert another name. Its Skills keep theirs.
-func (s *Service) Rename(ctx context.Context, caller turn.Caller, expert, name skills.Ref) error {
-	return s.core.Sessions.Do(ctx, caller, func(ctx context.Context, call *approval.Call) error {
-		if err := checkNewName(name); err != nil {
-			return err
-		}
-		return call.Preview(ctx, s.writers.renaming(caller, expert, name))
+// Copy forks a local or builtin expert. The copy shares no Skill with its source.
+func Copy(source, target skills.Ref) Writer {
+	return prepared(func(context.Context, Base) (Writer, error) {
+		return Patch{Action: experts.Fork, Source: source, Target: target}.By(experts.Reader{}), checkNewName(target)
 	})
 }
 
@@ -42,23 +26,27 @@ func checkNewName(name skills.Ref) error {
 	return nil
 }
 
-func (w writers) renaming(caller turn.Caller, from, to skills.Ref) pipeline.Writer {
-	return func(ctx context.Context, base *gitops.View) (pipeline.Edit, error) {
-		if _, err := localProfile(caller, base, from); err != nil {
-			return pipeline.Edit{}, err
+// Rename gives a local expert another name. Its Skills keep theirs.
+func Rename(from, to skills.Ref) Writer {
+	return func(ctx context.Context, base Base) (Edit, error) {
+		if err := checkNewName(to); err != nil {
+			return Edit{}, err
+		}
+		if _, err := base.localProfile(from); err != nil {
+			return Edit{}, err
 		}
 		if _, taken := base.Pack.Profile(to.Name); taken {
-			return pipeline.Edit{}, refusal.New(refusal.AlreadyExists, "%s already exists. Choose another name.", to)
+			return Edit{}, refusal.New(refusal.AlreadyExists, "%s already exists. Choose another name.", to)
 		}
-		if err := refuseIfNeeded(from, "renamed", w.core.Pipeline.Deployment.Dependents(from)); err != nil {
-			return pipeline.Edit{}, err
+		if err := refuseIfNeeded(from, "renamed", base.pipeline.Deployment.Dependents(from)); err != nil {
+			return Edit{}, err
 		}
-		files, err := renamedFiles(base, from, to)
+		files, err := renamedFiles(base.View, from, to)
 		if err != nil {
-			return pipeline.Edit{}, err
+			return Edit{}, err
 		}
-		kept, err := w.keptOrigin(ctx, base, from, to)
-		return pipeline.Edit{
+		kept, err := keptOrigin(ctx, base, from, to)
+		return Edit{
 			Operation: turn.Rename, Target: to, Subject: fmt.Sprintf("%s: rename from %s", to, from), Origins: kept,
 			Trailers: []gitops.Trailer{{Key: gitops.RenamedFromTrailer, Value: from.String()}},
 			Change: gitops.Change{
@@ -88,15 +76,15 @@ func renamedFiles(base *gitops.View, from, to skills.Ref) (skills.Files, error) 
 }
 
 // keptOrigin returns the expert's origin under its new name, if it follows one.
-func (w writers) keptOrigin(ctx context.Context, base *gitops.View, from, to skills.Ref) ([]origins.Origin, error) {
-	origin, provenance, err := w.core.Origins.Of(ctx, base, from.Name)
-	if err != nil || provenance == origins.AuthoredInPlace {
+func keptOrigin(ctx context.Context, base Base, from, to skills.Ref) ([]experts.Origin, error) {
+	origin, provenance, err := base.pipeline.Origins.Of(ctx, base.View, from.Name)
+	if err != nil || provenance == experts.AuthoredInPlace {
 		return nil, err
-	} else if origin.Format > origins.Format {
+	} else if origin.Format > experts.OriginFormat {
 		return nil, newerOrigin(from, origin)
 	}
 	origin.Expert = to
-	return []origins.Origin{origin}, nil
+	return []experts.Origin{origin}, nil
 }
 
 // refuseIfNeeded refuses to take a name away while there are reasons to keep it.

@@ -8,45 +8,43 @@ import (
 
 	"amux/gitops"
 	"amux/gitops/refusal"
-	"amux/runtime/catalog"
-	"amux/runtime/internal/approval"
-	"amux/runtime/internal/pipeline"
+	"amux/runtime/experts"
 	"amux/runtime/turn"
 	"amux/skills"
 )
 
-// Restore previews a new commit that puts an expert and its Skills back as they
-// were, under the name that it has now. It also brings back a retired expert.
-// which is a number from its history, or a revision.
-func (s *Service) Restore(ctx context.Context, caller turn.Caller, expert skills.Ref, which string) error {
-	return s.core.Sessions.Do(ctx, caller, func(ctx context.Context, call *approval.Call) error {
-		then, err := s.catalog.Former(ctx, caller, expert, which)
+// Restore puts an expert and its Skills back as they were, under the name that it has now.
+// It also brings back a retired expert. which is a number from its history, or a revision.
+func Restore(expert skills.Ref, which string) Writer {
+	return prepared(func(ctx context.Context, base Base) (Writer, error) {
+		catalog := experts.Catalog{Library: base.pipeline.Library, Origins: base.pipeline.Origins}
+		then, err := catalog.Former(ctx, base.Caller, expert, which)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		return call.Preview(ctx, s.writers.restoring(expert, then))
+		return restoring(expert, then), nil
 	})
 }
 
-func (w writers) restoring(expert skills.Ref, former catalog.Former) pipeline.Writer {
+func restoring(expert skills.Ref, former experts.Former) Writer {
 	then, old := former.View, former.Profile
-	return func(ctx context.Context, base *gitops.View) (pipeline.Edit, error) {
-		lineage, err := w.core.Library.Lineage(ctx, base)
+	return func(ctx context.Context, base Base) (Edit, error) {
+		lineage, err := base.pipeline.Library.Lineage(ctx, base.View)
 		if err != nil {
-			return pipeline.Edit{}, err
+			return Edit{}, err
 		}
 		id := lineage.At(old.Name, then.Revision)
 		if name, _ := lineage.Named(expert.Name).NameAt(then.Revision); name != old.Name || id.Name() != expert.Name {
-			return pipeline.Edit{}, refusal.New(refusal.NotFound, "%s is no longer the expert that was to be restored. Send /history %[1]s, and choose again.", expert)
+			return Edit{}, refusal.New(refusal.NotFound, "%s is no longer the expert that was to be restored. Send /history %[1]s, and choose again.", expert)
 		}
 		if id.Retired() {
-			if err := w.keepsLabels(ctx, id, old); err != nil {
-				return pipeline.Edit{}, err
+			if err := base.pipeline.keepsLabels(ctx, id, old); err != nil {
+				return Edit{}, err
 			}
 		}
 		files, warnings, err := restoredFiles(lineage, former)
 		if err != nil {
-			return pipeline.Edit{}, err
+			return Edit{}, err
 		}
 		// Skills that were added for it later are removed, unless another expert uses them.
 		var added []skills.Unit
@@ -56,17 +54,18 @@ func (w writers) restoring(expert skills.Ref, former catalog.Former) pipeline.Wr
 				added = append(added, skills.SkillUnit(skill))
 			}
 		}
-		return pipeline.Edit{
+		return Edit{
 			Operation: turn.Revert, Target: expert, Subject: fmt.Sprintf("%s: restore revision %s", expert, then.Revision.Short()), Warnings: warnings,
-			Change: gitops.Change{Base: base.Revision, Target: expert.Name, Remove: added, Put: files.MoveProfile(old.Name, expert.Name)},
+			Unchanged: fmt.Sprintf("%s is already as that revision has it, so there is nothing to restore. Send /history %[1]s to choose another.", expert),
+			Change:    gitops.Change{Base: base.Revision, Target: expert.Name, Remove: added, Put: files.MoveProfile(old.Name, expert.Name)},
 		}, nil
 	}
 }
 
 // keepsLabels refuses to bring a retired expert back without a label that it was retired with.
 // For any other expert the pipeline checks that.
-func (w writers) keepsLabels(ctx context.Context, id gitops.Identity, old skills.Profile) error {
-	view, err := w.core.Library.Unchecked(ctx, id.Last())
+func (p *Pipeline) keepsLabels(ctx context.Context, id gitops.Identity, old skills.Profile) error {
+	view, err := p.Library.Unchecked(ctx, id.Last())
 	if err != nil {
 		return err
 	}
@@ -84,7 +83,7 @@ func (w writers) keepsLabels(ctx context.Context, id gitops.Identity, old skills
 const delegateRetired skills.WarningCode = "delegate_retired"
 
 // restoredFiles returns an expert's files as they were, with its delegates under the names that they have now.
-func restoredFiles(lineage *gitops.Lineage, former catalog.Former) (_ skills.Files, warnings []skills.Warning, _ error) {
+func restoredFiles(lineage *gitops.Lineage, former experts.Former) (_ skills.Files, warnings []skills.Warning, _ error) {
 	then, old := former.View, former.Profile
 	files, err := skills.ReadUnits(then.FS, old.Units()...)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -113,33 +112,33 @@ func restoredFiles(lineage *gitops.Lineage, former catalog.Former) (_ skills.Fil
 // RestoreLibrary commits the whole library as it was at a revision, and returns what that
 // breaks. It is the way out of an invalid main, so only three things stop it: a label that would be lost,
 // a key that would come back, and a stored value that would fail.
-func (s *Service) RestoreLibrary(ctx context.Context, caller turn.Caller, to gitops.Revision) (revision gitops.Revision, broken []refusal.Reason, err error) {
+func (p *Pipeline) RestoreLibrary(ctx context.Context, caller turn.Caller, to gitops.Revision) (revision gitops.Revision, broken []refusal.Reason, err error) {
 	if err := caller.Authorize(); err != nil {
 		return "", nil, err
 	}
 	check := func(current, restored *gitops.View) (err error) {
-		if err := s.refuseIfLabelLifted(ctx, current, restored); err != nil {
+		if err := p.refuseIfLabelLifted(ctx, current, restored); err != nil {
 			return err
 		}
-		if err := s.core.Pipeline.RefuseAddedKeys(current, restored); err != nil {
+		if err := p.RefuseAddedKeys(current, restored); err != nil {
 			return err
 		}
-		if broken, err = s.core.Pipeline.Breaks(ctx, current, restored, restored.Pack.Profiles()); err != nil {
+		if broken, err = p.Breaks(ctx, current, restored, restored.Pack.Profiles()); err != nil {
 			return err
 		}
 		return refuseIfValueFails(broken, "restore")
 	}
-	revision, err = s.core.Library.RestoreChecked(ctx, to, check, gitops.Trailer{Key: pipeline.ApproverTrailer, Value: caller.Sender.ID})
+	revision, err = p.Library.RestoreChecked(ctx, to, check, gitops.Trailer{Key: gitops.ApproverTrailer, Value: caller.Sender.ID})
 	return revision, broken, err
 }
 
 // refuseIfLabelLifted refuses a revision that holds an expert or a Skill without a label that it has been given since.
-func (s *Service) refuseIfLabelLifted(ctx context.Context, current, restored *gitops.View) error {
-	later, err := s.core.Library.LaterLabels(ctx, restored, current)
+func (p *Pipeline) refuseIfLabelLifted(ctx context.Context, current, restored *gitops.View) error {
+	later, err := p.Library.LaterLabels(ctx, restored, current)
 	if err != nil {
 		return err
 	}
-	lifted := pipeline.LiftedLabels(later, current, restored)
+	lifted := LiftedLabels(later, current, restored)
 	if len(lifted) == 0 {
 		return nil
 	}

@@ -6,26 +6,18 @@ import (
 
 	"amux/gitops"
 	"amux/gitops/refusal"
-	"amux/runtime/internal/approval"
-	"amux/runtime/internal/pipeline"
 	"amux/runtime/turn"
 	"amux/skills"
 )
 
-// Retire previews removing a local expert, and the Skills that only it uses. Restore brings it back.
-func (s *Service) Retire(ctx context.Context, caller turn.Caller, expert skills.Ref) error {
-	return s.core.Sessions.Do(ctx, caller, func(ctx context.Context, call *approval.Call) error {
-		return call.Preview(ctx, s.writers.retiring(caller, expert))
-	})
-}
-
-func (w writers) retiring(caller turn.Caller, expert skills.Ref) pipeline.Writer {
-	return func(_ context.Context, base *gitops.View) (pipeline.Edit, error) {
-		profile, err := localProfile(caller, base, expert)
+// Retire removes a local expert, and the Skills that only it uses. Restore brings it back.
+func Retire(expert skills.Ref) Writer {
+	return func(_ context.Context, base Base) (Edit, error) {
+		profile, err := base.localProfile(expert)
 		if err != nil {
-			return pipeline.Edit{}, err
+			return Edit{}, err
 		}
-		reasons := w.core.Pipeline.Deployment.Dependents(expert)
+		reasons := base.pipeline.Deployment.Dependents(expert)
 		for _, user := range base.Pack.Delegators(expert) {
 			if user != expert.Name {
 				reasons = append(reasons, refusal.Reason{Kind: refusal.Links,
@@ -33,7 +25,7 @@ func (w writers) retiring(caller turn.Caller, expert skills.Ref) pipeline.Writer
 			}
 		}
 		if err := refuseIfNeeded(expert, "retired", reasons); err != nil {
-			return pipeline.Edit{}, err
+			return Edit{}, err
 		}
 		units := []skills.Unit{skills.ProfileUnit(expert.Name)}
 		for _, skill := range profile.Skills {
@@ -41,6 +33,6 @@ func (w writers) retiring(caller turn.Caller, expert skills.Ref) pipeline.Writer
 				units = append(units, skills.SkillUnit(skill))
 			}
 		}
-		return pipeline.Edit{Operation: turn.Retire, Target: expert, Change: gitops.Change{Base: base.Revision, Remove: units}}, nil
+		return Edit{Operation: turn.Retire, Target: expert, Change: gitops.Change{Base: base.Revision, Remove: units}}, nil
 	}
 }

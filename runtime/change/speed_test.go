@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"amux/runtime/internal/pipeline"
+	"amux/runtime/experts"
 	"amux/skills"
 )
 
@@ -44,16 +44,17 @@ func largeLibrary(experts int) string {
 // BenchmarkCommands times the commands in a running amux. A search takes turns with git grep,
 // and a rename or a retirement is timed up to its preview.
 func BenchmarkCommands(b *testing.B) {
-	for _, experts := range []int{100, 10000} {
-		b.Run(fmt.Sprint("experts=", experts), func(b *testing.B) {
+	for _, size := range []int{100, 10000} {
+		b.Run(fmt.Sprint("experts=", size), func(b *testing.B) {
 			home, ctx := b.TempDir(), b.Context()
-			s, owner, expert := openService(b, home), ownerIn(ctx), skills.Name("e0").Local()
+			p, owner, expert := openIn(b, home), owner(ctx), skills.Name("e0").Local()
+			catalog := experts.Catalog{Library: p.Library, Origins: p.Origins}
 			git := func(stdin string, args ...string) {
 				command := exec.Command("git", append([]string{"--git-dir", filepath.Join(home, "managed-agent-packs", "local", "origin.git")}, args...)...)
 				command.Stdin, command.Env = strings.NewReader(stdin), []string{"LC_ALL=C.UTF-8"}
 				must(command.Output())
 			}
-			git(largeLibrary(experts), "fast-import", "--quiet")
+			git(largeLibrary(size), "fast-import", "--quiet")
 			run := func(name string, work func()) {
 				b.Run(name, func(b *testing.B) {
 					work() // reads what the process then keeps
@@ -62,20 +63,20 @@ func BenchmarkCommands(b *testing.B) {
 					}
 				})
 			}
-			preview := func(write pipeline.Writer) func() {
-				return func() { must(s.core.Pipeline.ProposeNow(ctx, owner, write)) }
+			preview := func(write Writer) func() {
+				return func() { must(p.ProposeNow(ctx, owner, write)) }
 			}
-			run("show", func() { must(must(s.catalog.Show(ctx, owner, expert, "", "")).Files[1].Read()) })
-			run("show-earlier", func() { must(must(s.catalog.Show(ctx, owner, expert, "1", "")).Files[1].Read()) })
-			run("diff", func() { must(s.catalog.Diff(ctx, owner, expert, "", "")) })
-			run("rename", preview(s.writers.renaming(owner, expert, skills.Name("renamed").Local())))
-			run("retire", preview(s.writers.retiring(owner, expert)))
+			run("show", func() { must(must(catalog.Show(ctx, owner, expert, "", "")).Files[1].Read()) })
+			run("show-earlier", func() { must(must(catalog.Show(ctx, owner, expert, "1", "")).Files[1].Read()) })
+			run("diff", func() { must(catalog.Diff(ctx, owner, expert, "", "")) })
+			run("rename", preview(Rename(expert, skills.Name("renamed").Local())))
+			run("retire", preview(Retire(expert)))
 			for _, text := range []string{"THE NEEDLE", "äRGER"} {
 				b.Run("search="+text, func(b *testing.B) {
 					var ours, theirs time.Duration
 					for b.Loop() {
 						began := time.Now()
-						if found := must(s.catalog.Search(ctx, owner, text)).Found; len(found) != 1 {
+						if found := must(catalog.Search(ctx, owner, text)).Found; len(found) != 1 {
 							b.Fatalf("%d matches, want 1", len(found))
 						}
 						between := time.Now()

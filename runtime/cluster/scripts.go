@@ -8,23 +8,23 @@ import (
 
 	"amux/gitops/refusal"
 	"amux/runtime/cluster/internal/tunnel"
-	"amux/runtime/script"
+	"amux/runtime/tools"
 )
 
 type scriptReply struct {
-	Result  script.Result
+	Result  tools.ScriptResult
 	Refusal *refusal.Error `json:",omitempty"`
 }
 
 // runScript has the worker run a script of this launch, for as long as the request lasts.
-func (p *launch) runScript(ctx context.Context, call script.Call) (script.Result, error) {
+func (p *launch) runScript(ctx context.Context, call tools.ScriptCall) (tools.ScriptResult, error) {
 	body, err := json.Marshal(call)
 	if err != nil {
-		return script.Result{}, err
+		return tools.ScriptResult{}, err
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, tunnel.URL(scriptPath+p.id), bytes.NewReader(body))
 	if err != nil {
-		return script.Result{}, err
+		return tools.ScriptResult{}, err
 	}
 	var reply scriptReply
 	response, err := p.link.tunnel.RoundTrip(request)
@@ -34,11 +34,11 @@ func (p *launch) runScript(ctx context.Context, call script.Call) (script.Result
 	}
 	switch {
 	case ctx.Err() != nil:
-		return script.Result{}, context.Cause(ctx)
+		return tools.ScriptResult{}, context.Cause(ctx)
 	case err != nil:
-		return script.Result{}, p.lost(err)
+		return tools.ScriptResult{}, p.lost(err)
 	case reply.Refusal != nil:
-		return script.Result{}, p.refused(reply.Refusal)
+		return tools.ScriptResult{}, p.refused(reply.Refusal)
 	}
 	return reply.Result, nil
 }
@@ -52,15 +52,15 @@ func (h *host) serveScript(w http.ResponseWriter, request *http.Request) {
 	_ = json.NewEncoder(w).Encode(reply) // if this fails, the server is not waiting
 }
 
-func (h *host) runScript(request *http.Request) (script.Result, error) {
-	var call script.Call
+func (h *host) runScript(request *http.Request) (tools.ScriptResult, error) {
+	var call tools.ScriptCall
 	if _, err := readHead(request.Body, &call); err != nil {
-		return script.Result{}, err
+		return tools.ScriptResult{}, err
 	}
 	if launch := h.launch(request.PathValue("launch")); launch != nil {
 		if process := launch.process.Load(); process != nil && process.RunScript != nil {
 			return process.RunScript(request.Context(), call)
 		}
 	}
-	return script.Result{}, refusal.New(refusal.NotFound, "the agent has ended, or cannot run scripts")
+	return tools.ScriptResult{}, refusal.New(refusal.NotFound, "the agent has ended, or cannot run scripts")
 }

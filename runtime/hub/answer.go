@@ -8,9 +8,9 @@ import (
 	"amux/gitops"
 	"amux/gitops/refusal"
 	"amux/runtime/agent"
-	"amux/runtime/internal/approval"
-	"amux/runtime/internal/launch"
+	"amux/runtime/approval"
 	"amux/runtime/state"
+	"amux/runtime/task"
 	"amux/runtime/turn"
 )
 
@@ -22,10 +22,10 @@ func (t *Turn) Answer(ctx context.Context) error {
 		return err
 	}
 	if s.approval.PublishesItself(t.job.binding) {
-		return h.options.Editor.Changes().PublishShown(ctx, t.caller)
+		return t.AsOwner(ctx, func(ctx context.Context, owner *approval.Call) error { return owner.PublishShown(ctx) })
 	}
 	if s.approval.RunsPlanItself(t.job.binding) {
-		return h.options.Editor.Core().Sessions.Do(ctx, t.caller, func(ctx context.Context, call *approval.Call) error { return call.Planner().RunPlan(ctx) })
+		return t.AsOwner(ctx, func(ctx context.Context, owner *approval.Call) error { return owner.RunPlan(ctx) })
 	}
 	if err := t.followLibrary(ctx); err != nil {
 		return err
@@ -54,7 +54,7 @@ func (t *Turn) Answer(ctx context.Context) error {
 		process = nil
 	}
 	if process == nil {
-		request := launch.Request{Resolved: resolved, Expert: expert, Session: s.ID, Thread: thread.folder, Resume: thread.resume}
+		request := task.Launch{Resolved: resolved, Expert: expert, Session: s.ID, Thread: thread.folder, Resume: thread.resume}
 		if process, err = h.starter.Start(ctx, request); err != nil {
 			return err
 		}
@@ -80,11 +80,11 @@ func (t *Turn) Answer(ctx context.Context) error {
 	return t.prompt(ctx, process, missed)
 }
 
-func (t *Turn) resolve(ctx context.Context, expert *gitops.Snapshot) (launch.Resolved, error) {
-	return t.hub.starter.Resolve(ctx, t.caller, expert, launch.Preferences{Worker: t.caller.Conversation.Worker, Session: t.caller.Session})
+func (t *Turn) resolve(ctx context.Context, expert *gitops.Snapshot) (task.Resolved, error) {
+	return t.hub.starter.Resolve(ctx, t.caller, expert, task.Preferences{Worker: t.caller.Conversation.Worker, Session: t.caller.Session})
 }
 
-func (t *Turn) prompt(ctx context.Context, process *launch.Agent, missed catchUp) error {
+func (t *Turn) prompt(ctx context.Context, process *task.Agent, missed catchUp) error {
 	prompt := agent.Prompt{Text: t.promptText(), Earlier: missed.exchanges}
 	if missed.incomplete && !t.caller.MembersText {
 		t.advise(ctx, turn.Forgot)

@@ -1,9 +1,8 @@
-// Package hub is the only way into the runtime. Bridges submit messages to it,
-// and tool servers ask it who is calling.
+// Package hub runs conversations: a queue for each, its Session, and the pool of agent processes.
+// Bridges submit messages to it.
 package hub
 
 import (
-	"cmp"
 	"context"
 	"os"
 	"sync"
@@ -12,36 +11,29 @@ import (
 	"github.com/rs/zerolog"
 
 	"amux/gitops"
-	"amux/runtime/agent"
-	"amux/runtime/authoring"
-	"amux/runtime/improver"
-	"amux/runtime/internal/access"
-	"amux/runtime/internal/launch"
+	"amux/runtime/approval"
 	"amux/runtime/state"
 	"amux/runtime/task"
-	"amux/runtime/toolproxy"
 	"amux/runtime/turn"
 )
 
 // Options are what a Hub is made of.
 type Options struct {
-	Home     string
-	Library  *gitops.Library
-	Store    *state.Store
-	Editor   *authoring.Editor
-	Launcher agent.Launcher
+	Home      string
+	Library   *gitops.Library
+	Store     *state.Store
+	Approvals *approval.Sessions
+	Starter   *task.Starter
+	// Tasks is closed with the Hub.
+	Tasks *task.Runner
+	// BeforePreview runs as a turn ends normally, while its preview is yet to be shown.
+	BeforePreview func(context.Context, turn.Caller) error
 	// Forget removes what an agent kept for a Session that has ended.
 	Forget func(session string) error
 	// Shelve is Forget, but spares the workspaces that hold files, and returns them.
 	Shelve func(ctx context.Context, session string) ([]turn.KeptWorkspace, error)
-	// ToolsURL is where agents find amux's tools. If it is empty, they chat without.
-	ToolsURL string
-	// Servers reaches the experts' MCP servers. If it is nil, there are none.
-	Servers *toolproxy.Proxy
-	// Pool holds the Sessions' agents. If it is nil, the Hub makes one for MaxAgents.
-	Pool      *Pool
-	MaxAgents int
-	MaxTasks  int
+	// Pool holds the Sessions' agents.
+	Pool *Pool
 	// Retention is how long an unused Session is kept. Zero is for ever.
 	Retention time.Duration
 	Refresh   Refresh
@@ -51,10 +43,9 @@ type Options struct {
 // A Hub runs the Sessions of one process.
 type Hub struct {
 	options  Options
-	starter  *launch.Starter
+	starter  *task.Starter
 	agents   *Pool
 	tasks    *task.Runner
-	improver *improver.Service
 	sessions sessionStore
 
 	life    context.Context
@@ -69,23 +60,16 @@ type Hub struct {
 // New returns a running Hub. The caller must Close it.
 func New(options Options) (*Hub, error) {
 	h := &Hub{
-		options: options,
-		starter: &launch.Starter{
-			Launcher: options.Launcher, Library: options.Library, Sessions: options.Editor.Core().Sessions,
-			Settings: options.Editor.SettingStore(),
-			Usage:    new(options.Store.Usage()), Servers: options.Servers, ToolsURL: options.ToolsURL, Log: options.Log,
-		},
+		options:       options,
+		starter:       options.Starter,
+		tasks:         options.Tasks,
 		sessions:      sessionStore{options},
-		agents:        cmp.Or(options.Pool, NewPool(options.MaxAgents)),
+		agents:        options.Pool,
 		conversations: map[string]*conversation{},
 	}
 	if err := os.MkdirAll(lockFolder(options.Home), 0o700); err != nil {
 		return nil, err
 	}
-	h.tasks = task.NewRunner(task.Options{
-		Library: options.Library, Store: options.Store, Editor: options.Editor, Starter: h.starter, Limit: options.MaxTasks, Log: options.Log,
-	})
-	h.improver = improver.New(options.Editor.Core(), h.tasks.Evaluator())
 	h.life, h.end = context.WithCancel(context.Background())
 	h.running.Go(reaper{h}.run)
 	return h, nil
@@ -108,27 +92,4 @@ func (h *Hub) Close() error {
 		}
 	}
 	return nil
-}
-
-// Authenticate returns the caller behind a tool call's credential.
-func (h *Hub) Authenticate(token string) (turn.Caller, error) { return h.starter.Authenticate(token) }
-
-// ServerTools returns the tools of the MCP servers that the calling agent's expert has.
-func (h *Hub) ServerTools(caller turn.Caller) []toolproxy.Tool {
-	if caller.Agent == nil {
-		return nil
-	}
-	return h.options.Servers.Tools(caller.Agent.MCPServers)
-}
-
-// Tasks runs the Tasks of the Hub's callers.
-func (h *Hub) Tasks() *task.Runner { return h.tasks }
-
-// Improver improves experts on their saved tests, within the Hub's limit on Tasks.
-func (h *Hub) Improver() *improver.Service { return h.improver }
-
-// LogRefusal logs err if it refuses the caller's authority. request names a command or
-// a tool. The Hub does this for each turn; a tool server does it for each call.
-func (h *Hub) LogRefusal(caller turn.Caller, request string, err error) {
-	access.LogRefusal(h.options.Log, caller, request, err)
 }

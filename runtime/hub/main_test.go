@@ -17,8 +17,11 @@ import (
 
 	"amux/gitops"
 	"amux/runtime/agent"
-	"amux/runtime/authoring"
+	"amux/runtime/approval"
+	"amux/runtime/change"
+	"amux/runtime/experts"
 	"amux/runtime/state"
+	"amux/runtime/task"
 	"amux/runtime/turn"
 	"amux/skills"
 )
@@ -48,9 +51,15 @@ func newFixture(t *testing.T) *fixture {
 	home := t.TempDir()
 	library, store := must(gitops.Open(t.Context(), home, zerolog.Nop())), must(state.Open(t.Context(), home))
 	t.Cleanup(func() { _, _ = library.Close(), store.Close() })
-	editor := must(authoring.NewEditor(t.Context(), authoring.Options{Library: library, Store: store, Policy: authoring.Policy{ReceiptTTL: time.Hour}}))
-	f := &fixture{}
-	f.Options = Options{Home: home, Library: library, Store: store, Editor: editor, Launcher: &f.agents, Forget: f.agents.forget, MaxAgents: 2, MaxTasks: 2}
+	pipeline := must(change.NewPipeline(t.Context(), library, store, change.Policy{ReceiptTTL: time.Hour}, change.Deployment{}))
+	f, approvals := &fixture{}, approval.NewSessions(pipeline)
+	starter := &task.Starter{
+		Launcher: &f.agents, Library: library, Sessions: approvals, Settings: experts.NewSettings(library, store, nil), Usage: new(store.Usage()),
+	}
+	f.Options = Options{
+		Home: home, Library: library, Store: store, Approvals: approvals, Starter: starter, Tasks: task.NewRunner(task.Options{}),
+		BeforePreview: func(context.Context, turn.Caller) error { return nil }, Forget: f.agents.forget, Pool: NewPool(2),
+	}
 	f.Shelve = func(context.Context, string) ([]turn.KeptWorkspace, error) { return nil, nil }
 	return f
 }
@@ -134,7 +143,7 @@ func send(h *Hub, chat string, from turn.Sender, text string, handle Handler) *r
 func answer(ctx context.Context, t *Turn) error { return t.Answer(ctx) }
 
 func (f *fixture) previewing(ctx context.Context, t *Turn) error {
-	return f.Editor.Changes().Apply(ctx, t.Caller(), dba, "")
+	return t.Preview(ctx, change.Apply(dba, ""))
 }
 
 // blocking returns a Handler that lasts until its turn is stopped, and a channel that closes once it runs.

@@ -7,7 +7,7 @@ import (
 
 	"amux/gitops"
 	"amux/gitops/refusal"
-	"amux/runtime/internal/access"
+	"amux/runtime/experts"
 	"amux/runtime/state"
 	"amux/runtime/turn"
 	"amux/skills"
@@ -47,7 +47,7 @@ func (t *Turn) offered(ctx context.Context) (_ *gitops.Snapshot, same bool, _ er
 		return latest, true, err
 	}
 	if err == nil {
-		if ok, err := access.Offered(ctx, t.hub.options.Library, t.caller, latest.Ref); ok || err != nil {
+		if ok, err := experts.Offered(ctx, t.hub.options.Library, t.caller, latest.Ref); ok || err != nil {
 			return latest, true, err
 		}
 	}

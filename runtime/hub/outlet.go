@@ -7,7 +7,7 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"amux/runtime/internal/panics"
+	"amux/runtime/task"
 	"amux/runtime/turn"
 )
 
@@ -21,7 +21,7 @@ type turnOutlet struct {
 func (o *turnOutlet) Post(ctx context.Context, p turn.Post) (at time.Time, err error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	err = panics.Catch(o.log, func() (err error) {
+	err = task.CatchPanic(o.log, func() (err error) {
 		at, err = o.outlet.Post(ctx, p)
 		return err
 	})

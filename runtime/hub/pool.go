@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"amux/runtime/internal/launch"
+	"amux/runtime/task"
 	"amux/runtime/turn"
 )
 
@@ -24,7 +24,7 @@ type Pool struct {
 }
 
 type idleProcess struct {
-	agent    *launch.Agent
+	agent    *task.Agent
 	since    time.Time
 	stopping bool
 	stop     func() // returns once the process has ended, whoever began to end it
@@ -37,7 +37,7 @@ func NewPool(size int) *Pool {
 
 // acquire returns the Session's agent, or nil after making room to start one. If every
 // agent is in a turn, it calls waiting and waits. release must follow.
-func (p *Pool) acquire(ctx context.Context, id turn.SessionID, waiting func()) (*launch.Agent, error) {
+func (p *Pool) acquire(ctx context.Context, id turn.SessionID, waiting func()) (*task.Agent, error) {
 	if !p.turns.TryAcquire(1) {
 		waiting()
 		if err := p.turns.Acquire(ctx, 1); err != nil {
@@ -65,7 +65,7 @@ func (p *Pool) acquire(ctx context.Context, id turn.SessionID, waiting func()) (
 }
 
 // release marks the agent idle. The agent is nil if none was started.
-func (p *Pool) release(id turn.SessionID, agent *launch.Agent) {
+func (p *Pool) release(id turn.SessionID, agent *task.Agent) {
 	defer p.turns.Release(1)
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -8,7 +8,6 @@ import (
 
 	"amux/gitops/refusal"
 	"amux/runtime/agent"
-	"amux/runtime/internal/launch"
 	"amux/runtime/task"
 	"amux/runtime/turn"
 )
@@ -26,27 +25,15 @@ const (
 )
 
 // A Probe tries agents. It needs no library, and stores nothing.
-type Probe struct{ starter *launch.Starter }
+type Probe struct{ starter *task.Starter }
 
 // NewProbe returns a Probe whose agents look for amux's tools at toolsURL.
 func NewProbe(launcher agent.Launcher, toolsURL string, log zerolog.Logger) Probe {
-	return Probe{&launch.Starter{Launcher: launcher, ToolsURL: toolsURL, Log: log}}
+	return Probe{&task.Starter{Launcher: launcher, ToolsURL: toolsURL, Log: log}}
 }
 
 // Authenticate recognises the credential of an agent that is being tried. Its caller may do nothing.
 func (p Probe) Authenticate(token string) (turn.Caller, error) { return p.starter.Authenticate(token) }
-
-// Hub returns a Hub that has no Sessions, and only knows the agents' credentials.
-//
-// Deprecated: Pass the Probe to mcp.Server.ServeProbe.
-func (p Probe) Hub() *Hub {
-	return &Hub{starter: p.starter, tasks: task.NewRunner(task.Options{Starter: p.starter})}
-}
-
-// Trial is the former name of ProbeResult.
-//
-// Deprecated: Use ProbeResult.
-type Trial = ProbeResult
 
 // A ProbeResult says how far an agent got.
 type ProbeResult struct {
@@ -93,7 +80,7 @@ func (p Probe) Try(ctx context.Context, name string) (result ProbeResult, err er
 	return result, err
 }
 
-func probeTurn(ctx context.Context, process *launch.Agent, prompt string, timeout time.Duration) (calledTool bool, err error) {
+func probeTurn(ctx context.Context, process *task.Agent, prompt string, timeout time.Duration) (calledTool bool, err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout,
 		refusal.New(refusal.AgentFailed, "the model gave no answer within %v; check that it is running, and try again once it has loaded", timeout))
 	defer cancel()
@@ -109,7 +96,7 @@ func probeTurn(ctx context.Context, process *launch.Agent, prompt string, timeou
 	return calledTool, err
 }
 
-func awaitTools(ctx context.Context, process *launch.Agent) bool {
+func awaitTools(ctx context.Context, process *task.Agent) bool {
 	ctx, cancel := context.WithTimeout(ctx, probeTools)
 	defer cancel()
 	for tick := time.Tick(20 * time.Millisecond); !process.ReachedTools(); {

@@ -12,7 +12,8 @@ import (
 
 	"amux/gitops/refusal"
 	"amux/runtime/consent"
-	"amux/runtime/internal/panics"
+	"amux/runtime/experts"
+	"amux/runtime/task"
 	"amux/runtime/turn"
 )
 
@@ -189,7 +190,7 @@ func mayEnd(in turn.Conversation, beganBy string, sender turn.Sender) error {
 func (h *Hub) drain(c *conversation, next *job) {
 	for next != nil {
 		j := next
-		if err := panics.Catch(h.options.Log, func() error { return h.run(c, j) }); err != nil {
+		if err := task.CatchPanic(h.options.Log, func() error { return h.run(c, j) }); err != nil {
 			j.outlet.tell(j.life, turn.Failure{Err: err})
 		}
 		h.mu.Lock()
@@ -222,11 +223,11 @@ func (h *Hub) run(c *conversation, j *job) error {
 	t.idle = time.Since(c.used)
 	h.mu.Unlock()
 	t.begin(j.binding)
-	err = panics.Catch(h.options.Log, func() error { return t.handle(j.life) })
-	h.LogRefusal(t.caller, t.request(), err)
+	err = task.CatchPanic(h.options.Log, func() error { return t.handle(j.life) })
+	experts.LogRefusal(h.options.Log, t.caller, t.request(), err)
 	h.tasks.EndTurn(j.life, t.caller.Turn, err == nil)
 	if err == nil {
-		err = panics.Catch(h.options.Log, func() error { t.testPending(j.life); return nil })
+		err = task.CatchPanic(h.options.Log, func() error { t.testPending(j.life); return nil })
 	}
 	stopped := j.life.Err() != nil
 	j.end()

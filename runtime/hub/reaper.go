@@ -27,7 +27,7 @@ func (r reaper) run() {
 		case <-r.life.Done():
 			return
 		case now := <-ticker.C:
-			r.options.Editor.Core().Sessions.ExpireCandidates(now)
+			r.options.Approvals.ExpireCandidates(now)
 			r.agents.stopIdle(now.Add(-r.withinRetention(idleAgent)))
 			r.recordUse(r.life)
 			r.dropIdle(now)

@@ -6,7 +6,6 @@ import (
 	"os"
 	"time"
 
-	"amux/runtime/internal/run"
 	"amux/runtime/state"
 	"amux/runtime/task"
 	"amux/runtime/turn"
@@ -110,7 +109,7 @@ func (h *Hub) RunKeepingFiles(ctx context.Context, caller turn.Caller, request t
 		result, err := h.tasks.Run(ctx, caller, request)
 		return result, nil, err
 	}
-	request.KeepAs = run.NewID()
+	request.KeepAs = task.NewID()
 	id := turn.SessionID(request.KeepAs) // its folder and its lock are those that a Session would have
 	r := h.sessions.retention()
 	lock, err := lockSession(r.Home, id)

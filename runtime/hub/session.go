@@ -12,8 +12,8 @@ import (
 
 	"amux/gitops"
 	"amux/gitops/refusal"
-	"amux/runtime/internal/access"
-	"amux/runtime/internal/approval"
+	"amux/runtime/approval"
+	"amux/runtime/experts"
 	"amux/runtime/state"
 	"amux/runtime/turn"
 	"amux/skills"
@@ -103,7 +103,7 @@ func (ss sessionStore) open(ctx context.Context, stored state.Session) (_ *sessi
 		return nil, err
 	}
 	if err = ss.Store.SaveSession(ctx, stored); err == nil {
-		s.approval, err = ss.Editor.Core().Sessions.Open(ctx, s.ID)
+		s.approval, err = ss.Approvals.Open(ctx, s.ID)
 	}
 	if err != nil {
 		_ = s.lock.Close()
@@ -114,7 +114,7 @@ func (ss sessionStore) open(ctx context.Context, stored state.Session) (_ *sessi
 
 // release lets other processes resume s. It waits for nothing.
 func (ss sessionStore) release(s *session) {
-	ss.Editor.Core().Sessions.Close(s.ID)
+	ss.Approvals.Close(s.ID)
 	_ = s.lock.Close()
 }
 
@@ -132,7 +132,7 @@ func (ss sessionStore) latest(ctx context.Context, ref skills.Ref) (*gitops.Snap
 
 // successor returns a version's expert as the library has it now, perhaps under another name.
 func (ss sessionStore) successor(ctx context.Context, v turn.Version) (*gitops.Snapshot, error) {
-	return access.Successor(ctx, ss.Library, v.Expert, v.Revision)
+	return experts.Successor(ctx, ss.Library, v.Expert, v.Revision)
 }
 
 // frozen returns a version that s runs. Until its first launch, that is the latest.

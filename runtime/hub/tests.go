@@ -3,14 +3,8 @@ package hub
 import (
 	"context"
 
-	"amux/runtime/tester"
 	"amux/runtime/turn"
 )
-
-// Tester runs saved tests, within the Hub's limit on Tasks.
-func (h *Hub) Tester() *tester.Service {
-	return tester.New(h.options.Editor.Core(), h.tasks.Evaluator())
-}
 
 // AnswerOwner is Answer, for a message that only an owner may send.
 func (t *Turn) AnswerOwner(ctx context.Context) error {
@@ -22,7 +16,7 @@ func (t *Turn) AnswerOwner(ctx context.Context) error {
 
 // testPending applies authoring.always_test. If the test cannot run, the preview is still shown, as untested.
 func (t *Turn) testPending(ctx context.Context) {
-	if err := t.hub.Tester().TestPending(ctx, t.caller); err != nil && ctx.Err() == nil {
+	if err := t.hub.options.BeforePreview(ctx, t.caller); err != nil && ctx.Err() == nil {
 		t.post(ctx, turn.Failure{Err: err})
 	}
 }

@@ -8,6 +8,8 @@ import (
 
 	"amux/gitops"
 	"amux/gitops/refusal"
+	"amux/runtime/approval"
+	"amux/runtime/change"
 	"amux/runtime/consent"
 	"amux/runtime/state"
 	"amux/runtime/turn"
@@ -54,6 +56,16 @@ func (t *Turn) frozen(ctx context.Context) (*gitops.Snapshot, error) {
 			"The library no longer has revision %s, which this Session runs. Send /restart --refresh-profile.", v.Revision.Short())
 	}
 	return expert, err
+}
+
+// AsOwner runs work with the turn's grant, and refuses if it has none.
+func (t *Turn) AsOwner(ctx context.Context, work func(context.Context, *approval.Call) error) error {
+	return t.hub.options.Approvals.Do(ctx, t.caller, work)
+}
+
+// Preview has a change shown to the turn's owner when the turn ends.
+func (t *Turn) Preview(ctx context.Context, write change.Writer) error {
+	return t.hub.options.Approvals.Do(ctx, t.caller, func(ctx context.Context, call *approval.Call) error { return call.Preview(ctx, write) })
 }
 
 func (t *Turn) handle(ctx context.Context) error {

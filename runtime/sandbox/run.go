@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"amux/gitops/refusal"
-	"amux/runtime/secrets"
 )
 
 // How long a Job may run, in seconds.
@@ -29,7 +28,7 @@ type Job struct {
 	Command
 	Stdin   string
 	Timeout float64 // in seconds; zero is DefaultTimeout
-	Masker  secrets.Masker
+	Masker  Masker
 }
 
 // A Result is how a Job ended. Its text is masked, and is valid UTF-8.

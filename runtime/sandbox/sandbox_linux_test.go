@@ -14,7 +14,6 @@ import (
 	"testing"
 
 	"amux/gitops/refusal"
-	"amux/runtime/secrets"
 )
 
 // A rig is a user's home, with amux's home and a workspace in it. Each has a file called notes.
@@ -87,7 +86,7 @@ func TestAFloodKeepsItsStartAndEndAndNoSecret(t *testing.T) {
 	r := newRig(t)
 	got := r.run(Job{
 		Command: r.sh(`echo first; yes hush-hush | head -n 300000; printf '\377last'`),
-		Masker:  secrets.NewMasker(map[string]string{"A": "hush-hush"}),
+		Masker:  NewMasker(map[string]string{"A": "hush-hush"}),
 	})
 	if !got.Truncated || !strings.HasPrefix(got.Stdout, "first\n<secret A>\n") || !strings.HasSuffix(got.Stdout, "\uFFFDlast") ||
 		!strings.Contains(got.Stdout, Omission) || strings.Contains(got.Stdout, "h") || len(got.Stdout) > maxOutputBytes+100 {

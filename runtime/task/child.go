@@ -5,23 +5,21 @@ import (
 	"fmt"
 
 	"amux/gitops/refusal"
-	"amux/runtime/change"
-	"amux/runtime/internal/access"
-	"amux/runtime/internal/run"
+	"amux/runtime/experts"
 	"amux/runtime/turn"
 	"amux/skills"
 )
 
 // setUpChild sets t up to run the author child. Nothing that it writes reaches the
 // caller, not even as the reason for a failure, since any text could be source.
-func (r *Runner) setUpChild(ctx context.Context, caller turn.Caller, request Request, t *task) error {
+func (r *Runner) setUpChild(ctx context.Context, caller turn.Caller, request Request, t *running) error {
 	if err := caller.Authorize(); err != nil {
 		return err
 	}
-	if request.Expert != access.AuthorChild || request.Target.IsZero() || caller.Session == "" {
-		return refusal.New(refusal.InvalidRequest, "To change an expert, call task_run in a chat, with profile_ref %s and that expert in target_ref.", access.AuthorChild)
+	if request.Expert != experts.AuthorChild || request.Target.IsZero() || caller.Session == "" {
+		return refusal.New(refusal.InvalidRequest, "To change an expert, call task_run in a chat, with profile_ref %s and that expert in target_ref.", experts.AuthorChild)
 	}
-	assignment, err := r.options.Editor.Changes().Assign(ctx, caller, request.Target)
+	assignment, err := r.assign(ctx, caller, request.Target)
 	if err != nil {
 		return err
 	}
@@ -31,7 +29,7 @@ func (r *Runner) setUpChild(ctx context.Context, caller turn.Caller, request Req
 		return err
 	}
 	request.Isolation = Fresh
-	want, err := request.preferences(caller, nil)
+	want, err := request.Preferences(caller, nil)
 	if err != nil {
 		return err
 	}
@@ -45,11 +43,11 @@ func (r *Runner) setUpChild(ctx context.Context, caller turn.Caller, request Req
 			"The owner can use /edit, or make the default agent one that can.", resolved.Placement.Agent)
 	}
 
-	j := run.NewJob(caller, expert, resolved, request.runOptions()).Asking(fmt.Sprintf("%s\n\nhandle: %s", request.Prompt, assignment.Handle))
+	j := NewJob(caller, expert, resolved, request.JobOptions()).Asking(fmt.Sprintf("%s\n\nhandle: %s", request.Prompt, assignment.Handle))
 	j.Task, j.Author = t.Result.ID, true
 	t.Result.Revision, t.Result.Model, t.Result.Worker = expert.Revision, resolved.Model, resolved.Placement.Worker
 	t.work = func(ctx context.Context) Result {
-		result, ran := t.Result, r.evaluator.Executor.Run(ctx, caller, j)
+		result, ran := t.Result, r.options.Executor.Run(ctx, caller, j)
 		result.Status, result.Outcome = turn.Succeeded, t.outcome(ran.Finished)
 		if !ran.Finished {
 			result.Status, result.Reason = ran.Status, "The author child did not finish. outcome says what it had done by then."
@@ -61,7 +59,7 @@ func (r *Runner) setUpChild(ctx context.Context, caller turn.Caller, request Req
 }
 
 // outcome is nil unless t is the author child. finished says that it ended normally.
-func (t *task) outcome(finished bool) *change.Outcome {
+func (t *running) outcome(finished bool) *Outcome {
 	if t.assignment == nil {
 		return nil
 	}
@@ -69,7 +67,7 @@ func (t *task) outcome(finished bool) *change.Outcome {
 }
 
 // Assignment returns the work of the author child that is calling.
-func (r *Runner) Assignment(caller turn.Caller) (*change.Assignment, error) {
+func (r *Runner) Assignment(caller turn.Caller) (*Assignment, error) {
 	if err := caller.Live(); err != nil {
 		return nil, err
 	}

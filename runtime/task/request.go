@@ -7,10 +7,7 @@ import (
 
 	"amux/gitops"
 	"amux/gitops/refusal"
-	"amux/runtime/change"
-	"amux/runtime/internal/approval"
-	"amux/runtime/internal/launch"
-	"amux/runtime/internal/run"
+	"amux/runtime/approval"
 	"amux/runtime/turn"
 	"amux/skills"
 )
@@ -44,35 +41,35 @@ type Parameters struct {
 	Worker     string             `json:"worker"`
 }
 
-func (p Parameters) runOptions() run.Options {
-	return run.Options{Timeout: time.Duration(p.Seconds * float64(time.Second)), Isolated: p.Isolation == Worktree}
+func (p Parameters) JobOptions() JobOptions {
+	return JobOptions{Timeout: time.Duration(p.Seconds * float64(time.Second)), Isolated: p.Isolation == Worktree}
 }
 
-// preferences checks the parameters, and chooses the worker. Under a plan, they must be as it was posted.
-func (p Parameters) preferences(caller turn.Caller, plan *approval.ConfirmedPlan) (launch.Preferences, error) {
+// Preferences checks the parameters, and chooses the worker. Under a plan, they must be as it was posted.
+func (p Parameters) Preferences(caller turn.Caller, plan *approval.ConfirmedPlan) (Preferences, error) {
 	if p.Seconds < 0 || p.Seconds > maxTimeout.Seconds() {
-		return launch.Preferences{}, refusal.New(refusal.InvalidRequest, "timeout_s is from 1 to %.0f. Leave it out for %.0f.", maxTimeout.Seconds(), run.DefaultTimeout.Seconds())
+		return Preferences{}, refusal.New(refusal.InvalidRequest, "timeout_s is from 1 to %.0f. Leave it out for %.0f.", maxTimeout.Seconds(), DefaultTimeout.Seconds())
 	}
 	if plan != nil {
 		return p.under(plan)
 	}
 	worker := caller.Conversation.Worker
 	if p.Worker != "" && p.Worker != worker && (!caller.IsOwner() || caller.MembersText) {
-		return launch.Preferences{}, refusal.New(refusal.NotAuthorized, "Only an owner's turn may choose a worker. Leave worker out.")
+		return Preferences{}, refusal.New(refusal.NotAuthorized, "Only an owner's turn may choose a worker. Leave worker out.")
 	}
 	if p.Isolation == Worktree && caller.Agent != nil {
 		worker = caller.Agent.Worker // where the workspace is
 	}
-	return launch.Preferences{Worker: cmp.Or(p.Worker, worker), Model: p.Model, Permission: p.Permission}, nil
+	return Preferences{Worker: cmp.Or(p.Worker, worker), Model: p.Model, Permission: p.Permission}, nil
 }
 
 // under returns what a confirmed plan allows, and refuses parameters that ask for anything else.
-func (p Parameters) under(plan *approval.ConfirmedPlan) (launch.Preferences, error) {
+func (p Parameters) under(plan *approval.ConfirmedPlan) (Preferences, error) {
 	differs := func(asked, posted string) bool { return asked != "" && asked != posted }
 	if differs(p.Model, plan.Model) || differs(p.Worker, plan.Worker) || p.Isolation == Worktree || p.Permission != nil && *p.Permission != plan.Permission {
-		return launch.Preferences{}, refusal.New(refusal.NotInPlan, "The owner confirmed the plan as it was posted. Leave out model, permission, isolation and worker.")
+		return Preferences{}, refusal.New(refusal.NotInPlan, "The owner confirmed the plan as it was posted. Leave out model, permission, isolation and worker.")
 	}
-	return launch.Preferences{Worker: plan.Worker, Model: plan.Model, Permission: &plan.Permission}, nil
+	return Preferences{Worker: plan.Worker, Model: plan.Model, Permission: &plan.Permission}, nil
 }
 
 // A Request asks for one Task.
@@ -103,6 +100,6 @@ type Result struct {
 	Worker   string          `json:"worker,omitempty"`
 
 	*Comparison
-	Outcome *change.Outcome `json:"outcome,omitempty"` // the author child's, in place of Output
-	Output  *string         `json:"output,omitempty"`
+	Outcome *Outcome `json:"outcome,omitempty"` // the author child's, in place of Output
+	Output  *string  `json:"output,omitempty"`
 }

@@ -7,10 +7,8 @@ import (
 
 	"amux/gitops"
 	"amux/gitops/refusal"
-	"amux/runtime/internal/access"
-	"amux/runtime/internal/approval"
-	"amux/runtime/internal/launch"
-	"amux/runtime/internal/run"
+	"amux/runtime/approval"
+	"amux/runtime/experts"
 	"amux/runtime/turn"
 	"amux/skills"
 )
@@ -20,11 +18,11 @@ func (r *Runner) Run(ctx context.Context, caller turn.Caller, request Request) (
 	if err := caller.Live(); err != nil {
 		return Result{}, err
 	}
-	if err := run.CheckPrompt(request.Prompt); err != nil {
+	if err := CheckPrompt(request.Prompt); err != nil {
 		return Result{}, err
 	}
 	setUp := r.setUpExpert
-	if request.Expert == access.AuthorChild || !request.Target.IsZero() {
+	if request.Expert == experts.AuthorChild || !request.Target.IsZero() {
 		setUp = r.setUpChild
 	}
 	t := newTask(caller)
@@ -42,8 +40,8 @@ func (r *Runner) Run(ctx context.Context, caller turn.Caller, request Request) (
 }
 
 // setUpExpert sets t up to run an expert.
-func (r *Runner) setUpExpert(ctx context.Context, caller turn.Caller, request Request, t *task) error {
-	candidate := r.sessions().Candidate(caller)
+func (r *Runner) setUpExpert(ctx context.Context, caller turn.Caller, request Request, t *running) error {
+	candidate := r.options.Approvals.Candidate(caller)
 	expert, err := r.find(ctx, caller, request.Expert, candidate)
 	if err != nil {
 		return err
@@ -53,7 +51,7 @@ func (r *Runner) setUpExpert(ctx context.Context, caller turn.Caller, request Re
 	if evaluated {
 		plan = candidate.Plan
 	}
-	want, err := request.preferences(caller, plan)
+	want, err := request.Preferences(caller, plan)
 	if err != nil {
 		return err
 	}
@@ -63,18 +61,18 @@ func (r *Runner) setUpExpert(ctx context.Context, caller turn.Caller, request Re
 	}
 	t.Result.Revision, t.Result.Model, t.Result.Worker = expert.Revision, resolved.Model, resolved.Placement.Worker
 	if evaluated {
-		if err := permit(candidate, resolved.Effective(), []string{request.Prompt}, expert); err != nil {
+		if err := Permit(candidate, resolved.Effective(), []string{request.Prompt}, expert); err != nil {
 			return err
 		}
 		t.Result.Revision = cmp.Or(expert.Revision, candidate.Change.Base)
 	}
-	options := request.runOptions()
+	options := request.JobOptions()
 	options.Transcript = request.Transcript
-	j := run.NewJob(caller, expert, resolved, options).Asking(request.Prompt)
+	j := NewJob(caller, expert, resolved, options).Asking(request.Prompt)
 	t.Result.ID = cmp.Or(request.KeepAs, t.Result.ID)
 	j.Task, j.KeepFolder = t.Result.ID, request.KeepAs != ""
 	t.work = func(ctx context.Context) Result {
-		result, ran := t.Result, r.evaluator.Executor.Run(ctx, caller, j)
+		result, ran := t.Result, r.options.Executor.Run(ctx, caller, j)
 		result.Status, result.Reason, result.Output, result.Lacked = ran.Status, ran.Reason, &ran.Output, ran.Lacks
 		return result
 	}
@@ -89,22 +87,22 @@ func (r *Runner) find(ctx context.Context, caller turn.Caller, ref skills.Ref, c
 	case candidate != nil && candidate.Plan != nil && ref == candidate.Baseline.Ref:
 		return candidate.Baseline, nil
 	case ref.Namespace.IsCandidate():
-		return nil, errNoCandidate
-	case caller.IsOwner() && (caller.HasOwnerAccess() || ref == access.AuthorChild):
+		return nil, ErrNoCandidate
+	case caller.IsOwner() && (caller.HasOwnerAccess() || ref == experts.AuthorChild):
 	case caller.Agent == nil || !slices.Contains(caller.Agent.Delegates, ref):
 		return nil, refusal.New(refusal.NotAuthorized,
-			"Outside an owner's turn, or on a member's suggestion, an expert may run only its delegates, %d levels deep at most. Answer without %s.", launch.MaxDepth, ref)
+			"Outside an owner's turn, or on a member's suggestion, an expert may run only its delegates, %d levels deep at most. Answer without %s.", MaxDepth, ref)
 	}
 	if caller.Agent != nil && slices.Contains(caller.Agent.Delegates, ref) {
-		return access.Successor(ctx, r.options.Library, ref, caller.Agent.Revision)
+		return experts.Successor(ctx, r.options.Catalog.Library, ref, caller.Agent.Revision)
 	}
-	return r.options.Library.Latest(ctx, ref)
+	return r.options.Catalog.Library.Latest(ctx, ref)
 }
 
-var errNoCandidate = refusal.New(refusal.NotFound, "There is no such candidate, or it has ended. The owner must ask again for another evaluation.")
+var ErrNoCandidate = refusal.New(refusal.NotFound, "There is no such candidate, or it has ended. The owner must ask again for another evaluation.")
 
-// permit refuses runs of a candidate's versions that its plan does not list. With no plan, they must be read-only.
-func permit(c *approval.Candidate, effective skills.Permission, prompts []string, versions ...*gitops.Snapshot) error {
+// Permit refuses runs of a candidate's versions that its plan does not list. With no plan, they must be read-only.
+func Permit(c *approval.Candidate, effective skills.Permission, prompts []string, versions ...*gitops.Snapshot) error {
 	switch {
 	case c.Plan != nil:
 		return c.Plan.Spend(prompts, versions...)

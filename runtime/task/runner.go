@@ -1,5 +1,5 @@
-// Package task keeps track of the Tasks that people and agents ask for: a run of one
-// expert, a comparison, or the author child. It records each, waits for it and stops it.
+// Package task runs experts. A Starter turns a frozen expert into an agent with a credential, an Executor
+// gives one prompt to one fresh agent, and a Runner records, awaits and stops the Tasks that callers ask for.
 package task
 
 import (
@@ -10,15 +10,10 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"amux/gitops"
 	"amux/gitops/refusal"
-	"amux/runtime/authoring"
+	"amux/runtime/approval"
 	"amux/runtime/change"
-	"amux/runtime/internal/approval"
-	"amux/runtime/internal/eval"
-	"amux/runtime/internal/launch"
-	"amux/runtime/internal/panics"
-	"amux/runtime/internal/run"
+	"amux/runtime/experts"
 	"amux/runtime/state"
 	"amux/runtime/turn"
 )
@@ -32,36 +27,29 @@ const (
 
 // Options are what a Runner is made of.
 type Options struct {
-	Library *gitops.Library
-	Store   *state.Store
-	Editor  *authoring.Editor
-	Starter *launch.Starter
-	// Limit is how many Tasks run at once, at each depth.
-	Limit int
-	Log   zerolog.Logger
+	Catalog   *experts.Catalog
+	Pipeline  *change.Pipeline
+	Approvals *approval.Sessions
+	Store     *state.Store
+	Starter   *Starter
+	Executor  *Executor
+	Log       zerolog.Logger
 }
 
 // A Runner holds the Tasks of one process.
 type Runner struct {
-	options   Options
-	evaluator *eval.Evaluator
+	options Options
 
 	mu      sync.Mutex
 	closed  bool
-	tasks   map[turn.TaskID]*task
+	tasks   map[turn.TaskID]*running
 	running sync.WaitGroup
 }
 
 // NewRunner returns a Runner with no Task. The caller must Close it.
 func NewRunner(options Options) *Runner {
-	evaluator := &eval.Evaluator{Library: options.Library, Starter: options.Starter, Executor: run.NewExecutor(options.Starter, options.Limit)}
-	return &Runner{options: options, evaluator: evaluator, tasks: map[turn.TaskID]*task{}}
+	return &Runner{options: options, tasks: map[turn.TaskID]*running{}}
 }
-
-// Evaluator is for the runtime's other packages, whose runs share this Runner's limit.
-func (r *Runner) Evaluator() *eval.Evaluator { return r.evaluator }
-
-func (r *Runner) sessions() *approval.Sessions { return r.options.Editor.Core().Sessions }
 
 // A record is what is stored of a Task, as JSON.
 type record struct {
@@ -78,8 +66,8 @@ func (r record) belongsTo(caller turn.Caller) bool {
 		(r.Member || caller.HasOwnerAccess())
 }
 
-// A task is one that has not ended. Once it has begun, only final is written.
-type task struct {
+// A running is one that has not ended. Once it has begun, only final is written.
+type running struct {
 	record
 	work func(context.Context) Result
 
@@ -87,7 +75,7 @@ type task struct {
 	endsWithTurn bool
 	// posts says that it has something to tell the chat, so that the turn waits for it.
 	posts      bool
-	assignment *change.Assignment
+	assignment *Assignment
 
 	turn   turn.ID
 	cancel context.CancelCauseFunc
@@ -95,19 +83,29 @@ type task struct {
 	final  Result // set before done closes
 }
 
-func newTask(caller turn.Caller) *task {
-	return &task{
+func newTask(caller turn.Caller) *running {
+	return &running{
 		record: record{
 			Session: caller.Session, Parent: caller.Task(), Sender: caller.Sender.ID, Member: !caller.HasOwnerAccess(),
-			Result: Result{ID: run.NewID(), Status: turn.Running},
+			Result: Result{ID: NewID(), Status: turn.Running},
 		},
 		endsWithTurn: caller.Agent == nil || caller.Task() != "", turn: caller.Turn, done: make(chan struct{}),
 	}
 }
 
+// Report runs work as a Task that posts to the chat, so that the turn waits for it. It answers as Run does.
+func (r *Runner) Report(ctx context.Context, caller turn.Caller, work func(context.Context) Result) (Result, error) {
+	t := newTask(caller)
+	t.posts, t.work = true, work
+	if err := r.begin(caller, t); err != nil {
+		return Result{}, err
+	}
+	return t.await(ctx, caller), nil
+}
+
 // begin records t and starts its work. The record comes first, so that a Task
 // which may have done anything is never forgotten.
-func (r *Runner) begin(caller turn.Caller, t *task) error {
+func (r *Runner) begin(caller turn.Caller, t *running) error {
 	life := caller.Life
 	if !t.endsWithTurn {
 		life = context.WithoutCancel(life)
@@ -132,7 +130,7 @@ func (r *Runner) begin(caller turn.Caller, t *task) error {
 	go func() {
 		defer finish()
 		ended := t.record
-		if err := panics.Catch(r.options.Log, func() error { ended.Result = t.work(life); return nil }); err != nil {
+		if err := CatchPanic(r.options.Log, func() error { ended.Result = t.work(life); return nil }); err != nil {
 			ended.Result.Status, ended.Result.Reason = turn.Failed, err.Error()
 		}
 		ended.Result.ID = t.Result.ID
@@ -144,7 +142,7 @@ func (r *Runner) begin(caller turn.Caller, t *task) error {
 	return nil
 }
 
-func (r *Runner) admit(caller turn.Caller, t *task) error {
+func (r *Runner) admit(caller turn.Caller, t *running) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	// Under the lock, either the turn is live or EndTurn is still to come.
@@ -169,7 +167,7 @@ func (r *Runner) admit(caller turn.Caller, t *task) error {
 }
 
 // await returns t's result, or that it is running if that takes too long for an agent's call.
-func (t *task) await(ctx context.Context, caller turn.Caller) Result {
+func (t *running) await(ctx context.Context, caller turn.Caller) Result {
 	if caller.Agent == nil {
 		<-t.done // it ends with the caller's turn
 		return t.final
@@ -184,7 +182,7 @@ func (t *task) await(ctx context.Context, caller turn.Caller) Result {
 	}
 }
 
-func (r *Runner) lookup(id turn.TaskID) *task {
+func (r *Runner) lookup(id turn.TaskID) *running {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.tasks[id]
@@ -219,10 +217,10 @@ var (
 // stopped, so are its Tasks. Otherwise this waits for those that have yet to
 // post, unless ctx ends first.
 func (r *Runner) EndTurn(ctx context.Context, id turn.ID, normally bool) {
-	began := r.matching(func(t *task) bool { return t.turn == id })
+	began := r.matching(func(t *running) bool { return t.turn == id })
 	stop := func() {
 		for _, t := range began {
-			t.cancel(run.ErrTurnEnded)
+			t.cancel(ErrTurnEnded)
 		}
 	}
 	if !normally {
@@ -238,7 +236,7 @@ func (r *Runner) EndTurn(ctx context.Context, id turn.ID, normally bool) {
 
 // Stop cancels a Session's Tasks, and returns how many there were.
 func (r *Runner) Stop(session turn.SessionID) int {
-	tasks := r.matching(func(t *task) bool { return t.Session == session })
+	tasks := r.matching(func(t *running) bool { return t.Session == session })
 	for _, t := range tasks {
 		t.cancel(errStopped)
 	}
@@ -247,10 +245,10 @@ func (r *Runner) Stop(session turn.SessionID) int {
 
 // Busy reports whether a Session has a Task that has not ended.
 func (r *Runner) Busy(session turn.SessionID) bool {
-	return len(r.matching(func(t *task) bool { return t.Session == session })) > 0
+	return len(r.matching(func(t *running) bool { return t.Session == session })) > 0
 }
 
-func (r *Runner) matching(match func(*task) bool) (tasks []*task) {
+func (r *Runner) matching(match func(*running) bool) (tasks []*running) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, t := range r.tasks {

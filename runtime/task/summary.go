@@ -2,6 +2,9 @@ package task
 
 import "amux/runtime/turn"
 
+// MaxRepeats is how often a comparison may repeat each case.
+const MaxRepeats = 10
+
 // A Comparison is a Report as an agent is told it. The owner gets every answer from amux.
 type Comparison struct {
 	Verdict turn.Verdict `json:"verdict"`
@@ -48,7 +51,7 @@ func count(yes bool) int {
 	return 0
 }
 
-func summarize(report turn.Report) *Comparison {
+func Summarize(report turn.Report) *Comparison {
 	c := &Comparison{Verdict: report.Verdict, Significant: report.Significant, Score: Score{report.Wins, report.Ties, report.Losses}, Cases: []CaseResult{}}
 	for _, pair := range report.Pairs {
 		if pair.Repeat == 1 {

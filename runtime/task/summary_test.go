@@ -18,13 +18,13 @@ func TestTheLargestComparisonFitsAToolsResult(t *testing.T) {
 				run.Checks = append(run.Checks, turn.Check{Name: fmt.Sprintf("must_not_contain %.60q", long)})
 			}
 			var report turn.Report
-			for i := range 3 * maxRepeats {
+			for i := range 3 * MaxRepeats {
 				report.Pairs = append(report.Pairs, turn.Pair{
-					Case: i/maxRepeats + 1, Repeat: i%maxRepeats + 1, Verdict: turn.Tie, Baseline: run, Candidate: run,
+					Case: i/MaxRepeats + 1, Repeat: i%MaxRepeats + 1, Verdict: turn.Tie, Baseline: run, Candidate: run,
 					Judgements: []turn.Judgement{{CandidateIs: "B", Text: long}, {CandidateIs: "A", Text: long}},
 				})
 			}
-			summary := summarize(report)
+			summary := Summarize(report)
 			if size := encodedSize(summary); size > maxComparison {
 				t.Errorf("%q with %d checks takes %d bytes", filler, checks, size)
 			}
@@ -43,7 +43,7 @@ func TestACaseIsExplainedByThePairThatItLost(t *testing.T) {
 	for i, verdict := range []turn.Verdict{turn.CandidateBetter, turn.Tie, turn.BaselineBetter, turn.CandidateBetter} {
 		report.Pairs = append(report.Pairs, turn.Pair{Case: 1, Repeat: i + 1, Verdict: verdict, Candidate: turn.Run{Output: fmt.Sprint("answer ", i+1)}})
 	}
-	if got, want := summarize(report).Cases[0].Answers, (Answers{3, turn.BaselineBetter, "", "answer 3"}); got != want {
+	if got, want := Summarize(report).Cases[0].Answers, (Answers{3, turn.BaselineBetter, "", "answer 3"}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }

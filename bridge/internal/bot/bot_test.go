@@ -65,7 +65,7 @@ func newTestBot(t *testing.T, log zerolog.Logger) (*Bot, *textPlatform) {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = errors.Join(b.Close(), store.Close()) })
-	b.router, b.inbox, b.turns, b.posts = bridge.NewRouter(nil, nil, bridge.English), store.Inbox(testName.ID), t.Context(), t.Context()
+	b.router, b.inbox, b.turns, b.posts = bridge.NewRouter(bridge.Services{}, bridge.English), store.Inbox(testName.ID), t.Context(), t.Context()
 	return b, platform
 }
 

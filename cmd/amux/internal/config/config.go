@@ -13,14 +13,12 @@ import (
 	"time"
 
 	"amux/runtime/agent"
-	"amux/runtime/authoring"
+	"amux/runtime/change"
 	"amux/runtime/cluster"
 	"amux/runtime/consent"
 	"amux/runtime/hub"
-	"amux/runtime/remote"
 	"amux/runtime/sandbox"
-	"amux/runtime/secrets"
-	"amux/runtime/toolproxy"
+	"amux/runtime/tools"
 	"amux/runtime/turn"
 	"amux/skills"
 )
@@ -33,7 +31,7 @@ type Config struct {
 	Format       int                     `yaml:"format"`
 	DefaultAgent string                  `yaml:"default_agent"`
 	Agents       map[string]agent.Config `yaml:"agents"`
-	Authoring    authoring.Policy        `yaml:"authoring"`
+	Authoring    change.Policy           `yaml:"authoring"`
 	Bots         Bots                    `yaml:"bots"`
 	// MemberExperts holds for JSON lines, and for each bot that has none of its own.
 	MemberExperts  *turn.ExpertSet `yaml:"member_experts"`
@@ -41,12 +39,12 @@ type Config struct {
 	MaxTasks       int             `yaml:"max_tasks"`
 	SessionRefresh hub.Refresh     `yaml:"session_refresh"`
 	// SessionRetention is how long an unused Session is kept. Zero is for ever.
-	SessionRetention time.Duration     `yaml:"session_retention"`
-	Cluster          cluster.Config    `yaml:"cluster"`
-	Remote           remote.Config     `yaml:"remote"`
-	Secrets          secrets.Config    `yaml:"secrets"`
-	MCPServers       toolproxy.Servers `yaml:"mcp_servers"`
-	Sandbox          sandbox.Config    `yaml:"sandbox"`
+	SessionRetention time.Duration       `yaml:"session_retention"`
+	Cluster          cluster.Config      `yaml:"cluster"`
+	Remote           change.RemoteConfig `yaml:"remote"`
+	Secrets          sandbox.Secrets     `yaml:"secrets"`
+	MCPServers       tools.Servers       `yaml:"mcp_servers"`
+	Sandbox          sandbox.Config      `yaml:"sandbox"`
 
 	remoteSecrets []string // the variables that remote.url takes its credential from
 	expanded      []expansion
@@ -55,7 +53,7 @@ type Config struct {
 func defaults() Config {
 	return Config{
 		Format:    format,
-		Authoring: authoring.Policy{Confirmation: consent.Explicit, ReceiptTTL: 30 * time.Minute, CandidateTTL: 30 * time.Minute},
+		Authoring: change.Policy{Confirmation: consent.Explicit, ReceiptTTL: 30 * time.Minute, CandidateTTL: 30 * time.Minute},
 		MaxAgents: 8,
 		MaxTasks:  8,
 

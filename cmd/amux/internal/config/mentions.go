@@ -7,19 +7,19 @@ import (
 	"slices"
 	"strings"
 
-	"amux/runtime/authoring"
+	"amux/runtime/change"
 	"amux/skills"
 )
 
 // Mentions lists every key that names an expert, except the bots' own, which Bots.Links has.
 // It finds them by their type, so a new key cannot be forgotten here.
-func (c Config) Mentions() (mentions []authoring.Mention) {
+func (c Config) Mentions() (mentions []change.Mention) {
 	findRefs(reflect.ValueOf(c), "", func(key string, ref skills.Ref) {
 		if !ref.IsZero() && !strings.HasSuffix(key, ".profile") {
-			mentions = append(mentions, authoring.Mention{Key: strings.TrimPrefix(key, "."), Expert: ref})
+			mentions = append(mentions, change.Mention{Key: strings.TrimPrefix(key, "."), Expert: ref})
 		}
 	})
-	slices.SortStableFunc(mentions, func(a, b authoring.Mention) int { return cmp.Compare(a.Key, b.Key) })
+	slices.SortStableFunc(mentions, func(a, b change.Mention) int { return cmp.Compare(a.Key, b.Key) })
 	return mentions
 }
 

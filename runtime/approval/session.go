@@ -1,0 +1,162 @@
+package approval
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"amux/runtime/change"
+	"amux/runtime/consent"
+	"amux/runtime/experts"
+	"amux/runtime/state"
+	"amux/runtime/turn"
+	"amux/skills"
+)
+
+// maxHeld is how many proposals a Session holds besides the shown one.
+const maxHeld = 4
+
+// A Session is the handle on what one Session's owner has been shown. Only that
+// record is stored. Patches stay in memory, and only what an owner typed is kept as a draft.
+type Session struct {
+	id    turn.SessionID
+	store *state.Store
+
+	// saving orders the writes to the store, so that mu is never held across one.
+	saving sync.Mutex
+
+	mu        sync.Mutex
+	consent   consent.State
+	shown     *held      // the proposal behind consent.Shown; nil after a restart
+	recent    []*held    // oldest first
+	turn      *turnState // nil between turns
+	candidate *Candidate
+	again     repeat   // the host command whose plan waits
+	notes     []string // for the agent's next prompt
+}
+
+// held is a proposal that a Session keeps.
+type held struct {
+	*change.Proposal
+	// givenToAgent says that the Session's agent has its receipt.
+	givenToAgent bool
+	// typed says that it holds the draft of its target.
+	typed bool
+
+	// why is posted first, if amux itself previewed it afresh.
+	why turn.Post
+	// continues says that it repeats the preview shown before, or else that since shows how it differs.
+	continues bool
+	since     string
+}
+
+// Record returns what is stored of h when it is shown.
+func (h *held) Record() consent.Shown {
+	record := h.Proposal.Record()
+	record.Typed = h.typed
+	return record
+}
+
+// post returns the preview as the owner gets it.
+func (h *held) post() turn.Preview {
+	p := h.Preview
+	p.SinceShown = h.since
+	return p
+}
+
+// State returns what the owner has been shown.
+func (s *Session) State() consent.State {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.consent
+}
+
+// save changes the consent state, in the store first. It finishes even if the turn is interrupted.
+func (s *Session) save(ctx context.Context, change func(*consent.State)) error {
+	s.saving.Lock()
+	defer s.saving.Unlock()
+	next := s.State()
+	change(&next)
+	next.Ahead = max(0, time.Until(next.Shown.At), time.Until(next.Plan.At))
+	if err := s.store.SaveConsent(context.WithoutCancel(ctx), s.id, next); err != nil {
+		return fmt.Errorf("record what was shown: %w", err)
+	}
+	shown := s.find(next.Shown.ID)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.consent, s.shown = next, shown
+	return nil
+}
+
+// clear leaves the Session with nothing to publish, to confirm or to compare.
+func (s *Session) clear(ctx context.Context) error {
+	s.dropCandidate(func(*Candidate) bool { return true })
+	return s.save(ctx, func(state *consent.State) { state.Shown, state.Plan = consent.Shown{}, consent.Plan{} })
+}
+
+func (s *Session) remember(h *held) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.recent) == maxHeld {
+		s.recent = slices.Delete(s.recent, 0, 1)
+	}
+	s.recent = append(s.recent, h)
+}
+
+// forget drops the proposals for an expert whose change is published, so that no amendment
+// can make that change again. pending is yet to be shown, and stays.
+func (s *Session) forget(expert skills.Ref, pending *held) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.recent = slices.DeleteFunc(s.recent, func(h *held) bool {
+		return h.Target == expert && (pending == nil || h.Preview.ID != pending.Preview.ID)
+	})
+}
+
+// find returns the proposal behind a preview, or nil if it is no longer held.
+func (s *Session) find(id turn.PreviewID) *held {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, h := range append([]*held{s.shown}, s.recent...) {
+		if h != nil && h.Preview.ID == id {
+			return h
+		}
+	}
+	return nil
+}
+
+// PublishesItself reports whether a message confirms a preview that amux must publish
+// itself, because the Session's agent could not: it lacks the receipt, and either
+// amux holds the patch or the agent never had it.
+func (s *Session) PublishesItself(binding consent.Binding) bool {
+	shown := s.State().Shown
+	h := s.find(shown.ID)
+	return binding.Answer == consent.Publish && shown.Delivered() && (!shown.ByAgent || h != nil && !h.givenToAgent)
+}
+
+// tellAgent leaves a line for the agent's next prompt.
+func (s *Session) tellAgent(format string, args ...any) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.notes = append(s.notes, fmt.Sprintf(format, args...))
+}
+
+// TakeNotes returns, once, what the agent should know of previews that it had no part in.
+func (s *Session) TakeNotes() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	notes := s.notes
+	s.notes = nil
+	// The agent is given no way to run text that is about to become confidential.
+	if h := s.shown; h != nil && s.turn != nil && s.turn.binding.Evaluate && !h.givenToAgent && h.Change.Patch != "" && !h.Confidential() {
+		action := experts.Update
+		if h.Operation == turn.Create {
+			action = experts.Create
+		}
+		notes = append(notes, fmt.Sprintf("The owner is looking at a change that you did not write. To evaluate it, preview with no patch, "+
+			"operation %s, target_ref %s, base_revision %s and\npreview_receipt: %s", action, h.Target, h.Preview.Base, h.Receipt))
+	}
+	return notes
+}

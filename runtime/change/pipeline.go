@@ -1,0 +1,177 @@
+// Package change is the one way to change the library. A change is a value, a Writer, such as Rename
+// returns. The Pipeline checks and previews it, and later commits exactly what was previewed. It knows
+// no Session: an Asker obtains the owner's confirmation.
+package change
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"amux/gitops"
+	"amux/runtime/consent"
+	"amux/runtime/experts"
+	"amux/runtime/state"
+	"amux/runtime/turn"
+	"amux/skills"
+	"amux/skills/keyscan"
+)
+
+// A Pipeline proposes and commits the changes to one library.
+type Pipeline struct {
+	Library    *gitops.Library
+	Store      *state.Store
+	Origins    *experts.Origins
+	Deployment Deployment
+	Key        ReceiptKey
+	Policy     Policy
+
+	committing sync.Mutex // see CommitProposal
+}
+
+// Policy is the authoring section of config.yaml.
+type Policy struct {
+	Confirmation consent.Rule  `yaml:"confirmation"`
+	ReceiptTTL   time.Duration `yaml:"receipt_ttl"`
+	CandidateTTL time.Duration `yaml:"candidate_ttl"`
+	// Conflicts says which commits since a preview keep it from being published.
+	Conflicts consent.Conflicts `yaml:"conflicts"`
+	// InPlace lists the experts whose words the author child may change with no confirmation.
+	InPlace []skills.Ref `yaml:"in_place"`
+	// AlwaysTest lists the experts whose previews are raced on their saved tests before they are shown.
+	AlwaysTest []skills.Ref `yaml:"always_test"`
+	// AllowSecrets lists what looks like a key, and may be published all the same.
+	AllowSecrets []keyscan.Fingerprint `yaml:"allow_secrets"`
+}
+
+// NewPipeline returns the Pipeline of a home.
+func NewPipeline(ctx context.Context, library *gitops.Library, store *state.Store, policy Policy, deployment Deployment) (*Pipeline, error) {
+	key, err := store.ReceiptKey(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &Pipeline{Library: library, Store: store, Origins: experts.NewOrigins(library), Deployment: deployment, Key: key, Policy: policy}, nil
+}
+
+// A Proposal is an Edit that has passed every check. It never changes.
+type Proposal struct {
+	Edit
+	Writer  Writer
+	Receipt Receipt
+	Result  *gitops.Preview
+	Preview turn.Preview
+}
+
+// Record returns what is stored of p when it is shown.
+func (p *Proposal) Record() consent.Shown {
+	return consent.Shown{
+		ID: p.Preview.ID, Operation: p.Operation, Target: p.Target, Base: p.Preview.Base, Tree: p.Preview.Tree,
+		Subject: p.subject(p.Result.Paths), Reason: p.Reason, ByAgent: p.Action != "",
+	}
+}
+
+// Base returns main, unless it fails the Contract.
+func (p *Pipeline) Base(ctx context.Context) (*gitops.View, error) {
+	if err := p.Library.Valid(ctx); err != nil {
+		return nil, err
+	}
+	return p.Library.Current(ctx, skills.Local)
+}
+
+// BaseAt is Base, and refuses with a conflict if main is no longer at revision.
+func (p *Pipeline) BaseAt(ctx context.Context, revision gitops.Revision) (*gitops.View, error) {
+	base, err := p.Base(ctx)
+	if err != nil || base.Revision == revision {
+		return base, err
+	}
+	return nil, gitops.Conflict(base.Revision, revision)
+}
+
+// Propose runs write against base, checks the result and signs a receipt for it. It changes nothing.
+func (p *Pipeline) Propose(ctx context.Context, caller turn.Caller, base *gitops.View, write Writer) (*Proposal, error) {
+	edit, err := write(ctx, Base{base, caller, p})
+	if err != nil {
+		return nil, p.hideKeys(err, "")
+	}
+	proposal, err := p.propose(ctx, caller, base, write, edit)
+	return proposal, p.hideKeys(err, edit.Change.Patch)
+}
+
+func (p *Pipeline) propose(ctx context.Context, caller turn.Caller, base *gitops.View, write Writer, edit Edit) (*Proposal, error) {
+	if err := p.checkReadAccess(ctx, caller, base, &edit); err != nil {
+		return nil, err
+	}
+	result, err := p.Library.Preview(ctx, edit.Change)
+	if err != nil {
+		return nil, edit.reword(err)
+	}
+	if err := p.checkResult(ctx, caller, edit, result); err != nil {
+		return nil, err
+	}
+	keys, err := p.checkKeys(edit, result)
+	if err != nil {
+		return nil, err
+	}
+	effects, err := p.effects(ctx, edit, result)
+	if err != nil {
+		return nil, err
+	}
+	since, err := p.sinceSource(ctx, edit, result)
+	if err != nil {
+		return nil, err
+	}
+	if p.Deployment.Needs != nil {
+		needs, err := p.Deployment.Needs(ctx, result)
+		if err != nil {
+			return nil, err
+		}
+		result.Warnings = append(result.Warnings, needs...)
+	}
+	tests, err := p.testWarnings(ctx, edit, result)
+	if err != nil {
+		return nil, err
+	}
+	signed := p.Key.Issue(Claims{
+		FieldSession: string(caller.Session), FieldTurn: string(caller.Turn), FieldOperation: string(edit.Action),
+		FieldTarget: edit.Target.String(), FieldSource: edit.Source.String(), FieldBase: string(base.Revision),
+		FieldPatch: edit.Change.Patch, FieldTree: string(result.After.Tree),
+	}, time.Now().Add(p.Policy.ReceiptTTL))
+	return &Proposal{
+		Edit: edit, Writer: write, Receipt: signed, Result: result,
+		Preview: turn.Preview{
+			ID: signed.ID(), Operation: edit.Operation, Target: edit.Target, Source: edit.Source, RenamedFrom: edit.renamedFrom(),
+			Origin: edit.From, Pulled: edit.Pulled,
+			Base: base.Revision, Tree: result.After.Tree, Diff: result.Diff, Stat: result.Stat, Reason: edit.Reason, SinceSource: since,
+			Warnings: slices.Concat(keys, effects.Warnings, edit.Warnings, result.Warnings, tests),
+		},
+	}, nil
+}
+
+// ProposeNow is Propose against main as it is now.
+func (p *Pipeline) ProposeNow(ctx context.Context, caller turn.Caller, write Writer) (*Proposal, error) {
+	base, err := p.Base(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return p.Propose(ctx, caller, base, write)
+}
+
+// effects returns what an edit does besides changing files: to origins, and to names.
+func (p *Pipeline) effects(ctx context.Context, edit Edit, result *gitops.Preview) (experts.Effects, error) {
+	given := edit.Origins
+	if edit.Source.Namespace == skills.Builtin && strings.TrimSpace(edit.Change.Patch) == "" { // an untouched fork of a builtin expert follows it
+		given = []experts.Origin{{Expert: edit.Target, Source: edit.Source.String()}}
+	}
+	change := experts.OriginChange{Operation: edit.Operation, Target: edit.Target.Name, Given: given, Result: result}
+	if merge := edit.Change.Merge; merge != nil {
+		change.Pulled = merge.Commits
+	}
+	effects, err := p.Origins.Effects(ctx, change)
+	if err != nil {
+		return effects, err
+	}
+	names, err := p.nameEffects(ctx, edit, result)
+	return experts.Effects{Trailers: append(effects.Trailers, names.Trailers...), Warnings: append(effects.Warnings, names.Warnings...)}, err
+}

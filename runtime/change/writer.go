@@ -1,0 +1,91 @@
+package change
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"amux/gitops"
+	"amux/gitops/refusal"
+	"amux/runtime/experts"
+	"amux/runtime/turn"
+	"amux/skills"
+)
+
+// An Edit is a change as every Writer hands it to the pipeline.
+type Edit struct {
+	Operation      turn.Operation
+	Target, Source skills.Ref // Source is what a fork copies
+	Change         gitops.Change
+	Author         experts.Reader
+	// Action is set if an agent asked for the edit. Only then can an agent publish with its receipt.
+	Action experts.Action
+	// Waived holds what a person has accepted that it breaks.
+	Waived []refusal.Reason
+	// Unchanged is what a person is told if it turns out to change nothing.
+	Unchanged string
+
+	// These go into its preview and its commit, besides what every edit has there.
+	Warnings []skills.Warning
+	Subject  string // if the changed paths say too little
+	Reason   string // as ParseReason returns it
+	Trailers []gitops.Trailer
+
+	Origins []experts.Origin // that it gives to experts
+	From    string           // the upstream source that its operation is about
+	Pulled  turn.Pulled      // for a pull
+}
+
+// A Writer makes an Edit against base. It runs again if main moves before the owner confirms.
+type Writer func(ctx context.Context, base Base) (Edit, error)
+
+// With returns a Writer that passes each of w's edits through adjust.
+func (w Writer) With(adjust func(*Edit)) Writer {
+	return func(ctx context.Context, base Base) (Edit, error) {
+		edit, err := w(ctx, base)
+		adjust(&edit)
+		return edit, err
+	}
+}
+
+// A Base is what a Writer is given: the library at one revision, and the caller that it writes for.
+type Base struct {
+	*gitops.View
+	Caller   turn.Caller
+	pipeline *Pipeline
+}
+
+// prepared returns a Writer that calls prepare only the first time that it runs. What
+// prepare has fetched or decided then still holds if the Writer has to run again.
+func prepared(prepare func(context.Context, Base) (Writer, error)) Writer {
+	var write Writer
+	return func(ctx context.Context, base Base) (_ Edit, err error) {
+		if write == nil {
+			if write, err = prepare(ctx, base); err != nil {
+				return Edit{}, err
+			}
+		}
+		return write(ctx, base)
+	}
+}
+
+// localProfile returns an expert that can be changed, and that the caller may see.
+func (b Base) localProfile(expert skills.Ref) (skills.Profile, error) {
+	if err := experts.CheckTarget(expert); err != nil {
+		return skills.Profile{}, err
+	}
+	snapshot, err := b.Snapshot(expert)
+	if err != nil {
+		return skills.Profile{}, err
+	}
+	return snapshot.Profile, b.Caller.MaySee(snapshot.Labels)
+}
+
+// reword fits a refusal of gitops, which is written for a model that sends patches, to a person who made e.
+func (e Edit) reword(err error) error {
+	if e.Author.IsModel() || !refusal.Is(err, refusal.NoChange) {
+		return err
+	}
+	usual := fmt.Sprintf("That changes nothing in %s, so there is no new preview.", e.Target)
+	return refusal.New(refusal.NoChange, "%s", cmp.Or(e.Unchanged, usual))
+}

@@ -1,0 +1,178 @@
+package eval
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"amux/gitops"
+	"amux/gitops/refusal"
+	"amux/runtime/change"
+	"amux/runtime/experts"
+	"amux/runtime/turn"
+	"amux/skills"
+	"amux/skills/suite"
+)
+
+// What a Request gets if it says nothing else.
+const (
+	DefaultRuns = 2
+)
+
+// A Tester tests the experts of one library.
+type Tester struct {
+	evaluator *Evaluator
+}
+
+// NewTester returns one that runs experts through evaluator.
+func NewTester(evaluator *Evaluator) *Tester { return &Tester{evaluator} }
+
+// A TestOptions asks for a test at the command line.
+type TestOptions struct {
+	Expert skills.Ref
+	// From is a Pack whose version of Expert is raced against the published one.
+	From    skills.Files
+	Runs    int // of each case, outside a race
+	MaxRuns int // in all
+	// List asks only which cases would run.
+	List bool
+	// Confirm is asked before runs that may have effects. If it is nil, the answer is no.
+	Confirm  func(turn.RunPlan) bool
+	Progress func(turn.TestProgress)
+}
+
+// Test runs an expert's saved tests for an owner who has no Session. If ctx ends
+// meanwhile, the report holds the cases that were decided by then.
+func (s *Tester) Test(ctx context.Context, caller turn.Caller, request TestOptions) (turn.TestReport, error) {
+	if err := caller.Authorize(); err != nil {
+		return turn.TestReport{}, err
+	}
+	versions, err := s.versions(ctx, caller, request)
+	if err != nil {
+		return turn.TestReport{}, err
+	}
+	t := s.newTest(caller, request, versions...)
+	if request.List {
+		return t.report(List(t.cases)), nil
+	}
+	plan, effects, err := t.prepare(ctx)
+	if err != nil {
+		return turn.TestReport{}, err
+	}
+	if effects {
+		if err := Confirm(plan, request.Confirm); err != nil {
+			return turn.TestReport{}, err
+		}
+	}
+	return t.run(ctx), nil
+}
+
+// versions returns the published expert and then the one in request.From, of those that there are.
+func (s *Tester) versions(ctx context.Context, caller turn.Caller, request TestOptions) ([]*gitops.Snapshot, error) {
+	published, err := experts.Visible(ctx, s.evaluator.Library, caller, request.Expert)
+	if request.From == nil || err != nil && !refusal.Is(err, refusal.NotFound) {
+		return []*gitops.Snapshot{published}, err
+	}
+	changed, err := snapshotOf(request.From, request.Expert)
+	if published == nil {
+		return []*gitops.Snapshot{changed}, err
+	}
+	return []*gitops.Snapshot{published, changed}, err
+}
+
+// snapshotOf freezes an expert of a Pack that is not in the library.
+func snapshotOf(files skills.Files, ref skills.Ref) (*gitops.Snapshot, error) {
+	fsys := files.FS()
+	pack, report := skills.Load(fsys)
+	if !report.OK() {
+		refused := refusal.New(refusal.ContractViolation, "That Pack fails the Contract, so nothing was run.")
+		refused.Findings = report.Findings
+		return nil, refused
+	}
+	profile, ok := pack.Profile(ref.Name)
+	if !ok {
+		return nil, refusal.New(refusal.NotFound, "That Pack has no %s/. Name an expert that it has.", skills.ProfileUnit(ref.Name))
+	}
+	snapshot := &gitops.Snapshot{Ref: ref, Profile: profile, Labels: pack.Labelling().Of(profile.Units()...), FS: fsys}
+	for _, name := range profile.Skills {
+		skill, _ := pack.Skill(name) // the Contract holds
+		snapshot.Skills = append(snapshot.Skills, skill)
+	}
+	return snapshot, nil
+}
+
+// A test is one use of a suite: on one version, or as a race between two.
+type test struct {
+	target    skills.Ref
+	repeats   int
+	snapshots []*gitops.Snapshot // the baseline first
+	cases     []suite.Case
+	warnings  []skills.Warning
+	badSuites []string // of the version under test
+
+	runner   *Runner
+	versions []*Version // set by prepare, unless no case can run
+}
+
+func (s *Tester) newTest(caller turn.Caller, request TestOptions, snapshots ...*gitops.Snapshot) *test {
+	t := &test{target: request.Expert, repeats: cmp.Or(request.Runs, DefaultRuns), snapshots: snapshots, runner: NewRunner(s.evaluator, caller, request.MaxRuns)}
+	t.runner.Progress = request.Progress
+	tested := snapshots[len(snapshots)-1]
+	own := suite.Read(tested.FS, tested.Profile.Units()...)
+	t.cases, t.warnings, t.badSuites = own.Cases, own.Warnings, own.Unreadable()
+	if t.raced() {
+		old := suite.Read(snapshots[0].FS, snapshots[0].Profile.Units()...)
+		var weakened []suite.Case
+		t.cases, weakened = suite.Compare(old.Cases, own.Cases)
+		// A suite that only the old version cannot read fails nothing, or no change could mend it and pass.
+		for _, warning := range old.Warnings {
+			if !slices.Contains(t.badSuites, warning.Path) {
+				warning.Message = "in the old version, " + warning.Message
+				t.warnings = append(t.warnings, warning)
+			}
+		}
+		t.warnings = append(t.warnings, change.Weakened(weakened)...)
+	}
+	return t
+}
+
+func (t *test) raced() bool { return len(t.snapshots) == 2 }
+
+// prepare decides how the test will run, and says whether the owner must confirm that.
+func (t *test) prepare(ctx context.Context) (plan turn.RunPlan, effects bool, err error) {
+	ready := len(suite.Ready(t.cases))
+	if ready == 0 {
+		return plan, false, nil
+	}
+	for _, snapshot := range t.snapshots {
+		version, err := t.runner.Prepare(ctx, snapshot, t.cases)
+		if err != nil {
+			return plan, false, err
+		}
+		t.versions = append(t.versions, version)
+	}
+	most := ready * t.repeats
+	if t.raced() {
+		most = ready * 2 * MaxPairs
+	}
+	plan, effects = t.runner.Plan(t.cases, most, t.versions...)
+	plan.Command, plan.Target, plan.Unpublished = "/test", t.target, t.snapshots[len(t.snapshots)-1].Revision == ""
+	return plan, effects, nil
+}
+
+func (t *test) run(ctx context.Context) turn.TestReport {
+	switch {
+	case len(t.versions) == 0:
+		return t.report(List(t.cases))
+	case t.raced():
+		return t.report(t.runner.Race(ctx, t.versions[0], t.versions[1], t.cases))
+	}
+	return t.report(t.runner.Run(ctx, t.versions[0], t.cases, t.repeats))
+}
+
+func (t *test) report(results []turn.CaseResult) turn.TestReport {
+	report := t.runner.Report(t.target, t.snapshots[0].Revision, results)
+	report.Raced, report.Warnings = t.raced(), append(report.Warnings, t.warnings...)
+	report.BadSuites = append(report.BadSuites, t.badSuites...)
+	return report
+}

@@ -1,0 +1,181 @@
+package experts
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+
+	"amux/gitops"
+	"amux/gitops/refusal"
+	"amux/runtime/turn"
+	"amux/skills"
+)
+
+// A past is a local expert that the caller may see, perhaps a retired one, with the means to read it at any revision.
+type past struct {
+	library *gitops.Library
+	caller  turn.Caller
+	ref     skills.Ref
+	lineage *gitops.Lineage
+	id      gitops.Identity
+}
+
+func (c *Catalog) pastOf(ctx context.Context, caller turn.Caller, expert skills.Ref) (past, error) {
+	if expert.Namespace != skills.Local {
+		return past{}, refusal.New(refusal.InvalidRequest, "Only local experts have a history. Name one as local/NAME.")
+	}
+	p := past{library: c.Library, caller: caller, ref: expert}
+	now, err := p.library.Current(ctx, skills.Local)
+	if err != nil {
+		return p, err
+	}
+	if p.lineage, err = p.library.Lineage(ctx, now); err != nil {
+		return p, err
+	}
+	if p.id = p.lineage.Named(expert.Name); p.id.Last() == "" {
+		_, err := now.Snapshot(expert)
+		return p, err
+	}
+	if _, err := p.at(ctx, p.id.Last()); err != nil {
+		return p, err
+	}
+	if p.id.Name() != expert.Name {
+		return p, refusal.New(refusal.NotFound, "%s has been renamed. Ask for %s.", expert, p.id.Name().Local())
+	}
+	return p, nil
+}
+
+// Gone returns the refusal that tells an owner what became of a local expert that was renamed or retired.
+// It is nil if the name is in use or never was, or if the caller may not see the expert.
+func (c *Catalog) Gone(ctx context.Context, caller turn.Caller, expert skills.Ref) error {
+	if !caller.IsOwner() {
+		return nil
+	}
+	switch p, err := c.pastOf(ctx, caller, expert); {
+	case p.id.Last() == "":
+	case refusal.Is(err, refusal.NotFound):
+		return err
+	case err == nil && p.id.Retired():
+		return RefuseRetired(p.id)
+	}
+	return nil
+}
+
+// A Former is an expert as it was at one revision.
+type Former struct {
+	// View may fail the Contract, since the revision may have been made by hand.
+	View *gitops.View
+	// Profile has the name that the expert had then.
+	Profile skills.Profile
+
+	labels View
+}
+
+// at returns the expert at a revision, if the caller may see it as it was then.
+// The commit that removed the expert stands for the expert as it was removed.
+func (p past) at(ctx context.Context, revision gitops.Revision) (Former, error) {
+	name, existed := p.id.NameAt(revision)
+	if !existed && p.endsAt(revision) {
+		revision = p.lineage.Before(revision)
+		name, existed = p.id.NameAt(revision)
+	}
+	if !existed {
+		return Former{}, refusal.New(refusal.NotFound, "%s did not exist at revision %s. Send /history %[1]s, and choose from it.", p.ref, revision.Short())
+	}
+	view, err := UncheckedViewAt(ctx, p.library, revision)
+	if err != nil {
+		return Former{}, err
+	}
+	profile, _ := view.Pack.Profile(name)
+	profile.Name = name // even if nothing else of it can be made out
+	return Former{view.View, profile, view}, p.caller.MaySee(view.Labels(profile.Units()...))
+}
+
+func (p past) endsAt(revision gitops.Revision) bool {
+	return slices.ContainsFunc(p.id.Spans, func(s gitops.Span) bool { return s.End != nil && s.End.Revision == revision })
+}
+
+// shortestID is the fewest digits of a commit's id. Anything shorter is read as a number.
+const shortestID = 7
+
+// NamesRevision reports whether a word has the form of a number from a History, or of a commit's id.
+func NamesRevision(word string) bool {
+	_, err := strconv.Atoi(strings.TrimPrefix(word, "#"))
+	return err == nil || len(word) >= shortestID && strings.Trim(word, "0123456789abcdefABCDEF") == ""
+}
+
+// resolve returns the revision that which names: a number from the expert's History, or the id of a
+// commit of main. If which is empty, it is the newest of the History.
+func (p past) resolve(ctx context.Context, which string) (gitops.Revision, error) {
+	if len(which) >= shortestID {
+		if revision, err := gitops.ResolveAmong(which, p.lineage.Commits()); err == nil { // the refusal below says more
+			return revision, nil
+		}
+	}
+	commits, err := p.commits(ctx)
+	if err != nil {
+		return "", err
+	}
+	n, err := strconv.Atoi(strings.TrimPrefix(which, "#"))
+	if which == "" {
+		n, err = len(commits), nil
+	}
+	if err != nil || n < 1 || n > len(commits) || len(which) >= shortestID {
+		return "", refusal.New(refusal.NotFound,
+			"%s has no revision %q. Give a number from 1 to %d, or an id; /history %[1]s lists them.", p.ref, which, len(commits))
+	}
+	return commits[n-1].Revision, nil
+}
+
+// commits returns those of the expert's History, oldest first.
+func (p past) commits(ctx context.Context) (commits []gitops.Commit, _ error) {
+	for _, span := range p.id.Spans {
+		touching, err := p.touching(ctx, span)
+		if err != nil {
+			return nil, err
+		}
+		for i, commit := range span.Commits {
+			// A commit that changes only an expert's origin touches no file.
+			if i == 0 || touching[commit.Revision] || slices.Contains(commit.Experts(gitops.ExpertTrailer), span.Name) {
+				commits = append(commits, commit)
+			}
+		}
+		if span.End != nil {
+			commits = append(commits, *span.End)
+		}
+	}
+	// A rename ends one Span and begins the next.
+	return slices.CompactFunc(commits, func(a, b gitops.Commit) bool { return a.Revision == b.Revision }), nil
+}
+
+// touching returns the revisions of a Span, after its first, that change the expert or the Skills that it ended with.
+func (p past) touching(ctx context.Context, span gitops.Span) (map[gitops.Revision]bool, error) {
+	if len(span.Commits) < 2 {
+		return nil, nil
+	}
+	last, err := p.library.Unchecked(ctx, span.Commits[len(span.Commits)-1].Revision)
+	if err != nil {
+		return nil, err
+	}
+	units := append(UnitsOf(last, span.Name), skills.ProfileUnit(span.Name))
+	commits, err := p.library.Log(ctx, gitops.Query{From: last.Revision, Since: span.Commits[0].Revision, Units: slices.Compact(slices.Sorted(slices.Values(units)))})
+	touching := map[gitops.Revision]bool{}
+	for _, commit := range commits {
+		touching[commit.Revision] = true
+	}
+	return touching, err
+}
+
+// Former returns a local expert as it was. which is a number from its History, or the id of a commit of main.
+func (c *Catalog) Former(ctx context.Context, caller turn.Caller, expert skills.Ref, which string) (Former, error) {
+	p, err := c.pastOf(ctx, caller, expert)
+	if err != nil {
+		return Former{}, err
+	}
+	revision, err := p.resolve(ctx, which)
+	if err != nil {
+		return Former{}, err
+	}
+	return p.at(ctx, revision)
+}

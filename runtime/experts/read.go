@@ -1,0 +1,164 @@
+package experts
+
+import (
+	"cmp"
+	"context"
+	"io/fs"
+
+	"amux/gitops"
+	"amux/gitops/refusal"
+	"amux/runtime/turn"
+	"amux/skills"
+)
+
+// Revisions pin both Packs, so that the pages of one read agree. The zero value means now.
+type Revisions struct{ Local, Builtin gitops.Revision }
+
+// A Selection says what to read. With nothing set, it is the catalog.
+type Selection struct {
+	Action Action
+	Target skills.Ref
+	Source skills.Ref
+	Paths  []string // files or folders; the default is the expert's own
+	At     Revisions
+	// Revision reads the local Pack as it was: at a commit's id, or a number from the Target's History.
+	Revision string
+	// Query searches for a text, in the Paths, or else the Target, or else the whole local Pack.
+	Query string
+}
+
+func (s Selection) check() error {
+	var problem string
+	switch forks := s.Action == Fork; {
+	case !s.Target.IsZero() && s.Target.Namespace != skills.Local, !s.Source.IsZero() && s.Source.Namespace != skills.Builtin && !forks:
+		problem = "Name a local expert in target_ref, or a builtin one in source_ref."
+	case (s.Query != "" || s.Revision != "") && (!s.Source.IsZero() || s.Action == Create):
+		problem = "query and revision are for the local experts that exist. Leave out operation and source_ref."
+	default:
+		return nil
+	}
+	return refusal.New(refusal.InvalidRequest, "%s", problem)
+}
+
+// A Reading is the catalog, or the files that a patch would apply to.
+type Reading struct {
+	At      Revisions
+	Experts []Expert
+	Skills  []skills.Name
+	Files   []Entry
+	Matches *Matches // for a Query
+	// Labels and Provenance are those of the expert that was named.
+	Labels     skills.Labels
+	Provenance Provenance
+}
+
+// An Entry is a file of a Reading.
+type Entry struct {
+	Path string
+	// Wanted says that the reader is given its content, and not just its name.
+	Wanted bool
+	from   fs.FS
+}
+
+// Read returns the file's bytes.
+func (e Entry) Read() ([]byte, error) { return fs.ReadFile(e.from, e.Path) }
+
+// Read shows the library to a model, in an owner's turn.
+func (c *Catalog) Read(ctx context.Context, caller turn.Caller, reader Reader, s Selection) (Reading, error) {
+	if err := caller.Authorize(); err != nil {
+		return Reading{}, err
+	}
+	if err := s.check(); err != nil {
+		return Reading{}, err
+	}
+	s, err := c.resolve(ctx, caller, reader, s)
+	if err != nil {
+		return Reading{}, err
+	}
+	local, err := ViewAt(ctx, c.Library, skills.Local, s.At.Local)
+	if err != nil {
+		return Reading{}, err
+	}
+	builtin, err := ViewAt(ctx, c.Library, skills.Builtin, s.At.Builtin)
+	if err != nil {
+		return Reading{}, err
+	}
+	reading := Reading{At: Revisions{local.Revision, builtin.Revision}}
+	mayRead := func(labels skills.Labels) error { return reader.MayRead(caller, labels) }
+	if s.Target.IsZero() && s.Source.IsZero() && len(s.Paths) == 0 && s.Query == "" {
+		reading.Experts = append(list(local, caller, reader), list(builtin, caller, reader)...)
+		for _, skill := range local.Pack.Skills() {
+			if mayRead(local.Labels(skills.SkillUnit(skill.Name))) == nil {
+				reading.Skills = append(reading.Skills, skill.Name)
+			}
+		}
+		return reading, nil
+	}
+	source := builtin
+	if s.Source.Namespace == skills.Local {
+		source = local
+	}
+	reading.Labels = local.Labels(UnitsOf(local.View, s.Target.Name)...).With(source.Labels(UnitsOf(source.View, s.Source.Name)...))
+	if err := mayRead(reading.Labels); err != nil {
+		return Reading{}, err
+	}
+	from, err := s.scope(local, builtin)
+	if err != nil {
+		return Reading{}, err
+	}
+	if s.Query != "" {
+		reading.Matches, err = c.searchIn(ctx, from, s, mayRead)
+		return reading, err
+	}
+	if reading.Provenance, err = c.provenanceOf(ctx, local.View, s); err != nil {
+		return Reading{}, err
+	}
+	reading.Files, err = from.entries(s.Paths, mayRead)
+	return reading, err
+}
+
+// provenanceOf returns that of the files that s selects. A Selection of no expert has none.
+func (c *Catalog) provenanceOf(ctx context.Context, local *gitops.View, s Selection) (Provenance, error) {
+	switch {
+	case s.Source.Namespace == skills.Builtin:
+		return DeploymentServed, nil
+	case s.Target.IsZero():
+		return "", nil
+	}
+	return c.Origins.Provenance(ctx, local, s.Target)
+}
+
+// resolve returns s at its Revision, with the name that its Target had then.
+func (c *Catalog) resolve(ctx context.Context, caller turn.Caller, reader Reader, s Selection) (Selection, error) {
+	if s.Revision == "" {
+		return s, nil
+	}
+	now, err := ViewAt(ctx, c.Library, skills.Local, "")
+	if err != nil {
+		return s, err
+	}
+	lineage, err := c.Library.Lineage(ctx, now.View)
+	if err != nil {
+		return s, err
+	}
+	if err := reader.MayRead(caller, now.Labels(UnitsOf(now.View, s.Target.Name)...)); err != nil {
+		return s, err
+	}
+	var revision gitops.Revision
+	switch {
+	case len(s.Revision) >= shortestID:
+		revision, err = gitops.ResolveAmong(s.Revision, lineage.Commits())
+	case s.Target.IsZero():
+		err = refusal.New(refusal.InvalidRequest, "A revision is a commit's id, of %d digits or more. A number from /history needs target_ref.", shortestID)
+	default:
+		var then Former
+		if then, err = c.Former(ctx, caller, s.Target, s.Revision); err == nil {
+			revision = then.View.Revision
+		}
+	}
+	s.At.Local = cmp.Or(s.At.Local, revision)
+	if name, existed := lineage.Named(s.Target.Name).NameAt(s.At.Local); existed {
+		s.Target.Name = name
+	}
+	return s, err
+}
