@@ -20,6 +20,9 @@ type editor struct {
 	requests int
 }
 
+// harnessID marks the requests whose answers the script does not see.
+const harnessID = "harness"
+
 var shownCode = regexp.MustCompile("`(?:publish|confirm test) ([A-Z0-9]+)`")
 
 func useEditor(s *script, args []string) {
@@ -46,7 +49,11 @@ func useEditor(s *script, args []string) {
 		}
 		if e.request(s, "session/prompt", object{"sessionId": session, "prompt": blocks}); action == "says" {
 			e.await(s)
+			return
 		}
+		// amux reads in order, so once it has answered a later request the prompt is in the queue.
+		e.send(s, object{"id": harnessID, "method": "initialize", "params": object{"protocolVersion": 1}})
+		receive(s, e.chat(harnessID).answers, "amux to read the prompt")
 	case "calls":
 		e.call(s, args[0], s.arguments(object{"sessionId": session}, args[1:]))
 	case "writes":
@@ -121,6 +128,10 @@ func readAnswers(t *terminal) error {
 		var m object
 		if err := json.Unmarshal(lines.Bytes(), &m); err != nil || m["jsonrpc"] != "2.0" {
 			return fmt.Errorf("amux acp printed %.200q", lines.Bytes())
+		}
+		if m["id"] == harnessID {
+			t.chat(harnessID).answers <- nil
+			continue
 		}
 		switch m["method"] {
 		case "session/update":
