@@ -3,6 +3,11 @@ VERSION := $(shell git describe --tags --always --dirty 2>/dev/null || echo unkn
 # ./... leaves out testdata, where the test harness and the stand-ins live.
 PACKAGES = ./... $(sort $(dir $(shell find . -path '*/testdata/*' -name '*.go')))
 
+# Scripts spend much of their time waiting, so more of them run at once than there are cores.
+GO_TEST = go test -timeout 40m -parallel 8
+CONCURRENT_SCRIPTS := TestScripts/^(consent|sessions|tasks|workers|editors|feishu|slack)$$
+UNRACED := amux/cmd/% amux/skills amux/skills/% amux/gitops/internal/patch
+
 LINT_VERSION := v2.15.0
 TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/amux/tools
 GOLANGCI_LINT ?= $(TOOLS)/golangci-lint-$(LINT_VERSION)/golangci-lint
@@ -51,9 +56,15 @@ dist:
 	done
 	cd '$(DIST)' && $(SHA256) amux_*.tar.gz >checksums.txt
 
-# RACE=1 adds the race detector, which needs a C compiler.
+# RACE=1 runs the tests of concurrent code under the race detector, which needs a C compiler, and the rest plainly.
 test:
-	$(if $(RACE),CGO_ENABLED=1 go test -race,CGO_ENABLED=0 go test) -timeout 40m $(PACKAGES)
+ifdef RACE
+	CGO_ENABLED=1 $(GO_TEST) -race $(filter-out $(UNRACED),$(shell go list $(PACKAGES)))
+	CGO_ENABLED=1 $(GO_TEST) -race -run '$(CONCURRENT_SCRIPTS)' ./cmd/amux
+	CGO_ENABLED=0 $(GO_TEST) -skip '$(CONCURRENT_SCRIPTS)' $(filter $(UNRACED),$(shell go list $(PACKAGES)))
+else
+	CGO_ENABLED=0 $(GO_TEST) $(PACKAGES)
+endif
 
 # Runs the real coding agents on a scripted model, the reference MCP servers, and acpx. ARGS go to go test.
 test-agents:
@@ -68,6 +79,7 @@ test-servers: $(SERVERS)/llama/bin/llama-server $(SERVERS)/ollama/bin/ollama
 	PATH="$$PATH:$(SERVERS)/llama/bin:$(SERVERS)/ollama/bin" CGO_ENABLED=0 go test -tags servers -count 1 -timeout 30m \
 		-exec 'sh $(CURDIR)/testdata/loopback-only.sh' -run Servers $(ARGS) ./cmd/amux
 
+# Run it before a release.
 test-dist:
 	MAKE='$(MAKE)' SHA256='$(SHA256)' sh testdata/dist.sh
 
@@ -76,8 +88,8 @@ bench:
 	CGO_ENABLED=0 go test -p 1 -run '^$$' -bench '$(value BENCH)' -benchtime $(BENCHTIME) -timeout 0 ./...
 
 lint: $(GOLANGCI_LINT)
-	go vet -tags agents,servers $(PACKAGES)
-	$(GOLANGCI_LINT) run --build-tags servers $(PACKAGES)
+	CGO_ENABLED=0 go vet -tags agents,servers $(PACKAGES)
+	CGO_ENABLED=0 $(GOLANGCI_LINT) run --build-tags servers $(PACKAGES)
 
 $(GOLANGCI_LINT):
 	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
