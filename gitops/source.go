@@ -15,7 +15,7 @@ import (
 	"amux/gitops/internal/git"
 	"amux/gitops/refusal"
 	"amux/skills"
-	"amux/skills/exchange"
+	"amux/skills/interop"
 )
 
 // unattendedLimit is the timeout of a fetch that is not Attended.
@@ -63,13 +63,13 @@ func (l *Library) Locate(ctx context.Context, f Fetch) (Fetch, error) {
 }
 
 // Fetch reads a source into memory. It changes nothing, and keeps no copy.
-func (l *Library) Fetch(ctx context.Context, f Fetch) (found *exchange.Collection, err error) {
+func (l *Library) Fetch(ctx context.Context, f Fetch) (found *interop.Collection, err error) {
 	if f, err = l.Locate(ctx, f); err != nil {
 		return nil, err
 	}
-	read := func(source exchange.Source) (err error) {
+	read := func(source interop.Source) (err error) {
 		source.Path = path.Join(source.Path, f.Path)
-		if found, err = exchange.Read(ctx, source, f.Only, f.progress("Reading")); err != nil && ctx.Err() == nil {
+		if found, err = interop.Read(ctx, source, f.Only, f.progress("Reading")); err != nil && ctx.Err() == nil {
 			return refusal.New(refusal.NotFound, "Nothing was taken from %s: %v.", f.From, err)
 		}
 		return err
@@ -101,7 +101,7 @@ func isBare(dir string) bool {
 }
 
 // inFolder reads a local folder or file. name may be a symbolic link.
-func inFolder(name string, read func(exchange.Source) error) error {
+func inFolder(name string, read func(interop.Source) error) error {
 	dir, err := filepath.EvalSymlinks(name)
 	title, inside := filepath.Base(name), "."
 	if info, _ := os.Stat(dir); info != nil && !info.IsDir() {
@@ -118,11 +118,11 @@ func inFolder(name string, read func(exchange.Source) error) error {
 		return err
 	}
 	defer root.Close()
-	return read(exchange.Source{FS: root.FS(), Name: title, Path: inside, Dir: dir})
+	return read(interop.Source{FS: root.FS(), Name: title, Path: inside, Dir: dir})
 }
 
 // inClone reads a repository's blobs. A checkout would obey its .gitattributes, and change line ends.
-func (l *Library) inClone(ctx context.Context, f Fetch, read func(exchange.Source) error) error {
+func (l *Library) inClone(ctx context.Context, f Fetch, read func(interop.Source) error) error {
 	return l.inScratch(func(scratch string) error {
 		dir := filepath.Join(scratch, "source.git")
 		err := f.contact(ctx, func(ctx context.Context, remote git.Remote) error {
@@ -144,7 +144,7 @@ func (l *Library) inClone(ctx context.Context, f Fetch, read func(exchange.Sourc
 		}
 		var fault error
 		files := git.FS{Store: objects, Root: root, OnFault: func(err error) { fault = cmp.Or(fault, err) }}
-		err = read(exchange.Source{FS: withLinks{files}, Name: f.From.repositoryName(), Path: ".", Packaged: true})
+		err = read(interop.Source{FS: withLinks{files}, Name: f.From.repositoryName(), Path: ".", Packaged: true})
 		return cmp.Or(fault, err)
 	})
 }

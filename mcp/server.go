@@ -23,7 +23,6 @@ import (
 	"amux/runtime/approval"
 	"amux/runtime/eval"
 	"amux/runtime/experts"
-	"amux/runtime/hub"
 	"amux/runtime/task"
 	"amux/runtime/turn"
 	"amux/skills"
@@ -76,7 +75,7 @@ func (s *Server) Serve(ctx context.Context, version string, runtime Runtime) err
 }
 
 // ServeProbe lists the tools to the agents that probe tries, and refuses every call, until ctx ends.
-func (s *Server) ServeProbe(ctx context.Context, version string, probe hub.Probe) error {
+func (s *Server) ServeProbe(ctx context.Context, version string, probe task.Probe) error {
 	tools := Runtime{}.tools()
 	for i := range tools {
 		tools[i].Handler = func(context.Context, sdk.CallToolRequest) (*sdk.CallToolResult, error) {

@@ -10,7 +10,7 @@ import (
 
 	"amux/mcp"
 	"amux/runtime/agent"
-	"amux/runtime/hub"
+	"amux/runtime/task"
 )
 
 // maxModelsShown keeps a line short: some agents know hundreds of models.
@@ -23,12 +23,12 @@ const minContext = 16384
 var errNoToolCall = errors.New("the model answered, but did not call the tool that it was asked to; a model that cannot call tools can talk, but cannot read or change experts")
 
 // startProbe serves amux's tools for the agents of local, with no library behind them.
-func (h *home) startProbe(ctx context.Context, local *agent.Local) (hub.Probe, error) {
+func (h *home) startProbe(ctx context.Context, local *agent.Local) (task.Probe, error) {
 	tools, err := mcp.Listen()
 	if err != nil {
-		return hub.Probe{}, fmt.Errorf("amux cannot serve its tools (%w); let it listen on 127.0.0.1", err)
+		return task.Probe{}, fmt.Errorf("amux cannot serve its tools (%w); let it listen on 127.0.0.1", err)
 	}
-	probe := hub.NewProbe(local, tools.URL(), h.log)
+	probe := task.NewProbe(local, tools.URL(), h.log)
 	h.background(ctx, func(ctx context.Context) error { return tools.ServeProbe(ctx, version, probe) })
 	return probe, nil
 }
@@ -75,7 +75,7 @@ func checkContext(window agent.ContextWindow) error {
 		window.Tokens, minContext, window.Setting)
 }
 
-func (d *doctor) reportTrial(r report, name string, trial hub.ProbeResult, err error) {
+func (d *doctor) reportTrial(r report, name string, trial task.ProbeResult, err error) {
 	if !trial.Started {
 		r.Fail("start", err)
 		return

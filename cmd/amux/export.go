@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"amux/gitops/refusal"
-	"amux/skills/exchange"
+	"amux/skills/interop"
 )
 
 func exportCommand() *cobra.Command {
@@ -26,7 +26,7 @@ func exportCommand() *cobra.Command {
 				return err
 			}
 			dir := args[1]
-			conflicts, err := exchange.WriteExport(dir, ref.Name, files, update)
+			conflicts, err := interop.WriteExport(dir, ref.Name, files, update)
 			if err != nil {
 				return err
 			} else if len(conflicts) > 0 {

@@ -11,7 +11,7 @@ import (
 	"amux/runtime/change"
 	"amux/runtime/turn"
 	"amux/skills"
-	"amux/skills/exchange"
+	"amux/skills/interop"
 )
 
 // summarize prints what an import adds and replaces, and what it leaves out.
@@ -25,7 +25,7 @@ func summarize(ctx context.Context, out *os.File, summary change.Imported) error
 	list("Experts", len(summary.Experts), summary.Experts)
 	list("Skills", len(summary.Skills), summary.Skills)
 	list("Updated Skills", len(summary.Updated), summary.Updated)
-	lines = append(lines, folded(summary.Skipped, func(s exchange.Skip) (kind, path, line string) {
+	lines = append(lines, folded(summary.Skipped, func(s interop.Skip) (kind, path, line string) {
 		return s.Reason, s.Path, "Skipped " + strings.Join(strings.Fields(s.Path+": "+s.Reason), " ")
 	})...)
 	lines = append(lines, folded(summary.Warnings, func(w skills.Warning) (kind, path, line string) {

@@ -33,7 +33,7 @@ func NewSessions(p *change.Pipeline) *Sessions {
 // Open loads what a stored Session has been shown. The caller must hold the
 // Session's file lock until it calls Close.
 func (ss *Sessions) Open(ctx context.Context, id turn.SessionID) (*Session, error) {
-	stored, err := ss.pipeline.Store.Consent(ctx, id)
+	stored, err := ss.pipeline.Store.Sessions().Consent(ctx, id)
 	if err != nil {
 		return nil, err
 	}

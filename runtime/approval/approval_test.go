@@ -47,7 +47,7 @@ func inChat(t *testing.T, test func(*chat)) {
 	home := t.TempDir()
 	library, store := must(gitops.Open(t.Context(), home, zerolog.Nop())), must(state.Open(t.Context(), home))
 	t.Cleanup(func() { _, _ = library.Close(), store.Close() })
-	if err := store.SaveSession(t.Context(), state.Session{ID: "s"}); err != nil {
+	if err := store.Sessions().Save(t.Context(), state.Session{ID: "s"}); err != nil {
 		t.Fatal(err)
 	}
 	p := &change.Pipeline{Library: library, Store: store, Origins: experts.NewOrigins(library), Key: []byte("key"), Policy: change.Policy{ReceiptTTL: time.Hour, Confirmation: consent.Explicit}}

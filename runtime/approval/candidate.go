@@ -47,7 +47,7 @@ func (ss *Sessions) Conclude(ctx context.Context, id turn.SessionID, compared *C
 	if verdict == "" {
 		return nil
 	}
-	return ss.pipeline.Store.SaveVerdict(ctx, compared.Change, verdict)
+	return ss.pipeline.Store.Verdicts().Save(ctx, compared.Change, verdict)
 }
 
 // EndCandidate ends the candidate of a receipt, and reports whether it had one. The receipt stays valid.

@@ -80,7 +80,7 @@ func (s *Session) save(ctx context.Context, change func(*consent.State)) error {
 	next := s.State()
 	change(&next)
 	next.Ahead = max(0, time.Until(next.Shown.At), time.Until(next.Plan.At))
-	if err := s.store.SaveConsent(context.WithoutCancel(ctx), s.id, next); err != nil {
+	if err := s.store.Sessions().SaveConsent(context.WithoutCancel(ctx), s.id, next); err != nil {
 		return fmt.Errorf("record what was shown: %w", err)
 	}
 	shown := s.find(next.Shown.ID)

@@ -30,7 +30,7 @@ func (p *Pipeline) commitTree(ctx context.Context, caller turn.Caller, edit Edit
 		{Key: gitops.ApproverTrailer, Value: caller.Sender.ID},
 		{Key: receiptTrailer, Value: string(shown.ID)},
 	}, edit.Trailers...)
-	if verdict, err := p.Store.Verdict(ctx, shown.Change()); err != nil {
+	if verdict, err := p.Store.Verdicts().Of(ctx, shown.Change()); err != nil {
 		return "", err
 	} else if verdict != "" {
 		trailers = append(trailers, gitops.Trailer{Key: experts.EvaluationTrailer, Value: string(verdict)})

@@ -11,7 +11,7 @@ import (
 	"amux/runtime/experts"
 	"amux/runtime/turn"
 	"amux/skills"
-	"amux/skills/exchange"
+	"amux/skills/interop"
 )
 
 // Follow replaces an expert with what a source has now, and records that source as its origin. An empty
@@ -50,7 +50,7 @@ func followsNothing(expert skills.Ref, last experts.Origin) error {
 }
 
 // A refreshFunc returns the origin and the files that an expert of base gets from a fetched source.
-type refreshFunc func(ctx context.Context, base *gitops.View, expert skills.Profile) (experts.Origin, exchange.Plan, error)
+type refreshFunc func(ctx context.Context, base *gitops.View, expert skills.Profile) (experts.Origin, interop.Plan, error)
 
 // fetch reads the source of next. If last has the same source, the same part of it is read.
 func (p *Pipeline) fetch(ctx context.Context, next, last experts.Origin) (refreshFunc, error) {
@@ -79,7 +79,7 @@ func (p *Pipeline) fetch(ctx context.Context, next, last experts.Origin) (refres
 	if !again {
 		part = found.Counterpart(next.Expert.Name, last.Part)
 	}
-	return func(ctx context.Context, base *gitops.View, expert skills.Profile) (experts.Origin, exchange.Plan, error) {
+	return func(ctx context.Context, base *gitops.View, expert skills.Profile) (experts.Origin, interop.Plan, error) {
 		plan, err := found.Refresh(p.into(ctx, base, address), expert, part)
 		if err != nil {
 			return next, plan, refusal.New(refusal.NotFound, "%s has nothing that %s can follow, so nothing was changed: %v.", address, next.Expert, err)
@@ -99,10 +99,10 @@ func (p *Pipeline) fetchBuiltin(ctx context.Context, next experts.Origin, ref sk
 	if err != nil {
 		return nil, err
 	}
-	return func(_ context.Context, base *gitops.View, expert skills.Profile) (experts.Origin, exchange.Plan, error) {
+	return func(_ context.Context, base *gitops.View, expert skills.Profile) (experts.Origin, interop.Plan, error) {
 		own := slices.DeleteFunc(slices.Clone(expert.Skills), func(skill skills.Name) bool { return len(base.Pack.Users(skill)) > 1 })
 		files, err := skills.Fork(source.FS, source.Profile, expert.Name, base.Pack.Without(own))
-		return next, exchange.Plan{Files: files}, err
+		return next, interop.Plan{Files: files}, err
 	}, nil
 }
 

@@ -11,7 +11,7 @@ import (
 	"amux/runtime/experts"
 	"amux/runtime/turn"
 	"amux/skills"
-	"amux/skills/exchange"
+	"amux/skills/interop"
 )
 
 // An Import asks to add a source's Skills and subagents to the library.
@@ -30,7 +30,7 @@ type Imported struct {
 	Experts  []skills.Ref     `json:"experts"`
 	Skills   []skills.Name    `json:"skills"`
 	Updated  []skills.Name    `json:"updated,omitempty"` // the Skills that it replaces
-	Skipped  []exchange.Skip  `json:"skipped"`
+	Skipped  []interop.Skip   `json:"skipped"`
 	Warnings []skills.Warning `json:"warnings"`
 	// Diff is that of the whole import, and is made only if something is replaced.
 	Diff string `json:"-"`
@@ -113,10 +113,10 @@ func (p *Pipeline) Import(ctx context.Context, caller turn.Caller, in Import, co
 }
 
 // summarize leaves no list nil, so that JSON has no null.
-func summarize(plan exchange.Plan) Imported {
+func summarize(plan interop.Plan) Imported {
 	result := Imported{
 		Experts: []skills.Ref{}, Skills: append([]skills.Name{}, plan.Skills...), Updated: plan.Updated,
-		Skipped: append([]exchange.Skip{}, plan.Skipped...), Warnings: []skills.Warning{}, Present: plan.Present,
+		Skipped: append([]interop.Skip{}, plan.Skipped...), Warnings: []skills.Warning{}, Present: plan.Present,
 	}
 	for _, expert := range plan.Experts {
 		result.Experts = append(result.Experts, expert.Name.Local())
@@ -124,7 +124,7 @@ func summarize(plan exchange.Plan) Imported {
 	return result
 }
 
-func (in Import) edit(base *gitops.View, plan exchange.Plan, summary Imported) Edit {
+func (in Import) edit(base *gitops.View, plan interop.Plan, summary Imported) Edit {
 	edit := Edit{
 		Operation: turn.Create, Subject: fmt.Sprintf("Import %s from %s", summary.Count(), in.From), Warnings: plan.Warnings,
 		Change: gitops.Change{Base: base.Revision, Put: plan.Files, SkipDiff: len(plan.Updated) == 0},

@@ -7,13 +7,13 @@ import (
 
 	"amux/gitops"
 	"amux/skills"
-	"amux/skills/exchange"
+	"amux/skills/interop"
 )
 
 // into describes base to what was fetched from an address.
-func (p *Pipeline) into(ctx context.Context, base *gitops.View, from gitops.Address) exchange.Library {
+func (p *Pipeline) into(ctx context.Context, base *gitops.View, from gitops.Address) interop.Library {
 	asked := map[skills.Name]bool{}
-	return exchange.Library{
+	return interop.Library{
 		FS: base.FS, Pack: base.Pack, Models: p.Deployment.Models, Keys: p.Deployment.Keys,
 		Imported: func(skill skills.Name) bool {
 			if _, known := asked[skill]; !known {

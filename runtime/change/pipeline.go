@@ -48,7 +48,7 @@ type Policy struct {
 
 // NewPipeline returns the Pipeline of a home.
 func NewPipeline(ctx context.Context, library *gitops.Library, store *state.Store, policy Policy, deployment Deployment) (*Pipeline, error) {
-	key, err := store.ReceiptKey(ctx)
+	key, err := store.Keys().Receipt(ctx)
 	if err != nil {
 		return nil, err
 	}

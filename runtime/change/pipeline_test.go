@@ -88,7 +88,7 @@ func TestEveryReasonIsGivenAtOnce(t *testing.T) {
 	ctx, p := t.Context(), open(t)
 	p.Deployment.Bots = []Bot{{Name: "team", Expert: skills.Name("dba").Local()}}
 	must(p.Offer(ctx, p.AtTerminal(owner(ctx), agree), writing("settings: {tone: {type: string}}")))
-	if err := p.Store.SetSettingIn(ctx, []state.Slot{{Expert: skills.Name("dba").Local()}}, "tone", new(must(skills.Setting{Type: skills.StringSetting}.Parse("blunt")))); err != nil {
+	if err := p.Store.Settings().Set(ctx, []state.Slot{{Expert: skills.Name("dba").Local()}}, "tone", new(must(skills.Setting{Type: skills.StringSetting}.Parse("blunt")))); err != nil {
 		t.Fatal(err)
 	}
 	write := writing("labels: [hr]").With(func(e *Edit) { e.Author = experts.AgentReader(skills.Labels{"legal"}) })

@@ -69,7 +69,7 @@ func (b *broker) claim(ctx context.Context) error {
 	}
 	defer probe.Close()
 	// The last server may have been killed, and left its workers marked online.
-	if err := b.Store.SetOnline(ctx, nil); err != nil {
+	if err := b.Store.Workers().SetOnline(ctx, nil); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, b.timeouts.answer) // serverIsRunning holds the lock for a moment
@@ -151,7 +151,7 @@ func (b *broker) Check(client server.ClientAuthentication) bool {
 
 // admit returns the account of a credential, or nil if no worker has it.
 func (b *broker) admit(digest string) (*account, error) {
-	workers, err := b.Store.Workers(b.life)
+	workers, err := b.Store.Workers().All(b.life)
 	at := slices.IndexFunc(workers, func(w state.Worker) bool { return w.Digest == digest })
 	if err != nil || at < 0 {
 		return nil, err
@@ -187,7 +187,7 @@ func (b *broker) reconcile() error {
 	b.mu.Lock()
 	revoked := maps.Clone(b.accounts) // first, so that a worker added meanwhile is not among them
 	b.mu.Unlock()
-	workers, err := b.Store.Workers(b.life)
+	workers, err := b.Store.Workers().All(b.life)
 	if err != nil {
 		return err
 	}
@@ -205,7 +205,7 @@ func (b *broker) reconcile() error {
 		err = errors.Join(err, a.revoke())
 	}
 	if outdated {
-		err = errors.Join(err, b.Store.SetOnline(b.life, online))
+		err = errors.Join(err, b.Store.Workers().SetOnline(b.life, online))
 	}
 	return err
 }

@@ -93,7 +93,7 @@ func (l *link) reserve(ctx context.Context, p *launch) (err error) {
 	if l.life.Err() != nil {
 		err = offline(l.worker)
 	} else if p.session != "" {
-		err = l.broker.Store.BeginStay(context.WithoutCancel(ctx), state.Stay{Session: p.session, Worker: l.worker})
+		err = l.broker.Store.Stays().Begin(context.WithoutCancel(ctx), state.Stay{Session: p.session, Worker: l.worker})
 	}
 	if err != nil {
 		l.release(p)

@@ -157,7 +157,7 @@ func TestAWorkerForgetsASessionThatEndedWhileItWasAway(t *testing.T) {
 	equal(t, r.process().Forget("ended"), nil)
 
 	back := r.run(far.options)
-	r.until("nothing is left to forget", func() bool { return len(must(r.Store.EndedStays(t.Context(), "far"))) == 0 })
+	r.until("nothing is left to forget", func() bool { return len(must(r.Store.Stays().Ended(t.Context(), "far"))) == 0 })
 	equal(t, slices.Equal(back.now().forgotten, []string{"ended"}), true)
 }
 

@@ -116,7 +116,7 @@ func (l *Launcher) find(ctx context.Context, want agent.Want) (*link, error) {
 // Forget removes the files of a Session that has ended. It does so at once on this machine,
 // and on each worker when that is next online.
 func (l *Launcher) Forget(session string) error {
-	return errors.Join(l.options.Local.Forget(session), l.options.Store.EndStays(context.Background(), session))
+	return errors.Join(l.options.Local.Forget(session), l.options.Store.Stays().End(context.Background(), session))
 }
 
 // Close disconnects the workers and frees the port.

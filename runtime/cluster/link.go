@@ -145,10 +145,10 @@ func (l *link) makeRoom() {
 func (l *link) forgetEnded() {
 	store := l.broker.Store
 	for pause(l.life, l.broker.timeouts.beat, nil) {
-		stays, err := store.EndedStays(l.life, l.worker)
+		stays, err := store.Stays().Ended(l.life, l.worker)
 		for _, stay := range stays {
 			if l.delete(sessionPath+url.PathEscape(stay.Session)) == nil {
-				err = errors.Join(err, store.DeleteStay(l.life, stay))
+				err = errors.Join(err, store.Stays().Delete(l.life, stay))
 			}
 		}
 		if err != nil && l.life.Err() == nil {

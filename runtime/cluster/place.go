@@ -29,14 +29,14 @@ func (b *broker) find(ctx context.Context, want agent.Want) (*link, error) {
 }
 
 func (b *broker) choose(ctx context.Context, want agent.Want, startingUp bool) (*link, error) {
-	workers, err := b.Store.Workers(ctx)
+	workers, err := b.Store.Workers().All(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if want.Worker != Any {
 		return b.named(workers, want.Worker, want.Agent)
 	}
-	holder, err := b.Store.LastWorker(ctx, want.Session)
+	holder, err := b.Store.Stays().LastWorker(ctx, want.Session)
 	if err != nil {
 		return nil, err
 	}

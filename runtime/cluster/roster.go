@@ -44,7 +44,7 @@ func (r Roster) Add(ctx context.Context, name skills.Name) (string, error) {
 		return "", err
 	}
 	t := token{Address: r.Config.Address(), Name: string(name), Secret: rand.Text(), Pin: key.Public().(ed25519.PublicKey)}
-	if added, err := r.Store.AddWorker(ctx, t.Name, digest(t.Secret)); err != nil {
+	if added, err := r.Store.Workers().Add(ctx, t.Name, digest(t.Secret)); err != nil {
 		return "", err
 	} else if !added {
 		return "", refusal.New(refusal.AlreadyExists, "there is already a worker %q; choose another name, or for a new token run `amux worker revoke %s` first", name, name)
@@ -54,7 +54,7 @@ func (r Roster) Add(ctx context.Context, name skills.Name) (string, error) {
 
 // Revoke makes a worker's token useless. A running server cuts the worker off.
 func (r Roster) Revoke(ctx context.Context, name string) error {
-	deleted, err := r.Store.DeleteWorker(ctx, name)
+	deleted, err := r.Store.Workers().Delete(ctx, name)
 	if err == nil && !deleted {
 		return noSuchWorker(name)
 	}
@@ -64,7 +64,7 @@ func (r Roster) Revoke(ctx context.Context, name string) error {
 // List returns every worker, by name.
 func (r Roster) List(ctx context.Context) ([]Status, error) {
 	running := r.serverIsRunning()
-	workers, err := r.Store.Workers(ctx)
+	workers, err := r.Store.Workers().All(ctx)
 	list := []Status{}
 	for _, w := range workers {
 		list = append(list, Status{Name: w.Name, Online: w.Online && running})
@@ -73,7 +73,7 @@ func (r Roster) List(ctx context.Context) ([]Status, error) {
 }
 
 func (r Roster) key(ctx context.Context) (ed25519.PrivateKey, error) {
-	seed, err := r.Store.ServerKey(ctx)
+	seed, err := r.Store.Keys().Server(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -19,7 +19,7 @@ func (l *Launcher) Shelve(ctx context.Context, session string) (kept []turn.Kept
 	if path != "" {
 		kept = append(kept, turn.KeptWorkspace{Path: path})
 	}
-	workers, err := l.options.Store.WorkersOf(ctx, session)
+	workers, err := l.options.Store.Stays().WorkersOf(ctx, session)
 	for _, worker := range workers {
 		if path, err := l.shelveOn(ctx, worker, session); err != nil {
 			l.options.Log.Warn().Err(err).Str("worker", worker).Msg("a worker keeps all of a finished Session")

@@ -8,7 +8,7 @@ import (
 	"amux/gitops"
 	"amux/runtime/turn"
 	"amux/skills"
-	"amux/skills/exchange"
+	"amux/skills/interop"
 	"amux/skills/keyscan"
 )
 
@@ -60,5 +60,5 @@ func (c *Catalog) Export(ctx context.Context, caller turn.Caller, expert skills.
 	if err != nil {
 		return nil, err
 	}
-	return exchange.Export(snapshot.FS, snapshot.Profile)
+	return interop.Export(snapshot.FS, snapshot.Profile)
 }

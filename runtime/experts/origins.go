@@ -6,7 +6,7 @@ import (
 
 	"amux/gitops"
 	"amux/skills"
-	"amux/skills/exchange"
+	"amux/skills/interop"
 )
 
 // A Provenance says where an expert comes from. It says nothing of who wrote it.
@@ -35,7 +35,7 @@ type Origin struct {
 	Source string        `json:"source"` // a gitops.Address, or a builtin expert
 	Path   string        `json:"path,omitempty"`
 	Only   []skills.Name `json:"only,omitempty"`
-	exchange.Part
+	interop.Part
 
 	revision gitops.Revision // of the commit that recorded it
 	detached bool            // by a later one

@@ -99,14 +99,14 @@ func (s *Settings) Set(ctx context.Context, caller turn.Caller, expert skills.Re
 		if err != nil {
 			return refusal.New(refusal.InvalidRequest, "%s was not changed: %v.", key, err)
 		}
-		return s.store.SetSettingIn(ctx, slots, key, &value)
+		return s.store.Settings().Set(ctx, slots, key, &value)
 	})
 }
 
 // Unset removes a stored value, so that the default applies.
 func (s *Settings) Unset(ctx context.Context, caller turn.Caller, expert skills.Ref, key string) error {
 	return s.withSetting(ctx, caller, expert, key, func(_ skills.Setting, slots []state.Slot) error {
-		return s.store.SetSettingIn(ctx, slots, key, nil)
+		return s.store.Settings().Set(ctx, slots, key, nil)
 	})
 }
 

@@ -37,5 +37,5 @@ func StoredValues(ctx context.Context, library *gitops.Library, store *state.Sto
 	if err != nil {
 		return nil, err
 	}
-	return store.SettingsIn(ctx, slots)
+	return store.Settings().In(ctx, slots)
 }

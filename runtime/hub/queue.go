@@ -83,7 +83,7 @@ func (h *Hub) openSession(ctx context.Context, c *conversation, in turn.Conversa
 	if open {
 		return nil
 	}
-	used, err := h.options.Store.LastUsed(ctx, in.Key)
+	used, err := h.options.Store.Sessions().LastUsed(ctx, in.Key)
 	if err != nil {
 		return err
 	}

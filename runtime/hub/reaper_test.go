@@ -70,8 +70,8 @@ func TestOnlyUnusedSessionsAreRemoved(t *testing.T) {
 			}
 		}
 		preview, _ := find[turn.Preview](send(h, "chat:old", owner, "", f.previewing))
-		change := must(f.Store.Consent(ctx, sessions["old"])).Shown.Change()
-		if err := f.Store.SaveVerdict(ctx, change, turn.Tie); err != nil || change.Tree != preview.Tree {
+		change := must(f.Store.Sessions().Consent(ctx, sessions["old"])).Shown.Change()
+		if err := f.Store.Verdicts().Save(ctx, change, turn.Tie); err != nil || change.Tree != preview.Tree {
 			t.Fatal(change, err)
 		}
 		for range 100 { // too often for its conversation to leave memory
@@ -82,12 +82,12 @@ func TestOnlyUnusedSessionsAreRemoved(t *testing.T) {
 		for root, id := range sessions {
 			_, noLock := os.Stat(lockPath(f.Home, id))
 			_, forgotten := f.agents.forgotten.Load(id)
-			gone := [4]bool{noLock != nil, forgotten, must(f.Store.LastSession(ctx, "chat:"+root)).ID == "", must(inbox.Anchor(ctx, root)).Root == ""}
+			gone := [4]bool{noLock != nil, forgotten, must(f.Store.Sessions().Last(ctx, "chat:"+root)).ID == "", must(inbox.Anchor(ctx, root)).Root == ""}
 			if want := root == "old"; gone != [4]bool{want, want, want, want} {
 				t.Errorf("%s: its lock, folder, record and anchor are gone: %v", root, gone)
 			}
 		}
-		if verdict := must(f.Store.Verdict(ctx, change)); verdict != "" {
+		if verdict := must(f.Store.Verdicts().Of(ctx, change)); verdict != "" {
 			t.Errorf("the verdict %s is still stored", verdict)
 		}
 	})

@@ -19,7 +19,7 @@ const handOver = 3 * time.Second
 // conversation has none, or another process holds it. It returns the Session's Exchanges.
 func (h *Hub) Resume(ctx context.Context, caller turn.Caller) ([]turn.Exchange, error) {
 	in := caller.Conversation
-	last, err := h.options.Store.LastSession(ctx, in.Key)
+	last, err := h.options.Store.Sessions().Last(ctx, in.Key)
 	if err != nil {
 		return nil, err
 	} else if last.ID == "" {

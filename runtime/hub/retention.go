@@ -87,13 +87,13 @@ func (r Retention) remove(ctx context.Context, id turn.SessionID) error {
 	if err := errors.Join(r.Forget(string(id)), os.Remove(lockPath(r.Home, id))); err != nil {
 		return err
 	}
-	return errors.Join(r.Store.DeleteSession(ctx, id), r.Store.Retention().DeleteWorkspace(ctx, id))
+	return errors.Join(r.Store.Sessions().Delete(ctx, id), r.Store.Retention().DeleteWorkspace(ctx, id))
 }
 
 // end is remove for a Session that has just ended: it keeps the workspaces that hold files, and returns them.
 // They are recorded first, so that whatever a failure leaves behind is found again.
 func (r Retention) end(ctx context.Context, id turn.SessionID) ([]turn.KeptWorkspace, error) {
-	if err := errors.Join(r.Store.Retention().KeepWorkspace(ctx, id), r.Store.DeleteSession(ctx, id)); err != nil {
+	if err := errors.Join(r.Store.Retention().KeepWorkspace(ctx, id), r.Store.Sessions().Delete(ctx, id)); err != nil {
 		return nil, err
 	}
 	kept, err := r.Shelve(ctx, string(id))

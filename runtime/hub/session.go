@@ -70,7 +70,7 @@ type sessionStore struct{ Options }
 // resumeOrBegin returns the conversation's last Session, or a new one if that
 // runs the wrong expert or another process holds it.
 func (ss sessionStore) resumeOrBegin(ctx context.Context, in turn.Conversation) (*session, error) {
-	last, err := ss.Store.LastSession(ctx, in.Key)
+	last, err := ss.Store.Sessions().Last(ctx, in.Key)
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +102,7 @@ func (ss sessionStore) open(ctx context.Context, stored state.Session) (_ *sessi
 	if s.lock, err = lockSession(ss.Home, s.ID); err != nil {
 		return nil, err
 	}
-	if err = ss.Store.SaveSession(ctx, stored); err == nil {
+	if err = ss.Store.Sessions().Save(ctx, stored); err == nil {
 		s.approval, err = ss.Approvals.Open(ctx, s.ID)
 	}
 	if err != nil {

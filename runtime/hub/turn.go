@@ -108,7 +108,7 @@ func (t *Turn) update(ctx context.Context, change func(*state.Session)) error {
 	s.Session = next
 	t.hub.mu.Unlock()
 	t.describeSession()
-	return t.hub.options.Store.SaveSession(context.WithoutCancel(ctx), next)
+	return t.hub.options.Store.Sessions().Save(context.WithoutCancel(ctx), next)
 }
 
 // MayEnd refuses a sender who may not stop or replace the Session.

@@ -19,7 +19,7 @@ func TestTurnsAreCountedWithoutWaitingForTheDatabase(t *testing.T) {
 	lock := must(rival.BeginTx(t.Context(), nil))
 	for range 3 {
 		send(h, "a", owner, "", answer).wait()
-		must(f.Store.LastSession(t.Context(), "a"))
+		must(f.Store.Sessions().Last(t.Context(), "a"))
 	}
 	_ = lock.Rollback()
 

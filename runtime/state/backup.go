@@ -40,7 +40,7 @@ func BackupSettings(ctx context.Context, dir string) ([]StoredSetting, error) {
 	if err := backup.Verify(ctx); err != nil {
 		return nil, fmt.Errorf("the backup's %s cannot be read (%s); use another backup", fileName, err.Error())
 	}
-	return backup.allSettings(ctx)
+	return backup.Settings().all(ctx)
 }
 
 // BackupIsEmpty reports whether the backup in dir holds nothing that a lost database would have held.
@@ -76,7 +76,7 @@ func (s *Store) NotRecovered(ctx context.Context, dir string) ([]StoredSetting, 
 	if err != nil {
 		return nil, err
 	}
-	stored, err := s.allSettings(ctx)
+	stored, err := s.Settings().all(ctx)
 	return slices.DeleteFunc(backedUp, func(one StoredSetting) bool { return slices.Contains(stored, one) }), err
 }
 

@@ -37,7 +37,7 @@ func (h testHome) set(key, encoded string) {
 	if encoded != "" {
 		h.check(json.Unmarshal([]byte(encoded), &value))
 	}
-	h.check(h.SetSettingIn(h.t.Context(), []Slot{{reviewer, 1}}, key, value))
+	h.check(h.Settings().Set(h.t.Context(), []Slot{{reviewer, 1}}, key, value))
 }
 
 func (h testHome) backUp() string {
@@ -51,7 +51,7 @@ func (h testHome) recovers(backup, want string, wantOutdated int) {
 	h.check(h.Recover(h.t.Context(), backup))
 	outdated, err := h.NotRecovered(h.t.Context(), backup)
 	h.check(err)
-	values, err := h.SettingsIn(h.t.Context(), []Slot{{reviewer, 1}})
+	values, err := h.Settings().In(h.t.Context(), []Slot{{reviewer, 1}})
 	h.check(err)
 	got, err := json.Marshal(values)
 	h.check(err)
@@ -134,7 +134,7 @@ func TestRecoveryNeitherDropsNorDoublesUsage(t *testing.T) {
 func TestATimeInTheFutureHoldsNothingBack(t *testing.T) {
 	ctx, dir := t.Context(), t.TempDir()
 	home := testHome{open(t, dir), t}
-	home.check(home.SaveSession(ctx, Session{ID: "s", Expert: reviewer}))
+	home.check(home.Sessions().Save(ctx, Session{ID: "s", Expert: reviewer}))
 	home.check(home.Retention().KeepWorkspace(ctx, "w"))
 	home.check(suggest(t, home.Store, "a", "first"))
 	home.check(suggest(t, home.Store, "a", "second"))

@@ -13,7 +13,7 @@ var reviewer = skills.Ref{Namespace: skills.Local, Name: "reviewer"}
 func TestASessionKeepsItsLatestExchangesUntilItEnds(t *testing.T) {
 	ctx, home := t.Context(), t.TempDir()
 	first := open(t, home)
-	if err := first.SaveSession(ctx, Session{ID: "s", Expert: reviewer}); err != nil {
+	if err := first.Sessions().Save(ctx, Session{ID: "s", Expert: reviewer}); err != nil {
 		t.Fatal(err)
 	}
 	for n := 1; n <= keptExchanges+5; n++ {
@@ -28,7 +28,7 @@ func TestASessionKeepsItsLatestExchangesUntilItEnds(t *testing.T) {
 	if err != nil || len(kept) != keptExchanges || kept[0].Number != 6 || kept[0].Question != "\x00\"问6" {
 		t.Fatalf("Of = %+v, %v", kept, err)
 	}
-	if err := second.DeleteSession(ctx, "s"); err != nil {
+	if err := second.Sessions().Delete(ctx, "s"); err != nil {
 		t.Fatal(err)
 	}
 	second.Exchanges().Add("s", turn.Exchange{Turn: "late"}, func(err error) { t.Error(err) })

@@ -50,12 +50,18 @@ type MembersThread struct {
 	Since    int             `json:"since,omitempty"`
 }
 
-// LastSession returns the conversation's most recently used Session. Its ID is
+// Sessions holds each Session, and what it has been shown.
+type Sessions struct{ store *Store }
+
+// Sessions returns the Sessions of s.
+func (s *Store) Sessions() Sessions { return Sessions{s} }
+
+// Last returns the conversation's most recently used Session. Its ID is
 // empty if there is none.
-func (s *Store) LastSession(ctx context.Context, conversation string) (Session, error) {
+func (ss Sessions) Last(ctx context.Context, conversation string) (Session, error) {
 	last := Session{Conversation: conversation}
 	var expert, threads []byte
-	err := s.db.QueryRowContext(ctx, `
+	err := ss.store.db.QueryRowContext(ctx, `
 		SELECT id, expert, revision, began_by, agent_session, told_of, chosen, threads FROM sessions
 		WHERE conversation = ? ORDER BY used_at DESC, rowid DESC LIMIT 1`, conversation,
 	).Scan(&last.ID, &expert, &last.Revision, &last.BeganBy, &last.AgentSession, &last.ToldOf, &last.Chosen, &threads)
@@ -69,22 +75,22 @@ func (s *Store) LastSession(ctx context.Context, conversation string) (Session, 
 }
 
 // LastUsed returns when a conversation's Sessions were last used, or the zero time if it has none.
-func (s *Store) LastUsed(ctx context.Context, conversation string) (time.Time, error) {
+func (ss Sessions) LastUsed(ctx context.Context, conversation string) (time.Time, error) {
 	var used sql.NullInt64
-	err := s.db.QueryRowContext(ctx, `SELECT max(used_at) FROM sessions WHERE conversation = ?`, conversation).Scan(&used)
+	err := ss.store.db.QueryRowContext(ctx, `SELECT max(used_at) FROM sessions WHERE conversation = ?`, conversation).Scan(&used)
 	if err != nil || !used.Valid {
 		return time.Time{}, err
 	}
 	return time.UnixMilli(used.Int64), nil
 }
 
-// SaveSession stores session, as used just now.
-func (s *Store) SaveSession(ctx context.Context, session Session) error {
+// Save stores session, as used just now.
+func (ss Sessions) Save(ctx context.Context, session Session) error {
 	threads, err := json.Marshal(session.Threads)
 	if err != nil {
 		return err
 	}
-	_, err = s.db.ExecContext(ctx, `
+	_, err = ss.store.db.ExecContext(ctx, `
 		INSERT INTO sessions (id, conversation, expert, revision, began_by, agent_session, told_of, used_at, chosen, threads)
 		VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)
 		ON CONFLICT (id) DO UPDATE SET expert = ?3, revision = ?4, began_by = ?5, agent_session = ?6, told_of = ?7, used_at = ?8,
@@ -94,19 +100,19 @@ func (s *Store) SaveSession(ctx context.Context, session Session) error {
 	return err
 }
 
-// DeleteSession forgets a Session, and what it was shown.
-func (s *Store) DeleteSession(ctx context.Context, id turn.SessionID) error {
-	_, err := s.db.ExecContext(ctx, `DELETE FROM sessions WHERE id = ?`, id)
+// Delete forgets a Session, and what it was shown.
+func (ss Sessions) Delete(ctx context.Context, id turn.SessionID) error {
+	_, err := ss.store.db.ExecContext(ctx, `DELETE FROM sessions WHERE id = ?`, id)
 	return err
 }
 
 // Consent returns what a stored Session has been shown.
-func (s *Store) Consent(ctx context.Context, id turn.SessionID) (consent.State, error) {
+func (ss Sessions) Consent(ctx context.Context, id turn.SessionID) (consent.State, error) {
 	var (
 		encoded []byte
 		shown   consent.State
 	)
-	if err := s.db.QueryRowContext(ctx, `SELECT consent FROM sessions WHERE id = ?`, id).Scan(&encoded); err != nil {
+	if err := ss.store.db.QueryRowContext(ctx, `SELECT consent FROM sessions WHERE id = ?`, id).Scan(&encoded); err != nil {
 		return shown, err
 	}
 	err := json.Unmarshal(encoded, &shown)
@@ -114,11 +120,11 @@ func (s *Store) Consent(ctx context.Context, id turn.SessionID) (consent.State, 
 }
 
 // SaveConsent records what a stored Session has been shown.
-func (s *Store) SaveConsent(ctx context.Context, id turn.SessionID, shown consent.State) error {
+func (ss Sessions) SaveConsent(ctx context.Context, id turn.SessionID, shown consent.State) error {
 	encoded, err := json.Marshal(shown)
 	if err != nil {
 		return err
 	}
-	_, err = s.db.ExecContext(ctx, `UPDATE sessions SET consent = ? WHERE id = ?`, string(encoded), id)
+	_, err = ss.store.db.ExecContext(ctx, `UPDATE sessions SET consent = ? WHERE id = ?`, string(encoded), id)
 	return err
 }

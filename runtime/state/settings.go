@@ -25,12 +25,18 @@ func (s Slot) column() string {
 	return fmt.Sprintf("%s@%d", s.Expert, s.Generation)
 }
 
-// SettingsIn returns the values in these Slots, by key. A later Slot overrides an earlier one.
-func (s *Store) SettingsIn(ctx context.Context, slots []Slot) (map[string]skills.Value, error) {
+// Settings holds the values that owners have given to experts' settings.
+type Settings struct{ store *Store }
+
+// Settings returns the Settings of s.
+func (s *Store) Settings() Settings { return Settings{s} }
+
+// In returns the values in these Slots, by key. A later Slot overrides an earlier one.
+func (ss Settings) In(ctx context.Context, slots []Slot) (map[string]skills.Value, error) {
 	values := map[string]skills.Value{}
 	for _, slot := range slots {
 		var encoded []byte
-		err := s.db.QueryRowContext(ctx, `SELECT json_group_object(key, json(value)) FROM settings WHERE expert = ?`, slot.column()).Scan(&encoded)
+		err := ss.store.db.QueryRowContext(ctx, `SELECT json_group_object(key, json(value)) FROM settings WHERE expert = ?`, slot.column()).Scan(&encoded)
 		if err != nil {
 			return nil, err
 		}
@@ -41,8 +47,8 @@ func (s *Store) SettingsIn(ctx context.Context, slots []Slot) (map[string]skills
 	return values, nil
 }
 
-// SetSettingIn stores one value in all these Slots, or removes it from them if value is nil.
-func (s *Store) SetSettingIn(ctx context.Context, slots []Slot, key string, value *skills.Value) error {
+// Set stores one value in all these Slots, or removes it from them if value is nil.
+func (ss Settings) Set(ctx context.Context, slots []Slot, key string, value *skills.Value) error {
 	statement, rest := `DELETE FROM settings WHERE expert = ? AND key = ?`, []any{key}
 	if value != nil {
 		encoded, err := json.Marshal(value)
@@ -51,7 +57,7 @@ func (s *Store) SetSettingIn(ctx context.Context, slots []Slot, key string, valu
 		}
 		statement, rest = `REPLACE INTO settings VALUES (?, ?, ?)`, []any{key, string(encoded)}
 	}
-	return s.transact(ctx, func(tx *sql.Tx) error {
+	return ss.store.transact(ctx, func(tx *sql.Tx) error {
 		for _, slot := range slots {
 			if _, err := tx.ExecContext(ctx, statement, append([]any{slot.column()}, rest...)...); err != nil {
 				return err
@@ -94,36 +100,15 @@ type StoredSetting struct {
 	Value skills.Value
 }
 
-func (s *Store) allSettings(ctx context.Context) (settings []StoredSetting, _ error) {
+func (ss Settings) all(ctx context.Context) (settings []StoredSetting, _ error) {
 	const query = `
 		SELECT json_group_array(json_object(
 			'Expert', substr(expert, 1, at - 1), 'Generation', max(1, CAST(substr(expert, at + 1) AS INTEGER)), 'Key', key, 'Value', json(value)))
 		FROM (SELECT *, instr(expert || '@', '@') AS at FROM settings)`
 	var encoded []byte
-	if err := s.db.QueryRowContext(ctx, query).Scan(&encoded); err != nil {
+	if err := ss.store.db.QueryRowContext(ctx, query).Scan(&encoded); err != nil {
 		return nil, err
 	}
 	err := json.Unmarshal(encoded, &settings)
 	return settings, err
-}
-
-// Settings returns the values that are stored for the first expert to have had a name, by key.
-//
-// Deprecated: Use SettingsIn.
-func (s *Store) Settings(ctx context.Context, expert skills.Ref) (map[string]skills.Value, error) {
-	return s.SettingsIn(ctx, []Slot{{expert, 1}})
-}
-
-// SaveSetting stores one value.
-//
-// Deprecated: Use SetSettingIn.
-func (s *Store) SaveSetting(ctx context.Context, expert skills.Ref, key string, value skills.Value) error {
-	return s.SetSettingIn(ctx, []Slot{{expert, 1}}, key, &value)
-}
-
-// DeleteSetting removes one value.
-//
-// Deprecated: Use SetSettingIn.
-func (s *Store) DeleteSetting(ctx context.Context, expert skills.Ref, key string) error {
-	return s.SetSettingIn(ctx, []Slot{{expert, 1}}, key, nil)
 }

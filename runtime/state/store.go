@@ -152,16 +152,25 @@ func (s *Store) queryJSON(ctx context.Context, result any, query string, args ..
 	return json.Unmarshal(encoded, result)
 }
 
-// ReceiptKey returns the home's key for signing receipts, making it at first use.
-func (s *Store) ReceiptKey(ctx context.Context) ([]byte, error) { return s.key(ctx, "receipt") }
+// Keys holds the home's secret keys.
+type Keys struct{ store *Store }
+
+// Keys returns the Keys of s.
+func (s *Store) Keys() Keys { return Keys{s} }
+
+// Receipt returns the home's key for signing receipts, making it at first use.
+func (k Keys) Receipt(ctx context.Context) ([]byte, error) { return k.key(ctx, "receipt") }
+
+// Server returns the seed of the key that workers know this home's server by, making it at first use.
+func (k Keys) Server(ctx context.Context) ([]byte, error) { return k.key(ctx, "hub") }
 
 // key returns the random key that is stored under a name, making it at first use.
-func (s *Store) key(ctx context.Context, name string) ([]byte, error) {
+func (k Keys) key(ctx context.Context, name string) ([]byte, error) {
 	key := make([]byte, 32)
 	rand.Read(key)
-	if _, err := s.db.ExecContext(ctx, `INSERT OR IGNORE INTO secrets VALUES (?, ?)`, name, key); err != nil {
+	if _, err := k.store.db.ExecContext(ctx, `INSERT OR IGNORE INTO secrets VALUES (?, ?)`, name, key); err != nil {
 		return nil, err
 	}
-	err := s.db.QueryRowContext(ctx, `SELECT value FROM secrets WHERE name = ?`, name).Scan(&key)
+	err := k.store.db.QueryRowContext(ctx, `SELECT value FROM secrets WHERE name = ?`, name).Scan(&key)
 	return key, err
 }

@@ -31,19 +31,19 @@ func TestWhatIsStoredIsThereForTheNextProcess(t *testing.T) {
 	session := Session{ID: "s", Conversation: "c", Expert: ref, Revision: "r", BeganBy: "b", AgentSession: "a", ToldOf: "d"}
 	shown := consent.State{Shown: consent.Shown{ID: "p", Target: ref, At: time.Unix(1, 2).UTC()}}
 	first := open(t, home)
-	key, err := first.ReceiptKey(ctx)
-	if err != nil || first.SaveSession(ctx, session) != nil || first.SaveConsent(ctx, "s", shown) != nil || first.SaveSession(ctx, session) != nil {
+	key, err := first.Keys().Receipt(ctx)
+	if err != nil || first.Sessions().Save(ctx, session) != nil || first.Sessions().SaveConsent(ctx, "s", shown) != nil || first.Sessions().Save(ctx, session) != nil {
 		t.Fatal("could not store")
 	}
 
 	second := open(t, home)
-	if got, err := second.LastSession(ctx, "c"); err != nil || got != session {
+	if got, err := second.Sessions().Last(ctx, "c"); err != nil || got != session {
 		t.Errorf("LastSession = %+v, %v", got, err)
 	}
-	if got, err := second.Consent(ctx, "s"); err != nil || got.Shown != shown.Shown {
+	if got, err := second.Sessions().Consent(ctx, "s"); err != nil || got.Shown != shown.Shown {
 		t.Errorf("Consent = %+v, %v", got, err)
 	}
-	if got, err := second.ReceiptKey(ctx); err != nil || !bytes.Equal(got, key) {
+	if got, err := second.Keys().Receipt(ctx); err != nil || !bytes.Equal(got, key) {
 		t.Errorf("the receipt key changed: %v", err)
 	}
 	if info, err := os.Stat(filepath.Join(home, "state.db")); err != nil || info.Mode().Perm() != 0o600 {

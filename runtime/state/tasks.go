@@ -14,14 +14,20 @@ import (
 // taskMemory is how long a Task's record is kept.
 const taskMemory = 7 * 24 * time.Hour
 
-// SaveTask stores a Task's record as JSON, and forgets old ones.
-func (s *Store) SaveTask(ctx context.Context, id turn.TaskID, record any) error {
+// Tasks holds the record of each recent Task.
+type Tasks struct{ store *Store }
+
+// Tasks returns the Tasks of s.
+func (s *Store) Tasks() Tasks { return Tasks{s} }
+
+// Save stores a Task's record as JSON, and forgets old ones.
+func (t Tasks) Save(ctx context.Context, id turn.TaskID, record any) error {
 	encoded, err := json.Marshal(record)
 	if err != nil {
 		return err
 	}
 	now := time.Now()
-	return s.transact(ctx, func(tx *sql.Tx) error {
+	return t.store.transact(ctx, func(tx *sql.Tx) error {
 		if _, err := tx.ExecContext(ctx, `DELETE FROM tasks WHERE updated_at < ?`, now.Add(-taskMemory).UnixMilli()); err != nil {
 			return err
 		}
@@ -30,10 +36,10 @@ func (s *Store) SaveTask(ctx context.Context, id turn.TaskID, record any) error 
 	})
 }
 
-// LoadTask reads a Task's record into record, and reports whether there is one.
-func (s *Store) LoadTask(ctx context.Context, id turn.TaskID, record any) (bool, error) {
+// Load reads a Task's record into record, and reports whether there is one.
+func (t Tasks) Load(ctx context.Context, id turn.TaskID, record any) (bool, error) {
 	var encoded []byte
-	if err := s.db.QueryRowContext(ctx, `SELECT record FROM tasks WHERE id = ?`, id).Scan(&encoded); errors.Is(err, sql.ErrNoRows) {
+	if err := t.store.db.QueryRowContext(ctx, `SELECT record FROM tasks WHERE id = ?`, id).Scan(&encoded); errors.Is(err, sql.ErrNoRows) {
 		return false, nil
 	} else if err != nil {
 		return false, err
@@ -41,16 +47,22 @@ func (s *Store) LoadTask(ctx context.Context, id turn.TaskID, record any) (bool,
 	return true, json.Unmarshal(encoded, record)
 }
 
-// SaveVerdict records how a change fared in a comparison.
-func (s *Store) SaveVerdict(ctx context.Context, change consent.Change, verdict turn.Verdict) error {
-	_, err := s.db.ExecContext(ctx, `REPLACE INTO verdicts VALUES (?, ?, ?, ?, ?)`,
+// Verdicts holds how each change fared in a comparison.
+type Verdicts struct{ store *Store }
+
+// Verdicts returns the Verdicts of s.
+func (s *Store) Verdicts() Verdicts { return Verdicts{s} }
+
+// Save records how a change fared in a comparison.
+func (v Verdicts) Save(ctx context.Context, change consent.Change, verdict turn.Verdict) error {
+	_, err := v.store.db.ExecContext(ctx, `REPLACE INTO verdicts VALUES (?, ?, ?, ?, ?)`,
 		change.Target.String(), change.Base, change.Tree, verdict, time.Now().UnixMilli())
 	return err
 }
 
-// Verdict returns how a change fared, or nothing if it was never compared.
-func (s *Store) Verdict(ctx context.Context, change consent.Change) (verdict turn.Verdict, err error) {
-	err = s.db.QueryRowContext(ctx, `SELECT verdict FROM verdicts WHERE target = ? AND base = ? AND tree = ?`,
+// Of returns how a change fared, or nothing if it was never compared.
+func (v Verdicts) Of(ctx context.Context, change consent.Change) (verdict turn.Verdict, err error) {
+	err = v.store.db.QueryRowContext(ctx, `SELECT verdict FROM verdicts WHERE target = ? AND base = ? AND tree = ?`,
 		change.Target.String(), change.Base, change.Tree).Scan(&verdict)
 	if errors.Is(err, sql.ErrNoRows) {
 		return "", nil

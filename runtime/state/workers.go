@@ -14,23 +14,21 @@ type Worker struct {
 	Online bool   // as the server last saw it
 }
 
-// HubKey is the former name of ServerKey.
-//
-// Deprecated: Use ServerKey.
-func (s *Store) HubKey(ctx context.Context) ([]byte, error) { return s.ServerKey(ctx) }
+// Workers holds every enrolled Worker.
+type Workers struct{ store *Store }
 
-// ServerKey returns the seed of the key that workers know this home's server by, making it at first use.
-func (s *Store) ServerKey(ctx context.Context) ([]byte, error) { return s.key(ctx, "hub") }
+// Workers returns the Workers of s.
+func (s *Store) Workers() Workers { return Workers{s} }
 
-// AddWorker enrols a worker. It reports false if the name is taken.
-func (s *Store) AddWorker(ctx context.Context, name, digest string) (bool, error) {
-	return anyRow(s.db.ExecContext(ctx, `INSERT OR IGNORE INTO workers (name, digest) VALUES (?, ?)`, name, digest))
+// Add enrols a worker. It reports false if the name is taken.
+func (ws Workers) Add(ctx context.Context, name, digest string) (bool, error) {
+	return anyRow(ws.store.db.ExecContext(ctx, `INSERT OR IGNORE INTO workers (name, digest) VALUES (?, ?)`, name, digest))
 }
 
-// DeleteWorker reports false if there is no such worker. Its Sessions stay on
+// Delete reports false if there is no such worker. Its Sessions stay on
 // record, since a new token for the same machine finds them there.
-func (s *Store) DeleteWorker(ctx context.Context, name string) (bool, error) {
-	return anyRow(s.db.ExecContext(ctx, `DELETE FROM workers WHERE name = ?`, name))
+func (ws Workers) Delete(ctx context.Context, name string) (bool, error) {
+	return anyRow(ws.store.db.ExecContext(ctx, `DELETE FROM workers WHERE name = ?`, name))
 }
 
 func anyRow(result sql.Result, err error) (bool, error) {
@@ -41,9 +39,9 @@ func anyRow(result sql.Result, err error) (bool, error) {
 	return rows > 0, err
 }
 
-// Workers returns every worker, by name.
-func (s *Store) Workers(ctx context.Context) ([]Worker, error) {
-	rows, err := s.db.QueryContext(ctx, `SELECT name, digest, online FROM workers ORDER BY name`)
+// All returns every worker, by name.
+func (ws Workers) All(ctx context.Context) ([]Worker, error) {
+	rows, err := ws.store.db.QueryContext(ctx, `SELECT name, digest, online FROM workers ORDER BY name`)
 	if err != nil {
 		return nil, err
 	}
@@ -60,28 +58,34 @@ func (s *Store) Workers(ctx context.Context) ([]Worker, error) {
 }
 
 // SetOnline records that the workers with these digests are online, and no others.
-func (s *Store) SetOnline(ctx context.Context, digests []string) error {
+func (ws Workers) SetOnline(ctx context.Context, digests []string) error {
 	list, err := json.Marshal(append([]string{}, digests...))
 	if err != nil {
 		return err
 	}
-	_, err = s.db.ExecContext(ctx, `UPDATE workers SET online = digest IN (SELECT value FROM json_each(?))`, string(list))
+	_, err = ws.store.db.ExecContext(ctx, `UPDATE workers SET online = digest IN (SELECT value FROM json_each(?))`, string(list))
 	return err
 }
 
 // A Stay is a Session's state on one worker.
 type Stay struct{ Session, Worker string }
 
-// BeginStay records that a Session is about to be launched on a worker.
-func (s *Store) BeginStay(ctx context.Context, stay Stay) error {
+// Stays records which workers hold something of each Session.
+type Stays struct{ store *Store }
+
+// Stays returns the Stays of s.
+func (s *Store) Stays() Stays { return Stays{s} }
+
+// Begin records that a Session is about to be launched on a worker.
+func (ss Stays) Begin(ctx context.Context, stay Stay) error {
 	// Replacing gives the row the highest rowid.
-	_, err := s.db.ExecContext(ctx, `INSERT OR REPLACE INTO worker_sessions (session, worker) VALUES (?, ?)`, stay.Session, stay.Worker)
+	_, err := ss.store.db.ExecContext(ctx, `INSERT OR REPLACE INTO worker_sessions (session, worker) VALUES (?, ?)`, stay.Session, stay.Worker)
 	return err
 }
 
 // LastWorker returns the worker that a Session was last launched on, if any.
-func (s *Store) LastWorker(ctx context.Context, session string) (worker string, err error) {
-	err = s.db.QueryRowContext(ctx, `SELECT worker FROM worker_sessions WHERE session = ? ORDER BY rowid DESC LIMIT 1`, session).Scan(&worker)
+func (ss Stays) LastWorker(ctx context.Context, session string) (worker string, err error) {
+	err = ss.store.db.QueryRowContext(ctx, `SELECT worker FROM worker_sessions WHERE session = ? ORDER BY rowid DESC LIMIT 1`, session).Scan(&worker)
 	if errors.Is(err, sql.ErrNoRows) {
 		return "", nil
 	}
@@ -89,20 +93,20 @@ func (s *Store) LastWorker(ctx context.Context, session string) (worker string, 
 }
 
 // WorkersOf returns the workers that hold something of a Session.
-func (s *Store) WorkersOf(ctx context.Context, session string) (workers []string, err error) {
-	err = s.queryJSON(ctx, &workers, `SELECT json_group_array(worker) FROM worker_sessions WHERE session = ?`, session)
+func (ss Stays) WorkersOf(ctx context.Context, session string) (workers []string, err error) {
+	err = ss.store.queryJSON(ctx, &workers, `SELECT json_group_array(worker) FROM worker_sessions WHERE session = ?`, session)
 	return workers, err
 }
 
-// EndStays records that the workers of a Session are to forget it.
-func (s *Store) EndStays(ctx context.Context, session string) error {
-	_, err := s.db.ExecContext(ctx, `UPDATE worker_sessions SET ended = 1 WHERE session = ?`, session)
+// End records that the workers of a Session are to forget it.
+func (ss Stays) End(ctx context.Context, session string) error {
+	_, err := ss.store.db.ExecContext(ctx, `UPDATE worker_sessions SET ended = 1 WHERE session = ?`, session)
 	return err
 }
 
-// EndedStays returns the Sessions that a worker has yet to forget.
-func (s *Store) EndedStays(ctx context.Context, worker string) ([]Stay, error) {
-	rows, err := s.db.QueryContext(ctx, `SELECT session FROM worker_sessions WHERE ended AND worker = ?`, worker)
+// Ended returns the Sessions that a worker has yet to forget.
+func (ss Stays) Ended(ctx context.Context, worker string) ([]Stay, error) {
+	rows, err := ss.store.db.QueryContext(ctx, `SELECT session FROM worker_sessions WHERE ended AND worker = ?`, worker)
 	if err != nil {
 		return nil, err
 	}
@@ -118,8 +122,8 @@ func (s *Store) EndedStays(ctx context.Context, worker string) ([]Stay, error) {
 	return stays, rows.Err()
 }
 
-// DeleteStay records that a worker has forgotten a Session.
-func (s *Store) DeleteStay(ctx context.Context, stay Stay) error {
-	_, err := s.db.ExecContext(ctx, `DELETE FROM worker_sessions WHERE session = ? AND worker = ?`, stay.Session, stay.Worker)
+// Delete records that a worker has forgotten a Session.
+func (ss Stays) Delete(ctx context.Context, stay Stay) error {
+	_, err := ss.store.db.ExecContext(ctx, `DELETE FROM worker_sessions WHERE session = ? AND worker = ?`, stay.Session, stay.Worker)
 	return err
 }

@@ -123,7 +123,7 @@ func (r *Runner) begin(caller turn.Caller, t *running) error {
 		close(t.done)
 		r.running.Done()
 	}
-	if err := r.options.Store.SaveTask(life, t.Result.ID, t.record); err != nil {
+	if err := r.options.Store.Tasks().Save(life, t.Result.ID, t.record); err != nil {
 		finish()
 		return err
 	}
@@ -135,7 +135,7 @@ func (r *Runner) begin(caller turn.Caller, t *running) error {
 		}
 		ended.Result.ID = t.Result.ID
 		t.final = ended.Result
-		if err := r.options.Store.SaveTask(context.WithoutCancel(life), t.Result.ID, ended); err != nil {
+		if err := r.options.Store.Tasks().Save(context.WithoutCancel(life), t.Result.ID, ended); err != nil {
 			r.options.Log.Error().Err(err).Msg("could not store a Task's result")
 		}
 	}()
@@ -197,7 +197,7 @@ func (r *Runner) Wait(ctx context.Context, caller turn.Caller, id turn.TaskID) (
 		return t.await(ctx, caller), nil
 	}
 	var stored record
-	if found, err := r.options.Store.LoadTask(ctx, id, &stored); err != nil {
+	if found, err := r.options.Store.Tasks().Load(ctx, id, &stored); err != nil {
 		return Result{}, err
 	} else if !found || !stored.belongsTo(caller) {
 		return Result{}, refusal.New(refusal.NotFound, "You began no Task %q in this Session. Copy task_id from the call that began it.", id)

@@ -80,7 +80,7 @@ func (x *exchange) needsQuotation(ctx context.Context, in turn.Conversation) boo
 		return true
 	}
 	// After an error, the context is given twice at worst.
-	last, _ := x.bot.store.LastSession(ctx, in.Key)
+	last, _ := x.bot.store.Sessions().Last(ctx, in.Key)
 	if last.ID == "" || last.Answered() {
 		return last.ID == ""
 	}

@@ -1,9 +1,9 @@
-// Package exchange translates between a Pack and the files that coding agents
+// Package interop translates between a Pack and the files that coding agents
 // load: folders with a SKILL.md, and the subagents of Claude Code and its peers.
 //
 // [Read] takes in a source once, and a [Collection] then says what it would add
 // to any library. Nothing here writes to a library, or runs what it reads.
-package exchange
+package interop
 
 import (
 	"context"
