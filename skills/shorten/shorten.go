@@ -1,0 +1,28 @@
+// Package shorten cuts text to a limit, never inside a character.
+package shorten
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Prefix returns the whole characters in text's first limit bytes. It drops bytes that are not UTF-8.
+func Prefix(text string, limit int) string {
+	return strings.ToValidUTF8(text[:min(len(text), limit)], "")
+}
+
+// Bytes returns text if it has at most limit bytes, and otherwise its Prefix followed by mark.
+func Bytes(text string, limit int, mark string) string {
+	if len(text) <= limit {
+		return text
+	}
+	return Prefix(text, limit) + mark
+}
+
+// Runes returns text if it has at most limit characters, and otherwise that many followed by mark.
+func Runes(text string, limit int, mark string) string {
+	if start := fmt.Sprintf("%.*s", limit, text); len(start) < len(text) {
+		return start + mark
+	}
+	return text
+}
