@@ -2,9 +2,14 @@ package skills
 
 import (
 	"errors"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"amux/skills/yamlfile"
 )
 
 const packFormat = 1
@@ -44,36 +49,36 @@ func (c *checker) checkManifest(root *folder) (defaults placement, ok bool) {
 	if !parsed {
 		return placement{}, true
 	}
-	for _, entry := range d.mapping(top) {
-		if entry.key != "format" || !entry.isSet() {
+	for _, entry := range d.Mapping(top) {
+		if entry.Key != "format" || !entry.IsSet() {
 			continue
 		}
-		if format, err := strconv.Atoi(entry.node.Value); err == nil && format > packFormat {
-			d.fail(entry, "the Pack has format %d, and this amux reads format %d; install a newer amux", format, packFormat)
+		if format, err := strconv.Atoi(entry.Node.Value); err == nil && format > packFormat {
+			d.Fail(entry, "the Pack has format %d, and this amux reads format %d; install a newer amux", format, packFormat)
 			return placement{}, false
 		}
 	}
-	keys := d.keys(top, "format", "description", "defaults")
-	if d.text(keys["format"]) != strconv.Itoa(packFormat) {
-		d.fail(keys["format"], `the format is missing or unknown; write "format: %d"`, packFormat)
+	keys := d.Keys(top, "format", "description", "defaults")
+	if d.Text(keys["format"]) != strconv.Itoa(packFormat) {
+		d.Fail(keys["format"], `the format is missing or unknown; write "format: %d"`, packFormat)
 	}
-	d.scalar(keys["description"])
-	return d.placement(d.keys(keys["defaults"], "agent", "models", "permission")), true
+	d.Scalar(keys["description"])
+	return d.placement(d.Keys(keys["defaults"], "agent", "models", "permission")), true
 }
 
-func (d document) placement(keys map[string]field) placement {
+func (d document) placement(keys map[string]yamlfile.Field) placement {
 	var p placement
-	if d.scalar(keys["agent"]) {
-		p.Agent = new(d.text(keys["agent"]))
+	if d.Scalar(keys["agent"]) {
+		p.Agent = new(d.Text(keys["agent"]))
 	}
-	if keys["models"].isSet() {
+	if keys["models"].IsSet() {
 		models, _ := parseSet(d, keys["models"], parseModel)
 		p.Models = new(append([]string{}, models...))
 	}
-	if d.scalar(keys["permission"]) {
+	if d.Scalar(keys["permission"]) {
 		p.Permission = new(Permission)
-		if err := p.Permission.UnmarshalText([]byte(d.text(keys["permission"]))); err != nil {
-			d.fail(keys["permission"], "%v", err)
+		if err := p.Permission.UnmarshalText([]byte(d.Text(keys["permission"]))); err != nil {
+			d.Fail(keys["permission"], "%v", err)
 		}
 	}
 	return p
@@ -84,4 +89,62 @@ func parseModel(id string) (string, error) {
 		return "", errors.New("a model's id is blank; fill it in or remove it")
 	}
 	return id, nil
+}
+
+// A document reads the values of pack.yaml or a profile.yaml. What does not fit becomes a finding.
+type document struct {
+	yamlfile.Walker
+
+	checker *checker
+}
+
+// parseYAML reads a file that must be one YAML document, and returns its root.
+func (c *checker) parseYAML(name string, size int64) (document, yamlfile.Field, bool) {
+	d := document{yamlfile.Walker{Report: func(line int, message string) { c.fail(name, line, "%s", message) }}, c}
+	data, ok := c.readText(name, size)
+	if !ok {
+		return d, yamlfile.Field{}, false
+	}
+	root, err := yamlfile.Parse(data)
+	if syntax, ok := errors.AsType[*yamlfile.SyntaxError](err); ok {
+		c.fail(name, syntax.Line, "invalid YAML %s", syntax.Detail)
+	} else if second, ok := errors.AsType[*yamlfile.SecondDocumentError](err); ok {
+		c.fail(name, second.Line, "a second YAML document starts here; remove this \"---\" line")
+	}
+	if root == nil {
+		return d, yamlfile.Field{}, err == nil
+	}
+	if alias := findAlias(root); alias != nil {
+		c.fail(name, alias.Line, "YAML aliases such as *%s are not allowed, as a diff would not show all that they change; write the value out", alias.Value)
+		return d, yamlfile.Field{}, false
+	}
+	return d, yamlfile.NewField(path.Base(name), root.Line, root), true
+}
+
+func findAlias(node *yaml.Node) *yaml.Node {
+	if node.Kind == yaml.AliasNode {
+		return node
+	}
+	for _, child := range node.Content {
+		if alias := findAlias(child); alias != nil {
+			return alias
+		}
+	}
+	return nil
+}
+
+// parseSet reads a list in which a repeated item adds nothing. It returns the
+// values and the line of each.
+func parseSet[T comparable](d document, f yamlfile.Field, parse func(string) (T, error)) (values []T, lines []int) {
+	seen := map[T]bool{}
+	for _, item := range d.Items(f) {
+		value, err := parse(item.Node.Value)
+		if err != nil {
+			d.Fail(item, "%s: %v", f.Key, err)
+		} else if !seen[value] {
+			seen[value] = true
+			values, lines = append(values, value), append(lines, item.Line)
+		}
+	}
+	return slices.Clip(values), lines
 }

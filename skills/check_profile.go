@@ -6,6 +6,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"amux/skills/yamlfile"
 )
 
 // A profileEntry is a profile.yaml as written. It keeps what is needed to
@@ -31,7 +33,7 @@ func (c *checker) checkProfile(name Name) *profileEntry {
 	if !ok {
 		return entry
 	}
-	keys := d.keys(top, "description", "instructions", "skills", "agent", "models", "permission", "delegates", "settings", "labels",
+	keys := d.Keys(top, "description", "instructions", "skills", "agent", "models", "permission", "delegates", "settings", "labels",
 		"scripts", "secrets", "mcp_servers")
 	p := &entry.Profile
 	p.Description = d.description(keys["description"])
@@ -47,24 +49,24 @@ func (c *checker) checkProfile(name Name) *profileEntry {
 	return entry
 }
 
-func (d document) description(f field) string {
-	if f.isSet() && !d.scalar(f) {
+func (d document) description(f yamlfile.Field) string {
+	if f.IsSet() && !d.Scalar(f) {
 		return ""
 	}
-	text := strings.TrimSpace(d.text(f))
+	text := strings.TrimSpace(d.Text(f))
 	if text == "" {
-		d.fail(f, `the description is missing; write "description: what this expert does"`)
+		d.Fail(f, `the description is missing; write "description: what this expert does"`)
 	}
 	return text
 }
 
-func (d document) instructions(f field, files *folder) []string {
+func (d document) instructions(f yamlfile.Field, files *folder) []string {
 	names := []string{promptFile}
-	if f.isSet() {
+	if f.IsSet() {
 		names, _ = parseSet(d, f, parseInstruction)
 	}
-	if f.isEmptyList() {
-		d.fail(f, "instructions lists no file; name one, or remove the key to use %s", promptFile)
+	if f.IsEmptyList() {
+		d.Fail(f, "instructions lists no file; name one, or remove the key to use %s", promptFile)
 	}
 	var total int64
 	for _, name := range names {
@@ -80,7 +82,7 @@ func (d document) instructions(f field, files *folder) []string {
 			total += size
 		}
 		if total > maxTextSize {
-			d.fail(f, "the instructions together are over the limit of %d MiB; move the detail to a Skill", maxTextSize>>20)
+			d.Fail(f, "the instructions together are over the limit of %d MiB; move the detail to a Skill", maxTextSize>>20)
 			break
 		}
 	}

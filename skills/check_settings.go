@@ -4,41 +4,43 @@ import (
 	"regexp"
 	"slices"
 	"unicode/utf8"
+
+	"amux/skills/yamlfile"
 )
 
 // A setting's key is one word, because an owner types it in a command.
 var settingKey = regexp.MustCompile(`^[\pL\pN_.-]+$`) // {1,64} would cost every start of amux megabytes to compile
 
 // settings reads the settings key of a profile.yaml.
-func (d document) settings(block field) map[string]Setting {
+func (d document) settings(block yamlfile.Field) map[string]Setting {
 	var settings map[string]Setting
-	for _, entry := range d.mapping(block) {
-		if !settingKey.MatchString(entry.key) || utf8.RuneCountInString(entry.key) > 64 {
-			d.fail(entry, "%q cannot name a setting; use 1 to 64 letters, digits, \"_\", \"-\" and \".\"", entry.key)
+	for _, entry := range d.Mapping(block) {
+		if !settingKey.MatchString(entry.Key) || utf8.RuneCountInString(entry.Key) > 64 {
+			d.Fail(entry, "%q cannot name a setting; use 1 to 64 letters, digits, \"_\", \"-\" and \".\"", entry.Key)
 			continue
 		}
 		if settings == nil {
 			settings = map[string]Setting{}
 		}
-		settings[entry.key] = d.setting(entry)
+		settings[entry.Key] = d.setting(entry)
 	}
 	return settings
 }
 
-func (d document) setting(entry field) Setting {
-	keys := d.keys(entry, "type", "enum", "default", "required", "description")
-	setting := Setting{Description: d.text(keys["description"])}
+func (d document) setting(entry yamlfile.Field) Setting {
+	keys := d.Keys(entry, "type", "enum", "default", "required", "description")
+	setting := Setting{Description: d.Text(keys["description"])}
 	if required, ok := d.value(keys["required"], BooleanSetting); ok {
 		setting.Required = required.scalar == true
 	}
-	setting.Type = SettingType(d.text(keys["type"]))
+	setting.Type = SettingType(d.Text(keys["type"]))
 	if !slices.Contains([]SettingType{StringSetting, NumberSetting, BooleanSetting}, setting.Type) {
-		d.fail(keys["type"].or(entry), "the setting %q needs a type of string, number or boolean, in lower case; write, for example, \"type: string\"", entry.key)
+		d.Fail(keys["type"].Or(entry), "the setting %q needs a type of string, number or boolean, in lower case; write, for example, \"type: string\"", entry.Key)
 		return setting
 	}
-	choices := d.items(keys["enum"])
-	if keys["enum"].isEmptyList() {
-		d.fail(keys["enum"], "an empty enum allows no value; list some, or remove the key")
+	choices := d.Items(keys["enum"])
+	if keys["enum"].IsEmptyList() {
+		d.Fail(keys["enum"], "an empty enum allows no value; list some, or remove the key")
 	}
 	for _, choice := range choices {
 		if value, ok := d.value(choice, setting.Type); ok {
@@ -47,7 +49,7 @@ func (d document) setting(entry field) Setting {
 	}
 	if value, ok := d.value(keys["default"], setting.Type); ok {
 		if err := setting.Check(value); err != nil {
-			d.fail(keys["default"], "the default of %q: %v", entry.key, err)
+			d.Fail(keys["default"], "the default of %q: %v", entry.Key, err)
 		}
 		setting.Default = &value
 	}
@@ -55,25 +57,25 @@ func (d document) setting(entry field) Setting {
 }
 
 // value reads a scalar, which must have the wanted type in YAML too.
-func (d document) value(f field, want SettingType) (Value, bool) {
-	if !d.scalar(f) {
+func (d document) value(f yamlfile.Field, want SettingType) (Value, bool) {
+	if !d.Scalar(f) {
 		return Value{}, false
 	}
 	got := StringSetting
-	switch f.node.ShortTag() {
+	switch f.Node.ShortTag() {
 	case "!!int", "!!float":
 		got = NumberSetting
 	case "!!bool":
 		got = BooleanSetting
 	}
-	value, err := want.parse(f.node.Value)
+	value, err := want.parse(f.Node.Value)
 	switch {
 	case err != nil:
-		d.fail(f, "%s: %v", f.key, err)
+		d.Fail(f, "%s: %v", f.Key, err)
 	case got != want && want == StringSetting:
-		d.fail(f, "%s: %s is a %s, not a string; put it in quotes, or change the type", f.key, f.node.Value, got)
+		d.Fail(f, "%s: %s is a %s, not a string; put it in quotes, or change the type", f.Key, f.Node.Value, got)
 	case got != want:
-		d.fail(f, "%s: %q is a string, not a %s; write it without quotes", f.key, f.node.Value, want)
+		d.Fail(f, "%s: %q is a string, not a %s; write it without quotes", f.Key, f.Node.Value, want)
 	default:
 		return value, true
 	}

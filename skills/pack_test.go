@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 	"testing/fstest"
+
+	"pgregory.net/rapid"
 )
 
 func TestEveryKeyTakesEffect(t *testing.T) {
@@ -162,5 +164,63 @@ func TestFilesSurviveMemoryAndDisk(t *testing.T) {
 	}
 	if err := (Files{"../out": {}}).Write(dir + "/in"); err == nil {
 		t.Error("wrote outside the folder")
+	}
+}
+
+func TestNameFrom(t *testing.T) {
+	for text, want := range map[string]Name{
+		"My_Notes": "my-notes", "a--b-": "a--b-", "A--b-": "a-b", "Ｃ＃ Expert!": "c-expert", "Cafe\u0301": "café", "代码 审查": "代码-审查", "__": "",
+		strings.Repeat("A", 63) + " b": Name(strings.Repeat("a", 63)),
+	} {
+		if got, ok := NameFrom(text); got != want || ok != (want != "") {
+			t.Errorf("%q gives %q, want %q", text, got, want)
+		}
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		name, ok := NameFrom(rapid.String().Draw(t, "text"))
+		if _, err := ParseName(string(name)); ok && err != nil {
+			t.Fatal(err)
+		}
+	})
+}
+
+func TestAProfileAsksForScriptsSecretsAndServers(t *testing.T) {
+	p, _ := mustLoad(t, sound(withKeys("scripts: network\nsecrets: [WIKI_TOKEN, WIKI_TOKEN]\nmcp_servers: [lost-server]\n")).fs()).Profile("dba")
+	if p.Scripts != NetworkScripts || !slices.Equal(p.Secrets, []string{"WIKI_TOKEN"}) || !slices.Equal(p.MCPServers, []string{"lost-server"}) {
+		t.Errorf("got %+v", p)
+	}
+	for keys, says := range map[string]string{
+		"scripts: true":        "use offline, network or none",
+		"scripts: [offline]":   "needs a single value",
+		"secrets: WIKI_TOKEN":  "must be a list",
+		"secrets: [TOKEN=abc]": "keep the value out of the name",
+		"mcp_servers: [a b]":   "cannot name a server",
+	} {
+		wantFinding(t, sound(withKeys(keys)).fs(), dbaProfile+":2", says)
+	}
+}
+
+// A Snapshot's digest covers this JSON, and stored Sessions hold digests.
+func TestAProfileThatAsksForNothingKeepsItsJSON(t *testing.T) {
+	got, err := json.Marshal(Profile{Name: "dba", Description: "SQL.", Instructions: []string{promptFile}})
+	if want := `{"name":"dba","description":"SQL.","instructions":["prompt.md"],"permission":"read-only"}`; string(got) != want || err != nil {
+		t.Errorf("got %s, %v", got, err)
+	}
+}
+
+func TestLinksThroughAPlaceholder(t *testing.T) {
+	for link, dead := range map[string]bool{
+		"{baseDir}/refs/a.md": false, "${CLAUDE_SKILL_DIR}/refs/a.md#top": false, "$CLAUDE_SKILL_DIR/refs": false,
+		"{baseDir}/../maps/refs/a.md": false, "${CLAUDE_PLUGIN_ROOT}/skills/maps/refs/a.md": false,
+		"{baseDir}/refs/b.md": true, "${CLAUDE_PLUGIN_ROOT}/refs/a.md": true, "{baseDir}refs/a.md": true,
+	} {
+		_, report := Load(Files{
+			"pack.yaml":             {Data: []byte("format: 1\n")},
+			"skills/maps/SKILL.md":  {Data: []byte("---\nname: maps\ndescription: Maps.\n---\n[a](" + link + ")\n")},
+			"skills/maps/refs/a.md": {},
+		}.FS())
+		if got := slices.ContainsFunc(report.Warnings, func(w Warning) bool { return w.Code == DeadLink }); got != dead || !report.OK() {
+			t.Errorf("%s: %+v", link, report)
+		}
 	}
 }

@@ -2,6 +2,7 @@ package skills
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -89,3 +90,13 @@ func (r *Ref) UnmarshalText(text []byte) (err error) {
 	}
 	return err
 }
+
+// Local returns the ref of the local expert with this name.
+func (n Name) Local() Ref { return Ref{Namespace: Local, Name: n} }
+
+// runByAmux names the builtin experts that amux runs for its own work.
+var runByAmux = []Name{"expert-author", "grader", "improver", "judge"}
+
+// RunByAmux reports whether r is a builtin expert that amux runs for its own
+// work, such as judging a comparison, and that is not meant for people to talk to.
+func (r Ref) RunByAmux() bool { return r.Namespace == Builtin && slices.Contains(runByAmux, r.Name) }

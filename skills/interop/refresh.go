@@ -9,7 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"amux/skills"
-	"amux/skills/internal/yamledit"
+	"amux/skills/yamlfile"
 )
 
 // Counterpart returns the Part that an expert takes when it starts to follow this Source. had
@@ -133,11 +133,11 @@ func (p *planner) relist(manifest string, expert skills.Profile, part Part) erro
 	if slices.Equal(listed, expert.Skills) {
 		return nil
 	}
-	file, err := yamledit.Parse(p.Files[manifest].Data)
+	file, err := yamlfile.Edit(p.Files[manifest].Data)
 	if err != nil {
 		return err
 	}
-	if err := file.Set("skills", listed); err != nil {
+	if err := file.Set(listed, "skills"); err != nil {
 		return err
 	}
 	data, err := file.Bytes()

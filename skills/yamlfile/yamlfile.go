@@ -1,4 +1,4 @@
-// Package yamlfile reads the YAML files that people write by hand, a Pack's and
+// Package yamlfile reads, checks and edits the YAML files that people write by hand, a Pack's and
 // config.yaml, and words their mistakes in one way.
 package yamlfile
 

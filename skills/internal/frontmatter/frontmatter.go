@@ -6,12 +6,14 @@ package frontmatter
 import (
 	"bytes"
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"amux/skills/bom"
+	"amux/skills/yamlfile"
 )
 
 // The reasons why a file has no front matter.
@@ -155,4 +157,53 @@ func (d *Document) List(key string) []string {
 		return items
 	}
 	return splitList(d.Text(key))
+}
+
+// Decode fills into from the value of key, as far as that has the shape of into.
+func (d *Document) Decode(key string, into any) {
+	if node := d.node(key); node != nil {
+		_ = node.Decode(into) // it goes on past each part of another shape
+	}
+}
+
+var (
+	// Web pages and word processors put a no-break space after a colon, and input methods a full-width one.
+	oddSpace = regexp.MustCompile(`(?m)^([a-z][\w-]*):[^\P{Zs} ]\p{Zs}*`)
+	// Only the two keys that every file has: in Chinese text, any line may begin with a word and this colon.
+	wideColon = regexp.MustCompile(`(?m)^(name|description)：\p{Zs}*`)
+)
+
+// plainSeparators returns block with ": " after each key, where it has something that only looks like that.
+func plainSeparators(block string) string {
+	return wideColon.ReplaceAllString(oddSpace.ReplaceAllString(block, "$1: "), "$1: ")
+}
+
+// Rename returns the file with name as the value of its name field. A file
+// with no such field, or with one that spans lines of broken YAML, comes back
+// as it is. The body is never touched.
+func Rename(data []byte, name string) []byte {
+	d, err := Parse(data)
+	if err != nil || d.Text("name") == "" {
+		return data
+	}
+	start, end := d.start, d.end
+	if d.Recovered { // edit the field's first line alone
+		lines := bytes.SplitAfter(data, []byte("\n"))[:d.Line("name")]
+		end = len(slices.Concat(lines...))
+		start = end - len(lines[len(lines)-1])
+	}
+	file, err := yamlfile.Edit(data[start:end])
+	if err != nil || file.Value("name") == nil {
+		return data
+	}
+	file.Replace(file.Value("name"), name)
+	edited, err := file.Bytes()
+	if err != nil {
+		return data
+	}
+	renamed := slices.Concat(data[:start], edited, data[end:])
+	if after, err := Parse(renamed); err != nil || after.Text("name") != name || after.Text("description") != d.Text("description") {
+		return data
+	}
+	return renamed
 }

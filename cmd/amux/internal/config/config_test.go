@@ -3,11 +3,14 @@ package config
 import (
 	"os"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"amux/skills"
 )
 
 func load(t *testing.T, text string) (Config, error) {
@@ -59,5 +62,22 @@ func TestAMistakeIsNamed(t *testing.T) {
 		if _, err := load(t, text); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "sk-secret") {
 			t.Errorf("%q: %v; want %q", text, err, want)
 		}
+	}
+}
+
+func TestEveryRefInTheConfigIsFoundUnderItsKey(t *testing.T) {
+	ref := skills.Name("dba").Local()
+	type list struct{ refs []skills.Ref }
+	type section struct {
+		Experts *list `yaml:"experts,omitempty"`
+	}
+	config := struct {
+		Section section            `yaml:",inline"`
+		Named   map[string]section `yaml:"named"`
+	}{section{&list{[]skills.Ref{ref}}}, map[string]section{"a": {&list{[]skills.Ref{ref}}}, "b": {}}}
+	var keys []string
+	findRefs(reflect.ValueOf(config), "", func(key string, found skills.Ref) { keys = append(keys, key+" "+found.String()) })
+	if want := []string{".experts local/dba", ".named.a.experts local/dba"}; !slices.Equal(keys, want) {
+		t.Errorf("found %q, want %q", keys, want)
 	}
 }

@@ -1,19 +1,17 @@
 package config
 
 import (
-	"encoding"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"reflect"
-	"slices"
 	"strings"
-	"time"
 
 	"go.yaml.in/yaml/v3"
 
+	"amux/runtime/agent"
+	"amux/runtime/cluster"
 	"amux/skills/yamlfile"
 )
 
@@ -58,7 +56,7 @@ func decodeAsWritten(data []byte, config *Config) error {
 	if root.Decode(&header) == nil && header.Format > format {
 		return fmt.Errorf("it is in format %d, and this amux reads up to %d; upgrade amux", header.Format, format)
 	}
-	if err := errors.Join(schemaErrors(root, reflect.TypeFor[Config](), "")...); err != nil {
+	if err := checkSchema[Config](root); err != nil {
 		return err
 	}
 	return root.Decode(config)
@@ -76,75 +74,74 @@ func misnamed(home string) error {
 	return nil
 }
 
-// schemaErrors returns an error for each unknown key and each invalid value under node.
-func schemaErrors(node *yaml.Node, into reflect.Type, path string) (errs []error) {
-	if into.Kind() == reflect.Pointer {
-		into = into.Elem()
-	}
-	target := reflect.New(into).Interface()
-	_, fromText := target.(encoding.TextUnmarshaler)
-	_, fromNode := target.(yaml.Unmarshaler)
-	nested := !fromText && !fromNode
-	switch kind := into.Kind(); {
-	case nested && node.Kind == yaml.SequenceNode && kind == reflect.Slice:
-		for i, item := range node.Content {
-			errs = append(errs, schemaErrors(item, into.Elem(), fmt.Sprintf("%s[%d]", path, i))...)
-		}
-	case nested && node.Kind == yaml.MappingNode && (kind == reflect.Struct || kind == reflect.Map):
-		for pair := range slices.Chunk(node.Content, 2) {
-			key, name := pair[0], strings.TrimPrefix(path+"."+pair[0].Value, ".")
-			if key.Tag == "!!merge" {
-				continue
-			} else if kind == reflect.Map {
-				errs = append(errs, schemaErrors(pair[1], into.Elem(), name)...)
-			} else if field, ok := keys(into)[key.Value]; ok {
-				errs = append(errs, schemaErrors(pair[1], field, name)...)
-			} else {
-				remedy := yamlfile.UnknownKeyRemedy(key.Value, slices.Sorted(maps.Keys(keys(into))))
-				errs = append(errs, fmt.Errorf("line %d: unknown key %q; %s", key.Line, name, remedy))
-			}
-		}
-	default:
-		err := node.Decode(target)
-		if _, mistyped := errors.AsType[*yaml.TypeError](err); mistyped {
-			return []error{fmt.Errorf("line %d: write %s as %s", node.Line, nameOr(path), shape(into))}
-		} else if err != nil {
-			return []error{fmt.Errorf("line %d: %s: %w", node.Line, path, err)}
-		}
-	}
-	return errs
+// checkSchema returns an error for each unknown key and each invalid value that node has as a T.
+func checkSchema[T any](node *yaml.Node) error {
+	var errs []error
+	walker := yamlfile.Walker{Report: func(line int, message string) {
+		errs = append(errs, fmt.Errorf("line %d: %s", line, message))
+	}}
+	walker.Check(yamlfile.NewField("", node.Line, node), reflect.TypeFor[T]())
+	return errors.Join(errs...)
 }
 
-func nameOr(path string) string {
-	if path == "" {
-		return "the file"
-	}
-	return path
-}
+// The limits of config.yaml. The YAML decoder compares each key of a mapping with every other.
+const (
+	maxBytes = 1 << 20
+	maxKeys  = 5000 // of one mapping
+)
 
-func keys(of reflect.Type) map[string]reflect.Type {
-	types := map[string]reflect.Type{}
-	for field := range of.Fields() {
-		if name, flags, _ := strings.Cut(field.Tag.Get("yaml"), ","); flags == "inline" {
-			maps.Copy(types, keys(field.Type))
-		} else if name != "" && name != "-" {
-			types[name] = field.Type
+var errTooLarge = fmt.Errorf("it is over the limit of %d MiB; remove what is not used", maxBytes>>20)
+
+// checkKeyCounts refuses a mapping under node that has too many keys.
+func checkKeyCounts(node *yaml.Node) error {
+	if node.Kind == yaml.MappingNode && len(node.Content) > 2*maxKeys {
+		return fmt.Errorf("line %d begins more than the limit of %d keys in one place; remove what is not used", node.Line, maxKeys)
+	}
+	for _, child := range node.Content {
+		if err := checkKeyCounts(child); err != nil {
+			return err
 		}
 	}
-	return types
+	return nil
 }
 
-func shape(t reflect.Type) string {
-	switch kind := t.Kind(); {
-	case t == reflect.TypeFor[time.Duration]():
-		return "a time with its unit, such as 30m"
-	case kind == reflect.Slice:
-		return "a list, such as [a, b]"
-	case kind == reflect.Struct, kind == reflect.Map:
-		return "lines of `key: value`"
-	case t == reflect.TypeFor[int]():
-		return "a whole number"
-	default:
-		return "a single value"
+// Salvage returns the valid agents, bots and cluster of a config that Load refuses.
+// An entry with any error is left out entirely: if base_url were misspelt, for
+// example, the entry's secret would be sent to the default host.
+func Salvage(home string) Config {
+	var entries struct {
+		Format  int
+		Agents  map[string]yaml.Node
+		Bots    []yaml.Node
+		Cluster yaml.Node
 	}
+	config := defaults()
+	data, _ := os.ReadFile(Path(home)) // Load has reported both errors
+	var root yaml.Node
+	if len(data) > maxBytes || yaml.Unmarshal(data, &root) != nil || checkKeyCounts(&root) != nil {
+		return config
+	}
+	if _ = root.Decode(&entries); entries.Format > format {
+		return config
+	}
+	config.Agents = map[string]agent.Config{}
+	for name, node := range entries.Agents {
+		if entry, ok := decodeStrict[agent.Config](&node); ok && entry.Validate(name) == nil {
+			config.Agents[name] = entry
+		}
+	}
+	for _, node := range entries.Bots {
+		if entry, ok := decodeStrict[Bot](&node); ok && entry.Validate() == nil {
+			config.Bots = append(config.Bots, entry)
+		}
+	}
+	if entry, ok := decodeStrict[cluster.Config](&entries.Cluster); ok && entry.Validate() == nil {
+		config.Cluster = entry
+	}
+	return config
+}
+
+func decodeStrict[T any](node *yaml.Node) (entry T, ok bool) {
+	ok = checkSchema[T](node) == nil && node.Decode(&entry) == nil && len(expand(&entry, "entry").errs) == 0
+	return entry, ok
 }

@@ -7,14 +7,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/google/renameio/v2"
-	"go.yaml.in/yaml/v3"
 
 	"amux/skills/bom"
+	"amux/skills/yamlfile"
 )
 
 // An Edit gives one key of config.yaml a value.
@@ -26,7 +25,7 @@ type Edit struct {
 }
 
 // NewItem is the step that adds an item to a list.
-const NewItem = "-"
+const NewItem = yamlfile.NewItem
 
 // Save makes the edits in the home's config.yaml, and keeps its other keys and its
 // comments. The file is replaced whole, with mode 0600, and only by one that loads.
@@ -70,34 +69,34 @@ func replace(file string, data []byte) error {
 func edited(data []byte, edits []Edit) ([]byte, error) {
 	// The parser takes a CRLF in a comment for two lines.
 	data = bytes.ReplaceAll(bom.TrimBytes(data), []byte("\r\n"), []byte("\n"))
-	var (
-		document yaml.Node
-		out      bytes.Buffer
-	)
-	if err := yaml.Unmarshal(data, &document); err != nil {
+	root, err := yamlfile.Parse(data)
+	if err != nil {
 		return nil, err
 	}
-	if len(document.Content) == 0 || document.Content[0].Tag == "!!null" { // it holds comments at most, which the parser drops
+	var comments []byte
+	if root == nil || root.Tag == "!!null" { // it holds comments at most, which the parser drops
 		for line := range bytes.Lines(data) {
 			if line = bytes.TrimSpace(line); len(line) == 0 || line[0] == '#' {
-				fmt.Fprintf(&out, "%s\n", line)
+				comments = fmt.Appendf(comments, "%s\n", line)
 			}
 		}
-		document = yaml.Node{Kind: yaml.DocumentNode, Content: []*yaml.Node{{}}}
-		edits = append([]Edit{{[]string{"format"}, format}}, edits...)
+		data = fmt.Appendf(nil, "format: %d\n", format)
 	}
+	editor, err := yamlfile.Edit(data)
+	if err != nil {
+		return nil, err
+	}
+	editor.RefuseAnchors = true
 	var current Config
 	_ = decodeAsWritten(data, &current) // replace reports what the edits leave wrong
 	expanded := expand(&current, "")
 	for _, edit := range edits {
-		if err := edit.unexpanded(expanded).apply(document.Content[0], edit.Path); err != nil {
+		if err := editor.Set(edit.unexpanded(expanded).Value, edit.Path...); err != nil {
 			return nil, err
 		}
 	}
-	encoder := yaml.NewEncoder(&out)
-	encoder.SetIndent(2)
-	err := errors.Join(encoder.Encode(&document), encoder.Close())
-	return out.Bytes(), err
+	data, err = editor.Reformatted()
+	return append(comments, data...), err
 }
 
 // unexpanded returns e with its text as the file must have it.
@@ -122,61 +121,4 @@ func (e Edit) unexpanded(current *expander) Edit {
 		e.Value = written
 	}
 	return e
-}
-
-// apply follows what is left of the path from node, and makes what is missing on the way.
-func (e Edit) apply(node *yaml.Node, path []string) error {
-	if node.Anchor != "" || node.Kind == yaml.AliasNode {
-		return fmt.Errorf("line %d shares its value through a YAML anchor; write the value out, or edit the file by hand", node.Line)
-	}
-	if len(path) == 0 {
-		return set(node, e.Value)
-	}
-	if len(node.Content) == 0 { // missing, null or empty
-		if e.Value == nil {
-			return nil
-		}
-		if node.Kind, node.Tag, node.Value, node.Style = yaml.MappingNode, "", "", 0; path[0] == NewItem {
-			node.Kind = yaml.SequenceNode
-		}
-		node.HeadComment, node.LineComment = node.HeadComment+node.LineComment, "" // a block has no line of its own
-	}
-	if node.Kind == yaml.SequenceNode {
-		i, err := strconv.Atoi(path[0])
-		if path[0] == NewItem {
-			i, node.Content = len(node.Content), append(node.Content, &yaml.Node{})
-		} else if err != nil || i >= len(node.Content) {
-			return errors.New("it has changed meanwhile; try again")
-		}
-		return e.apply(node.Content[i], path[1:])
-	}
-	for i := 0; i < len(node.Content); i += 2 {
-		if node.Content[i].Value != path[0] {
-			continue
-		} else if len(path) > 1 || e.Value != nil {
-			return e.apply(node.Content[i+1], path[1:])
-		}
-		node.Content = slices.Delete(node.Content, i, i+2)
-		return nil
-	}
-	if e.Value == nil {
-		return nil
-	}
-	value := &yaml.Node{}
-	node.Content = append(node.Content, &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: path[0]}, value)
-	return e.apply(value, path[1:])
-}
-
-// set keeps the comments around node. A list of words stays on its key's line.
-func set(node *yaml.Node, value any) error {
-	was := *node
-	*node = yaml.Node{}
-	err := node.Encode(value)
-	for _, list := range append([]*yaml.Node{node}, node.Content...) {
-		if list.Kind == yaml.SequenceNode {
-			list.Style = yaml.FlowStyle
-		}
-	}
-	node.HeadComment, node.LineComment, node.FootComment = was.HeadComment, was.LineComment, was.FootComment
-	return err
 }

@@ -1,17 +1,17 @@
-package yamledit
+package yamlfile
 
 import "testing"
 
 func TestEdits(t *testing.T) {
-	rename := func(f *File) error {
+	rename := func(f *Editor) error {
 		for _, item := range f.Value("list").Content {
 			f.Replace(item, "my-"+item.Value)
 		}
 		return nil
 	}
-	set := func(f *File) error { return f.Set("key", []string{"a"}) }
+	set := func(f *Editor) error { return f.Set([]string{"a"}, "key") }
 	for name, c := range map[string]struct {
-		edit       func(*File) error
+		edit       func(*Editor) error
 		text, want string
 	}{
 		"on one line":         {rename, "list: [锁, 'a',  a] # a\n", "list: [my-锁, 'my-a',  my-a] # a\n"},
@@ -22,7 +22,7 @@ func TestEdits(t *testing.T) {
 		"new key, flow style": {set, "{a: 1}\n", "{a: 1, key: [a]}\n"},
 		"new key, closed":     {set, "---\na: 1\n---\n", "a: 1\nkey: [a]\n"},
 	} {
-		f, err := Parse([]byte(c.text))
+		f, err := Edit([]byte(c.text))
 		if err == nil {
 			err = c.edit(f)
 		}
@@ -37,7 +37,7 @@ func TestEdits(t *testing.T) {
 
 func TestOnlyAMappingCanBeEdited(t *testing.T) {
 	for _, text := range []string{"", "- a", "a: b: c"} {
-		if _, err := Parse([]byte(text)); err == nil {
+		if _, err := Edit([]byte(text)); err == nil {
 			t.Errorf("%q was accepted", text)
 		}
 	}
