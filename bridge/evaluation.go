@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"amux/runtime/turn"
+	"amux/skills/shorten"
 )
 
 // maxAnswer is how much of each answer a report shows, in characters.
@@ -146,9 +147,22 @@ func runText(l Language, version string, run turn.Run) string {
 }
 
 func excerpt(l Language, text string) string {
-	start := fmt.Sprintf("%.*s", maxAnswer, text)
+	start := shorten.Runes(text, maxAnswer, "")
 	if len(start) == len(text) {
 		return quoted(text)
 	}
 	return quoted(start) + "\n" + l.Pick("(%d more bytes are not shown)", "（另有 %d 字节未显示）", len(text)-len(start))
+}
+
+// Fenced puts lines in a Markdown code block that nothing in them can close.
+func Fenced(language, lines string) string {
+	longest, run := 2, 0
+	for _, b := range []byte(lines) {
+		if run++; b != '`' {
+			run = 0
+		}
+		longest = max(longest, run)
+	}
+	fence := strings.Repeat("`", longest+1)
+	return fence + language + "\n" + strings.TrimSuffix(lines, "\n") + "\n" + fence
 }

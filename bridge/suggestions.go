@@ -2,7 +2,6 @@ package bridge
 
 import (
 	"context"
-	"fmt"
 	"strconv"
 	"strings"
 
@@ -11,6 +10,7 @@ import (
 	"amux/runtime/agent"
 	"amux/runtime/team"
 	"amux/runtime/turn"
+	"amux/skills/shorten"
 )
 
 func runSuggest(ctx context.Context, c *call) error {
@@ -87,11 +87,7 @@ func (l Language) Suggestion(one team.Suggestion) string {
 // oneLine returns the beginning of text, as one line.
 func oneLine(text string) string {
 	const longest = 200
-	line := strings.Join(strings.Fields(text), " ")
-	if cut := fmt.Sprintf("%.*s", longest, line); cut != line {
-		return cut + "…"
-	}
-	return line
+	return shorten.Runes(strings.Join(strings.Fields(text), " "), longest, "…")
 }
 
 func runTake(ctx context.Context, c *call) error {

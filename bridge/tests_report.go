@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"amux/runtime/turn"
+	"amux/skills/shorten"
 )
 
 // maxQuoted is how much of an answer, or of a grader's evidence, a test's report shows, in characters.
@@ -159,8 +160,5 @@ func caseLines(l Language, c turn.CaseResult) []string {
 }
 
 func shortened(text string) string {
-	if start := fmt.Sprintf("%.*s", maxQuoted, text); len(start) < len(text) {
-		return start + " […]"
-	}
-	return text
+	return shorten.Runes(text, maxQuoted, " […]")
 }

@@ -16,7 +16,7 @@ func markdown(e bridge.Event) string {
 	case x != nil && x.Diff:
 		return paragraphs(prose(x.Title), diffBlock(x.Body))
 	case x != nil:
-		return paragraphs(prose(x.Title), fenced("", terminal.Visible(x.Body)))
+		return paragraphs(prose(x.Title), bridge.Fenced("", terminal.Visible(x.Body)))
 	}
 	return paragraphs(prose(e.Text), prose(e.Footer))
 }
@@ -47,7 +47,7 @@ var markup = regexp.MustCompile("[<`*~\\\\$]|&#?\\w+;|\\][(:]|\\b_|_\\b")
 // prose keeps amux's own words, which may quote anyone, from being read as Markdown. It never alters them.
 func prose(text string) string {
 	if text = strings.TrimRight(terminal.Visible(text), "\n"); markup.MatchString(text) {
-		return fenced("", text)
+		return bridge.Fenced("", text)
 	}
 	return strings.ReplaceAll(text, "\n", "  \n") // a single newline would be a space
 }
@@ -57,20 +57,7 @@ func diffBlock(diff string) string {
 	if diff == "" {
 		return ""
 	}
-	return fenced("diff", terminal.Visible(strings.ReplaceAll(diff, "\r", "<U+000D>")))
-}
-
-var backticks = regexp.MustCompile("`{3,}")
-
-// fenced puts text in a code block that nothing in it can close.
-func fenced(language, text string) string {
-	fence := "```"
-	for _, run := range backticks.FindAllString(text, -1) {
-		if len(run) >= len(fence) {
-			fence = run + "`"
-		}
-	}
-	return fence + language + "\n" + strings.TrimSuffix(text, "\n") + "\n" + fence
+	return bridge.Fenced("diff", terminal.Visible(strings.ReplaceAll(diff, "\r", "<U+000D>")))
 }
 
 var fenceLine = regexp.MustCompile("(?m)^ {0,3}(?:(`{3,})([^`\n]*)|(~{3,})(.*))$")

@@ -9,6 +9,7 @@ import (
 
 	sdk "github.com/coder/acp-go-sdk"
 
+	"amux/bridge"
 	"amux/gitops/refusal"
 	"amux/runtime/turn"
 )
@@ -74,7 +75,7 @@ func fill(m *turn.Message, blocks []sdk.ContentBlock) (leftOut []string) {
 			material = append(material, fmt.Sprintf("The sender refers to %q.", block.ResourceLink.Uri))
 		case block.Resource != nil && block.Resource.Resource.TextResourceContents != nil:
 			file := block.Resource.Resource.TextResourceContents
-			material = append(material, fmt.Sprintf("The sender attached %q:\n%s", file.Uri, fenced("", file.Text)))
+			material = append(material, fmt.Sprintf("The sender attached %q:\n%s", file.Uri, bridge.Fenced("", file.Text)))
 		case block.Resource != nil && block.Resource.Resource.BlobResourceContents != nil:
 			if file := block.Resource.Resource.BlobResourceContents; file.MimeType != nil && strings.HasPrefix(*file.MimeType, "image/") {
 				addImage(m, file.Blob)

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/rs/zerolog"
+
+	"amux/skills/shorten"
 )
 
 const (
@@ -76,10 +78,7 @@ func (s secretValues) quote(text string) string {
 	for _, secret := range s {
 		text = strings.ReplaceAll(text, secret, "***")
 	}
-	if text = oneLine(text); len(text) > maxQuoteBytes {
-		text = text[:maxQuoteBytes] + "…"
-	}
-	return strings.ToValidUTF8(text, "")
+	return strings.ToValidUTF8(shorten.Bytes(oneLine(text), maxQuoteBytes, "…"), "")
 }
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+
+	"amux/skills/shorten"
 )
 
 // MaxText is how much of a text a judge or a grader reads, in characters.
@@ -12,10 +14,7 @@ const MaxText = 100_000
 
 // Clip returns the first n characters of text, and says so if there were more.
 func Clip(text string, n int) string {
-	if start := fmt.Sprintf("%.*s", n, text); len(start) < len(text) {
-		return start + "\n[the rest is too long to show]"
-	}
-	return text
+	return shorten.Runes(text, n, "\n[the rest is too long to show]")
 }
 
 // A FencedPrompt quotes texts to a model, each between lines with a token that its writer could not know.

@@ -4,11 +4,11 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"amux/runtime/agent"
 	"amux/runtime/state"
 	"amux/runtime/turn"
+	"amux/skills/shorten"
 )
 
 // A thread is one of the conversations that a Session has with its agent. Owners have one and members
@@ -94,10 +94,7 @@ func (t *Turn) missed(ctx context.Context, isNew bool) (c catchUp, _ error) {
 }
 
 func clip(text string) string {
-	if len(text) <= maxMissedText {
-		return text
-	}
-	return strings.ToValidUTF8(text[:maxMissedText], "") + "\n[amux] The rest is left out."
+	return shorten.Bytes(text, maxMissedText, "\n[amux] The rest is left out.")
 }
 
 func lastNumber(said []turn.Exchange) int {

@@ -4,9 +4,9 @@ import (
 	"encoding/json"
 	"slices"
 	"sort"
-	"strings"
 
 	"amux/runtime/turn"
+	"amux/skills/shorten"
 )
 
 // These sizes are in bytes of JSON.
@@ -59,7 +59,7 @@ func clip(text string, room int) string {
 	if len(text) <= room && encodedSize(text) <= room {
 		return text
 	}
-	cut := func(n int) string { return strings.ToValidUTF8(text[:n], "") + " [clipped]" }
+	cut := func(n int) string { return shorten.Prefix(text, n) + " [clipped]" }
 	return cut(sort.Search(min(len(text), room), func(n int) bool { return encodedSize(cut(n+1)) > room }))
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -12,6 +11,7 @@ import (
 	"amux/runtime/hub"
 	"amux/runtime/state"
 	"amux/runtime/turn"
+	"amux/skills/shorten"
 )
 
 const (
@@ -143,6 +143,6 @@ func clip(text string) string {
 	if len(text) <= maxQuoted {
 		return text
 	}
-	kept := strings.ToValidUTF8(text[:maxQuoted], "")
+	kept := shorten.Prefix(text, maxQuoted)
 	return fmt.Sprintf("%s\n(%d more bytes were not kept)", kept, len(text)-len(kept))
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"amux/bridge"
 	"amux/runtime/turn"
 	"amux/skills/bom"
 )
@@ -130,5 +131,5 @@ func (x *exchange) quotation(ctx context.Context) (string, Content) {
 
 // captioned puts someone else's text under a caption, in a code fence that the text cannot close.
 func captioned(caption, text string) string {
-	return "[amux] " + caption + "\n" + Fenced("", strings.ReplaceAll(text, "\r\n", "\n"))
+	return "[amux] " + caption + "\n" + bridge.Fenced("", strings.ReplaceAll(text, "\r\n", "\n"))
 }

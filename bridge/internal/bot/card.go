@@ -1,8 +1,6 @@
 package bot
 
 import (
-	"strings"
-
 	"amux/bridge"
 	"amux/runtime/turn"
 )
@@ -80,17 +78,4 @@ type Button struct {
 	Preview      turn.PreviewID  `json:"preview,omitempty"`
 	Conversation ConversationID  `json:"place"`
 	Language     bridge.Language `json:"language,omitempty"`
-}
-
-// Fenced puts lines in a Markdown code block that nothing in them can close.
-func Fenced(language, lines string) string {
-	longest, run := 2, 0
-	for _, b := range []byte(lines) {
-		if run++; b != '`' {
-			run = 0
-		}
-		longest = max(longest, run)
-	}
-	fence := strings.Repeat("`", longest+1)
-	return fence + language + "\n" + strings.TrimSuffix(lines, "\n") + "\n" + fence
 }

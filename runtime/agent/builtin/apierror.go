@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"amux/runtime/agent/internal/lenient"
+	"amux/skills/shorten"
 )
 
 // An apiError is a failure that the endpoint reported, as a response or inside a stream.
@@ -25,7 +26,7 @@ func (e *apiError) UnmarshalJSON(data []byte) error {
 	var said, metadata fields
 	_ = json.Unmarshal(data, &said)
 	_ = json.Unmarshal(said["metadata"], &metadata) // OpenRouter quotes its provider there
-	e.raw = prefix(string(data[:min(len(data), maxErrorBytes)]), maxErrorBytes)
+	e.raw = shorten.Prefix(string(data[:min(len(data), maxErrorBytes)]), maxErrorBytes)
 	e.message = cmp.Or(strings.TrimSuffix(said.text("message")+": "+metadata.text("raw"), ": "), e.raw)
 	if code := lenient.ParseInt(said["code"]).OrZero(); 400 <= code && code < 600 {
 		e.status = code

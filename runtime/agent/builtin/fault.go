@@ -14,6 +14,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"amux/runtime/agent/internal/wire"
+	"amux/skills/shorten"
 )
 
 const (
@@ -181,5 +182,5 @@ func (e *endpoint) quote(text string) string {
 	if e.key != "" {
 		text = strings.ReplaceAll(text, e.key, "***")
 	}
-	return clip(strings.Join(strings.Fields(text), " "), maxDetailBytes)
+	return shorten.Bytes(strings.Join(strings.Fields(text), " "), maxDetailBytes, "…")
 }

@@ -13,6 +13,8 @@ import (
 	"regexp"
 	"strings"
 	"unicode/utf8"
+
+	"amux/skills/shorten"
 )
 
 const (
@@ -140,7 +142,7 @@ func (f files) search(ctx context.Context, in searchInput) (string, error) {
 		lines.Buffer(nil, maxLineBytes)
 		for number := 1; err == nil && lines.Scan() && !isBinary(lines.Bytes()); number++ {
 			if err = ctx.Err(); err == nil && pattern.Match(lines.Bytes()) {
-				err = p.add(fmt.Sprintf("%s:%d: %s", name, number, clip(lines.Text(), maxMatchBytes)))
+				err = p.add(fmt.Sprintf("%s:%d: %s", name, number, shorten.Bytes(lines.Text(), maxMatchBytes, "…")))
 			}
 		}
 		return err

@@ -12,6 +12,7 @@ import (
 
 	"amux/runtime/agent/internal/wire"
 	"amux/runtime/sandbox"
+	"amux/skills/shorten"
 )
 
 const (
@@ -75,11 +76,11 @@ func run(ctx context.Context, tools []tool, c *call) (string, acp.ToolCallStatus
 	result, err := dispatch(ctx, tools, c)
 	switch {
 	case err == nil:
-		return clip(result, maxResultBytes), acp.ToolCallStatusCompleted
+		return shorten.Bytes(result, maxResultBytes, "…"), acp.ToolCallStatusCompleted
 	case ctx.Err() != nil:
 		return noResult, acp.ToolCallStatusFailed
 	}
-	return clip("Error: "+err.Error(), maxResultBytes), acp.ToolCallStatusFailed
+	return shorten.Bytes("Error: "+err.Error(), maxResultBytes, "…"), acp.ToolCallStatusFailed
 }
 
 func dispatch(ctx context.Context, tools []tool, c *call) (string, error) {
@@ -89,7 +90,7 @@ func dispatch(ctx context.Context, tools []tool, c *call) (string, error) {
 	}
 	arguments, err := c.object()
 	if err != nil {
-		return "", fmt.Errorf("invalid arguments (%w); call the tool again with one JSON object, not: %s", err, clip(string(arguments), maxDetailBytes))
+		return "", fmt.Errorf("invalid arguments (%w); call the tool again with one JSON object, not: %s", err, shorten.Bytes(string(arguments), maxDetailBytes, "…"))
 	}
 	ctx, cancel := context.WithTimeout(ctx, tools[i].timeout)
 	defer cancel()

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"amux/skills/shorten"
 )
 
 // maxHistoryBytes is some 100,000 tokens. A smaller context is learnt from the endpoint's refusals.
@@ -54,7 +56,7 @@ func clipOversized(text string, earlier []message) (string, bool) {
 	}
 	keep := max(room/4, minResultBytes)
 	return fmt.Sprintf("%s\n\n[amux] This message was too long, so %d bytes were left out here.\n\n%s",
-		prefix(text, keep), len(text)-2*keep, strings.ToValidUTF8(text[len(text)-keep:], "")), true
+		shorten.Prefix(text, keep), len(text)-2*keep, strings.ToValidUTF8(text[len(text)-keep:], "")), true
 }
 
 // fit returns messages cut down to budget bytes, as far as that is possible
@@ -88,7 +90,7 @@ func fitTurn(turn []message, excess int) []message {
 		share := max((size(results)-excess)/len(results)-messageOverhead, minResultBytes)
 		for i, result := range results {
 			if len(result.Content) > share {
-				results[i].Content = prefix(result.Content, share-len(resultCut)) + resultCut
+				results[i].Content = shorten.Prefix(result.Content, share-len(resultCut)) + resultCut
 			}
 		}
 	}
@@ -106,16 +108,3 @@ func lastStep(messages []message) int {
 
 func isUser(m message) bool   { return m.Role == userRole }
 func isResult(m message) bool { return m.Role == toolRole }
-
-// prefix returns the whole characters in text's first limit bytes.
-func prefix(text string, limit int) string {
-	return strings.ToValidUTF8(text[:min(len(text), limit)], "")
-}
-
-// clip is prefix, with a mark if anything is missing.
-func clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return prefix(text, limit) + "…"
-}

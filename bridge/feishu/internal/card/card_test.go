@@ -9,8 +9,8 @@ import (
 	"github.com/yuin/goldmark/text"
 	"pgregory.net/rapid"
 
+	"amux/bridge"
 	"amux/bridge/feishu/openapi"
-	"amux/bridge/internal/bot"
 )
 
 // awkward draws text out of the pieces that break cards.
@@ -92,7 +92,7 @@ func TestMarkdown(t *testing.T) {
 	if _, ok := Markdown(tables); ok {
 		t.Error("a card took too many tables")
 	}
-	if _, ok := Markdown(bot.Fenced("", tables)); !ok {
+	if _, ok := Markdown(bridge.Fenced("", tables)); !ok {
 		t.Error("tables in a fence were counted")
 	}
 }

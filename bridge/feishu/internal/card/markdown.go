@@ -9,8 +9,8 @@ import (
 	tables "github.com/yuin/goldmark/extension/ast"
 	"github.com/yuin/goldmark/text"
 
+	"amux/bridge"
 	"amux/bridge/feishu/openapi"
-	"amux/bridge/internal/bot"
 )
 
 // maxTables is how many tables a card is known to take.
@@ -62,8 +62,8 @@ func Diff(lines string) Element {
 	if lines == "" {
 		return Element{}
 	}
-	return Element{Tag: "markdown", Content: bot.Fenced("diff", lines)}
+	return Element{Tag: "markdown", Content: bridge.Fenced("diff", lines)}
 }
 
 // Code shows whole lines of a file, which must be Verbatim.
-func Code(lines string) Element { return Element{Tag: "markdown", Content: bot.Fenced("", lines)} }
+func Code(lines string) Element { return Element{Tag: "markdown", Content: bridge.Fenced("", lines)} }
