@@ -6,6 +6,7 @@ import (
 	"pgregory.net/rapid"
 
 	"amux/runtime/consent"
+	"amux/skills"
 )
 
 func TestOwnWords(t *testing.T) {
@@ -32,7 +33,7 @@ func TestOwnWords(t *testing.T) {
 	} {
 		said, err := parseContent(c.kind, c.content)
 		got := ownWords(said.text, mentions, "ou_self")
-		if err != nil || got != c.want || (consent.Classify(got) == consent.Publish) != c.confirms {
+		if err != nil || got != c.want || (consent.Classify(got, skills.Ref{}) == consent.Publish) != c.confirms {
 			t.Errorf("%s reads as %q, %v; want %q", c.content, got, err, c.want)
 		}
 	}

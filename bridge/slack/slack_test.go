@@ -12,6 +12,7 @@ import (
 
 	"amux/bridge/internal/bot"
 	"amux/runtime/consent"
+	"amux/skills"
 	standin "amux/testdata/standin/slack"
 )
 
@@ -33,7 +34,7 @@ func TestTextReadsAsItWasTyped(t *testing.T) {
 		{"<https://a.example|this> in <#C1|ops>", "[this](https://a.example) in #ops", false, false},
 	} {
 		got := readText(c.text, "UAMUX")
-		confirms := !got.mentionsOthers && consent.Classify(got.words) == consent.Publish
+		confirms := !got.mentionsOthers && consent.Classify(got.words, skills.Ref{}) == consent.Publish
 		if got.words != c.want || got.mentionsOthers != c.others || confirms != c.confirms {
 			t.Errorf("%s reads as %+v, and confirms: %t", c.text, got, confirms)
 		}

@@ -76,7 +76,7 @@ func (h *home) status(ctx context.Context) (homeStatus, error) {
 	if status.Sessions.Bytes, err = agent.SessionBytes(h.path); err != nil {
 		return status, err
 	}
-	status.Sessions.Count, err = h.store.Retention().Count(ctx)
+	status.Sessions.Count, err = h.store.Sessions().Count(ctx)
 	return status, err
 }
 

@@ -63,11 +63,8 @@ func wholly(core, companions string) func() *regexp.Regexp {
 // maxAnswer is longer than any plain answer, in bytes.
 const maxAnswer = 512
 
-// Classify reads a message as an answer.
-func Classify(text string) Answer { return classify(text, skills.Ref{}) }
-
-// classify also accepts target as the name of what is to be published.
-func classify(text string, target skills.Ref) Answer {
+// Classify reads a message as an answer. It may name target, if that is set, as what is to be published.
+func Classify(text string, target skills.Ref) Answer {
 	text = strings.TrimSpace(text)
 	if len(text) > maxAnswer {
 		return Other

@@ -41,7 +41,7 @@ func TestClassify(t *testing.T) {
 		},
 	} {
 		for _, text := range texts {
-			if got := Classify(text); got != want {
+			if got := Classify(text, skills.Ref{}); got != want {
 				t.Errorf("Classify(%.40q) = %d, want %d", text, got, want)
 			}
 		}
@@ -156,4 +156,43 @@ func TestAConfirmationNeverPassesToAnotherPreview(t *testing.T) {
 			},
 		})
 	})
+}
+
+func TestWhereACodeIsNeededOnlyABoundMessageConfirms(t *testing.T) {
+	at := time.Now()
+	s := State{Shown: Shown{ID: "preview", At: at}, Plan: Plan{ID: "plan", Terms: "terms", At: at}}
+	bind := func(text string, about turn.PreviewID) Binding {
+		return s.Bind(turn.Message{
+			Conversation: turn.Conversation{ConfirmsByCode: true}, Sender: turn.Sender{Role: turn.Owner},
+			Text: text, About: about, Written: at.Add(time.Second),
+		})
+	}
+	for _, rule := range []Rule{Explicit, AnyLaterTurn} {
+		if s.Confirms(bind("publish", ""), rule) || s.Confirms(bind("publish", "plan"), rule) || !s.Confirms(bind("publish", "preview"), rule) {
+			t.Errorf("under %s, a preview is not confirmed by its own code alone", rule)
+		}
+	}
+	if s.Allows(bind("confirm test", ""), Change{}, "terms") || !s.Allows(bind("confirm test", "plan"), Change{}, "terms") {
+		t.Error("a plan is not confirmed by its code alone")
+	}
+}
+
+func TestAPreviewCanBeConfirmedAfterTheClockIsSetBack(t *testing.T) {
+	started := time.Now()
+	for _, c := range []struct {
+		name                  string
+		shown, ahead, written time.Duration // after the start
+		confirms              bool
+	}{
+		{"this machine's clock was ahead", 24 * time.Hour, 0, time.Second, true},
+		{"written before the start", 24 * time.Hour, 0, -time.Second, false},
+		{"the chat's clock is ahead, and it was written before the diff", 50 * time.Minute, time.Hour, 40 * time.Minute, false},
+		{"the chat's clock is ahead, and it was written after the diff", 50 * time.Minute, time.Hour, 55 * time.Minute, true},
+	} {
+		state := State{Shown: Shown{ID: "p", At: started.Add(c.shown)}, Ahead: c.ahead}.Loaded(started)
+		binding := state.Bind(turn.Message{Sender: turn.Sender{Role: turn.Owner}, Text: "publish", Written: started.Add(c.written)})
+		if got := state.Saw(binding); got != c.confirms {
+			t.Errorf("%s: got %v", c.name, got)
+		}
+	}
 }

@@ -1,6 +1,7 @@
 package consent
 
 import (
+	"fmt"
 	"time"
 
 	"amux/gitops"
@@ -19,8 +20,8 @@ type State struct {
 	Ahead time.Duration `json:"ahead,omitempty"`
 }
 
-// Loaded returns a stored State for a process that started at a moment. What is dated in the future was
-// shown before the clock was set back, and no message could answer it. It now counts as shown at that moment.
+// Loaded corrects a stored State after the clock has been set back. No message could answer a preview
+// or a plan that is dated in the future, so it counts as shown when this process started.
 func (s State) Loaded(started time.Time) State {
 	for _, at := range []*time.Time{&s.Shown.At, &s.Plan.At} {
 		if time.Until(*at) > s.Ahead {
@@ -101,7 +102,7 @@ func (s State) Bind(m turn.Message) Binding {
 	}
 	b := Binding{MentionsOthers: m.MentionsOthers || mentionsOthers(m.Text), plan: s.Plan, preview: s.Shown.ID, written: m.Written}
 	if !b.MentionsOthers {
-		b.Answer = classify(m.Text, s.Shown.Target)
+		b.Answer = Classify(m.Text, s.Shown.Target)
 		b.Evaluate = b.Answer == Other && requestsEvaluation(m.Text)
 	}
 	b.LacksCode = m.Conversation.ConfirmsByCode && m.About == ""
@@ -135,4 +136,40 @@ func (s State) Allows(b Binding, change Change, terms string) bool {
 	same := func(p Plan) bool { return p.Change == change && p.Terms == terms }
 	quotesAnother := b.named && b.preview != b.plan.ID && b.preview != s.Shown.ID
 	return b.Answer == Test && !b.LacksCode && !quotesAnother && same(b.plan) && same(s.Plan) && !s.Plan.At.IsZero() && b.written.After(s.Plan.At)
+}
+
+// A Rule says which of an owner's later messages let an agent publish.
+type Rule string
+
+// The rules.
+const (
+	Explicit     Rule = "explicit"       // only one whose whole text says publish
+	AnyLaterTurn Rule = "any-later-turn" // any, which leaves the judgment to the model
+)
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (r *Rule) UnmarshalText(text []byte) error {
+	*r = Rule(text)
+	if *r != Explicit && *r != AnyLaterTurn {
+		return fmt.Errorf("%q is not a confirmation rule; use %s or %s", text, Explicit, AnyLaterTurn)
+	}
+	return nil
+}
+
+// Conflicts says which commits, made after a preview, keep its confirmation from counting.
+type Conflicts string
+
+// The rules for conflicts. The zero value is LibraryConflicts.
+const (
+	LibraryConflicts Conflicts = "library" // every commit
+	ExpertConflicts  Conflicts = "expert"  // only one that alters what the change reads or writes
+)
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (c *Conflicts) UnmarshalText(text []byte) error {
+	*c = Conflicts(text)
+	if *c != LibraryConflicts && *c != ExpertConflicts {
+		return fmt.Errorf("%q is not a rule for conflicts; use %s or %s", text, LibraryConflicts, ExpertConflicts)
+	}
+	return nil
 }

@@ -18,7 +18,7 @@ import (
 // that the agent did not make, or a host command's plan, amux publishes or runs that with no agent.
 func (t *Turn) Answer(ctx context.Context) error {
 	h, s := t.hub, t.conversation.session
-	if err := t.claim(ctx); err != nil {
+	if err := t.recordBeganBy(ctx); err != nil {
 		return err
 	}
 	if s.approval.PublishesItself(t.job.binding) {
@@ -31,7 +31,7 @@ func (t *Turn) Answer(ctx context.Context) error {
 		return err
 	}
 	s = t.conversation.session // it may be a new one
-	expert, err := t.frozen(ctx)
+	expert, err := t.loadVersion(ctx)
 	if err != nil {
 		return err
 	}
@@ -43,11 +43,11 @@ func (t *Turn) Answer(ctx context.Context) error {
 		return err
 	}
 
-	process, err := h.agents.acquire(ctx, s.ID, func() { t.post(ctx, turn.Waiting) })
+	process, err := h.options.Pool.acquire(ctx, s.ID, func() { t.post(ctx, turn.Waiting) })
 	if err != nil {
 		return err
 	}
-	defer func() { h.agents.release(s.ID, process) }()
+	defer func() { h.options.Pool.release(s.ID, process) }()
 	thread, isNew := t.thread(), false
 	if process != nil && !process.Serves(thread.folder, resolved) {
 		_ = process.Close() // it is replaced however it ends
@@ -55,7 +55,7 @@ func (t *Turn) Answer(ctx context.Context) error {
 	}
 	if process == nil {
 		request := task.Launch{Resolved: resolved, Expert: expert, Session: s.ID, Thread: thread.folder, Resume: thread.resume}
-		if process, err = h.starter.Start(ctx, request); err != nil {
+		if process, err = h.options.Starter.Start(ctx, request); err != nil {
 			return err
 		}
 		if isNew = !process.Resumed(); isNew && thread.resume != "" {
@@ -81,7 +81,7 @@ func (t *Turn) Answer(ctx context.Context) error {
 }
 
 func (t *Turn) resolve(ctx context.Context, expert *gitops.Snapshot) (task.Resolved, error) {
-	return t.hub.starter.Resolve(ctx, t.caller, expert, task.Preferences{Worker: t.caller.Conversation.Worker, Session: t.caller.Session})
+	return t.hub.options.Starter.Resolve(ctx, t.caller, expert, task.Preferences{Worker: t.caller.Conversation.Worker, Session: t.caller.Session})
 }
 
 func (t *Turn) prompt(ctx context.Context, process *task.Agent, missed catchUp) error {
@@ -137,8 +137,8 @@ func (t *Turn) promptText() string {
 	if s := t.conversation.session; !t.fromOwner() {
 		notes = []string{"This message is not from an owner, so experts cannot be read or changed in this turn."}
 	} else if !t.caller.MembersText {
-		notes = append(s.approval.TakeNotes(), s.aside...)
-		s.aside = nil
+		notes = append(s.approval.TakeNotes(), s.ownerNotes...)
+		s.ownerNotes = nil
 	}
 	var text strings.Builder
 	for _, note := range notes {
@@ -155,10 +155,10 @@ func (t *Turn) postLibraryNotices(ctx context.Context, running *gitops.Snapshot)
 	} else {
 		delete(s.told, turn.LastKnownGood)
 	}
-	if _, err := t.hub.sessions.successor(ctx, t.version()); refusal.Is(err, refusal.NotFound) {
+	if _, err := t.hub.successor(ctx, t.version()); refusal.Is(err, refusal.NotFound) {
 		t.tellOnce(ctx, turn.ExpertRetired)
 	}
-	digest := t.newer(ctx, running)
+	digest := t.newerDigest(ctx, running)
 	if digest == "" || digest == s.ToldOf || t.MayEnd() != nil { // whoever may not load it has nothing to do
 		return nil
 	}
@@ -166,19 +166,16 @@ func (t *Turn) postLibraryNotices(ctx context.Context, running *gitops.Snapshot)
 	return t.update(ctx, func(s *state.Session) { s.ToldOf = digest })
 }
 
-func (t *Turn) tellOnce(ctx context.Context, notice turn.Notice) {
-	if told := t.conversation.session.told; !told[notice] {
-		told[notice] = true
-		t.post(ctx, notice)
-	}
+// Ask has the agent answer a command's text in place of the message. That text confirms and requests nothing.
+func (t *Turn) Ask(ctx context.Context, text string) error {
+	t.text = text
+	return t.Answer(ctx)
 }
 
-func (t *Turn) post(ctx context.Context, p turn.Post) { t.job.outlet.tell(ctx, p) }
-
-// advise is post, for something whose remedy is to restart or replace the Session.
-func (t *Turn) advise(ctx context.Context, p turn.Post) {
-	if t.MayEnd() != nil {
-		p = turn.ForGuest{Post: p}
+// AnswerOwner has the agent answer the message, and refuses unless an owner sent it.
+func (t *Turn) AnswerOwner(ctx context.Context) error {
+	if err := t.caller.Authorize(); err != nil {
+		return err
 	}
-	t.post(ctx, p)
+	return t.Answer(ctx)
 }

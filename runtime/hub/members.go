@@ -27,14 +27,14 @@ func (t *Turn) followLibrary(ctx context.Context) error {
 	if after <= 0 || t.idle < after || s.approval.Abandoned() != nil || t.version().Revision == "" {
 		return nil
 	}
-	running, err := t.frozen(ctx)
-	if err != nil || t.newer(ctx, running) == "" {
+	running, err := t.loadVersion(ctx)
+	if err != nil || t.newerDigest(ctx, running) == "" {
 		return err
 	}
 	if err := t.refresh(ctx); err != nil {
 		return err
 	}
-	t.hub.agents.stop(s.ID)
+	t.hub.options.Pool.stop(s.ID)
 	t.post(ctx, turn.Refreshed)
 	return nil
 }
@@ -42,7 +42,7 @@ func (t *Turn) followLibrary(ctx context.Context) error {
 // offered returns the sender's expert as it is published. If that is retired, or no longer
 // offered to a member, the member gets the conversation's default, and same is false.
 func (t *Turn) offered(ctx context.Context) (_ *gitops.Snapshot, same bool, _ error) {
-	latest, err := t.hub.sessions.successor(ctx, t.version())
+	latest, err := t.hub.successor(ctx, t.version())
 	if t.fromOwner() || err != nil && !refusal.Is(err, refusal.NotFound) {
 		return latest, true, err
 	}
@@ -51,7 +51,7 @@ func (t *Turn) offered(ctx context.Context) (_ *gitops.Snapshot, same bool, _ er
 			return latest, true, err
 		}
 	}
-	latest, err = t.hub.sessions.successor(ctx, turn.Version{Expert: t.caller.Conversation.Default()})
+	latest, err = t.hub.successor(ctx, turn.Version{Expert: t.caller.Conversation.Default()})
 	if refusal.Is(err, refusal.NotFound) {
 		err = refusal.New(refusal.NotFound, "This conversation's expert has been withdrawn, and no other takes its place. Ask an owner.")
 	} else if err == nil {
@@ -60,7 +60,7 @@ func (t *Turn) offered(ctx context.Context) (_ *gitops.Snapshot, same bool, _ er
 	return latest, false, err
 }
 
-// leaveWithdrawn gives a member a new beginning if their expert is retired or
+// leaveWithdrawn moves a member to a new Session or thread if their expert is retired or
 // no longer offered, or its version was taken back. It reports whether it did.
 func (t *Turn) leaveWithdrawn(ctx context.Context) (bool, error) {
 	next, same, err := t.offered(ctx)
@@ -91,10 +91,10 @@ func (t *Turn) leaveWithdrawn(ctx context.Context) (bool, error) {
 // takenBack reports whether the sender's version has been undone, or is gone from the library.
 func (t *Turn) takenBack(ctx context.Context, published *gitops.Snapshot) (bool, error) {
 	s := t.conversation.session
-	if t.version().Revision == "" || s.stands == published.Revision {
+	if t.version().Revision == "" || s.checkedAt == published.Revision {
 		return false, nil
 	}
-	running, err := t.frozen(ctx)
+	running, err := t.loadVersion(ctx)
 	if refusal.Is(err, refusal.NotFound) {
 		return true, nil
 	} else if err != nil || running.Digest == published.Digest {
@@ -102,7 +102,7 @@ func (t *Turn) takenBack(ctx context.Context, published *gitops.Snapshot) (bool,
 	}
 	back, err := t.hub.options.Library.TakenBack(ctx, running)
 	if !back && err == nil {
-		s.stands = published.Revision
+		s.checkedAt = published.Revision
 	}
 	return back, err
 }
@@ -110,19 +110,19 @@ func (t *Turn) takenBack(ctx context.Context, published *gitops.Snapshot) (bool,
 // moveMembers begins the members' thread again with another expert, and leaves the rest of an owner's Session as it is.
 func (t *Turn) moveMembers(ctx context.Context, expert *gitops.Snapshot) error {
 	s := t.conversation.session
-	said, err := t.hub.options.Store.Exchanges().Of(ctx, s.ID)
+	exchanges, err := t.hub.options.Store.Exchanges().Of(ctx, s.ID)
 	if err != nil {
 		return err
 	}
-	t.hub.agents.stop(s.ID)
+	t.hub.options.Pool.stop(s.ID)
 	return t.update(ctx, func(s *state.Session) {
-		s.Threads.Members = state.MembersThread{Expert: expert.Ref, Revision: expert.Revision, Since: lastNumber(said)}
+		s.Threads.Members = state.MembersThread{Expert: expert.Ref, Revision: expert.Revision, Since: lastNumber(exchanges)}
 	})
 }
 
 // refresh moves the sender to the published revision of their expert, and keeps the conversation.
 func (t *Turn) refresh(ctx context.Context) error {
-	latest, err := t.hub.sessions.successor(ctx, t.version())
+	latest, err := t.hub.successor(ctx, t.version())
 	if err != nil {
 		return err
 	}

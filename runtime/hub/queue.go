@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/rs/zerolog"
 
 	"amux/gitops/refusal"
 	"amux/runtime/consent"
@@ -27,7 +27,7 @@ type conversation struct {
 	// Hub.mu guards the rest.
 	session *session // nil until it is open; only the running turn replaces it
 	queue   []*job   // the first is running
-	kept    bool     // it stays in memory until the Hub closes
+	pinned  bool     // it stays in memory until the Hub closes
 	// used is when its last turn ended, and recorded is the last such time in the store.
 	used, recorded time.Time
 }
@@ -45,22 +45,6 @@ type job struct {
 	done    chan struct{}
 }
 
-// Open locks a conversation's Session until the Hub closes, so that no other
-// process resumes it.
-func (h *Hub) Open(ctx context.Context, in turn.Conversation) error {
-	h.mu.Lock()
-	c, err := h.conversation(in.Key)
-	if err != nil {
-		h.mu.Unlock()
-		return err
-	}
-	c.kept = true
-	h.running.Add(1)
-	h.mu.Unlock()
-	defer h.running.Done()
-	return h.openSession(ctx, c, in)
-}
-
 // conversation finds or adds a conversation. The caller holds h.mu.
 func (h *Hub) conversation(key string) (*conversation, error) {
 	if h.life.Err() != nil {
@@ -70,42 +54,6 @@ func (h *Hub) conversation(key string) (*conversation, error) {
 		h.conversations[key] = &conversation{}
 	}
 	return h.conversations[key], nil
-}
-
-// openSession gives c its Session if it has none, and binds the messages that arrived
-// meanwhile. No turn has run since they arrived, so what is shown has not changed.
-func (h *Hub) openSession(ctx context.Context, c *conversation, in turn.Conversation) error {
-	c.opening.Lock()
-	defer c.opening.Unlock()
-	h.mu.Lock()
-	open := c.session != nil
-	h.mu.Unlock()
-	if open {
-		return nil
-	}
-	used, err := h.options.Store.Sessions().LastUsed(ctx, in.Key)
-	if err != nil {
-		return err
-	}
-	s, err := h.sessions.resumeOrBegin(ctx, in)
-	if err != nil {
-		return err
-	}
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	c.session, c.used, c.recorded = s, used, used
-	for _, j := range c.queue {
-		j.binding = s.bind(j.message)
-	}
-	return nil
-}
-
-// bind ties a message to what is shown now. Pictures with no words answer nothing, under any rule.
-func (s *session) bind(m turn.Message) consent.Binding {
-	if m.Images != nil && strings.TrimSpace(m.Text) == "" {
-		return consent.Binding{}
-	}
-	return s.approval.State().Bind(m)
 }
 
 // Submit queues a message without waiting, and calls handle when its turn comes. The
@@ -166,7 +114,7 @@ func (h *Hub) Stop(_ context.Context, in turn.Conversation, sender turn.Sender) 
 		if err := mayEnd(in, beganBy, sender); err != nil {
 			return stopped, err
 		}
-		stopped.Tasks = h.tasks.Stop(c.session.ID)
+		stopped.Tasks = h.options.Tasks.Stop(c.session.ID)
 	}
 	for _, j := range c.queue {
 		// Until the Session is open, nobody knows who began it, so a member stops only their own.
@@ -197,7 +145,7 @@ func (h *Hub) drain(c *conversation, next *job) {
 		c.queue, c.used, next = slices.Delete(c.queue, 0, 1), time.Now(), nil
 		if len(c.queue) > 0 {
 			next = c.queue[0]
-		} else if c.session == nil && !c.kept {
+		} else if c.session == nil && !c.pinned {
 			delete(h.conversations, j.message.Conversation.Key)
 		}
 		h.mu.Unlock()
@@ -209,7 +157,7 @@ func (h *Hub) drain(c *conversation, next *job) {
 func (h *Hub) run(c *conversation, j *job) error {
 	defer j.end()
 	defer context.AfterFunc(h.life, j.end)()
-	err := h.openSession(j.life, c, j.message.Conversation)
+	err := h.ensureSession(j.life, c, j.message.Conversation)
 	if j.life.Err() != nil || h.life.Err() != nil {
 		j.outlet.tell(j.life, turn.Stopped)
 		return nil
@@ -224,15 +172,15 @@ func (h *Hub) run(c *conversation, j *job) error {
 	h.mu.Unlock()
 	t.begin(j.binding)
 	err = task.CatchPanic(h.options.Log, func() error { return t.handle(j.life) })
-	experts.LogRefusal(h.options.Log, t.caller, t.request(), err)
-	h.tasks.EndTurn(j.life, t.caller.Turn, err == nil)
+	experts.LogRefusal(h.options.Log, t.caller, t.logName(), err)
+	h.options.Tasks.EndTurn(j.life, t.caller.Turn, err == nil)
 	if err == nil {
 		err = task.CatchPanic(h.options.Log, func() error { t.testPending(j.life); return nil })
 	}
 	stopped := j.life.Err() != nil
 	j.end()
 	if c.session.approval.HasPublished() {
-		h.starter.StopOverreach()
+		h.options.Starter.StopOverreach()
 	}
 
 	switch {
@@ -242,4 +190,28 @@ func (h *Hub) run(c *conversation, j *job) error {
 		j.outlet.tell(j.life, turn.Failure{Err: err})
 	}
 	return c.session.approval.EndTurn(context.WithoutCancel(j.life), j.outlet, err == nil && !stopped)
+}
+
+// A turnOutlet lets a turn's agent and its Tasks post one at a time.
+type turnOutlet struct {
+	mu     sync.Mutex
+	outlet turn.Outlet
+	log    zerolog.Logger
+}
+
+func (o *turnOutlet) Post(ctx context.Context, p turn.Post) (at time.Time, err error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	err = task.CatchPanic(o.log, func() (err error) {
+		at, err = o.outlet.Post(ctx, p)
+		return err
+	})
+	return at, err
+}
+
+// tell posts p even if the turn has been interrupted, and only logs a failure.
+func (o *turnOutlet) tell(ctx context.Context, p turn.Post) {
+	if _, err := o.Post(context.WithoutCancel(ctx), p); err != nil {
+		o.log.Error().Err(err).Type("post", p).Msg("could not post to the chat")
+	}
 }

@@ -17,7 +17,7 @@ type Retention struct {
 	Store *state.Store
 	// Forget removes what an agent kept for a Session.
 	Forget func(session string) error
-	// Shelve is Forget, but spares the workspaces that hold files, and returns them.
+	// Shelve removes what an agent kept for a Session, except the workspaces that hold files, which it returns.
 	Shelve func(ctx context.Context, session string) ([]turn.KeptWorkspace, error)
 	// Keep is how long an unused Session is kept. Zero is for ever.
 	Keep time.Duration
@@ -30,7 +30,7 @@ func (r Retention) RemoveUnused(ctx context.Context, now time.Time) (removed int
 		return 0, nil
 	}
 	cutoff := now.Add(-r.Keep)
-	unused, err := r.Store.Retention().Unused(ctx, cutoff)
+	unused, err := r.Store.Sessions().Unused(ctx, cutoff)
 	if err != nil {
 		return 0, err
 	}
@@ -46,12 +46,12 @@ func (r Retention) RemoveUnused(ctx context.Context, now time.Time) (removed int
 		}
 	}
 	_, err = r.RemoveWorkspaces(ctx, cutoff)
-	return removed, errors.Join(append(errs, err, r.Store.Retention().Prune(ctx, cutoff))...)
+	return removed, errors.Join(append(errs, err, r.Store.Sessions().PruneOrphans(ctx, cutoff))...)
 }
 
 // RemoveWorkspaces removes the workspaces whose Session or run had ended by cutoff, and returns how many there were.
 func (r Retention) RemoveWorkspaces(ctx context.Context, cutoff time.Time) (removed int, _ error) {
-	kept, err := r.Store.Retention().KeptWorkspaces(ctx, cutoff)
+	kept, err := r.Store.KeptWorkspaces().Before(ctx, cutoff)
 	errs := []error{err, os.MkdirAll(lockFolder(r.Home), 0o700)}
 	for _, id := range kept {
 		lock, err := lockSession(r.Home, id)
@@ -73,7 +73,7 @@ func (r Retention) removeIfUnused(ctx context.Context, id turn.SessionID, cutoff
 		return err
 	}
 	defer lock.Close()
-	if used, err := r.Store.Retention().UsedSince(ctx, id, cutoff); err != nil {
+	if used, err := r.Store.Sessions().UsedSince(ctx, id, cutoff); err != nil {
 		return err
 	} else if used {
 		return errInUse
@@ -87,13 +87,13 @@ func (r Retention) remove(ctx context.Context, id turn.SessionID) error {
 	if err := errors.Join(r.Forget(string(id)), os.Remove(lockPath(r.Home, id))); err != nil {
 		return err
 	}
-	return errors.Join(r.Store.Sessions().Delete(ctx, id), r.Store.Retention().DeleteWorkspace(ctx, id))
+	return errors.Join(r.Store.Sessions().Delete(ctx, id), r.Store.KeptWorkspaces().Delete(ctx, id))
 }
 
-// end is remove for a Session that has just ended: it keeps the workspaces that hold files, and returns them.
+// end deletes a Session that has just ended, except the workspaces that hold files, which it returns.
 // They are recorded first, so that whatever a failure leaves behind is found again.
 func (r Retention) end(ctx context.Context, id turn.SessionID) ([]turn.KeptWorkspace, error) {
-	if err := errors.Join(r.Store.Retention().KeepWorkspace(ctx, id), r.Store.Sessions().Delete(ctx, id)); err != nil {
+	if err := errors.Join(r.Store.KeptWorkspaces().Add(ctx, id), r.Store.Sessions().Delete(ctx, id)); err != nil {
 		return nil, err
 	}
 	kept, err := r.Shelve(ctx, string(id))
@@ -106,21 +106,21 @@ func (r Retention) end(ctx context.Context, id turn.SessionID) ([]turn.KeptWorks
 // RunKeepingFiles runs a Task for a person. If it has a workspace of its own and leaves files there, that is kept and returned.
 func (h *Hub) RunKeepingFiles(ctx context.Context, caller turn.Caller, request task.Request) (task.Result, []turn.KeptWorkspace, error) {
 	if caller.Conversation.Workspace != "" {
-		result, err := h.tasks.Run(ctx, caller, request)
+		result, err := h.options.Tasks.Run(ctx, caller, request)
 		return result, nil, err
 	}
 	request.KeepAs = task.NewID()
 	id := turn.SessionID(request.KeepAs) // its folder and its lock are those that a Session would have
-	r := h.sessions.retention()
+	r := h.retention
 	lock, err := lockSession(r.Home, id)
 	if err != nil {
 		return task.Result{}, nil, err
 	}
 	defer lock.Close()
-	if err := r.Store.Retention().KeepWorkspace(ctx, id); err != nil { // in case this process is killed
+	if err := r.Store.KeptWorkspaces().Add(ctx, id); err != nil { // in case this process is killed
 		return task.Result{}, nil, err
 	}
-	result, err := h.tasks.Run(ctx, caller, request)
+	result, err := h.options.Tasks.Run(ctx, caller, request)
 	kept, endErr := r.end(context.WithoutCancel(ctx), id)
 	if endErr != nil {
 		h.options.Log.Warn().Err(endErr).Msg("could not clean up after a run")

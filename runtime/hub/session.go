@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"strings"
+	"time"
 
 	"github.com/gofrs/flock"
 	"github.com/google/uuid"
@@ -13,6 +15,7 @@ import (
 	"amux/gitops"
 	"amux/gitops/refusal"
 	"amux/runtime/approval"
+	"amux/runtime/consent"
 	"amux/runtime/experts"
 	"amux/runtime/state"
 	"amux/runtime/turn"
@@ -28,10 +31,10 @@ type session struct {
 	approval *approval.Session
 	// snapshot is the version that was last loaded.
 	snapshot *gitops.Snapshot
-	// stands is a published revision at which the members' version is known not to have been taken back.
-	stands gitops.Revision
-	// aside is what the owners' thread has yet to be told of a turn that ran without it.
-	aside []string
+	// checkedAt is the published revision at which takenBack last found the members' version still good.
+	checkedAt gitops.Revision
+	// ownerNotes is what the owners' thread has yet to be told of a turn that ran without it.
+	ownerNotes []string
 	// told holds the notices that are given only once.
 	told map[turn.Notice]bool
 }
@@ -64,46 +67,44 @@ func lockSession(home string, id turn.SessionID) (*flock.Flock, error) {
 	return lock, nil
 }
 
-// A sessionStore opens and closes Sessions, and loads the experts that they run.
-type sessionStore struct{ Options }
-
 // resumeOrBegin returns the conversation's last Session, or a new one if that
 // runs the wrong expert or another process holds it.
-func (ss sessionStore) resumeOrBegin(ctx context.Context, in turn.Conversation) (*session, error) {
-	last, err := ss.Store.Sessions().Last(ctx, in.Key)
+func (h *Hub) resumeOrBegin(ctx context.Context, in turn.Conversation) (*session, error) {
+	last, err := h.options.Store.Sessions().Last(ctx, in.Key)
 	if err != nil {
 		return nil, err
 	}
 	if last.ID != "" && (!in.Insist || last.Expert == in.Profile) {
-		if s, err := ss.open(ctx, last); !errors.Is(err, errInUse) {
+		if s, err := h.openSession(ctx, last); !errors.Is(err, errInUse) {
 			return s, err
 		}
 	}
 	next := state.Session{Conversation: in.Key, Expert: in.Default()}
 	if in.Profile.IsZero() && last.ID != "" {
-		if successor, err := ss.successor(ctx, versionOf(last)); err == nil { // it may have been retired
+		if successor, err := h.successor(ctx, versionOf(last)); err == nil { // it may have been retired
 			next.Expert, next.Chosen = successor.Ref, last.Chosen
 		}
 	}
-	return ss.begin(ctx, next)
+	return h.beginSession(ctx, next)
 }
 
-// begin opens s as a new Session, and gives it its ID.
-func (ss sessionStore) begin(ctx context.Context, s state.Session) (*session, error) {
-	if _, err := ss.latest(ctx, s.Expert); err != nil {
+// beginSession opens s as a new Session, and gives it its ID.
+func (h *Hub) beginSession(ctx context.Context, s state.Session) (*session, error) {
+	if _, err := h.latest(ctx, s.Expert); err != nil {
 		return nil, err
 	}
 	s.ID = turn.SessionID(uuid.NewString())
-	return ss.open(ctx, s)
+	return h.openSession(ctx, s)
 }
 
-func (ss sessionStore) open(ctx context.Context, stored state.Session) (_ *session, err error) {
-	s := &session{Session: stored, told: map[turn.Notice]bool{}}
-	if s.lock, err = lockSession(ss.Home, s.ID); err != nil {
+// openSession locks a Session, marks it as used, and loads what its owner has been shown.
+func (h *Hub) openSession(ctx context.Context, record state.Session) (_ *session, err error) {
+	s := &session{Session: record, told: map[turn.Notice]bool{}}
+	if s.lock, err = lockSession(h.options.Home, s.ID); err != nil {
 		return nil, err
 	}
-	if err = ss.Store.Sessions().Save(ctx, stored); err == nil {
-		s.approval, err = ss.Approvals.Open(ctx, s.ID)
+	if err = h.options.Store.Sessions().Save(ctx, record); err == nil {
+		s.approval, err = h.options.Approvals.Open(ctx, s.ID)
 	}
 	if err != nil {
 		_ = s.lock.Close()
@@ -112,36 +113,32 @@ func (ss sessionStore) open(ctx context.Context, stored state.Session) (_ *sessi
 	return s, nil
 }
 
-// release lets other processes resume s. It waits for nothing.
-func (ss sessionStore) release(s *session) {
-	ss.Approvals.Close(s.ID)
+// releaseSession lets other processes resume s. It waits for nothing.
+func (h *Hub) releaseSession(s *session) {
+	h.options.Approvals.Close(s.ID)
 	_ = s.lock.Close()
 }
 
-func (ss sessionStore) retention() Retention {
-	return Retention{Home: ss.Home, Store: ss.Store, Forget: ss.Forget, Shelve: ss.Shelve, Keep: ss.Retention}
-}
-
 // latest returns an expert as the library has it now.
-func (ss sessionStore) latest(ctx context.Context, ref skills.Ref) (*gitops.Snapshot, error) {
+func (h *Hub) latest(ctx context.Context, ref skills.Ref) (*gitops.Snapshot, error) {
 	if ref.Namespace.IsCandidate() {
 		return nil, refusal.New(refusal.NotFound, "There is no expert %s. Send /experts to see which there are.", ref)
 	}
-	return ss.Library.Latest(ctx, ref)
+	return h.options.Library.Latest(ctx, ref)
 }
 
 // successor returns a version's expert as the library has it now, perhaps under another name.
-func (ss sessionStore) successor(ctx context.Context, v turn.Version) (*gitops.Snapshot, error) {
-	return experts.Successor(ctx, ss.Library, v.Expert, v.Revision)
+func (h *Hub) successor(ctx context.Context, v turn.Version) (*gitops.Snapshot, error) {
+	return experts.Successor(ctx, h.options.Library, v.Expert, v.Revision)
 }
 
-// frozen returns a version that s runs. Until its first launch, that is the latest.
-func (ss sessionStore) frozen(ctx context.Context, s *session, v turn.Version) (*gitops.Snapshot, error) {
+// loadVersion returns a version that s runs. Until its first launch, that is the latest.
+func (h *Hub) loadVersion(ctx context.Context, s *session, v turn.Version) (*gitops.Snapshot, error) {
 	if v.Revision == "" {
-		return ss.successor(ctx, v)
+		return h.successor(ctx, v)
 	}
 	if s.snapshot == nil || s.snapshot.Revision != v.Revision || s.snapshot.Ref != v.Expert {
-		view, err := ss.Library.At(ctx, v.Expert.Namespace, v.Revision)
+		view, err := h.options.Library.At(ctx, v.Expert.Namespace, v.Revision)
 		if err != nil {
 			return nil, err
 		}
@@ -150,4 +147,108 @@ func (ss sessionStore) frozen(ctx context.Context, s *session, v turn.Version) (
 		}
 	}
 	return s.snapshot, nil
+}
+
+// Open locks a conversation's Session until the Hub closes, so that no other
+// process resumes it.
+func (h *Hub) Open(ctx context.Context, in turn.Conversation) error {
+	h.mu.Lock()
+	c, err := h.conversation(in.Key)
+	if err != nil {
+		h.mu.Unlock()
+		return err
+	}
+	c.pinned = true
+	h.running.Add(1)
+	h.mu.Unlock()
+	defer h.running.Done()
+	return h.ensureSession(ctx, c, in)
+}
+
+// ensureSession gives c its Session if it has none, and binds the messages that arrived
+// meanwhile. No turn has run since they arrived, so what is shown has not changed.
+func (h *Hub) ensureSession(ctx context.Context, c *conversation, in turn.Conversation) error {
+	c.opening.Lock()
+	defer c.opening.Unlock()
+	h.mu.Lock()
+	open := c.session != nil
+	h.mu.Unlock()
+	if open {
+		return nil
+	}
+	used, err := h.options.Store.Sessions().LastUsed(ctx, in.Key)
+	if err != nil {
+		return err
+	}
+	s, err := h.resumeOrBegin(ctx, in)
+	if err != nil {
+		return err
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	c.session, c.used, c.recorded = s, used, used
+	for _, j := range c.queue {
+		j.binding = s.bind(j.message)
+	}
+	return nil
+}
+
+// bind ties a message to what is shown now. Pictures with no words answer nothing, under any rule.
+func (s *session) bind(m turn.Message) consent.Binding {
+	if m.Images != nil && strings.TrimSpace(m.Text) == "" {
+		return consent.Binding{}
+	}
+	return s.approval.State().Bind(m)
+}
+
+// releaseWait is how long Resume waits for a process that is ending to let go of a Session.
+const releaseWait = 3 * time.Second
+
+// Resume locks the last Session of the caller's conversation until the Hub closes, and returns
+// its exchanges. It refuses if there is none, or another process holds it.
+func (h *Hub) Resume(ctx context.Context, caller turn.Caller) ([]turn.Exchange, error) {
+	in := caller.Conversation
+	last, err := h.options.Store.Sessions().Last(ctx, in.Key)
+	if err != nil {
+		return nil, err
+	} else if last.ID == "" {
+		return nil, refusal.New(refusal.NotFound, "That conversation has no Session. Begin a new one.")
+	}
+	exchanges, err := h.options.Store.Exchanges().Of(ctx, last.ID)
+	if err != nil {
+		return nil, err
+	}
+	for _, exchange := range exchanges {
+		if err := caller.MaySee(exchange.Labels); err != nil {
+			return nil, err
+		}
+	}
+	if h.Expert(in).IsZero() {
+		if err := awaitRelease(ctx, lockPath(h.options.Home, last.ID)); err != nil {
+			return nil, err
+		}
+	}
+	return exchanges, h.Open(ctx, in)
+}
+
+func awaitRelease(ctx context.Context, path string) error {
+	ctx, cancel := context.WithTimeout(ctx, releaseWait)
+	defer cancel()
+	lock := flock.New(path)
+	defer lock.Close()
+	_, err := lock.TryLockContext(ctx, 50*time.Millisecond)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return refusal.New(refusal.InvalidRequest, "Another amux process has that Session open. Close it there, or begin a new one.")
+	}
+	return err
+}
+
+// Expert returns what a conversation's Session runs. It is zero unless this process has that open.
+func (h *Hub) Expert(in turn.Conversation) skills.Ref {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if c := h.conversations[in.Key]; c != nil && c.session != nil {
+		return c.session.Expert
+	}
+	return skills.Ref{}
 }

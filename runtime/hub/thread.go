@@ -15,8 +15,8 @@ import (
 // another, each in a folder of its own, so that a member's turn holds nothing that an owner's tools fetched.
 // Each is told what was said in the open meanwhile.
 //
-// A turn that carries a member's text may see neither an owner's results, nor leave its own to members.
-// So it begins a third, which becomes the owners' if it holds a patch that they will want to refine.
+// A turn that carries a member's text must not see what an owner's tools fetched, and members must not see
+// what it fetches. So it begins a third, which becomes the owners' if it holds a patch that they will want to refine.
 type thread struct {
 	folder string
 	resume string // the agent's own id for it, once it has begun
@@ -57,7 +57,7 @@ type catchUp struct {
 	upTo       int  // the number of the Session's last exchange
 }
 
-// missed returns what was asked and answered without the sender's thread. isNew says that it has heard nothing.
+// missed returns the exchanges that the sender's thread has not heard. isNew says that it has heard none.
 func (t *Turn) missed(ctx context.Context, isNew bool) (c catchUp, _ error) {
 	s, after := t.conversation.session, 0
 	switch {
@@ -70,14 +70,14 @@ func (t *Turn) missed(ctx context.Context, isNew bool) (c catchUp, _ error) {
 	if !t.fromOwner() {
 		after = max(after, s.Threads.Members.Since)
 	}
-	said, err := t.hub.options.Store.Exchanges().Of(ctx, s.ID)
+	exchanges, err := t.hub.options.Store.Exchanges().Of(ctx, s.ID)
 	if err != nil {
 		return c, err
 	}
-	c.upTo = lastNumber(said)
-	c.incomplete = len(said) > 0 && said[0].Number > after+1
+	c.upTo = lastNumber(exchanges)
+	c.incomplete = len(exchanges) > 0 && exchanges[0].Number > after+1
 	room := maxMissed
-	for _, x := range slices.Backward(said) {
+	for _, x := range slices.Backward(exchanges) {
 		if x.Number <= after || t.caller.MaySee(x.Labels) != nil {
 			continue
 		}
@@ -97,11 +97,11 @@ func clip(text string) string {
 	return shorten.Bytes(text, maxMissedText, "\n[amux] The rest is left out.")
 }
 
-func lastNumber(said []turn.Exchange) int {
-	if len(said) == 0 {
+func lastNumber(exchanges []turn.Exchange) int {
+	if len(exchanges) == 0 {
 		return 0
 	}
-	return said[len(said)-1].Number
+	return exchanges[len(exchanges)-1].Number
 }
 
 // caughtUp records that the sender's thread has given the latest answer.
@@ -116,13 +116,39 @@ func (t *Turn) caughtUp(s *state.Session, c catchUp) {
 func (t *Turn) handOver(ctx context.Context, id, answer string, c catchUp) error {
 	s := t.conversation.session
 	if !s.approval.HasPreviewed() {
-		s.aside = []string{fmt.Sprintf("In a separate turn, which previewed nothing, you were asked:\n%s\nYou answered:\n%s",
+		s.ownerNotes = []string{fmt.Sprintf("In a separate turn, which previewed nothing, you were asked:\n%s\nYou answered:\n%s",
 			agent.Quote(clip(t.question())), agent.Quote(clip(answer)))}
 		return nil
 	}
-	s.aside = nil
+	s.ownerNotes = nil
 	return t.update(ctx, func(s *state.Session) {
 		s.Threads.Owners, s.AgentSession = t.thread().folder, id
 		t.caughtUp(s, c)
+	})
+}
+
+// Exchanges returns the Session's latest questions and answers, oldest first. They outlive
+// a restart. If the first one's Number is above 1, earlier ones are no longer kept.
+// Before showing one, check its Labels.
+func (t *Turn) Exchanges(ctx context.Context) ([]turn.Exchange, error) {
+	s := t.conversation.session
+	exchanges, err := t.hub.options.Store.Exchanges().Of(ctx, s.ID)
+	if !s.Threads.Members.Expert.IsZero() { // owners and members have different experts
+		exchanges = slices.DeleteFunc(exchanges, func(x turn.Exchange) bool { return x.Revision != t.version().Revision })
+	}
+	return exchanges, err
+}
+
+// recordExchange stores the turn's question with its answer, in the background.
+// It skips a turn that carries a member's text, since amux wrote that prompt and the sender did not ask it.
+func (t *Turn) recordExchange(answer string, pictured bool) {
+	if t.caller.MembersText {
+		return
+	}
+	s, log := t.conversation.session, t.hub.options.Log
+	exchange := turn.Exchange{Turn: t.caller.Turn, Question: t.question(), Answer: answer, Revision: t.version().Revision, Labels: s.approval.State().Read}
+	exchange.Pictured = pictured
+	t.hub.options.Store.Exchanges().Add(s.ID, exchange, func(err error) {
+		log.Warn().Err(err).Msg("could not store a Session's last answer")
 	})
 }

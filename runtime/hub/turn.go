@@ -13,7 +13,6 @@ import (
 	"amux/runtime/consent"
 	"amux/runtime/state"
 	"amux/runtime/turn"
-	"amux/skills"
 )
 
 // A Turn gives one message the use of its Session. It is valid until its Handler returns.
@@ -43,10 +42,10 @@ func (t *Turn) setVersion(s *state.Session, expert *gitops.Snapshot) {
 	}
 }
 
-// frozen loads the sender's version.
-func (t *Turn) frozen(ctx context.Context) (*gitops.Snapshot, error) {
+// loadVersion loads the sender's version.
+func (t *Turn) loadVersion(ctx context.Context) (*gitops.Snapshot, error) {
 	v := t.version()
-	expert, err := t.hub.sessions.frozen(ctx, t.conversation.session, v)
+	expert, err := t.hub.loadVersion(ctx, t.conversation.session, v)
 	switch {
 	case !refusal.Is(err, refusal.NotFound):
 	case !t.fromOwner():
@@ -70,7 +69,7 @@ func (t *Turn) Preview(ctx context.Context, write change.Writer) error {
 
 func (t *Turn) handle(ctx context.Context) error {
 	if t.caller.IsOwner() {
-		if err := t.claim(ctx); err != nil {
+		if err := t.recordBeganBy(ctx); err != nil {
 			return err
 		}
 	}
@@ -83,17 +82,17 @@ func (t *Turn) handle(ctx context.Context) error {
 
 var commandWord = regexp.MustCompile(`^\s*(/[a-zA-Z-]{1,32})(\s|$)`)
 
-// request names what the message asks for, without quoting it.
-func (t *Turn) request() string {
+// logName says for the log what the message asks for, without quoting it.
+func (t *Turn) logName() string {
 	if match := commandWord.FindStringSubmatch(t.job.message.Text); match != nil {
 		return match[1]
 	}
 	return "a turn of " + t.caller.Expert.String()
 }
 
-// claim records the sender as the one who began the conversation, if nobody has yet.
+// recordBeganBy records the sender as the one who began the conversation, if nobody has yet.
 // Any message from an owner does that. From anyone else, only a prompt or /use does.
-func (t *Turn) claim(ctx context.Context) error {
+func (t *Turn) recordBeganBy(ctx context.Context) error {
 	return t.update(ctx, func(s *state.Session) { s.BeganBy = cmp.Or(s.BeganBy, t.caller.Sender.ID) })
 }
 
@@ -111,158 +110,70 @@ func (t *Turn) update(ctx context.Context, change func(*state.Session)) error {
 	return t.hub.options.Store.Sessions().Save(context.WithoutCancel(ctx), next)
 }
 
-// MayEnd refuses a sender who may not stop or replace the Session.
-func (t *Turn) MayEnd() error {
-	return mayEnd(t.caller.Conversation, t.conversation.session.BeganBy, t.caller.Sender)
-}
-
-// MayChoose refuses a sender who may not change the expert, because someone else has begun the conversation.
-func (t *Turn) MayChoose() error {
-	if t.conversation.session.BeganBy == "" {
-		return nil
-	}
-	return t.MayEnd()
-}
-
-// New ends the Session and begins another with the same expert, as it is now.
-// A member to whom that is no longer offered gets the conversation's default.
-func (t *Turn) New(ctx context.Context) error {
-	if err := t.MayEnd(); err != nil {
-		return err
-	}
-	latest, same, err := t.offered(ctx)
-	if err != nil {
-		return err
-	}
-	chosen := false
-	if s := t.conversation.session; s.Chosen {
-		own, err := t.hub.sessions.successor(ctx, versionOf(s.Session))
-		chosen = err == nil && own.Ref == latest.Ref
-	}
-	if err := t.replaceSession(ctx, latest.Ref, chosen); err != nil {
-		return err
-	}
-	if !same {
-		t.post(ctx, turn.ExpertWithdrawn)
-	}
-	return nil
-}
-
-// Use ends the Session and begins one with another expert. A member may choose only among
-// the conversation's MemberExperts, and only where nobody else has begun the conversation.
-func (t *Turn) Use(ctx context.Context, expert skills.Ref) error {
-	if err := t.caller.Live(); err != nil {
-		return err
-	}
-	if !t.caller.MayPick(expert) {
-		return refusal.New(refusal.NotAuthorized, "Only an owner may begin a Session with %s. An owner can add it to member_experts.", expert)
-	}
-	if err := t.MayChoose(); err != nil {
-		return err
-	}
-	latest, err := t.hub.sessions.latest(ctx, expert)
-	if err != nil {
-		return err
-	}
-	if err := t.caller.MaySee(latest.Labels); err != nil {
-		return err
-	}
-	if err := t.claim(ctx); err != nil {
-		return err
-	}
-	return t.replaceSession(ctx, expert, t.fromOwner())
-}
-
-// replaceSession begins the conversation's next Session. chosen says that an owner chose its expert.
-func (t *Turn) replaceSession(ctx context.Context, expert skills.Ref, chosen bool) error {
-	old := t.conversation.session
-	next, err := t.hub.sessions.begin(ctx, state.Session{Conversation: old.Conversation, Expert: expert, BeganBy: old.BeganBy, Chosen: chosen})
-	if err != nil {
-		return err
-	}
-	t.hub.mu.Lock()
-	t.conversation.session = next
-	t.hub.mu.Unlock()
-	// The rest of the turn belongs to the new Session, where its message confirms nothing.
-	t.begin(consent.Binding{})
-
-	if dropped := old.approval.Abandoned(); dropped != nil {
-		t.post(ctx, dropped)
-	}
-	t.hub.tasks.Stop(old.ID)
-	t.hub.agents.stop(old.ID)
-	kept, err := t.hub.sessions.retention().end(context.WithoutCancel(ctx), old.ID)
-	if err != nil {
-		t.hub.options.Log.Warn().Err(err).Msg("could not remove all of a finished Session")
-	}
-	for _, workspace := range kept {
-		t.post(ctx, workspace)
-	}
-	t.hub.sessions.release(old)
-	return nil
-}
-
-// Restart ends the agent's process, and with it its credential. The next turn
-// resumes the conversation in a new one: at the latest revision if refresh is set.
-func (t *Turn) Restart(ctx context.Context, refresh bool) error {
-	if err := t.MayEnd(); err != nil {
-		return err
-	}
-	if !t.fromOwner() {
-		if moved, err := t.leaveWithdrawn(ctx); moved || err != nil {
-			return err
-		}
-	}
-	if refresh {
-		if err := t.refresh(ctx); err != nil {
-			return err
-		}
-	}
-	t.hub.agents.stop(t.conversation.session.ID)
-	return nil
-}
-
-// A Status describes a Session.
-type Status struct {
-	Expert   skills.Ref
-	Revision gitops.Revision
-	Outdated bool // the library has a newer revision of Expert, which this sender may load
-	Resumed  bool // its agent has answered before
-
-	Agent, Model, Worker string
-	Permission           skills.Permission
-	Unavailable          error // why this sender's next prompt could not run, if it could not
-
-	Awaiting     skills.Ref // the target of the shown preview, for an owner
-	AwaitingPull bool       // the shown preview is a pull, which has no target
-	ByCode       bool       // the conversation confirms by code
-	Library      error      // why main is not being served, if it is not
-}
-
-// Status describes the Session as this turn's sender would find it.
-func (t *Turn) Status(ctx context.Context) Status {
-	s, v := t.conversation.session, t.version()
-	status := Status{Expert: v.Expert, Revision: v.Revision, Resumed: s.Answered(), Library: t.hub.options.Library.Valid(ctx)}
-	status.ByCode = t.caller.Conversation.ConfirmsByCode
-	if shown := s.approval.State().Shown; shown.Delivered() && t.fromOwner() {
-		status.Awaiting, status.AwaitingPull = shown.Target, shown.Operation == turn.Pull
-	}
-	expert, err := t.frozen(ctx)
-	if err != nil {
-		status.Unavailable = err
-		return status
-	}
-	status.Revision, status.Outdated = expert.Revision, t.MayEnd() == nil && t.newer(ctx, expert) != ""
-	resolved, err := t.resolve(ctx, expert)
-	status.Agent, status.Worker, status.Model = resolved.Placement.Agent, resolved.Placement.Worker, resolved.Model
-	status.Permission, status.Unavailable = resolved.Effective(), err
-	return status
-}
-
-// newer returns the digest of the expert as it is now, if that is not what the Session runs.
-func (t *Turn) newer(ctx context.Context, running *gitops.Snapshot) string {
-	if latest, err := t.hub.sessions.successor(ctx, t.version()); err == nil && latest.Digest != running.Digest {
+// newerDigest returns the digest of the expert as it is now, if that is not what the Session runs.
+func (t *Turn) newerDigest(ctx context.Context, running *gitops.Snapshot) string {
+	if latest, err := t.hub.successor(ctx, t.version()); err == nil && latest.Digest != running.Digest {
 		return latest.Digest
 	}
 	return ""
+}
+
+// CarryMembersText marks an owner's turn as passing on what a member wrote. The turn keeps the grant, gets
+// only a member's access, and confirms nothing under any rule. Call it before anything else.
+func (t *Turn) CarryMembersText() {
+	t.caller.MembersText = true
+	t.begin(consent.Binding{})
+}
+
+// begin opens the turn in the conversation's Session, with its message bound like this.
+func (t *Turn) begin(binding consent.Binding) {
+	s := t.conversation.session
+	t.job.binding = binding
+	t.describeSession()
+	s.approval.BeginTurn(t.caller.Turn, binding)
+}
+
+// describeSession tells the turn's Caller what its Session runs.
+func (t *Turn) describeSession() {
+	s := t.conversation.session
+	t.caller.Session, t.caller.Expert, t.caller.Chosen = s.ID, t.version().Expert, turn.Version{}
+	if s.Chosen {
+		t.caller.Chosen = versionOf(s.Session)
+	}
+}
+
+// testPending applies authoring.always_test. If the test cannot run, the preview is still shown, as untested.
+func (t *Turn) testPending(ctx context.Context) {
+	if err := t.hub.options.BeforePreview(ctx, t.caller); err != nil && ctx.Err() == nil {
+		t.post(ctx, turn.Failure{Err: err})
+	}
+}
+
+// question is the message, after whatever it quotes or attaches.
+func (t *Turn) question() string {
+	text := cmp.Or(t.text, t.job.message.Text)
+	if t.Material() == "" {
+		return text
+	}
+	return t.Material() + "\n\n" + text
+}
+
+// Material is what the turn's message quotes or attaches.
+func (t *Turn) Material() string { return t.job.message.Material }
+
+func (t *Turn) tellOnce(ctx context.Context, notice turn.Notice) {
+	if told := t.conversation.session.told; !told[notice] {
+		told[notice] = true
+		t.post(ctx, notice)
+	}
+}
+
+func (t *Turn) post(ctx context.Context, p turn.Post) { t.job.outlet.tell(ctx, p) }
+
+// advise posts a problem whose remedy is to restart or replace the Session. A sender who may not is not told to.
+func (t *Turn) advise(ctx context.Context, p turn.Post) {
+	if t.MayEnd() != nil {
+		p = turn.ForGuest{Post: p}
+	}
+	t.post(ctx, p)
 }

@@ -135,7 +135,7 @@ func TestATimeInTheFutureHoldsNothingBack(t *testing.T) {
 	ctx, dir := t.Context(), t.TempDir()
 	home := testHome{open(t, dir), t}
 	home.check(home.Sessions().Save(ctx, Session{ID: "s", Expert: reviewer}))
-	home.check(home.Retention().KeepWorkspace(ctx, "w"))
+	home.check(home.KeptWorkspaces().Add(ctx, "w"))
 	home.check(suggest(t, home.Store, "a", "first"))
 	home.check(suggest(t, home.Store, "a", "second"))
 	home.exec(`UPDATE sessions SET used_at = used_at * 2; UPDATE kept_workspaces SET kept_at = kept_at * 2;
@@ -143,9 +143,9 @@ func TestATimeInTheFutureHoldsNothingBack(t *testing.T) {
 
 	home = testHome{open(t, dir), t}
 	soon := time.Now().Add(time.Minute)
-	unused, err := home.Retention().Unused(ctx, soon)
+	unused, err := home.Sessions().Unused(ctx, soon)
 	home.check(err)
-	kept, err := home.Retention().KeptWorkspaces(ctx, soon)
+	kept, err := home.KeptWorkspaces().Before(ctx, soon)
 	home.check(err)
 	news, err := home.Suggestions().Unannounced(ctx, "", time.Now().Add(-time.Hour))
 	home.check(err)
@@ -166,7 +166,7 @@ func TestRetentionRemovesWhatAClosedSuggestionQuotes(t *testing.T) {
 		cutoff time.Duration
 		want   string
 	}{{-time.Hour, "tqam tqam "}, {time.Hour, "t tqam "}} {
-		home.check(home.Retention().Prune(ctx, time.Now().Add(step.cutoff)))
+		home.check(home.Sessions().PruneOrphans(ctx, time.Now().Add(step.cutoff)))
 		all, err := home.Suggestions().All(ctx)
 		home.check(err)
 		var got []byte

@@ -18,7 +18,7 @@ type Inbox struct {
 
 	committing chan struct{} // holds a token while a batch is written
 	mu         sync.Mutex
-	batch      []*write
+	batch      []*inboxWrite
 }
 
 // Inbox returns the inbox of a bot, which only one process may run at a time.
@@ -107,7 +107,7 @@ func (in *Inbox) Anchor(ctx context.Context, id string) (a Anchor, err error) {
 	return a, err
 }
 
-type write struct {
+type inboxWrite struct {
 	query string
 	args  []any
 
@@ -120,7 +120,7 @@ type write struct {
 // changed a row. Writes that overlap share one transaction, so that a burst of
 // messages waits for the disk a few times, not once each.
 func (in *Inbox) write(ctx context.Context, query string, args ...any) (bool, error) {
-	w := &write{query: query, args: append([]any{in.bot}, args...), done: make(chan struct{})}
+	w := &inboxWrite{query: query, args: append([]any{in.bot}, args...), done: make(chan struct{})}
 	in.mu.Lock()
 	in.batch = append(in.batch, w)
 	in.mu.Unlock()
@@ -134,7 +134,7 @@ func (in *Inbox) write(ctx context.Context, query string, args ...any) (bool, er
 }
 
 func (in *Inbox) commit(ctx context.Context) {
-	take := sync.OnceValue(func() (batch []*write) {
+	take := sync.OnceValue(func() (batch []*inboxWrite) {
 		in.mu.Lock()
 		defer in.mu.Unlock()
 		batch, in.batch = in.batch, nil
@@ -156,4 +156,37 @@ func (in *Inbox) commit(ctx context.Context) {
 		w.err = err
 		close(w.done)
 	}
+}
+
+// A BusyMarker is the reaction that a bot puts on a message while it answers it.
+// It is stored so that it can still be taken off after a crash.
+type BusyMarker struct{ Message, Reaction string }
+
+// SaveBusyMarker records that a marker is on.
+func (in *Inbox) SaveBusyMarker(ctx context.Context, m BusyMarker) error {
+	_, err := in.write(ctx, `INSERT OR IGNORE INTO busy_markers VALUES (?, ?, ?)`, m.Message, m.Reaction)
+	return err
+}
+
+// DeleteBusyMarker records that a marker is off.
+func (in *Inbox) DeleteBusyMarker(ctx context.Context, m BusyMarker) error {
+	_, err := in.write(ctx, `DELETE FROM busy_markers WHERE bot = ? AND message = ? AND reaction = ?`, m.Message, m.Reaction)
+	return err
+}
+
+// BusyMarkers returns the markers that are on.
+func (in *Inbox) BusyMarkers(ctx context.Context) (all []BusyMarker, err error) {
+	rows, err := in.store.db.QueryContext(ctx, `SELECT message, reaction FROM busy_markers WHERE bot = ?`, in.bot)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var m BusyMarker
+		if err := rows.Scan(&m.Message, &m.Reaction); err != nil {
+			return nil, err
+		}
+		all = append(all, m)
+	}
+	return all, rows.Err()
 }

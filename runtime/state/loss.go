@@ -33,7 +33,7 @@ const (
 	checkedSuffix    = ".checked"
 )
 
-// Reopen is Open for a home that has had a database. If that is now missing or
+// Reopen opens the database of a home that has had one. If it is now missing or
 // empty, Reopen starts a new one and records the loss, which Loss then reports.
 // It also runs SQLite's quick check, so that damage shows now and not in a later query.
 func Reopen(ctx context.Context, home string) (*Store, error) {

@@ -35,12 +35,8 @@ func (s *Store) Settings() Settings { return Settings{s} }
 func (ss Settings) In(ctx context.Context, slots []Slot) (map[string]skills.Value, error) {
 	values := map[string]skills.Value{}
 	for _, slot := range slots {
-		var encoded []byte
-		err := ss.store.db.QueryRowContext(ctx, `SELECT json_group_object(key, json(value)) FROM settings WHERE expert = ?`, slot.column()).Scan(&encoded)
-		if err != nil {
-			return nil, err
-		}
-		if err := json.Unmarshal(encoded, &values); err != nil {
+		const query = `SELECT json_group_object(key, json(value)) FROM settings WHERE expert = ?`
+		if err := ss.store.queryJSON(ctx, &values, query, slot.column()); err != nil {
 			return nil, err
 		}
 	}
@@ -74,8 +70,8 @@ func (ss Settings) Set(ctx context.Context, slots []Slot, key string, value *ski
 }
 
 // mergeSettings takes a setting from the attached source if this database knows nothing of it, or if the
-// source changed it later. A change that is dated in the future is not taken to be later. Where neither
-// side has dates, a value that a whole database lacks was unset.
+// source changed it later. A change that is dated in the future is not taken to be later. If both are
+// from before changes were dated, and this one has lost nothing (:whole), a value that it lacks stays unset.
 const mergeSettings = `
 	CREATE TEMP TABLE taken AS
 		SELECT expert, key, theirs.value, their_change.changed_at
@@ -103,12 +99,9 @@ type StoredSetting struct {
 func (ss Settings) all(ctx context.Context) (settings []StoredSetting, _ error) {
 	const query = `
 		SELECT json_group_array(json_object(
-			'Expert', substr(expert, 1, at - 1), 'Generation', max(1, CAST(substr(expert, at + 1) AS INTEGER)), 'Key', key, 'Value', json(value)))
+			'Expert', substr(expert, 1, at - 1), 'Generation', max(1, CAST(substr(expert, at + 1) AS INTEGER)),
+			'Key', key, 'Value', json(value)))
 		FROM (SELECT *, instr(expert || '@', '@') AS at FROM settings)`
-	var encoded []byte
-	if err := ss.store.db.QueryRowContext(ctx, query).Scan(&encoded); err != nil {
-		return nil, err
-	}
-	err := json.Unmarshal(encoded, &settings)
+	err := ss.store.queryJSON(ctx, &settings, query)
 	return settings, err
 }

@@ -31,7 +31,7 @@ type Suggestion struct {
 
 	Material     string    `json:"material,omitempty"` // what its message quoted or attached
 	Conversation string    `json:"conversation"`       // the Key of the one that it was made in
-	Private      bool      `json:"private"`            // that conversation is
+	Private      bool      `json:"private"`            // whether that conversation is private
 	Made         time.Time `json:"made"`
 }
 
@@ -54,7 +54,7 @@ type Suggestions struct{ store *Store }
 func (s *Store) Suggestions() Suggestions { return Suggestions{s} }
 
 // Add stores an open suggestion and returns its number, unless its sender has maxOpen open.
-// If tellOwners is set, it is Unannounced.
+// If tellOwners is set, Unannounced returns it until they have been told.
 func (ss Suggestions) Add(ctx context.Context, s Suggestion, maxOpen int, tellOwners bool) (number int, err error) {
 	record, err := json.Marshal(s)
 	if err != nil {
@@ -95,7 +95,7 @@ func (ss Suggestions) PrivateQuestions(ctx context.Context, except string) (ques
 }
 
 // Reword gives an open suggestion the text and material of s, and reports whether it was open.
-// If tellOwners is set, it is Unannounced again.
+// If tellOwners is set, Unannounced returns it again.
 func (ss Suggestions) Reword(ctx context.Context, s Suggestion, tellOwners bool) (bool, error) {
 	return anyRow(ss.store.db.ExecContext(ctx, `
 		UPDATE suggestions SET record = json_set(record, '$.text', ?, '$.material', ?), owners_told_at = iif(?, 0, -1)
@@ -127,7 +127,7 @@ func (ss Suggestions) Get(ctx context.Context, number int) (Suggestion, error) {
 	return found[0], err
 }
 
-// A Publishing is a suggestion whose change was about to be committed: the preview of it, and that one's base.
+// A Publishing marks a suggestion whose change is about to be committed, so that it can be closed after a crash.
 type Publishing struct {
 	Number  int             `json:"number"`
 	Preview turn.PreviewID  `json:"preview"`
@@ -141,7 +141,7 @@ func (ss Suggestions) MarkPublishing(ctx context.Context, p Publishing) error {
 	return err
 }
 
-// StillPublishing returns what was marked of the suggestions that are still open.
+// StillPublishing returns the marks of the suggestions that are still open.
 func (ss Suggestions) StillPublishing(ctx context.Context) (found []Publishing, err error) {
 	err = ss.store.queryJSON(ctx, &found, `
 		SELECT json_group_array(json_set(record -> 'publishing', '$.number', number))
@@ -150,16 +150,12 @@ func (ss Suggestions) StillPublishing(ctx context.Context) (found []Publishing, 
 }
 
 // Close gives a suggestion its last status, and reports whether it was open. Its sender is
-// then to be told, unless they are the caller and the caller is where they made it.
+// then to be told, unless they closed it themselves in the conversation where they made it.
 func (ss Suggestions) Close(ctx context.Context, caller turn.Caller, number int, status SuggestionStatus, reason string) (bool, error) {
-	result, err := ss.store.db.ExecContext(ctx, `
+	return anyRow(ss.store.db.ExecContext(ctx, `
 		UPDATE suggestions SET status = ?, reason = ?, decided_at = ?, sender_told = (sender = ? AND conversation = ?)
-		WHERE number = ? AND status = 'open'`, status, reason, time.Now().UnixMilli(), caller.Sender.ID, caller.Conversation.Key, number)
-	if err != nil {
-		return false, err
-	}
-	n, err := result.RowsAffected()
-	return n > 0, err
+		WHERE number = ? AND status = 'open'`,
+		status, reason, time.Now().UnixMilli(), caller.Sender.ID, caller.Conversation.Key, number))
 }
 
 // Unannounced returns the open suggestions that the owners have not been told of, from the

@@ -25,18 +25,10 @@ func (ws Workers) Add(ctx context.Context, name, digest string) (bool, error) {
 	return anyRow(ws.store.db.ExecContext(ctx, `INSERT OR IGNORE INTO workers (name, digest) VALUES (?, ?)`, name, digest))
 }
 
-// Delete reports false if there is no such worker. Its Sessions stay on
+// Delete removes a worker, and reports false if there is none. Its Stays remain on
 // record, since a new token for the same machine finds them there.
 func (ws Workers) Delete(ctx context.Context, name string) (bool, error) {
 	return anyRow(ws.store.db.ExecContext(ctx, `DELETE FROM workers WHERE name = ?`, name))
-}
-
-func anyRow(result sql.Result, err error) (bool, error) {
-	if err != nil {
-		return false, err
-	}
-	rows, err := result.RowsAffected()
-	return rows > 0, err
 }
 
 // All returns every worker, by name.
@@ -67,7 +59,7 @@ func (ws Workers) SetOnline(ctx context.Context, digests []string) error {
 	return err
 }
 
-// A Stay is a Session's state on one worker.
+// A Stay says that a Session has been launched on a worker, which therefore holds its files.
 type Stay struct{ Session, Worker string }
 
 // Stays records which workers hold something of each Session.

@@ -66,30 +66,30 @@ type delivery struct {
 }
 
 func (d delivery) announce(ctx context.Context) error {
-	news, err := d.stored().Unannounced(ctx, d.Prefix, time.Now().Add(-quietTime))
+	news, err := d.table().Unannounced(ctx, d.Prefix, time.Now().Add(-quietTime))
 	if err != nil || len(news) == 0 {
 		return err
 	}
-	if err := d.update(ctx, news); err != nil {
+	if err := d.followExperts(ctx, news); err != nil {
 		return err
 	}
 	return d.try(0, func() error {
 		if err := d.TellOwners(ctx, news); err != nil {
 			return fmt.Errorf("tell the owners: %w", err)
 		}
-		return d.stored().MarkAnnounced(context.WithoutCancel(ctx), d.Prefix, news[len(news)-1].Number)
+		return d.table().MarkAnnounced(context.WithoutCancel(ctx), d.Prefix, news[len(news)-1].Number)
 	})
 }
 
 func (d delivery) answer(ctx context.Context) error {
-	closed, err := d.stored().Unanswered(ctx, d.Prefix, time.Now().Add(-answerWithin))
+	closed, err := d.table().Unanswered(ctx, d.Prefix, time.Now().Add(-answerWithin))
 	errs := []error{err}
 	for _, one := range closed {
 		errs = append(errs, d.try(one.Number, func() error {
 			if err := d.TellSender(ctx, one); err != nil {
 				return fmt.Errorf("tell the sender of suggestion %d: %w", one.Number, err)
 			}
-			return d.stored().MarkAnswered(context.WithoutCancel(ctx), one.Number)
+			return d.table().MarkAnswered(context.WithoutCancel(ctx), one.Number)
 		}))
 	}
 	return errors.Join(errs...)

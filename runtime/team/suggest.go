@@ -41,13 +41,13 @@ func (s *Suggestions) Suggest(ctx context.Context, t *hub.Turn, text string) (Su
 	} else {
 		last.Revision = t.Status(ctx).Revision
 	}
-	earlier, err := s.stored().About(ctx, last.Turn, t.Caller().Sender.ID)
+	earlier, err := s.table().About(ctx, last.Turn, t.Caller().Sender.ID)
 	if err != nil {
 		return Suggestion{}, err
 	}
 	if one, found := bareVote(earlier); found {
 		one.Text, one.Material = text, clip(t.Material())
-		if reworded, err := s.stored().Reword(ctx, one, !t.Caller().IsOwner()); reworded || err != nil {
+		if reworded, err := s.table().Reword(ctx, one, !t.Caller().IsOwner()); reworded || err != nil {
 			return one, err
 		}
 	}
@@ -90,13 +90,13 @@ func (s *Suggestions) Vote(ctx context.Context, t *hub.Turn, answer turn.ID, up 
 	if err := s.Pipeline.Store.Usage().Vote(ctx, caller.Expert, voted.Turn, caller.Sender.ID, up); err != nil {
 		return Voted{}, err
 	}
-	earlier, err := s.stored().About(ctx, voted.Turn, caller.Sender.ID)
+	earlier, err := s.table().About(ctx, voted.Turn, caller.Sender.ID)
 	if err != nil {
 		return Voted{}, err
 	}
 	switch bare, found := bareVote(earlier); {
 	case up && found:
-		if withdrawn, err := s.stored().Withdraw(ctx, bare.Number); !withdrawn {
+		if withdrawn, err := s.table().Withdraw(ctx, bare.Number); !withdrawn {
 			return Voted{}, err
 		}
 		return Voted{Withdrawn: bare.Number}, nil
@@ -118,7 +118,7 @@ func exchangesFor(ctx context.Context, t *hub.Turn) ([]turn.Exchange, error) {
 }
 
 func (s *Suggestions) add(ctx context.Context, caller turn.Caller, about turn.Exchange, text, material string) (Suggestion, error) {
-	one, err := s.updated(ctx, Suggestion{
+	one, err := s.followExpert(ctx, Suggestion{
 		Expert: caller.Expert, From: caller.Sender.ID, Text: text, Material: clip(material),
 		Question: clip(about.Question), Answer: clip(about.Answer), Turn: about.Turn, Revision: about.Revision, Labels: about.Labels,
 		Conversation: caller.Conversation.Key, Private: caller.Conversation.Private, Made: time.Now().UTC().Truncate(time.Second),
@@ -127,7 +127,7 @@ func (s *Suggestions) add(ctx context.Context, caller turn.Caller, about turn.Ex
 		return Suggestion{}, err
 	}
 	one.Expert = caller.Expert // its name at that revision
-	one.Number, err = s.stored().Add(ctx, one, maxOpen, !caller.IsOwner())
+	one.Number, err = s.table().Add(ctx, one, maxOpen, !caller.IsOwner())
 	return one, err
 }
 

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// DefaultUsageDays is how many days a Report covers, unless it is asked for another number.
+	// DefaultUsageDays is how many days a UsageReport covers, unless it is asked for another number.
 	DefaultUsageDays = 30
 	maxDays          = 3660
 )
@@ -27,7 +27,7 @@ type UsageReport struct {
 	Days    []Day    // every one, oldest first
 }
 
-// Totals are one expert's, over all the days of a Report.
+// Totals are one expert's, over all the days of a UsageReport.
 type Totals struct {
 	Expert skills.Ref `json:"ref"`
 	Turns  int        `json:"turns"`
@@ -40,7 +40,7 @@ type Totals struct {
 	Down         int  `json:"down"`
 }
 
-// A Day counts the turns and Tasks of all the experts in a Report.
+// A Day counts the turns and Tasks of all the experts in a UsageReport.
 type Day struct {
 	Date string // as time.DateOnly
 	Runs int
@@ -52,7 +52,7 @@ type Usage struct {
 	Store   *state.Store
 }
 
-// Read returns an owner's Report. Outside their private chat, it has only the experts that are listed there.
+// Read returns an owner's UsageReport. Outside their private chat, it has only the experts that are listed there.
 func (u Usage) Read(ctx context.Context, caller turn.Caller, days int) (UsageReport, error) {
 	if err := caller.Authorize(); err != nil {
 		return UsageReport{}, err

@@ -54,7 +54,7 @@ const (
 )
 
 var (
-	request = lazily(`^(?:` + english + `|` + chinese + `)$`)
+	evaluationRequest = lazily(`^(?:` + english + `|` + chinese + `)$`)
 
 	// What is quoted, or follows a colon, is material for the expert.
 	material = regexp.MustCompile(code.String() + "|\"[^\"]*\"|“[^”]*”|「[^」]*」|(?:^| )'[^']*'|(?m:^>.*)|:.*(?:\n *[-*0-9].*)*")
@@ -77,7 +77,7 @@ var (
 const maxRequest = 4 << 10
 
 // requestsEvaluation reports whether a message asks to evaluate, test, verify or compare the change.
-// A symbol that does not approve could take the request back, so it spoils it.
+// A message with any emoji but an approving one does not count, since that could take the request back.
 func requestsEvaluation(text string) bool {
 	if len(text) > 2*maxRequest {
 		text = text[:maxRequest] + "…" + text[len(text)-maxRequest:]
@@ -92,7 +92,7 @@ func asks(topic string) bool {
 	for _, phrase := range phraseEnd.Split(topic, -1) {
 		for _, clause := range clauseEnd.Split(phrase, -1) {
 			words := strings.Join(strings.FieldsFunc(clause, func(r rune) bool { return r != '-' && isSeparator(r) }), " ")
-			if request().MatchString(strings.TrimSuffix(words, " …")) && !deferring.MatchString(clause) {
+			if evaluationRequest().MatchString(strings.TrimSuffix(words, " …")) && !deferring.MatchString(clause) {
 				return true
 			}
 			if governing.MatchString(clause) {

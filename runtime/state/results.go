@@ -38,13 +38,11 @@ func (t Tasks) Save(ctx context.Context, id turn.TaskID, record any) error {
 
 // Load reads a Task's record into record, and reports whether there is one.
 func (t Tasks) Load(ctx context.Context, id turn.TaskID, record any) (bool, error) {
-	var encoded []byte
-	if err := t.store.db.QueryRowContext(ctx, `SELECT record FROM tasks WHERE id = ?`, id).Scan(&encoded); errors.Is(err, sql.ErrNoRows) {
+	err := t.store.queryJSON(ctx, record, `SELECT record FROM tasks WHERE id = ?`, id)
+	if errors.Is(err, sql.ErrNoRows) {
 		return false, nil
-	} else if err != nil {
-		return false, err
 	}
-	return true, json.Unmarshal(encoded, record)
+	return err == nil, err
 }
 
 // Verdicts holds how each change fared in a comparison.
@@ -68,4 +66,39 @@ func (v Verdicts) Of(ctx context.Context, change consent.Change) (verdict turn.V
 		return "", nil
 	}
 	return verdict, err
+}
+
+// A Race is how one change fared in its expert's saved tests. The zero Race was never run.
+type Race struct {
+	Counts    string   `json:"counts"` // as the commit will state them
+	Regressed []string `json:"regressed,omitempty"`
+	// Complete says that every case which can run was decided.
+	Complete bool `json:"complete"`
+}
+
+// Races holds the Race of each change.
+type Races struct{ store *Store }
+
+// Races returns the Races of s.
+func (s *Store) Races() Races { return Races{s} }
+
+// Save records the Race of a change.
+func (r Races) Save(ctx context.Context, change consent.Change, race Race) error {
+	encoded, err := json.Marshal(race)
+	if err != nil {
+		return err
+	}
+	_, err = r.store.db.ExecContext(ctx, `REPLACE INTO races VALUES (?, ?, ?, ?, ?)`,
+		change.Target.String(), change.Base, change.Tree, string(encoded), time.Now().UnixMilli())
+	return err
+}
+
+// Of returns the Race of a change.
+func (r Races) Of(ctx context.Context, change consent.Change) (race Race, err error) {
+	err = r.store.queryJSON(ctx, &race, `SELECT result FROM races WHERE target = ? AND base = ? AND tree = ?`,
+		change.Target.String(), change.Base, change.Tree)
+	if errors.Is(err, sql.ErrNoRows) {
+		return race, nil
+	}
+	return race, err
 }
