@@ -162,16 +162,15 @@ func (s Source) base(name string) string {
 
 // The warnings of an import, besides the Contract's.
 const (
-	Renamed         skills.WarningCode = "renamed"
-	ToolsDropped    skills.WarningCode = "tools_dropped"
-	ModelDropped    skills.WarningCode = "model_dropped"
-	KeyDropped      skills.WarningCode = "key_dropped"
-	SkillMissing    skills.WarningCode = "skill_missing"
-	SkillKept       skills.WarningCode = "skill_kept"
-	DelegateDropped skills.WarningCode = "delegate_dropped"
-	NestedSkills    skills.WarningCode = "nested_skills"
-
-	nestedSubagents skills.WarningCode = "nested_subagents"
+	warnRenamed         skills.WarningCode = "renamed"
+	warnToolsDropped    skills.WarningCode = "tools_dropped"
+	warnModelDropped    skills.WarningCode = "model_dropped"
+	warnKeyDropped      skills.WarningCode = "key_dropped"
+	warnSkillMissing    skills.WarningCode = "skill_missing"
+	warnSkillKept       skills.WarningCode = "skill_kept"
+	warnDelegateDropped skills.WarningCode = "delegate_dropped"
+	warnNestedSkills    skills.WarningCode = "nested_skills"
+	warnNestedSubagents skills.WarningCode = "nested_subagents"
 )
 
 func warning(code skills.WarningCode, unit skills.Unit, format string, args ...any) skills.Warning {

@@ -18,17 +18,18 @@ type item struct {
 
 	path  string // in the Source
 	fault *Skip  // why it cannot be used
-	doubt string // why it is taken only if someone asks for it by name
-	// A placed subagent is where its tool keeps them. astray becomes the doubt of another, if the Source has such a one.
-	placed bool
-	astray string
+	doubt string // what else it seems to be; if set, it is taken only when asked for by name
+	// inAgentsFolder says that a subagent is where its tool keeps them.
+	inAgentsFolder bool
+	// folderDoubt is what its folder suggests that it is. It becomes doubt if another subagent is inAgentsFolder.
+	folderDoubt string
 
 	files    skills.Files // of a Skill or a Profile, by their path in a Pack
 	subagent *subagent
 	profile  *skills.Profile // as it takes effect in its own Pack
 	// What to report about it if it is imported.
 	omitted  []Skip
-	unfit    []Skip // the files that it goes without, because each holds a key or is a Git LFS pointer
+	dropped  []Skip // the files that it goes without, because each holds a key or is a Git LFS pointer
 	warnings []skills.Warning
 }
 
@@ -39,7 +40,7 @@ func named(at, written string, unitOf func(skills.Name) skills.Unit) *item {
 	if !ok {
 		it.refuse(at, "no name can be made of %.80q; give it one with a letter or a digit", written)
 	} else if string(name) != written {
-		it.warn(Renamed, "%.80q is not a valid name, so it is %s here", written, name)
+		it.warn(warnRenamed, "%.80q is not a valid name, so it is %s here", written, name)
 	}
 	return it
 }

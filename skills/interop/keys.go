@@ -12,9 +12,9 @@ import (
 	"amux/skills/keyscan"
 )
 
-// fitFiles returns it without Git LFS pointers, and the files that would add a key to the library. Where the
-// library has such a file, that version stays. If it cannot do without one of them, the result has a fault.
-func (p *planner) fitFiles(it *item) *item {
+// withoutUnsafeFiles returns the item without the files that are Git LFS pointers or would add a key to the library.
+// Where the library has such a file, its version stays. If the item needs one of them, the result has a fault.
+func (p *planner) withoutUnsafeFiles(it *item) *item {
 	if it.fault != nil {
 		return it
 	}
@@ -26,7 +26,7 @@ func (p *planner) fitFiles(it *item) *item {
 			if at := slices.IndexFunc(written, func(k keyscan.Key) bool { return k.Fingerprint == keys[0].Fingerprint }); at >= 0 {
 				keys[0] = written[at]
 			}
-			clean.refuse(it.path, "%s", holds(fmt.Sprintf("line %d", keys[0].Line), keys[0]))
+			clean.refuse(it.path, "%s", keyReason(fmt.Sprintf("line %d", keys[0].Line), keys[0]))
 		}
 		return &clean
 	}
@@ -45,7 +45,7 @@ func (p *planner) fitFiles(it *item) *item {
 			clean.fault = &skip
 			break
 		}
-		clean.unfit = append(clean.unfit, skip)
+		clean.dropped = append(clean.dropped, skip)
 		delete(clean.files, name)
 		if had == nil {
 			had, _ = skills.ReadUnits(p.into.FS, it.unit()) // there need not be one
@@ -65,15 +65,15 @@ func (p *planner) addsKey(name string, data []byte) string {
 	}
 	had, err := fs.ReadFile(p.into.FS, name)
 	if err != nil && len(inName) > 0 {
-		return holds("its name", inName[0])
+		return keyReason("its name", inName[0])
 	}
 	if keys = keyscan.Without(keys, p.into.Keys.Find(had)); len(keys) > 0 {
-		return holds(fmt.Sprintf("line %d", keys[0].Line), keys[0])
+		return keyReason(fmt.Sprintf("line %d", keys[0].Line), keys[0])
 	}
 	return ""
 }
 
-func holds(place string, key keyscan.Key) string {
+func keyReason(place string, key keyscan.Key) string {
 	reason := fmt.Sprintf("%s holds %s, which would stay in the library's history for ever; take it out of the source", place, key)
 	if !key.Configured {
 		reason += ", or if it is no secret, list its fingerprint in authoring.allow_secrets"

@@ -32,7 +32,7 @@ func (l Library) imported(name skills.Name) bool {
 	return exists && l.Imported != nil && l.Imported(name)
 }
 
-// has reports whether the library's Skill or expert with the name of it is a version of it, and no mere namesake.
+// has reports whether the library holds a version of the item, rather than something else of the same name.
 func (l Library) has(it *item) bool {
 	if own, ok := l.Pack.Profile(it.name); ok && (it.subagent != nil && own.Description == it.subagent.description ||
 		it.profile != nil && own.Description == it.profile.Description) {
@@ -102,7 +102,7 @@ func newPlanner(into Library) (*planner, error) {
 // it also adds an expert of that name which uses the Skills.
 func (c *Collection) Add(into Library, as skills.Name) (Plan, error) { return c.plan(into, as, false) }
 
-// Update is Add, and also replaces the Skills that came from this source, or were asked for by name.
+// Update plans to add what is new, and to replace the Skills that came from this source or were asked for by name.
 func (c *Collection) Update(into Library, as skills.Name) (Plan, error) {
 	return c.plan(into, as, true)
 }
@@ -113,7 +113,7 @@ func (c *Collection) plan(into Library, as skills.Name, update bool) (Plan, erro
 		return Plan{}, err
 	}
 	for _, it := range adopt(c.skills, into.imported) {
-		p.addSkill(p.fitFiles(it), update, c.askedFor(it))
+		p.addSkill(p.withoutUnsafeFiles(it), update, c.askedFor(it))
 	}
 	var experts []*item
 	for _, it := range c.experts {
@@ -126,7 +126,7 @@ func (c *Collection) plan(into Library, as skills.Name, update bool) (Plan, erro
 			p.Present = p.Present || p.into.has(it)
 			p.skip(it, "the library already has local/%s; to replace it, send /follow local/%[1]s SOURCE in a chat", it.name)
 		default:
-			if it = p.fitFiles(it); it.fault != nil {
+			if it = p.withoutUnsafeFiles(it); it.fault != nil {
 				p.Skipped = append(p.Skipped, *it.fault)
 			} else {
 				experts, p.arriving[it.name] = append(experts, it), true
@@ -140,7 +140,7 @@ func (c *Collection) plan(into Library, as skills.Name, update bool) (Plan, erro
 		p.Skipped = append(p.Skipped, *it.fault)
 	}
 	if as != "" {
-		err = p.putUser(as)
+		err = p.putSkillsExpert(as)
 	}
 	return p.finish(), err
 }
@@ -187,7 +187,7 @@ func (p *planner) matches(it *item) bool {
 		return false
 	}
 	p.sourced[it.name] = true
-	p.Skipped = append(p.Skipped, it.unfit...)
+	p.Skipped = append(p.Skipped, it.dropped...)
 	return true
 }
 
@@ -203,14 +203,14 @@ func (p *planner) putSkill(it *item) {
 func (p *planner) putFiles(skill *item) {
 	maps.Copy(p.Files, skill.files)
 	p.sourced[skill.name] = true
-	p.Skipped = append(append(p.Skipped, skill.omitted...), skill.unfit...)
+	p.Skipped = append(append(p.Skipped, skill.omitted...), skill.dropped...)
 	p.Warnings = append(p.Warnings, skill.warnings...)
 }
 
 // putExpert makes an expert of a subagent or a Profile, once its Skills have been put.
 func (p *planner) putExpert(it *item, kept profileOnlyKeys) {
 	if it.profile != nil {
-		p.Skipped = append(p.Skipped, it.unfit...)
+		p.Skipped = append(p.Skipped, it.dropped...)
 		p.putProfile(it, kept)
 		return
 	}
@@ -222,7 +222,7 @@ func (p *planner) putExpert(it *item, kept profileOnlyKeys) {
 	if slices.Contains(p.into.Models, from.model) {
 		written.Models = []string{from.model}
 	} else if from.model != "" && from.model != "inherit" {
-		p.Warnings = append(p.Warnings, warning(ModelDropped, it.unit(), "no configured agent lists the model %.80q, so it runs on any", from.model))
+		p.Warnings = append(p.Warnings, warning(warnModelDropped, it.unit(), "no configured agent lists the model %.80q, so it runs on any", from.model))
 	}
 	maps.Copy(p.Files, written.files(it.name, from.body))
 	p.Experts = append(p.Experts, Expert{it.name, part})
@@ -235,13 +235,13 @@ func (p *planner) pickSkills(expert skills.Name, wanted []skills.Name) (listed [
 		switch _, inLibrary := p.into.Pack.Skill(skill); {
 		case slices.Contains(listed, skill):
 		case p.withholds(skill, expert):
-			p.Warnings = append(p.Warnings, warning(SkillMissing, unit, "it lists the Skill %s, which is confidential in this library", skill))
+			p.Warnings = append(p.Warnings, warning(warnSkillMissing, unit, "it lists the Skill %s, which is confidential in this library", skill))
 		case p.sourced[skill]:
 			listed, part.Skills = append(listed, skill), append(part.Skills, skill)
 		case inLibrary:
 			listed = append(listed, skill)
 		default:
-			p.Warnings = append(p.Warnings, warning(SkillMissing, unit, "it lists the Skill %q, which is neither in this import nor in the library", skill))
+			p.Warnings = append(p.Warnings, warning(warnSkillMissing, unit, "it lists the Skill %q, which is neither in this import nor in the library", skill))
 		}
 	}
 	return listed, part
@@ -257,12 +257,12 @@ func (p *planner) usable(expert skills.Name) []skills.Name {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(p.sourced)), func(skill skills.Name) bool { return p.withholds(skill, expert) })
 }
 
-const userPrompt = `Before you answer, look at your Skills. If one fits the request, read it and follow it.
+const skillsExpertPrompt = `Before you answer, look at your Skills. If one fits the request, read it and follow it.
 If none does, say so, and answer as well as you can.
 `
 
-// putUser adds an expert that uses all of the Source's Skills.
-func (p *planner) putUser(name skills.Name) error {
+// putSkillsExpert adds an expert that uses all of the Source's Skills.
+func (p *planner) putSkillsExpert(name skills.Name) error {
 	used := p.usable(name)
 	switch {
 	case !p.claim(skills.ProfileUnit(name)):
@@ -270,12 +270,12 @@ func (p *planner) putUser(name skills.Name) error {
 	case len(used) == 0:
 		return fmt.Errorf("no Skill would be imported for local/%s to use; import without --as to see why", name)
 	}
-	description := "Works with the Skills " + some(used) + "."
+	description := "Works with the Skills " + firstFew(used) + "."
 	if len(used) == 1 {
-		description = "Works with the Skill " + some(used) + "."
+		description = "Works with the Skill " + firstFew(used) + "."
 	}
 	written := profile{Description: description, Skills: used}
-	maps.Copy(p.Files, written.files(name, []byte(userPrompt)))
+	maps.Copy(p.Files, written.files(name, []byte(skillsExpertPrompt)))
 	p.Experts = append(p.Experts, Expert{name, Part{Skills: used}})
 	return nil
 }

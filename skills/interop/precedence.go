@@ -70,7 +70,7 @@ func (s *listing) dropRepeats(items []*item) []*item {
 			winners[key] = it
 		case it.declared != "" && it.declared != winner.declared && !names[declared] && ranks[it] == live:
 			items[i], names[declared] = it.renamed(it.declared), true
-			items[i].warn(Renamed, "the name %s goes to %s, so this one has the name in its front matter", it.name, winner.path)
+			items[i].warn(warnRenamed, "the name %s goes to %s, so this one has the name in its front matter", it.name, winner.path)
 		default:
 			it.refuse(it.path, "the name %s goes to %s; to have this one instead, import it alone with --path, and to have both, import a renamed copy", it.name, winner.path)
 		}

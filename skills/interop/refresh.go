@@ -59,7 +59,7 @@ func (c *Collection) Refresh(into Library, expert skills.Profile, part Part) (Pl
 	}
 	p.delegated = expert.Delegates
 	it = it.renamed(expert.Name)
-	if clean := p.fitFiles(it); clean.fault == nil { // else the key stays, and the change is refused for it
+	if clean := p.withoutUnsafeFiles(it); clean.fault == nil { // else the key stays, and the change is refused for it
 		it = clean
 	} else if clean.fault.Reason == onlyAPointer {
 		return Plan{}, unusable(clean)
@@ -94,7 +94,7 @@ func (p *planner) refreshSkills(found []*item, names []skills.Name, expert skill
 		if it == nil {
 			continue
 		}
-		if clean := p.fitFiles(it); clean.fault == nil || !followed { // else the key stays, and the change is refused for it
+		if clean := p.withoutUnsafeFiles(it); clean.fault == nil || !followed { // else the key stays, and the change is refused for it
 			it = clean
 		}
 		switch {
@@ -108,7 +108,7 @@ func (p *planner) refreshSkills(found []*item, names []skills.Name, expert skill
 		case followed || slices.Equal(p.into.Pack.Users(name), []skills.Name{expert.Name}) || p.into.imported(name):
 			p.putSkill(it)
 		default:
-			p.Warnings = append(p.Warnings, warning(SkillKept, unit, "the library has a Skill of this name that is not the source's, and keeps it"))
+			p.Warnings = append(p.Warnings, warning(warnSkillKept, unit, "the library has a Skill of this name that is not the source's, and keeps it"))
 		}
 	}
 	return nil

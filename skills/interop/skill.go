@@ -37,13 +37,13 @@ func (r *reader) skill(f folder) *item {
 	}
 	it.declare(declaredName(it.files[path.Join(string(it.unit()), skillFile)].Data))
 	if f.main.path != skillFile {
-		it.warn(Renamed, "its %s is %s here", f.main.path, skillFile)
+		it.warn(warnRenamed, "its %s is %s here", f.main.path, skillFile)
 	}
 	if len(f.nested) > 0 {
-		it.warn(NestedSkills, "%s", nestedSkills(f))
+		it.warn(warnNestedSkills, "%s", nestedSkills(f))
 	}
 	if found := subagentsIn(it, f); len(found) > 0 {
-		it.warn(nestedSubagents, "it holds subagents, which count only as its files: %s; to import one as an expert, name it with --only", some(found))
+		it.warn(warnNestedSubagents, "it holds subagents, which count only as its files: %s; to import one as an expert, name it with --only", firstFew(found))
 	}
 	return it
 }
@@ -64,11 +64,11 @@ func subagentsIn(skill *item, f folder) (found []string) {
 }
 
 func nestedSkills(f folder) string {
-	return fmt.Sprintf("it holds further Skills, which count only as its files: %s; to import one by itself, name it with --only", some(f.nested))
+	return fmt.Sprintf("it holds further Skills, which count only as its files: %s; to import one by itself, name it with --only", firstFew(f.nested))
 }
 
-// some lists the first few of many names.
-func some[T ~string](names []T) string {
+// firstFew lists the first few of many names.
+func firstFew[T ~string](names []T) string {
 	const enough = 8
 	var listed []string
 	for _, name := range names[:min(enough, len(names))] {

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/BurntSushi/toml"
+
 	"amux/skills"
 	"amux/skills/bom"
 	"amux/skills/internal/frontmatter"
@@ -61,8 +63,8 @@ func (r *reader) subagent(d document) *item {
 	default:
 		it.translate(from)
 		r.room -= int64(len(from.body) + len(from.description))
-		if it.placed = d.expected; doc != nil {
-			it.doubt, it.astray = r.doubt(d, doc)
+		if it.inAgentsFolder = d.expected; doc != nil {
+			it.doubt, it.folderDoubt = r.doubt(d, doc)
 		}
 	}
 	return it
@@ -160,9 +162,34 @@ func (it *item) translate(from *subagent) {
 		it.warn(skills.FrontMatterRecovered, "the front matter of %s is not valid YAML, so it was read field by field; check the description", it.path)
 	}
 	if from.lostTools != "" {
-		it.warn(ToolsDropped, "%s; raise its permission if it needs more", from.lostTools)
+		it.warn(warnToolsDropped, "%s; raise its permission if it needs more", from.lostTools)
 	}
 	for _, key := range from.programs {
-		it.warn(KeyDropped, "its %s would have run a program, and amux has dropped them", key)
+		it.warn(warnKeyDropped, "its %s would have run a program, and amux has dropped them", key)
 	}
+}
+
+var errNoInstructions = errors.New("has no developer_instructions, so it is not an agent of Codex")
+
+// parseCodexAgent reads one of the TOML files that Codex keeps in .codex/agents.
+func parseCodexAgent(data []byte) (*subagent, error) {
+	var file struct {
+		Name, Description, Model string
+		Instructions             string `toml:"developer_instructions"`
+		Sandbox                  string `toml:"sandbox_mode"`
+	}
+	keys, err := toml.Decode(bom.Trim(string(data)), &file)
+	if err != nil {
+		return nil, fmt.Errorf("is not an agent of Codex in valid TOML (%w)", err)
+	} else if file.Instructions == "" {
+		return nil, errNoInstructions
+	}
+	from := &subagent{name: file.Name, description: strings.TrimSpace(file.Description), body: []byte(file.Instructions), model: file.Model}
+	if file.Sandbox != "read-only" {
+		from.lostTools = "it could change files, and is read-only here"
+	}
+	if keys.IsDefined("mcp_servers") {
+		from.programs = []string{"mcp_servers"}
+	}
+	return from, nil
 }

@@ -79,7 +79,7 @@ func isStock(value []byte) bool {
 // disguises are the digits and symbols that people write for letters.
 var disguises = map[rune]rune{'0': 'o', '3': 'e', '4': 'a', '@': 'a', '5': 's', '$': 's'}
 
-// isDisguisedStock is isStock for a password such as S3cr3tP@ssw0rd.
+// isDisguisedStock reports whether a password spells one of stockWords with digits and symbols, as S3cr3tP@ssw0rd does.
 func isDisguisedStock(value []byte) bool {
 	return isStock(bytes.Map(func(r rune) rune { return cmp.Or(disguises[r], r) }, value))
 }

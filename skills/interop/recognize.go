@@ -66,9 +66,9 @@ func hasAny(doc *frontmatter.Document, keys []string) bool {
 	return slices.ContainsFunc(keys, func(key string) bool { return doc.Line(key) > 0 })
 }
 
-// doubt says what a file with a description seems to be, if not a subagent. If it is a subagent only
-// by its first words, astray says what its folder makes it.
-func (s Source) doubt(d document, doc *frontmatter.Document) (doubt, astray string) {
+// doubt says what a file with a description seems to be, if not a subagent. If only its first
+// words make it one, folderDoubt says what its folder suggests instead.
+func (s Source) doubt(d document, doc *frontmatter.Document) (doubt, folderDoubt string) {
 	folders := "/" + path.Dir(strings.TrimPrefix(d.path, s.Path+"/")) + "/"
 	if at := strings.LastIndex(folders, "/agents/"); at >= 0 {
 		folders = folders[at+len("/agents"):]
@@ -98,14 +98,14 @@ func (s Source) doubt(d document, doc *frontmatter.Document) (doubt, astray stri
 		doubt = "a memory note"
 	case hasAny(doc, weakAgentKeys):
 	case addressed && likelyFolder.MatchString(folders):
-		astray = fileOf(likelyFolder)
+		folderDoubt = fileOf(likelyFolder)
 	case addressed:
 	case hasAny(doc, commandKeys):
 		doubt = "a command"
 	case hasAny(doc, documentKeys), likelyFolder.MatchString(folders), capitalName.MatchString(stem(d.path)):
 		doubt = "a document"
 	}
-	return doubt, astray
+	return doubt, folderDoubt
 }
 
 // toolsCommands is where a coding agent keeps its commands. Other folders of that name hold manuals.
@@ -128,11 +128,11 @@ func (s Source) passedOver(d document, described bool) string {
 
 // doubtStrays doubts the prompts and templates of a Source that keeps its subagents in their own place.
 func doubtStrays(experts []*item) {
-	if !slices.ContainsFunc(experts, func(it *item) bool { return it.placed && it.doubt == "" }) {
+	if !slices.ContainsFunc(experts, func(it *item) bool { return it.inAgentsFolder && it.doubt == "" }) {
 		return
 	}
 	for _, it := range experts {
-		it.doubt = cmp.Or(it.doubt, it.astray)
+		it.doubt = cmp.Or(it.doubt, it.folderDoubt)
 	}
 }
 
