@@ -23,9 +23,12 @@ const (
 // The vocabulary of an answer. A message is one only if every word of it is
 // here, so negations, questions, conditions and further requests need no list.
 const (
-	courtesy = `hi|hey|hello|ok|okay|yes|yeah|yep|yup|sure( thing)?|please|pls|plz|cheers|thx|ty|(many )?thanks|thank you|(thanks|thank you) (a lot|(so|very) much)|` +
-		`((that|this|it)('s| is) )?(great|good|nice|perfect|fine|cool|excellent|awesome)|(great|good|nice) (work|job)|well done|alright|all right|all good|` +
-		`lgtm|sgtm|\+1|(that |this |it )?(looks|sounds) (good|great|fine|right)( to me)?|go ahead|(right )?now|right away|just|kindly|let'?s|let us|for me|as is|confirm(ed)?|` +
+	courtesy = `hi|hey|hello|ok|okay|yes|yeah|yep|yup|sure( thing)?|please|pls|plz|cheers|thx|ty|` +
+		`(many )?thanks|thank you|(thanks|thank you) (a lot|(so|very) much)|` +
+		`((that|this|it)('s| is) )?(great|good|nice|perfect|fine|cool|excellent|awesome)|` +
+		`(great|good|nice) (work|job)|well done|alright|all right|all good|` +
+		`lgtm|sgtm|\+1|(that |this |it )?(looks|sounds) (good|great|fine|right)( to me)?|` +
+		`go ahead|(right )?now|right away|just|kindly|let'?s|let us|for me|as is|confirm(ed)?|` +
 		`你好|好[的嘞滴哒]?|ok的|收到|嗯|没有?问题了?|(看起来|看着)?(不错|没问题|很好|挺好)的?|请|麻烦你?|帮我|帮忙|谢谢你?|多谢|感谢|辛苦了?|` +
 		`就这样|现在|直接|立即|立刻|马上|即可|就行|吧|啦|咯|哈|呀|啊|哦|我?(确认|确定|同意)(无误)?`
 	// After the core phrase these would make a question of it, a report, or half a sentence.
@@ -34,13 +37,16 @@ const (
 	// theTarget stands for the shown preview's ref. Nobody can type it, as text is folded to lower case.
 	theTarget = `REF`
 
-	theChange  = ` (` + theTarget + `|it|this|that|them|this one|(the|this|that|these) (changes?|edits?|diff|patch|preview|update|(new )?version))`
+	theChange = ` (` + theTarget + `|it|this|that|them|this one|` +
+		`(the|this|that|these) (changes?|edits?|diff|patch|preview|update|(new )?version))`
 	thisChange = `(这个|这次|这些|本次|此|该)?(修改|改动|版本|变更)`
 	publishing = `(you can |you may |ready to |good to |ok to )?(publish(` + theChange + `)?|ship` + theChange + `)( then)?|` +
-		`((i )?(confirm|approve)|approved for|(proceed|go ahead) with)( the)? (publication|publishing|to publish)|(publication|publish) (confirmed|approved)|` +
+		`((i )?(confirm|approve)|approved for|(proceed|go ahead) with)( the)? (publication|publishing|to publish)|` +
+		`(publication|publish) (confirmed|approved)|` +
 		`发布(一?下|它|这个| ?` + theTarget + `|` + thisChange + `)?|可以发布了|发吧|上线`
 	approving = `(i )?approve(` + theChange + `)?|approved|apply` + theChange + `|批准|应用` + thisChange
-	testPlan  = `(i )?(confirm|approve)( the| this| that)? (tests?|testing|test plan|plan|evaluation)|(the )?(tests?|test plan|plan) (confirmed|approved)|` +
+	testPlan  = `(i )?(confirm|approve)( the| this| that)? (tests?|testing|test plan|plan|evaluation)|` +
+		`(the )?(tests?|test plan|plan) (confirmed|approved)|` +
 		`(确认|确定|同意|批准)(进行|执行|开始)?(测试|评估|评测)(计划|方案)?`
 )
 

@@ -11,29 +11,38 @@ import (
 // coverage" and "don't test it" begin otherwise; "test coverage matters" has
 // another object.
 const (
-	leadIn = `(?:(?:hi|hey|ok|okay|yes|sure|great|good|thanks|please|pls|kindly|now|first|also|just|so|next|finally|afterwards|quickly|blindly|maybe|` +
-		`let's|let us|go ahead|help me|try to|is it possible to|(?:can|could|would|will) (?:you|we)|(?:we|you) (?:should|need to)|` +
+	leadIn = `(?:(?:hi|hey|ok|okay|yes|sure|great|good|thanks|please|pls|kindly|` +
+		`now|first|also|just|so|next|finally|afterwards|quickly|blindly|maybe|` +
+		`let's|let us|go ahead|help me|try to|is it possible to|` +
+		`(?:can|could|would|will) (?:you|we)|(?:we|you) (?:should|need to)|` +
 		`i(?: want|'d like| would like| need)(?: you)? to|before (?:publishing|we publish|you publish|i publish)(?: it)?) )*`
-	verb = `(?:(?:re-?)?(?:evaluate|eval|test|verify|validate|compare|benchmark|a/?b[ -]test)|(?:mind|try) (?:evaluating|testing|verifying|comparing))`
-	noun = `(?:(?:an?|the|another|some|a few) )?(?:(?:quick|blind|new|side-by-side|a/?b) )*(?:evaluations?|evals?|comparison|a/?b(?: test)?)`
+	verb = `(?:(?:re-?)?(?:evaluate|eval|test|verify|validate|compare|benchmark|a/?b[ -]test)|` +
+		`(?:mind|try) (?:evaluating|testing|verifying|comparing))`
+	noun = `(?:(?:an?|the|another|some|a few) )?(?:(?:quick|blind|new|side-by-side|a/?b) )*` +
+		`(?:evaluations?|evals?|comparison|a/?b(?: test)?)`
 
-	ref      = `(?:local|builtin)/[\pL\pN-]+`
-	pronoun  = `(?:it|this|that|them|these|both|the two|a/b|again|what you (?:just )?(?:changed|did|wrote))`
-	article  = `(?:(?:all (?:of )?)?(?:the|this|that|these|those|my|your|our|both|its) )`
-	expert   = `(?:prompts?|experts?|reviewers?|profiles?|skills?|fork|` + ref + `)`
-	changed  = `(?:(?:latest|last|proposed|new|two|` + expert + `) )?(?:changes?|edits?|diff|patch|preview|candidate|modifications?|revision|update|versions?|draft)`
+	ref     = `(?:local|builtin)/[\pL\pN-]+`
+	pronoun = `(?:it|this|that|them|these|both|the two|a/b|again|what you (?:just )?(?:changed|did|wrote))`
+	article = `(?:(?:all (?:of )?)?(?:the|this|that|these|those|my|your|our|both|its) )`
+	expert  = `(?:prompts?|experts?|reviewers?|profiles?|skills?|fork|` + ref + `)`
+	changed = `(?:(?:latest|last|proposed|new|two|` + expert +
+		`) )?(?:changes?|edits?|diff|patch|preview|candidate|modifications?|revision|update|versions?|draft)`
 	version  = `(?:old|new|current|published|previous|original|updated|revised|edited|changed|modified|before|after|baseline)`
 	versions = version + `(?: (?:ones?|versions?|behaviou?r|` + expert + `))?`
 	named    = `(?:` + article + `?(?:` + changed + `|` + versions + `|` + ref + `)|` + article + expert + `)`
 	object   = `(?:` + pronoun + `|` + named + `)(?: out)?`
 	// Any other next word could make the object something else, as in "the update logic".
-	trailer = `(?: (?:\(|(?:on|with|without|against|to|vs|versus|using|for|in|by|so|before|above|first|again|once|one more|twice|now|please|blind|\pL+ly|` +
+	trailer = `(?: (?:\(|(?:on|with|without|against|to|vs|versus|using|for|in|by|` +
+		`so|before|above|first|again|once|one more|twice|now|please|blind|\pL+ly|` +
 		`side by side|too|works?|(?:that )?(?:you|we|i)(?:'ve)?)\b).*)?`
 
 	english = leadIn + `(?:` +
-		verb + `(?: ` + object + trailer + `| (?:that|whether|if) ` + object + ` (?:is|are|does|still|really|actually|works?|helps?|improves?)\b.*| please| first| now)?|` +
-		`(?:check|see) (?:whether|if) ` + named + ` (?:is|does|works) (?:really |any )?better.*|how (?:does|do) ` + object + ` compare\b.*|` +
-		`(?:run|do|start|perform|give me|show me|i(?: want|'d like| would like| need)) ` + noun + `(?: (?:of|between) ` + object + `)?` + trailer + `|` +
+		verb + `(?: ` + object + trailer + `| (?:that|whether|if) ` + object +
+		` (?:is|are|does|still|really|actually|works?|helps?|improves?)\b.*| please| first| now)?|` +
+		`(?:check|see) (?:whether|if) ` + named + ` (?:is|does|works) (?:really |any )?better.*|` +
+		`how (?:does|do) ` + object + ` compare\b.*|` +
+		`(?:run|do|start|perform|give me|show me|i(?: want|'d like| would like| need)) ` + noun +
+		`(?: (?:of|between) ` + object + `)?` + trailer + `|` +
 		`run (?:an?|some|a few) (?:quick )?tests?(?: (?:on|of|for) ` + object + trailer + `)?|evaluation please)`
 )
 
@@ -44,12 +53,14 @@ const (
 	chineseVerb = `(?:(?:a/?b|盲) ?)?(?:评估|评测|测评|测试|验证|对比|比较|测|a/b|evaluate|eval|test|verify|compare)(?:测试|评估)?`
 	briefly     = ` ?(?:一?下|一遍|一轮|一次|一?测|看看|试试)`
 
-	chineseWhich  = `这两?个|这次|这些|这|此次|本次|此|该|刚才|刚刚|上面|你|我|当前|现在|最新|新|旧|老|原来|之前|线上|已发布|两个|候选|[前后的和与跟]| `
-	chineseThing  = `修改|改动|变更|更改|调整|补丁|diff|版本?|新旧|新老|前后|效果|它|这个|原来的|之前的|专家|提示词|prompt|reviewer|skill|(?:local|builtin)/[a-z0-9-]+`
+	chineseWhich = `这两?个|这次|这些|这|此次|本次|此|该|刚才|刚刚|上面|你|我|当前|现在|最新|新|旧|老|原来|之前|线上|已发布|两个|候选|[前后的和与跟]| `
+	chineseThing = `修改|改动|变更|更改|调整|补丁|diff|版本?|新旧|新老|前后|效果|它|这个|原来的|之前的|专家|提示词|prompt|reviewer|skill|` +
+		`(?:local|builtin)/[a-z0-9-]+`
 	chineseObject = `(?:` + chineseWhich + `)*(?:` + chineseThing + `)(?:` + chineseWhich + `|` + chineseThing + `|结果|表现|差异|区别)*`
 	chineseAim    = `(?:是否|是不是|有没有|能不能|能否|会不会|好不好|对不对|行不行|怎么样|如何|哪个|看|再).*`
 
-	chinese = chineseLeadIn + chineseVerb + `(?:(?:` + briefly + `)?(?:` + chineseObject + `(?:` + chineseAim + `)?)?|` + briefly + chineseAim + `)` +
+	chinese = chineseLeadIn + chineseVerb +
+		`(?:(?:` + briefly + `)?(?:` + chineseObject + `(?:` + chineseAim + `)?)?|` + briefly + chineseAim + `)` +
 		`(?:吧|吗|嘛|呗|好吗|好么|行吗|再发布|再说)?`
 )
 
@@ -65,7 +76,8 @@ var (
 	clauseEnd   = regexp.MustCompile(`、|\band\b|\s[-–—]+\s|并且?`)
 
 	// Past one of these, the rest of a list of actions is the expert's, or is not wanted.
-	governing = regexp.MustCompile(`\b(?:(?:tell|ask|teach|remind|instruct|require)\b.*\bto|(?:have|let) it|(?:that|which|who) (?:can|will)|should|must|always|whenever)\b|` +
+	governing = regexp.MustCompile(`\b(?:(?:tell|ask|teach|remind|instruct|require)\b.*\bto|(?:have|let) it|` +
+		`(?:that|which|who) (?:can|will)|should|must|always|whenever)\b|` +
 		`\b(?:don't|do not|never|no need to) (?:evaluate|test|verify|compare) *$|要求它|告诉它|应该|必须|总是|每次`)
 	// These govern only to the end of their phrase.
 	negating = regexp.MustCompile(`\b(?:don't|do not|never|no need|without|i'll|i will)\b|不要|不用|不必|无需|别`)

@@ -100,7 +100,8 @@ func (s State) Bind(m turn.Message) Binding {
 	if m.Sender.Role != turn.Owner {
 		return Binding{}
 	}
-	b := Binding{MentionsOthers: m.MentionsOthers || mentionsOthers(m.Text), plan: s.Plan, preview: s.Shown.ID, written: m.Written}
+	b := Binding{plan: s.Plan, preview: s.Shown.ID, written: m.Written}
+	b.MentionsOthers = m.MentionsOthers || mentionsOthers(m.Text)
 	if !b.MentionsOthers {
 		b.Answer = Classify(m.Text, s.Shown.Target)
 		b.Evaluate = b.Answer == Other && requestsEvaluation(m.Text)
@@ -135,7 +136,8 @@ func (s State) Confirms(b Binding, rule Rule) bool {
 func (s State) Allows(b Binding, change Change, terms string) bool {
 	same := func(p Plan) bool { return p.Change == change && p.Terms == terms }
 	quotesAnother := b.named && b.preview != b.plan.ID && b.preview != s.Shown.ID
-	return b.Answer == Test && !b.LacksCode && !quotesAnother && same(b.plan) && same(s.Plan) && !s.Plan.At.IsZero() && b.written.After(s.Plan.At)
+	return b.Answer == Test && !b.LacksCode && !quotesAnother && same(b.plan) && same(s.Plan) &&
+		!s.Plan.At.IsZero() && b.written.After(s.Plan.At)
 }
 
 // A Rule says which of an owner's later messages let an agent publish.

@@ -14,7 +14,8 @@ var simplified = strings.NewReplacer(
 	"發", "发", "佈", "布", "確", "确", "認", "认", "測", "测", "試", "试", "評", "评", "對", "对", "驗", "验", "證", "证", "較", "较",
 	"動", "动", "變", "变", "舊", "旧", "這", "这", "個", "个", "請", "请", "謝", "谢", "沒", "没", "問", "问", "題", "题", "幫", "帮",
 	"應", "应", "該", "该", "計", "计", "劃", "划", "畫", "划", "執", "执", "開", "开", "進", "进", "現", "现", "煩", "烦", "嗎", "吗",
-	"別", "别", "無", "无", "後", "后", "兩", "两", "讓", "让", "並", "并", "暫", "暂", "剛", "刚", "錯", "错", "準", "准", "線", "线", "樣", "样", "’", "'",
+	"別", "别", "無", "无", "後", "后", "兩", "两", "讓", "让", "並", "并", "暫", "暂",
+	"剛", "刚", "錯", "错", "準", "准", "線", "线", "樣", "样", "’", "'",
 )
 
 // fold gives each word one spelling, whatever its case, width or script.
@@ -47,12 +48,14 @@ func mentionsOthers(text string) bool {
 // a doubt, a veto or a condition. Chats send their own emoji by name.
 const (
 	approvingEmoji = `👍👌✅✔☑🆗🚀🎉🙏👏💯🔥💪✨❤🙂😊😀😄`
-	approvingNames = `(?:ok|yes|\+1|lgtm|like|thumbsup|smile|done|checkmark|thanks|applause|clap|heart|fingerheart|muscle|fire|party|tada|rocket|shipit|` +
+	approvingNames = `(?:ok|yes|\+1|lgtm|like|thumbsup|smile|done|checkmark|thanks|applause|` +
+		`clap|heart|fingerheart|muscle|fire|party|tada|rocket|shipit|` +
 		`赞|强|微笑|完成|感谢|鼓掌|爱心|比心|加油|撒花)`
 	emojiVariants = `\x{1F3FB}-\x{1F3FF}\x{FE0E}\x{FE0F}` // skin tones and presentation
 )
 
-var approval = regexp.MustCompile(`[` + approvingEmoji + `][` + emojiVariants + `]*|\[` + approvingNames + `\]|:` + approvingNames + `:|:-?\)`)
+var approval = regexp.MustCompile(`[` + approvingEmoji + `][` + emojiVariants + `]*|\[` + approvingNames + `\]|:` +
+	approvingNames + `:|:-?\)`)
 
 // normalize folds text, and removes the bot's mentions and approving emoji.
 func normalize(text string) string {

@@ -81,7 +81,8 @@ func (t *Turn) Answer(ctx context.Context) error {
 }
 
 func (t *Turn) resolve(ctx context.Context, expert *gitops.Snapshot) (task.Resolved, error) {
-	return t.hub.options.Starter.Resolve(ctx, t.caller, expert, task.Preferences{Worker: t.caller.Conversation.Worker, Session: t.caller.Session})
+	return t.hub.options.Starter.Resolve(ctx, t.caller, expert,
+		task.Preferences{Worker: t.caller.Conversation.Worker, Session: t.caller.Session})
 }
 
 func (t *Turn) prompt(ctx context.Context, process *task.Agent, missed catchUp) error {

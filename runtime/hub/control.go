@@ -55,7 +55,8 @@ func (t *Turn) Use(ctx context.Context, expert skills.Ref) error {
 		return err
 	}
 	if !t.caller.MayPick(expert) {
-		return refusal.New(refusal.NotAuthorized, "Only an owner may begin a Session with %s. An owner can add it to member_experts.", expert)
+		return refusal.New(refusal.NotAuthorized,
+			"Only an owner may begin a Session with %s. An owner can add it to member_experts.", expert)
 	}
 	if err := t.MayChoose(); err != nil {
 		return err
@@ -76,7 +77,8 @@ func (t *Turn) Use(ctx context.Context, expert skills.Ref) error {
 // replaceSession begins the conversation's next Session. chosen says that an owner chose its expert.
 func (t *Turn) replaceSession(ctx context.Context, expert skills.Ref, chosen bool) error {
 	old := t.conversation.session
-	next, err := t.hub.beginSession(ctx, state.Session{Conversation: old.Conversation, Expert: expert, BeganBy: old.BeganBy, Chosen: chosen})
+	next, err := t.hub.beginSession(ctx,
+		state.Session{Conversation: old.Conversation, Expert: expert, BeganBy: old.BeganBy, Chosen: chosen})
 	if err != nil {
 		return err
 	}

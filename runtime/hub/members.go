@@ -53,7 +53,8 @@ func (t *Turn) offered(ctx context.Context) (_ *gitops.Snapshot, same bool, _ er
 	}
 	latest, err = t.hub.successor(ctx, turn.Version{Expert: t.caller.Conversation.Default()})
 	if refusal.Is(err, refusal.NotFound) {
-		err = refusal.New(refusal.NotFound, "This conversation's expert has been withdrawn, and no other takes its place. Ask an owner.")
+		err = refusal.New(refusal.NotFound,
+			"This conversation's expert has been withdrawn, and no other takes its place. Ask an owner.")
 	} else if err == nil {
 		err = t.caller.MaySee(latest.Labels)
 	}

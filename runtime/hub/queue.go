@@ -78,10 +78,12 @@ func (h *Hub) enqueue(ctx context.Context, j *job) error {
 	}
 	if len(c.queue) >= maxQueue {
 		advice := "Wait."
-		if c.session != nil && mayEnd(j.message.Conversation, c.session.BeganBy, j.message.Sender) == nil || j.message.Sender.Role == turn.Owner {
+		if c.session != nil && mayEnd(j.message.Conversation, c.session.BeganBy, j.message.Sender) == nil ||
+			j.message.Sender.Role == turn.Owner {
 			advice = "Wait, or send /stop."
 		}
-		return refusal.New(refusal.TooLarge, "%d messages are already waiting here, so this one was not taken. %s", maxQueue, advice)
+		return refusal.New(refusal.TooLarge, "%d messages are already waiting here, so this one was not taken. %s",
+			maxQueue, advice)
 	}
 	if c.session != nil {
 		j.binding = c.session.bind(j.message)
@@ -165,7 +167,8 @@ func (h *Hub) run(c *conversation, j *job) error {
 		return err
 	}
 	t := &Turn{hub: h, conversation: c, job: j, caller: turn.Caller{
-		Turn: turn.ID(uuid.NewString()), Sender: j.message.Sender, Conversation: j.message.Conversation, Outlet: j.outlet, Life: j.life,
+		Turn: turn.ID(uuid.NewString()), Sender: j.message.Sender, Conversation: j.message.Conversation,
+		Outlet: j.outlet, Life: j.life,
 	}}
 	h.mu.Lock()
 	t.idle = time.Since(c.used)

@@ -104,7 +104,9 @@ func (r Retention) end(ctx context.Context, id turn.SessionID) ([]turn.KeptWorks
 }
 
 // RunKeepingFiles runs a Task for a person. If it has a workspace of its own and leaves files there, that is kept and returned.
-func (h *Hub) RunKeepingFiles(ctx context.Context, caller turn.Caller, request task.Request) (task.Result, []turn.KeptWorkspace, error) {
+func (h *Hub) RunKeepingFiles(
+	ctx context.Context, caller turn.Caller, request task.Request,
+) (task.Result, []turn.KeptWorkspace, error) {
 	if caller.Conversation.Workspace != "" {
 		result, err := h.options.Tasks.Run(ctx, caller, request)
 		return result, nil, err

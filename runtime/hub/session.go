@@ -238,7 +238,8 @@ func awaitRelease(ctx context.Context, path string) error {
 	defer lock.Close()
 	_, err := lock.TryLockContext(ctx, 50*time.Millisecond)
 	if errors.Is(err, context.DeadlineExceeded) {
-		return refusal.New(refusal.InvalidRequest, "Another amux process has that Session open. Close it there, or begin a new one.")
+		return refusal.New(refusal.InvalidRequest,
+			"Another amux process has that Session open. Close it there, or begin a new one.")
 	}
 	return err
 }

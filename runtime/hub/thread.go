@@ -146,8 +146,10 @@ func (t *Turn) recordExchange(answer string, pictured bool) {
 		return
 	}
 	s, log := t.conversation.session, t.hub.options.Log
-	exchange := turn.Exchange{Turn: t.caller.Turn, Question: t.question(), Answer: answer, Revision: t.version().Revision, Labels: s.approval.State().Read}
-	exchange.Pictured = pictured
+	exchange := turn.Exchange{
+		Turn: t.caller.Turn, Question: t.question(), Answer: answer, Pictured: pictured,
+		Revision: t.version().Revision, Labels: s.approval.State().Read,
+	}
 	t.hub.options.Store.Exchanges().Add(s.ID, exchange, func(err error) {
 		log.Warn().Err(err).Msg("could not store a Session's last answer")
 	})

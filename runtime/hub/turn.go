@@ -52,7 +52,8 @@ func (t *Turn) loadVersion(ctx context.Context) (*gitops.Snapshot, error) {
 		err = refusal.New(refusal.NotFound, "This Session's expert has been withdrawn. Your next message begins a new Session.")
 	case v.Revision != "":
 		err = refusal.New(refusal.NotFound,
-			"The library no longer has revision %s, which this Session runs. Send /restart --refresh-profile.", v.Revision.Short())
+			"The library no longer has revision %s, which this Session runs. Send /restart --refresh-profile.",
+			v.Revision.Short())
 	}
 	return expert, err
 }
@@ -64,7 +65,7 @@ func (t *Turn) AsOwner(ctx context.Context, work func(context.Context, *approval
 
 // Preview has a change shown to the turn's owner when the turn ends.
 func (t *Turn) Preview(ctx context.Context, write change.Writer) error {
-	return t.hub.options.Approvals.Do(ctx, t.caller, func(ctx context.Context, call *approval.Call) error { return call.Preview(ctx, write) })
+	return t.AsOwner(ctx, func(ctx context.Context, call *approval.Call) error { return call.Preview(ctx, write) })
 }
 
 func (t *Turn) handle(ctx context.Context) error {

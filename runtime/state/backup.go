@@ -54,7 +54,8 @@ func BackupIsEmpty(ctx context.Context, dir string) (bool, error) {
 	}
 	defer backup.Close()
 	var empty bool
-	err = backup.db.QueryRowContext(ctx, `SELECT NOT EXISTS (SELECT 1 FROM suggestions UNION ALL SELECT 1 FROM usage)`).Scan(&empty)
+	err = backup.db.QueryRowContext(ctx,
+		`SELECT NOT EXISTS (SELECT 1 FROM suggestions UNION ALL SELECT 1 FROM usage)`).Scan(&empty)
 	return empty, err
 }
 
@@ -128,7 +129,8 @@ func MoveBackupSettings(ctx context.Context, dir string, moves []SlotMove) error
 			CREATE TEMP TABLE moved_values AS
 				SELECT new, key, value FROM moves JOIN settings ON expert = old WHERE new IS NOT NULL ORDER BY moves.rowid;
 			CREATE TEMP TABLE moved_changes AS
-				SELECT new, key, max(changed_at) FROM moves JOIN setting_changes ON expert = old WHERE new IS NOT NULL GROUP BY new, key;
+				SELECT new, key, max(changed_at) FROM moves JOIN setting_changes ON expert = old
+				WHERE new IS NOT NULL GROUP BY new, key;
 			DELETE FROM settings WHERE expert IN (SELECT old FROM moves);
 			DELETE FROM setting_changes WHERE expert IN (SELECT old FROM moves);
 			REPLACE INTO settings SELECT * FROM moved_values ORDER BY rowid;

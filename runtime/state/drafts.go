@@ -81,7 +81,8 @@ func (ds Drafts) Get(name skills.Name) (*Draft, error) {
 		err = json.Unmarshal(data, &record)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the edits in %s cannot be reopened (%w); copy what you need, and delete that folder", ds.path(name), err)
+		return nil, fmt.Errorf("the edits in %s cannot be reopened (%w); copy what you need, and delete that folder",
+			ds.path(name), err)
 	} else if record.Format > draftFormat {
 		return nil, fmt.Errorf("a newer amux wrote %s (format %d); upgrade amux", ds.path(name), record.Format)
 	}

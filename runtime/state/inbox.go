@@ -65,7 +65,8 @@ type Leftover struct {
 
 // Leftovers returns the unfinished messages, in the order that they came.
 func (in *Inbox) Leftovers(ctx context.Context) (all []Leftover, err error) {
-	rows, err := in.store.db.QueryContext(ctx, `SELECT id, body, stage = 'begun' FROM inbox WHERE bot = ? AND stage != 'done' ORDER BY rowid`, in.bot)
+	rows, err := in.store.db.QueryContext(ctx,
+		`SELECT id, body, stage = 'begun' FROM inbox WHERE bot = ? AND stage != 'done' ORDER BY rowid`, in.bot)
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +100,9 @@ func (in *Inbox) Anchor(ctx context.Context, id string) (a Anchor, err error) {
 		return a, nil
 	}
 	var at int64
-	err = in.store.db.QueryRowContext(ctx, `SELECT root, preview, sent_at FROM anchors WHERE bot = ? AND id = ?`, in.bot, id).Scan(&a.Root, &a.Preview, &at)
+	err = in.store.db.QueryRowContext(ctx,
+		`SELECT root, preview, sent_at FROM anchors WHERE bot = ? AND id = ?`, in.bot, id,
+	).Scan(&a.Root, &a.Preview, &at)
 	if errors.Is(err, sql.ErrNoRows) {
 		return a, nil
 	}

@@ -70,7 +70,8 @@ func Loss(home string) error {
 	if err != nil {
 		return nil //nolint:nilerr // no record, no loss
 	}
-	return fmt.Errorf("%s %w (noticed on %s), with the experts' settings, the suggestions, the Sessions and the workers", path, ErrLost, record.ModTime().Format(time.DateOnly))
+	return fmt.Errorf("%s %w (noticed on %s), with the experts' settings, the suggestions, the Sessions and the workers",
+		path, ErrLost, record.ModTime().Format(time.DateOnly))
 }
 
 // AcceptLoss removes the record of a loss, if there is one.

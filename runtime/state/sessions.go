@@ -145,7 +145,8 @@ func (ss Sessions) Unused(ctx context.Context, cutoff time.Time) (ids []turn.Ses
 
 // UsedSince reports whether a Session has been used at or after cutoff.
 func (ss Sessions) UsedSince(ctx context.Context, id turn.SessionID, cutoff time.Time) (used bool, err error) {
-	err = ss.store.db.QueryRowContext(ctx, `SELECT count(*) FROM sessions WHERE id = ? AND used_at >= ?`, id, cutoff.UnixMilli()).Scan(&used)
+	err = ss.store.db.QueryRowContext(ctx,
+		`SELECT count(*) FROM sessions WHERE id = ? AND used_at >= ?`, id, cutoff.UnixMilli()).Scan(&used)
 	return used, err
 }
 
@@ -225,7 +226,8 @@ func (k KeptWorkspaces) Add(ctx context.Context, id turn.SessionID) error {
 
 // Before returns those that were kept at cutoff or before.
 func (k KeptWorkspaces) Before(ctx context.Context, cutoff time.Time) (ids []turn.SessionID, err error) {
-	err = k.store.queryJSON(ctx, &ids, `SELECT json_group_array(session) FROM kept_workspaces WHERE kept_at <= ?`, cutoff.UnixMilli())
+	err = k.store.queryJSON(ctx, &ids,
+		`SELECT json_group_array(session) FROM kept_workspaces WHERE kept_at <= ?`, cutoff.UnixMilli())
 	return ids, err
 }
 

@@ -62,13 +62,16 @@ func (ss Suggestions) Add(ctx context.Context, s Suggestion, maxOpen int, tellOw
 	}
 	err = ss.store.transact(ctx, func(tx *sql.Tx) error {
 		var open int
-		if err := tx.QueryRowContext(ctx, `SELECT count(*) FROM suggestions WHERE sender = ? AND status = 'open'`, s.From).Scan(&open); err != nil {
+		const count = `SELECT count(*) FROM suggestions WHERE sender = ? AND status = 'open'`
+		if err := tx.QueryRowContext(ctx, count, s.From).Scan(&open); err != nil {
 			return err
 		} else if open >= maxOpen {
-			return refusal.New(refusal.TooLarge, "You have %d open suggestions, so this one was not stored. Send it again once an owner has answered some.", open)
+			return refusal.New(refusal.TooLarge, "You have %d open suggestions, so this one was not stored. "+
+				"Send it again once an owner has answered some.", open)
 		}
 		return tx.QueryRowContext(ctx, `
-			INSERT INTO suggestions (id, sender, conversation, record, owners_told_at) VALUES (?, ?, ?, ?, iif(?, 0, -1)) RETURNING number`,
+			INSERT INTO suggestions (id, sender, conversation, record, owners_told_at)
+			VALUES (?, ?, ?, ?, iif(?, 0, -1)) RETURNING number`,
 			rand.Text(), s.From, s.Conversation, string(record), tellOwners).Scan(&number)
 	})
 	return number, err
@@ -105,7 +108,8 @@ func (ss Suggestions) Reword(ctx context.Context, s Suggestion, tellOwners bool)
 // Withdraw empties an open suggestion, and reports whether it was open. Nobody is told.
 func (ss Suggestions) Withdraw(ctx context.Context, number int) (bool, error) {
 	return anyRow(ss.store.db.ExecContext(ctx, `
-		UPDATE suggestions SET status = 'withdrawn', record = '{}', sender = '', sender_told = 1 WHERE number = ? AND status = 'open'`, number))
+		UPDATE suggestions SET status = 'withdrawn', record = '{}', sender = '', sender_told = 1
+		WHERE number = ? AND status = 'open'`, number))
 }
 
 // Open returns the open suggestions, oldest first.
@@ -137,7 +141,8 @@ type Publishing struct {
 // MarkPublishing records p, in place of any earlier one for its suggestion.
 func (ss Suggestions) MarkPublishing(ctx context.Context, p Publishing) error {
 	_, err := ss.store.db.ExecContext(ctx, `
-		UPDATE suggestions SET record = json_set(record, '$.publishing', json_object('preview', ?, 'base', ?)) WHERE number = ?`, p.Preview, p.Base, p.Number)
+		UPDATE suggestions SET record = json_set(record, '$.publishing', json_object('preview', ?, 'base', ?))
+		WHERE number = ?`, p.Preview, p.Base, p.Number)
 	return err
 }
 
@@ -151,7 +156,9 @@ func (ss Suggestions) StillPublishing(ctx context.Context) (found []Publishing, 
 
 // Close gives a suggestion its last status, and reports whether it was open. Its sender is
 // then to be told, unless they closed it themselves in the conversation where they made it.
-func (ss Suggestions) Close(ctx context.Context, caller turn.Caller, number int, status SuggestionStatus, reason string) (bool, error) {
+func (ss Suggestions) Close(
+	ctx context.Context, caller turn.Caller, number int, status SuggestionStatus, reason string,
+) (bool, error) {
 	return anyRow(ss.store.db.ExecContext(ctx, `
 		UPDATE suggestions SET status = ?, reason = ?, decided_at = ?, sender_told = (sender = ? AND conversation = ?)
 		WHERE number = ? AND status = 'open'`,

@@ -44,7 +44,8 @@ func today() string { return time.Now().Format(time.DateOnly) }
 func addCounts(ctx context.Context, tx *sql.Tx, day string, expert skills.Ref, c Counts) error {
 	_, err := tx.ExecContext(ctx, `
 		INSERT INTO usage VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, (SELECT id FROM self), 1)
-		ON CONFLICT DO UPDATE SET turns = turns + ?3, tasks = tasks + ?4, input_tokens = input_tokens + ?5, output_tokens = output_tokens + ?6,
+		ON CONFLICT DO UPDATE SET turns = turns + ?3, tasks = tasks + ?4,
+			input_tokens = input_tokens + ?5, output_tokens = output_tokens + ?6,
 			reported = reported + ?7, incomplete = incomplete + ?8, up = up + ?9, down = down + ?10, writes = writes + 1`,
 		day, expert.String(), c.Turns, c.Tasks, c.InputTokens, c.OutputTokens, c.Reported, c.Incomplete, c.Up, c.Down)
 	return err
@@ -84,10 +85,12 @@ func (u Usage) Since(ctx context.Context, day time.Time) (days []DailyCounts, er
 		return nil, err
 	}
 	err = u.store.queryJSON(ctx, &days, `
-		SELECT json_group_array(json_object('Day', day, 'Expert', expert, 'Turns', turns, 'Tasks', tasks, 'InputTokens', input_tokens,
-			'OutputTokens', output_tokens, 'Reported', reported, 'Incomplete', incomplete, 'Up', up, 'Down', down))
+		SELECT json_group_array(json_object('Day', day, 'Expert', expert, 'Turns', turns, 'Tasks', tasks,
+			'InputTokens', input_tokens, 'OutputTokens', output_tokens,
+			'Reported', reported, 'Incomplete', incomplete, 'Up', up, 'Down', down))
 		FROM (
-			SELECT day, expert, sum(turns) turns, sum(tasks) tasks, sum(input_tokens) input_tokens, sum(output_tokens) output_tokens,
+			SELECT day, expert, sum(turns) turns, sum(tasks) tasks,
+				sum(input_tokens) input_tokens, sum(output_tokens) output_tokens,
 				sum(reported) reported, sum(incomplete) incomplete, sum(up) up, sum(down) down
 			FROM usage WHERE day >= ? GROUP BY day, expert)`, day.Format(time.DateOnly))
 	return days, err

@@ -71,13 +71,15 @@ func (s *Store) Stays() Stays { return Stays{s} }
 // Begin records that a Session is about to be launched on a worker.
 func (ss Stays) Begin(ctx context.Context, stay Stay) error {
 	// Replacing gives the row the highest rowid.
-	_, err := ss.store.db.ExecContext(ctx, `INSERT OR REPLACE INTO worker_sessions (session, worker) VALUES (?, ?)`, stay.Session, stay.Worker)
+	_, err := ss.store.db.ExecContext(ctx, `INSERT OR REPLACE INTO worker_sessions (session, worker) VALUES (?, ?)`,
+		stay.Session, stay.Worker)
 	return err
 }
 
 // LastWorker returns the worker that a Session was last launched on, if any.
 func (ss Stays) LastWorker(ctx context.Context, session string) (worker string, err error) {
-	err = ss.store.db.QueryRowContext(ctx, `SELECT worker FROM worker_sessions WHERE session = ? ORDER BY rowid DESC LIMIT 1`, session).Scan(&worker)
+	err = ss.store.db.QueryRowContext(ctx,
+		`SELECT worker FROM worker_sessions WHERE session = ? ORDER BY rowid DESC LIMIT 1`, session).Scan(&worker)
 	if errors.Is(err, sql.ErrNoRows) {
 		return "", nil
 	}
@@ -116,6 +118,7 @@ func (ss Stays) Ended(ctx context.Context, worker string) ([]Stay, error) {
 
 // Delete records that a worker has forgotten a Session.
 func (ss Stays) Delete(ctx context.Context, stay Stay) error {
-	_, err := ss.store.db.ExecContext(ctx, `DELETE FROM worker_sessions WHERE session = ? AND worker = ?`, stay.Session, stay.Worker)
+	_, err := ss.store.db.ExecContext(ctx,
+		`DELETE FROM worker_sessions WHERE session = ? AND worker = ?`, stay.Session, stay.Worker)
 	return err
 }

@@ -84,7 +84,8 @@ func (s *Suggestions) Vote(ctx context.Context, t *hub.Turn, answer turn.ID, up 
 	}
 	if at < 0 {
 		return Voted{}, refusal.New(refusal.NotFound,
-			"amux keeps only this Session's latest answers, and has none to count that vote for. Send /suggest and what was wrong.")
+			"amux keeps only this Session's latest answers, and has none to count that vote for. "+
+				"Send /suggest and what was wrong.")
 	}
 	caller, voted := t.Caller(), exchanges[at]
 	if err := s.Pipeline.Store.Usage().Vote(ctx, caller.Expert, voted.Turn, caller.Sender.ID, up); err != nil {
@@ -117,10 +118,13 @@ func exchangesFor(ctx context.Context, t *hub.Turn) ([]turn.Exchange, error) {
 	return t.Exchanges(ctx)
 }
 
-func (s *Suggestions) add(ctx context.Context, caller turn.Caller, about turn.Exchange, text, material string) (Suggestion, error) {
+func (s *Suggestions) add(
+	ctx context.Context, caller turn.Caller, about turn.Exchange, text, material string,
+) (Suggestion, error) {
 	one, err := s.followExpert(ctx, Suggestion{
 		Expert: caller.Expert, From: caller.Sender.ID, Text: text, Material: clip(material),
-		Question: clip(about.Question), Answer: clip(about.Answer), Turn: about.Turn, Revision: about.Revision, Labels: about.Labels,
+		Question: clip(about.Question), Answer: clip(about.Answer),
+		Turn: about.Turn, Revision: about.Revision, Labels: about.Labels,
 		Conversation: caller.Conversation.Key, Private: caller.Conversation.Private, Made: time.Now().UTC().Truncate(time.Second),
 	})
 	if err != nil {

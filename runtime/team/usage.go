@@ -61,7 +61,8 @@ func (u Usage) Read(ctx context.Context, caller turn.Caller, days int) (UsageRep
 		return UsageReport{}, refusal.New(refusal.InvalidRequest, "Give a number of days from 1 to %d.", maxDays)
 	}
 	now := time.Now()
-	first := time.Date(now.Year(), now.Month(), now.Day()+1-days, 12, 0, 0, 0, now.Location()) // no change of the clocks skips noon
+	// no change of the clocks skips noon
+	first := time.Date(now.Year(), now.Month(), now.Day()+1-days, 12, 0, 0, 0, now.Location())
 	rows, err := u.Store.Usage().Since(ctx, first)
 	if err != nil {
 		return UsageReport{}, err
@@ -81,7 +82,9 @@ func (u Usage) Read(ctx context.Context, caller turn.Caller, days int) (UsageRep
 }
 
 // underPresentNames gives each row the name that its expert has now, or was retired with.
-func underPresentNames(ctx context.Context, library *gitops.Library, rows []state.DailyCounts, keepRetired bool) (kept []state.DailyCounts, _ error) {
+func underPresentNames(
+	ctx context.Context, library *gitops.Library, rows []state.DailyCounts, keepRetired bool,
+) (kept []state.DailyCounts, _ error) {
 	now, err := library.Current(ctx, skills.Local)
 	if err != nil {
 		return nil, err

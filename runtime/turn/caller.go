@@ -100,7 +100,8 @@ func (c Caller) MaySee(labels skills.Labels) error {
 	if len(labels) == 0 || private && (c.Task() == "" || c.Agent.Labels.Covers(labels)) {
 		return nil
 	}
-	return refusal.New(refusal.NotAuthorized, "That is confidential, so it runs and is shown only in an owner's private chat. An owner can ask for it there.")
+	return refusal.New(refusal.NotAuthorized,
+		"That is confidential, so it runs and is shown only in an owner's private chat. An owner can ask for it there.")
 }
 
 // Live refuses a call that is made outside a turn.
@@ -132,4 +133,19 @@ func (c Caller) Within(ctx context.Context) (context.Context, context.CancelFunc
 	ctx, cancel := context.WithCancel(ctx)
 	stop := context.AfterFunc(c.Life, cancel)
 	return ctx, func() { stop(); cancel() }
+}
+
+// An Exchange is one question that a Session's agent answered. It is stored as JSON.
+type Exchange struct {
+	Turn ID `json:"turn"`
+	// Number counts the Session's exchanges from 1, including those that are no longer kept.
+	Number int `json:"number"`
+	// Question is the message, after whatever it quoted or attached.
+	Question string          `json:"question"`
+	Answer   string          `json:"answer"`
+	Revision gitops.Revision `json:"revision"`
+	// Pictured says that the question came with a picture, which is not kept.
+	Pictured bool `json:"pictured,omitempty"`
+	// Labels are those of all that the agent had been given by then.
+	Labels skills.Labels `json:"labels,omitempty"`
 }

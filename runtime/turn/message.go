@@ -3,7 +3,13 @@
 package turn
 
 import (
+	"cmp"
+	"errors"
+	"net/http"
+	"slices"
 	"time"
+
+	"go.yaml.in/yaml/v3"
 
 	"amux/skills"
 )
@@ -68,4 +74,93 @@ type Message struct {
 	Written time.Time
 	// About is the preview that a button, a quotation or a code ties it to, if any.
 	About PreviewID
+}
+
+// An ExpertSet is the value of member_experts in config.yaml. A nil one is empty.
+type ExpertSet struct {
+	All    bool // every expert that people talk to
+	Listed []skills.Ref
+}
+
+// UnmarshalYAML implements yaml.Unmarshaler.
+func (s *ExpertSet) UnmarshalYAML(node *yaml.Node) error {
+	if node.Kind == yaml.SequenceNode {
+		return node.Decode(&s.Listed)
+	}
+	if s.All = node.Value == "all"; !s.All {
+		return errors.New("write it as all, or as a list such as [local/reviewer]")
+	}
+	return nil
+}
+
+// Has reports whether expert is in the set. It says nothing of labels.
+func (s *ExpertSet) Has(expert skills.Ref) bool {
+	return s != nil && !expert.RunByAmux() && (s.All || slices.Contains(s.Listed, expert))
+}
+
+// MayPick reports whether the caller may begin a Session with expert, if they may see it.
+func (c Caller) MayPick(expert skills.Ref) bool {
+	return c.IsOwner() || c.Conversation.MemberExperts.Has(expert)
+}
+
+// Default returns the expert that the conversation's first Session runs.
+func (c Conversation) Default() skills.Ref {
+	return cmp.Or(c.Profile, skills.Ref{Namespace: skills.Builtin, Name: "assistant"})
+}
+
+// The most pictures that one message may bring, and their most bytes in all.
+const (
+	MaxImages     = 5
+	MaxImageBytes = 5 << 20
+)
+
+// An Image is one picture.
+type Image struct {
+	MediaType string
+	Data      []byte
+}
+
+// Images are the pictures that came with a message. A nil *Images is none.
+type Images struct {
+	list         []Image
+	count, bytes int
+	unreadable   bool
+}
+
+// imageTypes are those that every model which takes pictures accepts.
+var imageTypes = []string{"image/png", "image/jpeg", "image/gif", "image/webp"}
+
+// AddImage attaches a picture to m. Its type is read from its bytes, as a download may
+// turn out to be a sign-in page. Pass nil for one that could not be fetched. A bridge
+// need read no more than MaxImageBytes+1 of a picture. The sender is told of any that is left out.
+func (m *Message) AddImage(data []byte) {
+	if m.Images == nil {
+		m.Images = &Images{}
+	}
+	in := m.Images
+	mediaType := http.DetectContentType(data)
+	if !slices.Contains(imageTypes, mediaType) {
+		in.unreadable = true
+		return
+	}
+	in.count, in.bytes, in.list = in.count+1, in.bytes+len(data), append(in.list, Image{mediaType, data})
+	if in.overLimit() {
+		in.list = nil
+	}
+}
+
+func (in *Images) overLimit() bool { return in.count > MaxImages || in.bytes > MaxImageBytes }
+
+// Usable returns the pictures that an agent may be given, and what to tell the sender of the others.
+func (in *Images) Usable() (usable []Image, notices []Notice) {
+	if in == nil {
+		return nil, nil
+	}
+	if in.unreadable {
+		notices = append(notices, UnreadablePicture)
+	}
+	if in.overLimit() {
+		notices = append(notices, TooManyPictures)
+	}
+	return in.list, notices
 }

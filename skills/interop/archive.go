@@ -39,7 +39,9 @@ func (s Source) inArchive(whole bool) (_ Source, closeArchive func(), err error)
 		if err != nil {
 			return s, nil, err
 		}
-		inside := Source{Name: strings.TrimSuffix(element, path.Ext(element)), Path: path.Join(".", s.Path[len(at):]), Packaged: true}
+		inside := Source{
+			Name: strings.TrimSuffix(element, path.Ext(element)), Path: path.Join(".", s.Path[len(at):]), Packaged: true,
+		}
 		if err := inside.openArchive(file, info.Size(), whole); err != nil {
 			return s, nil, errors.Join(fmt.Errorf("%s %w", at, err), file.Close())
 		}
@@ -101,7 +103,8 @@ func checkMembers(members []*zip.File) error {
 		case !fs.ValidPath(name) || len(name) > maxMemberPath || strings.Index(name, ":/") == 1:
 			return fmt.Errorf("has a member whose path does not stay inside it, %.80q; ask for a sound archive", name)
 		case strings.Count(name, "/") > maxMemberDepth:
-			return fmt.Errorf("has a member that is more than %d folders deep, %.80q; unpack it, and name the folder", maxMemberDepth, name)
+			return fmt.Errorf("has a member that is more than %d folders deep, %.80q; unpack it, and name the folder",
+				maxMemberDepth, name)
 		case member.Flags&encrypted != 0:
 			return errors.New("is encrypted; unpack it, and name the folder")
 		case member.FileInfo().Size() < 0:

@@ -23,7 +23,8 @@ const (
 
 var (
 	errTooManyFiles = fmt.Errorf("the source has more than the limit of %d files; take a part of it with --path", maxEntries)
-	errTooManyBytes = fmt.Errorf("the source holds more than the limit of %d GiB for one import; take a part of it with --path or --only", maxBytes>>30)
+	errTooManyBytes = fmt.Errorf(
+		"the source holds more than the limit of %d GiB for one import; take a part of it with --path or --only", maxBytes>>30)
 )
 
 const skillFile = "SKILL.md"
@@ -80,9 +81,11 @@ func Read(ctx context.Context, source Source, only []skills.Name, progress func(
 		}
 	}
 	if lacking := c.lacking(only); len(lacking) > 0 {
-		return nil, fmt.Errorf("the source has no Skill or subagent named %s; import it without --only to see which there are", lacking[0])
+		return nil, fmt.Errorf(
+			"the source has no Skill or subagent named %s; import it without --only to see which there are", lacking[0])
 	} else if len(c.skills)+len(c.experts)+len(c.unreadable) == 0 {
-		return nil, fmt.Errorf("the source has no Skill and no subagent; name a folder that holds a %s, or Markdown files with a name and a description in their front matter", skillFile)
+		return nil, fmt.Errorf("the source has no Skill and no subagent; name a folder that holds a %s, "+
+			"or Markdown files with a name and a description in their front matter", skillFile)
 	}
 	c.oneFile = len(r.documents) == 1 && r.documents[0].path == r.Path
 	doubtStrays(c.experts)

@@ -48,9 +48,8 @@ func Export(from fs.FS, expert skills.Profile) (skills.Files, error) {
 	}
 	const rule = "---\n"
 	front := encode(subagentHeader{expert.Name, expert.Description, toolsFor[expert.Permission], expert.Skills})
-	files := skills.Files{
-		path.Join(exportRoot, "agents", string(expert.Name)+".md"): {Data: slices.Concat([]byte(rule), front, []byte(rule), []byte(prompt))},
-	}
+	agentFile := path.Join(exportRoot, "agents", string(expert.Name)+".md")
+	files := skills.Files{agentFile: {Data: slices.Concat([]byte(rule), front, []byte(rule), []byte(prompt))}}
 	for name, file := range used {
 		files[path.Join(exportRoot, name)] = file
 	}
@@ -126,7 +125,8 @@ func readRecord(dir string) (exportRecord, error) {
 	} else if err == nil {
 		err = json.Unmarshal(bom.TrimBytes(data), &r)
 		if r.Format > recordFormat {
-			return r, fmt.Errorf("%s has format %d, and this amux reads format %d; install a newer amux", name, r.Format, recordFormat)
+			return r, fmt.Errorf("%s has format %d, and this amux reads format %d; install a newer amux", name, r.Format,
+				recordFormat)
 		} else if err != nil {
 			return r, fmt.Errorf("%s is damaged (%w); restore it, or remove it", name, err)
 		}
@@ -141,7 +141,8 @@ func readRecord(dir string) (exportRecord, error) {
 // It returns "" for a path that no export writes.
 func partOf(name string) string {
 	elements := strings.SplitN(name, "/", 4)
-	if !fs.ValidPath(name) || len(elements) < 3 || elements[0] != exportRoot || elements[1] != "agents" && elements[1] != "skills" {
+	if !fs.ValidPath(name) || len(elements) < 3 || elements[0] != exportRoot ||
+		elements[1] != "agents" && elements[1] != "skills" {
 		return ""
 	}
 	return path.Join(elements[:3]...)

@@ -95,7 +95,8 @@ func (r *reader) readUnit(it *item, f folder, main string) {
 	}
 }
 
-const onlyAPointer = "is only a Git LFS pointer; to have the file, clone the source with Git LFS installed, and import that folder"
+const onlyAPointer = "is only a Git LFS pointer; to have the file, clone the source with Git LFS installed, " +
+	"and import that folder"
 
 func isPointer(data []byte) bool {
 	const maxPointer = 1024
@@ -155,9 +156,10 @@ const installedPackages = "holds installed packages, which are no part of a Skil
 
 var (
 	packageFolders = []string{"node_modules", ".venv", "site-packages", "__pypackages__", ".tox", ".nox"}
-	cacheFolders   = []string{"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".cache", ".ipynb_checkpoints", "__macosx"}
-	cacheFile      = regexp.MustCompile(`^(\.ds_store|thumbs\.db|desktop\.ini|\._.*|.*\.py[co]|\..*\.sw[op])$`)
-	variablesFile  = regexp.MustCompile(`^\.env(rc|[._-].*)?$`)
+	cacheFolders   = []string{"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".cache", ".ipynb_checkpoints",
+		"__macosx"}
+	cacheFile     = regexp.MustCompile(`^(\.ds_store|thumbs\.db|desktop\.ini|\._.*|.*\.py[co]|\..*\.sw[op])$`)
+	variablesFile = regexp.MustCompile(`^\.env(rc|[._-].*)?$`)
 	// A file of variables that is meant to be shared says so in its name.
 	sampleFile = regexp.MustCompile(`example|sample|template|dist|defaults|schema`)
 )

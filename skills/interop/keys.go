@@ -23,7 +23,8 @@ func (p *planner) withoutUnsafeFiles(it *item) *item {
 		// The rest of its front matter, such as a server's key, is not taken.
 		if keys := p.into.Keys.Find(slices.Concat([]byte(from.description+"\n"), from.body)); len(keys) > 0 {
 			written := p.into.Keys.Find(from.source)
-			if at := slices.IndexFunc(written, func(k keyscan.Key) bool { return k.Fingerprint == keys[0].Fingerprint }); at >= 0 {
+			at := slices.IndexFunc(written, func(k keyscan.Key) bool { return k.Fingerprint == keys[0].Fingerprint })
+			if at >= 0 {
 				keys[0] = written[at]
 			}
 			clean.refuse(it.path, "%s", keyReason(fmt.Sprintf("line %d", keys[0].Line), keys[0]))
@@ -41,7 +42,8 @@ func (p *planner) withoutUnsafeFiles(it *item) *item {
 		}
 		inside := strings.TrimPrefix(name, string(it.unit())+"/")
 		skip := Skip{path.Join(it.path, inside), reason}
-		if inside == skillFile || it.profile != nil && (inside == profileFile || slices.Contains(it.profile.Instructions, inside)) {
+		if inside == skillFile ||
+			it.profile != nil && (inside == profileFile || slices.Contains(it.profile.Instructions, inside)) {
 			clean.fault = &skip
 			break
 		}
@@ -74,7 +76,8 @@ func (p *planner) addsKey(name string, data []byte) string {
 }
 
 func keyReason(place string, key keyscan.Key) string {
-	reason := fmt.Sprintf("%s holds %s, which would stay in the library's history for ever; take it out of the source", place, key)
+	reason := fmt.Sprintf("%s holds %s, which would stay in the library's history for ever; take it out of the source",
+		place, key)
 	if !key.Configured {
 		reason += ", or if it is no secret, list its fingerprint in authoring.allow_secrets"
 	}

@@ -48,7 +48,8 @@ func (s Source) resolve(name, boundary string) (file, error) {
 var errCircle = errors.New("is a symbolic link that leads in a circle")
 
 func leadsOut(target string) error {
-	return fmt.Errorf("is a symbolic link to %s, outside what is imported; import that, or a folder that holds both, with --only if need be", target)
+	return fmt.Errorf("is a symbolic link to %s, outside what is imported; import that, or a folder that holds both, "+
+		"with --only if need be", target)
 }
 
 // step describes name if no element of it is a link. Otherwise it returns name with the first link replaced.

@@ -164,12 +164,17 @@ func (p *planner) addSkill(it *item, update, askedFor bool) {
 		p.skip(it, "the Skill %s has changed since it was imported; to preview the update, add --update", it.name)
 	default:
 		p.Present = p.Present || p.into.has(it)
-		p.skip(it, "the library already has another Skill named %s; to preview replacing it, add --update --only %[1]s, and to have both, import a renamed copy", it.name)
+		p.skip(it, "the library already has another Skill named %s; to preview replacing it, "+
+			"add --update --only %[1]s, and to have both, import a renamed copy", it.name)
 	}
 }
 
 func (p *planner) skip(it *item, format string, args ...any) {
 	p.Skipped = append(p.Skipped, Skip{it.path, fmt.Sprintf(format, args...)})
+}
+
+func (p *planner) warn(code skills.WarningCode, unit skills.Unit, format string, args ...any) {
+	p.Warnings = append(p.Warnings, warning(code, unit, format, args...))
 }
 
 // claim takes a Unit's name, if that is free.
@@ -222,7 +227,7 @@ func (p *planner) putExpert(it *item, kept profileOnlyKeys) {
 	if slices.Contains(p.into.Models, from.model) {
 		written.Models = []string{from.model}
 	} else if from.model != "" && from.model != "inherit" {
-		p.Warnings = append(p.Warnings, warning(warnModelDropped, it.unit(), "no configured agent lists the model %.80q, so it runs on any", from.model))
+		p.warn(warnModelDropped, it.unit(), "no configured agent lists the model %.80q, so it runs on any", from.model)
 	}
 	maps.Copy(p.Files, written.files(it.name, from.body))
 	p.Experts = append(p.Experts, Expert{it.name, part})
@@ -235,13 +240,14 @@ func (p *planner) pickSkills(expert skills.Name, wanted []skills.Name) (listed [
 		switch _, inLibrary := p.into.Pack.Skill(skill); {
 		case slices.Contains(listed, skill):
 		case p.withholds(skill, expert):
-			p.Warnings = append(p.Warnings, warning(warnSkillMissing, unit, "it lists the Skill %s, which is confidential in this library", skill))
+			p.warn(warnSkillMissing, unit, "it lists the Skill %s, which is confidential in this library", skill)
 		case p.sourced[skill]:
 			listed, part.Skills = append(listed, skill), append(part.Skills, skill)
 		case inLibrary:
 			listed = append(listed, skill)
 		default:
-			p.Warnings = append(p.Warnings, warning(warnSkillMissing, unit, "it lists the Skill %q, which is neither in this import nor in the library", skill))
+			p.warn(warnSkillMissing, unit,
+				"it lists the Skill %q, which is neither in this import nor in the library", skill)
 		}
 	}
 	return listed, part
@@ -254,7 +260,8 @@ func (p *planner) withholds(skill, expert skills.Name) bool {
 
 // usable lists the Source's Skills that the expert may use.
 func (p *planner) usable(expert skills.Name) []skills.Name {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(p.sourced)), func(skill skills.Name) bool { return p.withholds(skill, expert) })
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(p.sourced)),
+		func(skill skills.Name) bool { return p.withholds(skill, expert) })
 }
 
 const skillsExpertPrompt = `Before you answer, look at your Skills. If one fits the request, read it and follow it.

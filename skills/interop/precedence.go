@@ -26,8 +26,10 @@ const (
 )
 
 var (
-	secondaryFolder = regexp.MustCompile(`(?i)/[._]?(cache|marketplaces|worktrees|vendor|dist|build|tmp|temp|examples?|samples?|templates?|tests?|testdata|fixtures)/`)
-	retiredFolder   = regexp.MustCompile(`(?i)/([^/]*[._ -])?(archives?|archived|attic|backups?|bak|old|legacy|deprecated|retired|disabled|trash|history)([._ -][^/]*)?/`)
+	secondaryFolder = regexp.MustCompile(`(?i)/[._]?(cache|marketplaces|worktrees|vendor|dist|build|tmp|temp|` +
+		`examples?|samples?|templates?|tests?|testdata|fixtures)/`)
+	retiredFolder = regexp.MustCompile(`(?i)/([^/]*[._ -])?(archives?|archived|attic|backups?|bak|old|legacy|` +
+		`deprecated|retired|disabled|trash|history)([._ -][^/]*)?/`)
 )
 
 func (s *listing) rank(it *item) rank {
@@ -70,9 +72,11 @@ func (s *listing) dropRepeats(items []*item) []*item {
 			winners[key] = it
 		case it.declared != "" && it.declared != winner.declared && !names[declared] && ranks[it] == live:
 			items[i], names[declared] = it.renamed(it.declared), true
-			items[i].warn(warnRenamed, "the name %s goes to %s, so this one has the name in its front matter", it.name, winner.path)
+			items[i].warn(warnRenamed, "the name %s goes to %s, so this one has the name in its front matter", it.name,
+				winner.path)
 		default:
-			it.refuse(it.path, "the name %s goes to %s; to have this one instead, import it alone with --path, and to have both, import a renamed copy", it.name, winner.path)
+			it.refuse(it.path, "the name %s goes to %s; to have this one instead, import it alone with --path, "+
+				"and to have both, import a renamed copy", it.name, winner.path)
 		}
 	}
 	return items
@@ -117,7 +121,8 @@ func (p plugins) add(dir string, data []byte) {
 			_ = json.Unmarshal(slices.Concat([]byte("["), listed.Plugins[name], []byte("]")), &installs)
 		}
 		for _, install := range installs { // the path is absolute, and may be another machine's
-			if _, cached, ok := strings.Cut(strings.ReplaceAll(install.InstallPath, `\`, "/"), "/plugins/cache/"); ok && strings.Count(path.Clean(cached), "/") == 2 {
+			_, cached, ok := strings.Cut(strings.ReplaceAll(install.InstallPath, `\`, "/"), "/plugins/cache/")
+			if ok && strings.Count(path.Clean(cached), "/") == 2 {
 				version := path.Join(dir, "cache", cached)
 				p[path.Dir(version)] = append(p[path.Dir(version)], version)
 			}

@@ -142,7 +142,8 @@ func (p *planner) putProfile(it *item, kept profileOnlyKeys) {
 		setList(keys, "models", nil, from.Models)
 	}
 	if from.Permission != skills.ReadOnly {
-		p.Warnings = append(p.Warnings, warning(warnToolsDropped, unit, "it had %s permission, and is read-only here; raise that if it needs more", from.Permission))
+		p.warn(warnToolsDropped, unit,
+			"it had %s permission, and is read-only here; raise that if it needs more", from.Permission)
 	}
 	if from.Permission != skills.ReadOnly || keys.find("permission") < 0 {
 		keys.set("permission", skills.ReadOnly)
@@ -154,7 +155,8 @@ func (p *planner) putProfile(it *item, kept profileOnlyKeys) {
 		if !grant.kept.IsZero() {
 			keys.set(grant.key, grant.kept)
 		} else if keys.remove(grant.key) {
-			p.Warnings = append(p.Warnings, warning(warnKeyDropped, unit, "no import sets %s; if it should have that, add it in a change of its own", grant.key))
+			p.warn(warnKeyDropped, unit,
+				"no import sets %s; if it should have that, add it in a change of its own", grant.key)
 		}
 	}
 
@@ -169,14 +171,16 @@ func (p *planner) putProfile(it *item, kept profileOnlyKeys) {
 func (p *planner) pickDelegates(it *item) (picked []skills.Ref) {
 	for _, ref := range it.profile.Delegates {
 		own, inLibrary := p.into.Pack.Profile(ref.Name)
-		plain := own.Permission == skills.ReadOnly && own.Scripts == skills.NoScripts && len(own.Secrets)+len(own.MCPServers)+len(own.Labels) == 0
+		plain := own.Permission == skills.ReadOnly && own.Scripts == skills.NoScripts &&
+			len(own.Secrets)+len(own.MCPServers)+len(own.Labels) == 0
 		switch {
 		case ref.Namespace != skills.Local, p.arriving[ref.Name], inLibrary && plain, slices.Contains(p.delegated, ref):
 			picked = append(picked, ref)
 		case inLibrary:
-			p.Warnings = append(p.Warnings, warning(warnDelegateDropped, it.unit(), "it may not run the library's %s, which has more access than an import is given", ref))
+			p.warn(warnDelegateDropped, it.unit(),
+				"it may not run the library's %s, which has more access than an import is given", ref)
 		default:
-			p.Warnings = append(p.Warnings, warning(warnDelegateDropped, it.unit(), "its delegate %s is neither in this import nor in the library", ref))
+			p.warn(warnDelegateDropped, it.unit(), "its delegate %s is neither in this import nor in the library", ref)
 		}
 	}
 	return picked
@@ -191,7 +195,8 @@ type profileKeys struct {
 // parseKeys reads a file that has passed the Contract.
 func parseKeys(data []byte) *profileKeys {
 	k := &profileKeys{}
-	_ = yaml.Unmarshal(bytes.ReplaceAll(bom.TrimBytes(data), []byte("\r\n"), []byte("\n")), &k.document) // it takes a comment's CRLF for two lines
+	// The parser would take a comment's CRLF for two lines
+	_ = yaml.Unmarshal(bytes.ReplaceAll(bom.TrimBytes(data), []byte("\r\n"), []byte("\n")), &k.document)
 	return k
 }
 

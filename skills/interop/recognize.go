@@ -44,17 +44,21 @@ var (
 	commandKeys   = []string{"allowed-tools", "disable-model-invocation", "user-invocable"}
 
 	// The keys of issue templates, editors' rules, output styles, design tokens and web pages.
-	documentKeys = []string{"about", "assignees", "applyTo", "globs", "alwaysApply", "keep-coding-instructions", "originSessionId",
-		"colors", "typography", "layout", "permalink", "sidebar_position", "slug", "date", "title", "inclusion"}
+	documentKeys = []string{"about", "assignees", "applyTo", "globs", "alwaysApply", "keep-coding-instructions",
+		"originSessionId", "colors", "typography", "layout", "permalink", "sidebar_position",
+		"slug", "date", "title", "inclusion"}
 	memoryTypes  = regexp.MustCompile(`^(user|feedback|project|reference)$|(?m)^\s*type: (user|feedback|project|reference)$`)
-	documentName = regexp.MustCompile(`^((?i:readme)|DESIGN|PRODUCT|AGENTS|CLAUDE|GEMINI|MEMORY|CHANGELOG|CONTRIBUTING|ARCHITECTURE|ROADMAP|SPEC|TODO|(?i:\w*_template))([._-][a-z]{2}(-[A-Z]{2})?)?$`)
+	documentName = regexp.MustCompile(`^((?i:readme)|DESIGN|PRODUCT|AGENTS|CLAUDE|GEMINI|MEMORY|CHANGELOG|` +
+		`CONTRIBUTING|ARCHITECTURE|ROADMAP|SPEC|TODO|(?i:\w*_template))([._-][a-z]{2}(-[A-Z]{2})?)?$`)
 	capitalName  = regexp.MustCompile(`^[A-Z][A-Z_-]{3,}$`)
 	skillVariant = regexp.MustCompile(`^SKILL[._-]`) // a translation, or what a SKILL.md is built from
 
 	// What is in these folders is something else. The likely ones are also names for a category of subagents.
 	commandFolder  = regexp.MustCompile(`(?i)/commands?/`)
-	documentFolder = regexp.MustCompile(`(?i)/(memory|memories|agent-memory(-local)?|\w+_template|output-styles|rules|references)/`)
-	likelyFolder   = regexp.MustCompile(`(?i)/(docs?|prompts?|templates?|notes|blog|_?posts|plans|specs|workflows|reference|resources)/`)
+	documentFolder = regexp.MustCompile(
+		`(?i)/(memory|memories|agent-memory(-local)?|\w+_template|output-styles|rules|references)/`)
+	likelyFolder = regexp.MustCompile(
+		`(?i)/(docs?|prompts?|templates?|notes|blog|_?posts|plans|specs|workflows|reference|resources)/`)
 	addressesAgent = regexp.MustCompile(`(?im)^\W*(you are|you're|act as)\b|你是`)
 )
 

@@ -18,7 +18,8 @@ func (c *Collection) Counterpart(expert skills.Name, had Part) Part {
 	switch {
 	case c.oneFile && len(c.experts) == 1 && c.experts[0].name != "":
 		had.Subagent = c.experts[0].name
-	case !slices.ContainsFunc(c.experts, func(it *item) bool { return it.doubt == "" }) && had.Subagent == "": // it has only Skills
+	case !slices.ContainsFunc(c.experts, func(it *item) bool { return it.doubt == "" }) && had.Subagent == "":
+		// The Source has only Skills.
 	case best(c.experts, expert) != nil, had.Subagent == "" && len(had.Skills) == 0:
 		had.Subagent = expert
 	}
@@ -49,12 +50,14 @@ func (c *Collection) Refresh(into Library, expert skills.Profile, part Part) (Pl
 
 	it := best(adopt(c.experts, func(name skills.Name) bool { return name == part.Subagent }), part.Subagent)
 	if it == nil {
-		return Plan{}, fmt.Errorf("it has no subagent named %s; name that subagent's file as the source, or another source", part.Subagent)
+		return Plan{}, fmt.Errorf("it has no subagent named %s; name that subagent's file as the source, or another source",
+			part.Subagent)
 	} else if it.fault != nil {
 		return Plan{}, unusable(it)
 	}
 	var kept profileOnlyKeys
-	if err := errors.Join(p.refreshSkills(found, it.skillNames(), expert, part), yaml.Unmarshal(own[manifest].Data, &kept)); err != nil {
+	err = errors.Join(p.refreshSkills(found, it.skillNames(), expert, part), yaml.Unmarshal(own[manifest].Data, &kept))
+	if err != nil {
 		return Plan{}, err
 	}
 	p.delegated = expert.Delegates
@@ -94,7 +97,8 @@ func (p *planner) refreshSkills(found []*item, names []skills.Name, expert skill
 		if it == nil {
 			continue
 		}
-		if clean := p.withoutUnsafeFiles(it); clean.fault == nil || !followed { // else the key stays, and the change is refused for it
+		// If a followed Skill needs a file that holds a key, the key stays, and the pipeline refuses the change.
+		if clean := p.withoutUnsafeFiles(it); clean.fault == nil || !followed {
 			it = clean
 		}
 		switch {
@@ -108,7 +112,7 @@ func (p *planner) refreshSkills(found []*item, names []skills.Name, expert skill
 		case followed || slices.Equal(p.into.Pack.Users(name), []skills.Name{expert.Name}) || p.into.imported(name):
 			p.putSkill(it)
 		default:
-			p.Warnings = append(p.Warnings, warning(warnSkillKept, unit, "the library has a Skill of this name that is not the source's, and keeps it"))
+			p.warn(warnSkillKept, unit, "the library has a Skill of this name that is not the source's, and keeps it")
 		}
 	}
 	return nil

@@ -52,7 +52,8 @@ func search(ctx context.Context, source Source, deep bool) (*listing, error) {
 	case entry.IsDir():
 		err = s.walk(ctx, s.Path, false)
 	case !entry.Type().IsRegular() || !isMarkdown(s.Path) && !isTOML(s.Path):
-		err = fmt.Errorf("%s is not a folder, a Markdown or TOML file, or a .zip or .skill archive; unpack any other archive first", s.Path)
+		err = fmt.Errorf(
+			"%s is not a folder, a Markdown or TOML file, or a .zip or .skill archive; unpack any other archive first", s.Path)
 	case strings.EqualFold(entry.Name(), skillFile) && !s.amongAgents(s.Path):
 		err = s.loneSkill(ctx, entry)
 	default:
@@ -81,7 +82,8 @@ func (s *listing) locate() (fs.DirEntry, error) {
 // the folder has the Skill's name, because a downloaded file may sit among unrelated ones.
 func (s *listing) loneSkill(ctx context.Context, entry fs.DirEntry) error {
 	dir := path.Dir(s.Path)
-	if name := s.declaredName(file{s.Path, s.Path, entry}); name != "" && !alike(name, s.base(dir)) && !strings.EqualFold(s.base(dir), "skill") {
+	name := s.declaredName(file{s.Path, s.Path, entry})
+	if name != "" && !alike(name, s.base(dir)) && !strings.EqualFold(s.base(dir), "skill") {
 		main := file{entry.Name(), s.Path, entry}
 		s.folders = []folder{{dir: dir, name: name, main: main, files: []file{main}}}
 		return nil
@@ -124,7 +126,8 @@ func (s *listing) walk(ctx context.Context, dir string, inSkill bool) error {
 	}
 
 	// Where case does not matter, agents load a skill.md too.
-	at := slices.IndexFunc(entries, func(e fs.DirEntry) bool { return strings.EqualFold(e.Name(), skillFile) && e.Type().IsRegular() })
+	at := slices.IndexFunc(entries,
+		func(e fs.DirEntry) bool { return strings.EqualFold(e.Name(), skillFile) && e.Type().IsRegular() })
 	if at >= 0 && !inSkill && len(s.folders) == folders {
 		if name := path.Join(dir, entries[at].Name()); alike(s.declaredName(file{name, name, entries[at]}), s.base(dir)) {
 			s.documents, s.unreadable = s.documents[:documents], s.unreadable[:unreadable]

@@ -43,7 +43,8 @@ func (r *reader) skill(f folder) *item {
 		it.warn(warnNestedSkills, "%s", nestedSkills(f))
 	}
 	if found := subagentsIn(it, f); len(found) > 0 {
-		it.warn(warnNestedSubagents, "it holds subagents, which count only as its files: %s; to import one as an expert, name it with --only", firstFew(found))
+		it.warn(warnNestedSubagents, "it holds subagents, which count only as its files: %s; "+
+			"to import one as an expert, name it with --only", firstFew(found))
 	}
 	return it
 }
@@ -64,7 +65,8 @@ func subagentsIn(skill *item, f folder) (found []string) {
 }
 
 func nestedSkills(f folder) string {
-	return fmt.Sprintf("it holds further Skills, which count only as its files: %s; to import one by itself, name it with --only", firstFew(f.nested))
+	return fmt.Sprintf("it holds further Skills, which count only as its files: %s; to import one by itself, "+
+		"name it with --only", firstFew(f.nested))
 }
 
 // firstFew lists the first few of many names.
@@ -82,7 +84,8 @@ func firstFew[T ~string](names []T) string {
 
 var (
 	// genericFolder says what a folder is for, which version it holds, or which tool, but not which Skill.
-	genericFolder = regexp.MustCompile(`(?i)^(skills?|src|source|dist|build|out|main|master|latest|current|v?\d+(\.\d+)+|v\d+|\.?(claude(-code|-skill)?|codex|agents?))$`)
+	genericFolder = regexp.MustCompile(`(?i)^(skills?|src|source|dist|build|out|main|master|latest|current|` +
+		`v?\d+(\.\d+)+|v\d+|\.?(claude(-code|-skill)?|codex|agents?))$`)
 	// downloadedFolder is what a host's or a browser's download unpacks to.
 	downloadedFolder = regexp.MustCompile(`(?i)(-(main|master|v?\d+(\.\d+)+)| \(\d+\))$`)
 )

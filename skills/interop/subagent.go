@@ -71,7 +71,8 @@ func (r *reader) subagent(d document) *item {
 }
 
 // subagentText is a name and a description after an opening line, or the key of Codex's prompt.
-var subagentText = regexp.MustCompile(`\A\s*---(?s:.*)[\r\n](name:(?s:.*)[\r\n]description:|description:(?s:.*)[\r\n]name:)|(?m:^)developer_instructions *=`)
+var subagentText = regexp.MustCompile(
+	`\A\s*---(?s:.*)[\r\n](name:(?s:.*)[\r\n]description:|description:(?s:.*)[\r\n]name:)|(?m:^)developer_instructions *=`)
 
 // isDamaged reports whether a file that parseDocument found wanting was meant as a subagent.
 func (s Source) isDamaged(f file, doc *frontmatter.Document, err error) bool {
@@ -104,15 +105,18 @@ func (s Source) parseDocument(f file) (*subagent, *frontmatter.Document, error) 
 	}
 	doc, err := frontmatter.Parse(data)
 	if err != nil {
-		return nil, nil, fmt.Errorf(`%w; a subagent starts with the lines "---", "name: its-name", "description: what it does" and "---"`, err)
+		return nil, nil, fmt.Errorf(
+			`%w; a subagent starts with the lines "---", "name: its-name", "description: what it does" and "---"`, err)
 	}
 	if !utf8.Valid(data) && strings.ContainsRune(doc.Text("name")+doc.Text("description"), utf8.RuneError) {
 		return nil, nil, errors.New("its front matter is not UTF-8; save the file as UTF-8")
 	}
 	return &subagent{
-		name: doc.Text("name"), description: doc.Text("description"), body: doc.Body, model: doc.Text("model"), skills: doc.List("skills"),
+		name: doc.Text("name"), description: doc.Text("description"), body: doc.Body,
+		model: doc.Text("model"), skills: doc.List("skills"),
 		lostTools: lostTools(doc), recovered: doc.Recovered, source: data,
-		programs: slices.DeleteFunc([]string{"hooks", "mcpServers", "mcp-servers"}, func(key string) bool { return doc.Line(key) == 0 }),
+		programs: slices.DeleteFunc([]string{"hooks", "mcpServers", "mcp-servers"},
+			func(key string) bool { return doc.Line(key) == 0 }),
 	}, doc, nil
 }
 
@@ -159,7 +163,8 @@ func (it *item) translate(from *subagent) {
 		return
 	}
 	if from.recovered {
-		it.warn(skills.FrontMatterRecovered, "the front matter of %s is not valid YAML, so it was read field by field; check the description", it.path)
+		it.warn(skills.FrontMatterRecovered,
+			"the front matter of %s is not valid YAML, so it was read field by field; check the description", it.path)
 	}
 	if from.lostTools != "" {
 		it.warn(warnToolsDropped, "%s; raise its permission if it needs more", from.lostTools)
@@ -184,7 +189,9 @@ func parseCodexAgent(data []byte) (*subagent, error) {
 	} else if file.Instructions == "" {
 		return nil, errNoInstructions
 	}
-	from := &subagent{name: file.Name, description: strings.TrimSpace(file.Description), body: []byte(file.Instructions), model: file.Model}
+	from := &subagent{
+		name: file.Name, description: strings.TrimSpace(file.Description), body: []byte(file.Instructions), model: file.Model,
+	}
 	if file.Sandbox != "read-only" {
 		from.lostTools = "it could change files, and is read-only here"
 	}

@@ -182,13 +182,15 @@ func isPassword(value []byte) bool {
 func isMixed(value []byte) bool {
 	const long = 20
 	return letter.occursIn(value) && digit.occursIn(value) ||
-		len(value) >= long && len(letter.run(value)) == len(value) && upper.occursIn(value) && lower.occursIn(value) && !isWords(value)
+		len(value) >= long && len(letter.run(value)) == len(value) && upper.occursIn(value) && lower.occursIn(value) &&
+			!isWords(value)
 }
 
 // isStandIn reports whether a password is a variable, a template's field, a hash or a sample.
 func isStandIn(value []byte) bool {
-	return value[0] == '$' || value[0] == '/' || bytes.ContainsAny(value, "<>{}") || value[0] == '[' || bytes.Contains(value, []byte("%(")) ||
-		value[0] == '%' && value[len(value)-1] == '%' || isSample(value) || isCounting(value) || isStock(value)
+	return value[0] == '$' || value[0] == '/' || bytes.ContainsAny(value, "<>{}") || value[0] == '[' ||
+		bytes.Contains(value, []byte("%(")) || value[0] == '%' && value[len(value)-1] == '%' ||
+		isSample(value) || isCounting(value) || isStock(value)
 }
 
 // inURL judges the password of the URL whose authority begins at data[at]. A person's own choice
@@ -215,7 +217,8 @@ func inURL(data []byte, at int) match {
 		return match{}
 	}
 	// With the login and the host in it, a fingerprint allows this one URL, and is no hash of a bare password.
-	return match{start: at + split - len(written), end: at + split, kind: "a password in a URL", key: data[at : at+split+1+len(host)]}
+	return match{start: at + split - len(written), end: at + split, kind: "a password in a URL",
+		key: data[at : at+split+1+len(host)]}
 }
 
 // basicLogin judges the base64 of USER:PASSWORD in an Authorization header.

@@ -87,7 +87,8 @@ func isDisguisedStock(value []byte) bool {
 // isEncodedPhrase reports whether value is the base64 of a placeholder, as in a sample of a Kubernetes Secret.
 func isEncodedPhrase(value []byte) bool {
 	text, err := base64.RawStdEncoding.AppendDecode(nil, bytes.TrimRight(value, "="))
-	return err == nil && !bytes.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) && (isSample(text) || isWords(text))
+	return err == nil && !bytes.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) &&
+		(isSample(text) || isWords(text))
 }
 
 // marks holds, for each byte of a value, whether something other than chance explains it.

@@ -160,7 +160,8 @@ func byShape(data []byte) (found []match) {
 		start := at + escapeIn(data, at, word)
 		if len(word) > 0 && start < len(data) && start >= prefixedFrom {
 			for _, r := range by[data[start]] {
-				if len(data)-start < len(r.prefix) || data[start+1] != r.prefix[1] || string(data[start:start+len(r.prefix)]) != r.prefix {
+				if len(data)-start < len(r.prefix) || data[start+1] != r.prefix[1] ||
+					string(data[start:start+len(r.prefix)]) != r.prefix {
 					continue
 				}
 				m := r.try(data, start)

@@ -213,7 +213,8 @@ func (f *fixtures) one(written string, content any) (fixture, error) {
 	}
 	wholeUnit := name == "." && written != "" && content == nil
 	if !wholeUnit && skills.CheckPath(string(f.unit)+"/"+name) != nil || strings.Index(name, ":/") == 1 {
-		return fixture{}, fmt.Errorf("its file %.200q is not a path inside %s; put the file in %s/, and name it from %[2]s", written, f.unit, path.Dir(f.source))
+		return fixture{}, fmt.Errorf("its file %.200q is not a path inside %s; put the file in %s/, and name it from %[2]s",
+			written, f.unit, path.Dir(f.source))
 	}
 	if content != nil {
 		return newFixture(name, skills.Files{name: {Data: []byte(asText(content))}}), nil

@@ -50,10 +50,12 @@ const maxPatternSize = 50_000
 func matchPattern(text string) (func(answer string) bool, error) {
 	parsed, err := syntax.Parse(text, syntax.Perl)
 	if err != nil {
-		return nil, fmt.Errorf("its pattern is not valid (%.200w); write it in RE2 syntax, which has no look-around or back-references", err)
+		return nil, fmt.Errorf(
+			"its pattern is not valid (%.200w); write it in RE2 syntax, which has no look-around or back-references", err)
 	}
 	if sizeOf(parsed) > maxPatternSize {
-		return nil, fmt.Errorf("its pattern is over %d characters once its repeats are written out; use * or + in place of a count", maxPatternSize)
+		return nil, fmt.Errorf("its pattern is over %d characters once its repeats are written out; "+
+			"use * or + in place of a count", maxPatternSize)
 	}
 	return func(answer string) bool { return regexp.MustCompile(text).MatchString(answer) }, nil // only parsing can fail
 }
@@ -86,7 +88,8 @@ func (c *Case) addCheck(kind string, m matcher, operand any) error {
 			return err
 		}
 		texts = append(texts, text)
-		checks = append(checks, Check{fmt.Sprintf("%s %.60q", kind, text), []string{text}, func(answer string) bool { return found(answer) != m.negated }})
+		checks = append(checks, Check{fmt.Sprintf("%s %.60q", kind, text), []string{text},
+			func(answer string) bool { return found(answer) != m.negated }})
 	}
 	if m.anyOne && len(checks) > 0 {
 		c.Checks = append(c.Checks, Check{fmt.Sprintf("%s %.120s", kind, asText(operand)), texts, func(answer string) bool {
@@ -101,7 +104,8 @@ func (c *Case) addCheck(kind string, m matcher, operand any) error {
 // addOwnChecks reads the keys that amux adds to the format.
 func (c *Case) addOwnChecks(o object) error {
 	add := func(key string, m matcher) error { return c.addCheck(key, m, o.get(key)) }
-	err := cmp.Or(add("must_contain", matcher{}), add("must_not_contain", matcher{negated: true}), add("pattern", matcher{pattern: true}))
+	err := cmp.Or(add("must_contain", matcher{}), add("must_not_contain", matcher{negated: true}),
+		add("pattern", matcher{pattern: true}))
 	switch o.get("json") {
 	case true:
 		c.Checks = append(c.Checks, Check{"json", nil, func(answer string) bool { return json.Valid([]byte(answer)) }})
@@ -150,7 +154,8 @@ func (c *Case) addUnknownKeys(written map[string]any) {
 	unknown := asObject(written)
 	unknown.remove(slices.Concat(ownKeys, assertionKeys, requiredKeys, forbiddenKeys)...)
 	for _, key := range slices.Sorted(maps.Keys(written)) {
-		if value := unknown.first(key); value != nil && checkKey.MatchString(foldKey(key)) && !routingKey.MatchString(foldKey(key)) {
+		value := unknown.first(key)
+		if value != nil && checkKey.MatchString(foldKey(key)) && !routingKey.MatchString(foldKey(key)) {
 			c.Assertions = append(c.Assertions, key+": "+asText(value))
 		}
 	}
@@ -218,7 +223,8 @@ func mayBeMisread(m matcher, o object, operand any) bool {
 // needsBacktracking reports whether err is about syntax that Python and JavaScript have and RE2 lacks, such as a look-ahead.
 func needsBacktracking(err error) bool {
 	fault, ok := errors.AsType[*syntax.Error](err)
-	return ok && slices.Contains([]syntax.ErrorCode{syntax.ErrInvalidPerlOp, syntax.ErrInvalidNamedCapture, syntax.ErrInvalidEscape}, fault.Code)
+	codes := []syntax.ErrorCode{syntax.ErrInvalidPerlOp, syntax.ErrInvalidNamedCapture, syntax.ErrInvalidEscape}
+	return ok && slices.Contains(codes, fault.Code)
 }
 
 // sentenceOf returns an assertion's words. If it says more than words and labels, the grader gets all of it, as JSON.

@@ -20,18 +20,22 @@ var (
 	fileKeys    = []string{"files", "input_files"}
 	fixtureKeys = []string{"fixture", "fixtures"} // a path, or else prose about one
 
-	expectedKeys  = []string{"expected_output", "ground_truth", "expected", "expected_answer", "expected_outcome", "expected_result", "expected_response"}
+	expectedKeys = []string{"expected_output", "ground_truth", "expected", "expected_answer", "expected_outcome",
+		"expected_result", "expected_response"}
 	ownKeys       = []string{"must_contain", "must_not_contain", "pattern", "json"}
 	assertionKeys = []string{
 		"assertions", "expectations", "expected_behavior", "expected_behaviors", "expected_behaviour", "expected_behaviours",
 		"assert", "asserts", "expect", "expects", "executable_assertions", "expected_output_characteristics", "must", "should",
-		"rubric", "criteria", "success_criteria", "evaluation_criteria", "acceptance_criteria", "pass_criteria", "checks", "scorers", "graders",
+		"rubric", "criteria", "success_criteria", "evaluation_criteria", "acceptance_criteria", "pass_criteria", "checks",
+		"scorers", "graders",
 	}
 	// People fill these with ideas as often as with exact words, so the grader reads them.
-	requiredKeys  = []string{"must_include", "must_mention", "should_include", "should_contain", "expected_contains", "expected_keywords"}
+	requiredKeys = []string{"must_include", "must_mention", "should_include", "should_contain", "expected_contains",
+		"expected_keywords"}
 	forbiddenKeys = []string{
-		"forbidden", "forbidden_behavior", "forbidden_behaviors", "anti_patterns", "anti_expectations", "fail", "fail_if", "failure_conditions", "negative_assertions",
-		"must_not", "must_avoid", "must_not_include", "should_not", "should_not_include", "should_not_contain",
+		"forbidden", "forbidden_behavior", "forbidden_behaviors", "anti_patterns", "anti_expectations", "fail", "fail_if",
+		"failure_conditions", "negative_assertions", "must_not", "must_avoid", "must_not_include",
+		"should_not", "should_not_include", "should_not_contain",
 	}
 
 	// The parts of an assertion that is an object.
@@ -43,7 +47,8 @@ var (
 
 // These sort the keys that no list above has. One that only says which Skill should be chosen is not about the answer.
 var (
-	checkKey   = regexp.MustCompile(`^(expect|must|should|required|ideal|golden|verif|validat)|assert|criteri|rubric|check|answer|contains`)
+	checkKey = regexp.MustCompile(
+		`^(expect|must|should|required|ideal|golden|verif|validat)|assert|criteri|rubric|check|answer|contains`)
 	routingKey = regexp.MustCompile(`skill|trigger|activat|rout|invo[kc]`)
 )
 

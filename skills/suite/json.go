@@ -13,7 +13,8 @@ import (
 // decode reads a JSON document, and keeps its numbers as they are written.
 func decode(text []byte) (document any, err error) {
 	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(json.RawMessage))); ok {
-		return nil, fmt.Errorf("it is not JSON (line %d: %w); correct it", 1+bytes.Count(text[:syntax.Offset], []byte("\n")), syntax)
+		return nil, fmt.Errorf("it is not JSON (line %d: %w); correct it",
+			1+bytes.Count(text[:syntax.Offset], []byte("\n")), syntax)
 	}
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.UseNumber()

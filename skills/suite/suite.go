@@ -46,7 +46,8 @@ func Read(pack fs.FS, units ...skills.Unit) (s Suite) {
 			entries, err = readEntries(pack, source)
 		}
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			s.Warnings = append(s.Warnings, skills.Warning{Code: BadSuite, Path: source, Message: "none of its cases can run: " + err.Error()})
+			s.Warnings = append(s.Warnings,
+				skills.Warning{Code: BadSuite, Path: source, Message: "none of its cases can run: " + err.Error()})
 		}
 		files := &fixtures{pack: pack, unit: unit, source: source, read: map[string]fixture{}}
 		for i, entry := range entries {
