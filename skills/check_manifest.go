@@ -115,7 +115,8 @@ func (c *checker) parseYAML(name string, size int64) (document, yamlfile.Field, 
 		return d, yamlfile.Field{}, err == nil
 	}
 	if alias := findAlias(root); alias != nil {
-		c.fail(name, alias.Line, "YAML aliases such as *%s are not allowed, as a diff would not show all that they change; write the value out", alias.Value)
+		c.fail(name, alias.Line, "YAML aliases such as *%s are not allowed, as a diff would not show all that they change; "+
+			"write the value out", alias.Value)
 		return d, yamlfile.Field{}, false
 	}
 	return d, yamlfile.NewField(path.Base(name), root.Line, root), true

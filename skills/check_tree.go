@@ -46,9 +46,10 @@ func (c *checker) allows(name string, mode fs.FileMode) bool {
 func (c *checker) checkCollisions(dir string, names []string) {
 	first := make(map[string]string, len(names))
 	for _, name := range names {
-		key := fold(name)
+		key := Fold(name)
 		if other, taken := first[key]; taken {
-			c.fail(path.Join(dir, name), 0, "differs from %+q only by case or Unicode form, so macOS takes them for one; rename one of them", other)
+			c.fail(path.Join(dir, name), 0,
+				"differs from %+q only by case or Unicode form, so macOS takes them for one; rename one of them", other)
 		} else {
 			first[key] = name
 		}
@@ -139,13 +140,13 @@ func (f *folder) lookalike(name string) (string, bool) {
 	if f.meant == nil {
 		f.meant = map[string]string{}
 		for _, other := range slices.Sorted(maps.Keys(f.sizes)) {
-			key := strings.TrimSuffix(fold(other), ".txt")
+			key := strings.TrimSuffix(Fold(other), ".txt")
 			if stem, ok := strings.CutSuffix(key, ".yml"); ok {
 				key = stem + ".yaml"
 			}
 			f.meant[key] = other
 		}
 	}
-	other, ok := f.meant[fold(name)]
+	other, ok := f.meant[Fold(name)]
 	return other, ok
 }

@@ -50,7 +50,8 @@ func (c *checker) finish() Report {
 // read returns the content of a file that the Contract has to look inside.
 func (c *checker) read(path string, size int64) ([]byte, bool) {
 	if size > maxTextSize {
-		c.fail(path, 0, "has %d bytes, over the limit of %d MiB; shorten it, or move the detail to a Skill's reference files", size, maxTextSize>>20)
+		c.fail(path, 0, "has %d bytes, over the limit of %d MiB; shorten it, or move the detail to a Skill's reference files",
+			size, maxTextSize>>20)
 		return nil, false
 	}
 	data, err := fs.ReadFile(c.fsys, path)
@@ -65,7 +66,7 @@ func (c *checker) read(path string, size int64) ([]byte, bool) {
 	return data, true
 }
 
-// readText is read for a file that must be text throughout.
+// readText returns the content of a file that must be text throughout.
 func (c *checker) readText(path string, size int64) ([]byte, bool) {
 	data, ok := c.read(path, size)
 	if ok && !IsText(data) {

@@ -53,11 +53,11 @@ func Fork(from fs.FS, source Profile, target Name, into *Pack) (Files, error) {
 func forkedSkillNames(source Profile, target Name, into *Pack) map[Name]Name {
 	taken := map[string]bool{string(amuxSkillName): true}
 	for _, skill := range into.skills {
-		taken[fold(string(skill.Name))] = true
+		taken[Fold(string(skill.Name))] = true
 	}
 	var clashing []Name
 	for _, name := range source.Skills {
-		key := fold(string(name))
+		key := Fold(string(name))
 		if taken[key] {
 			clashing = append(clashing, name)
 		}
@@ -72,7 +72,7 @@ func forkedSkillNames(source Profile, target Name, into *Pack) map[Name]Name {
 				suffix = "-" + strconv.Itoa(n)
 			}
 			name := string(stem[:min(len(stem), maxNameLength-len(suffix))]) + suffix
-			if key := fold(name); !taken[key] {
+			if key := Fold(name); !taken[key] {
 				taken[key], renamed[old] = true, Name(name)
 			}
 		}
@@ -110,4 +110,13 @@ func forkProfile(data []byte, source Profile, renamed map[Name]Name, defaults pl
 		return nil, err
 	}
 	return file.Bytes()
+}
+
+// Without returns p as if these Skills were not in it, so that a [Fork] may take their names.
+func (p *Pack) Without(skills []Name) *Pack {
+	removed := map[Name]*Skill{}
+	for _, name := range skills {
+		removed[name] = nil
+	}
+	return &Pack{defaults: p.defaults, profiles: p.profiles, skills: p.skills.with(removed)}
 }

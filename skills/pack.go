@@ -93,7 +93,7 @@ func (p *Pack) Delegators(expert Ref) []Name {
 // index built under the old rules is discarded.
 const indexVersion = 1
 
-type storedPack struct {
+type packJSON struct {
 	Version  int             `json:"version"`
 	Valid    bool            `json:"valid"`
 	Defaults placement       `json:"defaults"`
@@ -103,12 +103,12 @@ type storedPack struct {
 
 // MarshalJSON stores the index, so that a later start need not read the Pack.
 func (p *Pack) MarshalJSON() ([]byte, error) {
-	return json.Marshal(storedPack{indexVersion, p.valid, p.defaults, p.profiles, p.skills})
+	return json.Marshal(packJSON{indexVersion, p.valid, p.defaults, p.profiles, p.skills})
 }
 
 // UnmarshalJSON restores an index. After an error, [Load] the Pack instead.
 func (p *Pack) UnmarshalJSON(data []byte) error {
-	var stored storedPack
+	var stored packJSON
 	if err := json.Unmarshal(data, &stored); err != nil {
 		return err
 	}

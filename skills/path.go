@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path"
 	"regexp"
 	"strings"
 	"unicode"
@@ -72,13 +73,13 @@ func isControl(r rune) bool {
 var gitName = regexp.MustCompile(`^(\.git|\.gitattributes|\.gitmodules|git~1|(gitatt|gitmod)~[1-4]|(gi7d29|gi7eba)~[1-9])[. ]*(:.*)?$`)
 
 func isGitName(element string) bool {
-	folded := fold(element)
+	folded := Fold(element)
 	return (strings.HasPrefix(folded, ".git") || strings.HasPrefix(folded, "gi")) && gitName.MatchString(folded)
 }
 
-// fold gives two names the same key if some file system treats them as one file. It ignores
-// case, Unicode form and the format characters that HFS+ skips.
-func fold(name string) string {
+// Fold gives two names the same key if some file system treats them as one file. It ignores
+// case, Unicode form and the format characters that HFS+ skips. No folder of a Pack may hold two such names.
+func Fold(name string) string {
 	if !strings.ContainsFunc(name, func(r rune) bool { return r > unicode.MaxASCII }) {
 		return strings.ToLower(name)
 	}
@@ -108,3 +109,60 @@ func CutSkillFolder(path string) (inSkill string, found bool) {
 func ReplaceSkillFolder(text, dir string) string {
 	return skillFolder.ReplaceAllLiteralString(text, dir)
 }
+
+// The fixed names of Pack format 1.
+const (
+	manifestFile = "pack.yaml"
+	profilesDir  = "profiles"
+	skillsDir    = "skills"
+	profileFile  = "profile.yaml"
+	promptFile   = "prompt.md"
+	skillFile    = "SKILL.md"
+)
+
+// A Unit is what is checked, copied and replaced as a whole: "pack.yaml",
+// "profiles/<name>" or "skills/<name>". It is also its own path in the Pack.
+type Unit string
+
+// ManifestUnit is the file that holds a Pack's format and defaults.
+const ManifestUnit Unit = manifestFile
+
+// ProfileUnit is the folder of the named Profile.
+func ProfileUnit(name Name) Unit { return Unit(profilesDir + "/" + name) }
+
+// SkillUnit is the folder of the named Skill.
+func SkillUnit(name Name) Unit { return Unit(skillsDir + "/" + name) }
+
+// UnitOf returns the Unit that holds the file at path. Files at the root,
+// loose files in profiles/ and skills/, and files in a folder whose name is
+// not a valid [Name] are in none.
+func UnitOf(path string) (Unit, bool) {
+	if path == manifestFile {
+		return ManifestUnit, true
+	}
+	dir, rest, _ := strings.Cut(path, "/")
+	name, file, _ := strings.Cut(rest, "/")
+	if dir != profilesDir && dir != skillsDir || file == "" {
+		return "", false
+	}
+	if _, err := ParseName(name); err != nil {
+		return "", false
+	}
+	return Unit(dir + "/" + name), true
+}
+
+// Profile returns the name of the Profile that u is, if it is one.
+func (u Unit) Profile() (Name, bool) { return u.in(profilesDir) }
+
+// Skill returns the name of the Skill that u is, if it is one.
+func (u Unit) Skill() (Name, bool) { return u.in(skillsDir) }
+
+func (u Unit) in(dir string) (Name, bool) {
+	if parent, name, ok := strings.Cut(string(u), "/"); ok && parent == dir {
+		return Name(name), true
+	}
+	return "", false
+}
+
+// file is the Pack path of a file inside u.
+func (u Unit) file(name string) string { return path.Join(string(u), name) }

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 const maxNameLength = 64
@@ -100,3 +102,15 @@ var runByAmux = []Name{"expert-author", "grader", "improver", "judge"}
 // RunByAmux reports whether r is a builtin expert that amux runs for its own
 // work, such as judging a comparison, and that is not meant for people to talk to.
 func (r Ref) RunByAmux() bool { return r.Namespace == Builtin && slices.Contains(runByAmux, r.Name) }
+
+// NameFrom converts text to the nearest valid Name: "My_Notes" gives my-notes. It reports
+// false if text has no letter or digit.
+func NameFrom(text string) (Name, bool) {
+	if name, err := ParseName(text); err == nil {
+		return name, true
+	}
+	words := strings.FieldsFunc(strings.ToLower(norm.NFKC.String(text)), func(r rune) bool { return r == '-' || outsideName(r) })
+	letters := []rune(strings.Join(words, "-"))
+	name := strings.TrimRight(string(letters[:min(len(letters), maxNameLength)]), "-")
+	return Name(name), name != ""
+}

@@ -114,12 +114,14 @@ func ParseSecretName(text string) (string, error) {
 	return text, nil
 }
 
-var errSecretName = errors.New(`a secret's name is that of a variable, such as WIKI_TOKEN; use letters, digits and "_", and keep the value out of the name`)
+var errSecretName = errors.New(`a secret's name is that of a variable, such as WIKI_TOKEN; ` +
+	`use letters, digits and "_", and keep the value out of the name`)
 
 // ParseServerName checks the name of an MCP server, with which its tools' names begin.
 func ParseServerName(text string) (string, error) {
 	if !serverName.MatchString(text) {
-		return "", fmt.Errorf(`%.60q cannot name a server; use 1 to 40 letters, digits, "_", "-" and ".", starting with a letter or a digit`, text)
+		return "", fmt.Errorf(`%.60q cannot name a server; `+
+			`use 1 to 40 letters, digits, "_", "-" and ".", starting with a letter or a digit`, text)
 	}
 	return text, nil
 }

@@ -16,7 +16,7 @@ const Mark = "\uFEFF"
 // Trim returns UTF-8 text without its leading mark, if it has one.
 func Trim(text string) string { return strings.TrimPrefix(text, Mark) }
 
-// TrimBytes is Trim for bytes. The result is a slice of text.
+// TrimBytes returns the slice of text that follows its mark, or all of it if it has none.
 func TrimBytes(text []byte) []byte { return bytes.TrimPrefix(text, []byte(Mark)) }
 
 // NewReader reads a file without its mark, and converts it to UTF-8 if the mark

@@ -38,7 +38,10 @@ type Bot struct {
 
 // Slack returns the config of a bot of that kind.
 func (b Bot) Slack() slack.Config {
-	return slack.Config{Name: b.Name, BaseURL: b.BaseURL, Owners: b.Owners, BotTokenEnv: b.BotTokenEnv, AppTokenEnv: b.AppTokenEnv, Settings: b.Settings()}
+	return slack.Config{
+		Name: b.Name, BaseURL: b.BaseURL, Owners: b.Owners,
+		BotTokenEnv: b.BotTokenEnv, AppTokenEnv: b.AppTokenEnv, Settings: b.Settings(),
+	}
 }
 
 // Label is the bot's name in logs and commits.

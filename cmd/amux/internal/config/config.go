@@ -94,7 +94,8 @@ func (c Config) validate() error {
 		errs = append(errs, c.Agents[name].Validate(name))
 	}
 	if c.DefaultAgent != "" && len(names) > 0 && !slices.Contains(names, c.DefaultAgent) {
-		errs = append(errs, fmt.Errorf("default_agent is %q, which is not under agents; use one of %s", c.DefaultAgent, strings.Join(names, ", ")))
+		errs = append(errs, fmt.Errorf("default_agent is %q, which is not under agents; use one of %s",
+			c.DefaultAgent, strings.Join(names, ", ")))
 	}
 	if c.MaxAgents < 1 || c.MaxTasks < 1 {
 		errs = append(errs, errors.New("max_agents and max_tasks must be 1 or more"))
@@ -136,7 +137,8 @@ func findRefs(v reflect.Value, key string, found func(key string, ref skills.Ref
 	case !v.IsValid():
 	case v.Type() == reflect.TypeFor[skills.Ref]():
 		// By its fields, since v may be unexported.
-		found(key, skills.Ref{Namespace: skills.Namespace(v.FieldByName("Namespace").String()), Name: skills.Name(v.FieldByName("Name").String())})
+		namespace, name := v.FieldByName("Namespace").String(), v.FieldByName("Name").String()
+		found(key, skills.Ref{Namespace: skills.Namespace(namespace), Name: skills.Name(name)})
 	case kind == reflect.Pointer:
 		findRefs(v.Elem(), key, found)
 	case kind == reflect.Slice:

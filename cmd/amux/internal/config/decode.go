@@ -37,7 +37,8 @@ func parse(data []byte) (*yaml.Node, error) {
 		return nil, errTooLarge
 	}
 	root, err := yamlfile.Parse(data)
-	if syntax, ok := errors.AsType[*yamlfile.SyntaxError](err); ok && (strings.Contains(syntax.Detail, "UTF-8") || strings.Contains(syntax.Detail, "control characters")) {
+	syntax, ok := errors.AsType[*yamlfile.SyntaxError](err)
+	if ok && (strings.Contains(syntax.Detail, "UTF-8") || strings.Contains(syntax.Detail, "control characters")) {
 		return nil, errors.New("it is not UTF-8 text; save it as UTF-8")
 	} else if root == nil {
 		return nil, err
@@ -67,7 +68,8 @@ func decodeAsWritten(data []byte, config *Config) error {
 func misnamed(home string) error {
 	entries, _ := os.ReadDir(home) // a home that is not there has no config
 	for _, entry := range entries {
-		if name := strings.TrimSuffix(strings.ToLower(entry.Name()), ".txt"); entry.Type().IsRegular() && (name == "config.yaml" || name == "config.yml") {
+		name := strings.TrimSuffix(strings.ToLower(entry.Name()), ".txt")
+		if entry.Type().IsRegular() && (name == "config.yaml" || name == "config.yml") {
 			return fmt.Errorf("%s is not read; rename it to exactly config.yaml, or remove it", filepath.Join(home, entry.Name()))
 		}
 	}

@@ -109,11 +109,13 @@ func (e *expander) text(written, path string, onWorker bool) string {
 		case value == "" && match[3] != "":
 			return strings.TrimPrefix(match[3], ":-")
 		case !isSet:
-			e.errs = append(e.errs, fmt.Errorf("%s needs the variable %s, which is not set; set it, or write $%s to mean that very text", path, match[2], "${"+match[2]+"}"))
+			e.errs = append(e.errs, fmt.Errorf("%s needs the variable %s, which is not set; "+
+				"set it, or write $%s to mean that very text", path, match[2], "${"+match[2]+"}"))
 		}
 		return value
 	})
-	fromHome := strings.HasPrefix(written, "~/") && !strings.HasSuffix(path, "_secret") || written == "~" && strings.HasSuffix(path, ".workspace")
+	fromHome := strings.HasPrefix(written, "~/") && !strings.HasSuffix(path, "_secret") ||
+		written == "~" && strings.HasSuffix(path, ".workspace")
 	if !fromHome || onWorker {
 		return value
 	}

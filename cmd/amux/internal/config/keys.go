@@ -19,7 +19,10 @@ var (
 )
 
 // usualKeys hold the keys that amux or a preset uses with no entry in the config.
-var usualKeys = []string{"OPENAI_API_KEY", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "OPENCODE_API_KEY", "AMUX_JOIN_TOKEN"}
+var usualKeys = []string{
+	"OPENAI_API_KEY", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "OPENCODE_API_KEY",
+	"AMUX_JOIN_TOKEN",
+}
 
 // Keys returns the Scanner that keeps keys out of the library. It knows every secret that c leads to.
 func (c Config) Keys() keyscan.Scanner {
@@ -93,7 +96,8 @@ func (c Config) checkSecretsArePrivate(file string) error {
 func checkPrivate(file, key, alternative string) error {
 	info, err := os.Stat(file)
 	if err == nil && info.Mode().Perm()&0o077 != 0 {
-		return fmt.Errorf("%s needs a file of mode 0600, and this one is %04o; run chmod 600 on it, or use %s", key, info.Mode().Perm(), alternative)
+		return fmt.Errorf("%s needs a file of mode 0600, and this one is %04o; run chmod 600 on it, or use %s",
+			key, info.Mode().Perm(), alternative)
 	}
 	return err
 }
