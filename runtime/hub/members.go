@@ -10,7 +10,6 @@ import (
 	"amux/runtime/experts"
 	"amux/runtime/state"
 	"amux/runtime/turn"
-	"amux/skills"
 )
 
 // followLibrary moves a member off an expert that has been withdrawn, and
@@ -118,25 +117,6 @@ func (t *Turn) moveMembers(ctx context.Context, expert *gitops.Snapshot) error {
 	t.hub.options.Pool.stop(s.ID)
 	return t.update(ctx, func(s *state.Session) {
 		s.Threads.Members = state.MembersThread{Expert: expert.Ref, Revision: expert.Revision, Since: lastNumber(exchanges)}
-	})
-}
-
-// refresh moves the sender to the published revision of their expert, and keeps the conversation.
-func (t *Turn) refresh(ctx context.Context) error {
-	latest, err := t.hub.successor(ctx, t.version())
-	if err != nil {
-		return err
-	}
-	if !t.fromOwner() {
-		if err := t.caller.MaySee(latest.Labels); err != nil {
-			return err
-		}
-	}
-	return t.update(ctx, func(s *state.Session) {
-		t.setVersion(s, latest)
-		if members := &s.Threads.Members; t.fromOwner() && members.Expert == latest.Ref {
-			members.Expert, members.Revision = skills.Ref{}, ""
-		}
 	})
 }
 

@@ -16,7 +16,6 @@ import (
 	"amux/gitops/refusal"
 	"amux/runtime/approval"
 	"amux/runtime/consent"
-	"amux/runtime/experts"
 	"amux/runtime/state"
 	"amux/runtime/turn"
 	"amux/skills"
@@ -37,18 +36,6 @@ type session struct {
 	ownerNotes []string
 	// told holds the notices that are given only once.
 	told map[turn.Notice]bool
-}
-
-// versionFor returns what the Session runs for a sender.
-func (s *session) versionFor(sender turn.Sender) turn.Version {
-	if members := s.Threads.Members; sender.Role != turn.Owner && !members.Expert.IsZero() {
-		return turn.Version{Expert: members.Expert, Revision: members.Revision}
-	}
-	return versionOf(s.Session)
-}
-
-func versionOf(s state.Session) turn.Version {
-	return turn.Version{Expert: s.Expert, Revision: s.Revision}
 }
 
 func lockFolder(home string) string { return filepath.Join(home, "locks") }
@@ -117,36 +104,6 @@ func (h *Hub) openSession(ctx context.Context, record state.Session) (_ *session
 func (h *Hub) releaseSession(s *session) {
 	h.options.Approvals.Close(s.ID)
 	_ = s.lock.Close()
-}
-
-// latest returns an expert as the library has it now.
-func (h *Hub) latest(ctx context.Context, ref skills.Ref) (*gitops.Snapshot, error) {
-	if ref.Namespace.IsCandidate() {
-		return nil, refusal.New(refusal.NotFound, "There is no expert %s. Send /experts to see which there are.", ref)
-	}
-	return h.options.Library.Latest(ctx, ref)
-}
-
-// successor returns a version's expert as the library has it now, perhaps under another name.
-func (h *Hub) successor(ctx context.Context, v turn.Version) (*gitops.Snapshot, error) {
-	return experts.Successor(ctx, h.options.Library, v.Expert, v.Revision)
-}
-
-// loadVersion returns a version that s runs. Until its first launch, that is the latest.
-func (h *Hub) loadVersion(ctx context.Context, s *session, v turn.Version) (*gitops.Snapshot, error) {
-	if v.Revision == "" {
-		return h.successor(ctx, v)
-	}
-	if s.snapshot == nil || s.snapshot.Revision != v.Revision || s.snapshot.Ref != v.Expert {
-		view, err := h.options.Library.At(ctx, v.Expert.Namespace, v.Revision)
-		if err != nil {
-			return nil, err
-		}
-		if s.snapshot, err = view.Snapshot(v.Expert); err != nil {
-			return nil, err
-		}
-	}
-	return s.snapshot, nil
 }
 
 // Open locks a conversation's Session until the Hub closes, so that no other

@@ -6,8 +6,6 @@ import (
 	"regexp"
 	"time"
 
-	"amux/gitops"
-	"amux/gitops/refusal"
 	"amux/runtime/approval"
 	"amux/runtime/change"
 	"amux/runtime/consent"
@@ -29,34 +27,6 @@ type Turn struct {
 func (t *Turn) Caller() turn.Caller { return t.caller }
 
 func (t *Turn) fromOwner() bool { return t.caller.Sender.Role == turn.Owner }
-
-// version returns what the Session runs for this turn's sender.
-func (t *Turn) version() turn.Version { return t.conversation.session.versionFor(t.caller.Sender) }
-
-// setVersion changes what version returns.
-func (t *Turn) setVersion(s *state.Session, expert *gitops.Snapshot) {
-	if members := &s.Threads.Members; !t.fromOwner() && !members.Expert.IsZero() {
-		members.Expert, members.Revision = expert.Ref, expert.Revision
-	} else {
-		s.Expert, s.Revision = expert.Ref, expert.Revision
-	}
-}
-
-// loadVersion loads the sender's version.
-func (t *Turn) loadVersion(ctx context.Context) (*gitops.Snapshot, error) {
-	v := t.version()
-	expert, err := t.hub.loadVersion(ctx, t.conversation.session, v)
-	switch {
-	case !refusal.Is(err, refusal.NotFound):
-	case !t.fromOwner():
-		err = refusal.New(refusal.NotFound, "This Session's expert has been withdrawn. Your next message begins a new Session.")
-	case v.Revision != "":
-		err = refusal.New(refusal.NotFound,
-			"The library no longer has revision %s, which this Session runs. Send /restart --refresh-profile.",
-			v.Revision.Short())
-	}
-	return expert, err
-}
 
 // AsOwner runs work with the turn's grant, and refuses if it has none.
 func (t *Turn) AsOwner(ctx context.Context, work func(context.Context, *approval.Call) error) error {
@@ -109,14 +79,6 @@ func (t *Turn) update(ctx context.Context, change func(*state.Session)) error {
 	t.hub.mu.Unlock()
 	t.describeSession()
 	return t.hub.options.Store.Sessions().Save(context.WithoutCancel(ctx), next)
-}
-
-// newerDigest returns the digest of the expert as it is now, if that is not what the Session runs.
-func (t *Turn) newerDigest(ctx context.Context, running *gitops.Snapshot) string {
-	if latest, err := t.hub.successor(ctx, t.version()); err == nil && latest.Digest != running.Digest {
-		return latest.Digest
-	}
-	return ""
 }
 
 // CarryMembersText marks an owner's turn as passing on what a member wrote. The turn keeps the grant, gets
