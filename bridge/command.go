@@ -11,6 +11,8 @@ import (
 	"golang.org/x/text/width"
 
 	"amux/gitops/refusal"
+	"amux/runtime/approval"
+	"amux/runtime/change"
 	"amux/runtime/hub"
 	"amux/skills"
 )
@@ -25,22 +27,45 @@ type command struct {
 	arguments    []string
 	help         wording
 	terminalOnly bool
-	// openTo says whether a sender who is no owner may use it. Nil is no.
-	openTo func(*call) bool
-	// needsExpert says that its first argument names an expert as it is called now.
+	openTo       Audience
+	// needsExpert says that the first argument must name an expert that exists now, so a former name gets an explanation.
 	needsExpert bool
-	// means, if set, takes the place of the message's text, for consent and for the agent.
+	// means, if set, replaces the text of the message that the consent check and the agent read.
 	means wording
-	run   func(context.Context, *call) error
+	run   runFunc
 }
 
-// Commands lists the host commands, each with its slash.
-func (r *Router) Commands() []string {
-	var names []string
-	for _, c := range commands() {
-		names = append(names, c.name)
+// A runFunc does what a command asks. The functions below build the common kinds.
+type runFunc func(context.Context, *call) error
+
+// onExpert reads the first argument as an expert, and passes it to run.
+func onExpert(run func(context.Context, *call, skills.Ref) error) runFunc {
+	return func(ctx context.Context, c *call) error {
+		ref, err := c.ref()
+		if err != nil {
+			return err
+		}
+		return run(ctx, c, ref)
 	}
-	return names
+}
+
+// previews shows the change that writer makes to the expert in the first argument.
+func previews(writer func(skills.Ref) change.Writer) runFunc {
+	return onExpert(func(ctx context.Context, c *call, ref skills.Ref) error { return c.turn.Preview(ctx, writer(ref)) })
+}
+
+// previewsWith shows the change that writer makes from an expert and the argument after it.
+func previewsWith(writer func(skills.Ref, string) change.Writer) runFunc {
+	return onExpert(func(ctx context.Context, c *call, ref skills.Ref) error {
+		return c.turn.Preview(ctx, writer(ref, c.arguments[1]))
+	})
+}
+
+// asOwner calls a method of approval.Call under the turn's grant.
+func asOwner(method func(*approval.Call, context.Context) error) runFunc {
+	return func(ctx context.Context, c *call) error {
+		return c.turn.AsOwner(ctx, func(ctx context.Context, owner *approval.Call) error { return method(owner, ctx) })
+	}
 }
 
 func (c command) usage() string { return strings.Join(append([]string{c.name}, c.arguments...), " ") }

@@ -1,177 +1,25 @@
 package bridge
 
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"amux/runtime/hub"
+	"amux/runtime/turn"
+)
+
 // A commandGroup is a section of /help.
 type commandGroup struct {
 	title    wording
 	commands []command
 }
 
-// commandGroups lists every host command, in the order of /help. To add one,
-// write its run function in a file of its own, and add a row here.
+// commandGroups lists every host command, in the order of /help. To add a command, add a row to its group.
 func commandGroups() []commandGroup {
 	return []commandGroup{
-		{wording{"Talk to an expert", "与专家对话"}, []command{
-			{
-				name: "/experts", run: runExperts, openTo: anyone,
-				help: wording{"list the experts", "列出所有专家"},
-			},
-			{
-				name: useCommand, arguments: []string{"REF", "[MESSAGE]"}, needsExpert: true, run: runUse, openTo: whoeverMayChoose,
-				help: wording{"begin a Session with another expert, and ask it the message", "换一位专家，开始新会话；可同时提问"},
-			},
-			{
-				name: "/new", run: runNew, openTo: whoeverMayEnd,
-				help: wording{"begin a new Session with the same expert", "与当前专家开始新会话"},
-			},
-			{
-				name: "/status", run: runStatus, openTo: anyone,
-				help: wording{"say which expert, revision and model this Session runs", "查看本会话的专家、版本和模型"},
-			},
-			{
-				name: "/restart", arguments: []string{"[--refresh-profile]"}, run: runRestart, openTo: whoeverMayEnd,
-				help: wording{"restart the agent and keep the conversation; the flag loads the latest revision", "重启 Agent 并保留对话；加上参数则载入最新版本"},
-			},
-			{
-				name: stopCommand, run: runStop, openTo: whoeverMayEnd,
-				help: wording{"stop the turn and its Tasks, and drop the messages that wait", "停止当前回合及其任务，并清空排队的消息"},
-			},
-			{
-				name: "/help", run: runHelp, openTo: anyone,
-				help: wording{"show this list", "显示本列表"},
-			},
-		}},
-		{wording{"Read the library", "查看专家库"}, []command{
-			{
-				name: "/show", arguments: []string{"REF", "[N] [PATH]"}, run: runShow,
-				help: wording{"show an expert, or one of its files; now, or at revision N", "查看专家或它的某个文件，可指定第 N 版"},
-			},
-			{
-				name: "/diff", arguments: []string{"REF", "[N [M]]"}, run: runDiff,
-				help: wording{"show what revision N changed (default: the last), or what differs from N to M", "查看第 N 版的改动（默认为最新一版），或第 N 版到第 M 版的差异"},
-			},
-			{
-				name: "/search", arguments: []string{"TEXT"}, run: runSearch,
-				help: wording{"find a text in the local experts, in any letter case", "在本地专家中查找一段文字，不区分大小写"},
-			},
-		}},
-		{wording{"Change an expert", "修改专家"}, []command{
-			{
-				name: "/publish", run: runPublish,
-				help: wording{"publish the preview that was last shown", "发布最近一次显示的预览"},
-			},
-			{
-				name: "/discard", run: runDiscard,
-				help: wording{"drop that preview", "放弃该预览"},
-			},
-			{
-				name: "/improve", arguments: []string{"REF"}, needsExpert: true, run: runImprove,
-				help: wording{"look for an edit that passes more of an expert's saved tests", "寻找能通过更多已保存测试的修改"},
-			},
-			{
-				name: "/edit", arguments: []string{"REF"}, terminalOnly: true, run: runEdit,
-				help: wording{"change or create an expert in $EDITOR", "用 $EDITOR 修改或新建专家"},
-			},
-			{
-				name: "/apply", arguments: []string{"REF", "FILE"}, terminalOnly: true, run: runApply,
-				help: wording{"preview a patch of your own", "预览你自己写的补丁"},
-			},
-			{
-				name: "/copy", arguments: []string{"REF", "NEW"}, needsExpert: true, run: runCopy,
-				help: wording{"preview a copy of an expert, named local/NAME", "预览复制一位专家，新名字写作 local/NAME"},
-			},
-			{
-				name: "/rename", arguments: []string{"REF", "NEW"}, needsExpert: true, run: runRename,
-				help: wording{"preview a new name; its settings and history follow it", "预览为专家改名，设置和历史随之保留"},
-			},
-			{
-				name: "/retire", arguments: []string{"REF"}, needsExpert: true, run: runRetire,
-				help: wording{"preview removing an expert; /restore brings it back", "预览停用专家，之后可用 /restore 找回"},
-			},
-		}},
-		{wording{"Suggestions and usage", "建议与用量"}, []command{
-			{
-				name: "/suggest", arguments: []string{"TEXT"}, run: runSuggest, openTo: people,
-				help: wording{"tell the owners what was wrong with the last answer", "告诉所有者上一个回答哪里不对"},
-			},
-			{
-				name: voteCommand, arguments: []string{"up-or-down", "[ANSWER]"}, run: runVote, openTo: people,
-				help: wording{"rate the last answer, as 👍 and 👎 do", "评价上一个回答，等同于 👍（up）和 👎（down）"},
-			},
-			{
-				name: "/suggestions", run: runSuggestions,
-				help: wording{"list the open suggestions", "列出待处理的建议"},
-			},
-			{
-				name: "/take", arguments: []string{"N"}, run: runTake,
-				help: wording{"have the agent preview a change for a suggestion", "让 Agent 按某条建议预览修改"},
-			},
-			{
-				name: "/dismiss", arguments: []string{"N", "[REASON]"}, run: runDismiss,
-				help: wording{"close a suggestion, and tell its sender", "关闭某条建议，并告知提出者"},
-			},
-			{
-				name: "/usage", arguments: []string{"[DAYS]"}, run: runUsage,
-				help: wording{"count each expert's turns, Tasks, tokens and votes", "统计每位专家的回合、任务、token 和评价"},
-			},
-		}},
-		{wording{"Test an expert", "测试专家"}, []command{
-			{
-				name: "/test", arguments: []string{"[REF]"}, needsExpert: true, run: runTest,
-				help: wording{"run the saved tests on the preview against the old version, or on an expert", "用已保存的测试对比预览与旧版本，或测试某位专家"},
-			},
-			{
-				name: "/try", arguments: []string{"MESSAGE"}, run: runTry,
-				help: wording{"put one message to the preview's version", "向预览中的版本发一条消息"},
-			},
-			{
-				name: "/case", arguments: []string{"TEXT"}, run: runCase,
-				help: wording{"preview saving the last question as a test; TEXT says what a good answer does", "预览将上一个问题存为测试用例，TEXT 写明好的回答应做到什么"},
-			},
-			{
-				name: "/evaluate", run: runEvaluate, means: wording{"Evaluate the change.", "评估一下改动"},
-				help: wording{"ask the agent to compare the preview with the old version", "请 Agent 对比预览与旧版本"},
-			},
-		}},
-		{wording{"History", "历史版本"}, []command{
-			{
-				name: "/history", arguments: []string{"REF", "[N]"}, run: runHistory, openTo: anyone,
-				help: wording{"list an expert's revisions, from number N down", "列出专家的历史版本，可从第 N 版往前看"},
-			},
-			{
-				name: "/restore", arguments: []string{"REF", "N-or-REVISION"}, run: runRestore,
-				help: wording{"preview going back to an earlier revision", "预览恢复到之前的版本"},
-			},
-		}},
-		{wording{"The team's git server", "团队的 git 服务器"}, []command{
-			{
-				name: "/pull", arguments: []string{"[BRANCH]"}, run: runPull,
-				help: wording{"preview merging what the team has changed", "预览合并团队的改动"},
-			},
-		}},
-		{wording{"Settings", "设置"}, []command{
-			{
-				name: "/settings", arguments: []string{"REF"}, needsExpert: true, run: runSettings,
-				help: wording{"show an expert's settings", "查看专家的设置"},
-			},
-			{
-				name: "/set", arguments: []string{"REF", "KEY", "VALUE"}, needsExpert: true, run: runSet,
-				help: wording{"store a setting", "保存一项设置"},
-			},
-			{
-				name: "/unset", arguments: []string{"REF", "KEY"}, needsExpert: true, run: runUnset,
-				help: wording{"go back to a setting's default", "恢复一项设置的默认值"},
-			},
-		}},
-		{wording{"Origins", "来源"}, []command{
-			{
-				name: "/follow", arguments: []string{"REF", "[SOURCE]"}, needsExpert: true, run: runFollow,
-				help: wording{"update an expert from its origin, or give it one", "从来源更新专家，或为它指定来源"},
-			},
-			{
-				name: "/detach", arguments: []string{"REF"}, needsExpert: true, run: runDetach,
-				help: wording{"have an expert stop following its origin", "让专家不再跟随来源"},
-			},
-		}},
+		sessionCommands(), readCommands(), changeCommands(), teamCommands(), testCommands(),
+		historyCommands(), remoteCommands(), settingsCommands(), originCommands(),
 	}
 }
 
@@ -180,4 +28,121 @@ func commands() (all []command) {
 		all = append(all, group.commands...)
 	}
 	return all
+}
+
+// helpIn says what a command does.
+func (c command) helpIn(l Language, byCode bool) string {
+	if byCode && c.name == "/publish" {
+		return codePublishHelp.in(l)
+	}
+	return c.help.in(l)
+}
+
+// Commands lists the host commands, each with its slash.
+func (r *Router) Commands() []string {
+	var names []string
+	for _, c := range commands() {
+		names = append(names, c.name)
+	}
+	return names
+}
+
+// A CommandInfo describes a host command, for a chat's own menu or for the manual.
+type CommandInfo struct {
+	Group        string // the title of its section of /help
+	Name         string // with its slash
+	Arguments    string // as /help names them
+	Help         string
+	OpenTo       Audience
+	TerminalOnly bool
+}
+
+// Usage is the command's name, followed by its arguments.
+func (c CommandInfo) Usage() string { return strings.TrimSpace(c.Name + " " + c.Arguments) }
+
+// Reference describes every host command in English, in the order of /help.
+func Reference() []CommandInfo { return describeCommands(English, false) }
+
+// Offered describes the host commands that work away from a terminal.
+func (r *Router) Offered(in turn.Conversation) []CommandInfo {
+	return slices.DeleteFunc(describeCommands(r.language, in.ConfirmsByCode), func(c CommandInfo) bool { return c.TerminalOnly })
+}
+
+func describeCommands(l Language, byCode bool) (all []CommandInfo) {
+	for _, group := range commandGroups() {
+		for _, c := range group.commands {
+			all = append(all, CommandInfo{
+				Group: group.title.in(l), Name: c.name, Arguments: strings.Join(c.arguments, " "),
+				Help: c.helpIn(l, byCode), OpenTo: c.openTo, TerminalOnly: c.terminalOnly,
+			})
+		}
+	}
+	return all
+}
+
+// An Audience is who may use a command besides owners. It only keeps /help from
+// listing a command that would refuse its reader: the runtime checks each use.
+type Audience int
+
+const (
+	ownersOnly Audience = iota
+	anyone
+	people
+	whoeverMayEnd
+	whoeverMayChoose
+)
+
+// String says in English who may use a command.
+func (a Audience) String() string {
+	return [...]string{
+		ownersOnly:       "owners",
+		anyone:           "anyone",
+		people:           "anyone but a bot",
+		whoeverMayEnd:    "whoever may end the Session",
+		whoeverMayChoose: "whoever may choose the expert",
+	}[a]
+}
+
+// includes reports whether the sender of t is an owner, or in the audience.
+func (a Audience) includes(t *hub.Turn) bool {
+	caller := t.Caller()
+	if caller.IsOwner() {
+		return true
+	}
+	switch a {
+	case anyone:
+		return true
+	case people:
+		return caller.Sender.Role != turn.Bot
+	case whoeverMayEnd:
+		return t.MayEnd() == nil
+	case whoeverMayChoose:
+		set := caller.Conversation.MemberExperts
+		return set != nil && (set.All || len(set.Listed) > 0) && t.MayChoose() == nil
+	default:
+		return false
+	}
+}
+
+func runHelp(ctx context.Context, c *call) error {
+	lines := []string{c.Pick(
+		"Say what should differ about an expert. amux shows the real diff, and publishes only when you then say \"publish\".",
+		"直接说出想让专家有什么改变。amux 会显示真实的 diff，等你回复“确认发布”后才会发布。")}
+	if !c.turn.Caller().IsOwner() {
+		lines[0] = c.Pick("Write a message to ask the expert. These are the commands that you can use here.", "直接发消息即可向专家提问。以下是你在这里可以使用的命令。")
+	} else if c.byCode {
+		lines[0] = codeIntroduction.in(c.Language)
+	}
+	for _, group := range commandGroups() {
+		var rows []string
+		for _, cmd := range group.commands {
+			if c.supports(cmd) && cmd.openTo.includes(c.turn) {
+				rows = append(rows, "  "+cmd.usage()+": "+cmd.helpIn(c.Language, c.byCode))
+			}
+		}
+		if len(rows) > 0 {
+			lines = append(append(lines, "", group.title.in(c.Language)), rows...)
+		}
+	}
+	return c.notice(ctx, strings.Join(lines, "\n"))
 }

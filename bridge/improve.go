@@ -1,19 +1,10 @@
 package bridge
 
 import (
-	"context"
 	"strings"
 
 	"amux/runtime/turn"
 )
-
-func runImprove(ctx context.Context, c *call) error {
-	ref, err := c.ref()
-	if err != nil {
-		return err
-	}
-	return c.router.runtime.Improver.ImproveInChat(ctx, c.turn.Caller(), ref)
-}
 
 // ImproveStage says what an attempt to improve an expert is doing.
 func (l Language) ImproveStage(p turn.ImproveProgress) string {

@@ -1,6 +1,10 @@
 package bridge
 
-import "amux/runtime/turn"
+import (
+	"strings"
+
+	"amux/runtime/turn"
+)
 
 // notices holds the wording of every turn.Notice. The linter checks that none is missing.
 var notices = map[turn.Notice]wording{
@@ -91,4 +95,79 @@ var notices = map[turn.Notice]wording{
 	},
 	turn.PicturesNotUsed: {"The pictures were not used, as this message did not go to the expert.", "这条消息没有交给专家，因此图片未被使用。"},
 	turn.EmptyReply:      {"The agent ended its turn without a reply.", "Agent 结束了回合，但没有回复。"},
+}
+
+// withoutCommands words a post for a reader who may neither restart nor replace the Session.
+// It is empty if the usual words will do.
+func withoutCommands(l Language, p turn.Post) string {
+	if problem, ok := p.(turn.ServerProblem); ok && problem.Failure != "" {
+		return l.Pick("The expert goes without the MCP server %s: %s.", "专家无法使用 MCP 服务器 %s：%s。", problem.Server, problem.Failure)
+	} else if notice, ok := p.(turn.Notice); ok && notice == turn.Forgot {
+		return l.Pick("The conversation no longer fits the model's context, so the model did not get its earliest messages. Repeat what still matters.",
+			"对话已超出模型的上下文，模型没有收到最早的几条消息。请重述仍然重要的内容。")
+	}
+	return ""
+}
+
+// These take the place of the usual hints in a conversation that confirms by code.
+var (
+	codeNotices = map[turn.Notice]wording{
+		turn.SayPublish:       nothingWithoutCode,
+		turn.NothingPublished: nothingWithoutCode,
+	}
+	nothingWithoutCode = wording{
+		"Nothing was published. Here, send \"publish\" followed by the code that is under the latest preview.",
+		"没有发布。在这里请回复 publish，并在后面加上最新预览下方的确认码。",
+	}
+	codeIntroduction = wording{
+		"Say what should differ about an expert. amux shows the real diff and a code, and publishes only when you then send \"publish\" followed by that code.",
+		"直接说出想让专家有什么改变。amux 会显示真实的 diff 和一个确认码，等你回复 publish 加上该确认码后才会发布。",
+	}
+	codePublishHelp = wording{
+		"does nothing here: send \"publish\" followed by the code that is under the preview",
+		"在这里无效：请回复 publish，并加上预览下方的确认码",
+	}
+)
+
+func awaitsCodeText(l Language, target string) string {
+	return l.Pick("A preview of %s awaits an answer: \"publish\" followed by its code, or /discard. A code ends with the amux that showed it; after that, ask for the change again.",
+		"%s 有一份预览等待处理：回复 publish 加上它的确认码，或发送 /discard。amux 重启后确认码即失效，届时请重新提出修改。", target)
+}
+
+func serverProblemText(l Language, p turn.ServerProblem) string {
+	if p.Failure != "" {
+		return l.Pick("The expert goes without the MCP server %s: %s. /restart tries it again.",
+			"专家无法使用 MCP 服务器 %s：%s。发送 /restart 可重试。", p.Server, p.Failure)
+	}
+	const named = 5
+	tools := strings.Join(p.LeftOut[:min(named, len(p.LeftOut))], ", ")
+	if more := len(p.LeftOut) - named; more > 0 {
+		tools += l.Pick(", and %d more", "，另有 %d 个", more)
+	}
+	return l.Pick("These tools of the MCP server %s are left out: %s.", "MCP 服务器 %s 的以下工具未被提供：%s。", p.Server, tools)
+}
+
+// Lacks says what a run went without.
+func (l Language) Lacks(lacks turn.Lacks) string {
+	var lines []string
+	for _, lack := range lacks {
+		if lack.Kind == turn.LackedSecret {
+			lines = append(lines, l.Pick("The run lacked the secret %s: %s.", "这次运行缺少密钥 %s：%s。", lack.Name, lack.Reason))
+		} else {
+			lines = append(lines, l.Pick("The run lacked the MCP server %s: %s.", "这次运行缺少 MCP 服务器 %s：%s。", lack.Name, lack.Reason))
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+// KeptWorkspace says where the files of a Session or a run that has ended are.
+func (l Language) KeptWorkspace(kept turn.KeptWorkspace) string {
+	text := l.Pick("The files that the expert wrote are kept in %s.", "专家写下的文件保留在 %s。", kept.Path)
+	if kept.Unchecked {
+		text = l.Pick("The worker %s did not answer. Any files that the expert wrote there are kept in %s, under its home.",
+			"Worker %s 没有响应。专家在那里写下的文件（如有）保留在其主目录下的 %s。", kept.Worker, kept.Path)
+	} else if kept.Worker != "" {
+		text = l.Pick("The files that the expert wrote are kept on the worker %s, in %s.", "专家写下的文件保留在 Worker %s 的 %s。", kept.Worker, kept.Path)
+	}
+	return text + l.Pick(" They stay until session_retention or an owner's clean-up removes them.", "它们会一直保留，直到 session_retention 到期或所有者清理。")
 }

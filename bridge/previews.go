@@ -1,6 +1,11 @@
 package bridge
 
-import "amux/runtime/turn"
+import (
+	"strings"
+
+	"amux/runtime/turn"
+	"amux/skills"
+)
 
 // DiffHeadings returns what stands over a preview's short diff, and over the whole one that follows it.
 func (l Language) DiffHeadings(p turn.Preview) (since, whole string) {
@@ -37,4 +42,65 @@ func conflictText(l Language, c turn.Conflict) string {
 			"如只想在该专家受影响时才再次确认，请在 config.yaml 中将 authoring.conflicts 设为 expert。")
 	}
 	return text
+}
+
+// originOperationText words a preview that has an Origin. Its diff may be empty, so this has to describe the whole change.
+func originOperationText(l Language, p turn.Preview) string {
+	switch p.Operation {
+	case turn.OriginUpdate:
+		return l.Pick("update %s from %s", "更新 %s，来源为 %s", p.Target, p.Origin)
+	case turn.Repoint:
+		return l.Pick("repoint %s to %s", "让 %s 改为跟随 %s", p.Target, p.Origin)
+	case turn.Detach:
+		return l.Pick("detach %s from %s", "让 %s 不再跟随 %s", p.Target, p.Origin)
+	default:
+		return l.Pick("have %s follow %s", "让 %s 跟随 %s", p.Target, p.Origin)
+	}
+}
+
+func pullText(l Language, p turn.Pulled) string {
+	if p.Commits == 1 {
+		return l.Pick("pull 1 commit from %s", "从 %s 拉取 1 个提交", p.From)
+	}
+	return l.Pick("pull %d commits from %s", "从 %[2]s 拉取 %[1]d 个提交", p.Commits, p.From)
+}
+
+// authorLines name the authors of a pull, and are none for any other preview.
+func authorLines(l Language, p turn.Pulled) []string {
+	const named = 50
+	if len(p.Authors) == 0 {
+		return nil
+	}
+	line := l.Pick("Authors, as the commits name them: %s", "提交中所写的作者：%s", strings.Join(p.Authors[:min(named, len(p.Authors))], ", "))
+	if more := len(p.Authors) - named; more > 0 {
+		line += l.Pick(" and %d more", "，另有 %d 位", more)
+	}
+	return []string{line}
+}
+
+// warningLines words a preview's warnings. Many that differ only in their path share a line,
+// so that they do not bury the others.
+func warningLines(l Language, p turn.Preview) (lines []string) {
+	const few, named = 3, 10
+	paths := map[skills.Warning][]string{}
+	var kinds []skills.Warning
+	for _, warning := range p.Warnings {
+		kind := skills.Warning{Code: warning.Code, Message: warning.Message}
+		if paths[kind] == nil {
+			kinds = append(kinds, kind)
+		}
+		paths[kind] = append(paths[kind], warning.Path)
+	}
+	for _, kind := range kinds {
+		places := paths[kind]
+		if len(places) > named {
+			places = []string{l.Pick("%s and %d more", "%s 及另外 %d 处", strings.Join(places[:named], ", "), len(places)-named)}
+		} else if len(places) > few {
+			places = []string{strings.Join(places, ", ")}
+		}
+		for _, kind.Path = range places {
+			lines = append(lines, l.Warning(kind))
+		}
+	}
+	return lines
 }

@@ -5,6 +5,7 @@ package bridge
 import (
 	"cmp"
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"amux/runtime/hub"
 	"amux/runtime/team"
 	"amux/runtime/turn"
+	"amux/skills"
 )
 
 // Services are the parts of the runtime that host commands call.
@@ -113,4 +115,21 @@ func (r *Router) LanguageOf(sender turn.Sender, text string) Language {
 		return language
 	}
 	return r.language
+}
+
+// Resume is Open, for a conversation that must have a Session already. It returns what was last said there.
+func (r *Router) Resume(ctx context.Context, caller turn.Caller) ([]turn.Exchange, error) {
+	return r.runtime.Hub.Resume(ctx, caller)
+}
+
+// Choices returns the expert of the caller's open conversation, and those that they may choose.
+// The first is always among the second, even with an error.
+func (r *Router) Choices(ctx context.Context, caller turn.Caller) (current skills.Ref, choices []experts.Expert, err error) {
+	current = r.runtime.Hub.Expert(caller.Conversation)
+	choices, err = r.runtime.Catalog.Experts(ctx, caller)
+	choices = slices.DeleteFunc(choices, func(e experts.Expert) bool { return e.Ref.RunByAmux() || !caller.MayPick(e.Ref) })
+	if !slices.ContainsFunc(choices, func(e experts.Expert) bool { return e.Ref == current }) {
+		choices = append(choices, experts.Expert{Ref: current})
+	}
+	return current, choices, err
 }

@@ -4,9 +4,95 @@ import (
 	"context"
 	"strings"
 
+	"amux/runtime/experts"
 	"amux/runtime/hub"
 	"amux/runtime/turn"
+	"amux/skills"
 )
+
+func sessionCommands() commandGroup {
+	return commandGroup{wording{"Talk to an expert", "与专家对话"}, []command{
+		{
+			name: "/experts", run: runExperts, openTo: anyone,
+			help: wording{"list the experts", "列出所有专家"},
+		},
+		{
+			name: useCommand, arguments: []string{"REF", "[MESSAGE]"}, needsExpert: true, run: onExpert(runUse), openTo: whoeverMayChoose,
+			help: wording{"begin a Session with another expert, and ask it the message", "换一位专家，开始新会话；可同时提问"},
+		},
+		{
+			name: "/new", run: runNew, openTo: whoeverMayEnd,
+			help: wording{"begin a new Session with the same expert", "与当前专家开始新会话"},
+		},
+		{
+			name: "/status", run: runStatus, openTo: anyone,
+			help: wording{"say which expert, revision and model this Session runs", "查看本会话的专家、版本和模型"},
+		},
+		{
+			name: "/restart", arguments: []string{"[--refresh-profile]"}, run: runRestart, openTo: whoeverMayEnd,
+			help: wording{
+				"restart the agent and keep the conversation; the flag loads the latest revision",
+				"重启 Agent 并保留对话；加上参数则载入最新版本",
+			},
+		},
+		{
+			name: stopCommand, run: runStop, openTo: whoeverMayEnd,
+			help: wording{"stop the turn and its Tasks, and drop the messages that wait", "停止当前回合及其任务，并清空排队的消息"},
+		},
+		{
+			name: "/help", run: runHelp, openTo: anyone,
+			help: wording{"show this list", "显示本列表"},
+		},
+	}}
+}
+
+func runExperts(ctx context.Context, c *call) error {
+	experts, err := c.router.runtime.Catalog.Experts(ctx, c.turn.Caller())
+	if err != nil {
+		return err
+	}
+	var lines, runByAmux []string
+	caller, usable := c.turn.Caller(), map[skills.Ref]bool{}
+	for _, expert := range experts {
+		line := expert.Ref.String() + ": " + Summary(expert)
+		if expert.Ref.RunByAmux() {
+			runByAmux = append(runByAmux, "  "+line)
+			continue
+		}
+		if caller.MayPick(expert.Ref) {
+			usable[expert.Ref] = true
+			if !caller.IsOwner() {
+				line = "* " + line
+			}
+		}
+		lines = append(lines, line)
+	}
+	advice := c.Pick("Only an owner may choose among them here.", "在这里只有所有者可以选择专家。")
+	switch {
+	case caller.IsOwner():
+		advice = c.Pick("/use REF begins a Session with one.", "发送 /use REF 与其中一位开始会话。")
+	case len(usable) > 0 && c.turn.MayChoose() != nil:
+		advice = c.Pick("In a conversation that you begin, you can choose one that is marked *.", "在你自己发起的对话中，可以选择标有 * 的专家。")
+	case len(usable) > 0:
+		advice = c.Pick("/use REF begins a Session with one that is marked *.", "发送 /use REF 与标有 * 的专家开始会话。")
+	}
+	lines = append(lines, "", advice)
+	if len(runByAmux) > 0 {
+		lines = append(append(lines, "", c.Pick("amux runs these itself:", "以下专家由 amux 自行调用：")), runByAmux...)
+	}
+	_, err = c.show(ctx, Event{Type: Notice, Text: strings.Join(lines, "\n"), Experts: experts, Usable: usable})
+	return err
+}
+
+// Summary is an expert's description, cut to one line of a list.
+func Summary(expert experts.Expert) string {
+	const longest = 100
+	line := []rune(strings.Join(strings.Fields(expert.Description), " "))
+	if len(line) > longest {
+		return string(line[:longest-1]) + "…"
+	}
+	return string(line)
+}
 
 func runStatus(ctx context.Context, c *call) error {
 	status := c.turn.Status(ctx)
@@ -49,11 +135,7 @@ func statusWarnings(l Language, status hub.Status) (lines []string) {
 	return lines
 }
 
-func runUse(ctx context.Context, c *call) error {
-	ref, err := c.ref()
-	if err != nil {
-		return err
-	}
+func runUse(ctx context.Context, c *call, ref skills.Ref) error {
 	if err := c.turn.Use(ctx, ref); err != nil {
 		return err
 	}

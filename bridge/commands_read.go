@@ -11,6 +11,26 @@ import (
 	"amux/skills/bom"
 )
 
+func readCommands() commandGroup {
+	return commandGroup{wording{"Read the library", "查看专家库"}, []command{
+		{
+			name: "/show", arguments: []string{"REF", "[N] [PATH]"}, run: onExpert(runShow),
+			help: wording{"show an expert, or one of its files; now, or at revision N", "查看专家或它的某个文件，可指定第 N 版"},
+		},
+		{
+			name: "/diff", arguments: []string{"REF", "[N [M]]"}, run: onExpert(runDiff),
+			help: wording{
+				"show what revision N changed (default: the last), or what differs from N to M",
+				"查看第 N 版的改动（默认为最新一版），或第 N 版到第 M 版的差异",
+			},
+		},
+		{
+			name: "/search", arguments: []string{"TEXT"}, run: runSearch,
+			help: wording{"find a text in the local experts, in any letter case", "在本地专家中查找一段文字，不区分大小写"},
+		},
+	}}
+}
+
 // An Excerpt is text from the library, which a chat should show as it is and not as markup.
 type Excerpt struct {
 	Title string
@@ -26,11 +46,7 @@ func (x Excerpt) event(l Language) Event {
 	return Event{Type: Notice, Language: l, Text: x.Title + "\n\n" + strings.TrimSuffix(x.Body, "\n"), Excerpt: &x}
 }
 
-func runShow(ctx context.Context, c *call) error {
-	ref, err := c.ref()
-	if err != nil {
-		return err
-	}
+func runShow(ctx context.Context, c *call, ref skills.Ref) error {
 	which, file := firstWord(c.arguments[1])
 	if !experts.NamesRevision(which) {
 		which, file = "", c.arguments[1]
@@ -77,11 +93,7 @@ func (l Language) Source(source experts.Source) (Event, error) {
 	return Excerpt{Title: title, Body: strings.Join(sections, "\n"), File: string(source.Expert.Name) + ".txt"}.event(l), nil
 }
 
-func runDiff(ctx context.Context, c *call) error {
-	ref, err := c.ref()
-	if err != nil {
-		return err
-	}
+func runDiff(ctx context.Context, c *call, ref skills.Ref) error {
 	first, second := firstWord(c.arguments[1])
 	difference, err := c.router.runtime.Catalog.Diff(ctx, c.turn.Caller(), ref, first, second)
 	if err == nil {

@@ -10,11 +10,24 @@ import (
 	"amux/skills"
 )
 
-func runSettings(ctx context.Context, c *call) error {
-	ref, err := c.ref()
-	if err != nil {
-		return err
-	}
+func settingsCommands() commandGroup {
+	return commandGroup{wording{"Settings", "设置"}, []command{
+		{
+			name: "/settings", arguments: []string{"REF"}, needsExpert: true, run: onExpert(runSettings),
+			help: wording{"show an expert's settings", "查看专家的设置"},
+		},
+		{
+			name: "/set", arguments: []string{"REF", "KEY", "VALUE"}, needsExpert: true, run: onExpert(runSet),
+			help: wording{"store a setting", "保存一项设置"},
+		},
+		{
+			name: "/unset", arguments: []string{"REF", "KEY"}, needsExpert: true, run: onExpert(runUnset),
+			help: wording{"go back to a setting's default", "恢复一项设置的默认值"},
+		},
+	}}
+}
+
+func runSettings(ctx context.Context, c *call, ref skills.Ref) error {
 	settings, err := c.router.runtime.Settings.List(ctx, c.turn.Caller(), ref)
 	if err != nil {
 		return err
@@ -59,11 +72,7 @@ func formatValue(kind skills.SettingType, value skills.Value) string {
 	return value.String()
 }
 
-func runSet(ctx context.Context, c *call) error {
-	ref, err := c.ref()
-	if err != nil {
-		return err
-	}
+func runSet(ctx context.Context, c *call, ref skills.Ref) error {
 	key, value := c.arguments[1], c.arguments[2]
 	if unquoted, err := strconv.Unquote(value); err == nil && value[0] == '"' {
 		value = unquoted
@@ -74,11 +83,7 @@ func runSet(ctx context.Context, c *call) error {
 	return c.notice(ctx, c.Pick("Stored %s for %s. It applies from the next message.", "已保存 %[2]s 的 %[1]s，从下一条消息起生效。", key, ref))
 }
 
-func runUnset(ctx context.Context, c *call) error {
-	ref, err := c.ref()
-	if err != nil {
-		return err
-	}
+func runUnset(ctx context.Context, c *call, ref skills.Ref) error {
 	if err := c.router.runtime.Settings.Unset(ctx, c.turn.Caller(), ref, c.arguments[1]); err != nil {
 		return err
 	}

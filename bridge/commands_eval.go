@@ -1,0 +1,55 @@
+package bridge
+
+import "context"
+
+func testCommands() commandGroup {
+	return commandGroup{wording{"Test an expert", "测试专家"}, []command{
+		{
+			name: "/test", arguments: []string{"[REF]"}, needsExpert: true, run: runTest,
+			help: wording{
+				"run the saved tests on the preview against the old version, or on an expert",
+				"用已保存的测试对比预览与旧版本，或测试某位专家",
+			},
+		},
+		{
+			name: "/try", arguments: []string{"MESSAGE"}, run: runTry,
+			help: wording{"put one message to the preview's version", "向预览中的版本发一条消息"},
+		},
+		{
+			name: "/case", arguments: []string{"TEXT"}, run: runCase,
+			help: wording{
+				"preview saving the last question as a test; TEXT says what a good answer does",
+				"预览将上一个问题存为测试用例，TEXT 写明好的回答应做到什么",
+			},
+		},
+		{
+			name: "/evaluate", run: runEvaluate, means: wording{"Evaluate the change.", "评估一下改动"},
+			help: wording{"ask the agent to compare the preview with the old version", "请 Agent 对比预览与旧版本"},
+		},
+	}}
+}
+
+func runTest(ctx context.Context, c *call) error {
+	if c.arguments[0] == "" {
+		return c.router.runtime.Tester.TestShown(ctx, c.turn.Caller())
+	}
+	ref, err := c.ref()
+	if err != nil {
+		return err
+	}
+	return c.router.runtime.Tester.TestPublished(ctx, c.turn.Caller(), ref)
+}
+
+func runTry(ctx context.Context, c *call) error {
+	return c.router.runtime.Tester.Try(ctx, c.turn.Caller(), c.arguments[0])
+}
+
+func runCase(ctx context.Context, c *call) error {
+	said, err := c.turn.Exchanges(ctx)
+	if err != nil {
+		return err
+	}
+	return c.router.runtime.Tester.SaveCase(ctx, c.turn.Caller(), said, c.arguments[0])
+}
+
+func runEvaluate(ctx context.Context, c *call) error { return c.turn.AnswerOwner(ctx) }
