@@ -3,9 +3,6 @@ package turn
 import (
 	"context"
 	"time"
-
-	"amux/gitops"
-	"amux/skills"
 )
 
 // An Outlet is where a turn's posts go.
@@ -30,61 +27,21 @@ type Reply string
 // A Failure says why a turn did not do what was asked.
 type Failure struct{ Err error }
 
-// A PreviewID tells one preview from every other.
-type PreviewID string
-
-// An Operation is what a change does to its expert, as its commit records it.
-type Operation string
-
-// The operations.
-const (
-	Create       Operation = "create"
-	Edit         Operation = "edit"
-	Revert       Operation = "revert"        // back to an earlier revision
-	Follow       Operation = "follow"        // it gets an origin
-	Repoint      Operation = "repoint"       // it gets another origin
-	OriginUpdate Operation = "origin-update" // it takes what its origin has now
-	Detach       Operation = "detach"        // it loses its origin
-	Rename       Operation = "rename"
-	Retire       Operation = "retire" // it is removed, and keeps its history
-)
-
-// A Preview is a change exactly as it would be published.
-type Preview struct {
-	ID          PreviewID
-	Operation   Operation
-	Target      skills.Ref
-	Source      skills.Ref // what a fork copies
-	RenamedFrom skills.Ref // what Target was called, with Rename
-	Origin      string     // the source that it follows, or is detached from
-	Pulled      Pulled     // for a Pull
-	Base        gitops.Revision
-	Tree        gitops.TreeID
-	Diff        string // git's own, whole
-	Stat        gitops.Stat
-	Warnings    []skills.Warning
-	Reason      string // why its author wants it, as its commit would say
-
-	// These are git's diffs against a fork's source, and against the preview shown before, if it refines that.
-	SinceSource, SinceShown string
+// A ServerProblem says that an expert lacks tools of one of its MCP servers. The turn goes on without them.
+type ServerProblem struct {
+	Server string
+	// Failure says why it has none of them. If it is empty, LeftOut names those that it lacks, with the reasons.
+	Failure string
+	LeftOut []string
+	Offered int // how many of them it has
 }
 
-// Published announces a commit.
-type Published struct {
-	Preview   PreviewID
-	Operation Operation
-	Target    skills.Ref
-	Revision  gitops.Revision
-	// Running says that Target is this Session's expert.
-	Running bool
-	// Unseen is the change, if it was made in place, with no preview.
-	Unseen *Preview
-}
-
-// Discarded says that a preview will not be published.
-type Discarded struct {
-	Preview PreviewID
-	Target  skills.Ref
+// A KeptWorkspace is the own workspace of a Session or a run that has ended. It is kept because it holds files.
+type KeptWorkspace struct {
+	Path   string `json:"path"`
+	Worker string `json:"worker,omitempty"` // the machine that it is on, if not this one
+	// Unchecked says that the worker did not answer. There may be no files, and Path is under the worker's home.
+	Unchecked bool `json:"unchecked,omitempty"`
 }
 
 // ForGuest wraps a Post for a reader who may neither restart nor replace the Session, and so must not be told to.
@@ -121,11 +78,10 @@ const (
 	PicturesNotUsed                    // amux answered the message itself, and has no use for pictures
 )
 
-func (Chunk) post()     {}
-func (Activity) post()  {}
-func (Reply) post()     {}
-func (Failure) post()   {}
-func (Preview) post()   {}
-func (Published) post() {}
-func (Discarded) post() {}
-func (Notice) post()    {}
+func (Chunk) post()         {}
+func (Activity) post()      {}
+func (Reply) post()         {}
+func (Failure) post()       {}
+func (Notice) post()        {}
+func (ServerProblem) post() {}
+func (KeptWorkspace) post() {}

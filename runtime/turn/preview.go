@@ -3,11 +3,78 @@ package turn
 import (
 	"cmp"
 
+	"amux/gitops"
 	"amux/skills"
 )
 
+// A PreviewID tells one preview from every other.
+type PreviewID string
+
+// An Operation is what a change does to its expert, as its commit records it.
+type Operation string
+
+// The operations.
+const (
+	Create       Operation = "create"
+	Edit         Operation = "edit"
+	Revert       Operation = "revert"        // back to an earlier revision
+	Follow       Operation = "follow"        // it gets an origin
+	Repoint      Operation = "repoint"       // it gets another origin
+	OriginUpdate Operation = "origin-update" // it takes what its origin has now
+	Detach       Operation = "detach"        // it loses its origin
+	Rename       Operation = "rename"
+	Retire       Operation = "retire" // it is removed, and keeps its history
+	// Pull merges a remote's commits. It is of the whole library, so its Preview and its Published have no Target.
+	Pull Operation = "pull"
+)
+
+// A Preview is a change exactly as it would be published.
+type Preview struct {
+	ID          PreviewID
+	Operation   Operation
+	Target      skills.Ref
+	Source      skills.Ref // what a fork copies
+	RenamedFrom skills.Ref // what Target was called, with Rename
+	Origin      string     // the source that it follows, or is detached from
+	Pulled      Pulled     // for a Pull
+	Base        gitops.Revision
+	Tree        gitops.TreeID
+	Diff        string // git's own, whole
+	Stat        gitops.Stat
+	Warnings    []skills.Warning
+	Reason      string // why its author wants it, as its commit would say
+
+	// These are git's diffs against a fork's source, and against the preview shown before, if it refines that.
+	SinceSource, SinceShown string
+}
+
 // Since returns the short diff that leads p, if it has one.
 func (p Preview) Since() string { return cmp.Or(p.SinceShown, p.SinceSource) }
+
+// Pulled says what a Pull brings.
+type Pulled struct {
+	From    string // the branch and its repository, with no credential
+	Commits int
+	Authors []string // as the commits name them, which proves nothing
+}
+
+// Published announces a commit.
+type Published struct {
+	Preview   PreviewID
+	Operation Operation
+	Target    skills.Ref
+	Revision  gitops.Revision
+	// Running says that Target is this Session's expert.
+	Running bool
+	// Unseen is the change, if it was made in place, with no preview.
+	Unseen *Preview
+}
+
+// Discarded says that a preview will not be published.
+type Discarded struct {
+	Preview PreviewID
+	Target  skills.Ref
+}
 
 // Dropped says that a preview can no longer be published, although nobody discarded it.
 type Dropped struct {
@@ -27,5 +94,8 @@ type Conflict struct {
 	AnyCommit bool
 }
 
-func (Dropped) post()  {}
-func (Conflict) post() {}
+func (Preview) post()   {}
+func (Published) post() {}
+func (Discarded) post() {}
+func (Dropped) post()   {}
+func (Conflict) post()  {}
