@@ -7,7 +7,6 @@ import (
 
 	"amux/runtime/agent"
 	"amux/runtime/agent/builtin"
-	"amux/runtime/agent/relay"
 )
 
 func agentCommand() *cobra.Command {
@@ -29,7 +28,7 @@ func relayCommand() *cobra.Command {
 		Hidden: true,
 		Args:   cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			return relay.Serve(command.Context(), args[0], os.Stdin, os.Stdout)
+			return builtin.Relay(command.Context(), args[0], os.Stdin, os.Stdout)
 		},
 	}
 }

@@ -134,7 +134,7 @@ func TestBuiltinShowsACutAnswerOnce(t *testing.T) {
 			t.Parallel()
 			r, _ := builtinRig(t, inOrder(model.Cut(model.Text(cut)), model.Text(answer)))
 			streamed := ""
-			reply, err := r.start(Spec{}).Prompt(t.Context(), "go", func(u Update) { streamed += u.Text })
+			reply, err := askText(t.Context(), r.start(Spec{}), "go", func(u Update) { streamed += u.Text })
 			equal(t, err, nil)
 			equal(t, reply, answer)
 			equal(t, streamed == answer, name == "same")
@@ -158,7 +158,7 @@ func TestBuiltinRecoversFromEveryFailure(t *testing.T) {
 	} {
 		r, _ := builtinRig(t, inOrder(c.move))
 		conn := r.start(Spec{})
-		_, err := conn.Prompt(t.Context(), "first", nil)
+		_, err := askText(t.Context(), conn, "first", nil)
 		refused(t, err, refusal.AgentFailed, c.want)
 		lacks(t, err.Error()+r.output.String(), modelKey)
 		equal(t, r.say(conn, "second"), "Done.")
@@ -189,7 +189,7 @@ func TestBuiltinTrimsToASmallContext(t *testing.T) {
 	for i := range 8 {
 		r.say(conn, fmt.Sprint("turn", i, strings.Repeat(".", 1000)))
 	}
-	_, err := conn.Prompt(t.Context(), strings.Repeat(".", 401_000), nil)
+	_, err := askText(t.Context(), conn, strings.Repeat(".", 401_000), nil)
 	refused(t, err, refusal.AgentFailed, "too long")
 	r.say(conn, "and now")
 	contains(t, last().Text(), "Review the change.", "turn7")
@@ -215,7 +215,7 @@ func BenchmarkBuiltinTask(b *testing.B) {
 
 		began = time.Now()
 		conn := must(Start(b.Context(), local, spec, zerolog.Nop()))
-		must(conn.Prompt(b.Context(), "hello", nil))
+		must(askText(b.Context(), conn, "hello", nil))
 		equal(b, conn.Close(), nil)
 		task += time.Since(began)
 	}

@@ -29,7 +29,7 @@ type timeouts struct {
 
 var defaultTimeouts = timeouts{start: time.Minute, cancel: 3 * time.Second, silence: 20 * time.Minute}
 
-// A Conn is one ACP session with one agent process. It runs one Prompt at a
+// A Conn is one ACP session with one agent process. It runs one turn at a
 // time; its other methods may be called at any moment.
 type Conn struct {
 	agent      string
@@ -132,7 +132,7 @@ func (c *Conn) Alive() bool {
 	}
 }
 
-// Close ends the agent's process and any Prompt that is running. It is needed
+// Close ends the agent's process and any turn that is running. It is needed
 // even if the agent has died, and may be called more than once.
 func (c *Conn) Close() error { return c.shutdown() }
 

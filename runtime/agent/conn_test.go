@@ -23,7 +23,7 @@ func TestReplies(t *testing.T) {
 		{"untidy", "tidy", ""}, // last, as its late words could reach a turn that began at once
 	} {
 		var pieces, tools strings.Builder
-		reply, err := conn.Prompt(t.Context(), c.prompt, func(u Update) {
+		reply, err := askText(t.Context(), conn, c.prompt, func(u Update) {
 			pieces.WriteString(u.Text)
 			tools.WriteString(u.Tool)
 		})
@@ -74,18 +74,18 @@ func TestFailedTurnsLeaveTheAgentUsable(t *testing.T) {
 	for prompt, want := range map[string]string{
 		"fail": "bad key ***", "stop max_tokens": "limit on length", "stop refusal": "declined", "stop cancelled": "cancelled",
 	} {
-		_, err := conn.Prompt(t.Context(), prompt, nil)
+		_, err := askText(t.Context(), conn, prompt, nil)
 		refused(t, err, refusal.AgentFailed, want)
 	}
 	r.interrupt(conn, "wait")
 	equal(t, r.say(conn, "hello"), "hello")
 
-	reply, err := conn.Prompt(t.Context(), "crash", nil)
+	reply, err := askText(t.Context(), conn, "crash", nil)
 	refused(t, err, refusal.AgentFailed, "exit status 3", "fatal: bad key ***")
 	equal(t, reply, "partial")
 	equal(t, conn.Alive(), false)
 	equal(t, strings.Count(r.output.String(), "noise"), maxLoggedLines)
-	_, err = conn.Prompt(t.Context(), "hello", nil)
+	_, err = askText(t.Context(), conn, "hello", nil)
 	refused(t, err, refusal.AgentFailed, "has stopped")
 }
 
@@ -103,7 +103,7 @@ func TestHangInATurn(t *testing.T) {
 	r := newRig(t, fake())
 	r.timeouts.silence = 50 * time.Millisecond
 	conn := r.start(Spec{})
-	_, err := conn.Prompt(t.Context(), "wait", nil)
+	_, err := askText(t.Context(), conn, "wait", nil)
 	refused(t, err, refusal.AgentFailed, "no sign of life")
 	equal(t, conn.Alive(), true)
 }
@@ -125,7 +125,7 @@ func TestAgentThatStopsReading(t *testing.T) {
 	r.say(conn, "deaf")
 	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
 	defer cancel()
-	_, err := conn.Prompt(ctx, strings.Repeat("x", 256<<10), nil)
+	_, err := askText(ctx, conn, strings.Repeat("x", 256<<10), nil)
 	equal(t, errors.Is(err, context.DeadlineExceeded), true)
 }
 

@@ -6,11 +6,11 @@ import (
 
 	"github.com/coder/acp-go-sdk"
 
-	"amux/runtime/agent/internal/wire"
+	"amux/runtime/agent/builtin"
 )
 
 // An Exchange is a question and its answer, from a turn that this agent had no part in.
-type Exchange = wire.Exchange
+type Exchange = builtin.Exchange
 
 // withEarlier returns a prompt's text and its _meta, one of which holds the earlier exchanges.
 // ACP has no way to add to a conversation, so any agent but the built-in one gets them as a quotation.
@@ -18,12 +18,12 @@ func (c *Conn) withEarlier(prompt Prompt) (text string, meta acp.Meta, err error
 	if len(prompt.Earlier) == 0 {
 		return prompt.Text, nil, nil
 	} else if c.process.Setup.isBuiltin() {
-		err = meta.Set(wire.EarlierKey, prompt.Earlier)
+		err = meta.Set(builtin.EarlierKey, prompt.Earlier)
 		return prompt.Text, meta, err
 	}
 	var quoted strings.Builder
 	for _, x := range prompt.Earlier {
-		fmt.Fprintf(&quoted, "%s\n%s\nYou answered:\n%s\n\n", wire.EarlierNote, Quote(x.Question), Quote(x.Answer))
+		fmt.Fprintf(&quoted, "%s\n%s\nYou answered:\n%s\n\n", builtin.EarlierNote, Quote(x.Question), Quote(x.Answer))
 	}
 	return quoted.String() + prompt.Text, nil, nil
 }

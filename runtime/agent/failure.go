@@ -6,7 +6,7 @@ import (
 
 	"github.com/coder/acp-go-sdk"
 
-	"amux/runtime/agent/internal/wire"
+	"amux/runtime/agent/builtin"
 )
 
 // A Failure is an error that an agent reported. Its message is worded for a chat, and
@@ -29,15 +29,15 @@ type Cause string
 
 // The causes.
 const (
-	WrongEntry Cause = wire.WrongEntry // its base URL, its key or its model
-	WrongAPI   Cause = wire.WrongAPI   // the model needs ResponsesAPI
+	WrongEntry Cause = builtin.WrongEntry // its base URL, its key or its model
+	WrongAPI   Cause = builtin.WrongAPI   // the model needs ResponsesAPI
 )
 
 // reported makes a Failure of a request that the agent refused.
 func (c *Conn) reported(err error) *Failure {
 	reason := c.reason(err)
 	failure := &Failure{Problem: reason, refusal: c.failure("failed: %s", reason)}
-	var parts wire.Failure
+	var parts builtin.Failure
 	if refused, ok := errors.AsType[*acp.RequestError](err); ok && c.process.Setup.isBuiltin() && json.Unmarshal(refused.Data, &parts) == nil && parts.Problem != "" {
 		quote := c.process.secrets.quote
 		failure.Problem, failure.Advice, failure.Cause = quote(parts.Problem), quote(parts.Advice), Cause(parts.Cause)

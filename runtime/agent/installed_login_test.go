@@ -138,7 +138,7 @@ func TestInstalledRenewsItsLogin(t *testing.T) {
 		s.standInForIssuers()
 		r := newRig(t, Config{Preset: s.config.Preset})
 		conn := r.start(Spec{})
-		_, err := conn.Prompt(t.Context(), "Hello.", nil)
+		_, err := askText(t.Context(), conn, "Hello.", nil)
 		equal(t, err == nil || s.config.Preset == "opencode", true) // its client for xAI wants more of an answer than the stand-in gives
 		equal(t, s.request().Authorization, "Bearer "+modelKey)
 		equal(t, conn.Close(), nil)

@@ -137,7 +137,7 @@ func (s *stage) request() model.Request {
 func (s *stage) call(conn *Conn, tool string, arguments object) string {
 	s.Helper()
 	s.next(new(model.Call(tool, arguments)))
-	if reply, err := conn.Prompt(s.Context(), "Call it.", nil); err != nil || reply != "Done." {
+	if reply, err := askText(s.Context(), conn, "Call it.", nil); err != nil || reply != "Done." {
 		s.Fatalf("%s: got %q, %v", tool, reply, err)
 	}
 	for _, message := range slices.Backward(s.request().Messages) {

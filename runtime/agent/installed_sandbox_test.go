@@ -74,7 +74,7 @@ func TestInstalledInTheSandbox(t *testing.T) {
 
 		conn, err := newRig(t, Config{Preset: s.config.Preset}).tryStart(Spec{})
 		if err == nil {
-			_, err = conn.Prompt(t.Context(), "Hello.", nil)
+			_, err = askText(t.Context(), conn, "Hello.", nil)
 		}
 		refused(t, err, refusal.AgentFailed, "not logged in", "sandbox: false")
 	})

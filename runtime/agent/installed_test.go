@@ -167,7 +167,7 @@ func TestInstalledWithoutAccess(t *testing.T) {
 			if err == nil {
 				defer conn.Close()
 				var reply string
-				reply, err = conn.Prompt(ctx, "Hello.", nil)
+				reply, err = askText(ctx, conn, "Hello.", nil)
 				lacks(t, reply, modelKey)
 			}
 			t.Log(err)

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"amux/gitops/refusal"
-	"amux/runtime/agent/internal/wire"
+	"amux/runtime/agent/builtin"
 	"amux/runtime/sandbox"
 	"amux/skills"
 )
@@ -53,20 +53,20 @@ func (b builtinAgent) launchPlan(config Config, spec Spec, dirs folders) (launch
 	if err != nil {
 		return launchPlan{}, fmt.Errorf("find amux's own program: %w", err)
 	}
-	own := wire.Setup{
+	own := builtin.Setup{
 		BaseURL: config.BaseURL, KeyEnv: config.APIKeyEnv, Models: models, Responses: config.api() == ResponsesAPI,
 		Instructions: systemPrompt(spec, "call load_skill with its name", func(name skills.Name) string { return string(name) }),
 		SkillsDir:    dirs.skills(), Home: dirs.home, Edits: spec.Permission >= skills.Workspace, Member: spec.Member,
 	}
 	if spec.Permission == skills.Full {
 		read, _ := dirs.grants(spec.Permission)
-		own.Shell = &wire.Shell{Sandbox: b.sandbox, Read: read, Guard: dirs.guard(spec), Private: dirs.shell(), Env: dirs.variables(spec)}
+		own.Shell = &builtin.Shell{Sandbox: b.sandbox, Read: read, Guard: dirs.guard(spec), Private: dirs.shell(), Env: dirs.variables(spec)}
 	}
 	if !spec.Task {
 		own.StateDir = dirs.state
 	}
 	setup := Setup{Cwd: dirs.workspace, Servers: spec.Tools.overHTTP(), Model: spec.Model}
-	if err := setup.Meta.Set(wire.SetupKey, own); err != nil {
+	if err := setup.Meta.Set(builtin.SetupKey, own); err != nil {
 		return launchPlan{}, err
 	}
 	return launchPlan{command: []string{self, BuiltinCommand}, setup: setup}, nil
@@ -121,4 +121,4 @@ func systemPrompt(spec Spec, howToLoad string, label func(skills.Name) string) s
 	return text.String()
 }
 
-func (s Setup) isBuiltin() bool { return s.Meta[wire.SetupKey] != nil }
+func (s Setup) isBuiltin() bool { return s.Meta[builtin.SetupKey] != nil }

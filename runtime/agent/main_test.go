@@ -16,7 +16,6 @@ import (
 
 	"amux/gitops/refusal"
 	"amux/runtime/agent/builtin"
-	"amux/runtime/agent/relay"
 )
 
 // TestMain lets the test binary play the processes that the tests start.
@@ -28,7 +27,7 @@ func TestMain(m *testing.M) {
 			os.Exit(1)
 		}
 	case RelayCommand:
-		must(0, relay.Serve(context.Background(), os.Args[2], os.Stdin, os.Stdout))
+		must(0, builtin.Relay(context.Background(), os.Args[2], os.Stdin, os.Stdout))
 	case "fake":
 		runFake(os.Args[2:])
 	case "host":
@@ -43,9 +42,15 @@ func TestMain(m *testing.M) {
 func runHost(home, fifo string) {
 	local := must(NewLocal(LocalOptions{Home: home, Agents: map[string]Config{"a": fake()}}))
 	conn := must(Start(context.Background(), local, Spec{Session: "s"}, zerolog.Nop()))
-	fmt.Println(must(conn.Prompt(context.Background(), "spawn "+fifo, nil)))
+	fmt.Println(must(askText(context.Background(), conn, "spawn "+fifo, nil)))
 	_, _ = io.Copy(io.Discard, os.Stdin)
 	_ = conn.Close()
+}
+
+// askText runs a turn of text alone, and returns its reply.
+func askText(ctx context.Context, conn *Conn, text string, on func(Update)) (string, error) {
+	answer, err := conn.Ask(ctx, Prompt{Text: text}, on)
+	return answer.Text, err
 }
 
 func must[T any](value T, err error) T {
@@ -110,7 +115,7 @@ func (r *rig) start(spec Spec) *Conn {
 // say runs a turn that must end well.
 func (r *rig) say(conn *Conn, text string) string {
 	r.Helper()
-	reply, err := conn.Prompt(r.Context(), text, nil)
+	reply, err := askText(r.Context(), conn, text, nil)
 	if err != nil {
 		r.Fatalf("%.40q: %v", text, err)
 	}
@@ -123,7 +128,7 @@ func (r *rig) interrupt(conn *Conn, text string) {
 	stopped := errors.New("stopped")
 	ctx, cancel := context.WithCancelCause(r.Context())
 	defer cancel(nil)
-	if _, err := conn.Prompt(ctx, text, func(Update) { cancel(stopped) }); !errors.Is(err, stopped) {
+	if _, err := askText(ctx, conn, text, func(Update) { cancel(stopped) }); !errors.Is(err, stopped) {
 		r.Fatalf("got %v, want the cause of the cancellation", err)
 	}
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/coder/acp-go-sdk"
 
-	"amux/runtime/agent/internal/wire"
+	"amux/runtime/agent/builtin"
 )
 
 // Some presets end their turn when they are refused a tool call, without a word
@@ -31,9 +31,9 @@ type Notice string
 
 // The notices.
 const (
-	Forgot         Notice = wire.Forgot         // earlier messages no longer fit the model's context
-	Clipped        Notice = wire.Clipped        // this message was too long, so the model got only a part of it
-	ImagesNotTaken Notice = wire.ImagesNotTaken // the agent or its model takes no pictures
+	Forgot         Notice = builtin.Forgot         // earlier messages no longer fit the model's context
+	Clipped        Notice = builtin.Clipped        // this message was too long, so the model got only a part of it
+	ImagesNotTaken Notice = builtin.ImagesNotTaken // the agent or its model takes no pictures
 )
 
 // A Prompt is what an agent is asked in one turn.
@@ -56,12 +56,6 @@ type Answer struct {
 	Usage Usage
 	// Calls has a line for each tool call, in order: its name, and the files that it named.
 	Calls string
-}
-
-// Prompt is Ask for a caller that has only text, and wants only text.
-func (c *Conn) Prompt(ctx context.Context, text string, on func(Update)) (string, error) {
-	answer, err := c.Ask(ctx, Prompt{Text: text}, on)
-	return answer.Text, err
 }
 
 // Ask runs one turn and returns its answer, also beside an error. The
@@ -93,7 +87,7 @@ func (c *Conn) ask(ctx context.Context, blocks []acp.ContentBlock, meta acp.Meta
 	var answer Answer
 	for range maxRefusals {
 		t := newTurn(ctx.Done(), on, answer, c.process.Setup.isBuiltin())
-		err := c.exchange(ctx, giveUp, t, acp.PromptRequest{SessionId: c.id, Prompt: blocks, Meta: meta})
+		err := c.roundTrip(ctx, giveUp, t, acp.PromptRequest{SessionId: c.id, Prompt: blocks, Meta: meta})
 		var stalled bool
 		if answer, stalled = t.end(); err != nil || !stalled || !c.process.Setup.Preset {
 			return answer, err
@@ -103,8 +97,8 @@ func (c *Conn) ask(ctx context.Context, blocks []acp.ContentBlock, meta acp.Meta
 	return answer, c.failure("keeps trying what its permission, %s, does not allow; ask for something else, or widen the expert's permission", c.permission)
 }
 
-// exchange sends one prompt, and returns once it is answered.
-func (c *Conn) exchange(ctx context.Context, giveUp context.CancelCauseFunc, t *turn, prompt acp.PromptRequest) error {
+// roundTrip sends one prompt, and returns once it is answered.
+func (c *Conn) roundTrip(ctx context.Context, giveUp context.CancelCauseFunc, t *turn, prompt acp.PromptRequest) error {
 	if err := context.Cause(ctx); err != nil {
 		return err
 	}

@@ -8,15 +8,15 @@ import (
 
 	"github.com/coder/acp-go-sdk"
 
-	"amux/runtime/agent/internal/wire"
+	"amux/runtime/agent/builtin"
 )
 
-// RelayCommand is the hidden subcommand of amux that runs relay.Serve on its one argument.
+// RelayCommand is the hidden subcommand of amux that runs builtin.Relay on its one argument.
 const RelayCommand = "relay"
 
 // EachTurnHeader marks the requests of an agent that lists the tools anew in every
 // turn, so that it need be offered only those which that turn may use.
-const EachTurnHeader = wire.EachTurnHeader
+const EachTurnHeader = builtin.EachTurnHeader
 
 // toolServer is the name by which agents know amux's MCP server.
 const toolServer = "amux"
@@ -42,7 +42,7 @@ func (t *Tools) overRelay(dirs folders) ([]acp.McpServer, error) {
 		return nil, fmt.Errorf("find amux's own program: %w", err)
 	}
 	file := filepath.Join(dirs.launch, "relay.json")
-	data, err := json.Marshal(wire.Relay(*t))
+	data, err := json.Marshal(builtin.RelayTarget(*t))
 	if err == nil {
 		err = os.WriteFile(file, data, 0o600)
 	}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/coder/acp-go-sdk"
 
-	"amux/runtime/agent/internal/wire"
+	"amux/runtime/agent/builtin"
 )
 
 const maxReplyBytes = 64 << 20
@@ -26,7 +26,7 @@ type update struct {
 // A turn gathers what an agent says between a prompt and its response.
 type turn struct {
 	cancelled <-chan struct{}
-	builtin   bool          // the agent is amux's own, so its notices are trusted
+	ownAgent  bool          // the agent is amux's own, so its notices are trusted
 	sent      chan struct{} // closed once the prompt is on its way
 	watchdog  *time.Timer   // ends the turn after too long a silence; each message resets it
 
@@ -35,20 +35,24 @@ type turn struct {
 	on           func(Update)
 	reply        []byte
 	usage        Usage
-	counted      bool // usage has had a report in this exchange
+	counted      bool // usage has had a report in this round trip
 	newParagraph bool // the next text begins a paragraph
 	stalled      bool // it was refused a call, and has said nothing since
 	calls        map[acp.ToolCallId]toolCall
 	order        []acp.ToolCallId // of calls
-	earlierCalls string           // Answer.Calls, before this exchange
+	earlierCalls string           // Answer.Calls, before this round trip
 }
 
 // newTurn continues the answer so far.
-func newTurn(cancelled <-chan struct{}, on func(Update), earlier Answer, builtin bool) *turn {
+func newTurn(cancelled <-chan struct{}, on func(Update), earlier Answer, ownAgent bool) *turn {
 	if on == nil {
 		on = func(Update) {}
 	}
-	return &turn{cancelled: cancelled, sent: make(chan struct{}), on: on, builtin: builtin, reply: []byte(earlier.Text), usage: earlier.Usage, earlierCalls: earlier.Calls, newParagraph: true, calls: map[acp.ToolCallId]toolCall{}}
+	return &turn{
+		cancelled: cancelled, sent: make(chan struct{}), on: on, ownAgent: ownAgent,
+		reply: []byte(earlier.Text), usage: earlier.Usage, earlierCalls: earlier.Calls, newParagraph: true,
+		calls: map[acp.ToolCallId]toolCall{},
+	}
 }
 
 func (t *turn) begin(request json.RawMessage) {
@@ -98,12 +102,12 @@ func (t *turn) apply(u update) error {
 	switch u.Type {
 	case "agent_message_chunk":
 		var retracted int
-		if u.Meta.Get(wire.RetractKey, &retracted) == nil && 0 < retracted && retracted <= len(t.reply) {
+		if u.Meta.Get(builtin.RetractKey, &retracted) == nil && 0 < retracted && retracted <= len(t.reply) {
 			t.reply = t.reply[:len(t.reply)-retracted]
 			t.on(Update{Text: "\n\n"})
 		}
 		var notice Notice
-		if t.builtin && u.Meta.Get(wire.NoticeKey, &notice) == nil && (notice == Forgot || notice == Clipped || notice == ImagesNotTaken) {
+		if t.ownAgent && u.Meta.Get(builtin.NoticeKey, &notice) == nil && (notice == Forgot || notice == Clipped || notice == ImagesNotTaken) {
 			t.on(Update{Notice: notice})
 		}
 		t.count(u.Meta)

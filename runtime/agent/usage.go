@@ -5,7 +5,7 @@ import (
 
 	"github.com/coder/acp-go-sdk"
 
-	"amux/runtime/agent/internal/wire"
+	"amux/runtime/agent/builtin"
 )
 
 // Usage is the tokens that a turn's model calls took, as the agent reported them.
@@ -25,8 +25,8 @@ func (u *Usage) add(input, cached, output int) {
 
 // count adds the report of one model call, if meta has one. The caller holds t.mu.
 func (t *turn) count(meta acp.Meta) {
-	var call *wire.Usage
-	if meta.Get(wire.UsageKey, &call) != nil || call == nil {
+	var call *builtin.Usage
+	if meta.Get(builtin.UsageKey, &call) != nil || call == nil {
 		return
 	}
 	t.counted = true

@@ -111,7 +111,7 @@ func probeTurn(ctx context.Context, process *Agent, prompt string, timeout time.
 	defer cancel()
 	var trimmed bool
 	// Unlike process.Ask, this gives the agent's calls no authority.
-	_, err = process.Conn.Prompt(ctx, prompt, func(update agent.Update) {
+	_, err = process.Conn.Ask(ctx, agent.Prompt{Text: prompt}, func(update agent.Update) {
 		calledTool = calledTool || update.Tool != ""
 		trimmed = trimmed || update.Notice == agent.Forgot || update.Notice == agent.Clipped
 	})

@@ -10,8 +10,6 @@ import (
 
 	"github.com/coder/acp-go-sdk"
 	"github.com/google/uuid"
-
-	"amux/runtime/agent/internal/wire"
 )
 
 // An answer is one response of the model, put together from its chunks.
@@ -24,7 +22,7 @@ type answer struct {
 	extra  streamedFields
 	items  []fields
 	finish string
-	usage  wire.Usage
+	usage  Usage
 	unread *apiError // the last event, if it held a message and no part of the answer
 
 	fromOllama bool

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"amux/runtime/agent/internal/lenient"
-	"amux/runtime/agent/internal/wire"
 )
 
 // chatAPI is OpenAI's chat completions API. Its fields are what the endpoint
@@ -107,7 +106,7 @@ func (*chatAPI) read(event []byte, a *answer) error {
 	}
 	if chunk.Usage != nil && chunk.Usage.Value.Input.OrNil() != nil {
 		u := chunk.Usage.Value
-		a.usage = wire.Usage{Input: u.Input.OrNil(), Cached: max(u.Hits.OrZero(), u.Details.Cached.OrZero()), Output: u.Output.OrZero()}
+		a.usage = Usage{Input: u.Input.OrNil(), Cached: max(u.Hits.OrZero(), u.Details.Cached.OrZero()), Output: u.Output.OrZero()}
 	}
 	if chunk.Error != nil && !blankError.MatchString(chunk.Error.raw) {
 		return chunk.Error

@@ -17,8 +17,6 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
-
-	"amux/runtime/agent/internal/wire"
 )
 
 // maxSilence leaves a local model time to load and to read a long prompt.
@@ -80,7 +78,7 @@ type endpoint struct {
 	pauses      backoff.BackOff // between tries
 }
 
-func newEndpoint(setup wire.Setup) *endpoint {
+func newEndpoint(setup Setup) *endpoint {
 	e := &endpoint{
 		api: &chatAPI{}, baseURL: setup.BaseURL, keyEnv: setup.KeyEnv, key: strings.TrimSpace(os.Getenv(setup.KeyEnv)),
 		model: setup.Models[0], silence: maxSilence, pauses: backoff.NewExponentialBackOff(),

@@ -14,7 +14,6 @@ import (
 	"github.com/coder/acp-go-sdk"
 	"pgregory.net/rapid"
 
-	"amux/runtime/agent/internal/wire"
 	"amux/testdata/standin/model"
 )
 
@@ -28,7 +27,7 @@ func mustAnswer(t *testing.T, s *session, text string) (notices string) {
 	t.Helper()
 	s.notify = func(_ context.Context, update acp.SessionUpdate) {
 		if chunk := update.AgentMessageChunk; chunk != nil {
-			notices += fields(chunk.Meta).text(wire.NoticeKey)
+			notices += fields(chunk.Meta).text(NoticeKey)
 		}
 	}
 	if _, err := s.turn(t.Context(), text); err != nil {
@@ -67,7 +66,7 @@ func TestAReplyIsAllTheTextAndNoReasoning(t *testing.T) {
 			fmt.Fprintf(w, `data: {"choices": [{"finish_reason": "stop", "delta": {%s}`+"\n\n", chunk)
 		}), ""
 		s.notify = func(_ context.Context, update acp.SessionUpdate) {
-			if update.AgentMessageChunk.Meta[wire.RetractKey] != nil {
+			if update.AgentMessageChunk.Meta[RetractKey] != nil {
 				reply = ""
 			}
 			reply += update.AgentMessageChunk.Content.Text.Text

@@ -13,7 +13,6 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
-	"amux/runtime/agent/internal/wire"
 	"amux/skills/shorten"
 )
 
@@ -26,7 +25,7 @@ const (
 type fault struct {
 	problem   string
 	advice    string        // what to do about it
-	cause     string        // as in wire.Failure
+	cause     string        // as in Failure
 	passing   bool          // another try may work
 	throttled bool          // and it is worth waiting for a limit per minute to reset
 	wait      time.Duration // before that try, if the endpoint said
@@ -97,12 +96,12 @@ func (e *endpoint) diagnose(err error) *fault {
 		say("sent an answer of over %d MiB, so it was stopped", maxAnswerBytes>>20)
 		advise("ask for less, or choose another model")
 	case isUnreachable(err):
-		f.cause = wire.WrongEntry
+		f.cause = WrongEntry
 		say("cannot be reached (%s)", detail)
 		advise("start it, or correct base_url in config.yaml or OPENAI_BASE_URL")
 	case status == http.StatusUnauthorized, isInvalid(status) && saysBadKey.MatchString(said): // its words are left out: they often hold a part of the key
 		problem, advice := e.keyFault(status)
-		f.cause, f.advice = wire.WrongEntry, advice
+		f.cause, f.advice = WrongEntry, advice
 		say("%s", problem)
 	case status == http.StatusForbidden:
 		say("denied access (%s)", detail)
@@ -118,15 +117,15 @@ func (e *endpoint) diagnose(err error) *fault {
 		say("finds the request too long for the model %q (%s)", e.model, detail)
 		advise("choose a model with a larger context")
 	case usesChat && (isInvalid(status) || status == http.StatusNotFound) && saysResponses.MatchString(said):
-		f.cause = wire.WrongAPI
+		f.cause = WrongAPI
 		say("wants the Responses API for the model %q (%s)", e.model, detail)
 		advise("set api: responses for the agent in config.yaml")
 	case saysNoModel.MatchString(said):
-		f.cause = wire.WrongEntry
+		f.cause = WrongEntry
 		say("has no model %q (%s)", e.model, detail)
 		advise("correct models in config.yaml, or AMUX_MODEL")
 	case status == http.StatusNotFound:
-		f.cause = wire.WrongEntry
+		f.cause = WrongEntry
 		say("answered 404 (%s)", detail)
 		advise("check that base_url is the address that /%s follows, often ending in /v1, and that the model %q exists", e.api.path(), e.model)
 	case status == 0:
@@ -139,7 +138,7 @@ func (e *endpoint) diagnose(err error) *fault {
 		say("keeps answering %d (%s)", status, detail)
 		advise("try again later")
 	default:
-		f.rejected, f.cause = true, wire.WrongEntry
+		f.rejected, f.cause = true, WrongEntry
 		say("rejected the request with %d (%s)", status, detail)
 		advise("choose another model")
 	}

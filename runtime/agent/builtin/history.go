@@ -9,8 +9,6 @@ import (
 	"slices"
 
 	"github.com/google/renameio/v2"
-
-	"amux/runtime/agent/internal/wire"
 )
 
 const historyVersion = 1
@@ -84,14 +82,14 @@ func (h *history) endTurn() {
 
 // catchUp adds the turns that were taken elsewhere, for ask to save. amux sends them
 // again after a turn that failed, so those that were here already are passed over.
-func (h *history) catchUp(earlier []wire.Exchange) {
+func (h *history) catchUp(earlier []Exchange) {
 	h.endTurn()
-	known := map[wire.Exchange]bool{}
+	known := map[Exchange]bool{}
 	for i := 1; i < len(h.messages); i++ {
-		known[wire.Exchange{Question: h.messages[i-1].Content, Answer: h.messages[i].Content}] = true
+		known[Exchange{Question: h.messages[i-1].Content, Answer: h.messages[i].Content}] = true
 	}
 	for _, x := range earlier {
-		if x.Question = wire.EarlierNote + "\n\n" + x.Question; !known[x] {
+		if x.Question = EarlierNote + "\n\n" + x.Question; !known[x] {
 			h.messages = append(h.messages, message{Role: userRole, Content: x.Question}, message{Role: assistantRole, Content: x.Answer})
 		}
 	}

@@ -11,7 +11,6 @@ import (
 
 	"github.com/coder/acp-go-sdk"
 
-	"amux/runtime/agent/internal/wire"
 	"amux/testdata/standin/model"
 )
 
@@ -62,7 +61,7 @@ func TestAModelThatRefusesPicturesAnswersWithoutThem(t *testing.T) {
 		told := 0
 		s.notify = func(_ context.Context, u acp.SessionUpdate) {
 			update, _ := json.Marshal(u)
-			told += strings.Count(string(update), wire.ImagesNotTaken)
+			told += strings.Count(string(update), ImagesNotTaken)
 		}
 		for _, images := range [][]string{{"data:one"}, nil} {
 			if _, err := s.turn(t.Context(), "Look.", images...); err != nil || told != 1 {

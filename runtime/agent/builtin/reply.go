@@ -4,8 +4,6 @@ import (
 	"strings"
 
 	"github.com/coder/acp-go-sdk"
-
-	"amux/runtime/agent/internal/wire"
 )
 
 // A replyStream shows one answer as it arrives, over all the tries that it takes. A
@@ -41,7 +39,7 @@ func (r *replyStream) finish() {
 
 func (r *replyStream) replace(text string) {
 	update := acp.UpdateAgentMessageText(text)
-	_ = update.AgentMessageChunk.Meta.Set(wire.RetractKey, r.shown.Len()) // a number always encodes
+	_ = update.AgentMessageChunk.Meta.Set(RetractKey, r.shown.Len()) // a number always encodes
 	r.shown.Reset()
 	r.shown.WriteString(text)
 	r.notify(update)

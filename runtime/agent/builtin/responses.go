@@ -6,7 +6,6 @@ import (
 	"regexp"
 
 	"amux/runtime/agent/internal/lenient"
-	"amux/runtime/agent/internal/wire"
 )
 
 // responsesAPI is OpenAI's Responses API. The endpoint is asked to store
@@ -110,7 +109,7 @@ func (*responsesAPI) read(data []byte, a *answer) error {
 		a.addItem(event.Item)
 	case "response.completed", "response.incomplete":
 		usage := event.Response.Usage.Value
-		a.usage = wire.Usage{Input: usage.Input.OrNil(), Cached: usage.Details.Cached.OrZero(), Output: usage.Output.OrZero()}
+		a.usage = Usage{Input: usage.Input.OrNil(), Cached: usage.Details.Cached.OrZero(), Output: usage.Output.OrZero()}
 		a.fromOllama = ollamaResponseID.MatchString(event.Response.ID.Value)
 		a.finish = "stop"
 		if event.Type == "response.incomplete" {

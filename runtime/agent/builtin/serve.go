@@ -2,6 +2,8 @@
 // endpoint. It speaks ACP like every other agent. It has amux's tools and can
 // read its Skills and its workspace. With the permission for them, it also has
 // tools that edit the workspace, and a shell in the sandbox.
+//
+// Serve and Relay each run in a child process of amux. Package agent starts them.
 package builtin
 
 import (
@@ -16,8 +18,6 @@ import (
 
 	"github.com/coder/acp-go-sdk"
 	"github.com/google/uuid"
-
-	"amux/runtime/agent/internal/wire"
 )
 
 // Serve runs the agent until in ends or ctx does. Its settings come over ACP,
@@ -76,8 +76,8 @@ func (a *acpAgent) ResumeSession(_ context.Context, request acp.ResumeSessionReq
 func (a *acpAgent) open(id acp.SessionId, cwd string, servers []acp.McpServer, meta acp.Meta, begin func(*history) error) ([]acp.SessionConfigOption, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	var setup wire.Setup
-	if meta.Get(wire.SetupKey, &setup) != nil || len(setup.Models) == 0 || uuid.Validate(string(id)) != nil || a.session != nil {
+	var setup Setup
+	if meta.Get(SetupKey, &setup) != nil || len(setup.Models) == 0 || uuid.Validate(string(id)) != nil || a.session != nil {
 		return nil, failure("this agent serves one session, which amux sets up; use amux chat")
 	}
 	s := newSession(id, setup, cwd, servers)
@@ -131,9 +131,9 @@ func (a *acpAgent) Prompt(ctx context.Context, request acp.PromptRequest) (acp.P
 			images = append(images, "data:"+block.Image.MimeType+";base64,"+block.Image.Data)
 		}
 	}
-	if request.Meta[wire.EarlierKey] != nil {
-		var earlier []wire.Exchange
-		if err := request.Meta.Get(wire.EarlierKey, &earlier); err != nil {
+	if request.Meta[EarlierKey] != nil {
+		var earlier []Exchange
+		if err := request.Meta.Get(EarlierKey, &earlier); err != nil {
 			return acp.PromptResponse{}, failure(err.Error())
 		}
 		a.session.history.catchUp(earlier)
@@ -160,7 +160,7 @@ func failure(message string) *acp.RequestError {
 func turnFailure(err error) error {
 	failed := failure(err.Error())
 	if f, ok := errors.AsType[*fault](err); ok {
-		failed.Data = encode(wire.Failure{Problem: f.problem, Advice: f.advice, Cause: f.cause})
+		failed.Data = encode(Failure{Problem: f.problem, Advice: f.advice, Cause: f.cause})
 	}
 	return failed
 }

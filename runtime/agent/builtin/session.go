@@ -10,8 +10,6 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 	"github.com/coder/acp-go-sdk"
-
-	"amux/runtime/agent/internal/wire"
 )
 
 const (
@@ -39,7 +37,7 @@ type session struct {
 	toldForgot bool // in this turn
 }
 
-func newSession(id acp.SessionId, setup wire.Setup, workspace string, servers []acp.McpServer) *session {
+func newSession(id acp.SessionId, setup Setup, workspace string, servers []acp.McpServer) *session {
 	s := &session{
 		instructions: setup.Instructions, models: setup.Models, endpoint: newEndpoint(setup), budget: maxHistoryBytes,
 		ownTools: ownTools(setup, workspace),
@@ -59,7 +57,7 @@ func (s *session) turn(ctx context.Context, text string, images ...string) (acp.
 	s.callsLeft, s.toldForgot = maxModelCalls, false
 	text, clipped := clipOversized(text, s.history.messages)
 	if clipped {
-		s.report(ctx, wire.NoticeKey, wire.Clipped)
+		s.report(ctx, NoticeKey, Clipped)
 	}
 	if err := s.history.ask(text, images); err != nil {
 		return "", err
@@ -108,11 +106,11 @@ func (s *session) answer(ctx context.Context, tools []tool) (*answer, error) {
 		if err == nil {
 			s.budget = budget
 			if droppedImages {
-				s.report(ctx, wire.NoticeKey, wire.ImagesNotTaken)
+				s.report(ctx, NoticeKey, ImagesNotTaken)
 			}
 			if forgot && !s.toldForgot {
 				s.toldForgot = true
-				s.report(ctx, wire.NoticeKey, wire.Forgot)
+				s.report(ctx, NoticeKey, Forgot)
 			}
 		}
 		if hasImages(sent) && mayBeAboutImages(err) {
@@ -156,7 +154,7 @@ func (s *session) retry(ctx context.Context, r request, shown *replyStream) (*an
 		shown.rewind()
 		answer, err := s.endpoint.complete(ctx, r, shown.say)
 		if err == nil {
-			s.report(ctx, wire.UsageKey, answer.usage)
+			s.report(ctx, UsageKey, answer.usage)
 			err = s.checkOllama(ctx, r, answer)
 		}
 		if err == nil {

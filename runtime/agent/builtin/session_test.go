@@ -12,7 +12,6 @@ import (
 	"github.com/coder/acp-go-sdk"
 	"go.uber.org/goleak"
 
-	"amux/runtime/agent/internal/wire"
 	"amux/testdata/standin/model"
 )
 
@@ -20,7 +19,7 @@ import (
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func sessionAt(t *testing.T, url string) *session {
-	s := newSession("id", wire.Setup{BaseURL: url, Models: []string{"m1"}}, t.TempDir(), nil)
+	s := newSession("id", Setup{BaseURL: url, Models: []string{"m1"}}, t.TempDir(), nil)
 	s.notify, s.endpoint.pauses = func(context.Context, acp.SessionUpdate) {}, &backoff.ZeroBackOff{}
 	return s
 }

@@ -8,13 +8,12 @@ import (
 	"strings"
 
 	"amux/gitops/refusal"
-	"amux/runtime/agent/internal/wire"
 	"amux/runtime/sandbox"
 )
 
 // A shell runs the model's commands in the sandbox.
 type shell struct {
-	wire.Shell
+	Shell
 	workspace string
 }
 

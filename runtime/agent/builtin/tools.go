@@ -10,7 +10,6 @@ import (
 
 	"github.com/coder/acp-go-sdk"
 
-	"amux/runtime/agent/internal/wire"
 	"amux/runtime/sandbox"
 	"amux/skills/shorten"
 )
@@ -47,7 +46,7 @@ func newTool[Input any](name, description, schema string, run func(context.Conte
 }
 
 // ownTools returns the tools that the agent runs itself, as far as its permission goes.
-func ownTools(setup wire.Setup, workspace string) []tool {
+func ownTools(setup Setup, workspace string) []tool {
 	f := files{workspace: workspace, skills: setup.SkillsDir, home: setup.Home, member: setup.Member}
 	tools := f.tools()
 	if setup.Edits {
@@ -61,7 +60,7 @@ func ownTools(setup wire.Setup, workspace string) []tool {
 
 // ToolNames returns the names of all the tools that the agent may run itself.
 func ToolNames() []string {
-	return namesOf(ownTools(wire.Setup{Edits: true, Shell: &wire.Shell{}}, ""))
+	return namesOf(ownTools(Setup{Edits: true, Shell: &Shell{}}, ""))
 }
 
 func namesOf(tools []tool) (names []string) {

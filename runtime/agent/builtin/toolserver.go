@@ -3,16 +3,16 @@ package builtin
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log/slog"
 	"strings"
+	"time"
 
 	"github.com/coder/acp-go-sdk"
 	"github.com/mark3labs/mcp-go/client"
+	"github.com/mark3labs/mcp-go/client/transport"
 	sdk "github.com/mark3labs/mcp-go/mcp"
-
-	"amux/runtime/agent/internal/toolclient"
-	"amux/runtime/agent/internal/wire"
 )
 
 // A toolServer is amux's MCP server.
@@ -41,13 +41,13 @@ func (s *toolServer) tools(ctx context.Context) (offered []tool) {
 
 func (s *toolServer) list(ctx context.Context) (listed []sdk.Tool, err error) {
 	if s.client != nil {
-		return toolclient.List(ctx, s.client)
+		return listTools(ctx, s.client)
 	}
-	headers := map[string]string{wire.EachTurnHeader: "true"}
+	headers := map[string]string{EachTurnHeader: "true"}
 	for _, header := range s.address.Headers {
 		headers[header.Name] = header.Value
 	}
-	s.client, listed, err = toolclient.Dial(ctx, s.address.Url, headers)
+	s.client, listed, err = dialTools(ctx, s.address.Url, headers)
 	return listed, err
 }
 
@@ -69,4 +69,44 @@ func (s *toolServer) close() error {
 		return nil
 	}
 	return s.client.Close()
+}
+
+const maxConnectTime = 10 * time.Second
+
+// dialTools connects to amux's MCP server, and returns its tools.
+// ctx bounds the start, not the client's life.
+func dialTools(ctx context.Context, url string, headers map[string]string) (*client.Client, []sdk.Tool, error) {
+	c, err := client.NewStreamableHttpClient(url, transport.WithHTTPHeaders(headers))
+	if err != nil {
+		return nil, nil, err
+	}
+	tools, err := greet(ctx, c)
+	if err != nil {
+		return nil, nil, errors.Join(err, c.Close())
+	}
+	return c, tools, nil
+}
+
+func greet(ctx context.Context, c *client.Client) ([]sdk.Tool, error) {
+	if err := c.Start(context.WithoutCancel(ctx)); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, maxConnectTime)
+	defer cancel()
+	hello := sdk.InitializeParams{ProtocolVersion: sdk.LATEST_PROTOCOL_VERSION, ClientInfo: sdk.Implementation{Name: "amux", Version: "1"}}
+	if _, err := c.Initialize(ctx, sdk.InitializeRequest{Params: hello}); err != nil {
+		return nil, err
+	}
+	return listTools(ctx, c)
+}
+
+// listTools returns the tools that the server offers now.
+func listTools(ctx context.Context, c *client.Client) ([]sdk.Tool, error) {
+	ctx, cancel := context.WithTimeout(ctx, maxConnectTime)
+	defer cancel()
+	listed, err := c.ListTools(ctx, sdk.ListToolsRequest{})
+	if err != nil {
+		return nil, err
+	}
+	return listed.Tools, nil
 }

@@ -1,8 +1,8 @@
-// Package wire is what amux and its own child processes say to each other
-// beyond standard ACP and MCP.
-package wire
+package builtin
 
 import "amux/runtime/sandbox"
+
+// This file is what amux and its own child processes say to each other beyond standard ACP and MCP.
 
 // SetupKey holds a Setup in the _meta of session/new and session/resume.
 const SetupKey = "amux/setup"
@@ -84,9 +84,9 @@ type Shell struct {
 	Env     []string        `json:"env"`     // besides what sandbox.Environment gives
 }
 
-// A Relay tells the stdio relay where amux's tools are. It is kept in a file
+// A RelayTarget tells the stdio relay where amux's tools are. It is kept in a file
 // that only its user can read, and lasts as long as one launch.
-type Relay struct {
+type RelayTarget struct {
 	URL   string `json:"url"`
 	Token string `json:"token"`
 }
