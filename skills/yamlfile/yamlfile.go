@@ -77,6 +77,6 @@ func explain(data []byte, err error) *SyntaxError {
 		}
 	}
 	line, _ := strconv.Atoi(match[1]) // the parser gives no number for the first line
-	return &SyntaxError{max(line, 1),
-		fmt.Sprintf(`(%s); check the indentation, and put quotes around text that holds ": " or starts with a symbol`, match[2])}
+	const remedy = `check the indentation, and put quotes around text that holds ": " or starts with a symbol`
+	return &SyntaxError{max(line, 1), fmt.Sprintf("(%s); %s", match[2], remedy)}
 }
