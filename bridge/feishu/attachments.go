@@ -6,8 +6,8 @@ import (
 	"regexp"
 	"strings"
 
+	"amux/bridge/bot"
 	"amux/bridge/feishu/openapi"
-	"amux/bridge/internal/bot"
 )
 
 // pictureName matches the name of a picture that was sent as a file.

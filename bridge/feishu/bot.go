@@ -1,5 +1,5 @@
 // Package feishu runs amux as a bot in Feishu or Lark. It supplies Feishu's events,
-// messages and buttons, and bridge/internal/bot does the rest.
+// messages and buttons, and bridge/bot does the rest.
 package feishu
 
 import (
@@ -9,39 +9,19 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"amux/bridge"
+	"amux/bridge/bot"
 	"amux/bridge/feishu/openapi"
-	"amux/bridge/internal/bot"
-	"amux/runtime/state"
 )
-
-// A Bot is one Feishu app, which this process has locked for itself.
-type Bot struct {
-	core *bot.Bot
-}
 
 // Claim locks a bot for this process, without connecting. Feishu would split its events
 // at random between two processes, so a second claim in this home is refused.
-func Claim(home string, config Config, log zerolog.Logger) (*Bot, error) {
+func Claim(home string, config Config, log zerolog.Logger) (*bot.Bot, error) {
 	log = log.With().Str("bot", config.Label()).Logger()
 	p, err := newPlatform(config, log)
 	if err != nil {
 		return nil, err
 	}
-	core, err := bot.Claim(home, config.name(), config.Settings(), p, log)
-	if err != nil {
-		return nil, err
-	}
-	return &Bot{core}, nil
-}
-
-// Close gives up the claim.
-func (b *Bot) Close() error { return b.core.Close() }
-
-// Run serves the bot until ctx ends, and then lets running turns finish. It returns
-// sooner only if the credentials are wrong, or the store cannot be read at the start.
-func (b *Bot) Run(ctx context.Context, router *bridge.Router, store *state.Store) error {
-	return b.core.Run(ctx, router, store)
+	return bot.Claim(home, config.name(), config.Settings, p, log)
 }
 
 // A platform is a Feishu app as a bot.Platform.

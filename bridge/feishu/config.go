@@ -9,55 +9,22 @@ import (
 	"slices"
 	"strings"
 
+	"amux/bridge/bot"
 	"amux/bridge/feishu/openapi"
-	"amux/bridge/internal/bot"
-	"amux/runtime/turn"
-	"amux/skills"
 )
 
-// A Config is one entry under bots in config.yaml.
+// A Config is an entry of kind feishu under bots in config.yaml.
 type Config struct {
-	Name             string                `yaml:"name,omitempty"`
-	AppID            string                `yaml:"app_id,omitempty"`
-	AppSecret        string                `yaml:"app_secret,omitempty"`
-	AppSecretEnv     string                `yaml:"app_secret_env,omitempty"`
-	BaseURL          string                `yaml:"base_url,omitempty"`
-	Owners           []string              `yaml:"owners,omitempty"` // if empty: the app's owner
-	Allow            Audience              `yaml:"allow,omitempty"`
-	MemberPermission skills.Permission     `yaml:"member_permission,omitempty"`
-	MemberExperts    *turn.ExpertSet       `yaml:"member_experts,omitempty"`
-	Profile          skills.Ref            `yaml:"profile,omitempty"`
-	Workspace        string                `yaml:"workspace,omitempty"`
-	Worker           string                `yaml:"worker,omitempty"`
-	Chats            map[string]ChatConfig `yaml:"chats,omitempty"`
-	Conversations    Mode                  `yaml:"conversations,omitempty"`
+	Name  string
+	AppID string
+	// AppSecret is the secret itself, and AppSecretEnv names a variable that holds it. One of them is set.
+	AppSecret, AppSecretEnv string
+	BaseURL                 string
+	Owners                  []string // if empty: the app's owner
+	Settings                bot.Settings
 }
-
-type (
-	// A ChatConfig is what differs for one chat.
-	ChatConfig = bot.ChatConfig
-	// An Audience is who may chat besides the owners. The zero Audience is nobody.
-	Audience = bot.Audience
-	// A Mode says how a chat divides into Sessions. The zero Mode is Auto.
-	Mode = bot.Mode
-)
-
-// The modes.
-const (
-	Auto      = bot.Auto      // Thread in groups, Singleton in private
-	Thread    = bot.Thread    // each top-level message begins a Session
-	Singleton = bot.Singleton // the whole chat is one
-)
 
 func (c Config) name() bot.Name { return bot.Name{Platform: "feishu", ID: c.AppID, Label: c.Label()} }
-
-// Settings returns the keys that mean the same on every platform.
-func (c Config) Settings() bot.Settings {
-	return bot.Settings{
-		Allow: c.Allow, MemberPermission: c.MemberPermission, MemberExperts: c.MemberExperts, Profile: c.Profile,
-		Workspace: c.Workspace, Worker: c.Worker, Chats: c.Chats, Conversations: c.Conversations,
-	}
-}
 
 // Label is the bot's name in logs and commits: its app's id, unless it has another.
 func (c Config) Label() string { return cmp.Or(c.Name, c.AppID) }
@@ -92,9 +59,9 @@ func (c Config) Validate() error {
 		return fmt.Errorf("base_url is not an http or https address; use %s, or %s for Lark", openapi.FeishuURL, openapi.LarkURL)
 	case !allBegin(c.Owners, "ou_"):
 		return errors.New("owners has an entry that is no open_id; those begin with ou_, and differ from one app to another")
-	case !allBegin(c.Allow.People, "ou_"):
+	case !allBegin(c.Settings.Allow.People, "ou_"):
 		return errors.New("allow has an entry that is no open_id; those begin with ou_, and differ from one app to another")
-	case !allBegin(slices.Collect(maps.Keys(c.Chats)), "oc_"):
+	case !allBegin(slices.Collect(maps.Keys(c.Settings.Chats)), "oc_"):
 		return errors.New("chats has a key that is no chat id; those begin with oc_, and are shown in a group's settings")
 	}
 	return nil

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"amux/bridge/internal/bot"
+	"amux/bridge/bot"
 )
 
 // A content is what a message says.

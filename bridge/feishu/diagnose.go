@@ -8,12 +8,9 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"amux/bridge/bot"
 	"amux/bridge/feishu/openapi"
-	"amux/bridge/internal/bot"
 )
-
-// A Report receives the findings of a Checkup, one topic at a time.
-type Report = bot.Report
 
 // A Checkup examines a bot. It never connects, so it takes no event from a running one.
 type Checkup struct {
@@ -38,7 +35,7 @@ func Examine(ctx context.Context, config Config, log zerolog.Logger) (*Checkup, 
 }
 
 // Run checks the bot's identity, scopes, owner and connections.
-func (c *Checkup) Run(ctx context.Context, home string, report Report) {
+func (c *Checkup) Run(ctx context.Context, home string, report bot.Report) {
 	if self, err := c.api.Bot(ctx); err != nil {
 		report.Fail("identity", withRemedy(err, "enable the app's bot ability, and publish a version"))
 	} else {
@@ -50,7 +47,7 @@ func (c *Checkup) Run(ctx context.Context, home string, report Report) {
 	bot.CheckConnections(report, home, c.config.name(), count, err)
 }
 
-func (c *Checkup) checkScopes(ctx context.Context, report Report) {
+func (c *Checkup) checkScopes(ctx context.Context, report bot.Report) {
 	granted, err := c.api.Scopes(ctx)
 	if err != nil {
 		report.Warn("scopes", fmt.Errorf("not checked, as %w; compare them in the developer console with those that the manual lists", err))
@@ -59,7 +56,7 @@ func (c *Checkup) checkScopes(ctx context.Context, report Report) {
 	bot.CheckScopes(report, scopes, granted, "add that scope in the developer console, and publish a version")
 }
 
-func (c *Checkup) checkOwner(ctx context.Context, report Report) {
+func (c *Checkup) checkOwner(ctx context.Context, report bot.Report) {
 	listed := strings.Join(c.config.Owners, ", ")
 	switch owner, err := c.api.Owner(ctx); {
 	case listed == "" && err != nil:

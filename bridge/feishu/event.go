@@ -8,8 +8,8 @@ import (
 
 	"github.com/google/uuid"
 
+	"amux/bridge/bot"
 	"amux/bridge/feishu/openapi"
-	"amux/bridge/internal/bot"
 )
 
 type person struct {

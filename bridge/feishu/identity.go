@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
+	"amux/bridge/bot"
 	"amux/bridge/feishu/openapi"
-	"amux/bridge/internal/bot"
 )
 
 // An identity is who the bot and its owners are. What could not be looked up is empty.

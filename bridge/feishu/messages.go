@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 
+	"amux/bridge/bot"
 	"amux/bridge/feishu/internal/card"
 	"amux/bridge/feishu/openapi"
-	"amux/bridge/internal/bot"
 )
 
 const (

@@ -1,8 +1,8 @@
 package feishu
 
 import (
+	"amux/bridge/bot"
 	"amux/bridge/feishu/openapi"
-	"amux/bridge/internal/bot"
 )
 
 const (

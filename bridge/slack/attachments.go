@@ -10,7 +10,7 @@ import (
 
 	sdk "github.com/slack-go/slack"
 
-	"amux/bridge/internal/bot"
+	"amux/bridge/bot"
 )
 
 // fetchRetry is how long a turn waits for what its message quotes or attaches, while Slack is throttling that.

@@ -1,5 +1,5 @@
 // Package slack runs amux as a bot in Slack, over Socket Mode. It supplies Slack's
-// events, messages and buttons, and bridge/internal/bot does the rest.
+// events, messages and buttons, and bridge/bot does the rest.
 package slack
 
 import (
@@ -8,15 +8,12 @@ import (
 	"github.com/rs/zerolog"
 	sdk "github.com/slack-go/slack"
 
-	"amux/bridge/internal/bot"
+	"amux/bridge/bot"
 )
-
-// A Bot is one Slack app, which this process has locked for itself. Run serves it, and Close gives it up.
-type Bot = bot.Bot
 
 // Claim locks a bot for this process, without connecting. Slack would split its events
 // at random between two processes, so a second claim in this home is refused.
-func Claim(home string, config Config, log zerolog.Logger) (*Bot, error) {
+func Claim(home string, config Config, log zerolog.Logger) (*bot.Bot, error) {
 	log = log.With().Str("bot", config.Label()).Logger()
 	api, err := newClient(config)
 	if err != nil {

@@ -19,7 +19,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 	sdk "github.com/slack-go/slack"
 
-	"amux/bridge/internal/bot"
+	"amux/bridge/bot"
 )
 
 const (

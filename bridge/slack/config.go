@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"amux/bridge/internal/bot"
+	"amux/bridge/bot"
 )
 
 // DefaultURL is Slack's address. Its API is under /api/.

@@ -9,7 +9,7 @@ import (
 
 	sdk "github.com/slack-go/slack"
 
-	"amux/bridge/internal/bot"
+	"amux/bridge/bot"
 )
 
 // helloTime is how long a Checkup waits for Slack to greet its connection.

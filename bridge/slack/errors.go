@@ -11,7 +11,7 @@ import (
 
 	sdk "github.com/slack-go/slack"
 
-	"amux/bridge/internal/bot"
+	"amux/bridge/bot"
 )
 
 // An apiError is a call that Slack refused or never answered. Its text holds no token.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"amux/bridge/internal/bot"
+	"amux/bridge/bot"
 )
 
 // A payload is what an envelope holds: an event, or a click. The SDK's types are not used,

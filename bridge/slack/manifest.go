@@ -5,7 +5,7 @@ import (
 	"net/url"
 	"strings"
 
-	"amux/bridge/internal/bot"
+	"amux/bridge/bot"
 )
 
 var scopes = []bot.Scope{

@@ -9,7 +9,7 @@ import (
 
 	sdk "github.com/slack-go/slack"
 
-	"amux/bridge/internal/bot"
+	"amux/bridge/bot"
 )
 
 const (

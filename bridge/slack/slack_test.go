@@ -10,7 +10,7 @@ import (
 	"github.com/rs/zerolog"
 	"pgregory.net/rapid"
 
-	"amux/bridge/internal/bot"
+	"amux/bridge/bot"
 	"amux/runtime/consent"
 	"amux/skills"
 	standin "amux/testdata/standin/slack"

@@ -12,8 +12,8 @@ import (
 	sdk "github.com/slack-go/slack"
 	"github.com/slack-go/slack/socketmode"
 
-	"amux/bridge/internal/bot"
-	"amux/bridge/internal/bot/reconnect"
+	"amux/bridge/bot"
+	"amux/bridge/bot/reconnect"
 )
 
 var (

@@ -11,7 +11,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 	sdk "github.com/slack-go/slack"
 
-	"amux/bridge/internal/bot"
+	"amux/bridge/bot"
 )
 
 // shareTime is how long an uploaded file has to appear in its channel.

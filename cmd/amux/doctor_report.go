@@ -8,7 +8,7 @@ import (
 	"amux/bridge"
 )
 
-// A report prints a line for each check, as it ends. It implements feishu.Report.
+// A report prints a line for each check, as it ends. It implements bot.Report.
 type report struct {
 	subject  string // goes before each topic
 	failures *int

@@ -12,10 +12,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"amux/bridge"
+	"amux/bridge/bot"
 	"amux/bridge/feishu"
 	"amux/bridge/slack"
 	"amux/cmd/amux/internal/config"
-	"amux/runtime/state"
 )
 
 func serveCommand() *cobra.Command {
@@ -51,21 +51,15 @@ func serveCommand() *cobra.Command {
 	}
 }
 
-// A chatBot is a bot of either kind.
-type chatBot interface {
-	Run(context.Context, *bridge.Router, *state.Store) error
-	Close() error
-}
-
-func (h *home) claimBot(entry config.Bot) (chatBot, error) {
+func (h *home) claimBot(entry config.Bot) (*bot.Bot, error) {
 	if entry.Kind == config.Slack {
 		return slack.Claim(h.path, entry.Slack(), h.log)
 	}
-	return feishu.Claim(h.path, entry.Config, h.log)
+	return feishu.Claim(h.path, entry.Feishu(), h.log)
 }
 
 // claimBots locks every bot for this process, before any of them connects.
-func (h *home) claimBots() (bots []chatBot, err error) {
+func (h *home) claimBots() (bots []*bot.Bot, err error) {
 	for _, entry := range h.config.Bots {
 		if entry.Workspace, err = workspacePath(entry.Workspace, entry.Worker); err != nil {
 			return nil, err
@@ -77,18 +71,18 @@ func (h *home) claimBots() (bots []chatBot, err error) {
 			entry.Chats[id] = chat
 		}
 		entry.MemberExperts = cmp.Or(entry.MemberExperts, h.config.MemberExperts)
-		bot, err := h.claimBot(entry)
+		claimed, err := h.claimBot(entry)
 		if err != nil {
 			return nil, err
 		}
-		h.onClose(bot.Close)
-		bots = append(bots, bot)
+		h.onClose(claimed.Close)
+		bots = append(bots, claimed)
 	}
 	return bots, nil
 }
 
 // runBots returns once ctx has ended and the bots have drained, or sooner if none of them can start.
-func (h *home) runBots(ctx context.Context, bots []chatBot, router *bridge.Router) error {
+func (h *home) runBots(ctx context.Context, bots []*bot.Bot, router *bridge.Router) error {
 	var running sync.WaitGroup
 	errs := make([]error, len(bots))
 	for i, bot := range bots {

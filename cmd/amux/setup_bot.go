@@ -48,7 +48,7 @@ func (f botFlags) validate() error {
 	if f.brand != "" && brandURLs[strings.ToLower(f.brand)] == "" {
 		return errors.New("--brand takes feishu or lark")
 	}
-	return feishu.Config{
+	return config.Bot{
 		Name: f.name, AppID: cmp.Or(f.appID, "cli_new"), AppSecretEnv: cmp.Or(f.secretVariable, "SECRET"), BaseURL: f.baseURL, Owners: f.owners,
 	}.Validate()
 }
@@ -73,7 +73,7 @@ func (s *setup) connectBot(ctx context.Context, f botFlags) error {
 	if slices.ContainsFunc(s.config.Bots, func(bot config.Bot) bool { return bot.Kind == config.Slack && bot.Label() == f.name }) {
 		return fmt.Errorf("a Slack bot is called %s already; give this one another --bot-name", f.name)
 	}
-	entry := feishu.Config{Name: f.name, AppID: f.appID, Owners: f.owners}
+	entry := config.Bot{Name: f.name, AppID: f.appID, Owners: f.owners}
 	known := s.botIndex(entry)
 	if entry.BaseURL = cmp.Or(strings.TrimRight(f.baseURL, "/"), brandURLs[strings.ToLower(f.brand)]); entry.BaseURL == "" && known >= 0 {
 		entry.BaseURL = cmp.Or(s.config.Bots[known].BaseURL, openapi.FeishuURL)
@@ -91,7 +91,7 @@ func (s *setup) connectBot(ctx context.Context, f botFlags) error {
 }
 
 // addExistingBot saves an app that exists, if Feishu takes its credentials.
-func (s *setup) addExistingBot(ctx context.Context, entry feishu.Config, key secret) (err error) {
+func (s *setup) addExistingBot(ctx context.Context, entry config.Bot, key secret) (err error) {
 	if err := s.ask.fill(ctx, &entry.AppID, "App ID (cli_...)", "", "--app-id"); err != nil {
 		return err
 	}
@@ -124,7 +124,7 @@ func (s *setup) addExistingBot(ctx context.Context, entry feishu.Config, key sec
 }
 
 // createBot saves a new app before it checks it: Feishu hands the secret over once.
-func (s *setup) createBot(ctx context.Context, entry feishu.Config, accountsURL string) error {
+func (s *setup) createBot(ctx context.Context, entry config.Bot, accountsURL string) error {
 	if err := s.confirmReplaceBot(ctx, entry); err != nil {
 		return err
 	}
@@ -165,12 +165,12 @@ func showLink(link string, lasts time.Duration) {
 	}
 }
 
-func (s *setup) examine(ctx context.Context, entry feishu.Config) (*feishu.Checkup, error) {
+func (s *setup) examine(ctx context.Context, entry config.Bot) (*feishu.Checkup, error) {
 	say("Trying %s...", entry.AppID)
 	if len(entry.Owners) == 0 {
 		entry.Owners = s.configuredBot(entry).Owners
 	}
-	return feishu.Examine(ctx, entry, s.log)
+	return feishu.Examine(ctx, entry.Feishu(), s.log)
 }
 
 // reportBot shows what is left to do in the developer console. These problems do not fail setup.
@@ -182,7 +182,7 @@ func (s *setup) reportBot(ctx context.Context, checkup botCheckup) {
 }
 
 // botIndex returns the index of the configured bot that entry would replace, or -1.
-func (s *setup) botIndex(entry feishu.Config) int {
+func (s *setup) botIndex(entry config.Bot) int {
 	if i := slices.IndexFunc(s.config.Bots, func(bot config.Bot) bool { return bot.Kind != config.Slack && bot.AppID == entry.AppID }); i >= 0 {
 		return i
 	}
@@ -190,14 +190,14 @@ func (s *setup) botIndex(entry feishu.Config) int {
 }
 
 // configuredBot returns what is configured for the same app, if anything is.
-func (s *setup) configuredBot(entry feishu.Config) feishu.Config {
+func (s *setup) configuredBot(entry config.Bot) config.Bot {
 	if i := s.botIndex(entry); i >= 0 && s.config.Bots[i].AppID == entry.AppID {
-		return s.config.Bots[i].Config
+		return s.config.Bots[i]
 	}
-	return feishu.Config{}
+	return config.Bot{}
 }
 
-func (s *setup) confirmReplaceBot(ctx context.Context, entry feishu.Config) error {
+func (s *setup) confirmReplaceBot(ctx context.Context, entry config.Bot) error {
 	i := s.botIndex(entry)
 	if i < 0 {
 		return nil
@@ -212,7 +212,7 @@ func (s *setup) confirmReplaceBot(ctx context.Context, entry feishu.Config) erro
 }
 
 // saveBot adds the entry, or updates the existing one. Keys that setup does not manage are kept.
-func (s *setup) saveBot(entry feishu.Config) error {
+func (s *setup) saveBot(entry config.Bot) error {
 	if i := s.botIndex(entry); i < 0 {
 		s.edits = append(s.edits, config.Edit{Path: []string{"bots", config.NewItem}, Value: entry})
 	} else {

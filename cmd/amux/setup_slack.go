@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 
-	"amux/bridge/feishu"
 	"amux/bridge/slack"
 	"amux/cmd/amux/internal/config"
 )
@@ -26,7 +25,7 @@ func (f botFlags) choseSlack() bool {
 
 func (f botFlags) slackEntry() config.Bot {
 	return config.Bot{
-		Kind: config.Slack, Config: feishu.Config{Name: f.name, BaseURL: strings.TrimRight(f.baseURL, "/"), Owners: f.owners},
+		Kind: config.Slack, Name: f.name, BaseURL: strings.TrimRight(f.baseURL, "/"), Owners: f.owners,
 		BotTokenEnv: cmp.Or(f.botTokenVariable, botTokenVariable), AppTokenEnv: cmp.Or(f.appTokenVariable, appTokenVariable),
 	}
 }

@@ -47,14 +47,6 @@ const (
 	tokenRejected
 )
 
-// Earlier names of two kinds.
-const (
-	// Deprecated: Use Temporary.
-	Passing = Temporary
-	// Deprecated: Use ChatBlocked.
-	Barred = ChatBlocked
-)
-
 const checkCredentials = "check app_id and the secret, and that base_url is that of the app's brand"
 
 const auditRemedy = "the tenant's content audit refused it, which an e-mail address or a phone number can cause"

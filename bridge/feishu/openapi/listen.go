@@ -6,13 +6,12 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/cenkalti/backoff/v5"
 	larkevent "github.com/larksuite/oapi-sdk-go/v3/event"
 	"github.com/larksuite/oapi-sdk-go/v3/event/dispatcher"
 	"github.com/larksuite/oapi-sdk-go/v3/event/dispatcher/callback"
 	"github.com/larksuite/oapi-sdk-go/v3/ws"
 
-	"amux/bridge/internal/bot/reconnect"
+	"amux/bridge/bot/reconnect"
 )
 
 // The types of event that a bot acts on.
@@ -35,9 +34,6 @@ var ignoredEvents = []string{
 // come out of order. A toast is shown to whoever clicked a button. After an
 // error Feishu sends the event again, unless it is a click.
 type Handler func(ctx context.Context, event []byte) (toast string, err error)
-
-// Reconnecting is how long to wait between attempts to reach Feishu.
-func Reconnecting() backoff.BackOff { return reconnect.Backoff() }
 
 // Listen holds a long connection until ctx ends and the last handler has
 // returned. It reconnects after any failure; the SDK would wait for minutes after

@@ -138,16 +138,6 @@ func (c *Client) Resource(ctx context.Context, message, key string, kind Resourc
 	return data, err
 }
 
-// Download returns a file that someone attached to a message, or ErrTooLarge.
-//
-// Deprecated: Use Resource.
-func (c *Client) Download(ctx context.Context, message, key string) (data []byte, err error) {
-	if data, err = c.Resource(ctx, message, key, FileResource, MaxAnswer+1); len(data) > MaxAnswer {
-		return nil, ErrTooLarge
-	}
-	return data, err
-}
-
 // A Stored message is one that was read back from a chat.
 type Stored struct {
 	Type    string `json:"msg_type"`

@@ -5,8 +5,8 @@ package card
 import (
 	"slices"
 
+	"amux/bridge/bot"
 	"amux/bridge/feishu/openapi"
-	"amux/bridge/internal/bot"
 )
 
 // An Element is a component of a card, in JSON 2.0. The zero Element is left out.

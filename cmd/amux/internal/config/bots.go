@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"amux/bridge/bot"
 	"amux/bridge/feishu"
 	"amux/bridge/slack"
 	"amux/skills"
@@ -28,19 +29,33 @@ func (k *Kind) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// A Bot is one entry under bots. A Slack bot has the keys of a Feishu one, with tokens in place of the app's id and secret.
+// A Bot is one entry under bots. It has the keys of both platforms, and Validate refuses those of the other Kind.
 type Bot struct {
-	Kind          Kind `yaml:"kind,omitempty"`
-	feishu.Config `yaml:",inline"`
-	BotTokenEnv   string `yaml:"bot_token_env,omitempty"`
-	AppTokenEnv   string `yaml:"app_token_env,omitempty"`
+	Kind         Kind     `yaml:"kind,omitempty"`
+	Name         string   `yaml:"name,omitempty"`
+	AppID        string   `yaml:"app_id,omitempty"`
+	AppSecret    string   `yaml:"app_secret,omitempty"`
+	AppSecretEnv string   `yaml:"app_secret_env,omitempty"`
+	BaseURL      string   `yaml:"base_url,omitempty"`
+	Owners       []string `yaml:"owners,omitempty"`
+	bot.Settings `yaml:",inline"`
+	BotTokenEnv  string `yaml:"bot_token_env,omitempty"`
+	AppTokenEnv  string `yaml:"app_token_env,omitempty"`
+}
+
+// Feishu returns the config of a bot of that kind.
+func (b Bot) Feishu() feishu.Config {
+	return feishu.Config{
+		Name: b.Name, BaseURL: b.BaseURL, Owners: b.Owners, Settings: b.Settings,
+		AppID: b.AppID, AppSecret: b.AppSecret, AppSecretEnv: b.AppSecretEnv,
+	}
 }
 
 // Slack returns the config of a bot of that kind.
 func (b Bot) Slack() slack.Config {
 	return slack.Config{
-		Name: b.Name, BaseURL: b.BaseURL, Owners: b.Owners,
-		BotTokenEnv: b.BotTokenEnv, AppTokenEnv: b.AppTokenEnv, Settings: b.Settings(),
+		Name: b.Name, BaseURL: b.BaseURL, Owners: b.Owners, Settings: b.Settings,
+		BotTokenEnv: b.BotTokenEnv, AppTokenEnv: b.AppTokenEnv,
 	}
 }
 
@@ -49,7 +64,7 @@ func (b Bot) Label() string {
 	if b.Kind == Slack {
 		return b.Slack().Label()
 	}
-	return b.Config.Label()
+	return b.Feishu().Label()
 }
 
 // Validate reports the entry's first fault.
@@ -62,7 +77,7 @@ func (b Bot) Validate() error {
 	case b.BotTokenEnv+b.AppTokenEnv != "":
 		return errors.New("bot_token_env and app_token_env are for Slack; add kind: slack, or remove them")
 	default:
-		return b.Config.Validate()
+		return b.Feishu().Validate()
 	}
 }
 

@@ -7,14 +7,12 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
-
-	"amux/bridge/feishu"
 )
 
 var someEdits = []Edit{
 	{[]string{"agents", "builtin", "models"}, []string{"new"}},
 	{[]string{"agents", "builtin", "env", "OLD"}, nil},
-	{[]string{"bots", NewItem}, feishu.Config{AppID: "cli_new", AppSecret: "secret"}},
+	{[]string{"bots", NewItem}, Bot{AppID: "cli_new", AppSecret: "secret"}},
 }
 
 func homeWith(t *testing.T, text string) string {

@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"amux/bridge/feishu"
 )
 
 // reference matches ${NAME} and ${NAME:-default}, and either after the second $ that makes it literal.
@@ -52,7 +50,7 @@ func (e *expander) walk(v reflect.Value, path string, onWorker bool) {
 	case kind == reflect.Pointer && !v.IsNil():
 		e.walk(v.Elem(), path, onWorker)
 	case kind == reflect.Struct:
-		if bot, ok := reflect.TypeAssert[*feishu.Config](v.Addr()); ok {
+		if bot, ok := reflect.TypeAssert[*Bot](v.Addr()); ok {
 			onWorker = bot.Worker != ""
 			defer nameSecretVariable(bot, bot.AppSecret)
 		}
@@ -87,7 +85,7 @@ var secretVariable = regexp.MustCompile(`^\$(?:\{([A-Za-z_]\w*)\}|([A-Z_][A-Z0-9
 
 // nameSecretVariable reads app_secret: ${NAME} as app_secret_env: NAME, which keeps the variable
 // from agents and needs no private file.
-func nameSecretVariable(bot *feishu.Config, written string) {
+func nameSecretVariable(bot *Bot, written string) {
 	if match := secretVariable.FindStringSubmatch(written); match != nil && bot.AppSecretEnv == "" {
 		bot.AppSecret, bot.AppSecretEnv = "", match[1]+match[2]
 	}

@@ -19,7 +19,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"amux/bridge"
-	"amux/bridge/internal/bot/reconnect"
+	"amux/bridge/bot/reconnect"
 	"amux/runtime/state"
 )
 

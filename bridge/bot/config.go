@@ -24,14 +24,14 @@ type Name struct {
 
 // Settings are the keys under bots that mean the same on every platform.
 type Settings struct {
-	Allow            Audience
-	MemberPermission skills.Permission
-	MemberExperts    *turn.ExpertSet
-	Profile          skills.Ref
-	Workspace        string
-	Worker           string
-	Chats            map[string]ChatConfig
-	Conversations    Mode
+	Allow            Audience              `yaml:"allow,omitempty"`
+	MemberPermission skills.Permission     `yaml:"member_permission,omitempty"`
+	MemberExperts    *turn.ExpertSet       `yaml:"member_experts,omitempty"`
+	Profile          skills.Ref            `yaml:"profile,omitempty"`
+	Workspace        string                `yaml:"workspace,omitempty"`
+	Worker           string                `yaml:"worker,omitempty"`
+	Chats            map[string]ChatConfig `yaml:"chats,omitempty"`
+	Conversations    Mode                  `yaml:"conversations,omitempty"`
 }
 
 // A ChatConfig is what differs for one chat.
