@@ -19,6 +19,9 @@ func quoted(text string) string {
 }
 
 func planEvent(l Language, p turn.Plan) Event {
+	if p.Command != "" {
+		return runPlanEvent(l, p)
+	}
 	lines := []string{
 		l.Pick("Test plan for the change below: %s. Nothing has run yet.", "以下改动的测试计划：%s。尚未运行。", operationText(l, p.Preview)),
 		l.Pick("%d runs, one of each version on each case. Agent %s, model %s, permission %s, in an empty folder on %s.",

@@ -37,8 +37,6 @@ func eventFor(l Language, p turn.Post) (Event, bool) {
 		return Event{Type: Progress, Text: improveProgressText(l, p)}, true
 	case turn.Improvement:
 		return improvementEvent(l, p), true
-	case turn.RunPlan:
-		return runPlanEvent(l, p), true
 	case turn.TestProgress:
 		return Event{Type: Progress, Text: testProgressText(l, p)}, true
 	case turn.TestReport:

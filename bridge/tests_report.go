@@ -33,16 +33,16 @@ func caseName(id string) string {
 	return fmt.Sprintf("%.80q", id)
 }
 
-func runPlanEvent(l Language, p turn.RunPlan) Event {
+func runPlanEvent(l Language, p turn.Plan) Event {
 	// It has no diff: what would run is published, or has been shown already.
-	return Event{Type: Plan, Preview: &turn.Preview{ID: p.ID, Target: p.Target}, Text: l.RunPlan(p), Footer: l.Pick(
+	return Event{Type: Plan, Preview: &p.Preview, Text: l.RunPlan(p), Footer: l.Pick(
 		"Say \"confirm test\" to run exactly this. That publishes nothing.", "回复“确认测试”即按此运行。这不会发布任何内容。")}
 }
 
 // RunPlan words a plan for runs that may have effects.
-func (l Language) RunPlan(p turn.RunPlan) string {
+func (l Language) RunPlan(p turn.Plan) string {
 	lines := []string{
-		l.Pick("Test plan for %s. Running it may have effects, and nothing has run yet.", "%s 的测试计划。运行它可能产生实际影响，目前尚未运行。", p.Target),
+		l.Pick("Test plan for %s. Running it may have effects, and nothing has run yet.", "%s 的测试计划。运行它可能产生实际影响，目前尚未运行。", p.Preview.Target),
 		l.Pick("Runs: at most %d. Agent %s, model %s, permission %s, in an empty folder on %s.", "最多运行 %d 次。Agent %s，模型 %s，权限 %s，在%s的空目录中运行。",
 			p.Runs, p.Agent, modelName(l, p.Model), p.Permission, machineName(l, p.Worker)),
 	}

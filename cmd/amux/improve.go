@@ -80,7 +80,7 @@ func (f *improveFlags) improve(ctx context.Context, service *eval.Improver, call
 	var bar progress
 	defer bar.clear()
 	request := f.request
-	request.Confirm = func(plan turn.RunPlan) bool { return f.yes || acceptsPlan(ctx, plan) }
+	request.Confirm = func(plan turn.Plan) bool { return f.yes || acceptsPlan(ctx, plan) }
 	request.Progress = func(p turn.ImproveProgress) {
 		if p.Stage == turn.Writing {
 			p.Cases = -1

@@ -90,14 +90,14 @@ func (f *testFlags) test(ctx context.Context, h *home, ref string) (none turn.Te
 	var bar progress
 	defer bar.clear()
 	request.Progress = func(p turn.TestProgress) { bar.show("Testing", p.Done, p.Cases) }
-	request.Confirm = func(plan turn.RunPlan) bool { return f.yes || acceptsPlan(ctx, plan) }
+	request.Confirm = func(plan turn.Plan) bool { return f.yes || acceptsPlan(ctx, plan) }
 	caller := owner(ctx)
 	caller.Conversation.Worker = f.worker
 	return sessions.Tester.Test(ctx, caller, request)
 }
 
 // acceptsPlan shows a plan for runs that may have effects, and asks whether to go on.
-func acceptsPlan(ctx context.Context, plan turn.RunPlan) bool {
+func acceptsPlan(ctx context.Context, plan turn.Plan) bool {
 	fmt.Fprintln(os.Stderr, terminal.Visible(bridge.English.RunPlan(plan)))
 	return agrees(ctx, "Run it?")
 }

@@ -4,169 +4,68 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"slices"
-	"strings"
-	"sync"
 	"time"
 
-	"amux/gitops"
 	"amux/gitops/refusal"
-	"amux/runtime/change"
 	"amux/runtime/consent"
 	"amux/runtime/turn"
-	"amux/skills"
 )
 
-// MaxCases is the most cases that a plan or a comparison has.
-const MaxCases = 3
-
-// maxPlan keeps a plan short enough to be read, in bytes.
-const maxPlan = 256 << 10
-
-// A TestPlan says what would be run, and what that could touch.
-type TestPlan struct {
-	Cases  []string `json:"cases"`
-	Impact string   `json:"impact"`
+// A Plan is a test plan, with what ties the owner's confirmation to it.
+type Plan struct {
+	Post turn.Plan
+	// Change is the preview's, if that is what would run. Otherwise it names only the target.
+	Change consent.Change
+	// Digests are those of the published snapshots that a command would run.
+	Digests []string
+	// Again repeats a host command, in the turn that confirms its plan. An agent repeats its own call instead.
+	Again func(context.Context, *Call) error
 }
 
-// IsZero reports whether no plan was given.
-func (p TestPlan) IsZero() bool { return len(p.Cases) == 0 && p.Impact == "" }
-
-// CheckPlan refuses a plan that is incomplete or too long. No plan at all is fine.
-func CheckPlan(p TestPlan) error {
-	blank := func(text string) bool { return strings.TrimSpace(text) == "" }
-	switch {
-	case p.IsZero():
-		return nil
-	case len(p.Cases) == 0 || len(p.Cases) > MaxCases || slices.ContainsFunc(p.Cases, blank) || blank(p.Impact):
-		return refusal.New(refusal.InvalidRequest, "A test_plan needs 1 to %d prompts in cases, and an impact that says what the runs could touch.", MaxCases)
-	case len(strings.Join(p.Cases, ""))+len(p.Impact) > maxPlan:
-		return refusal.New(refusal.TooLarge, "The owner has to read a test_plan, so it holds %d KiB at most. Shorten the cases.", maxPlan>>10)
+// digest tells p from every other plan for its Change. It is stored, and an agent's
+// plan can be confirmed after an upgrade, so the text that is hashed for one must not change.
+func (p Plan) digest() string {
+	post := p.Post
+	text := fmt.Appendf(nil, "{%q %q} {%q %q %q %q %q}",
+		post.Cases, post.Impact, post.Agent, post.Model, post.Worker, post.Given, post.Permission)
+	if post.Command != "" {
+		text = fmt.Appendf(text, " %q %q %d %t %q %q", post.Command, post.Message, post.Runs, post.Unpublished, p.Change, p.Digests)
 	}
-	return nil
+	return fmt.Sprintf("%x", sha256.Sum256(text))
 }
 
-// Conditions are how both versions would be run.
-type Conditions struct {
-	Agent, Model, Worker string
-	Permission           skills.Permission // what they are given
-	Reach                skills.Permission // what their agents can really do
-}
-
-// A ConfirmedPlan allows each version one run of each case, under its Conditions.
-type ConfirmedPlan struct {
-	Conditions
-
-	mu   sync.Mutex
-	left map[*gitops.Snapshot][]string
-}
-
-// Spend uses up a run of each prompt for each version, or none of them.
-func (p *ConfirmedPlan) Spend(prompts []string, versions ...*gitops.Snapshot) error {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	left := make([][]string, len(versions))
-	for i, version := range versions {
-		left[i] = slices.Clone(p.left[version])
-		for _, prompt := range prompts {
-			at := slices.Index(left[i], prompt)
-			if at < 0 {
-				return refusal.New(refusal.NotInPlan, "The owner confirmed one run of each case of the plan, and this is not among those left. Copy the plan's prompts exactly.")
-			}
-			left[i] = slices.Delete(left[i], at, at+1)
-		}
-	}
-	for i, version := range versions {
-		p.left[version] = left[i]
-	}
-	return nil
-}
-
-// An Evaluation is what the Session's agent proposes to run.
-type Evaluation struct {
-	Proposal          *change.Proposal
-	Baseline, Changed *gitops.Snapshot
-	Conditions        Conditions
-	// Effects says that running either version may have effects, so the owner must confirm a plan.
-	Effects bool
-	Plan    TestPlan
-	TTL     time.Duration // of the candidate
-}
-
-// MayEvaluate refuses unless the owner has asked to evaluate p, and that request has not had its one candidate.
-func (c *Call) MayEvaluate(p *change.Proposal) error {
-	waiting := c.session.State().Plan
-	planWaits := waiting.Command == "" && waiting.Change == p.Record().Change()
-	if c.turn.soFar().candidateMade || !c.turn.binding.Evaluate && !planWaits {
-		return refusal.New(refusal.EvaluationNotRequested, "The owner has not asked to evaluate this change, or that request has had its one candidate. "+
-			"Preview without prepare_evaluation. The owner can ask with \"evaluate the change\" or \"评估一下改动\".")
-	}
-	return nil
-}
-
-// MakeCandidate makes e the Session's candidate, and has its proposal shown. That
-// takes the owner's request and, if e has effects or a plan, their confirmation of the plan.
-func (c *Call) MakeCandidate(ctx context.Context, e Evaluation) (_ Previewed, err error) {
-	c.turn.deciding.Lock()
-	defer c.turn.deciding.Unlock()
-	if err := c.MayEvaluate(e.Proposal); err != nil {
-		return Previewed{}, err
-	}
-	candidate := &Candidate{
-		Baseline: e.Baseline, Changed: e.Changed, Change: e.Proposal.Record().Change(), receipt: e.Proposal.Preview.ID, expires: time.Now().Add(e.TTL),
-	}
-	// Once the agent has said that a test needs a plan, it cannot leave the plan out.
-	planGiven := !c.turn.binding.Evaluate || c.turn.soFar().planGiven
-	switch {
-	case !e.Plan.IsZero():
-		if candidate.Plan, err = c.confirmedPlan(ctx, e); err != nil {
-			return Previewed{}, err
-		}
-	case planGiven || e.Effects:
-		return Previewed{}, refusal.New(refusal.TestPlanRequired,
-			"Running this expert may have effects, so the owner must confirm a plan. Call again with test_plan: {cases: [prompt], impact}.")
-	}
-	if err := c.session.save(ctx, func(state *consent.State) { state.Plan = consent.Plan{} }); err != nil {
-		return Previewed{}, err
-	}
-	c.turn.update(func(o *outcome) { o.candidateMade, o.plan = true, nil })
-	previewed, err := c.ShowForAgent(ctx, e.Proposal)
-	if err != nil {
-		return Previewed{}, err
-	}
-	c.session.setCandidate(candidate)
-	previewed.Candidate = e.Changed.Ref
-	return previewed, nil
-}
-
-// A pendingPlan is a TestPlan that the owner has yet to be shown.
+// A pendingPlan is a Plan that the owner has yet to be shown.
 type pendingPlan struct {
 	record consent.Plan
-	post   turn.Post
+	post   turn.Plan
 	again  repeat // nil for an agent's plan
 }
 
-// confirmedPlan returns e's plan if this turn confirms it. If not, it refuses, and
-// has the plan posted at the end of the turn.
-func (c *Call) confirmedPlan(ctx context.Context, e Evaluation) (*ConfirmedPlan, error) {
-	change, cases, conditions := e.Proposal.Record().Change(), e.Plan.Cases, e.Conditions
-	terms := fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q", e.Plan, conditions)))
-	if c.session.State().Allows(c.turn.binding, change, terms) {
-		return &ConfirmedPlan{Conditions: conditions, left: map[*gitops.Snapshot][]string{e.Baseline: cases, e.Changed: cases}}, nil
+// ConfirmPlan reports whether this turn confirms p. If it does not, p is posted at the end of the turn,
+// and nothing may run. Should the call that follows "confirm test" come to a different plan, the owner is asked afresh.
+func (c *Call) ConfirmPlan(ctx context.Context, p Plan) (confirmed bool, err error) {
+	terms := p.digest()
+	c.turn.update(func(o *outcome) { confirmed, o.confirmedTerms = o.confirmedTerms == terms, "" })
+	if confirmed || c.session.State().Allows(c.turn.binding, p.Change, terms) {
+		return true, nil
 	}
-	if err := c.dropOtherChanges(ctx, change); err != nil {
-		return nil, err
+	if p.Post.Command != "" {
+		p.Post.Preview = turn.Preview{ID: turn.PreviewID(terms[:32]), Target: p.Change.Target}
+	} else if err := c.dropOtherChanges(ctx, p.Change); err != nil { // an agent's plan shows a diff
+		return false, err
 	}
-	plan := &pendingPlan{
-		record: consent.Plan{ID: e.Proposal.Preview.ID, Change: change, Terms: terms},
-		post: turn.Plan{
-			Preview: e.Proposal.Preview, Cases: cases, Impact: e.Plan.Impact, Runs: 2 * len(cases),
-			Agent: conditions.Agent, Model: conditions.Model, Worker: conditions.Worker, Permission: conditions.Reach,
-		},
+	record := consent.Plan{ID: p.Post.Preview.ID, Change: p.Change, Terms: terms, Command: p.Post.Command}
+	c.turn.update(func(o *outcome) { o.plan = &pendingPlan{record: record, post: p.Post, again: p.Again} })
+	return false, nil
+}
+
+// Tell posts p at once, unless ctx has ended.
+func (c *Call) Tell(ctx context.Context, p turn.Post) error {
+	if err := ctx.Err(); err != nil {
+		return err
 	}
-	c.turn.update(func(o *outcome) { o.planGiven, o.plan = true, plan })
-	return nil, refusal.New(refusal.TestPlanUnconfirmed, "amux will post this plan when your turn ends, so end it now, and run nothing. "+
-		"When the owner says \"confirm test\" or \"确认测试\", repeat this very call in that turn.")
+	_, err := c.caller.Outlet.Post(ctx, p)
+	return err
 }
 
 // showPlan posts a plan, which can be confirmed once all of it has been delivered. An agent's has a
@@ -194,4 +93,43 @@ func (s *Session) showPlan(ctx context.Context, outlet turn.Outlet, p *pendingPl
 		since = at
 	}
 	return s.save(ctx, func(state *consent.State) { state.Plan.At = since })
+}
+
+// RunsPlanItself reports whether a message answers the plan of a host command, which no agent has a part in.
+func (s *Session) RunsPlanItself(binding consent.Binding) bool {
+	return binding.Answer == consent.Test && s.State().Plan.Command != ""
+}
+
+// RunPlan repeats the command whose plan this turn confirms. A plan is confirmed only once.
+func (c *Call) RunPlan(ctx context.Context) error {
+	state := c.session.State()
+	if c.turn.binding.LacksCode {
+		return refusal.New(refusal.TestPlanUnconfirmed,
+			"Nothing was run. Here, send \"confirm test\" followed by the code that is under the latest plan. "+
+				"If amux has restarted since that plan, send %s again.", state.Plan.Command)
+	}
+	if !state.Allows(c.turn.binding, state.Plan.Change, state.Plan.Terms) {
+		return refusal.New(refusal.TestPlanUnconfirmed,
+			"That does not answer the latest plan, so nothing was run. Read the plan, then confirm it as its last line says.")
+	}
+	if err := c.session.save(ctx, func(state *consent.State) { state.Plan = consent.Plan{} }); err != nil {
+		return err
+	}
+	again := c.session.swapAgain(nil)
+	if again == nil {
+		return refusal.New(refusal.NotFound,
+			"amux has restarted since that plan, or has waited a day for an answer, so nothing was run. Send %s again.", state.Plan.Command)
+	}
+	c.turn.update(func(o *outcome) { o.confirmedTerms = state.Plan.Terms })
+	return again(ctx, c)
+}
+
+type repeat = func(context.Context, *Call) error
+
+// swapAgain replaces what the waiting plan would repeat, and returns what that was.
+func (s *Session) swapAgain(next repeat) (last repeat) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	last, s.again = s.again, next
+	return last
 }

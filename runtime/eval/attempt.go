@@ -58,9 +58,9 @@ func (s *Improver) newAttempt(ctx context.Context, caller turn.Caller, request I
 }
 
 // plan says what would run, and whether the owner must confirm it. An edit changes only words, so it can do no more than the expert.
-func (a *attempt) plan() (plan turn.RunPlan, effects bool) {
+func (a *attempt) plan() (plan turn.Plan, effects bool) {
 	plan, effects = a.runner.Plan(a.suite.Cases, mostRunsPerCase*len(suite.Ready(a.suite.Cases)), a.published)
-	plan.Command, plan.Target, plan.Unpublished = "/improve", a.expert.Ref, true
+	plan.Command, plan.Preview.Target, plan.Unpublished = "/improve", a.expert.Ref, true
 	return plan, effects && plan.Runs > 0 && a.suiteRuns()
 }
 

@@ -24,9 +24,12 @@ func (s *Tester) TestPublished(ctx context.Context, caller turn.Caller, ref skil
 		}
 		t := s.newTest(caller, s.inChat(ctx, caller, ref), expert)
 		plan, effects, err := t.prepare(ctx)
-		if err != nil || effects && !call.ConfirmPlan(approval.CommandPlan{
+		if err != nil || effects && !confirms(ctx, call, approval.Plan{
 			Post: plan, Change: consent.Change{Target: ref}, Digests: []string{expert.Digest},
-			Again: func(ctx context.Context, caller turn.Caller) error { return s.TestPublished(ctx, caller, ref) },
+			Again: func(ctx context.Context, again *approval.Call) error {
+				caller := again.Caller()
+				return s.TestPublished(ctx, caller, ref)
+			},
 		}) {
 			return err
 		}
@@ -46,8 +49,8 @@ func (s *Tester) TestShown(ctx context.Context, caller turn.Caller) error {
 			return err
 		}
 		plan, effects, err := t.prepare(ctx)
-		if err != nil || effects && !call.ConfirmPlan(approval.CommandPlan{
-			Post: plan, Change: p.Record().Change(), Digests: []string{t.snapshots[0].Digest}, Again: s.TestShown,
+		if err != nil || effects && !confirms(ctx, call, approval.Plan{
+			Post: plan, Change: p.Record().Change(), Digests: []string{t.snapshots[0].Digest}, Again: func(ctx context.Context, again *approval.Call) error { return s.TestShown(ctx, again.Caller()) },
 		}) {
 			return err
 		}
@@ -132,9 +135,12 @@ func (s *Tester) Try(ctx context.Context, caller turn.Caller, message string) er
 		}
 		plan, effects := runner.Plan(nil, 1, version)
 		plan.Command, plan.Message, plan.Unpublished = "/try", message, true
-		if effects && !call.ConfirmPlan(approval.CommandPlan{
+		if effects && !confirms(ctx, call, approval.Plan{
 			Post: plan, Change: p.Record().Change(),
-			Again: func(ctx context.Context, caller turn.Caller) error { return s.Try(ctx, caller, message) },
+			Again: func(ctx context.Context, again *approval.Call) error {
+				caller := again.Caller()
+				return s.Try(ctx, caller, message)
+			},
 		}) {
 			return nil
 		}
@@ -170,4 +176,9 @@ func post(ctx context.Context, caller turn.Caller, p turn.Post) error {
 	}
 	_, err := caller.Outlet.Post(ctx, p)
 	return err
+}
+
+func confirms(ctx context.Context, call *approval.Call, plan approval.Plan) bool {
+	confirmed, _ := call.ConfirmPlan(ctx, plan) // only an agent's plan can fail
+	return confirmed
 }

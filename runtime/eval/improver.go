@@ -32,7 +32,7 @@ type ImproveOptions struct {
 	Expert  skills.Ref
 	MaxRuns int // zero is the default of a test
 	// Confirm is asked before runs that may have effects. If it is nil, the answer is no.
-	Confirm  func(turn.RunPlan) bool
+	Confirm  func(turn.Plan) bool
 	Progress func(turn.ImproveProgress)
 }
 
@@ -71,9 +71,12 @@ func (s *Improver) ImproveInChat(ctx context.Context, caller turn.Caller, ref sk
 		if err != nil {
 			return err
 		}
-		if plan, effects := a.plan(); effects && !call.ConfirmPlan(approval.CommandPlan{
+		if plan, effects := a.plan(); effects && !confirms(ctx, call, approval.Plan{
 			Post: plan, Change: consent.Change{Target: ref}, Digests: []string{a.expert.Digest},
-			Again: func(ctx context.Context, caller turn.Caller) error { return s.ImproveInChat(ctx, caller, ref) },
+			Again: func(ctx context.Context, again *approval.Call) error {
+				caller := again.Caller()
+				return s.ImproveInChat(ctx, caller, ref)
+			},
 		}) {
 			return nil
 		}

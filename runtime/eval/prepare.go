@@ -30,7 +30,7 @@ func (e *Evaluator) Prepare(ctx context.Context, caller turn.Caller, request cha
 		if evaluation.Conditions, err = e.Conditions(ctx, caller, evaluation.Baseline, evaluation.Changed); err != nil {
 			return none, err
 		}
-		evaluation.Effects = evaluation.Conditions.Reach > skills.ReadOnly || MayHaveEffects(ctx, e.Library, evaluation.Baseline, evaluation.Changed)
+		evaluation.Effects = evaluation.Conditions.Permission > skills.ReadOnly || MayHaveEffects(ctx, e.Library, evaluation.Baseline, evaluation.Changed)
 		return call.MakeCandidate(ctx, evaluation)
 	})
 }

@@ -8,7 +8,6 @@ import (
 
 	"amux/gitops"
 	"amux/gitops/refusal"
-	"amux/runtime/approval"
 	"amux/runtime/task"
 	"amux/runtime/turn"
 	"amux/skills"
@@ -55,12 +54,12 @@ func (e *Evaluator) resolveBoth(ctx context.Context, caller turn.Caller, baselin
 }
 
 // Conditions says how the caller's Session would run both versions, for a test plan.
-func (e *Evaluator) Conditions(ctx context.Context, caller turn.Caller, baseline, changed *gitops.Snapshot) (approval.Conditions, error) {
+func (e *Evaluator) Conditions(ctx context.Context, caller turn.Caller, baseline, changed *gitops.Snapshot) (turn.Conditions, error) {
 	// The Session's own worker is named, because "any" could be another by the time the plan is confirmed.
 	worker := cmp.Or(caller.Agent, &turn.AgentInfo{}).Worker
 	both, err := e.resolveBoth(ctx, caller, baseline, changed, task.Preferences{Worker: worker})
 	if refusal.Is(err, refusal.NoAgent) {
 		err = nil // the comparison will say so
 	}
-	return approval.Conditions{Agent: both.agents(), Model: both[0].Model, Worker: worker, Permission: both[0].Permission, Reach: both.effective()}, err
+	return turn.Conditions{Agent: both.agents(), Model: both[0].Model, Worker: worker, Given: both[0].Permission, Permission: both.effective()}, err
 }

@@ -90,8 +90,8 @@ func (r *Runner) job(ctx context.Context, expert *gitops.Snapshot, permission *s
 
 // Plan describes running the cases on the versions, at most runs times in all. effects
 // says that this may do more than produce answers, so the owner must confirm it first.
-func (r *Runner) Plan(cases []suite.Case, runs int, versions ...*Version) (plan turn.RunPlan, effects bool) {
-	plan = turn.RunPlan{Runs: min(runs, r.Left()), Worker: r.caller.Conversation.Worker}
+func (r *Runner) Plan(cases []suite.Case, runs int, versions ...*Version) (plan turn.Plan, effects bool) {
+	plan = turn.Plan{Runs: min(runs, r.Left()), Conditions: turn.Conditions{Worker: r.caller.Conversation.Worker}}
 	for _, c := range suite.Ready(cases) {
 		plan.Cases = append(plan.Cases, c.ID)
 	}
@@ -109,7 +109,7 @@ func (r *Runner) Plan(cases []suite.Case, runs int, versions ...*Version) (plan 
 }
 
 // Confirm refuses a plan of the command line unless accepts, which may be nil, agrees to it.
-func Confirm(plan turn.RunPlan, accepts func(turn.RunPlan) bool) error {
+func Confirm(plan turn.Plan, accepts func(turn.Plan) bool) error {
 	if accepts == nil || !accepts(plan) {
 		return refusal.New(refusal.TestPlanUnconfirmed, "These runs may have effects, and the plan was not accepted, so nothing was run. Answer y, or pass --yes.")
 	}

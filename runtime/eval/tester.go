@@ -37,7 +37,7 @@ type TestOptions struct {
 	// List asks only which cases would run.
 	List bool
 	// Confirm is asked before runs that may have effects. If it is nil, the answer is no.
-	Confirm  func(turn.RunPlan) bool
+	Confirm  func(turn.Plan) bool
 	Progress func(turn.TestProgress)
 }
 
@@ -139,7 +139,7 @@ func (s *Tester) newTest(caller turn.Caller, request TestOptions, snapshots ...*
 func (t *test) raced() bool { return len(t.snapshots) == 2 }
 
 // prepare decides how the test will run, and says whether the owner must confirm that.
-func (t *test) prepare(ctx context.Context) (plan turn.RunPlan, effects bool, err error) {
+func (t *test) prepare(ctx context.Context) (plan turn.Plan, effects bool, err error) {
 	ready := len(suite.Ready(t.cases))
 	if ready == 0 {
 		return plan, false, nil
@@ -156,7 +156,7 @@ func (t *test) prepare(ctx context.Context) (plan turn.RunPlan, effects bool, er
 		most = ready * 2 * MaxPairs
 	}
 	plan, effects = t.runner.Plan(t.cases, most, t.versions...)
-	plan.Command, plan.Target, plan.Unpublished = "/test", t.target, t.snapshots[len(t.snapshots)-1].Revision == ""
+	plan.Command, plan.Preview.Target, plan.Unpublished = "/test", t.target, t.snapshots[len(t.snapshots)-1].Revision == ""
 	return plan, effects, nil
 }
 

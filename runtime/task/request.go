@@ -66,10 +66,10 @@ func (p Parameters) Preferences(caller turn.Caller, plan *approval.ConfirmedPlan
 // under returns what a confirmed plan allows, and refuses parameters that ask for anything else.
 func (p Parameters) under(plan *approval.ConfirmedPlan) (Preferences, error) {
 	differs := func(asked, posted string) bool { return asked != "" && asked != posted }
-	if differs(p.Model, plan.Model) || differs(p.Worker, plan.Worker) || p.Isolation == Worktree || p.Permission != nil && *p.Permission != plan.Permission {
+	if differs(p.Model, plan.Model) || differs(p.Worker, plan.Worker) || p.Isolation == Worktree || p.Permission != nil && *p.Permission != plan.Given {
 		return Preferences{}, refusal.New(refusal.NotInPlan, "The owner confirmed the plan as it was posted. Leave out model, permission, isolation and worker.")
 	}
-	return Preferences{Worker: plan.Worker, Model: plan.Model, Permission: &plan.Permission}, nil
+	return Preferences{Worker: plan.Worker, Model: plan.Model, Permission: &plan.Given}, nil
 }
 
 // A Request asks for one Task.

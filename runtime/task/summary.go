@@ -10,20 +10,13 @@ type Comparison struct {
 	Verdict turn.Verdict `json:"verdict"`
 	// Significant says that the verdict is more than chance explains, by an exact sign test of the pairs.
 	Significant bool `json:"significant"`
-	Score
+	turn.Score
 	Cases []CaseResult `json:"cases"`
-}
-
-// A Score counts pairs, from the candidate's side. One that is inconclusive is in none of them.
-type Score struct {
-	Wins   int `json:"wins"`
-	Ties   int `json:"ties"`
-	Losses int `json:"losses"`
 }
 
 // A CaseResult sums up the pairs of one case.
 type CaseResult struct {
-	Score
+	turn.Score
 	Pairs  int           `json:"pairs"`
 	Checks []CheckResult `json:"checks"`
 	// Answers and Reasons are clipped. They are those of one pair: one that the candidate lost, if it lost any.
@@ -38,12 +31,6 @@ type CheckResult struct {
 	Candidate int    `json:"candidate_passed"`
 }
 
-func (s *Score) add(verdict turn.Verdict) {
-	s.Wins += count(verdict == turn.CandidateBetter)
-	s.Ties += count(verdict == turn.Tie)
-	s.Losses += count(verdict == turn.BaselineBetter)
-}
-
 func count(yes bool) int {
 	if yes {
 		return 1
@@ -52,14 +39,14 @@ func count(yes bool) int {
 }
 
 func Summarize(report turn.Report) *Comparison {
-	c := &Comparison{Verdict: report.Verdict, Significant: report.Significant, Score: Score{report.Wins, report.Ties, report.Losses}, Cases: []CaseResult{}}
+	c := &Comparison{Verdict: report.Verdict, Significant: report.Significant, Score: report.Score, Cases: []CaseResult{}}
 	for _, pair := range report.Pairs {
 		if pair.Repeat == 1 {
 			c.Cases = append(c.Cases, CaseResult{Checks: make([]CheckResult, len(pair.Baseline.Checks))})
 		}
 		result := &c.Cases[pair.Case-1]
 		result.Pairs++
-		result.add(pair.Verdict)
+		result.Add(pair.Verdict)
 		for i, check := range pair.Baseline.Checks {
 			result.Checks[i].Check = clip(check.Name, maxCheckName)
 			result.Checks[i].Baseline += count(check.Passed)

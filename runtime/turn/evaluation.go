@@ -6,16 +6,27 @@ import (
 	"amux/skills"
 )
 
-// A Plan asks the owner to allow a test that may have effects.
+// A Plan asks the owner to allow runs that may have effects. An agent proposes one, or a host command does.
 type Plan struct {
+	// Preview is the change that an agent would test. A command's has only an ID and a Target,
+	// since what it would run is published, or has been shown already.
 	Preview Preview
-	Cases   []string
-	Impact  string // in the agent's words
+	Command string   // such as /test; empty for an agent's plan
+	Cases   []string // an agent's prompts, or the ids of saved cases
+	Runs    int      // the most that it may take, of all versions together
+	Conditions
 
+	Impact      string // in the agent's words
+	Message     string // what a command asks, if that is no saved case
+	Unpublished bool   // a command would run a version that is not published
+}
+
+// Conditions say how the runs of a Plan would be made.
+type Conditions struct {
 	Agent, Model string
-	Worker       string // empty: this machine
-	Permission   skills.Permission
-	Runs         int // of both versions together
+	Worker       string            // empty: this machine
+	Given        skills.Permission // what the versions of an agent's plan are launched with
+	Permission   skills.Permission // what their agents can really do
 }
 
 // Progress says how many of a comparison's pairs have been decided.
@@ -50,15 +61,38 @@ const (
 	BaselineLeadCouldBeChance  Verdict = "baseline_lead_could_be_chance"
 )
 
-// A Report is a finished comparison. Its counts are the candidate's.
+// A Score counts pairs, from the candidate's side.
+type Score struct {
+	Wins   int `json:"wins"`
+	Ties   int `json:"ties"`
+	Losses int `json:"losses"`
+}
+
+// Add counts the verdict of one pair. It reports false, and counts nothing, if the pair was not decided.
+func (s *Score) Add(verdict Verdict) (counted bool) {
+	switch verdict {
+	case CandidateBetter:
+		s.Wins++
+	case Tie:
+		s.Ties++
+	case BaselineBetter:
+		s.Losses++
+	default:
+		return false
+	}
+	return true
+}
+
+// A Report is a finished comparison.
 type Report struct {
-	Target             skills.Ref
-	Verdict            Verdict
-	Wins, Ties, Losses int
-	Reason             string // why it is Inconclusive or Incomparable
-	Agent, Model       string
-	Took               time.Duration
-	Pairs              []Pair
+	Score
+
+	Target       skills.Ref
+	Verdict      Verdict
+	Reason       string // why it is Inconclusive or Incomparable
+	Agent, Model string
+	Took         time.Duration
+	Pairs        []Pair
 	// Significant says that one version leads by more than chance explains.
 	Significant bool
 }

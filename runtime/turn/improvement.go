@@ -62,11 +62,9 @@ const (
 
 // A HeldOutTest is the one test of the best edit, on cases that no improver saw. It counts pairs, from the edit's side.
 type HeldOutTest struct {
-	Cases  []CaseKey `json:"cases"`
-	Wins   int       `json:"wins"`
-	Ties   int       `json:"ties"`
-	Losses int       `json:"losses"`
-	Errors int       `json:"errors"`
+	Cases []CaseKey `json:"cases"`
+	Score
+	Errors int `json:"errors"`
 	// P is the chance that a useless edit does as well, even if each pair in error would have been lost.
 	P           float64 `json:"p"`
 	Significant bool    `json:"significant"`

@@ -8,22 +8,6 @@ import (
 	"amux/skills"
 )
 
-// A RunPlan asks the owner to allow the runs of a host command, which may have effects.
-type RunPlan struct {
-	ID      PreviewID
-	Command string // such as /test
-	Target  skills.Ref
-	// Unpublished says that a version which is not published would run.
-	Unpublished bool
-	Cases       []string // their ids
-	Message     string   // what is asked, if it is no saved case
-	Runs        int      // the most that it may take
-
-	Agent, Model string
-	Worker       string // empty: this machine
-	Permission   skills.Permission
-}
-
 // TestProgress says how many of a test's cases have ended.
 type TestProgress struct{ Done, Cases int }
 
@@ -50,7 +34,10 @@ const (
 
 // CaseStatuses lists every status in the order of a report, the worst first.
 func CaseStatuses() []CaseStatus {
-	return []CaseStatus{CaseRegressed, CaseFailed, CaseError, CaseUnclear, CaseFlaky, CaseFixed, CaseSkipped, CaseUnchanged, CasePassed, CaseReady}
+	return []CaseStatus{
+		CaseRegressed, CaseFailed, CaseError, CaseUnclear, CaseFlaky,
+		CaseFixed, CaseSkipped, CaseUnchanged, CasePassed, CaseReady,
+	}
 }
 
 // A TestReport is the result of running an expert's saved tests.
@@ -161,6 +148,5 @@ func (runs CaseRuns) First(status CaseStatus) *CaseRun {
 	return nil
 }
 
-func (RunPlan) post()      {}
 func (TestProgress) post() {}
 func (TestReport) post()   {}
