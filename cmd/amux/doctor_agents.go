@@ -10,6 +10,7 @@ import (
 
 	"amux/mcp"
 	"amux/runtime/agent"
+	"amux/runtime/agent/model"
 	"amux/runtime/task"
 )
 
@@ -58,7 +59,7 @@ func (d *doctor) checkAgents(ctx context.Context, r report) {
 	}
 }
 
-func reportContext(r report, window agent.ContextWindow) {
+func reportContext(r report, window model.ContextWindow) {
 	if err := checkContext(window); err != nil {
 		r.Fail("context", err)
 	} else if window.Tokens > 0 {
@@ -67,7 +68,7 @@ func reportContext(r report, window agent.ContextWindow) {
 }
 
 // checkContext refuses a context that is known to be too small for a chat.
-func checkContext(window agent.ContextWindow) error {
+func checkContext(window model.ContextWindow) error {
 	if window.Tokens == 0 || window.Tokens >= minContext {
 		return nil
 	}

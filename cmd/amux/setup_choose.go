@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"amux/runtime/agent"
+	"amux/runtime/agent/model"
 )
 
 // maxMenuModels keeps the menu on one screen: a gateway offers hundreds of models.
@@ -22,8 +23,8 @@ func (s *setup) offeredModels(ctx context.Context, entry agent.Config) []string 
 	return offered
 }
 
-func offers(offered []string, model string) bool {
-	return slices.ContainsFunc(offered, func(listed string) bool { return agent.SameModel(listed, model) })
+func offers(offered []string, name string) bool {
+	return slices.ContainsFunc(offered, func(listed string) bool { return model.SameName(listed, name) })
 }
 
 // chooseModel asks which model to use. The default is the endpoint's only

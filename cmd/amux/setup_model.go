@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"amux/runtime/agent"
+	"amux/runtime/agent/model"
 )
 
 // modelAgent is the entry under agents that setup writes.
@@ -29,7 +30,7 @@ func (f modelFlags) validate() error {
 	if f.preset().name == "" {
 		return errors.New("--provider takes " + providerNames())
 	}
-	return agent.Config{BaseURL: f.baseURL, API: agent.API(f.api), APIKeyEnv: f.keyVariable}.Validate(modelAgent)
+	return agent.Config{BaseURL: f.baseURL, API: model.API(f.api), APIKeyEnv: f.keyVariable}.Validate(modelAgent)
 }
 
 func (s *setup) offerModel(ctx context.Context) error {
@@ -65,7 +66,7 @@ func (s *setup) connectModel(ctx context.Context, f modelFlags) error {
 	if err != nil {
 		return err
 	}
-	entry := agent.Config{BaseURL: strings.TrimRight(f.baseURL, "/"), API: agent.API(f.api), APIKeyEnv: key.variable}
+	entry := agent.Config{BaseURL: strings.TrimRight(f.baseURL, "/"), API: model.API(f.api), APIKeyEnv: key.variable}
 	if entry.BaseURL == old.BaseURL {
 		entry.API = cmp.Or(entry.API, old.API)
 	}

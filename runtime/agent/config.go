@@ -2,6 +2,7 @@ package agent
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -11,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"amux/runtime/agent/model"
 	"amux/skills"
 )
 
@@ -21,21 +23,12 @@ type Config struct {
 	Command    []string           `yaml:"command,omitempty"`
 	Env        map[string]string  `yaml:"env,omitempty"`
 	BaseURL    string             `yaml:"base_url,omitempty"`
-	API        API                `yaml:"api,omitempty"` // default: ResponsesAPI at api.openai.com, else ChatAPI
+	API        model.API          `yaml:"api,omitempty"` // default: model.ResponsesAPI at api.openai.com, else model.ChatAPI
 	APIKeyEnv  string             `yaml:"api_key_env,omitempty"`
 	Models     []string           `yaml:"models,omitempty"`
 	Permission *skills.Permission `yaml:"permission,omitempty"` // what Command can do; default: full
 	Sandbox    *bool              `yaml:"sandbox,omitempty"`    // default: true for a Preset, false for a Command
 }
-
-// An API is the protocol in which the built-in agent talks to its endpoint.
-type API string
-
-// The APIs, both of which OpenAI defined.
-const (
-	ChatAPI      API = "chat"      // POST /chat/completions
-	ResponsesAPI API = "responses" // POST /responses
-)
 
 // The variables that stand in for what the built-in agent's entry leaves out.
 const (
@@ -78,8 +71,8 @@ func (c Config) validate() error {
 		return errors.New("base_url ends in /v1, which claude adds by itself; remove it")
 	case c.API != "" && !c.isBuiltin():
 		return errors.New("api has an effect only on the built-in agent; remove it")
-	case c.API != "" && c.API != ChatAPI && c.API != ResponsesAPI:
-		return fmt.Errorf("api is neither %s nor %s; choose one, or remove it", ChatAPI, ResponsesAPI)
+	case c.API != "" && !c.API.Known():
+		return fmt.Errorf("api is neither %s nor %s; choose one, or remove it", model.ChatAPI, model.ResponsesAPI)
 	case c.APIKeyEnv != "" && !variableName.MatchString(c.APIKeyEnv):
 		return errors.New("api_key_env is not the name of a variable; put the key in one, such as " + keyVariable + ", and name that")
 	case slices.Contains(c.Models, ""):
@@ -100,11 +93,11 @@ func isHTTP(address string) bool {
 
 func (c Config) isBuiltin() bool { return c.Preset == "" && c.Command == nil }
 
-func (c Config) api() API {
+func (c Config) api() model.API {
 	if u, err := url.Parse(c.BaseURL); c.API == "" && err == nil && strings.EqualFold(u.Hostname(), "api.openai.com") {
-		return ResponsesAPI
+		return model.ResponsesAPI
 	}
-	return cmp.Or(c.API, ChatAPI)
+	return cmp.Or(c.API, model.ChatAPI)
 }
 
 // completed fills the gaps of an entry from the environment. One with an
@@ -140,4 +133,13 @@ func (c Config) key() string { return c.variable(c.APIKeyEnv) }
 
 func (c Config) variable(name string) string {
 	return strings.TrimSpace(cmp.Or(c.Env[name], os.Getenv(name)))
+}
+
+// OfferedModels returns the sorted names of the models that a built-in agent's endpoint lists.
+func (c Config) OfferedModels(ctx context.Context) ([]string, error) {
+	return model.NewClient(c.completed().endpoint(), "").OfferedModels(ctx)
+}
+
+func (c Config) endpoint() model.Endpoint {
+	return model.Endpoint{API: c.api(), BaseURL: c.BaseURL, Key: c.key(), KeyEnv: c.APIKeyEnv}
 }

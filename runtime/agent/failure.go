@@ -7,6 +7,7 @@ import (
 	"github.com/coder/acp-go-sdk"
 
 	"amux/runtime/agent/builtin"
+	"amux/runtime/agent/model"
 )
 
 // A Failure is an error that an agent reported. Its message is worded for a chat, and
@@ -29,8 +30,8 @@ type Cause string
 
 // The causes.
 const (
-	WrongEntry Cause = builtin.WrongEntry // its base URL, its key or its model
-	WrongAPI   Cause = builtin.WrongAPI   // the model needs ResponsesAPI
+	WrongEntry Cause = model.WrongEntry // its base URL, its key or its model
+	WrongAPI   Cause = model.WrongAPI   // the model needs ResponsesAPI
 )
 
 // reported makes a Failure of a request that the agent refused.

@@ -54,7 +54,7 @@ func (b builtinAgent) launchPlan(config Config, spec Spec, dirs folders) (launch
 		return launchPlan{}, fmt.Errorf("find amux's own program: %w", err)
 	}
 	own := builtin.Setup{
-		BaseURL: config.BaseURL, KeyEnv: config.APIKeyEnv, Models: models, Responses: config.api() == ResponsesAPI,
+		BaseURL: config.BaseURL, KeyEnv: config.APIKeyEnv, Models: models, API: config.api(),
 		Instructions: systemPrompt(spec, "call load_skill with its name", func(name skills.Name) string { return string(name) }),
 		SkillsDir:    dirs.skills(), Home: dirs.home, Edits: spec.Permission >= skills.Workspace, Member: spec.Member,
 	}

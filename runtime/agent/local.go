@@ -14,6 +14,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"amux/gitops/refusal"
+	"amux/runtime/agent/model"
 	"amux/runtime/sandbox"
 	"amux/skills"
 )
@@ -244,4 +245,13 @@ func (l *Local) Close() error {
 	l.mu.Unlock()
 	l.launches.Wait()
 	return nil
+}
+
+// ContextWindow asks the server behind a built-in agent for a model's context. It is zero for any other agent.
+func (l *Local) ContextWindow(ctx context.Context, agent, modelName string) model.ContextWindow {
+	config, err := l.entry(agent)
+	if err != nil || !config.isBuiltin() {
+		return model.ContextWindow{}
+	}
+	return model.NewClient(config.endpoint(), modelName).ContextWindow(ctx)
 }

@@ -3,16 +3,17 @@ package agent
 import (
 	"testing"
 
-	"amux/testdata/standin/model"
+	"amux/runtime/agent/model"
+	standin "amux/testdata/standin/model"
 )
 
 func TestUsageIsSummedOrUnknown(t *testing.T) {
 	t.Parallel()
-	for api, want := range map[API]Usage{
-		ResponsesAPI: {Known: true, Input: 2000, Cached: 800, Output: 100},
-		ChatAPI:      {Partial: true}, // the stand-in reports none there
+	for api, want := range map[model.API]Usage{
+		model.ResponsesAPI: {Known: true, Input: 2000, Cached: 800, Output: 100},
+		model.ChatAPI:      {Partial: true}, // the stand-in reports none there
 	} {
-		m := startModel(t, inOrder(model.Call("list_files", `{"path": "."}`)))
+		m := startModel(t, inOrder(standin.Call("list_files", `{"path": "."}`)))
 		conn := newRig(t, Config{BaseURL: m.URL, API: api, Models: []string{"m1"}}).start(Spec{})
 		equal(t, must(conn.Ask(t.Context(), Prompt{Text: "go"}, nil)), Answer{Text: "Done.", Usage: want, Calls: "list_files \".\"\n"})
 	}

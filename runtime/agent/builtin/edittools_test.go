@@ -7,12 +7,12 @@ import (
 	"strings"
 	"testing"
 
+	"amux/runtime/agent/model"
 	"amux/skills"
 )
 
 func useEditor(t *testing.T, f files, tool, arguments string) string {
-	c := &call{name: tool}
-	c.arguments.WriteString(arguments)
+	c := model.Call{Name: tool, Arguments: arguments}
 	result, _ := run(t.Context(), f.editTools(), c)
 	return result
 }

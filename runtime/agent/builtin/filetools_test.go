@@ -12,6 +12,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"amux/runtime/agent/model"
 	"amux/skills"
 )
 
@@ -42,8 +43,7 @@ func newFiles(t *testing.T, more skills.Files) files {
 }
 
 func use(t *testing.T, f files, tool, arguments string) string {
-	c := &call{name: tool}
-	c.arguments.WriteString(arguments)
+	c := model.Call{Name: tool, Arguments: arguments}
 	result, _ := run(t.Context(), f.tools(), c)
 	return result
 }

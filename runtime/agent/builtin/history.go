@@ -9,6 +9,8 @@ import (
 	"slices"
 
 	"github.com/google/renameio/v2"
+
+	"amux/runtime/agent/model"
 )
 
 const historyVersion = 1
@@ -23,7 +25,7 @@ const (
 // brings anew. After every change it is one that an endpoint accepts, and is on disk.
 type history struct {
 	path     string // empty: keep nothing
-	messages []message
+	messages []model.Message
 
 	trimmed       bool    // its oldest turns are gone
 	tokensPerByte float64 // the highest rate that Ollama has reported
@@ -75,8 +77,8 @@ func (h *history) save() error {
 
 // endTurn gives the last turn an answer if it has none. Some endpoints insist on that.
 func (h *history) endTurn() {
-	if n := len(h.messages); n > 0 && h.messages[n-1].Role != assistantRole {
-		h.messages = append(h.messages, message{Role: assistantRole, Content: noAnswer})
+	if n := len(h.messages); n > 0 && h.messages[n-1].Role != model.AssistantRole {
+		h.messages = append(h.messages, model.Message{Role: model.AssistantRole, Content: noAnswer})
 	}
 }
 
@@ -90,7 +92,8 @@ func (h *history) catchUp(earlier []Exchange) {
 	}
 	for _, x := range earlier {
 		if x.Question = EarlierNote + "\n\n" + x.Question; !known[x] {
-			h.messages = append(h.messages, message{Role: userRole, Content: x.Question}, message{Role: assistantRole, Content: x.Answer})
+			h.messages = append(h.messages,
+				model.Message{Role: model.UserRole, Content: x.Question}, model.Message{Role: model.AssistantRole, Content: x.Answer})
 		}
 	}
 }
@@ -101,12 +104,13 @@ func (h *history) ask(text string, images []string) error {
 		h.dropImages()
 	}
 	h.endTurn()
-	h.messages = append(h.messages, message{Role: userRole, Content: cmp.Or(text, "(empty message)"), ImageCount: len(images), images: images})
+	text = cmp.Or(text, "(empty message)")
+	h.messages = append(h.messages, model.Message{Role: model.UserRole, Content: text, ImageCount: len(images), Images: images})
 	return h.save()
 }
 
 // answer adds what the model said, and for each of its calls a placeholder that setResult replaces.
-func (h *history) answer(m message) error {
+func (h *history) answer(m model.Message) error {
 	if m.Content == "" && len(m.ToolCalls) == 0 {
 		return nil
 	}
@@ -115,7 +119,7 @@ func (h *history) answer(m message) error {
 	h.trimmed = h.trimmed || turns(h.messages) < before
 	h.messages = append(h.messages, m)
 	for _, call := range m.ToolCalls {
-		h.messages = append(h.messages, message{Role: toolRole, ToolCallID: call.ID, Content: noResult})
+		h.messages = append(h.messages, model.Message{Role: model.ToolRole, ToolCallID: call.ID, Content: noResult})
 	}
 	return h.save()
 }
@@ -134,4 +138,12 @@ func (h *history) setResult(callID, result string) error {
 func (h *history) withdraw() error {
 	h.messages = h.messages[:lastStep(h.messages)]
 	return h.save()
+}
+
+// dropImages forgets the pictures. Only a conversation's latest ones are sent, and none is
+// stored, so that neither a request nor the file grows with them.
+func (h *history) dropImages() {
+	for i := range h.messages {
+		h.messages[i].Images = nil
+	}
 }

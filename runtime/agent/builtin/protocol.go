@@ -1,6 +1,9 @@
 package builtin
 
-import "amux/runtime/sandbox"
+import (
+	"amux/runtime/agent/model"
+	"amux/runtime/sandbox"
+)
 
 // This file is what amux and its own child processes say to each other beyond standard ACP and MCP.
 
@@ -51,28 +54,22 @@ type Usage struct {
 type Failure struct {
 	Problem string `json:"problem"`
 	Advice  string `json:"advice"` // what to do, other than change the prompt
-	Cause   string `json:"cause"`  // one of those below, or empty
+	Cause   string `json:"cause"`  // as in model.Fault
 }
-
-// The causes of a Failure that the agent's entry in config.yaml may mend.
-const (
-	WrongEntry = "wrong_entry"
-	WrongAPI   = "wrong_api"
-)
 
 // A Setup tells the built-in agent who it is. It holds no secret.
 type Setup struct {
-	BaseURL      string   `json:"base_url"`
-	Responses    bool     `json:"responses"` // use the Responses API, not chat completions
-	KeyEnv       string   `json:"key_env"`   // the variable that holds the key, if there is one
-	Models       []string `json:"models"`    // at least one
-	Instructions string   `json:"instructions"`
-	SkillsDir    string   `json:"skills_dir"`
-	StateDir     string   `json:"state_dir"` // empty: keep nothing
-	Home         string   `json:"home"`      // hidden, if the workspace contains it
-	Edits        bool     `json:"edits"`     // it may change the workspace's files
-	Member       bool     `json:"member"`    // the .env files and .git of the workspace are hidden
-	Shell        *Shell   `json:"shell"`     // nil if it has none
+	BaseURL      string    `json:"base_url"`
+	API          model.API `json:"api"`
+	KeyEnv       string    `json:"key_env"` // the variable that holds the key, if there is one
+	Models       []string  `json:"models"`  // at least one
+	Instructions string    `json:"instructions"`
+	SkillsDir    string    `json:"skills_dir"`
+	StateDir     string    `json:"state_dir"` // empty: keep nothing
+	Home         string    `json:"home"`      // hidden, if the workspace contains it
+	Edits        bool      `json:"edits"`     // it may change the workspace's files
+	Member       bool      `json:"member"`    // the .env files and .git of the workspace are hidden
+	Shell        *Shell    `json:"shell"`     // nil if it has none
 }
 
 // A Shell says how the built-in agent's commands are confined.

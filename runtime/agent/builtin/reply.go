@@ -4,20 +4,33 @@ import (
 	"strings"
 
 	"github.com/coder/acp-go-sdk"
+
+	"amux/runtime/agent/model"
 )
 
-// A replyStream shows one answer as it arrives, over all the tries that it takes. A
-// try that repeats what was shown adds only what is new, and one that departs
+// A replyStream is the model.Listener that shows one answer as it arrives, over all its tries.
+// A try that repeats what was shown adds only what is new, and one that departs
 // from it takes its place.
 type replyStream struct {
-	notify   func(acp.SessionUpdate)
-	shown    strings.Builder
-	repeated int // how much of shown this try has said
+	notify    func(acp.SessionUpdate)
+	shown     strings.Builder
+	repeated  int  // how much of shown this try has said
+	callsLeft *int // the turn's; each try takes one
 }
 
-func (r *replyStream) rewind() { r.repeated = 0 }
+func (r *replyStream) BeforeTry() error {
+	if *r.callsLeft == 0 {
+		return errOutOfCalls
+	}
+	*r.callsLeft--
+	return nil
+}
 
-func (r *replyStream) say(piece string) {
+func (r *replyStream) Used(usage model.Usage) { r.notify(report(UsageKey, Usage(usage))) }
+
+func (r *replyStream) Rewind() { r.repeated = 0 }
+
+func (r *replyStream) Say(piece string) {
 	ahead := r.shown.String()[r.repeated:]
 	switch {
 	case strings.HasPrefix(ahead, piece):
@@ -43,4 +56,11 @@ func (r *replyStream) replace(text string) {
 	r.shown.Reset()
 	r.shown.WriteString(text)
 	r.notify(update)
+}
+
+// report makes an update that tells amux something for which ACP has no field.
+func report(key string, value any) acp.SessionUpdate {
+	update := acp.UpdateAgentMessageText("")
+	_ = update.AgentMessageChunk.Meta.Set(key, value) // notices and counts always encode
+	return update
 }

@@ -1,5 +1,5 @@
-// Package builtin is amux's own agent: a tool loop around any OpenAI-compatible
-// endpoint. It speaks ACP like every other agent. It has amux's tools and can
+// Package builtin is amux's own agent: a tool loop around a
+// model.Client. It speaks ACP like every other agent. It has amux's tools and can
 // read its Skills and its workspace. With the permission for them, it also has
 // tools that edit the workspace, and a shell in the sandbox.
 //
@@ -8,6 +8,7 @@ package builtin
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
 	"log/slog"
@@ -18,6 +19,8 @@ import (
 
 	"github.com/coder/acp-go-sdk"
 	"github.com/google/uuid"
+
+	"amux/runtime/agent/model"
 )
 
 // Serve runs the agent until in ends or ctx does. Its settings come over ACP,
@@ -95,10 +98,10 @@ const modelOption = "model"
 
 func (s *session) options() []acp.SessionConfigOption {
 	var models acp.SessionConfigSelectOptionsUngrouped
-	for _, model := range s.models {
-		models = append(models, acp.SessionConfigSelectOption{Name: model, Value: acp.SessionConfigValueId(model)})
+	for _, name := range s.models {
+		models = append(models, acp.SessionConfigSelectOption{Name: name, Value: acp.SessionConfigValueId(name)})
 	}
-	option := acp.NewSessionConfigOptionSelect(acp.SessionConfigValueId(s.endpoint.model), acp.SessionConfigSelectOptions{Ungrouped: &models})
+	option := acp.NewSessionConfigOptionSelect(acp.SessionConfigValueId(s.client.Model), acp.SessionConfigSelectOptions{Ungrouped: &models})
 	option.Select.Id, option.Select.Name, option.Select.Category = modelOption, "Model", new(acp.SessionConfigOptionCategoryModel)
 	return []acp.SessionConfigOption{option}
 }
@@ -110,7 +113,7 @@ func (a *acpAgent) SetSessionConfigOption(_ context.Context, request acp.SetSess
 	if a.session == nil || choice == nil || choice.ConfigId != modelOption || !slices.Contains(a.session.models, string(choice.Value)) {
 		return acp.SetSessionConfigOptionResponse{}, failure("it is not one of the agent's models")
 	}
-	a.session.endpoint.model = string(choice.Value)
+	a.session.client.Model = string(choice.Value)
 	return acp.SetSessionConfigOptionResponse{ConfigOptions: a.session.options()}, nil
 }
 
@@ -156,11 +159,38 @@ func failure(message string) *acp.RequestError {
 	return &acp.RequestError{Code: acp.NewInternalError(nil).Code, Message: message}
 }
 
-// turnFailure is failure, with the parts of a fault as its data.
+// turnFailure is failure, with the parts of a model.Fault as its data.
 func turnFailure(err error) error {
 	failed := failure(err.Error())
-	if f, ok := errors.AsType[*fault](err); ok {
-		failed.Data = encode(Failure{Problem: f.problem, Advice: f.advice, Cause: f.cause})
+	if f, ok := errors.AsType[*model.Fault](err); ok {
+		failed.Data, _ = json.Marshal(Failure{Problem: f.Problem, Advice: f.Advice, Cause: f.Cause}) // strings always encode
 	}
 	return failed
+}
+
+// unsupported refuses the methods of acp.Agent that the agent does not advertise.
+type unsupported struct{}
+
+func (unsupported) Authenticate(context.Context, acp.AuthenticateRequest) (acp.AuthenticateResponse, error) {
+	return acp.AuthenticateResponse{}, acp.NewMethodNotFound(acp.AgentMethodAuthenticate)
+}
+
+func (unsupported) Logout(context.Context, acp.LogoutRequest) (acp.LogoutResponse, error) {
+	return acp.LogoutResponse{}, acp.NewMethodNotFound(acp.AgentMethodLogout)
+}
+
+func (unsupported) CloseSession(context.Context, acp.CloseSessionRequest) (acp.CloseSessionResponse, error) {
+	return acp.CloseSessionResponse{}, acp.NewMethodNotFound(acp.AgentMethodSessionClose)
+}
+
+func (unsupported) DeleteSession(context.Context, acp.DeleteSessionRequest) (acp.DeleteSessionResponse, error) {
+	return acp.DeleteSessionResponse{}, acp.NewMethodNotFound(acp.AgentMethodSessionDelete)
+}
+
+func (unsupported) ListSessions(context.Context, acp.ListSessionsRequest) (acp.ListSessionsResponse, error) {
+	return acp.ListSessionsResponse{}, acp.NewMethodNotFound(acp.AgentMethodSessionList)
+}
+
+func (unsupported) SetSessionMode(context.Context, acp.SetSessionModeRequest) (acp.SetSessionModeResponse, error) {
+	return acp.SetSessionModeResponse{}, acp.NewMethodNotFound(acp.AgentMethodSessionSetMode)
 }

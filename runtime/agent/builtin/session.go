@@ -4,29 +4,34 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/cenkalti/backoff/v5"
 	"github.com/coder/acp-go-sdk"
+
+	"amux/runtime/agent/model"
 )
 
-const (
-	maxModelCalls     = 200 // in one turn, retries included
-	maxTries          = 5   // for one answer
-	maxThrottledTries = 12  // the pauses between them add up to about a minute
-)
+// maxModelCalls is the limit for one turn, retries included.
+const maxModelCalls = 200
 
 const forgottenLine = "[amux] The earliest messages of this conversation no longer fit, and are left out. If you need them, say so; do not guess."
 
 var errOutOfCalls = errors.New("the turn has made all its model calls")
 
+var stopReasons = map[model.Stop]acp.StopReason{
+	model.Finished:    acp.StopReasonEndTurn,
+	model.OutOfTokens: acp.StopReasonMaxTokens,
+	model.Filtered:    acp.StopReasonRefusal,
+}
+
 // A session is one conversation.
 type session struct {
 	instructions string
 	models       []string
-	endpoint     *endpoint
+	client       *model.Client
 	server       toolServer
 	ownTools     []tool
 	history      history
@@ -38,9 +43,12 @@ type session struct {
 }
 
 func newSession(id acp.SessionId, setup Setup, workspace string, servers []acp.McpServer) *session {
+	endpoint := model.Endpoint{
+		API: setup.API, BaseURL: setup.BaseURL, KeyEnv: setup.KeyEnv, Key: strings.TrimSpace(os.Getenv(setup.KeyEnv)),
+	}
 	s := &session{
-		instructions: setup.Instructions, models: setup.Models, endpoint: newEndpoint(setup), budget: maxHistoryBytes,
-		ownTools: ownTools(setup, workspace),
+		instructions: setup.Instructions, models: setup.Models, client: model.NewClient(endpoint, setup.Models[0]),
+		budget: maxHistoryBytes, ownTools: ownTools(setup, workspace),
 	}
 	if setup.StateDir != "" {
 		s.history.path = filepath.Join(setup.StateDir, string(id)+".json")
@@ -57,14 +65,14 @@ func (s *session) turn(ctx context.Context, text string, images ...string) (acp.
 	s.callsLeft, s.toldForgot = maxModelCalls, false
 	text, clipped := clipOversized(text, s.history.messages)
 	if clipped {
-		s.report(ctx, NoticeKey, Clipped)
+		s.notify(ctx, report(NoticeKey, Clipped))
 	}
 	if err := s.history.ask(text, images); err != nil {
 		return "", err
 	}
 	for {
 		answer, err := s.answer(ctx, tools)
-		if fault, ok := errors.AsType[*fault](err); ok && fault.rejected {
+		if fault, ok := errors.AsType[*model.Fault](err); ok && fault.Rejected {
 			return "", errors.Join(err, s.history.withdraw()) // or every later turn would be rejected too
 		}
 		switch {
@@ -73,21 +81,17 @@ func (s *session) turn(ctx context.Context, text string, images ...string) (acp.
 		case err != nil:
 			return "", err
 		}
-		reason, stopped := answer.stopReason()
-		if stopped {
-			answer.calls = nil // their arguments may be cut short
+		if err := s.history.answer(answer.Message); err != nil || len(answer.Calls) == 0 {
+			return stopReasons[answer.Stop], err
 		}
-		if err := s.history.answer(answer.message()); err != nil || len(answer.calls) == 0 {
-			return reason, err
-		}
-		for _, call := range answer.calls {
+		for _, call := range answer.Calls {
 			if err := ctx.Err(); err != nil {
 				return "", err
 			}
-			s.notify(ctx, acp.StartToolCall(acp.ToolCallId(call.id), call.name, acp.WithStartLocations(locations(call.arguments.String()))))
+			s.notify(ctx, acp.StartToolCall(acp.ToolCallId(call.ID), call.Name, acp.WithStartLocations(locations(call.Arguments))))
 			result, status := run(ctx, tools, call)
-			s.notify(ctx, acp.UpdateToolCall(acp.ToolCallId(call.id), acp.WithUpdateStatus(status)))
-			if err := s.history.setResult(call.id, result); err != nil {
+			s.notify(ctx, acp.UpdateToolCall(acp.ToolCallId(call.ID), acp.WithUpdateStatus(status)))
+			if err := s.history.setResult(call.ID, result); err != nil {
 				return "", err
 			}
 		}
@@ -96,42 +100,49 @@ func (s *session) turn(ctx context.Context, text string, images ...string) (acp.
 
 // answer gets the model's next answer, with less and less of the history
 // while the endpoint finds it too long.
-func (s *session) answer(ctx context.Context, tools []tool) (*answer, error) {
-	shown := &replyStream{notify: func(update acp.SessionUpdate) { s.notify(ctx, update) }}
+func (s *session) answer(ctx context.Context, tools []tool) (model.Answer, error) {
+	shown := &replyStream{notify: func(update acp.SessionUpdate) { s.notify(ctx, update) }, callsLeft: &s.callsLeft}
+	request := model.Request{TokensPerByte: &s.history.tokensPerByte}
+	for _, t := range tools {
+		request.Tools = append(request.Tools, t.Tool)
+	}
 	budget, droppedImages := s.budget, false
 	for {
 		sent := fit(s.history.messages, budget)
 		forgot := turns(sent) < turns(s.history.messages)
-		answer, err := s.retry(ctx, request{slices.Concat(s.system(forgot), sent), tools}, shown)
+		request.Messages = slices.Concat(s.system(forgot), sent)
+		answer, err := s.client.Ask(ctx, request, shown)
 		if err == nil {
+			shown.finish()
 			s.budget = budget
 			if droppedImages {
-				s.report(ctx, NoticeKey, ImagesNotTaken)
+				s.notify(ctx, report(NoticeKey, ImagesNotTaken))
 			}
 			if forgot && !s.toldForgot {
 				s.toldForgot = true
-				s.report(ctx, NoticeKey, Forgot)
+				s.notify(ctx, report(NoticeKey, Forgot))
 			}
 		}
-		if hasImages(sent) && mayBeAboutImages(err) {
+		if model.HasImages(sent) && model.MayBeAboutImages(err) {
 			s.history.dropImages()
 			droppedImages = true
 			continue
 		}
-		fault, ok := errors.AsType[*fault](err)
-		if !ok || !fault.tooLong {
+		fault, ok := errors.AsType[*model.Fault](err)
+		if !ok || !fault.TooLong {
 			return answer, err
 		}
-		if budget = min(size(sent)*2/3, size(sent)-fault.excess); size(fit(s.history.messages, budget)) >= size(sent) {
-			shown.rewind()
+		size := model.Size(sent)
+		if budget = min(size*2/3, size-fault.Excess); model.Size(fit(s.history.messages, budget)) >= size {
+			shown.Rewind()
 			shown.finish() // what the model said without the whole request is no answer to it
-			return nil, err
+			return model.Answer{}, err
 		}
 	}
 }
 
 // system returns the message that leads a request, if there is one.
-func (s *session) system(forgot bool) []message {
+func (s *session) system(forgot bool) []model.Message {
 	text := s.instructions
 	if forgot || s.history.trimmed {
 		text = strings.TrimSpace(text + "\n\n" + forgottenLine)
@@ -139,42 +150,7 @@ func (s *session) system(forgot bool) []message {
 	if text == "" {
 		return nil
 	}
-	return []message{{Role: systemRole, Content: text}}
-}
-
-// retry repeats r for as long as its failures may pass.
-func (s *session) retry(ctx context.Context, r request, shown *replyStream) (*answer, error) {
-	tries := 0
-	return backoff.Retry(ctx, func() (*answer, error) {
-		if s.callsLeft == 0 {
-			return nil, backoff.Permanent(errOutOfCalls)
-		}
-		s.callsLeft--
-		tries++
-		shown.rewind()
-		answer, err := s.endpoint.complete(ctx, r, shown.say)
-		if err == nil {
-			s.report(ctx, UsageKey, answer.usage)
-			err = s.checkOllama(ctx, r, answer)
-		}
-		if err == nil {
-			if reply, found := afterUnopenedThought(answer.text.String()); found {
-				shown.rewind()
-				shown.say(reply)
-			}
-			shown.finish()
-		} else if fault, ok := errors.AsType[*fault](err); !ok || !fault.passing || !fault.throttled && tries >= maxTries {
-			err = backoff.Permanent(err)
-		}
-		return answer, err
-	}, backoff.WithMaxTries(maxThrottledTries), backoff.WithMaxElapsedTime(0), backoff.WithBackOff(s.endpoint.pauses))
-}
-
-// report tells amux something for which ACP has no field.
-func (s *session) report(ctx context.Context, key string, value any) {
-	update := acp.UpdateAgentMessageText("")
-	update.AgentMessageChunk.Meta = acp.Meta{key: encode(value)}
-	s.notify(ctx, update)
+	return []model.Message{{Role: model.SystemRole, Content: text}}
 }
 
 // locations returns the file that a call's arguments name, if they name one.

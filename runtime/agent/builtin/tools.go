@@ -10,6 +10,7 @@ import (
 
 	"github.com/coder/acp-go-sdk"
 
+	"amux/runtime/agent/model"
 	"amux/runtime/sandbox"
 	"amux/skills/shorten"
 )
@@ -18,25 +19,20 @@ const (
 	maxToolTime    = 2 * time.Minute
 	maxRunTime     = (sandbox.MaxTimeout + 30) * time.Second // for a tool that has a deadline of its own
 	maxResultBytes = 64 << 10                                // a last resort: every tool pages below it
+	maxQuotedBytes = 240                                     // of arguments that cannot be read
 )
-
-// A definition is what the model is told of a tool.
-type definition struct {
-	Name        string          `json:"name"`
-	Description string          `json:"description,omitempty"`
-	Parameters  json.RawMessage `json:"parameters"`
-}
 
 // A tool is something that the model can call, with a JSON object.
 type tool struct {
-	definition
+	model.Tool
 	run     func(ctx context.Context, arguments json.RawMessage) (string, error)
 	timeout time.Duration
 }
 
 // newTool makes a tool of a function whose input has the given schema.
 func newTool[Input any](name, description, schema string, run func(context.Context, Input) (string, error)) tool {
-	return tool{definition{name, description, json.RawMessage(schema)}, func(ctx context.Context, arguments json.RawMessage) (string, error) {
+	described := model.Tool{Name: name, Description: description, Parameters: json.RawMessage(schema)}
+	return tool{described, func(ctx context.Context, arguments json.RawMessage) (string, error) {
 		var input Input
 		if err := json.Unmarshal(arguments, &input); err != nil {
 			return "", fmt.Errorf("invalid arguments: %w", err)
@@ -71,7 +67,7 @@ func namesOf(tools []tool) (names []string) {
 }
 
 // run returns what the model is told. A failure is a result too, so that the model can correct its call.
-func run(ctx context.Context, tools []tool, c *call) (string, acp.ToolCallStatus) {
+func run(ctx context.Context, tools []tool, c model.Call) (string, acp.ToolCallStatus) {
 	result, err := dispatch(ctx, tools, c)
 	switch {
 	case err == nil:
@@ -82,14 +78,15 @@ func run(ctx context.Context, tools []tool, c *call) (string, acp.ToolCallStatus
 	return shorten.Bytes("Error: "+err.Error(), maxResultBytes, "…"), acp.ToolCallStatusFailed
 }
 
-func dispatch(ctx context.Context, tools []tool, c *call) (string, error) {
-	i := slices.IndexFunc(tools, func(t tool) bool { return t.Name == c.name })
+func dispatch(ctx context.Context, tools []tool, c model.Call) (string, error) {
+	i := slices.IndexFunc(tools, func(t tool) bool { return t.Name == c.Name })
 	if i < 0 {
-		return "", fmt.Errorf("there is no tool %q; the tools are %s", c.name, strings.Join(namesOf(tools), ", "))
+		return "", fmt.Errorf("there is no tool %q; the tools are %s", c.Name, strings.Join(namesOf(tools), ", "))
 	}
-	arguments, err := c.object()
+	arguments, err := c.Object()
 	if err != nil {
-		return "", fmt.Errorf("invalid arguments (%w); call the tool again with one JSON object, not: %s", err, shorten.Bytes(string(arguments), maxDetailBytes, "…"))
+		return "", fmt.Errorf("invalid arguments (%w); call the tool again with one JSON object, not: %s",
+			err, shorten.Bytes(string(arguments), maxQuotedBytes, "…"))
 	}
 	ctx, cancel := context.WithTimeout(ctx, tools[i].timeout)
 	defer cancel()

@@ -13,6 +13,8 @@ import (
 	"github.com/mark3labs/mcp-go/client"
 	"github.com/mark3labs/mcp-go/client/transport"
 	sdk "github.com/mark3labs/mcp-go/mcp"
+
+	"amux/runtime/agent/model"
 )
 
 // A toolServer is amux's MCP server.
@@ -32,7 +34,9 @@ func (s *toolServer) tools(ctx context.Context) (offered []tool) {
 		slog.Warn("this turn goes on without amux's tools", "error", err)
 	}
 	for _, t := range listed {
-		offered = append(offered, tool{definition{t.Name, t.Description, encode(t.InputSchema)}, func(ctx context.Context, arguments json.RawMessage) (string, error) {
+		schema, _ := json.Marshal(t.InputSchema) // it has just been JSON
+		described := model.Tool{Name: t.Name, Description: t.Description, Parameters: schema}
+		offered = append(offered, tool{described, func(ctx context.Context, arguments json.RawMessage) (string, error) {
 			return s.call(ctx, t.Name, arguments)
 		}, maxRunTime})
 	}

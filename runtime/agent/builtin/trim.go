@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"amux/runtime/agent/model"
 	"amux/skills/shorten"
 )
 
@@ -12,32 +13,13 @@ import (
 const maxHistoryBytes = 400_000
 
 const (
-	messageOverhead = 32 // bytes of role, id and punctuation
-	minResultBytes  = 500
+	minResultBytes = 500
 
 	resultDropped = "(This result was dropped to save room. Call the tool again if you need it.)"
 	resultCut     = "\n(The rest was cut to save room. Ask for less at once.)"
 )
 
-func size(messages []message) int {
-	total := 0
-	for _, m := range messages {
-		own, items := len(m.Content)+m.Extra.size(), 0
-		if m.Reasoning != nil {
-			own += len(*m.Reasoning)
-		}
-		for _, call := range m.ToolCalls {
-			own += messageOverhead + len(call.Function.Arguments) + call.Extra.size()
-		}
-		for _, item := range m.Items {
-			items += item.size()
-		}
-		total += messageOverhead + max(own, items) // only one of the two forms is sent
-	}
-	return total
-}
-
-func turns(messages []message) int {
+func turns(messages []model.Message) int {
 	count := 0
 	for _, m := range messages {
 		if isUser(m) {
@@ -49,8 +31,8 @@ func turns(messages []message) int {
 
 // clipOversized shortens a message that would push earlier ones out of the
 // history. It keeps the start and the end, where the request usually is.
-func clipOversized(text string, earlier []message) (string, bool) {
-	room := maxHistoryBytes - size(earlier)
+func clipOversized(text string, earlier []model.Message) (string, bool) {
+	room := maxHistoryBytes - model.Size(earlier)
 	if len(text) <= max(maxHistoryBytes/4, room*7/8) {
 		return text, false
 	}
@@ -63,19 +45,19 @@ func clipOversized(text string, earlier []message) (string, bool) {
 // without touching the last user message or parting a call from its result. It
 // gives up, in order: the oldest turns, the last turn's oldest results, its
 // oldest calls, and the ends of its newest results.
-func fit(messages []message, budget int) []message {
-	excess := size(messages) - budget
+func fit(messages []model.Message, budget int) []model.Message {
+	excess := model.Size(messages) - budget
 	for excess > 0 {
 		next := 1 + slices.IndexFunc(messages[1:], isUser)
 		if next == 0 {
 			return fitTurn(slices.Clone(messages), excess)
 		}
-		excess, messages = excess-size(messages[:next]), messages[next:]
+		excess, messages = excess-model.Size(messages[:next]), messages[next:]
 	}
 	return messages
 }
 
-func fitTurn(turn []message, excess int) []message {
+func fitTurn(turn []model.Message, excess int) []model.Message {
 	last := lastStep(turn)
 	for i := 1; i < last && excess > 0; i++ {
 		if saved := len(turn[i].Content) - len(resultDropped); isResult(turn[i]) && saved > 0 {
@@ -84,10 +66,10 @@ func fitTurn(turn []message, excess int) []message {
 	}
 	keep := 1
 	for ; keep < last && (excess > 0 || isResult(turn[keep])); keep++ {
-		excess -= size(turn[keep : keep+1])
+		excess -= model.Size(turn[keep : keep+1])
 	}
 	if results := turn[last+1:]; excess > 0 && len(results) > 0 {
-		share := max((size(results)-excess)/len(results)-messageOverhead, minResultBytes)
+		share := max((model.Size(results)-excess)/len(results)-model.MessageOverhead, minResultBytes)
 		for i, result := range results {
 			if len(result.Content) > share {
 				results[i].Content = shorten.Prefix(result.Content, share-len(resultCut)) + resultCut
@@ -98,7 +80,7 @@ func fitTurn(turn []message, excess int) []message {
 }
 
 // lastStep finds the last message that is not a tool's result.
-func lastStep(messages []message) int {
+func lastStep(messages []model.Message) int {
 	last := len(messages) - 1
 	for isResult(messages[last]) {
 		last--
@@ -106,5 +88,5 @@ func lastStep(messages []message) int {
 	return last
 }
 
-func isUser(m message) bool   { return m.Role == userRole }
-func isResult(m message) bool { return m.Role == toolRole }
+func isUser(m model.Message) bool   { return m.Role == model.UserRole }
+func isResult(m model.Message) bool { return m.Role == model.ToolRole }

@@ -9,19 +9,21 @@ import (
 	"unicode/utf8"
 
 	"pgregory.net/rapid"
+
+	"amux/runtime/agent/model"
 )
 
-func drawHistory(t *rapid.T) (messages []message, lastQuestion string) {
+func drawHistory(t *rapid.T) (messages []model.Message, lastQuestion string) {
 	for turn := range rapid.IntRange(1, 4).Draw(t, "turns") {
 		lastQuestion = fmt.Sprint("question ", turn)
-		messages = append(messages, message{Role: userRole, Content: lastQuestion})
+		messages = append(messages, model.Message{Role: model.UserRole, Content: lastQuestion})
 		for step := range rapid.IntRange(0, 30).Draw(t, "steps") {
-			calls := make([]toolCall, rapid.IntRange(1, 3).Draw(t, "calls"))
-			messages = append(messages, message{Role: assistantRole, ToolCalls: calls})
+			calls := make([]model.ToolCall, rapid.IntRange(1, 3).Draw(t, "calls"))
+			messages = append(messages, model.Message{Role: model.AssistantRole, ToolCalls: calls})
 			for i := range calls {
 				calls[i].ID = fmt.Sprint(turn, step, i)
 				result := strings.Repeat("字", rapid.IntRange(1, 2000).Draw(t, "length"))
-				messages = append(messages, message{Role: toolRole, ToolCallID: calls[i].ID, Content: result})
+				messages = append(messages, model.Message{Role: model.ToolRole, ToolCallID: calls[i].ID, Content: result})
 			}
 		}
 	}
@@ -36,11 +38,11 @@ func TestFit(t *testing.T) {
 		switch {
 		case !reflect.DeepEqual(messages, before):
 			t.Fatal("the history itself was changed")
-		case size(messages) <= budget && !reflect.DeepEqual(got, messages):
+		case model.Size(messages) <= budget && !reflect.DeepEqual(got, messages):
 			t.Fatal("a history that fits was cut")
-		case size(got) > budget:
-			t.Fatalf("%d bytes are over the budget", size(got))
-		case !isUser(got[0]) || !slices.ContainsFunc(got, func(m message) bool { return m.Content == question }):
+		case model.Size(got) > budget:
+			t.Fatalf("%d bytes are over the budget", model.Size(got))
+		case !isUser(got[0]) || !slices.ContainsFunc(got, func(m model.Message) bool { return m.Content == question }):
 			t.Fatal("a question is missing")
 		case got[len(got)-1].ToolCallID != messages[len(messages)-1].ToolCallID:
 			t.Fatal("the newest result is missing")

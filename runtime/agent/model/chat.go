@@ -1,35 +1,38 @@
-package builtin
+package model
 
 import (
 	"cmp"
 	"encoding/json"
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
-
-	"amux/runtime/agent/internal/lenient"
 )
 
-// chatAPI is OpenAI's chat completions API. Its fields are what the endpoint
+// chatFormat is OpenAI's chat completions API. Its fields are what the endpoint
 // has asked for by rejecting a request.
-type chatAPI struct {
+type chatFormat struct {
 	reasoningOff   bool
 	noUsage        bool
 	needsReasoning bool
 }
 
-func (*chatAPI) path() string { return "chat/completions" }
+func (*chatFormat) authorize(header http.Header, key string) {
+	header.Set("Authorization", "Bearer "+key)
+}
 
-func (c *chatAPI) adapt(rejection string) bool {
+func (*chatFormat) path() string { return "chat/completions" }
+
+func (c *chatFormat) adapt(rejection string) bool {
 	return enable(&c.reasoningOff, rejection, "reasoning_effort") ||
 		enable(&c.noUsage, rejection, "stream_options", "include_usage") ||
 		enable(&c.needsReasoning, rejection, reasoningField)
 }
 
-func (c *chatAPI) body(model string, r request) any {
+func (c *chatFormat) body(model string, r Request) any {
 	type offer struct {
-		Type     string     `json:"type"`
-		Function definition `json:"function"`
+		Type     string `json:"type"`
+		Function Tool   `json:"function"`
 	}
 	body := struct {
 		Model    string          `json:"model"`
@@ -45,14 +48,14 @@ func (c *chatAPI) body(model string, r request) any {
 	if c.reasoningOff {
 		body.Effort = "none"
 	}
-	for _, t := range r.tools {
-		body.Tools = append(body.Tools, offer{"function", t.definition})
+	for _, t := range r.Tools {
+		body.Tools = append(body.Tools, offer{"function", t})
 	}
 	// DeepSeek wants the field on every answer, even an empty one.
-	reasons := c.needsReasoning || slices.ContainsFunc(r.messages, func(m message) bool { return m.Reasoning != nil })
-	for _, m := range r.messages {
+	reasons := c.needsReasoning || slices.ContainsFunc(r.Messages, func(m Message) bool { return m.Reasoning != nil })
+	for _, m := range r.Messages {
 		sent := m.Extra.with("role", m.Role).with("content", m.chatContent())
-		if reasons && m.Role == assistantRole {
+		if reasons && m.Role == AssistantRole {
 			sent[reasoningField] = encode(cmp.Or(m.Reasoning, new("")))
 		}
 		if m.ToolCallID != "" {
@@ -71,24 +74,24 @@ func (c *chatAPI) body(model string, r request) any {
 }
 
 type chatUsage struct {
-	Input   lenient.Int `json:"prompt_tokens"`
-	Output  lenient.Int `json:"completion_tokens"`
-	Hits    lenient.Int `json:"prompt_cache_hit_tokens"` // DeepSeek's name for Details.Cached
+	Input   lenientInt `json:"prompt_tokens"`
+	Output  lenientInt `json:"completion_tokens"`
+	Hits    lenientInt `json:"prompt_cache_hit_tokens"` // DeepSeek's name for Details.Cached
 	Details struct {
-		Cached lenient.Int `json:"cached_tokens"`
+		Cached lenientInt `json:"cached_tokens"`
 	} `json:"prompt_tokens_details"`
 }
 
-func (*chatAPI) read(event []byte, a *answer) error {
+func (*chatFormat) read(event []byte, a *partialAnswer) error {
 	var chunk struct {
-		Error       *apiError                 `json:"error"`
-		Fingerprint lenient.Value[string]     `json:"system_fingerprint"`
-		Usage       *lenient.Value[chatUsage] `json:"usage"`
+		Error       *apiError           `json:"error"`
+		Fingerprint lenient[string]     `json:"system_fingerprint"`
+		Usage       *lenient[chatUsage] `json:"usage"`
 		Choices     []struct {
-			Delta  fields                    `json:"delta"`
-			Finish lenient.Value[string]     `json:"finish_reason"`
-			Usage  *lenient.Value[chatUsage] `json:"usage"` // Moonshot puts it here
-			Error  *apiError                 `json:"error"`
+			Delta  fields              `json:"delta"`
+			Finish lenient[string]     `json:"finish_reason"`
+			Usage  *lenient[chatUsage] `json:"usage"` // Moonshot puts it here
+			Error  *apiError           `json:"error"`
 		} `json:"choices"`
 	}
 	if err := json.Unmarshal(event, &chunk); err != nil {
@@ -104,9 +107,9 @@ func (*chatAPI) read(event []byte, a *answer) error {
 			return err
 		}
 	}
-	if chunk.Usage != nil && chunk.Usage.Value.Input.OrNil() != nil {
+	if chunk.Usage != nil && chunk.Usage.Value.Input.orNil() != nil {
 		u := chunk.Usage.Value
-		a.usage = Usage{Input: u.Input.OrNil(), Cached: max(u.Hits.OrZero(), u.Details.Cached.OrZero()), Output: u.Output.OrZero()}
+		a.usage = Usage{Input: u.Input.orNil(), Cached: max(u.Hits.orZero(), u.Details.Cached.orZero()), Output: u.Output.orZero()}
 	}
 	if chunk.Error != nil && !blankError.MatchString(chunk.Error.raw) {
 		return chunk.Error
@@ -139,7 +142,7 @@ func contentOf(delta fields) string {
 	return text.String()
 }
 
-func readDelta(delta fields, a *answer) error {
+func readDelta(delta fields, a *partialAnswer) error {
 	a.write(contentOf(delta) + delta.text("refusal"))
 	var pieces []fields
 	if calls := delta["tool_calls"]; calls != nil {
@@ -148,7 +151,7 @@ func readDelta(delta fields, a *answer) error {
 		}
 	}
 	for _, sent := range pieces {
-		piece := callPiece{id: sent.text("id"), index: lenient.ParseInt(sent["index"]).OrNil(), extra: sent} // the index is often missing
+		piece := callPiece{id: sent.text("id"), index: parseInt(sent["index"]).orNil(), extra: sent} // the index is often missing
 		var called fields
 		_ = json.Unmarshal(sent["function"], &called) // a call without one is answered with an error
 		piece.Name, piece.Arguments = called.text("name"), called.text("arguments")
@@ -165,4 +168,16 @@ func readDelta(delta fields, a *answer) error {
 	}
 	a.addFields(delta)
 	return nil
+}
+
+// chatContent is m's content for the chat API.
+func (m Message) chatContent() any {
+	if len(m.Images) == 0 {
+		return m.text()
+	}
+	parts := []fields{newItem("text").with("text", m.Content)}
+	for _, url := range m.Images {
+		parts = append(parts, newItem("image_url").with("image_url", fields{"url": encode(url)}))
+	}
+	return parts
 }

@@ -1,4 +1,4 @@
-package builtin
+package model
 
 import (
 	"regexp"
@@ -11,7 +11,7 @@ const thinkOpen, thinkClose = "<think>", "</think>"
 // A thinkFilter hides the block of reasoning with which some models begin their text.
 type thinkFilter struct {
 	state thinkState
-	held  string // what may turn out to be a part of a tag
+	tail  string // what may turn out to be a part of a tag
 }
 
 type thinkState int
@@ -25,15 +25,15 @@ const (
 
 // visible takes the next piece of text, and returns what the user may see.
 func (f *thinkFilter) visible(piece string) string {
-	text := f.held + piece
-	f.held = ""
+	text := f.tail + piece
+	f.tail = ""
 	if f.state == beforeThought {
 		start := strings.TrimLeftFunc(text, unicode.IsSpace)
 		switch {
 		case strings.HasPrefix(start, thinkOpen):
 			f.state = inThought
 		case strings.HasPrefix(thinkOpen, start) && len(text) < 1024:
-			f.held = text
+			f.tail = text
 			return ""
 		default:
 			f.state = inReply
@@ -42,7 +42,7 @@ func (f *thinkFilter) visible(piece string) string {
 	if f.state == inThought {
 		_, rest, closed := strings.Cut(text, thinkClose)
 		if !closed {
-			f.held = text[max(0, len(text)-len(thinkClose)):]
+			f.tail = text[max(0, len(text)-len(thinkClose)):]
 			return ""
 		}
 		f.state, text = afterThought, rest
@@ -58,7 +58,7 @@ func (f *thinkFilter) visible(piece string) string {
 // rest returns the text that was held back for a tag that never came.
 func (f *thinkFilter) rest() string {
 	if f.state == beforeThought {
-		return f.held
+		return f.tail
 	}
 	return ""
 }

@@ -1,30 +1,33 @@
-package builtin
+package model
 
 import (
 	"cmp"
 	"encoding/json"
+	"net/http"
 	"regexp"
-
-	"amux/runtime/agent/internal/lenient"
 )
 
-// responsesAPI is OpenAI's Responses API. The endpoint is asked to store
+// responsesFormat is OpenAI's Responses API. The endpoint is asked to store
 // nothing, so each request carries the whole conversation.
-type responsesAPI struct {
+type responsesFormat struct {
 	noEncryptedReasoning bool // the endpoint rejected a request for it
 }
 
-func (*responsesAPI) path() string { return "responses" }
+func (*responsesFormat) authorize(header http.Header, key string) {
+	header.Set("Authorization", "Bearer "+key)
+}
 
-func (p *responsesAPI) adapt(rejection string) bool {
+func (*responsesFormat) path() string { return "responses" }
+
+func (p *responsesFormat) adapt(rejection string) bool {
 	return enable(&p.noEncryptedReasoning, rejection, "Encrypted content is not supported", `"include"`)
 }
 
-func (p *responsesAPI) body(model string, r request) any {
+func (p *responsesFormat) body(model string, r Request) any {
 	type offer struct {
 		Type   string `json:"type"`
 		Strict bool   `json:"strict"` // the default would make every argument required
-		definition
+		Tool
 	}
 	body := struct {
 		Model   string   `json:"model"`
@@ -37,28 +40,27 @@ func (p *responsesAPI) body(model string, r request) any {
 	if !p.noEncryptedReasoning {
 		body.Include = []string{"reasoning.encrypted_content"}
 	}
-	for _, t := range r.tools {
-		body.Tools = append(body.Tools, offer{Type: "function", definition: t.definition})
+	for _, t := range r.Tools {
+		body.Tools = append(body.Tools, offer{Type: "function", Tool: t})
 	}
-	for _, m := range r.messages {
+	for _, m := range r.Messages {
 		body.Input = append(body.Input, inputItems(m)...)
 	}
 	return body
 }
 
-func newItem(kind string) fields { return fields{"type": encode(kind)} }
-
-func inputItems(m message) []fields {
+func inputItems(m Message) []fields {
 	var items []fields
 	switch {
 	case m.Items != nil:
 		return m.Items
-	case m.Role == toolRole:
+	case m.Role == ToolRole:
 		return []fields{newItem("function_call_output").with("call_id", m.ToolCallID).with("output", m.Content)}
-	case m.Role != assistantRole:
+	case m.Role != AssistantRole:
 		return []fields{newItem("message").with("role", m.Role).with("content", m.inputContent())}
 	case m.Content != "":
-		items = append(items, newItem("message").with("role", m.Role).with("content", []fields{newItem("output_text").with("text", m.Content)}))
+		content := []fields{newItem("output_text").with("text", m.Content)}
+		items = append(items, newItem("message").with("role", m.Role).with("content", content))
 	}
 	for _, call := range m.ToolCalls {
 		items = append(items, callItem(newItem("function_call"), call))
@@ -66,32 +68,32 @@ func inputItems(m message) []fields {
 	return items
 }
 
-func callItem(item fields, call toolCall) fields {
+func callItem(item fields, call ToolCall) fields {
 	return item.with("call_id", call.ID).with("name", call.Function.Name).with("arguments", call.Function.Arguments)
 }
 
 type responsesUsage struct {
-	Input   lenient.Int `json:"input_tokens"`
-	Output  lenient.Int `json:"output_tokens"`
+	Input   lenientInt `json:"input_tokens"`
+	Output  lenientInt `json:"output_tokens"`
 	Details struct {
-		Cached lenient.Int `json:"cached_tokens"`
+		Cached lenientInt `json:"cached_tokens"`
 	} `json:"input_tokens_details"`
 }
 
 var ollamaResponseID = regexp.MustCompile(`^resp_\d{1,6}$`)
 
 // read takes calls from output_item.done, the only event that every server sends for them.
-func (*responsesAPI) read(data []byte, a *answer) error {
+func (*responsesFormat) read(data []byte, a *partialAnswer) error {
 	var event struct {
 		Type     string          `json:"type"`
 		Delta    json.RawMessage `json:"delta"`
 		Item     fields          `json:"item"`
 		Error    *apiError       `json:"error"`
 		Response struct {
-			ID         lenient.Value[string]         `json:"id"`
-			Error      *apiError                     `json:"error"`
-			Incomplete struct{ Reason string }       `json:"incomplete_details"`
-			Usage      lenient.Value[responsesUsage] `json:"usage"`
+			ID         lenient[string]         `json:"id"`
+			Error      *apiError               `json:"error"`
+			Incomplete struct{ Reason string } `json:"incomplete_details"`
+			Usage      lenient[responsesUsage] `json:"usage"`
 		} `json:"response"`
 	}
 	if err := json.Unmarshal(data, &event); err != nil {
@@ -109,7 +111,7 @@ func (*responsesAPI) read(data []byte, a *answer) error {
 		a.addItem(event.Item)
 	case "response.completed", "response.incomplete":
 		usage := event.Response.Usage.Value
-		a.usage = Usage{Input: usage.Input.OrNil(), Cached: usage.Details.Cached.OrZero(), Output: usage.Output.OrZero()}
+		a.usage = Usage{Input: usage.Input.orNil(), Cached: usage.Details.Cached.orZero(), Output: usage.Output.orZero()}
 		a.fromOllama = ollamaResponseID.MatchString(event.Response.ID.Value)
 		a.finish = "stop"
 		if event.Type == "response.incomplete" {
@@ -119,4 +121,16 @@ func (*responsesAPI) read(data []byte, a *answer) error {
 		a.pending += len(event.Delta)
 	}
 	return nil
+}
+
+// inputContent is m's content for the Responses API.
+func (m Message) inputContent() any {
+	if len(m.Images) == 0 {
+		return m.text()
+	}
+	parts := []fields{newItem("input_text").with("text", m.Content)}
+	for _, url := range m.Images {
+		parts = append(parts, newItem("input_image").with("image_url", url).with("detail", "auto"))
+	}
+	return parts
 }

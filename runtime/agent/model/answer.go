@@ -1,4 +1,4 @@
-package builtin
+package model
 
 import (
 	"cmp"
@@ -8,17 +8,52 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/coder/acp-go-sdk"
 	"github.com/google/uuid"
 )
 
-// An answer is one response of the model, put together from its chunks.
-type answer struct {
+// An Answer is one whole response of the model.
+type Answer struct {
+	Message Message // what the conversation keeps of it
+	Calls   []Call  // none unless Stop is Finished
+	Stop    Stop
+}
+
+// A Stop says why the model ended its answer.
+type Stop int
+
+// The reasons to stop.
+const (
+	Finished Stop = iota
+	OutOfTokens
+	Filtered
+)
+
+// A Call is a tool call as the model wrote it, which may be malformed.
+type Call struct{ ID, Name, Arguments string }
+
+// Object returns the arguments if they are one JSON object. None at all is an empty one.
+func (c Call) Object() (json.RawMessage, error) {
+	text := strings.TrimSpace(c.Arguments)
+	if text == "" || text == "null" {
+		text = "{}"
+	}
+	return json.RawMessage(text), json.Unmarshal([]byte(text), &struct{}{})
+}
+
+// A Usage is the tokens of one call of the model. It is empty if the endpoint did not count them.
+type Usage struct {
+	Input  *int // includes Cached
+	Cached int
+	Output int
+}
+
+// A partialAnswer puts an Answer together from the events of a stream.
+type partialAnswer struct {
 	say    func(string) // gets the text that the user may see
 	filter thinkFilter
 
 	text   strings.Builder
-	calls  []*call
+	calls  []*partialCall
 	extra  streamedFields
 	items  []fields
 	finish string
@@ -30,8 +65,8 @@ type answer struct {
 	pending    int // bytes streamed for an item that is not complete yet
 }
 
-// A call is a tool call as the model wrote it.
-type call struct {
+// A partialCall puts a Call together from its pieces.
+type partialCall struct {
 	id        string // unique in its answer, even if the model's was not
 	name      string
 	arguments strings.Builder
@@ -45,20 +80,20 @@ type call struct {
 type callPiece struct {
 	index *int
 	id    string
-	function
+	Function
 	extra fields
 }
 
-func (a *answer) size() int { return a.text.Len() + a.kept + a.pending }
+func (a *partialAnswer) size() int { return a.text.Len() + a.kept + a.pending }
 
-func (a *answer) write(text string) {
+func (a *partialAnswer) write(text string) {
 	a.text.WriteString(text)
 	if visible := a.filter.visible(text); visible != "" {
 		a.say(visible)
 	}
 }
 
-func (a *answer) addFields(pieces fields) {
+func (a *partialAnswer) addFields(pieces fields) {
 	if a.extra == nil {
 		a.extra = streamedFields{}
 	}
@@ -70,11 +105,11 @@ func (a *answer) addFields(pieces fields) {
 	}
 }
 
-func (a *answer) addCall(piece callPiece) {
+func (a *partialAnswer) addCall(piece callPiece) {
 	c := a.continuedBy(piece)
 	if c == nil {
-		c = &call{id: piece.id, index: piece.index, givenID: piece.id, extra: streamedFields{}}
-		if c.id == "" || slices.ContainsFunc(a.calls, func(other *call) bool { return other.id == c.id }) {
+		c = &partialCall{id: piece.id, index: piece.index, givenID: piece.id, extra: streamedFields{}}
+		if c.id == "" || slices.ContainsFunc(a.calls, func(other *partialCall) bool { return other.id == c.id }) {
 			c.id = "call_" + uuid.NewString()[:8]
 		}
 		a.calls, a.kept = append(a.calls, c), a.kept+callOverhead
@@ -89,16 +124,17 @@ func (a *answer) addCall(piece callPiece) {
 const callOverhead = 4 << 10
 
 // addItem takes in a complete output item of the Responses API.
-func (a *answer) addItem(item fields) {
+func (a *partialAnswer) addItem(item fields) {
 	a.items, a.pending = append(a.items, item), 0
 	if item.text("type") == "function_call" {
-		a.addCall(callPiece{index: new(len(a.calls)), id: item.text("call_id"), function: function{item.text("name"), item.text("arguments")}})
+		called := Function{item.text("name"), item.text("arguments")}
+		a.addCall(callPiece{index: new(len(a.calls)), id: item.text("call_id"), Function: called})
 	}
-	a.kept += messageOverhead + item.size()
+	a.kept += MessageOverhead + item.size()
 }
 
 // end returns an error if the finish reason says that the server gave up.
-func (a *answer) end() error {
+func (a *partialAnswer) end() error {
 	switch a.finish {
 	case "error", "aborted", "abort", "network_error", "insufficient_system_resource":
 		return fmt.Errorf("%w: %s", errCut, a.finish)
@@ -113,7 +149,7 @@ func (a *answer) end() error {
 
 // continuedBy returns the call that piece belongs to, or nil if it begins one.
 // Some endpoints send no index, or no id, or the same index for every call.
-func (a *answer) continuedBy(piece callPiece) *call {
+func (a *partialAnswer) continuedBy(piece callPiece) *partialCall {
 	for _, c := range slices.Backward(a.calls) {
 		if piece.index != nil && c.index != nil && *piece.index != *c.index {
 			continue
@@ -132,39 +168,41 @@ func (a *answer) continuedBy(piece callPiece) *call {
 	return nil
 }
 
-// stopReason also reports whether the model was stopped before it had finished.
-func (a *answer) stopReason() (reason acp.StopReason, stopped bool) {
+func (a *partialAnswer) stop() Stop {
 	switch a.finish {
 	case "length", "max_output_tokens", "model_length":
-		return acp.StopReasonMaxTokens, true
+		return OutOfTokens
 	case "content_filter", "sensitive":
-		return acp.StopReasonRefusal, true
+		return Filtered
 	}
-	return acp.StopReasonEndTurn, false
+	return Finished
 }
 
 var toolName = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`)
 
-// message is the answer as the history keeps it. Endpoints reject a history
-// with a malformed call in it, so those are repaired; their results tell the truth.
-func (a *answer) message() message {
-	m := message{Role: assistantRole, Content: a.text.String(), Extra: a.extra.joined()}
+// whole returns the Answer. Endpoints reject a conversation with a malformed call in it,
+// so those are repaired in its Message; their results tell the truth.
+func (a *partialAnswer) whole() Answer {
+	m := Message{Role: AssistantRole, Content: a.text.String(), Extra: a.extra.joined()}
 	if m.Extra[reasoningField] != nil {
 		m.Reasoning = new(m.Extra.text(reasoningField))
 		delete(m.Extra, reasoningField)
 	}
+	if stop := a.stop(); stop != Finished {
+		return Answer{Message: m, Stop: stop} // its calls and items may be cut short
+	}
+	var written []Call
 	for _, c := range a.calls {
-		called := function{Name: c.name, Arguments: "{}"}
+		call := Call{ID: c.id, Name: c.name, Arguments: c.arguments.String()}
+		written = append(written, call)
+		called := Function{Name: c.name, Arguments: "{}"}
 		if !toolName.MatchString(c.name) {
 			called.Name = "invalid_name"
 		}
-		if arguments, err := c.object(); err == nil {
+		if arguments, err := call.Object(); err == nil {
 			called.Arguments = string(arguments)
 		}
-		m.ToolCalls = append(m.ToolCalls, toolCall{ID: c.id, Function: called, Extra: c.extra.joined()})
-	}
-	if _, stopped := a.stopReason(); stopped {
-		return m // an endpoint rejects incomplete items
+		m.ToolCalls = append(m.ToolCalls, ToolCall{ID: c.id, Function: called, Extra: c.extra.joined()})
 	}
 	calls := m.ToolCalls
 	for _, item := range a.items {
@@ -173,14 +211,5 @@ func (a *answer) message() message {
 		}
 		m.Items = append(m.Items, item)
 	}
-	return m
-}
-
-// object returns the arguments if they are one JSON object. None at all is an empty one.
-func (c *call) object() (json.RawMessage, error) {
-	text := strings.TrimSpace(c.arguments.String())
-	if text == "" || text == "null" {
-		text = "{}"
-	}
-	return json.RawMessage(text), json.Unmarshal([]byte(text), &struct{}{})
+	return Answer{Message: m, Calls: written}
 }

@@ -1,43 +1,48 @@
-package builtin
+package model
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
+	"slices"
 	"strings"
 )
 
+// The roles of a Message.
 const (
-	systemRole    = "system"
-	userRole      = "user"
-	assistantRole = "assistant"
-	toolRole      = "tool"
+	SystemRole    = "system"
+	UserRole      = "user"
+	AssistantRole = "assistant"
+	ToolRole      = "tool"
 )
 
 // reasoningField is where DeepSeek and many others put a model's reasoning.
 const reasoningField = "reasoning_content"
 
-// A message is one entry of a conversation, as it is stored.
-type message struct {
+// A Message is one entry of a conversation. Its JSON is the stored format.
+type Message struct {
 	Role       string     `json:"role"`
 	Content    string     `json:"content,omitempty"`
 	Reasoning  *string    `json:"reasoning_content,omitempty"` // nil if the endpoint did not send the field
-	ToolCalls  []toolCall `json:"tool_calls,omitempty"`
+	ToolCalls  []ToolCall `json:"tool_calls,omitempty"`
 	ToolCallID string     `json:"tool_call_id,omitempty"`
 
 	ImageCount int      `json:"image_count,omitempty"` // how many pictures it came with
-	images     []string // those pictures as data URLs, while they are held
+	Images     []string `json:"-"`                     // those pictures as data URLs, while they are in memory
 
 	Extra fields   `json:"extra,omitempty"` // what else the chat API sent
 	Items []fields `json:"items,omitempty"` // the same answer, as the Responses API sent it
 }
 
-type toolCall struct {
+// A ToolCall is a call as the conversation keeps it, which is always well formed.
+type ToolCall struct {
 	ID       string   `json:"id"`
-	Function function `json:"function"`
+	Function Function `json:"function"`
 	Extra    fields   `json:"extra,omitempty"`
 }
 
-type function struct {
+// A Function names a tool, and has its arguments as JSON.
+type Function struct {
 	Name      string `json:"name"`
 	Arguments string `json:"arguments"`
 }
@@ -167,3 +172,40 @@ func joinDetails(pieces []json.RawMessage) []fields {
 	finish()
 	return blocks
 }
+
+// text returns m's content, with a line for the pictures that it had and has no longer.
+func (m Message) text() string {
+	if m.ImageCount == 0 || len(m.Images) > 0 {
+		return m.Content
+	}
+	return fmt.Sprintf("%s\n\n[amux] Pictures attached to this message: %d. They are not available to you; if you need them, say so.", m.Content, m.ImageCount)
+}
+
+// HasImages reports whether any of messages holds a picture.
+func HasImages(messages []Message) bool {
+	return slices.ContainsFunc(messages, func(m Message) bool { return len(m.Images) > 0 })
+}
+
+// MessageOverhead is what a message counts for its role, id and punctuation, in bytes.
+const MessageOverhead = 32
+
+// Size estimates the bytes that messages take in a request, without their pictures.
+func Size(messages []Message) int {
+	total := 0
+	for _, m := range messages {
+		own, items := len(m.Content)+m.Extra.size(), 0
+		if m.Reasoning != nil {
+			own += len(*m.Reasoning)
+		}
+		for _, call := range m.ToolCalls {
+			own += MessageOverhead + len(call.Function.Arguments) + call.Extra.size()
+		}
+		for _, item := range m.Items {
+			items += item.size()
+		}
+		total += MessageOverhead + max(own, items) // only one of the two forms is sent
+	}
+	return total
+}
+
+func newItem(kind string) fields { return fields{"type": encode(kind)} }
