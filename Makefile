@@ -50,7 +50,7 @@ dist:
 		name='amux_$(VERSION)'_$$platform; \
 		CGO_ENABLED=0 GOOS=$${platform%_*} GOARCH=$${platform#*_} \
 			go build -trimpath -ldflags '-s -w -X main.stamp=$(VERSION)' -o "$(DIST)/$$name/amux" ./cmd/amux; \
-		cp -R README*.md docs "$(DIST)/$$name"; \
+		cp -R README*.md CHANGELOG.md docs "$(DIST)/$$name"; \
 		COPYFILE_DISABLE=1 tar -C '$(DIST)' -czf "$(DIST)/$$name.tar.gz" "$$name"; \
 		rm -r "$(DIST)/$$name"; \
 	done

@@ -37,7 +37,7 @@ func TestEveryGuaranteeNamesATestThatExists(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, cited := range matchesIn(t, "docs/guarantees.md", "[|,] `(Test\\w+|[a-z]+/[a-z_-]+)`") {
+	for _, cited := range matchesIn(t, "docs/dev/guarantees.md", "[|,] `(Test\\w+|[a-z]+/[a-z_-]+)`") {
 		if !slices.Contains(tests, cited) {
 			t.Errorf("there is no test %s", cited)
 		}
@@ -45,10 +45,13 @@ func TestEveryGuaranteeNamesATestThatExists(t *testing.T) {
 }
 
 func TestEveryLinkInTheManualLeadsSomewhere(t *testing.T) {
-	readmes, _ := fs.Glob(project, "README*.md")
-	pages, _ := fs.Glob(project, "docs/*.md")
+	var pages []string
+	for _, pattern := range []string{"*.md", "docs/*.md", "docs/*/*.md"} {
+		found, _ := fs.Glob(project, pattern)
+		pages = append(pages, found...)
+	}
 	punctuation := regexp.MustCompile(`[^\pL\pN _-]`)
-	for _, page := range append(readmes, pages...) {
+	for _, page := range pages {
 		for _, link := range matchesIn(t, page, "(?s:```.*?```)|"+`\]\(([^):]+)\)`) { // none in a code block
 			file, anchor, _ := strings.Cut(link, "#")
 			target := page

@@ -9,8 +9,10 @@ import (
 
 // A Config is the cluster key of config.yaml. The zero Config has no workers.
 type Config struct {
-	Listen    string `yaml:"listen"`
-	Advertise string `yaml:"advertise"` // the address in join tokens, if workers cannot dial Listen
+	// Listen is the address and port where the server listens.
+	Listen string `yaml:"listen"`
+	// Advertise is the address that workers dial, if not `listen` or this machine's first address.
+	Advertise string `yaml:"advertise"`
 }
 
 // Validate reports the first fault of c.

@@ -1,7 +1,7 @@
 // Package cluster runs agents on other machines. The amux process that workers dial is the
 // server. It embeds a NATS broker, and its Launcher sends each launch to a worker, where Work
 // hands it to the worker's own Launcher. Turns, grants and receipts never leave the server.
-// docs/workers.md describes the protocol and its limits.
+// docs/dev/workers.md describes the protocol and its limits.
 package cluster
 
 import (

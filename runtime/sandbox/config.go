@@ -10,9 +10,12 @@ import (
 
 // A Config is the sandbox key of config.yaml. A path is absolute, or begins with ~/.
 type Config struct {
-	Read     []string `yaml:"read,omitempty"`     // what every sandbox may read, besides the defaults
-	Write    []string `yaml:"write,omitempty"`    // what every sandbox may read and write
-	Required *bool    `yaml:"required,omitempty"` // false: run a command even if it cannot be confined
+	// Read are the folders that it may read, besides the defaults.
+	Read []string `yaml:"read,omitempty"`
+	// Write are the folders that it may read and write.
+	Write []string `yaml:"write,omitempty"`
+	// Required says whether amux refuses a command that it cannot confine, true by default.
+	Required *bool `yaml:"required,omitempty"`
 }
 
 // Validate reports the paths that are not absolute.

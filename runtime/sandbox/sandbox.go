@@ -1,6 +1,6 @@
 // Package sandbox is the one place that confines a process. On Linux it uses
 // Landlock, no capabilities and a seccomp filter, and on macOS sandbox-exec.
-// docs/guarantees.md says what that stops, and what it does not.
+// docs/dev/guarantees.md says what that stops, and what it does not.
 package sandbox
 
 import (

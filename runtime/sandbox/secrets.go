@@ -14,9 +14,12 @@ import (
 
 // A Secret is one entry under secrets in config.yaml. It has either Env or Value.
 type Secret struct {
-	Env     string `yaml:"env,omitempty"` // the variable of amux's that holds it
-	Value   string `yaml:"value,omitempty"`
-	Members bool   `yaml:"members,omitempty"` // not only owners get it
+	// Env is the variable of amux's that holds the value.
+	Env string `yaml:"env,omitempty"`
+	// Value is the value itself, instead.
+	Value string `yaml:"value,omitempty"`
+	// Members says whether members' turns get it too.
+	Members bool `yaml:"members,omitempty"`
 }
 
 func (s Secret) value() string { return strings.TrimSpace(cmp.Or(s.Value, os.Getenv(s.Env))) }

@@ -19,13 +19,17 @@ type Servers map[string]ServerConfig
 
 // A ServerConfig defines one server: a program that speaks on its standard input and output, or an address.
 type ServerConfig struct {
-	Command []string          `yaml:"command"`
-	Env     map[string]string `yaml:"env"`
-	URL     string            `yaml:"url"`
+	// Command is a program that speaks MCP on its standard input and output.
+	Command []string `yaml:"command"`
+	// Env are that program's variables.
+	Env map[string]string `yaml:"env"`
+	// URL is the address of a server that speaks streamable HTTP, instead.
+	URL string `yaml:"url"`
+	// Headers is what is sent with each request.
 	Headers map[string]string `yaml:"headers"`
-	// Tools lists the tools that are offered, by the server's own names. If it is empty, all are.
+	// Tools are the tools to offer, by the server's own names. The default is all of them.
 	Tools []string `yaml:"tools"`
-	// Members lets everyone call its tools. Otherwise only owners may.
+	// Members says whether members' turns may use it too.
 	Members bool `yaml:"members"`
 }
 

@@ -69,7 +69,7 @@ func act(s *script, args []string) {
 	}
 	a, ok := actions[args[0]]
 	if !ok || len(args) <= a.least || s.negate && !a.negatable {
-		s.Fatalf("no such use of agent %s: see docs/testing.md", args[0])
+		s.Fatalf("no such use of agent %s: see docs/dev/testing.md", args[0])
 	}
 	a.run(s, t, tools, args[1:])
 }

@@ -136,7 +136,7 @@ func playModel(s *script, args []string) {
 	case action == "loops":
 		m.loop(s, first)
 	default:
-		s.Fatalf("the model cannot %s: see docs/testing.md", action)
+		s.Fatalf("the model cannot %s: see docs/dev/testing.md", action)
 	}
 }
 

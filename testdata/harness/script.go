@@ -2,7 +2,7 @@
 // real amux and real git. It plays the people in the chat, the agent and the model.
 //
 // Each file adds its own verbs with register, and keeps what it must remember
-// during a script with state. docs/testing.md lists the verbs.
+// during a script with state. docs/dev/testing.md lists the verbs.
 package harness
 
 import (

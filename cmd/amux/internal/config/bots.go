@@ -31,16 +31,26 @@ func (k *Kind) UnmarshalText(text []byte) error {
 
 // A Bot is one entry under bots. It has the keys of both platforms, and Validate refuses those of the other Kind.
 type Bot struct {
-	Kind         Kind     `yaml:"kind,omitempty"`
-	Name         string   `yaml:"name,omitempty"`
-	AppID        string   `yaml:"app_id,omitempty"`
-	AppSecret    string   `yaml:"app_secret,omitempty"`
-	AppSecretEnv string   `yaml:"app_secret_env,omitempty"`
-	BaseURL      string   `yaml:"base_url,omitempty"`
+	// Kind is `feishu` (the default, also for Lark) or `slack`.
+	Kind Kind `yaml:"kind,omitempty"`
+	// Name is the bot's name in logs and commits, by default its App ID or `slack`. A renamed Slack bot begins new
+	// Sessions.
+	Name string `yaml:"name,omitempty"`
+	// AppID is a Feishu app's App ID.
+	AppID string `yaml:"app_id,omitempty"`
+	// AppSecret is its App Secret.
+	AppSecret string `yaml:"app_secret,omitempty"`
+	// AppSecretEnv is the variable that holds the App Secret instead.
+	AppSecretEnv string `yaml:"app_secret_env,omitempty"`
+	// BaseURL is the platform's address. Lark's is `https://open.larksuite.com`.
+	BaseURL string `yaml:"base_url,omitempty"`
+	// Owners are the ids of those who may change experts. Slack needs them; in Feishu the default is the app's owner.
 	Owners       []string `yaml:"owners,omitempty"`
 	bot.Settings `yaml:",inline"`
-	BotTokenEnv  string `yaml:"bot_token_env,omitempty"`
-	AppTokenEnv  string `yaml:"app_token_env,omitempty"`
+	// BotTokenEnv is the variable that holds Slack's bot token.
+	BotTokenEnv string `yaml:"bot_token_env,omitempty"`
+	// AppTokenEnv is the variable that holds Slack's app-level token.
+	AppTokenEnv string `yaml:"app_token_env,omitempty"`
 }
 
 // Feishu returns the config of a bot of that kind.

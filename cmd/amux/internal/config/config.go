@@ -30,23 +30,38 @@ const format = 1
 
 // A Config is config.yaml with its defaults filled in.
 type Config struct {
-	Format       int                     `yaml:"format"`
-	DefaultAgent string                  `yaml:"default_agent"`
-	Agents       map[string]agent.Config `yaml:"agents"`
-	Authoring    change.Policy           `yaml:"authoring"`
-	Bots         Bots                    `yaml:"bots"`
-	// MemberExperts holds for JSON lines, and for each bot that has none of its own.
-	MemberExperts  *turn.ExpertSet `yaml:"member_experts"`
-	MaxAgents      int             `yaml:"max_agents"`
-	MaxTasks       int             `yaml:"max_tasks"`
-	SessionRefresh hub.Refresh     `yaml:"session_refresh"`
-	// SessionRetention is how long an unused Session is kept. Zero is for ever.
-	SessionRetention time.Duration       `yaml:"session_retention"`
-	Cluster          cluster.Config      `yaml:"cluster"`
-	Remote           change.RemoteConfig `yaml:"remote"`
-	Secrets          sandbox.Secrets     `yaml:"secrets"`
-	MCPServers       tools.Servers       `yaml:"mcp_servers"`
-	Sandbox          sandbox.Config      `yaml:"sandbox"`
+	// Format is the version of this file: 1.
+	Format int `yaml:"format"`
+	// DefaultAgent is the agent for an expert that names none.
+	DefaultAgent string `yaml:"default_agent"`
+	// Agents are the agents that experts can run on, by name.
+	Agents map[string]agent.Config `yaml:"agents"`
+	// Authoring says how changes are confirmed and tested.
+	Authoring change.Policy `yaml:"authoring"`
+	// Bots are the bots that `amux serve` runs.
+	Bots Bots `yaml:"bots"`
+	// MemberExperts are the experts that members may choose: `all`, or a list. The default is none.
+	MemberExperts *turn.ExpertSet `yaml:"member_experts"`
+	// MaxAgents is how many chat agents run at once, 8 by default. On a worker, Tasks count too.
+	MaxAgents int `yaml:"max_agents"`
+	// MaxTasks is how many Tasks run at once at each of their two levels, 8 by default.
+	MaxTasks int `yaml:"max_tasks"`
+	// SessionRefresh is how long a conversation is idle before a member's message gets the published revision. The
+	// default is `1h`; `never` turns it off.
+	SessionRefresh hub.Refresh `yaml:"session_refresh"`
+	// SessionRetention is how long an unused Session, a kept workspace, and what a closed suggestion quotes are kept.
+	// The default is for ever.
+	SessionRetention time.Duration `yaml:"session_retention"`
+	// Cluster says how workers connect. Without it, amux listens only on loopback.
+	Cluster cluster.Config `yaml:"cluster"`
+	// Remote is the team's git repository.
+	Remote change.RemoteConfig `yaml:"remote"`
+	// Secrets are the secrets that an expert may ask for, by their variable's name.
+	Secrets sandbox.Secrets `yaml:"secrets"`
+	// MCPServers are the MCP servers that an expert may ask for, by name.
+	MCPServers tools.Servers `yaml:"mcp_servers"`
+	// Sandbox are the settings of every sandbox.
+	Sandbox sandbox.Config `yaml:"sandbox"`
 
 	remoteSecrets []string // the variables that remote.url takes its credential from
 	expanded      []expansion
