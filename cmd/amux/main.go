@@ -31,7 +31,7 @@ func main() {
 	os.Exit(status)
 }
 
-func run(ctx context.Context) int {
+func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "amux",
 		Short:         "Keep your team's AI experts in git, and change them by talking",
@@ -67,6 +67,11 @@ func run(ctx context.Context) int {
 		workerCommand(),
 	)
 	completeRefs(root)
+	return root
+}
+
+func run(ctx context.Context) int {
+	root := rootCommand()
 	// Cobra reports bad usage before it runs anything.
 	parsed := false
 	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error {
