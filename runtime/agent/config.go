@@ -19,15 +19,26 @@ import (
 // A Config is one entry under agents in config.yaml. With neither Preset nor
 // Command, it is the built-in agent.
 type Config struct {
-	Preset     string             `yaml:"preset,omitempty"`
-	Command    []string           `yaml:"command,omitempty"`
-	Env        map[string]string  `yaml:"env,omitempty"`
-	BaseURL    string             `yaml:"base_url,omitempty"`
-	API        model.API          `yaml:"api,omitempty"` // default: model.ResponsesAPI at api.openai.com, else model.ChatAPI
-	APIKeyEnv  string             `yaml:"api_key_env,omitempty"`
-	Models     []string           `yaml:"models,omitempty"`
-	Permission *skills.Permission `yaml:"permission,omitempty"` // what Command can do; default: full
-	Sandbox    *bool              `yaml:"sandbox,omitempty"`    // default: true for a Preset, false for a Command
+	// Preset is `claude`, `opencode` or `qwen`.
+	Preset string `yaml:"preset,omitempty"`
+	// Command is a program of your own that speaks ACP, with its arguments.
+	Command []string `yaml:"command,omitempty"`
+	// Env are more variables, which outrank a preset's.
+	Env map[string]string `yaml:"env,omitempty"`
+	// BaseURL is the address that `/chat/completions` follows. For `claude` it is an Anthropic-compatible one, without
+	// `/v1`.
+	BaseURL string `yaml:"base_url,omitempty"`
+	// API is `chat` or `responses`, for the built-in agent. The default is `responses` at api.openai.com, and `chat`
+	// elsewhere.
+	API model.API `yaml:"api,omitempty"`
+	// APIKeyEnv is the variable that holds the key. No other agent inherits it.
+	APIKeyEnv string `yaml:"api_key_env,omitempty"`
+	// Models are the models that experts may use. The first is the default.
+	Models []string `yaml:"models,omitempty"`
+	// Permission is what the command is able to do, `full` by default.
+	Permission *skills.Permission `yaml:"permission,omitempty"`
+	// Sandbox says whether it is confined. The default is true for a preset, and false for a command.
+	Sandbox *bool `yaml:"sandbox,omitempty"`
 }
 
 // The variables that stand in for what the built-in agent's entry leaves out.
