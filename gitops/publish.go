@@ -17,8 +17,6 @@ type Publication struct {
 	Subject  string
 	Body     string // one line, or none
 	Trailers []Trailer
-	// Annotate, if set, returns more trailers, which depend on the result.
-	Annotate func(*Preview) ([]Trailer, error)
 	// Guard is the last check before main moves. It runs under the publish lock, and must not
 	// publish.
 	Guard func(*Preview) error
@@ -41,13 +39,6 @@ func (l *Library) Publish(ctx context.Context, p Publication) (revision Revision
 		refused := refusal.New(refusal.ReceiptMismatch, "The change no longer gives the tree that was shown, so nothing was published. Preview it again.")
 		refused.Field = "tree"
 		return "", refused
-	}
-	if p.Annotate != nil {
-		more, err := p.Annotate(preview)
-		if err != nil {
-			return "", err
-		}
-		p.Trailers = slices.Concat(p.Trailers, more)
 	}
 	if p.Merge != nil {
 		p.Trailers = slices.Concat(p.Trailers, p.Merge.trailers())

@@ -12,6 +12,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"amux/gitops/refusal"
+	"amux/runtime/approval"
 	"amux/runtime/experts"
 	"amux/runtime/turn"
 )
@@ -80,4 +81,15 @@ func require(what string, needs ...need) error {
 		return nil
 	}
 	return refusal.New(refusal.InvalidRequest, "%s also needs: %s. Call again with them.", what, strings.Join(names, ", "))
+}
+
+// granted adapts a tool that uses the owner's grant. The tool is cancelled when the grant ends.
+func granted[In, Out any](
+	sessions *approval.Sessions, tool func(context.Context, *approval.Call, In) (Out, error),
+) func(context.Context, turn.Caller, In) (Out, error) {
+	return func(ctx context.Context, caller turn.Caller, in In) (Out, error) {
+		return approval.WithGrant(ctx, sessions, caller, func(ctx context.Context, call *approval.Call) (Out, error) {
+			return tool(ctx, call, in)
+		})
+	}
 }

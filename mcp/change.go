@@ -13,7 +13,6 @@ import (
 	"amux/runtime/approval"
 	"amux/runtime/change"
 	"amux/runtime/experts"
-	"amux/runtime/turn"
 	"amux/skills"
 )
 
@@ -84,14 +83,14 @@ func parseRevision(text, argument string, from sdk.Tool) (gitops.Revision, error
 	return revision, nil
 }
 
-func (r Runtime) change(ctx context.Context, caller turn.Caller, in changeInput) (any, error) {
+func (r Runtime) change(ctx context.Context, call *approval.Call, in changeInput) (any, error) {
 	switch in.Mode {
 	case "preview":
-		return r.preview(ctx, caller, in)
+		return r.preview(ctx, call, in)
 	case "publish":
-		return r.publish(ctx, caller, in)
+		return publish(ctx, call, in)
 	case "cleanup":
-		return r.cleanup(ctx, caller, in)
+		return cleanup(call, in)
 	}
 	return nil, refusal.New(refusal.InvalidRequest, "Set mode to preview, publish or cleanup.")
 }
@@ -125,7 +124,7 @@ type previewOutput struct {
 	Since         string           `json:"since,omitempty"`
 }
 
-func (r Runtime) preview(ctx context.Context, caller turn.Caller, in changeInput) (previewOutput, error) {
+func (r Runtime) preview(ctx context.Context, call *approval.Call, in changeInput) (previewOutput, error) {
 	mayBeEmpty := in.Operation == experts.Create || in.Operation == experts.Fork
 	request, err := in.request(need{"patch", in.Patch == "" && (in.Amends != "" || in.Receipt == "" && !mayBeEmpty)})
 	if err != nil {
@@ -133,15 +132,9 @@ func (r Runtime) preview(ctx context.Context, caller turn.Caller, in changeInput
 	}
 	var preview approval.Previewed
 	if in.Prepare || !in.Plan.IsZero() {
-		preview, err = r.Evaluator.Prepare(ctx, caller, request, in.Receipt, in.Plan)
+		preview, err = r.Evaluator.Prepare(ctx, call.Caller(), request, in.Receipt, in.Plan)
 	} else {
-		preview, err = approval.WithGrant(ctx, r.Approvals, caller, func(ctx context.Context, call *approval.Call) (approval.Previewed, error) {
-			p, err := call.ProposeRequest(ctx, request, in.Receipt)
-			if err != nil {
-				return approval.Previewed{}, err
-			}
-			return call.ShowForAgent(ctx, p)
-		})
+		preview, err = call.PreviewRequest(ctx, request, in.Receipt)
 	}
 	if err != nil {
 		return previewOutput{}, err
@@ -165,14 +158,12 @@ type publishOutput struct {
 	Revision gitops.Revision `json:"revision"`
 }
 
-func (r Runtime) publish(ctx context.Context, caller turn.Caller, in changeInput) (publishOutput, error) {
+func publish(ctx context.Context, call *approval.Call, in changeInput) (publishOutput, error) {
 	request, err := in.request(need{"preview_receipt", in.Receipt == ""})
 	if err != nil {
 		return publishOutput{}, err
 	}
-	revision, err := approval.WithGrant(ctx, r.Approvals, caller, func(ctx context.Context, call *approval.Call) (gitops.Revision, error) {
-		return call.Publish(ctx, request, in.Receipt)
-	})
+	revision, err := call.Publish(ctx, request, in.Receipt)
 	return publishOutput{revision}, err
 }
 
@@ -180,12 +171,10 @@ type cleanupOutput struct {
 	Removed bool `json:"removed"`
 }
 
-func (r Runtime) cleanup(ctx context.Context, caller turn.Caller, in changeInput) (cleanupOutput, error) {
+func cleanup(call *approval.Call, in changeInput) (cleanupOutput, error) {
 	if err := require(in.Mode, need{"preview_receipt", in.Receipt == ""}); err != nil {
 		return cleanupOutput{}, err
 	}
-	removed, err := approval.WithGrant(ctx, r.Approvals, caller, func(_ context.Context, call *approval.Call) (bool, error) {
-		return call.EndCandidate(in.Receipt)
-	})
+	removed, err := call.EndCandidate(in.Receipt)
 	return cleanupOutput{removed}, err
 }

@@ -8,7 +8,6 @@ import (
 
 	"amux/runtime/approval"
 	"amux/runtime/experts"
-	"amux/runtime/turn"
 	"amux/skills"
 )
 
@@ -38,7 +37,7 @@ type readInput struct {
 	Cursor    string         `json:"cursor"`
 }
 
-func (r Runtime) read(ctx context.Context, caller turn.Caller, in readInput) (page, error) {
+func (r Runtime) read(ctx context.Context, call *approval.Call, in readInput) (page, error) {
 	starts := in.Operation == experts.Create || in.Operation == experts.Fork
 	err := require(string(in.Operation),
 		need{"target_ref", starts && in.Target.IsZero()}, need{"source_ref", in.Operation == experts.Fork && in.Source.IsZero()})
@@ -53,9 +52,7 @@ func (r Runtime) read(ctx context.Context, caller turn.Caller, in readInput) (pa
 		return page{}, err
 	}
 	selection.At = at.revisions
-	reading, err := approval.WithGrant(ctx, r.Approvals, caller, func(ctx context.Context, call *approval.Call) (experts.Reading, error) {
-		return r.Catalog.Read(ctx, caller, call.Agent(), selection)
-	})
+	reading, err := r.Catalog.Read(ctx, call.Caller(), call.Agent(), selection)
 	if err != nil {
 		return page{}, err
 	}

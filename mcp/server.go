@@ -120,8 +120,8 @@ func (s *Server) serve(ctx context.Context, version string, e endpoint) error {
 
 func (r Runtime) tools() []server.ServerTool {
 	return []server.ServerTool{
-		{Tool: readTool, Handler: handle(r.Log, turn.Caller.Authorize, r.read)},
-		{Tool: changeTool, Handler: r.notingRefusedPreviews(handle(r.Log, turn.Caller.Authorize, r.change))},
+		{Tool: readTool, Handler: handle(r.Log, turn.Caller.Authorize, granted(r.Approvals, r.read))},
+		{Tool: changeTool, Handler: r.notingRefusedPreviews(handle(r.Log, turn.Caller.Authorize, granted(r.Approvals, r.change)))},
 		{Tool: runTool, Handler: handle(r.Log, turn.Caller.Live, r.run)},
 		{Tool: compareTool, Handler: handle(r.Log, turn.Caller.Live, r.compare)},
 		{Tool: waitTool, Handler: handle(r.Log, turn.Caller.Live, r.wait)},

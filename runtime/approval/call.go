@@ -94,6 +94,15 @@ func (c *Call) ProposeRequest(ctx context.Context, request change.Patch, token s
 	return c.pipeline.Propose(ctx, c.caller, base, write)
 }
 
+// PreviewRequest proposes a request of the Session's agent, and has it shown.
+func (c *Call) PreviewRequest(ctx context.Context, request change.Patch, token string) (Previewed, error) {
+	p, err := c.ProposeRequest(ctx, request, token)
+	if err != nil {
+		return Previewed{}, err
+	}
+	return c.ShowForAgent(ctx, p)
+}
+
 // Discard leaves the Session with nothing to publish, and removes the draft that its preview holds.
 // If no preview is waiting, it removes the Session's drafts.
 func (c *Call) Discard(ctx context.Context) error {

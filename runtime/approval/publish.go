@@ -111,11 +111,9 @@ func (c *Call) publishHeld(ctx context.Context) (err error) {
 	}
 	h := c.session.find(shown.ID)
 	if h == nil {
-		remedy := "Make the change again."
+		remedy := change.HowToRepeat(shown.Operation)
 		if shown.ByAgent {
 			remedy = "The agent wrote it, so say \"publish\" and it will send it again."
-		} else if shown.Operation == turn.Pull {
-			remedy = "Send /pull again."
 		}
 		return refusal.New(refusal.NotFound, "Nothing was published: amux has restarted since that preview, or has waited a day for an answer, and it stores no patch. %s", remedy)
 	}
@@ -138,7 +136,7 @@ func (c *Call) PublishInPlace(ctx context.Context, p *change.Proposal) (gitops.R
 		return "", err
 	}
 	record := c.session.withSuggestion(p.Record(), 0)
-	revision, err := c.pipeline.CommitProposal(ctx, c.caller, p, record)
+	revision, err := c.commitWithCredit(ctx, p, record)
 	if err != nil {
 		return "", err
 	}
@@ -154,7 +152,7 @@ func (c *Call) PublishInPlace(ctx context.Context, p *change.Proposal) (gitops.R
 func (c *Call) commit(ctx context.Context, p *change.Proposal, shown consent.Shown, receiptID turn.PreviewID) (gitops.Revision, error) {
 	recorded := shown
 	recorded.ID = receiptID
-	revision, err := c.pipeline.CommitProposal(ctx, c.caller, p, recorded)
+	revision, err := c.commitWithCredit(ctx, p, recorded)
 	if err == nil {
 		c.announce(ctx, shown, revision)
 	}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"amux/gitops"
+	"amux/runtime/change"
 	"amux/runtime/consent"
 	"amux/runtime/state"
 	"amux/runtime/turn"
@@ -41,4 +43,24 @@ func (c *Call) closeSuggestion(ctx context.Context, published consent.Shown) {
 	if err != nil {
 		c.turn.post(turn.Failure{Err: fmt.Errorf("the change is published, but suggestion %d is still open; /dismiss closes it: %w", published.Suggestion, err)})
 	}
+}
+
+const suggesterTrailer = "Amux-Suggested-By"
+
+// commitWithCredit commits p, and names who suggested it if their suggestion is still open. It first
+// records the preview with the suggestion, so that a later amux can close that if this one ends too soon.
+func (c *Call) commitWithCredit(ctx context.Context, p *change.Proposal, shown consent.Shown) (gitops.Revision, error) {
+	var credit []gitops.Trailer
+	if shown.Suggestion != 0 {
+		suggestions := c.pipeline.Store.Suggestions()
+		s, err := suggestions.Get(ctx, shown.Suggestion)
+		if s.Status == state.SuggestionOpen {
+			credit = []gitops.Trailer{{Key: suggesterTrailer, Value: s.From}}
+			err = suggestions.MarkPublishing(ctx, state.Publishing{Number: s.Number, Preview: shown.ID, Base: shown.Base})
+		}
+		if err != nil {
+			return "", err
+		}
+	}
+	return c.pipeline.Commit(ctx, c.caller, p, shown, credit...)
 }

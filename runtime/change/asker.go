@@ -47,7 +47,7 @@ func (t terminalAsker) Ask(ctx context.Context, p *Proposal) (gitops.Revision, e
 	if agreed, err := t.confirm(p.Preview); !agreed || err != nil {
 		return "", err
 	}
-	revision, err := t.pipeline.CommitProposal(ctx, t.owner, p, p.Record())
+	revision, err := t.pipeline.Commit(ctx, t.owner, p, p.Record())
 	if refusal.Is(err, refusal.RevisionConflict) {
 		return "", refusal.Reword(err, "Nothing was published: the library has changed since that preview. Run the command again, to see it afresh.")
 	}

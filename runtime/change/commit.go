@@ -3,6 +3,7 @@ package change
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"amux/gitops"
@@ -16,14 +17,52 @@ import (
 // receiptTrailer names the preview that a commit was made from.
 const receiptTrailer = "Amux-Receipt"
 
-// Commit commits the tree that was shown
-// or nothing, and only if the caller still holds the grant under the publish lock.
-func (p *Pipeline) Commit(ctx context.Context, caller turn.Caller, edit Edit, shown consent.Shown) (gitops.Revision, error) {
-	return p.commitTree(ctx, caller, edit, shown, shown.Tree)
+// Commit commits the tree that was shown or nothing, and only if the caller still holds the grant under the
+// publish lock. Under consent.ExpertConflicts it replays the proposal on a main that has moved, for as long
+// as that is still the change that was confirmed. The commit also gets the extra trailers.
+func (p *Pipeline) Commit(
+	ctx context.Context, caller turn.Caller, confirmed *Proposal, shown consent.Shown, extra ...gitops.Trailer,
+) (gitops.Revision, error) {
+	trailers, err := p.trailers(ctx, caller, confirmed.Edit, shown, extra)
+	if err != nil {
+		return "", err
+	}
+	// This is the only call of Library.Publish.
+	publish := func(proposal *Proposal, tree gitops.TreeID) (gitops.Revision, error) {
+		return p.Library.Publish(ctx, gitops.Publication{
+			Change: proposal.Change, Tree: tree, Subject: shown.Subject, Body: shown.Reason,
+			Trailers: slices.Concat(trailers, proposal.effects),
+			Guard: func(result *gitops.Preview) error {
+				if err := p.checkResult(ctx, caller, proposal.Edit, result); err != nil {
+					return err
+				}
+				return caller.Authorize()
+			},
+		})
+	}
+	if p.Policy.Conflicts != consent.ExpertConflicts || confirmed.rules.wholeLibrary {
+		return publish(confirmed, shown.Tree)
+	}
+	p.committing.Lock()
+	defer p.committing.Unlock()
+	revision, err := publish(confirmed, shown.Tree)
+	// Each round is lost only to a commit of another process, so somebody always makes progress.
+	for refusal.Is(err, refusal.RevisionConflict) && confirmed.Preview.Tree == shown.Tree {
+		replayed, fault := p.replay(ctx, caller, confirmed)
+		if fault != nil {
+			return "", fault
+		} else if replayed == nil {
+			break
+		}
+		revision, err = publish(replayed, replayed.Preview.Tree)
+	}
+	return revision, err
 }
 
-// commitTree is the only caller of Library.Publish. tree is the shown one, or else its replay on a later main.
-func (p *Pipeline) commitTree(ctx context.Context, caller turn.Caller, edit Edit, shown consent.Shown, tree gitops.TreeID) (gitops.Revision, error) {
+// trailers returns those that say what a commit is, who approved it, and how it fared in comparisons and tests.
+func (p *Pipeline) trailers(
+	ctx context.Context, caller turn.Caller, edit Edit, shown consent.Shown, extra []gitops.Trailer,
+) ([]gitops.Trailer, error) {
 	trailers := append([]gitops.Trailer{
 		{Key: gitops.OperationTrailer, Value: string(edit.Operation)},
 		{Key: gitops.ExpertTrailer, Value: edit.Target.String()},
@@ -31,33 +70,16 @@ func (p *Pipeline) commitTree(ctx context.Context, caller turn.Caller, edit Edit
 		{Key: receiptTrailer, Value: string(shown.ID)},
 	}, edit.Trailers...)
 	if verdict, err := p.Store.Verdicts().Of(ctx, shown.Change()); err != nil {
-		return "", err
+		return nil, err
 	} else if verdict != "" {
 		trailers = append(trailers, gitops.Trailer{Key: experts.EvaluationTrailer, Value: string(verdict)})
 	}
-	credit, err := p.credit(ctx, shown)
-	if err != nil {
-		return "", err
-	}
-	trailers = append(trailers, credit...)
-	if race, err := p.Store.Races().Of(ctx, shown.Change()); err != nil {
-		return "", err
-	} else if race.Counts != "" {
+	trailers = append(trailers, extra...)
+	race, err := p.Store.Races().Of(ctx, shown.Change())
+	if race.Counts != "" {
 		trailers = append(trailers, gitops.Trailer{Key: TestsTrailer, Value: race.Counts})
 	}
-	return p.Library.Publish(ctx, gitops.Publication{
-		Change: edit.Change, Tree: tree, Subject: shown.Subject, Body: shown.Reason, Trailers: trailers,
-		Annotate: func(result *gitops.Preview) ([]gitops.Trailer, error) {
-			effects, err := p.effects(ctx, edit, result)
-			return effects.Trailers, err
-		},
-		Guard: func(result *gitops.Preview) error {
-			if err := p.checkResult(ctx, caller, edit, result); err != nil {
-				return err
-			}
-			return caller.Authorize()
-		},
-	})
+	return trailers, err
 }
 
 // Committed returns the commit that a preview of base has become, if there is

@@ -45,7 +45,9 @@ func (p *Pipeline) checkResult(ctx context.Context, caller turn.Caller, edit Edi
 	if err := p.checkPrivateWords(ctx, caller, edit, result); err != nil {
 		return err
 	}
-	kept := slices.DeleteFunc(slices.Clone(revised(result)), func(after skills.Profile) bool { return edit.frees(after.Name) })
+	kept := slices.DeleteFunc(slices.Clone(revised(result)), func(after skills.Profile) bool {
+		return frees(edit.rules.names, after.Name)
+	})
 	reasons, err := p.Breaks(ctx, result.Before, result.After, kept)
 	if err != nil {
 		return err
@@ -54,7 +56,11 @@ func (p *Pipeline) checkResult(ctx context.Context, caller turn.Caller, edit Edi
 	if err != nil {
 		return err
 	}
-	reasons = slices.DeleteFunc(slices.Concat(reasons, renamed, edit.leaks(result), p.removalBreaks(edit, result)), func(r refusal.Reason) bool { return slices.Contains(edit.Waived, r) })
+	reasons = slices.Concat(reasons, renamed, edit.leaks(result))
+	if edit.rules.breaks != nil {
+		reasons = append(reasons, edit.rules.breaks(result)...)
+	}
+	reasons = slices.DeleteFunc(reasons, func(r refusal.Reason) bool { return slices.Contains(edit.Waived, r) })
 	if len(reasons) == 0 {
 		return nil
 	}
@@ -64,8 +70,8 @@ func (p *Pipeline) checkResult(ctx context.Context, caller turn.Caller, edit Edi
 	return refused
 }
 
-// Breaks lists the settings, stored values and links that would break if these
-// Profiles of next retargeted those of current.
+// Breaks compares each of the profiles, which are from next, with the one of the same name in current.
+// It lists the settings, stored values, bots and delegations that would stop working.
 func (p *Pipeline) Breaks(ctx context.Context, current, next *gitops.View, profiles []skills.Profile) (reasons []refusal.Reason, err error) {
 	for _, after := range profiles {
 		before, existed := current.Pack.Profile(after.Name)
@@ -177,4 +183,21 @@ func (d Deployment) linkBreaks(ctx context.Context, view *gitops.View, before, a
 		}
 	}
 	return slices.Compact(reasons)
+}
+
+// renameBreaks lists the settings that an edit would break in the experts that it renames, which keep their stored values.
+func (p *Pipeline) renameBreaks(ctx context.Context, edit Edit, result *gitops.Preview) (reasons []refusal.Reason, _ error) {
+	for _, change := range edit.rules.names {
+		if !change.Frees() || change.To == "" {
+			continue
+		}
+		before, _ := result.Before.Pack.Profile(change.From)
+		after, _ := result.After.Pack.Profile(change.To)
+		broken, err := p.settingBreaks(ctx, result.Before, before, after)
+		if err != nil {
+			return nil, err
+		}
+		reasons = append(reasons, broken...)
+	}
+	return reasons, nil
 }

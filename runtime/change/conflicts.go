@@ -4,36 +4,11 @@ import (
 	"context"
 	"slices"
 
-	"amux/gitops"
 	"amux/gitops/refusal"
-	"amux/runtime/consent"
 	"amux/runtime/experts"
 	"amux/runtime/turn"
 	"amux/skills"
 )
-
-// CommitProposal is Commit. Under consent.ExpertConflicts it also replays the proposal
-// on a main that has moved, for as long as that is still the change that was confirmed.
-func (p *Pipeline) CommitProposal(ctx context.Context, caller turn.Caller, confirmed *Proposal, shown consent.Shown) (gitops.Revision, error) {
-	if p.Policy.Conflicts != consent.ExpertConflicts || confirmed.Change.Merge != nil { // a pull reads the whole library
-		return p.Commit(ctx, caller, confirmed.Edit, shown)
-	}
-	// Only saves work: without it, each commit would send every other publisher round again.
-	p.committing.Lock()
-	defer p.committing.Unlock()
-	revision, err := p.Commit(ctx, caller, confirmed.Edit, shown)
-	// Each round is lost only to a commit of another process, so somebody always makes progress.
-	for refusal.Is(err, refusal.RevisionConflict) && confirmed.Preview.Tree == shown.Tree {
-		replayed, fault := p.replay(ctx, caller, confirmed)
-		if fault != nil {
-			return "", fault
-		} else if replayed == nil {
-			break
-		}
-		revision, err = p.commitTree(ctx, caller, replayed.Edit, shown, replayed.Preview.Tree)
-	}
-	return revision, err
-}
 
 // replay proposes confirmed against main as it is now. It returns nil unless nothing that
 // the change involves has been altered, every check passes, and the owner would see the same.

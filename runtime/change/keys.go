@@ -8,28 +8,19 @@ import (
 
 	"amux/gitops"
 	"amux/gitops/refusal"
-	"amux/runtime/turn"
 	"amux/skills"
 	"amux/skills/keyscan"
 )
 
-// possibleSecret warns of a key that a pull brings.
-const possibleSecret skills.WarningCode = "possible_secret"
-
-// checkKeys refuses an edit that adds a key. A pull's key is on the server already, so that only warns.
-func (p *Pipeline) checkKeys(edit Edit, result *gitops.Preview) (warnings []skills.Warning, _ error) {
+// checkKeys refuses an edit that adds a key to the library, or to its commit's message.
+func (p *Pipeline) checkKeys(edit Edit, result *gitops.Preview) ([]skills.Warning, error) {
 	if err := p.RefuseKeysIn("The commit's message", edit.Subject+"\n"+edit.Reason); err != nil {
 		return nil, err
 	}
-	if edit.Operation != turn.Pull {
-		return nil, p.RefuseAddedKeys(result.Before, result.After)
+	if edit.rules.addedKeys != nil {
+		return edit.rules.addedKeys(result)
 	}
-	added, err := result.After.AddedKeys(result.Before, p.Deployment.Keys)
-	for _, key := range slices.CompactFunc(added, func(a, b gitops.AddedKey) bool { return a.Path == b.Path }) {
-		warnings = append(warnings, skills.Warning{Code: possibleSecret, Path: key.Path,
-			Message: fmt.Sprintf("%s holds %s, which is on the server already; revoke it, since history keeps it for ever", placeOf(key), key.Key)})
-	}
-	return warnings, err
+	return nil, p.RefuseAddedKeys(result.Before, result.After)
 }
 
 func placeOf(key gitops.AddedKey) string {

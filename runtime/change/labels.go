@@ -37,7 +37,7 @@ func (e Edit) units(result *gitops.Preview) []skills.Unit {
 // mayShow refuses a result that involves what its author may not read, or what this chat may not see.
 func (e Edit) mayShow(caller turn.Caller, result *gitops.Preview) error {
 	units := e.units(result)
-	if e.Operation == turn.Pull { // its warnings may name any expert
+	if e.rules.wholeLibrary {
 		units = slices.AppendSeq(units, maps.Keys(result.After.Pack.Labelling()))
 	}
 	if err := e.Author.MayRead(caller, result.Before.Pack.Labelling().Of(units...)); err != nil {
@@ -61,7 +61,7 @@ func (e Edit) leaks(result *gitops.Preview) (reasons []refusal.Reason) {
 	for _, unit := range result.Units {
 		name, isProfile := unit.Profile()
 		lost, missing := before[unit].Without(after[unit]), e.Author.Knows.Without(after[unit])
-		if isProfile && (!exists(result.After, unit) || e.frees(name)) {
+		if isProfile && (!exists(result.After, unit) || frees(e.rules.names, name)) {
 			lost = nil // labels outlast a rename and a retirement
 		}
 		switch {

@@ -2,13 +2,10 @@ package change
 
 import (
 	"cmp"
-	"context"
-	"fmt"
+	"slices"
 
 	"amux/gitops"
 	"amux/gitops/refusal"
-	"amux/runtime/experts"
-	"amux/runtime/turn"
 	"amux/skills"
 )
 
@@ -33,35 +30,6 @@ func (d Deployment) Dependents(expert skills.Ref) (reasons []refusal.Reason) {
 	return reasons
 }
 
-// nameReused warns that a new expert takes the name of a retired one.
-const nameReused skills.WarningCode = "name_reused"
-
-// nameEffects records each new expert whose name another once had, so that it inherits nothing.
-func (p *Pipeline) nameEffects(ctx context.Context, edit Edit, result *gitops.Preview) (effects experts.Effects, _ error) {
-	if edit.Operation != turn.Create && edit.Operation != turn.Rename {
-		return experts.Effects{Warnings: edit.pulledNames()}, nil
-	}
-	lineage, err := p.Library.Lineage(ctx, result.Before)
-	if err != nil {
-		return effects, err
-	}
-	for _, unit := range result.Units {
-		name, _ := unit.Profile()
-		former := lineage.Named(name)
-		if !former.Known() || exists(result.Before, unit) {
-			continue
-		}
-		if edit.Operation == turn.Create {
-			effects.Trailers = append(effects.Trailers, gitops.Trailer{Key: gitops.ReusesNameTrailer, Value: name.Local().String()})
-		}
-		if former.Retired() && former.Name() == name {
-			effects.Warnings = append(effects.Warnings, skills.Warning{Code: nameReused, Path: string(unit), Message: fmt.Sprintf(
-				"a retired expert was called %s; this one gets none of its settings or history, and that one cannot be restored while this one has the name", name.Local())})
-		}
-	}
-	return effects, nil
-}
-
 // renamedFrom returns what e's target was called, or the zero Ref unless e renames it.
 func (e Edit) renamedFrom() skills.Ref {
 	if e.Change.RenamedFrom == "" {
@@ -72,7 +40,7 @@ func (e Edit) renamedFrom() skills.Ref {
 
 // startsAs returns the local expert whose files an expert has before e's patch: the one that e renames or copies to it, or else itself.
 func (e Edit) startsAs(expert skills.Name) skills.Name {
-	for _, change := range e.nameChanges() {
+	for _, change := range e.rules.names {
 		if change.Frees() && change.To == expert {
 			return change.From
 		}
@@ -81,4 +49,9 @@ func (e Edit) startsAs(expert skills.Name) skills.Name {
 		return from.Name
 	}
 	return expert
+}
+
+// frees reports whether the changes take a name from its expert. Any expert that has the name afterwards is another.
+func frees(changes []gitops.NameChange, name skills.Name) bool {
+	return slices.ContainsFunc(changes, func(c gitops.NameChange) bool { return c.Frees() && c.From == name })
 }

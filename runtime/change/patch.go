@@ -45,7 +45,7 @@ func (r Patch) By(author experts.Reader) Writer {
 		if err != nil {
 			return Edit{}, err
 		}
-		start, err := experts.Start{Action: r.Action, Target: r.Target, Source: r.Source}.Files(base.View, builtin)
+		start, err := r.Action.StartFiles(r.Target, r.Source, base.View, builtin)
 		if err != nil {
 			return Edit{}, err
 		}

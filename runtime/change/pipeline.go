@@ -28,7 +28,9 @@ type Pipeline struct {
 	Key        ReceiptKey
 	Policy     Policy
 
-	committing sync.Mutex // see CommitProposal
+	// committing queues the commits of this process that may be replayed. If they raced,
+	// each winner would make all the others replay again.
+	committing sync.Mutex
 }
 
 // Policy is the authoring section of config.yaml.
@@ -62,6 +64,8 @@ type Proposal struct {
 	Receipt Receipt
 	Result  *gitops.Preview
 	Preview turn.Preview
+
+	effects []gitops.Trailer // what its commit records of origins and names
 }
 
 // Record returns what is stored of p when it is shown.
@@ -80,7 +84,7 @@ func (p *Pipeline) Base(ctx context.Context) (*gitops.View, error) {
 	return p.Library.Current(ctx, skills.Local)
 }
 
-// BaseAt is Base, and refuses with a conflict if main is no longer at revision.
+// BaseAt returns main if it is still at revision, and otherwise refuses with a conflict.
 func (p *Pipeline) BaseAt(ctx context.Context, revision gitops.Revision) (*gitops.View, error) {
 	base, err := p.Base(ctx)
 	if err != nil || base.Revision == revision {
@@ -138,18 +142,19 @@ func (p *Pipeline) propose(ctx context.Context, caller turn.Caller, base *gitops
 		FieldTarget: edit.Target.String(), FieldSource: edit.Source.String(), FieldBase: string(base.Revision),
 		FieldPatch: edit.Change.Patch, FieldTree: string(result.After.Tree),
 	}, time.Now().Add(p.Policy.ReceiptTTL))
-	return &Proposal{
-		Edit: edit, Writer: write, Receipt: signed, Result: result,
-		Preview: turn.Preview{
-			ID: signed.ID(), Operation: edit.Operation, Target: edit.Target, Source: edit.Source, RenamedFrom: edit.renamedFrom(),
-			Origin: edit.From, Pulled: edit.Pulled,
-			Base: base.Revision, Tree: result.After.Tree, Diff: result.Diff, Stat: result.Stat, Reason: edit.Reason, SinceSource: since,
-			Warnings: slices.Concat(keys, effects.Warnings, edit.Warnings, result.Warnings, tests),
-		},
-	}, nil
+	preview := turn.Preview{
+		ID: signed.ID(), Operation: edit.Operation, Target: edit.Target, Source: edit.Source,
+		RenamedFrom: edit.renamedFrom(), Origin: edit.From, Reason: edit.Reason,
+		Base: base.Revision, Tree: result.After.Tree, Diff: result.Diff, Stat: result.Stat, SinceSource: since,
+		Warnings: slices.Concat(keys, effects.Warnings, edit.Warnings, result.Warnings, tests),
+	}
+	if edit.rules.describe != nil {
+		edit.rules.describe(&preview)
+	}
+	return &Proposal{Edit: edit, Writer: write, Receipt: signed, Result: result, Preview: preview, effects: effects.Trailers}, nil
 }
 
-// ProposeNow is Propose against main as it is now.
+// ProposeNow proposes a change against main as it is now.
 func (p *Pipeline) ProposeNow(ctx context.Context, caller turn.Caller, write Writer) (*Proposal, error) {
 	base, err := p.Base(ctx)
 	if err != nil {
@@ -160,18 +165,18 @@ func (p *Pipeline) ProposeNow(ctx context.Context, caller turn.Caller, write Wri
 
 // effects returns what an edit does besides changing files: to origins, and to names.
 func (p *Pipeline) effects(ctx context.Context, edit Edit, result *gitops.Preview) (experts.Effects, error) {
+	if edit.rules.effects != nil {
+		return edit.rules.effects(ctx, result)
+	}
 	given := edit.Origins
-	if edit.Source.Namespace == skills.Builtin && strings.TrimSpace(edit.Change.Patch) == "" { // an untouched fork of a builtin expert follows it
+	// An untouched fork of a builtin expert follows it.
+	if edit.Source.Namespace == skills.Builtin && strings.TrimSpace(edit.Change.Patch) == "" {
 		given = []experts.Origin{{Expert: edit.Target, Source: edit.Source.String()}}
 	}
-	change := experts.OriginChange{Operation: edit.Operation, Target: edit.Target.Name, Given: given, Result: result}
-	if merge := edit.Change.Merge; merge != nil {
-		change.Pulled = merge.Commits
-	}
-	effects, err := p.Origins.Effects(ctx, change)
+	origins, err := p.Origins.Effects(ctx, edit.Operation, edit.Target.Name, given, result)
 	if err != nil {
-		return effects, err
+		return origins, err
 	}
-	names, err := p.nameEffects(ctx, edit, result)
-	return experts.Effects{Trailers: append(effects.Trailers, names.Trailers...), Warnings: append(effects.Warnings, names.Warnings...)}, err
+	names, err := experts.ReusedNames(ctx, p.Library, edit.Operation, result)
+	return origins.With(names), err
 }

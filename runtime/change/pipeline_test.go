@@ -55,14 +55,14 @@ func TestOnlyTheShownTreeIsCommittedAndOnlyOnce(t *testing.T) {
 	if base := must(p.Base(ctx)); base.Revision != shown.Preview.Base {
 		t.Fatal("a proposal moved main")
 	}
-	if _, err := p.Commit(ctx, owner(ctx), other.Edit, shown.Record()); !refusal.Is(err, refusal.ReceiptMismatch) {
+	if _, err := p.Commit(ctx, owner(ctx), other, shown.Record()); !refusal.Is(err, refusal.ReceiptMismatch) {
 		t.Errorf("committing another edit ended with %v", err)
 	}
-	revision := must(p.Commit(ctx, owner(ctx), shown.Edit, shown.Record()))
+	revision := must(p.Commit(ctx, owner(ctx), shown, shown.Record()))
 	if must(p.Base(ctx)).Tree != shown.Preview.Tree || must(p.Committed(ctx, shown.Preview.ID, shown.Preview.Base)) != revision {
 		t.Error("main is not what was shown, or its receipt is not recorded")
 	}
-	if _, err := p.Commit(ctx, owner(ctx), shown.Edit, shown.Record()); !refusal.Is(err, refusal.RevisionConflict) {
+	if _, err := p.Commit(ctx, owner(ctx), shown, shown.Record()); !refusal.Is(err, refusal.RevisionConflict) {
 		t.Errorf("a second commit ended with %v", err)
 	}
 	if must(p.Committed(ctx, other.Preview.ID, other.Preview.Base)) != "" {
@@ -78,7 +78,7 @@ func TestACommitNeedsTheGrant(t *testing.T) {
 	member, task := owner(ctx), owner(ctx)
 	member.Sender.Role, task.Agent = turn.Member, &turn.AgentInfo{Task: "t"}
 	for name, caller := range map[string]turn.Caller{"nobody": {}, "an ended turn": owner(ended), "a member": member, "a Task": task} {
-		if _, err := p.Commit(ctx, caller, proposal.Edit, proposal.Record()); !refusal.Is(err, refusal.NotAuthorized) {
+		if _, err := p.Commit(ctx, caller, proposal, proposal.Record()); !refusal.Is(err, refusal.NotAuthorized) {
 			t.Errorf("the commit of %s ended with %v", name, err)
 		}
 	}

@@ -10,6 +10,8 @@ import (
 	"amux/gitops/refusal"
 	"amux/runtime/experts"
 	"amux/runtime/turn"
+	"amux/skills"
+	"amux/skills/suite"
 )
 
 // Pull fetches a branch, by default the remote's own, and asks the owner about its merge. If there is
@@ -23,7 +25,7 @@ func (s *Remote) Pull(ctx context.Context, owner Asker, branch string, o RemoteO
 	if err != nil {
 		return "", err
 	} else if onlyMoves(p) {
-		return s.pipeline.Commit(ctx, caller, p.Edit, p.Record())
+		return s.pipeline.Commit(ctx, caller, p, p.Record())
 	}
 	return owner.Ask(ctx, p)
 }
@@ -62,14 +64,20 @@ func merging(from gitops.Remote, fetched *gitops.Incoming) Writer {
 				return Edit{}, err
 			}
 		}
-		merge, err := fetched.Merge(ctx, base.View, experts.IsOriginTrailer)
+		merge, err := fetched.Merge(ctx, base.View, experts.OriginTrailer)
 		if err != nil {
 			return Edit{}, err
 		}
 		pulled := turn.Pulled{From: from.String(), Commits: len(merge.Commits), Authors: authors(merge.Commits)}
+		p := pull{base.pipeline, merge}
 		return Edit{
-			Operation: turn.Pull, Pulled: pulled, Subject: pullSubject(merge, from.Branch, pulled.Authors),
+			Operation: turn.Pull, Subject: pullSubject(merge, from.Branch, pulled.Authors),
 			Change: gitops.Change{Base: base.Revision, Merge: merge, MayBeEmpty: true},
+			rules: rules{
+				wholeLibrary: true, names: merge.Names,
+				breaks: p.removalBreaks, addedKeys: p.keyWarnings, effects: p.effects, untested: untestedByPull,
+				describe: func(preview *turn.Preview) { preview.Pulled = pulled },
+			},
 		}, nil
 	}
 }
@@ -104,4 +112,125 @@ func withRemedy(err error, from gitops.Remote) error {
 			"Mend every reason, or first make the same change here, if need be with `amux admin rehearse REF PATCH`. Then pull again.", from)
 	}
 	return err
+}
+
+// HowToRepeat tells an owner how to get a preview back once amux no longer holds its Writer.
+func HowToRepeat(operation turn.Operation) string {
+	if operation == turn.Pull {
+		return "Send /pull again."
+	}
+	return "Make the change again."
+}
+
+// A pull holds the rules of one merge.
+type pull struct {
+	pipeline *Pipeline
+	merge    *gitops.Merge
+}
+
+// removalBreaks lists what a pull would break by removing or renaming experts. No other edit
+// can do that but a retirement or a rename, which knows its expert and checks it itself.
+func (p pull) removalBreaks(result *gitops.Preview) (reasons []refusal.Reason) {
+	var added []skills.Profile
+	for _, unit := range result.Units {
+		name, _ := unit.Profile()
+		renamed := slices.ContainsFunc(p.merge.Names, func(c gitops.NameChange) bool { return c.From != "" && c.To == name })
+		if after, ok := result.After.Pack.Profile(name); ok && !renamed && (!exists(result.Before, unit) || frees(p.merge.Names, name)) {
+			added = append(added, after)
+		}
+	}
+	for _, change := range p.merge.Names {
+		if !change.Frees() {
+			continue
+		}
+		gone, _ := result.Before.Pack.Profile(change.From)
+		reasons = append(reasons, p.pipeline.Deployment.Dependents(change.From.Local())...)
+		keepsLabels := func(heir skills.Profile) bool { return skills.Labels(heir.Labels).Covers(gone.Labels) }
+		heirs := added // git may not recognise an expert that was much changed too
+		if heir, renamed := result.After.Pack.Profile(change.To); renamed {
+			heirs = []skills.Profile{heir}
+		}
+		if len(heirs) > 0 && !slices.ContainsFunc(heirs, keepsLabels) {
+			reasons = append(reasons, reason(refusal.Labels, gone.Name,
+				"it is removed, and if one of the new experts is its new name, that lacks the label %s; label it, or first /retire this one",
+				skills.Labels(gone.Labels)))
+		}
+	}
+	return reasons
+}
+
+// possibleSecret warns of a key that a pull brings.
+const possibleSecret skills.WarningCode = "possible_secret"
+
+// keyWarnings warns of the keys that a pull brings. They are on the server already, so a refusal would protect nothing.
+func (p pull) keyWarnings(result *gitops.Preview) (warnings []skills.Warning, _ error) {
+	added, err := result.After.AddedKeys(result.Before, p.pipeline.Deployment.Keys)
+	for _, key := range slices.CompactFunc(added, func(a, b gitops.AddedKey) bool { return a.Path == b.Path }) {
+		warnings = append(warnings, skills.Warning{Code: possibleSecret, Path: key.Path, Message: fmt.Sprintf(
+			"%s holds %s, which is on the server already; revoke it, since history keeps it for ever", placeOf(key), key.Key)})
+	}
+	return warnings, err
+}
+
+// effects takes the origins from the pulled commits.
+func (p pull) effects(ctx context.Context, result *gitops.Preview) (experts.Effects, error) {
+	// Another home's pull only repeats the trailers of earlier commits, which may be outdated here.
+	commits := slices.DeleteFunc(slices.Clone(p.merge.Commits), func(c gitops.PulledCommit) bool {
+		return c.Trailer(gitops.OperationTrailer) == string(turn.Pull)
+	})
+	origins, err := p.pipeline.Origins.Adopt(ctx, commits, result)
+	return origins.With(experts.Effects{Warnings: p.passedNames()}), err
+}
+
+// passedNames warns of each name that a pull passes from one expert to another, which a diff shows as an edit.
+func (p pull) passedNames() (warnings []skills.Warning) {
+	for _, change := range p.merge.Names {
+		taken := slices.ContainsFunc(p.merge.Names, func(c gitops.NameChange) bool { return c.To == change.From })
+		if !change.Frees() || !taken {
+			continue
+		}
+		fate := "is retired"
+		if change.To != "" {
+			fate = "becomes " + change.To.Local().String()
+		}
+		warnings = append(warnings, skills.Warning{Code: experts.NameReused, Path: string(skills.ProfileUnit(change.From)),
+			Message: fmt.Sprintf(
+				"today's %s %s, and another expert takes the name, with none of its settings or history", change.From.Local(), fate)})
+	}
+	return warnings
+}
+
+// untestedByPull returns one warning that names the experts with saved tests which a pull changes.
+// A library that starts from the remote has changed none.
+func untestedByPull(result *gitops.Preview) []skills.Warning {
+	if len(result.Before.Pack.Profiles()) == 0 {
+		return nil
+	}
+	profiles := revised(result)
+	for _, unit := range result.Units {
+		if skill, ok := unit.Skill(); ok {
+			for _, user := range result.After.Pack.Users(skill) {
+				profile, _ := result.After.Pack.Profile(user)
+				profiles = append(profiles, profile)
+			}
+		}
+	}
+	hasCases := map[skills.Unit]bool{} // so that a shared Skill is read once
+	var names []string
+	for _, profile := range profiles {
+		for _, unit := range profile.Units() {
+			if _, read := hasCases[unit]; !read {
+				hasCases[unit] = len(suite.Ready(suite.Read(result.After.FS, unit).Cases)) > 0
+			}
+			if hasCases[unit] {
+				names = append(names, profile.Name.Local().String())
+			}
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	return []skills.Warning{{Code: Untested, Message: fmt.Sprintf(
+		"amux has not run the saved tests of %s on this change; once it is published, /test REF runs an expert's",
+		some(slices.Compact(slices.Sorted(slices.Values(names)))))}}
 }

@@ -77,7 +77,7 @@ func (s swap) do(ctx context.Context, p *Pipeline) (a answer) {
 		return Edit{Operation: turn.Edit, Target: s.Expert.Local(), Change: gitops.Change{Base: base.Revision, Target: s.Expert, Put: files}}, nil
 	}
 	proposal := must(p.Propose(ctx, owner(ctx), must(p.Library.At(ctx, skills.Local, s.Base)), write))
-	revision, err := p.CommitProposal(ctx, owner(ctx), proposal, proposal.Record())
+	revision, err := p.Commit(ctx, owner(ctx), proposal, proposal.Record())
 	if a.Revision = revision; err != nil {
 		a.Refusal = refusal.From(err)
 	}

@@ -38,8 +38,8 @@ func (p *Pipeline) testWarnings(ctx context.Context, edit Edit, result *gitops.P
 	othersBefore, othersAfter := suite.Read(result.Before.FS, others...), suite.Read(result.After.FS, others...)
 	_, weakened := suite.Compare(slices.Concat(before.Cases, othersBefore.Cases), slices.Concat(after.Cases, othersAfter.Cases))
 	warnings := slices.Concat(Weakened(weakened), after.Warnings, othersAfter.Warnings)
-	if edit.Operation == turn.Pull {
-		return append(untestedByPull(result), warnings...), nil
+	if edit.rules.untested != nil {
+		return append(edit.rules.untested(result), warnings...), nil
 	}
 
 	both, _ := suite.Compare(before.Cases, after.Cases)
@@ -59,40 +59,6 @@ func (p *Pipeline) testWarnings(ctx context.Context, edit Edit, result *gitops.P
 		warnings = slices.Insert(warnings, 0, skills.Warning{Code: Regression, Message: "this change breaks saved tests: " + some(race.Regressed)})
 	}
 	return warnings, err
-}
-
-// untestedByPull returns one warning that names the experts with saved tests which a pull changes.
-// A library that starts from the remote has changed none.
-func untestedByPull(result *gitops.Preview) []skills.Warning {
-	if len(result.Before.Pack.Profiles()) == 0 {
-		return nil
-	}
-	profiles := revised(result)
-	for _, unit := range result.Units {
-		if skill, ok := unit.Skill(); ok {
-			for _, user := range result.After.Pack.Users(skill) {
-				profile, _ := result.After.Pack.Profile(user)
-				profiles = append(profiles, profile)
-			}
-		}
-	}
-	hasCases := map[skills.Unit]bool{} // so that a shared Skill is read once
-	var experts []string
-	for _, profile := range profiles {
-		for _, unit := range profile.Units() {
-			if _, read := hasCases[unit]; !read {
-				hasCases[unit] = len(suite.Ready(suite.Read(result.After.FS, unit).Cases)) > 0
-			}
-			if hasCases[unit] {
-				experts = append(experts, profile.Name.Local().String())
-			}
-		}
-	}
-	if len(experts) == 0 {
-		return nil
-	}
-	return []skills.Warning{{Code: Untested, Message: fmt.Sprintf(
-		"amux has not run the saved tests of %s on this change; once it is published, /test REF runs an expert's", some(slices.Compact(slices.Sorted(slices.Values(experts)))))}}
 }
 
 // Raceable refuses a proposal that does not have both an old and a new version of one expert.

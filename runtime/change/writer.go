@@ -33,7 +33,28 @@ type Edit struct {
 
 	Origins []experts.Origin // that it gives to experts
 	From    string           // the upstream source that its operation is about
-	Pulled  turn.Pulled      // for a pull
+
+	rules rules
+}
+
+// rules are what a Writer adds to the pipeline's usual checks and wording, or puts in their place.
+// The zero value keeps all the usual ones.
+type rules struct {
+	// wholeLibrary says that the edit depends on every expert, and that its preview may name any. So it is
+	// shown only where all of them may be seen, and is never replayed on a later main.
+	wholeLibrary bool
+	// names lists the experts that it renames or removes, other than its target.
+	names []gitops.NameChange
+	// breaks returns more reasons to refuse it, at preview and again under the publish lock.
+	breaks func(*gitops.Preview) []refusal.Reason
+	// addedKeys replaces the refusal of the keys that it adds.
+	addedKeys func(*gitops.Preview) ([]skills.Warning, error)
+	// effects replaces what it would do to origins and names.
+	effects func(context.Context, *gitops.Preview) (experts.Effects, error)
+	// untested replaces the warnings of how its target has fared in saved tests.
+	untested func(*gitops.Preview) []skills.Warning
+	// describe adds to its preview.
+	describe func(*turn.Preview)
 }
 
 // A Writer makes an Edit against base. It runs again if main moves before the owner confirms.

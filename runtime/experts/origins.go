@@ -21,7 +21,7 @@ const (
 
 // The trailers.
 const (
-	originTrailer   = "Amux-Origin"   // an origin, as JSON
+	OriginTrailer   = "Amux-Origin"   // an origin, as JSON
 	detachesTrailer = "Amux-Detaches" // an expert that loses its origin
 )
 
@@ -50,16 +50,16 @@ func (o Origin) Builtin() (skills.Ref, bool) {
 func (o Origin) trailer() gitops.Trailer {
 	o.Format = OriginFormat
 	value, _ := json.Marshal(o) // it holds nothing but text
-	return gitops.Trailer{Key: originTrailer, Value: string(value)}
+	return gitops.Trailer{Key: OriginTrailer, Value: string(value)}
 }
 
-// A Origins answers where experts come from. It is safe for concurrent use.
+// Origins answers where experts come from. It is safe for concurrent use.
 type Origins struct {
 	library *gitops.Library
 	cache   originCache
 }
 
-// NewOrigins returns the Tracker of a library.
+// NewOrigins returns the Origins of a library.
 func NewOrigins(library *gitops.Library) *Origins { return &Origins{library: library} }
 
 // Provenance says where an expert of view comes from.

@@ -11,7 +11,7 @@ import (
 	"amux/skills"
 )
 
-// A originCache holds the origins at one revision, so that a read looks only at
+// An originCache holds the origins at one revision, so that a read looks only at
 // the commits since the last read.
 type originCache struct {
 	mu       sync.Mutex
@@ -27,7 +27,7 @@ func (c *originCache) at(ctx context.Context, library *gitops.Library, revision 
 	}
 	origins := map[skills.Name]Origin{}
 	query := gitops.Query{From: revision, Keys: []string{
-		originTrailer, detachesTrailer, gitops.RenamedFromTrailer, gitops.ReusesNameTrailer, gitops.NameChangeTrailer,
+		OriginTrailer, detachesTrailer, gitops.RenamedFromTrailer, gitops.ReusesNameTrailer, gitops.NameChangeTrailer,
 	}}
 	if c.revision != "" {
 		// The cache is of use only if revision descends from its revision.
@@ -60,7 +60,7 @@ func applyTrailers(origins map[skills.Name]Origin, commit gitops.Commit) {
 	}
 	for _, trailer := range commit.Trailers {
 		switch trailer.Key {
-		case originTrailer:
+		case OriginTrailer:
 			o := Origin{revision: commit.Revision}
 			if err := json.Unmarshal([]byte(trailer.Value), &o); o.Format > OriginFormat || err == nil && o.Source != "" {
 				origins[o.Expert.Name] = o

@@ -14,62 +14,88 @@ import (
 // detaches warns that a change costs an expert its origin.
 const detaches skills.WarningCode = "detaches"
 
-// A OriginChange is what a Tracker needs to know of an edit.
-type OriginChange struct {
-	Operation turn.Operation
-	Target    skills.Name
-	Given     []Origin              // the origins that it gives to experts
-	Pulled    []gitops.PulledCommit // if it is a pull, which gives origins through these
-	Result    *gitops.Preview
-}
-
-// Effects are what a Change does to origins: trailers for its commit, and warnings for its preview.
+// Effects are what a change does to origins and names: trailers for its commit, and warnings for its preview.
 type Effects struct {
 	Trailers []gitops.Trailer
 	Warnings []skills.Warning
 }
 
-// Effects records the origins that c gives, and detaches every other expert
-// that it changes, if only through a Skill.
-func (t *Origins) Effects(ctx context.Context, c OriginChange) (Effects, error) {
-	all, err := t.cache.at(ctx, t.library, c.Result.Before.Revision)
-	if err != nil {
-		return Effects{}, err
+// With returns e, followed by more.
+func (e Effects) With(more Effects) Effects {
+	return Effects{slices.Concat(e.Trailers, more.Trailers), slices.Concat(e.Warnings, more.Warnings)}
+}
+
+// Effects records the origins that a change gives to experts. It detaches its target and
+// every other expert that it changes, if only through a Skill.
+func (t *Origins) Effects(
+	ctx context.Context, operation turn.Operation, target skills.Name, given []Origin, result *gitops.Preview,
+) (Effects, error) {
+	affected, err := t.affected(ctx, target, given, result)
+	effects := recording(given)
+	for _, one := range affected {
+		switch {
+		case one.provenance == Followed && one.refreshedBy(given, one.changed):
+			effects.Trailers = append(effects.Trailers, one.trailer())
+		case operation == turn.Detach || operation == turn.Retire: // the owner knows, so there is no warning
+			effects.detach(one.Expert, AuthoredInPlace)
+		default:
+			effects.detach(one.Expert, one.provenance)
+		}
 	}
-	pulled, effects, err := t.pulled(ctx, c)
-	if err != nil {
-		return Effects{}, err
+	return effects, err
+}
+
+func recording(given []Origin) (effects Effects) {
+	for _, o := range given {
+		effects.Trailers = append(effects.Trailers, o.trailer())
 	}
-	c.Given = slices.Concat(c.Given, pulled)
-	given := map[skills.Name]bool{}
-	for _, o := range c.Given {
-		effects.Trailers, given[o.Expert.Name] = append(effects.Trailers, o.trailer()), true
+	return effects
+}
+
+// detach records that an expert loses its origin, and warns unless it is authored in place already.
+func (e *Effects) detach(expert skills.Ref, now Provenance) {
+	e.Trailers = append(e.Trailers, gitops.Trailer{Key: detachesTrailer, Value: expert.String()})
+	if now != AuthoredInPlace {
+		e.Warnings = append(e.Warnings, detachWarning(expert, now))
+	}
+}
+
+// An affectedOrigin is the origin of an expert that a change alters.
+type affectedOrigin struct {
+	Origin
+	provenance Provenance // before the change
+	changed    []skills.Unit
+}
+
+// affected returns the origins of target and of the experts that result alters, unless they are given new ones.
+func (t *Origins) affected(
+	ctx context.Context, target skills.Name, given []Origin, result *gitops.Preview,
+) (affected []affectedOrigin, _ error) {
+	all, err := t.cache.at(ctx, t.library, result.Before.Revision)
+	if err != nil {
+		return nil, err
+	}
+	renewed := map[skills.Name]bool{}
+	for _, o := range given {
+		renewed[o.Expert.Name] = true
 	}
 	touched := map[skills.Unit]bool{}
-	for _, unit := range c.Result.Units {
+	for _, unit := range result.Units {
 		touched[unit] = true
 	}
 	for _, name := range slices.Sorted(maps.Keys(all)) {
-		o := all[name]
-		profile, _ := c.Result.After.Pack.Profile(name)
+		profile, _ := result.After.Pack.Profile(name)
 		changed := slices.DeleteFunc(profile.Units(), func(unit skills.Unit) bool { return !touched[unit] })
-		if o.detached || given[name] || len(changed) == 0 && name != c.Target {
+		if all[name].detached || renewed[name] || len(changed) == 0 && name != target {
 			continue
 		}
-		_, provenance, err := t.Of(ctx, c.Result.Before, name)
+		_, provenance, err := t.Of(ctx, result.Before, name)
 		if err != nil {
-			return Effects{}, err
+			return nil, err
 		}
-		if provenance == Followed && c.Pulled == nil && o.refreshedBy(c.Given, changed) {
-			effects.Trailers = append(effects.Trailers, o.trailer())
-			continue
-		}
-		effects.Trailers = append(effects.Trailers, gitops.Trailer{Key: detachesTrailer, Value: o.Expert.String()})
-		if provenance != AuthoredInPlace && c.Operation != turn.Detach && c.Operation != turn.Retire {
-			effects.Warnings = append(effects.Warnings, detachWarning(o.Expert, provenance))
-		}
+		affected = append(affected, affectedOrigin{all[name], provenance, changed})
 	}
-	return effects, nil
+	return affected, nil
 }
 
 // detachWarning does not name the source, because models read warnings.

@@ -9,48 +9,41 @@ import (
 	"strings"
 
 	"amux/gitops"
-	"amux/runtime/turn"
 	"amux/skills"
 )
 
-// IsOriginTrailer is the key of the trailer that gives an expert an origin.
-const IsOriginTrailer = originTrailer
-
-// The warnings of a pull.
+// The warnings of Adopt.
 const (
 	originSet     skills.WarningCode = "origin_set"
 	originIgnored skills.WarningCode = "origin_ignored"
 )
 
-// pulled returns the origins that a pull's commits give, and the warnings and trailers for all else
-// that they do to origins. Their trailers count for nothing in this home: an origin is set only
-// because the preview names it, and the pull's own commit then records it.
-func (t *Origins) pulled(ctx context.Context, c OriginChange) (given []Origin, effects Effects, err error) {
+// Adopt returns what taking in another home's commits does to origins. Their trailers count for nothing in
+// this home: an origin is set only because the preview names it, and this home's own commit then records it.
+func (t *Origins) Adopt(ctx context.Context, commits []gitops.PulledCommit, result *gitops.Preview) (Effects, error) {
+	var given []Origin
+	var effects Effects
 	theirs, changedSince := map[skills.Name]Origin{}, map[gitops.Revision][]skills.Unit{}
-	for _, commit := range slices.Backward(c.Pulled) {
-		// Another home's pull only repeats the trailers of earlier commits, which may be outdated here.
-		if commit.Trailer(gitops.OperationTrailer) != string(turn.Pull) {
-			applyTrailers(theirs, commit.Commit)
-			changedSince[commit.Revision] = commit.ChangedSince
-		}
+	for _, commit := range slices.Backward(commits) {
+		applyTrailers(theirs, commit.Commit)
+		changedSince[commit.Revision] = commit.ChangedSince
 	}
 	for _, name := range slices.Sorted(maps.Keys(theirs)) {
 		o, path := theirs[name], string(skills.ProfileUnit(name))
-		profile, exists := c.Result.After.Pack.Profile(name)
+		profile, exists := result.After.Pack.Profile(name)
 		among := func(units []skills.Unit) bool {
 			return slices.ContainsFunc(profile.Units(), func(unit skills.Unit) bool { return slices.Contains(units, unit) })
 		}
-		mine, provenance, err := t.Of(ctx, c.Result.Before, name)
+		mine, provenance, err := t.Of(ctx, result.Before, name)
 		if err != nil {
-			return nil, Effects{}, err
+			return Effects{}, err
 		}
 		// kept says that the expert would keep an origin but for their trailers.
-		kept := provenance != AuthoredInPlace && !among(c.Result.Units)
+		kept := provenance != AuthoredInPlace && !among(result.Units)
 		switch mine.revision = o.revision; {
 		case !exists:
 		case o.detached && kept:
-			effects.Trailers = append(effects.Trailers, gitops.Trailer{Key: detachesTrailer, Value: name.Local().String()})
-			effects.Warnings = append(effects.Warnings, detachWarning(name.Local(), provenance))
+			effects.detach(name.Local(), provenance)
 		case o.detached, among(changedSince[o.revision]), kept && reflect.DeepEqual(o, mine):
 		case !o.usable():
 			effects.Warnings = append(effects.Warnings, skills.Warning{Code: originIgnored, Path: path,
@@ -60,7 +53,12 @@ func (t *Origins) pulled(ctx context.Context, c OriginChange) (given []Origin, e
 		}
 	}
 	effects.Warnings = append(effects.Warnings, naming(given)...)
-	return given, effects, nil
+	effects = effects.With(recording(given))
+	affected, err := t.affected(ctx, "", given, result)
+	for _, one := range affected {
+		effects.detach(one.Expert, one.provenance)
+	}
+	return effects, err
 }
 
 // usable reports whether this amux could have written o. So its source holds no credential.

@@ -25,7 +25,7 @@ func (s Selection) scope(local, builtin View) (scope, error) {
 	case s.Target.IsZero():
 		view, ref = builtin, s.Source
 	default:
-		added, err := Start{Action: s.Action, Target: s.Target, Source: s.Source}.Files(local.View, builtin.View)
+		added, err := s.Action.StartFiles(s.Target, s.Source, local.View, builtin.View)
 		if err != nil || added != nil {
 			return scope{local, added.FS(), added.Units()}, err
 		}

@@ -41,39 +41,32 @@ func CheckTarget(target skills.Ref) error {
 	return nil
 }
 
-// A Start says which files a patch for an expert is written against.
-type Start struct {
-	Action Action
-	Target skills.Ref
-	Source skills.Ref // for Fork
-}
-
-// Files returns the files that are added to base before the patch applies.
-func (r Start) Files(base, builtin *gitops.View) (skills.Files, error) {
-	if err := CheckTarget(r.Target); err != nil {
+// StartFiles returns the files that are added to base before a patch for target applies. Only a fork has a source.
+func (a Action) StartFiles(target, source skills.Ref, base, builtin *gitops.View) (skills.Files, error) {
+	if err := CheckTarget(target); err != nil {
 		return nil, err
 	}
-	_, exists := base.Pack.Profile(r.Target.Name)
+	_, exists := base.Pack.Profile(target.Name)
 	switch {
-	case r.Action != Fork && !r.Source.IsZero():
+	case a != Fork && !source.IsZero():
 		return nil, refusal.New(refusal.InvalidRequest, "Only a fork has a source_ref. Leave it out, or set operation to fork.")
-	case r.Action == Fork && r.Source.Namespace != skills.Builtin && r.Source.Namespace != skills.Local:
+	case a == Fork && source.Namespace != skills.Builtin && source.Namespace != skills.Local:
 		return nil, refusal.New(refusal.InvalidRequest, "A fork copies a published expert. Name it as local/NAME or builtin/NAME.")
-	case r.Action == Update:
-		_, err := base.Snapshot(r.Target)
+	case a == Update:
+		_, err := base.Snapshot(target)
 		return nil, err
 	case exists:
-		return nil, refusal.New(refusal.AlreadyExists, "%s already exists. Update it, or choose another name.", r.Target)
-	case r.Action == Create:
-		return skills.Template(r.Target.Name), nil
+		return nil, refusal.New(refusal.AlreadyExists, "%s already exists. Update it, or choose another name.", target)
+	case a == Create:
+		return skills.Template(target.Name), nil
 	}
 	from := builtin
-	if r.Source.Namespace == skills.Local {
+	if source.Namespace == skills.Local {
 		from = base
 	}
-	source, err := from.Snapshot(r.Source)
+	copied, err := from.Snapshot(source)
 	if err != nil {
 		return nil, err
 	}
-	return skills.Fork(source.FS, source.Profile, r.Target.Name, base.Pack)
+	return skills.Fork(copied.FS, copied.Profile, target.Name, base.Pack)
 }

@@ -110,7 +110,7 @@ func TestASuggestionIsClosedAfterACrashOnlyIfItsChangeWasCommitted(t *testing.T)
 	commit := func(proposal *change.Proposal) (number int, err error) {
 		shown := proposal.Record()
 		shown.Suggestion = must(s.table().Add(ctx, Suggestion{Expert: proposal.Target, From: "bot:alice", Conversation: "bot:hall"}, maxOpen, false))
-		_, err = p.Commit(ctx, owner, proposal.Edit, shown)
+		_, err = p.Commit(ctx, owner, proposal, shown)
 		return shown.Suggestion, err
 	}
 	first, second := propose("dba"), propose("scribe")

@@ -68,7 +68,7 @@ func (s *Suggestions) list(
 
 // closeCommitted makes up for a crash just after a commit. If it fails, the suggestion only stays open for longer.
 func (s *Suggestions) closeCommitted(ctx context.Context) {
-	if err := s.Pipeline.CloseCommitted(ctx); err != nil && ctx.Err() == nil {
+	if err := closeCommitted(ctx, s.Pipeline); err != nil && ctx.Err() == nil {
 		s.Log.Warn().Err(err).Msg("could not check whether a suggestion's change was published")
 	}
 }
@@ -218,4 +218,22 @@ func prompt(one Suggestion) string {
 	}
 	text.WriteString("If no change would help, say why. Do not publish or evaluate: the owner decides after seeing the diff.")
 	return text.String()
+}
+
+// closeCommitted closes each suggestion whose change was committed by an amux that ended before it could.
+func closeCommitted(ctx context.Context, p *change.Pipeline) error {
+	marked, err := p.Store.Suggestions().StillPublishing(ctx)
+	if err != nil {
+		return err
+	}
+	for _, one := range marked {
+		revision, err := p.Committed(ctx, one.Preview, one.Base)
+		if revision != "" {
+			_, err = p.Store.Suggestions().Close(ctx, turn.Caller{}, one.Number, state.SuggestionPublished, "")
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
