@@ -11,9 +11,11 @@ import (
 
 // RemoteConfig is the remote section of config.yaml. The zero Config is no remote.
 type RemoteConfig struct {
-	URL    string `yaml:"url"`
-	Branch string `yaml:"branch"` // main by default
-	// Confidential says that the repository may hold labelled experts.
+	// URL is a git URL or an absolute path.
+	URL string `yaml:"url"`
+	// Branch is the library's branch there, `main` by default.
+	Branch string `yaml:"branch"`
+	// Confidential says whether the repository may hold labelled experts.
 	Confidential bool `yaml:"confidential"`
 }
 
