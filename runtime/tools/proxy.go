@@ -1,5 +1,8 @@
-// Package tools runs what an expert may use besides its agent's own tools: its Skills' scripts, and MCP
-// servers, whose tools it renames and whose calls it checks and masks. It also says what a machine lacks.
+// Package tools runs what an expert may use besides its agent's own tools.
+//
+//   - A ScriptRunner runs its Skills' scripts in the sandbox (script*.go).
+//   - A Proxy offers the tools of its MCP servers, and checks and masks each call (proxy.go, server*.go).
+//   - A Machine says what either of those would lack here (machine.go).
 package tools
 
 import (
@@ -73,7 +76,7 @@ func (p *Proxy) server(name string) *server {
 
 // Discover learns the tools of these servers, and starts those that it must ask.
 // Call it before launching an agent, whose list of tools is then fixed. It returns
-// a post for each server that will lack some or all of its tools.
+// a problem for each server that will lack some or all of its tools.
 func (p *Proxy) Discover(ctx context.Context, names []string) (problems []turn.ServerProblem) {
 	failures := make([]error, len(names))
 	var asking sync.WaitGroup
@@ -127,7 +130,8 @@ func (p *Proxy) offered(names []string) (tools []Tool, leftOut map[string][]stri
 		listed := s.listed()
 		leftOut[name] = slices.Clone(listed.leftOut)
 		if len(tools)+len(listed.tools) > maxTools {
-			leftOut[name] = []string{fmt.Sprintf("all %d (an expert may have %d; list those that it needs under tools)", len(listed.tools), maxTools)}
+			leftOut[name] = []string{fmt.Sprintf("all %d (an expert may have %d; list those that it needs under tools)",
+				len(listed.tools), maxTools)}
 			continue
 		}
 		if listed.bytes > room {
@@ -163,7 +167,8 @@ func (t Tool) Call(ctx context.Context, caller turn.Caller, arguments json.RawMe
 	case caller.Agent == nil || !slices.Contains(caller.Agent.MCPServers, s.name):
 		return ToolResult{}, refusal.New(refusal.NotAuthorized, "This expert does not have the server %s. Answer without it.", s.name)
 	case !s.config.Members && !caller.HasOwnerAccess():
-		return ToolResult{}, refusal.New(refusal.NotAuthorized, "Only owners may use the server %s, and this turn is not an owner's. Answer without it, and say so.", s.name)
+		return ToolResult{}, refusal.New(refusal.NotAuthorized,
+			"Only owners may use the server %s, and this turn is not an owner's. Answer without it, and say so.", s.name)
 	}
 	ctx, cancel := caller.Within(ctx)
 	defer cancel()

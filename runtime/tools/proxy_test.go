@@ -78,7 +78,7 @@ func (f *fakeServer) serve(conn net.Conn) {
 			_, _ = io.Copy(io.Discard, conn)
 			return
 		case request.Params.Name == "flood":
-			_, _ = conn.Write(make([]byte, 2*maxMessage))
+			_, _ = conn.Write(make([]byte, 2*maxMessageBytes))
 		case request.Method == "initialize":
 			reply["result"] = json.RawMessage(`{"protocolVersion":"2025-06-18","capabilities":{"tools":{}}}`)
 		case request.Method == "tools/list" && f.endless:
@@ -150,7 +150,7 @@ func TestABadServerCostsOnlyItsOwnTools(t *testing.T) {
 			"slow": {silent: true},
 			"deaf": {deaf: true},
 			"task": {tools: `[{"name":"run",` + object + `},{"name":"Get-Sum",` + object + `},{"name":"get.sum",` + object + `},
-				{"name":"` + strings.Repeat("x", maxName) + `",` + object + `},{"name":"later",` + object + `,"execution":{"taskSupport":"required"}},
+				{"name":"` + strings.Repeat("x", maxToolName) + `",` + object + `},{"name":"later",` + object + `,"execution":{"taskSupport":"required"}},
 				{"name":"either","inputSchema":{"type":"object","oneOf":[{}]}},{"name":"odd","inputSchema":{"type":"object","properties":{"a b":{}}}}]`},
 		})
 		names := []string{"slow", "task", "undefined", "deaf"}
@@ -225,7 +225,7 @@ func TestAListOfToolsHasLimitsAndWhatIsLeftOutIsNamed(t *testing.T) {
 	}{
 		"endless pages":       {fake: &fakeServer{tools: "[]", endless: true}, says: "goes on past"},
 		"endless bytes":       {fake: &fakeServer{tools: toolsOf(1, 1<<20), endless: true}, says: "goes on past"},
-		"a page of too many":  {fake: &fakeServer{tools: toolsOf(maxListed+1, 0)}, says: "goes on past"},
+		"a page of too many":  {fake: &fakeServer{tools: toolsOf(maxListedTools+1, 0)}, says: "goes on past"},
 		"wanted on a page":    {fake: &fakeServer{tools: toolsOf(3, 0), endless: true}, wanted: []string{"t1"}, offered: 1, says: "[]"},
 		"one huge tool":       {fake: &fakeServer{tools: strings.Replace(toolsOf(2, 1), `"d"`, fmt.Sprintf(`"%040000d"`, 0), 1)}, offered: 1, says: `"t0" (its description`},
 		"too long altogether": {fake: &fakeServer{tools: toolsOf(20, 20_000)}, says: "all 20 (an expert's tools may take 256 KiB"},

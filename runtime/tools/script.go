@@ -32,10 +32,10 @@ type Script struct {
 	Timeout float64  `json:"timeout_s"`
 }
 
-// A ScriptCall is a Request, and what the hub has decided of its caller.
+// A ScriptCall is a Script, and what the hub has decided of its caller.
 type ScriptCall struct {
 	Script
-	Rights      skills.Rights `json:"rights"`       // what its Runner is made with
+	Rights      skills.Rights `json:"rights"`       // what its ScriptRunner is made with
 	OwnerAccess bool          `json:"owner_access"` // the script also gets the secrets that are not for members
 }
 
@@ -62,13 +62,13 @@ type ScriptRunner struct {
 	Scratch     string        // where each run has a folder, which no agent's sandbox may reach
 }
 
-// Run runs one script. A script that fails has a Result; the error is for one that never began.
+// Run runs one script. A script that fails has a ScriptResult; the error is for one that never began.
 func (r *ScriptRunner) Run(ctx context.Context, call ScriptCall) (ScriptResult, error) {
 	name, err := r.find(call.Script)
 	if err != nil {
 		return ScriptResult{}, err
 	}
-	interpreter, err := Interpreter(name, r.Files[name].Data)
+	interpreter, err := interpreterFor(name, r.Files[name].Data)
 	if err != nil {
 		return ScriptResult{}, err
 	}
@@ -109,22 +109,23 @@ func (r *ScriptRunner) Run(ctx context.Context, call ScriptCall) (ScriptResult, 
 }
 
 // find returns the script's path among the Files.
-func (r *ScriptRunner) find(request Script) (string, error) {
+func (r *ScriptRunner) find(script Script) (string, error) {
 	if r.Access == skills.NoScripts {
 		return "", ErrNoScripts
 	}
-	skill, err := skills.ParseName(request.Skill)
+	skill, err := skills.ParseName(script.Skill)
 	unit := string(skills.SkillUnit(skill))
 	if _, ok := r.Files[unit+"/SKILL.md"]; err != nil || !ok {
-		return "", refusal.New(refusal.NotFound, "this expert has no Skill %.80q; give the name of one of its Skills", request.Skill)
+		return "", refusal.New(refusal.NotFound, "this expert has no Skill %.80q; give the name of one of its Skills", script.Skill)
 	}
-	relative, _ := skills.CutSkillFolder(request.Script)
+	relative, _ := skills.CutSkillFolder(script.Script)
 	relative = path.Clean(strings.TrimPrefix(relative, filepath.Join(r.AgentCopy, unit)+"/"))
 	if _, ok := r.Files[unit+"/"+relative]; !ok {
-		return "", refusal.New(refusal.NotFound, "the Skill %s has no file %.200q; give a path relative to the Skill, and the arguments in args. Its scripts: %s",
-			skill, request.Script, r.scriptsIn(unit+"/"))
+		return "", refusal.New(refusal.NotFound,
+			"the Skill %s has no file %.200q; give a path relative to the Skill, and the arguments in args. Its scripts: %s",
+			skill, script.Script, r.scriptsIn(unit+"/"))
 	}
-	if slices.ContainsFunc(request.Args, func(arg string) bool { return strings.ContainsRune(arg, 0) }) {
+	if slices.ContainsFunc(script.Args, func(arg string) bool { return strings.ContainsRune(arg, 0) }) {
 		return "", refusal.New(refusal.InvalidRequest, "an argument cannot hold a NUL; pass such data in stdin")
 	}
 	return unit + "/" + relative, nil
@@ -136,7 +137,7 @@ var ErrNoScripts = refusal.New(refusal.NotAuthorized, `this expert may not run s
 func (r *ScriptRunner) scriptsIn(folder string) string {
 	var names []string
 	for _, name := range slices.Sorted(maps.Keys(r.Files)) {
-		if relative, ok := strings.CutPrefix(name, folder); ok && IsScript(name, r.Files[name].Data) {
+		if relative, ok := strings.CutPrefix(name, folder); ok && isScript(name, r.Files[name].Data) {
 			names = append(names, relative)
 		}
 	}
@@ -166,7 +167,7 @@ func (r *ScriptRunner) filesFor(skill skills.Unit) skills.Files {
 	files := skills.Files{}
 	for name, file := range r.Files {
 		if unit, inSkill := skills.UnitOf(name); !inSkill || needed[unit] {
-			files[name] = skills.File{Data: file.Data, Executable: file.Executable || IsScript(name, file.Data)}
+			files[name] = skills.File{Data: file.Data, Executable: file.Executable || isScript(name, file.Data)}
 		}
 	}
 	return files

@@ -35,7 +35,7 @@ func TestTheInterpreterComesFromTheShebangAndThenTheExtension(t *testing.T) {
 		{"a.MD", "#!/bin/sh\n", "a.MD is not a script"},
 		{"a.txt", "echo\n", "a.txt is not a script"},
 	} {
-		command, err := Interpreter(c[0], []byte(c[1]))
+		command, err := interpreterFor(c[0], []byte(c[1]))
 		if err == nil && strings.Join(command, " ") != c[2] || err != nil && !strings.HasPrefix(refusal.From(err).Message, c[2]) {
 			t.Errorf("%q: got %q, %v", c, command, err)
 		}

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -118,4 +119,63 @@ func (t *tail) Write(data []byte) (int, error) {
 	*t = append(*t, data...)
 	*t = (*t)[max(0, len(*t)-keptStderr):]
 	return len(data), nil
+}
+
+const (
+	// maxMessageBytes is the longest message that a server may send, in bytes.
+	maxMessageBytes = 16 << 20
+	// maxUnread is how many messages may wait for a server to read them.
+	maxUnread = 1024
+)
+
+// A serverPipes is a server's standard input and output. It ends the connection when the server
+// exits or sends an endless line. A write never waits for the server to read: the SDK would
+// hold up every other call meanwhile, whatever their deadlines.
+type serverPipes struct {
+	io.ReadWriteCloser
+	end    context.CancelCauseFunc
+	unread chan []byte
+	line   int // bytes read since the last line break
+}
+
+// newServerPipes writes to process until life is over.
+func newServerPipes(life context.Context, end context.CancelCauseFunc, process io.ReadWriteCloser) *serverPipes {
+	s := &serverPipes{ReadWriteCloser: process, end: end, unread: make(chan []byte, maxUnread)}
+	go func() {
+		for life.Err() == nil {
+			select {
+			case message := <-s.unread:
+				if _, err := process.Write(message); err != nil {
+					end(err)
+				}
+			case <-life.Done():
+			}
+		}
+	}()
+	return s
+}
+
+func (s *serverPipes) Read(p []byte) (int, error) {
+	n, err := s.ReadWriteCloser.Read(p)
+	if last := bytes.LastIndexByte(p[:n], '\n'); last >= 0 {
+		s.line = n - last - 1
+	} else if s.line += n; s.line > maxMessageBytes {
+		err = fmt.Errorf("it sent a message over %d MiB", maxMessageBytes>>20)
+	}
+	if err != nil {
+		s.end(fmt.Errorf("it has ended (%w)", err))
+		return n, io.EOF
+	}
+	return n, nil
+}
+
+func (s *serverPipes) Write(p []byte) (int, error) {
+	select {
+	case s.unread <- bytes.Clone(p):
+		return len(p), nil
+	default:
+		err := errors.New("it does not read its input")
+		s.end(err)
+		return 0, err
+	}
 }

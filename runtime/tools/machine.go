@@ -1,23 +1,27 @@
 package tools
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io/fs"
 	"os/exec"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
 	"amux/gitops"
+	"amux/gitops/refusal"
 	"amux/runtime/sandbox"
 	"amux/skills"
+	"amux/skills/suite"
 )
 
-// NeedsWarning is that of every warning of this package.
-const NeedsWarning skills.WarningCode = "needs"
+// needsWarning marks a warning that an expert or a Skill lacks something on this machine.
+const needsWarning skills.WarningCode = "needs"
 
-// A Machine is what this home's config provides.
+// A Machine is what this home's config provides. Its methods warn of what experts need beyond that.
 type Machine struct {
 	Secrets sandbox.Secrets
 	Servers Servers
@@ -56,10 +60,11 @@ func (m Machine) OfLibrary(ctx context.Context, view *gitops.View) ([]skills.War
 }
 
 // check gives at most one warning for each Profile, and one for each Skill.
-func (m Machine) check(ctx context.Context, view *gitops.View, profiles []skills.Profile, names []skills.Name) (warnings []skills.Warning, err error) {
+func (m Machine) check(ctx context.Context, view *gitops.View, profiles []skills.Profile, names []skills.Name) ([]skills.Warning, error) {
+	var warnings []skills.Warning
 	warn := func(unit skills.Unit, lacks []string) {
 		if len(lacks) > 0 {
-			warnings = append(warnings, skills.Warning{Code: NeedsWarning, Path: string(unit), Message: strings.Join(lacks, "; ")})
+			warnings = append(warnings, skills.Warning{Code: needsWarning, Path: string(unit), Message: strings.Join(lacks, "; ")})
 		}
 	}
 	for _, profile := range profiles {
@@ -93,7 +98,8 @@ func (m Machine) ofProfile(ctx context.Context, p skills.Profile) (lacks []strin
 	}
 	for _, name := range p.Secrets {
 		if !m.Secrets.Has(name) {
-			lacks = append(lacks, fmt.Sprintf("it asks for the secret %s, which has no value here (define it under secrets in config.yaml)", name))
+			lacks = append(lacks, fmt.Sprintf("it asks for the secret %s, which has no value here (define it under secrets in config.yaml)",
+				name))
 		}
 	}
 	for _, name := range p.MCPServers {
@@ -110,7 +116,7 @@ func ofSkill(fsys fs.FS, skill skills.Skill, users []skills.Profile) (lacks []st
 	if err != nil {
 		return nil, err
 	}
-	found, err := readScripts(fsys, skill.Name)
+	found, err := surveyScripts(fsys, skill.Name)
 	if err != nil {
 		return nil, err
 	}
@@ -131,7 +137,8 @@ func ofSkill(fsys fs.FS, skill skills.Skill, users []skills.Profile) (lacks []st
 		mustAsk("it may need the key "+key, "secrets: ["+key+"]", func(p skills.Profile) bool { return slices.Contains(p.Secrets, key) })
 	}
 	for _, server := range declared.Servers {
-		mustAsk("it names tools of the MCP server "+server, "mcp_servers: ["+server+"]", func(p skills.Profile) bool { return slices.Contains(p.MCPServers, server) })
+		mustAsk("it names tools of the MCP server "+server, "mcp_servers: ["+server+"]",
+			func(p skills.Profile) bool { return slices.Contains(p.MCPServers, server) })
 	}
 	for _, program := range declared.Programs {
 		if _, err := exec.LookPath(path.Base(program)); err != nil {
@@ -139,4 +146,52 @@ func ofSkill(fsys fs.FS, skill skills.Skill, users []skills.Profile) (lacks []st
 		}
 	}
 	return append(lacks, found.unrunnable...), nil
+}
+
+// A scriptSurvey is what reading the scripts of one Skill shows of their needs.
+type scriptSurvey struct {
+	any        bool
+	keys       []string // variables that they read, and that are named like keys
+	unrunnable []string // why, once for each cause
+}
+
+// keySuffixes end the names of the variables that hold keys.
+var keySuffixes = []string{"_KEY", "_TOKEN", "_SECRET", "_PASSWORD"}
+
+// keyRead matches a read of such a variable in Python, JavaScript, Ruby or a shell.
+var keyRead = regexp.MustCompile(`(?:(?:environ(?:\.get)?|getenv|ENV)[(\[]\s*["']|process\.env\.|\$\{)` +
+	`([A-Z][A-Z0-9_]*(?:` + strings.Join(keySuffixes, "|") + `))\b`)
+
+func keysReadBy(script []byte) (keys []string) {
+	// The pattern is slow, and most scripts read no key.
+	if slices.ContainsFunc(keySuffixes, func(suffix string) bool { return bytes.Contains(script, []byte(suffix)) }) {
+		for _, match := range keyRead.FindAllSubmatch(script, -1) {
+			keys = append(keys, string(match[1]))
+		}
+	}
+	return keys
+}
+
+func surveyScripts(fsys fs.FS, skill skills.Name) (found scriptSurvey, err error) {
+	root, causes := string(skills.SkillUnit(skill)), map[string]bool{}
+	err = fs.WalkDir(fsys, root, func(file string, entry fs.DirEntry, err error) error {
+		name := strings.TrimPrefix(file, root+"/")
+		// Only a file with no extension has to be read to know whether it is a script.
+		if err != nil || entry.IsDir() || suite.Holds(file) || path.Ext(name) != "" && !isScript(name, nil) {
+			return err
+		}
+		data, err := fs.ReadFile(fsys, file)
+		if err != nil || !isScript(name, data) {
+			return err
+		}
+		found.any = true
+		if _, err := interpreterFor(name, data); err != nil {
+			if cause := strings.TrimPrefix(refusal.From(err).Message, name); !causes[cause] {
+				causes[cause], found.unrunnable = true, append(found.unrunnable, err.Error())
+			}
+		}
+		found.keys = append(found.keys, keysReadBy(data)...)
+		return nil
+	})
+	return found, err
 }

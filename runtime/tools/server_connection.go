@@ -60,7 +60,8 @@ func (c *connection) start(s *server) ([]sdk.Tool, error) {
 	c.client = client.NewClient(link)
 	ctx, cancel := context.WithTimeoutCause(c.life, startTimeout, fmt.Errorf("it did not answer within %v", startTimeout))
 	defer cancel()
-	hello := sdk.InitializeParams{ProtocolVersion: sdk.LATEST_PROTOCOL_VERSION, ClientInfo: sdk.Implementation{Name: "amux", Version: s.options.Version}}
+	amux := sdk.Implementation{Name: "amux", Version: s.options.Version}
+	hello := sdk.InitializeParams{ProtocolVersion: sdk.LATEST_PROTOCOL_VERSION, ClientInfo: amux}
 	if err = c.client.Start(c.life); err == nil {
 		_, err = c.client.Initialize(ctx, sdk.InitializeRequest{Params: hello})
 	}
@@ -81,14 +82,15 @@ func (c *connection) dial(s *server) (transport.Interface, error) {
 	silent := slog.New(slog.DiscardHandler) // the SDK would log what the server said, unmasked
 	if s.config.URL != "" {
 		link, err := transport.NewStreamableHTTP(expand(s.config.URL),
-			transport.WithHTTPHeaders(expandAll(s.config.Headers)), transport.WithHTTPMaxMessageBytes(maxMessage), transport.WithHTTPLogger(silent))
+			transport.WithHTTPHeaders(expandAll(s.config.Headers)),
+			transport.WithHTTPMaxMessageBytes(maxMessageBytes), transport.WithHTTPLogger(silent))
 		return httpLink{link}, err
 	}
 	process, err := s.spawn()
 	if err != nil {
 		return nil, err
 	}
-	pipes := newStream(c.life, c.end, process)
+	pipes := newServerPipes(c.life, c.end, process)
 	link := transport.NewIO(pipes, pipes, nil)
 	transport.WithCommandLogger(silent)(link)
 	return stdioLink{link}, nil

@@ -24,15 +24,16 @@ var (
 	shells   = []string{"sh", "bash", "dash", "zsh", "ksh"}
 )
 
-// IsScript reports whether a file of a Skill says what would run it.
-func IsScript(name string, data []byte) bool { return len(candidates(name, data)) > 0 }
+// isScript reports whether a file of a Skill says what would run it.
+func isScript(name string, data []byte) bool { return len(candidates(name, data)) > 0 }
 
-// Interpreter returns the command that runs a file of a Skill on this machine: that of its
+// interpreterFor returns the command that runs a file of a Skill on this machine: that of its
 // shebang, or else of its extension. The error is a refusal, not_found if that is not installed.
-func Interpreter(name string, data []byte) ([]string, error) {
+func interpreterFor(name string, data []byte) ([]string, error) {
 	commands := candidates(name, data)
 	if len(commands) == 0 {
-		return nil, refusal.New(refusal.InvalidRequest, "%s is not a script: it is Markdown, or has neither a #! line nor a known extension", name)
+		return nil, refusal.New(refusal.InvalidRequest,
+			"%s is not a script: it is Markdown, or has neither a #! line nor a known extension", name)
 	}
 	for _, command := range commands {
 		if _, err := exec.LookPath(command[0]); err != nil {
@@ -40,11 +41,13 @@ func Interpreter(name string, data []byte) ([]string, error) {
 		}
 		line, _, _ := bytes.Cut(data, []byte("\n"))
 		if slices.Contains(shells, path.Base(command[0])) && (bytes.HasSuffix(line, []byte("\r")) || bytes.HasPrefix(line, []byte(bom.Mark))) {
-			return nil, refusal.New(refusal.InvalidRequest, "%s has Windows line ends or a byte order mark, which a shell cannot read; save it as plain UTF-8 with LF", name)
+			return nil, refusal.New(refusal.InvalidRequest,
+				"%s has Windows line ends or a byte order mark, which a shell cannot read; save it as plain UTF-8 with LF", name)
 		}
 		return command, nil
 	}
-	return nil, refusal.New(refusal.NotFound, "%s needs %s, which is not on amux's PATH; install it where the expert runs", name, path.Base(commands[0][0]))
+	return nil, refusal.New(refusal.NotFound, "%s needs %s, which is not on amux's PATH; install it where the expert runs",
+		name, path.Base(commands[0][0]))
 }
 
 // candidates returns the commands that could run a file, best first.
