@@ -17,6 +17,8 @@ import (
 	"github.com/rs/zerolog"
 
 	"amux/gitops/refusal"
+	"amux/runtime/agent/builtin"
+	"amux/runtime/agent/model"
 	"amux/skills"
 )
 
@@ -79,7 +81,8 @@ func start(ctx context.Context, launcher Launcher, spec Spec, log zerolog.Logger
 		err = context.Cause(ctx)
 	}
 	if process.Setup.Sandboxed && refusal.Is(err, refusal.AgentFailed) && !strings.Contains(err.Error(), leaveSandbox) {
-		err = refusal.New(refusal.AgentFailed, "%s. If it starts only outside the sandbox, add the folders that it needs to sandbox.read, or %s",
+		err = refusal.New(refusal.AgentFailed,
+			"%s. If it starts only outside the sandbox, add the folders that it needs to sandbox.read, or %s",
 			refusal.From(err).Message, leaveSandbox)
 	}
 	if err != nil {
@@ -91,7 +94,7 @@ func start(ctx context.Context, launcher Launcher, spec Spec, log zerolog.Logger
 
 func (c *Conn) connect() {
 	fromAgent, toSDK := io.Pipe()
-	c.rpc = acp.NewConnection(c.answer, outbound{c}, fromAgent)
+	c.rpc = acp.NewConnection(c.handleRequest, outbound{c}, fromAgent)
 	c.rpc.SetLogger(slog.New(slog.DiscardHandler)) // it would log the agent's lines unmasked
 	go func() {
 		c.whyGone = c.receive(toSDK)
@@ -182,4 +185,41 @@ func (p *Process) reason(err error) string {
 		text += ": " + data.Details + data.Error
 	}
 	return p.secrets.quote(text)
+}
+
+// A Failure is an error that an agent reported. Its message is worded for a chat, and
+// its fields let a caller word it for another place. It wraps an agent_failed refusal.
+type Failure struct {
+	// Problem is in the agent's words, and does not name the agent.
+	Problem string
+	// Only the built-in agent sets these. The Advice does not suggest changing the prompt.
+	Advice string
+	Cause  Cause
+
+	refusal error
+}
+
+func (f *Failure) Error() string { return f.refusal.Error() }
+func (f *Failure) Unwrap() error { return f.refusal }
+
+// A Cause says what may be wrong with the built-in agent's Config.
+type Cause string
+
+// The causes.
+const (
+	WrongEntry Cause = model.WrongEntry // its base URL, its key or its model
+	WrongAPI   Cause = model.WrongAPI   // the model needs ResponsesAPI
+)
+
+// reported makes a Failure of a request that the agent refused.
+func (c *Conn) reported(err error) *Failure {
+	reason := c.reason(err)
+	failure := &Failure{Problem: reason, refusal: c.failure("failed: %s", reason)}
+	var parts builtin.Failure
+	refused, ok := errors.AsType[*acp.RequestError](err)
+	if ok && c.process.Setup.isBuiltin() && json.Unmarshal(refused.Data, &parts) == nil && parts.Problem != "" {
+		quote := c.process.secrets.quote
+		failure.Problem, failure.Advice, failure.Cause = quote(parts.Problem), quote(parts.Advice), Cause(parts.Cause)
+	}
+	return failure
 }

@@ -4,12 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
 
 	"amux/gitops/refusal"
+	"amux/runtime/agent/model"
 	"amux/skills"
+	standin "amux/testdata/standin/model"
 )
 
 func TestReplies(t *testing.T) {
@@ -123,10 +127,19 @@ func TestAgentThatStopsReading(t *testing.T) {
 	r.timeouts.cancel = 50 * time.Millisecond
 	conn := r.start(Spec{})
 	r.say(conn, "deaf")
-	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
+	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
+	go func() { // cancels once the prompt is being written
+		for ; ctx.Err() == nil; runtime.Gosched() {
+			if turn := conn.turn.Load(); turn != nil {
+				<-turn.sent
+				cancel()
+			}
+		}
+	}()
 	_, err := askText(ctx, conn, strings.Repeat("x", 256<<10), nil)
-	equal(t, errors.Is(err, context.DeadlineExceeded), true)
+	equal(t, errors.Is(err, context.Canceled), true)
+	equal(t, conn.Alive(), false)
 }
 
 func TestPermissionRequests(t *testing.T) {
@@ -154,4 +167,42 @@ func TestPermissionRequests(t *testing.T) {
 		}
 	}
 	contains(t, r.say(r.start(Spec{}), `permit {"kind":"edit","rawInput":"BULK"}`), `"no"`)
+}
+
+func TestRelayMasksWhatADriverWouldQuote(t *testing.T) {
+	const update = `{"method":"session/update","params":{"text":"<as it was>"}}` + "\n"
+	output := update + "bad key sk-1234\n" + `{"jsonrpc":"2.0","id":7,"error":{"code":-32000,"message":"No","data":{"details":"sk-\u00312345"}}}`
+	process := &Process{secrets: secretValues{"sk-1234"}, ReadWriteCloser: struct {
+		io.Reader
+		io.WriteCloser
+	}{Reader: strings.NewReader(output)}}
+
+	var got strings.Builder
+	contains(t, process.Relay(&got).Error(), "its output ended")
+	equal(t, got.String(), update+"bad key ***\n"+`{"jsonrpc":"2.0","id":7,"error":{"code":-32000,"message":"No: ***5"}}`+"\n")
+}
+
+func TestUsageIsSummedOrUnknown(t *testing.T) {
+	t.Parallel()
+	for api, want := range map[model.API]Usage{
+		model.ResponsesAPI: {Known: true, Input: 2000, Cached: 800, Output: 100},
+		model.ChatAPI:      {Partial: true}, // the stand-in reports none there
+	} {
+		m := startModel(t, inOrder(standin.Call("list_files", `{"path": "."}`)))
+		conn := newRig(t, Config{BaseURL: m.URL, API: api, Models: []string{"m1"}}).start(Spec{})
+		equal(t, must(conn.Ask(t.Context(), Prompt{Text: "go"}, nil)), Answer{Text: "Done.", Usage: want, Calls: "list_files \".\"\n"})
+	}
+}
+
+func TestACommandReportsUsageButRaisesNoNotice(t *testing.T) {
+	t.Parallel()
+	conn := newRig(t, fake()).start(Spec{})
+	answer := must(conn.Ask(t.Context(), Prompt{Text: "spend"}, func(u Update) { equal(t, u.Notice, "") }))
+	equal(t, answer.Usage, Usage{Known: true, Input: 1000, Cached: 400, Output: 50})
+}
+
+func TestAnAgentWithoutOptionsGetsSetModel(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, fake("no-options"))
+	contains(t, r.say(r.start(Spec{Model: "m2"}), "opening"), "session/set_model", `"modelId":"m2"`)
 }

@@ -1,10 +1,13 @@
 package agent
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/coder/acp-go-sdk"
 
 	"amux/gitops/refusal"
 	"amux/runtime/agent/builtin"
@@ -77,13 +80,17 @@ func customAgent(config Config, spec Spec, dirs folders) (launchPlan, error) {
 		return launchPlan{}, err
 	}
 	relay, err := spec.Tools.overRelay(dirs)
-	setup := Setup{Cwd: dirs.workspace, Servers: spec.Tools.overHTTP(), Stdio: relay, Model: spec.Model, Preamble: systemPromptWithPaths(spec, dirs)}
+	setup := Setup{
+		Cwd: dirs.workspace, Servers: spec.Tools.overHTTP(), Stdio: relay, Model: spec.Model,
+		Preamble: systemPromptWithPaths(spec, dirs),
+	}
 	return launchPlan{command: config.Command, setup: setup}, err
 }
 
 func (c Config) requireKey(agent string) error {
 	if c.APIKeyEnv != "" && c.key() == "" {
-		return refusal.New(refusal.NoAgent, "the agent %q needs a key in %s, which is not set; set it and start amux again", agent, c.APIKeyEnv)
+		return refusal.New(refusal.NoAgent, "the agent %q needs a key in %s, which is not set; set it and start amux again",
+			agent, c.APIKeyEnv)
 	}
 	return nil
 }
@@ -96,7 +103,8 @@ func (c Config) requireModels(spec Spec) ([]string, error) {
 	case spec.Model != "":
 		return []string{spec.Model}, nil
 	}
-	return nil, refusal.New(refusal.NoAgent, "no model is chosen; set %s, or list models for the agent %q in config.yaml", modelVariable, spec.Placement.Agent)
+	return nil, refusal.New(refusal.NoAgent, "no model is chosen; set %s, or list models for the agent %q in config.yaml",
+		modelVariable, spec.Placement.Agent)
 }
 
 // systemPromptWithPaths is for an agent that reads Skills with its own tools.
@@ -122,3 +130,43 @@ func systemPrompt(spec Spec, howToLoad string, label func(skills.Name) string) s
 }
 
 func (s Setup) isBuiltin() bool { return s.Meta[builtin.SetupKey] != nil }
+
+// RelayCommand is the hidden subcommand of amux that runs builtin.Relay on its one argument.
+const RelayCommand = "relay"
+
+// EachTurnHeader marks the requests of an agent that lists the tools anew in every
+// turn, so that it need be offered only those which that turn may use.
+const EachTurnHeader = builtin.EachTurnHeader
+
+// toolServer is the name by which agents know amux's MCP server.
+const toolServer = "amux"
+
+// Tools is the address of amux's MCP server, and one launch's credential for it.
+type Tools struct{ URL, Token string }
+
+func (t *Tools) overHTTP() []acp.McpServer {
+	if t == nil {
+		return nil
+	}
+	bearer := acp.HttpHeader{Name: "Authorization", Value: "Bearer " + t.Token}
+	server := acp.McpServerHttpInline{Type: "http", Name: toolServer, Url: t.URL, Headers: []acp.HttpHeader{bearer}}
+	return []acp.McpServer{{Http: &server}}
+}
+
+// overRelay keeps the credential in a file, so that the server's description holds no secret.
+func (t *Tools) overRelay(dirs folders) ([]acp.McpServer, error) {
+	if t == nil {
+		return nil, nil
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return nil, fmt.Errorf("find amux's own program: %w", err)
+	}
+	file := filepath.Join(dirs.launch, "relay.json")
+	data, err := json.Marshal(builtin.RelayTarget(*t))
+	if err == nil {
+		err = os.WriteFile(file, data, 0o600)
+	}
+	server := acp.McpServerStdio{Name: toolServer, Command: self, Args: []string{RelayCommand, file}, Env: []acp.EnvVariable{}}
+	return []acp.McpServer{{Stdio: &server}}, err
+}

@@ -1,6 +1,9 @@
 // Package agent starts agents and talks to them. A Launcher turns a Spec into
 // a running Process, and Start drives any Process over the Agent Client
 // Protocol (ACP), so the rest of amux never learns which agent it has, or where.
+//
+// Local is this machine's Launcher. It starts three kinds of agent: amux's own (package builtin),
+// a preset (preset*.go), and any command that speaks ACP.
 package agent
 
 import (
@@ -50,7 +53,8 @@ func (p Placement) Model(allowed []string, asked string) (string, error) {
 	case len(allowed) == 0 && len(shared) == 0, slices.Contains(shared, asked):
 		return asked, nil
 	case len(shared) == 0:
-		return "", refusal.New(refusal.NoAgent, "the expert runs only on %s, but the agent %q has %s; add one of the expert's models to the agent in config.yaml",
+		return "", refusal.New(refusal.NoAgent,
+			"the expert runs only on %s, but the agent %q has %s; add one of the expert's models to the agent in config.yaml",
 			strings.Join(allowed, ", "), p.Agent, strings.Join(p.Models, ", "))
 	case asked != "":
 		return "", refusal.New(refusal.InvalidRequest, "the model %q is not available to this expert on the agent %q; choose from %s",

@@ -98,7 +98,8 @@ func (l *Local) names() string { return strings.Join(l.Agents(), ", ") }
 // Place implements Launcher.
 func (l *Local) Place(_ context.Context, want Want) (Placement, error) {
 	if want.Worker != "" {
-		return Placement{}, refusal.New(refusal.NotFound, "there is no worker %q; leave the worker out to run on this machine", want.Worker)
+		return Placement{}, refusal.New(refusal.NotFound, "there is no worker %q; leave the worker out to run on this machine",
+			want.Worker)
 	}
 	name := cmp.Or(want.Agent, l.defaultAgent)
 	config, err := l.entry(name)
@@ -116,13 +117,15 @@ func (l *Local) entry(name string) (Config, error) {
 	config, ok := l.agents[name]
 	switch {
 	case !ok:
-		return config, refusal.New(refusal.NoAgent, "there is no agent %q; add it under agents in config.yaml, or choose from %s", name, l.names())
+		return config, refusal.New(refusal.NoAgent, "there is no agent %q; add it under agents in config.yaml, or choose from %s",
+			name, l.names())
 	case config.isBuiltin() && config.BaseURL == "":
 		return config, refusal.New(refusal.NoAgent, "no model is connected; run amux setup, then start amux again. "+
 			"Other ways: set %s, %s and %s; install Claude Code's ACP adapter, OpenCode or Qwen Code; or add an agent to %s",
 			baseURLVariable, config.APIKeyEnv, modelVariable, filepath.Join(l.home, "config.yaml"))
 	case config.isBuiltin() && !isHTTP(config.BaseURL):
-		return config, refusal.New(refusal.NoAgent, "%s is not an http or https address; write it as in http://127.0.0.1:11434/v1", baseURLVariable)
+		return config, refusal.New(refusal.NoAgent, "%s is not an http or https address; write it as in http://127.0.0.1:11434/v1",
+			baseURLVariable)
 	}
 	return config, nil
 }
@@ -191,7 +194,8 @@ func cannotStart(agent string, err error) error {
 		return refusal.New(refusal.NoSandbox, "the agent %q runs in the sandbox, but %s. For this agent alone, %s",
 			agent, refusal.From(err).Message, leaveSandbox)
 	}
-	return refusal.New(refusal.AgentFailed, "the agent %q cannot be started (%v); install its program, or correct its entry in config.yaml", agent, err)
+	return refusal.New(refusal.AgentFailed,
+		"the agent %q cannot be started (%v); install its program, or correct its entry in config.yaml", agent, err)
 }
 
 // beginLaunch counts a launch in l.launches, unless l is closing.

@@ -76,7 +76,8 @@ func readUserSettings(path string, keys ...string) (object, error) {
 	}
 	var all object
 	if err := json.Unmarshal([]byte(cmp.Or(strings.TrimSpace(text), "{}")), &all); err != nil {
-		return nil, refusal.New(refusal.AgentFailed, "the agent's own settings in %s are not a JSON object (%v); correct that file", path, err)
+		return nil, refusal.New(refusal.AgentFailed, "the agent's own settings in %s are not a JSON object (%v); correct that file",
+			path, err)
 	}
 	borrowed := object{}
 	for _, key := range keys {

@@ -14,11 +14,11 @@ import (
 )
 
 type permissionRequest struct {
-	Call    toolCall `json:"toolCall"`
-	Options []option `json:"options,omitempty"`
+	Call    toolCall           `json:"toolCall"`
+	Options []permissionOption `json:"options,omitempty"`
 }
 
-type option struct {
+type permissionOption struct {
 	ID   acp.PermissionOptionId   `json:"optionId"`
 	Kind acp.PermissionOptionKind `json:"kind"`
 }
@@ -87,8 +87,8 @@ func (l location) within(dir string) bool {
 	return err == nil && filepath.IsLocal(relative)
 }
 
-// answer handles the agent's requests. amux offers it no files and no terminal.
-func (c *Conn) answer(_ context.Context, method string, params json.RawMessage) (any, *acp.RequestError) {
+// handleRequest answers the agent's requests. amux offers it no files and no terminal.
+func (c *Conn) handleRequest(_ context.Context, method string, params json.RawMessage) (any, *acp.RequestError) {
 	if method != acp.ClientMethodSessionRequestPermission {
 		return nil, acp.NewMethodNotFound(method)
 	}
@@ -117,7 +117,7 @@ func (c *Conn) decide(request permissionRequest) acp.RequestPermissionOutcome {
 		t.refuse()
 	}
 	for _, kind := range kinds {
-		if i := slices.IndexFunc(request.Options, func(o option) bool { return o.Kind == kind }); i >= 0 {
+		if i := slices.IndexFunc(request.Options, func(o permissionOption) bool { return o.Kind == kind }); i >= 0 {
 			return acp.NewRequestPermissionOutcomeSelected(request.Options[i].ID)
 		}
 	}

@@ -28,9 +28,9 @@ func isTwin(model string) bool { return strings.Contains(model, twinSuffix) }
 
 // pictures is what a Conn knows of the pictures in its conversation.
 type pictures struct {
-	taken  bool // the agent shows them to its model
-	held   bool // the conversation may have some
-	option configOption
+	taken          bool // the agent shows them to its model
+	inConversation bool // the conversation may have some
+	option         configOption
 	// model and twin are values of option. twin is empty if there is none.
 	model, twin string
 	onTwin      bool
@@ -70,18 +70,19 @@ func (c *Conn) askWithPictures(ctx context.Context, text string, images []Image,
 		for _, image := range images {
 			blocks = append(blocks, acp.ImageBlock(base64.StdEncoding.EncodeToString(image.Data), image.MediaType))
 		}
-		p.held = true
+		p.inConversation = true
 	} else {
 		notTaken()
 	}
 	answer, err := c.ask(ctx, blocks, meta, on)
 	failure, reported := errors.AsType[*Failure](err)
-	if !reported || !p.held || p.onTwin {
+	if !reported || !p.inConversation || p.onTwin {
 		return answer, err
 	}
 	named := saysPicture.MatchString(failure.Problem)
 	if p.twin == "" && named && c.process.Setup.Preset {
-		return answer, c.failure("could not give its model a picture (%s), and keeps it in the conversation; begin a new Session, and describe it in words", failure.Problem)
+		return answer, c.failure("could not give its model a picture (%s), and keeps it in the conversation; begin a new Session, and describe it in words",
+			failure.Problem)
 	}
 	suspect := sent || named || saysBadRequest.MatchString(failure.Problem)
 	if !suspect || p.twin == "" || answer.Calls != "" || c.useTwin(ctx, true) != nil { // a second try would repeat the calls

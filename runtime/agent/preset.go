@@ -68,7 +68,8 @@ func (p preset) launchPlan(config Config, spec Spec, dirs folders) (launchPlan, 
 		return launchPlan{}, err
 	}
 	if _, err := exec.LookPath(p.command[0]); err != nil {
-		return launchPlan{}, refusal.New(refusal.AgentFailed, "the agent %q needs the program %s, which is not on PATH; install it with: %s",
+		return launchPlan{}, refusal.New(refusal.AgentFailed,
+			"the agent %q needs the program %s, which is not on PATH; install it with: %s",
 			spec.Placement.Agent, p.command[0], p.install)
 	}
 	l := presetLaunch{

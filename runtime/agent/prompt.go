@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"sync"
 	"time"
@@ -94,7 +95,8 @@ func (c *Conn) ask(ctx context.Context, blocks []acp.ContentBlock, meta acp.Meta
 		}
 		blocks = []acp.ContentBlock{acp.TextBlock(continuePrompt)}
 	}
-	return answer, c.failure("keeps trying what its permission, %s, does not allow; ask for something else, or widen the expert's permission", c.permission)
+	return answer, c.failure("keeps trying what its permission, %s, does not allow; ask for something else, or widen the expert's permission",
+		c.permission)
 }
 
 // roundTrip sends one prompt, and returns once it is answered.
@@ -163,4 +165,30 @@ func (c *Conn) stoppedEarly(reason acp.StopReason) error {
 	default:
 		return c.failure("stopped before it had finished (%q); send the message again", c.process.secrets.quote(string(reason)))
 	}
+}
+
+// An Exchange is a question and its answer, from a turn that this agent had no part in.
+type Exchange = builtin.Exchange
+
+// withEarlier returns a prompt's text and its _meta, one of which holds the earlier exchanges.
+// ACP has no way to add to a conversation, so any agent but the built-in one gets them as a quotation.
+func (c *Conn) withEarlier(prompt Prompt) (text string, meta acp.Meta, err error) {
+	if len(prompt.Earlier) == 0 {
+		return prompt.Text, nil, nil
+	} else if c.process.Setup.isBuiltin() {
+		err = meta.Set(builtin.EarlierKey, prompt.Earlier)
+		return prompt.Text, meta, err
+	}
+	var quoted strings.Builder
+	for _, x := range prompt.Earlier {
+		fmt.Fprintf(&quoted, "%s\n%s\nYou answered:\n%s\n\n", builtin.EarlierNote, Quote(x.Question), Quote(x.Answer))
+	}
+	return quoted.String() + prompt.Text, nil, nil
+}
+
+var lineBreaks = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\v", "\n", "\f", "\n", "\u0085", "\n", "\u2028", "\n", "\u2029", "\n")
+
+// Quote marks every line of text for a prompt, so that none can pass for amux's or the owner's.
+func Quote(text string) string {
+	return "> " + strings.ReplaceAll(lineBreaks.Replace(text), "\n", "\n> ")
 }

@@ -59,7 +59,8 @@ func startBroker(ctx context.Context, options Options, timeouts timeouts) (*brok
 // is taken.
 func (b *broker) claim(ctx context.Context) error {
 	portTaken := refusal.New(refusal.WorkerOffline,
-		"another amux process holds cluster.listen (%s), and only that one can use the workers; go through it, or stop it and try again", b.Config.Listen)
+		"another amux process holds cluster.listen (%s), and only that one can use the workers; go through it, or stop it and try again",
+		b.Config.Listen)
 	if b.serverIsRunning() {
 		return portTaken
 	}

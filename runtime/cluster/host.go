@@ -155,7 +155,8 @@ func (h *host) start(ctx context.Context, id string, o launchRequest) (_ *agent.
 	spec := o.Spec
 	spec.Files, err = h.cache.Get(o.Snapshot, func(archive io.Writer) error { return h.fetch(ctx, id, archive) })
 	if err != nil {
-		return nil, fmt.Errorf("the expert's files did not arrive whole (%w), so nothing was started; try again, and check this worker's disk", err)
+		return nil, fmt.Errorf("the expert's files did not arrive whole (%w), so nothing was started; try again, and check this worker's disk",
+			err)
 	}
 	if spec.Tools != nil {
 		spec.Tools.URL = h.relayURL + toolsPath + id

@@ -83,7 +83,9 @@ func (l *link) reserve(ctx context.Context, p *launch) (err error) {
 	defer cancel(nil)
 	defer context.AfterFunc(l.life, func() { cancel(offline(l.worker)) })()
 	if p.session != "" {
-		full := refusal.New(refusal.WorkerOffline, "the worker %q is busy with all %d of its agents; try again when one has finished, or raise its max_agents", l.worker, l.capacity)
+		full := refusal.New(refusal.WorkerOffline,
+			"the worker %q is busy with all %d of its agents; try again when one has finished, or raise its max_agents",
+			l.worker, l.capacity)
 		defer time.AfterFunc(l.broker.timeouts.room, func() { cancel(full) }).Stop()
 	}
 	if l.slots.Acquire(ctx, 1) != nil {
@@ -112,7 +114,7 @@ func (l *link) release(p *launch) {
 	l.slots.Release(1)
 }
 
-func (p *launch) start(ctx context.Context, order []byte) (agent.Setup, error) {
+func (p *launch) start(ctx context.Context, head []byte) (agent.Setup, error) {
 	var life context.Context
 	life, p.abort = context.WithCancel(p.link.life)
 	input, stdin := io.Pipe()
@@ -126,7 +128,7 @@ func (p *launch) start(ctx context.Context, order []byte) (agent.Setup, error) {
 	body := struct {
 		io.Reader
 		io.Closer
-	}{io.MultiReader(bytes.NewReader(order), input), input}
+	}{io.MultiReader(bytes.NewReader(head), input), input}
 	request, err := http.NewRequestWithContext(life, http.MethodPost, tunnel.URL(launchPath+p.id), body)
 	if err == nil {
 		p.response, err = p.link.tunnel.RoundTrip(request)
@@ -155,7 +157,9 @@ func (p *launch) lost(err error) error {
 	} else if cause := context.Cause(p.link.life); cause != nil {
 		err = cause
 	}
-	return refusal.New(refusal.WorkerLost, "the worker %q was lost (%v), so what its agent did is unknown and nothing was run again; check on it before you retry", p.link.worker, err)
+	return refusal.New(refusal.WorkerLost,
+		"the worker %q was lost (%v), so what its agent did is unknown and nothing was run again; check on it before you retry",
+		p.link.worker, err)
 }
 
 // Read returns the agent's output. At the end, the error is the worker's reason for the exit,

@@ -45,7 +45,8 @@ func (b *broker) choose(ctx context.Context, want agent.Want, startingUp bool) (
 		return l, err
 	}
 	if len(workers) == 0 {
-		return nil, refusal.New(refusal.NotFound, "there are no workers; enrol one with `amux worker add`, or leave the worker out to run on this machine")
+		return nil, refusal.New(refusal.NotFound,
+			"there are no workers; enrol one with `amux worker add`, or leave the worker out to run on this machine")
 	}
 	var able []*link
 	reason := refusal.New(refusal.WorkerOffline, "no worker is online; start `amux worker run` on one, and try again")
@@ -53,7 +54,8 @@ func (b *broker) choose(ctx context.Context, want agent.Want, startingUp bool) (
 		if l, err := b.named(workers, w.Name, want.Agent); err == nil {
 			able = append(able, l)
 		} else if refusal.Is(err, refusal.NoAgent) && !startingUp {
-			reason = refusal.New(refusal.NoAgent, "no worker that is online has %s; add it under agents in a worker's config.yaml", describe(want.Agent))
+			reason = refusal.New(refusal.NoAgent, "no worker that is online has %s; add it under agents in a worker's config.yaml",
+				describe(want.Agent))
 		}
 	}
 	if len(able) == 0 {
@@ -76,7 +78,8 @@ func (b *broker) named(workers []state.Worker, name, agent string) (*link, error
 	}
 	if _, ok := l.agents[agent]; !ok {
 		has := slices.DeleteFunc(slices.Sorted(maps.Keys(l.agents)), func(name string) bool { return name == "" })
-		return nil, refusal.New(refusal.NoAgent, "the worker %q does not have %s, only %s; add it under agents in that worker's config.yaml",
+		return nil, refusal.New(refusal.NoAgent,
+			"the worker %q does not have %s, only %s; add it under agents in that worker's config.yaml",
 			name, describe(agent), strings.Join(has, ", "))
 	}
 	return l, nil
@@ -128,5 +131,6 @@ func offline(worker string) error {
 }
 
 func shuttingDown(worker string) error {
-	return refusal.New(refusal.WorkerOffline, "the worker %q is shutting down and takes no new work; try again once it is back, or use another", worker)
+	return refusal.New(refusal.WorkerOffline,
+		"the worker %q is shutting down and takes no new work; try again once it is back, or use another", worker)
 }

@@ -27,9 +27,9 @@ const (
 
 // The paths inside the tunnel. Each is followed by an id.
 const (
-	launchPath   = "/launches/"  // on the worker. POST: an order, then stdin -> started, then stdout. DELETE: wait for its end
+	launchPath   = "/launches/"  // on the worker. POST: a launchRequest and stdin -> a launchReply and stdout. DELETE: await its end
 	sessionPath  = "/sessions/"  // on the worker. DELETE: forget it. POST: shelve it -> the path of its workspace
-	scriptPath   = "/scripts/"   // on the worker. POST: a script.Call for that launch -> a scriptReply
+	scriptPath   = "/scripts/"   // on the worker. POST: a tools.ScriptCall for that launch -> a scriptReply
 	snapshotPath = "/snapshots/" // on the server. GET: that launch's files
 	toolsPath    = "/tools/"     // on the server: MCP, for that launch
 	// exitTrailer is the HTTP trailer that says why an agent's output ended.
@@ -45,7 +45,9 @@ type timeouts struct {
 	room    time.Duration // for a Session, until a full worker has room
 }
 
-var defaultTimeouts = timeouts{beat: time.Second, answer: 3 * time.Second, lost: 12 * time.Second, startup: 5 * time.Second, room: 10 * time.Second}
+var defaultTimeouts = timeouts{
+	beat: time.Second, answer: 3 * time.Second, lost: 12 * time.Second, startup: 5 * time.Second, room: 10 * time.Second,
+}
 
 // A greeting asks for a link.
 type greeting struct {

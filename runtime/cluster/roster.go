@@ -4,6 +4,8 @@ import (
 	"context"
 	"crypto/ed25519"
 	"crypto/rand"
+	"fmt"
+	"net"
 	"path/filepath"
 
 	"github.com/gofrs/flock"
@@ -47,7 +49,8 @@ func (r Roster) Add(ctx context.Context, name skills.Name) (string, error) {
 	if added, err := r.Store.Workers().Add(ctx, t.Name, digest(t.Secret)); err != nil {
 		return "", err
 	} else if !added {
-		return "", refusal.New(refusal.AlreadyExists, "there is already a worker %q; choose another name, or for a new token run `amux worker revoke %s` first", name, name)
+		return "", refusal.New(refusal.AlreadyExists,
+			"there is already a worker %q; choose another name, or for a new token run `amux worker revoke %s` first", name, name)
 	}
 	return t.encode()
 }
@@ -95,5 +98,19 @@ func (r Roster) howToListen() string {
 }
 
 func noSuchWorker(name string) error {
-	return refusal.New(refusal.NotFound, "there is no worker %q; `amux worker list` shows those that there are, and `amux worker add` enrols one", name)
+	return refusal.New(refusal.NotFound,
+		"there is no worker %q; `amux worker list` shows those that there are, and `amux worker add` enrols one", name)
+}
+
+// Listening reports whether a process of this home is the server. If none is, it
+// checks that one could listen.
+func (r Roster) Listening() (bool, error) {
+	if r.serverIsRunning() {
+		return true, nil
+	}
+	listener, err := net.Listen("tcp", r.Config.Listen)
+	if err != nil {
+		return false, fmt.Errorf("amux cannot listen for workers (%w); free that port, or change cluster.listen", err)
+	}
+	return false, listener.Close()
 }

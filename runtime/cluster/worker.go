@@ -48,7 +48,9 @@ type worker struct {
 
 func work(ctx context.Context, options WorkerOptions, timeouts timeouts) (err error) {
 	w := &worker{WorkerOptions: options, timeouts: timeouts}
-	w.retry = &backoff.ExponentialBackOff{InitialInterval: timeouts.beat / 50, MaxInterval: timeouts.beat * 2 / 3, Multiplier: 2, RandomizationFactor: 0.5}
+	w.retry = &backoff.ExponentialBackOff{
+		InitialInterval: timeouts.beat / 50, MaxInterval: timeouts.beat * 2 / 3, Multiplier: 2, RandomizationFactor: 0.5,
+	}
 	if w.token, err = parseToken(options.Token); err != nil {
 		return err
 	}
@@ -105,10 +107,12 @@ func (w *worker) dial(options ...nats.Option) (*nats.Conn, error) {
 	switch {
 	case errors.Is(err, nats.ErrAuthorization):
 		return nil, refusal.New(refusal.NotAuthorized,
-			"the server at %s does not accept the join token of %q, which was probably revoked; get a new one there with `amux worker add`", w.token.Address, w.token.Name)
+			"the server at %s does not accept the join token of %q, which was probably revoked; get a new one there with `amux worker add`",
+			w.token.Address, w.token.Name)
 	case errors.Is(err, errWrongServer):
 		return nil, refusal.New(refusal.NotAuthorized,
-			"the server at %s is not this worker's server: %v; get a token from that server with `amux worker add`", w.token.Address, errWrongServer)
+			"the server at %s is not this worker's server: %v; get a token from that server with `amux worker add`",
+			w.token.Address, errWrongServer)
 	}
 	return conn, err
 }

@@ -59,24 +59,24 @@ func (m Masker) maskUpTo(data []byte, limit int) (masked, rest []byte) {
 func (m Masker) Writer(to io.Writer) io.WriteCloser { return &maskingWriter{masker: m, to: to} }
 
 type maskingWriter struct {
-	masker Masker
-	to     io.Writer
-	held   []byte
+	masker  Masker
+	to      io.Writer
+	pending []byte
 }
 
 func (w *maskingWriter) Write(p []byte) (int, error) {
 	if len(w.masker.masks) == 0 {
 		return w.to.Write(p)
 	}
-	w.held = append(w.held, p...)
-	return len(p), w.flush(len(w.held) - len(w.masker.masks[0].value) + 1)
+	w.pending = append(w.pending, p...)
+	return len(p), w.flush(len(w.pending) - len(w.masker.masks[0].value) + 1)
 }
 
-func (w *maskingWriter) Close() error { return w.flush(len(w.held)) }
+func (w *maskingWriter) Close() error { return w.flush(len(w.pending)) }
 
 func (w *maskingWriter) flush(limit int) error {
-	masked, rest := w.masker.maskUpTo(w.held, limit)
-	w.held = append(w.held[:0], rest...)
+	masked, rest := w.masker.maskUpTo(w.pending, limit)
+	w.pending = append(w.pending[:0], rest...)
 	_, err := w.to.Write(masked)
 	return err
 }

@@ -3,7 +3,10 @@ package sandbox
 import (
 	"context"
 	"errors"
+	"os"
 	"os/exec"
+	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -46,7 +49,8 @@ func (s Sandbox) Run(ctx context.Context, job Job) (Result, error) {
 	if job.Timeout == 0 {
 		job.Timeout = DefaultTimeout
 	} else if job.Timeout < 0 || job.Timeout > MaxTimeout {
-		return Result{}, refusal.New(refusal.InvalidRequest, "timeout_s must be above 0 and at most %d; split work that takes longer", MaxTimeout)
+		return Result{}, refusal.New(refusal.InvalidRequest, "timeout_s must be above 0 and at most %d; split work that takes longer",
+			MaxTimeout)
 	}
 	limited, cancel := context.WithTimeout(ctx, time.Duration(job.Timeout*float64(time.Second)))
 	defer cancel()
@@ -58,7 +62,8 @@ func (s Sandbox) Run(ctx context.Context, job Job) (Result, error) {
 	maskedOut, maskedErr := job.Masker.Writer(&stdout), job.Masker.Writer(&stderr)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(job.Stdin), maskedOut, maskedErr
 	if err := cmd.Start(); errors.Is(err, syscall.E2BIG) {
-		return Result{}, refusal.New(refusal.TooLarge, "the arguments are too long for a command line; pass long text in a file or on standard input")
+		return Result{}, refusal.New(refusal.TooLarge,
+			"the arguments are too long for a command line; pass long text in a file or on standard input")
 	} else if err != nil {
 		return Result{}, err
 	}
@@ -103,4 +108,32 @@ func (o *output) String() string {
 		gap = Omission
 	}
 	return strings.ToValidUTF8(string(o.head)+gap+string(o.tail), "\uFFFD")
+}
+
+var (
+	localeVariables = []string{"LANG", "LANGUAGE", "TZ"} // and LC_*
+	proxyVariables  = []string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"}
+)
+
+// Environment makes a home and a temporary folder in private, which the Command
+// must be allowed to write, and returns the variables that name them. Of amux's own
+// it adds only PATH, the locale, the time zone and, with a network, the proxies.
+func Environment(private string, network bool) ([]string, error) {
+	env := slices.DeleteFunc(os.Environ(), func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		isLocale := slices.Contains(localeVariables, name) || strings.HasPrefix(name, "LC_")
+		isProxy := slices.Contains(proxyVariables, strings.ToUpper(name))
+		return !isLocale && (!network || !isProxy)
+	})
+	path := strings.Join(searchPath(os.Environ()), string(filepath.ListSeparator))
+	home, temporary := filepath.Join(private, "home"), filepath.Join(private, "tmp")
+	return append(env, "PATH="+path, "HOME="+home, "TMPDIR="+temporary), errors.Join(mkdir(home), mkdir(temporary))
+}
+
+// mkdir accepts whatever is there already, since that is the last command's to arrange.
+func mkdir(dir string) error {
+	if _, err := os.Lstat(dir); err == nil {
+		return nil
+	}
+	return os.MkdirAll(dir, 0o700)
 }

@@ -69,7 +69,8 @@ func (f files) open(p place) (tree, string, error) {
 	}
 	name, ok := t.resolve(cmp.Or(p.Path, "."))
 	if !ok { // one answer for missing and forbidden, which tells nothing about the outside
-		return tree{}, "", errors.Join(fmt.Errorf("%s has no %q that you may read; list_files shows what there is, and for a Skill's file, give skill", title, p.Path), root.Close())
+		return tree{}, "", errors.Join(fmt.Errorf("%s has no %q that you may read; list_files shows what there is, and for a Skill's file, give skill",
+			title, p.Path), root.Close())
 	}
 	return t, name, nil
 }

@@ -178,7 +178,8 @@ func (m Message) text() string {
 	if m.ImageCount == 0 || len(m.Images) > 0 {
 		return m.Content
 	}
-	return fmt.Sprintf("%s\n\n[amux] Pictures attached to this message: %d. They are not available to you; if you need them, say so.", m.Content, m.ImageCount)
+	return fmt.Sprintf("%s\n\n[amux] Pictures attached to this message: %d. They are not available to you; if you need them, say so.",
+		m.Content, m.ImageCount)
 }
 
 // HasImages reports whether any of messages holds a picture.

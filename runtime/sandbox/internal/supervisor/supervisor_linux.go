@@ -127,7 +127,8 @@ func start(rules Rules, broker *broker, command []string) (*os.Process, error) {
 		Files: []*os.File{os.Stdin, os.Stdout, os.Stderr}, Sys: &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL},
 	})
 	if err != nil {
-		return nil, fmt.Errorf("%w; if the program or its interpreter is outside the sandbox, add its folder to sandbox.read in config.yaml", err)
+		return nil, fmt.Errorf("%w; if the program or its interpreter is outside the sandbox, add its folder to sandbox.read in config.yaml",
+			err)
 	}
 	return process, nil
 }
