@@ -35,16 +35,21 @@ type Pipeline struct {
 
 // Policy is the authoring section of config.yaml.
 type Policy struct {
-	Confirmation consent.Rule  `yaml:"confirmation"`
-	ReceiptTTL   time.Duration `yaml:"receipt_ttl"`
+	// Confirmation is `explicit` (the default), or `any-later-turn` to let the model judge a yes.
+	Confirmation consent.Rule `yaml:"confirmation"`
+	// ReceiptTTL is how long a preview can be published before it is shown afresh, `30m` by default.
+	ReceiptTTL time.Duration `yaml:"receipt_ttl"`
+	// CandidateTTL is how long an evaluation's candidate lasts, `30m` by default.
 	CandidateTTL time.Duration `yaml:"candidate_ttl"`
-	// Conflicts says which commits since a preview keep it from being published.
+	// Conflicts says which commits since a preview conflict with it: any in the `library` (the default), or those to
+	// its `expert`.
 	Conflicts consent.Conflicts `yaml:"conflicts"`
-	// InPlace lists the experts whose words the author child may change with no confirmation.
+	// InPlace are the experts whose text the author child may change with no confirmation.
 	InPlace []skills.Ref `yaml:"in_place"`
-	// AlwaysTest lists the experts whose previews are raced on their saved tests before they are shown.
+	// AlwaysTest are the experts whose previews are raced on their saved tests first, unless that needs a plan or they
+	// come from `/take`.
 	AlwaysTest []skills.Ref `yaml:"always_test"`
-	// AllowSecrets lists what looks like a key, and may be published all the same.
+	// AllowSecrets are the fingerprints of what looks like a key, and may be published all the same.
 	AllowSecrets []keyscan.Fingerprint `yaml:"allow_secrets"`
 }
 
