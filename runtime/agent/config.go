@@ -67,7 +67,8 @@ func (c Config) validate() error {
 	case custom && c.Preset != "":
 		return errors.New("it has both preset and command; keep one")
 	case c.Preset != "" && !slices.Contains(presetNames(), c.Preset):
-		return fmt.Errorf("there is no preset %q; choose from %s, or give the agent's command instead", c.Preset, strings.Join(presetNames(), ", "))
+		return fmt.Errorf("there is no preset %q; choose from %s, or give the agent's command instead",
+			c.Preset, strings.Join(presetNames(), ", "))
 	case custom && (len(c.Command) == 0 || c.Command[0] == ""):
 		return errors.New("command is empty; list the program and its arguments, as in [my-agent, --acp]")
 	case custom && c.BaseURL != "":

@@ -159,7 +159,8 @@ func (c *Conn) explain(err error) error {
 		return c.failure("has stopped (%v); try again, and if it keeps stopping, see amux's log", c.whyGone)
 	}
 	if refused, ok := errors.AsType[*acp.RequestError](err); ok && refused.Code == acp.NewAuthRequired(nil).Code {
-		return c.failure("is not logged in (%s); %s", c.reason(err), cmp.Or(c.process.Setup.Login, "log in with its own program, or give it a key in config.yaml"))
+		return c.failure("is not logged in (%s); %s", c.reason(err),
+			cmp.Or(c.process.Setup.Login, "log in with its own program, or give it a key in config.yaml"))
 	}
 	reason := c.reason(err)
 	switch setup := c.process.Setup; {

@@ -161,7 +161,8 @@ func (c workspaceCopy) copyRepository(dotGit, to string) error {
 		c.borrowObjects(filepath.Join(shared, "objects"), filepath.Join(to, "objects")),
 		os.WriteFile(filepath.Join(to, "config"), append(config, worktreeOverride...), 0o600),
 	)
-	return errors.Join(err, copyMatching(shared, to, "refs", "reftable", "packed-refs", "shallow", "info"), copyMatching(own, to, "HEAD", "index", "sharedindex.*"))
+	return errors.Join(err, copyMatching(shared, to, "refs", "reftable", "packed-refs", "shallow", "info"),
+		copyMatching(own, to, "HEAD", "index", "sharedindex.*"))
 }
 
 // borrowObjects lets git find the objects of from in to. No repository may borrow from amux's

@@ -81,7 +81,8 @@ func (p preset) launchPlan(config Config, spec Spec, dirs folders) (launchPlan, 
 	case config.APIKeyEnv != "":
 		l.setup.Login = "set " + config.APIKeyEnv + " to a valid key and start amux again"
 	case config.Sandboxed():
-		l.setup.Login += ". If you are logged in by a means that the sandbox hides, such as a keychain, name a key in api_key_env, or " + leaveSandbox
+		l.setup.Login += ". If you are logged in by a means that the sandbox hides, such as a keychain, " +
+			"name a key in api_key_env, or " + leaveSandbox
 	}
 	if l.ownLogin() && config.APIKeyEnv == "" {
 		l.login.variables = slices.Clone(p.loginVariables)

@@ -47,7 +47,9 @@ var claude = preset{
 }
 
 // claudeLogins are the variables that would outrank base_url, or send it another credential.
-var claudeLogins = []string{"ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY"}
+var claudeLogins = []string{
+	"ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY",
+}
 
 func adaptClaude(l *presetLaunch) (err error) {
 	login := object{}
@@ -106,7 +108,8 @@ var claudeClouds = map[string][]string{
 // borrowClaudeLogin returns the settings that say how the user reaches a model.
 func borrowClaudeLogin(l *presetLaunch) (object, error) {
 	own := l.userFolder("CLAUDE_CONFIG_DIR", ".claude")
-	settings, err := readUserSettings(filepath.Join(own, "settings.json"), "env", "model", "apiKeyHelper", "awsAuthRefresh", "awsCredentialExport")
+	settings, err := readUserSettings(filepath.Join(own, "settings.json"),
+		"env", "model", "apiKeyHelper", "awsAuthRefresh", "awsCredentialExport")
 	if err != nil || !l.config.Sandboxed() {
 		return settings, err
 	}
@@ -157,7 +160,8 @@ func runKeyHelper(l *presetLaunch, helper string) (string, error) {
 // furnishClaudeHome gives the home in the sandbox the user's account, which holds the key of a
 // Console login. It also brings in the Session's own transcript, if that began outside the sandbox.
 func furnishClaudeHome(l *presetLaunch, own string) error {
-	account, err := readUserSettings(filepath.Join(l.userFolder("CLAUDE_CONFIG_DIR", ""), ".claude.json"), "primaryApiKey", "oauthAccount")
+	account, err := readUserSettings(filepath.Join(l.userFolder("CLAUDE_CONFIG_DIR", ""), ".claude.json"),
+		"primaryApiKey", "oauthAccount")
 	if err != nil {
 		return err
 	}

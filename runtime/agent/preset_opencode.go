@@ -177,7 +177,8 @@ func borrowOpenCodeLogin(l *presetLaunch, settings object) error {
 	if folder := l.borrowCredentials(file); folder != "" {
 		l.env["XDG_DATA_HOME"] = folder
 	}
-	known := cmp.Or(l.config.variable("OPENCODE_MODELS_PATH"), filepath.Join(l.userFolder("XDG_CACHE_HOME", ".cache"), "opencode", "models.json"))
+	known := cmp.Or(l.config.variable("OPENCODE_MODELS_PATH"),
+		filepath.Join(l.userFolder("XDG_CACHE_HOME", ".cache"), "opencode", "models.json"))
 	l.setup.PictureModels = openCodePictureModels(known, borrowed)
 	if l.config.Sandboxed() {
 		borrowOpenCodeModels(l, known)
@@ -186,7 +187,8 @@ func borrowOpenCodeLogin(l *presetLaunch, settings object) error {
 	// Its makers' free models need no login, so it would send them the workspace unasked.
 	account, err := readUserSettings(credentials, "opencode")
 	usual, _ := all["model"].(string)
-	if chosen := strings.HasPrefix(cmp.Or(l.spec.Model, usual), "opencode/"); !chosen && len(account) == 0 && l.config.variable("OPENCODE_API_KEY") == "" {
+	if chosen := strings.HasPrefix(cmp.Or(l.spec.Model, usual), "opencode/"); !chosen && len(account) == 0 &&
+		l.config.variable("OPENCODE_API_KEY") == "" {
 		disabled, _ := all["disabled_providers"].([]any)
 		settings["disabled_providers"] = append(disabled, "opencode")
 	}

@@ -145,7 +145,8 @@ func borrowQwenLogin(l *presetLaunch) error {
 	if key := l.config.key(); key != "" {
 		l.env[keyVariable] = key
 	}
-	login, err := readUserSettings(filepath.Join(own, "settings.json"), "$version", "env", "model", "modelProviders", "providerProtocol", "security", "proxy")
+	login, err := readUserSettings(filepath.Join(own, "settings.json"),
+		"$version", "env", "model", "modelProviders", "providerProtocol", "security", "proxy")
 	providers, _ := login["modelProviders"].(map[string]any)
 	l.setup.PictureModels = declareQwenPictures(providers)
 	l.file("qwen/settings.json", login.String())

@@ -107,7 +107,8 @@ func (t *turn) apply(u update) error {
 			t.on(Update{Text: "\n\n"})
 		}
 		var notice Notice
-		if t.ownAgent && u.Meta.Get(builtin.NoticeKey, &notice) == nil && (notice == Forgot || notice == Clipped || notice == ImagesNotTaken) {
+		if t.ownAgent && u.Meta.Get(builtin.NoticeKey, &notice) == nil &&
+			(notice == Forgot || notice == Clipped || notice == ImagesNotTaken) {
 			t.on(Update{Notice: notice})
 		}
 		t.count(u.Meta)

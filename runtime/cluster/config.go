@@ -21,10 +21,12 @@ func (c Config) Validate() error {
 		return nil
 	}
 	if _, _, ok := splitAddress(c.Listen); !ok {
-		return fmt.Errorf("cluster.listen is %q; write a host and a port, as in 127.0.0.1:7422, or 0.0.0.0:7422 for every interface", c.Listen)
+		return fmt.Errorf("cluster.listen is %q; write a host and a port, as in 127.0.0.1:7422, or 0.0.0.0:7422 for every interface",
+			c.Listen)
 	}
 	if host, _, ok := splitAddress(c.Advertise); c.Advertise != "" && (!ok || everywhere(host)) {
-		return fmt.Errorf("cluster.advertise is %q; write the host and port that workers dial, as in amux.example.com:7422", c.Advertise)
+		return fmt.Errorf("cluster.advertise is %q; write the host and port that workers dial, as in amux.example.com:7422",
+			c.Advertise)
 	}
 	return nil
 }

@@ -19,10 +19,10 @@ var installationParts = []string{
 	"pkg", "src", "go.env", // Go
 }
 
-// toolFolders returns what the programs on c's PATH need. Nobody has asked for
+// programFolders returns what the programs on c's PATH need. Nobody has asked for
 // these, so one that would expose amux's home or the user's is left out, and
 // so is one that a command could have changed.
-func (s Sandbox) toolFolders(c Command, changeable []string) []string {
+func (s Sandbox) programFolders(c Command, changeable []string) []string {
 	dirs := resolve(slices.DeleteFunc(searchPath(c.Env), func(dir string) bool { return withinAny(dir, changeable) })...)
 	// Each of these may be a link to an installation that is not on PATH, as in a venv.
 	for _, name := range append([]string{"python3", "node"}, c.Args[:min(1, len(c.Args))]...) {
@@ -51,7 +51,8 @@ func installation(dir string) (parts []string) {
 		return []string{before + "/node_modules"}
 	}
 	prefix, user := filepath.Dir(dir), os.Getenv("HOME")
-	if !slices.Contains([]string{"bin", "sbin", "shims"}, filepath.Base(dir)) || slices.Contains(resolve(user, filepath.Join(user, ".local")), prefix) {
+	if !slices.Contains([]string{"bin", "sbin", "shims"}, filepath.Base(dir)) ||
+		slices.Contains(resolve(user, filepath.Join(user, ".local")), prefix) {
 		return nil
 	}
 	for _, name := range installationParts {

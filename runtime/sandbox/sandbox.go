@@ -1,6 +1,9 @@
 // Package sandbox is the one place that confines a process. On Linux it uses
 // Landlock, no capabilities and a seccomp filter, and on macOS sandbox-exec.
 // docs/dev/guarantees.md says what that stops, and what it does not.
+//
+// A confined process gets amux's secrets only by grant: Secrets says which, and a Masker
+// keeps their values out of what it prints.
 package sandbox
 
 import (
@@ -11,6 +14,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"amux/gitops/refusal"
@@ -38,8 +42,8 @@ type Command struct {
 	Guard   Guard
 }
 
-// A Guard takes some names out of folders that a Command may otherwise use. The zero Guard takes none.
-// Package guarded says which names those are.
+// A Guard protects the .git and .env files in folders that a Command may otherwise use.
+// The zero Guard protects nothing.
 type Guard struct {
 	Folders     []string // a workspace, and the one that it is a copy of
 	ProtectGit  bool     // no .git in them can be made, changed, moved or removed
@@ -52,7 +56,7 @@ type policy struct {
 	network      bool
 	sharedMemory bool // it may use Linux's /dev/shm
 
-	guarded     []string // the folders of a Guard that takes something
+	guarded     []string // the folders of a Guard that protects something
 	hideSecrets bool
 }
 
@@ -103,7 +107,7 @@ func (s Sandbox) policy(c Command) (p policy, err error) {
 	if slices.ContainsFunc(resolve(s.Home), func(home string) bool { return withinAny(home, systemSettings()) }) {
 		err = errors.New("amux's home is in /etc, which every sandbox may read; move it")
 	}
-	p.read = slices.Concat(p.read, systemSettings(), s.toolFolders(c, changeable))
+	p.read = slices.Concat(p.read, systemSettings(), s.programFolders(c, changeable))
 	p.network, p.sharedMemory = c.Network, !home.include("/dev/shm")
 	if c.Guard.ProtectGit || c.Guard.HideSecrets {
 		p.guarded, p.hideSecrets = resolve(c.Guard.Folders...), c.Guard.HideSecrets
@@ -173,4 +177,43 @@ func ancestorsOf(dir string) (all ancestors) {
 func (a ancestors) include(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && slices.ContainsFunc(a, func(other os.FileInfo) bool { return os.SameFile(info, other) })
+}
+
+// A Config is the sandbox key of config.yaml. A path is absolute, or begins with ~/.
+type Config struct {
+	// Read are the folders that it may read, besides the defaults.
+	Read []string `yaml:"read,omitempty"`
+	// Write are the folders that it may read and write.
+	Write []string `yaml:"write,omitempty"`
+	// Required says whether amux refuses a command that it cannot confine, true by default.
+	Required *bool `yaml:"required,omitempty"`
+}
+
+// Validate reports the paths that are not absolute.
+func (c Config) Validate() error {
+	var errs []error
+	check := func(key string, paths []string) {
+		for _, path := range expand(paths) {
+			if !filepath.IsAbs(path) {
+				errs = append(errs, fmt.Errorf("sandbox.%s: %q is not an absolute path; begin it with / or ~/", key, path))
+			}
+		}
+	}
+	check("read", c.Read)
+	check("write", c.Write)
+	return errors.Join(errs...)
+}
+
+// IsRequired reports whether a command that cannot be confined is refused.
+func (c Config) IsRequired() bool { return c.Required == nil || *c.Required }
+
+// expand replaces ~/ with the user's home.
+func expand(paths []string) (expanded []string) {
+	for _, path := range paths {
+		if rest, ok := strings.CutPrefix(path, "~/"); ok && os.Getenv("HOME") != "" {
+			path = filepath.Join(os.Getenv("HOME"), rest)
+		}
+		expanded = append(expanded, path)
+	}
+	return expanded
 }

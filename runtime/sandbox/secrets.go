@@ -1,9 +1,11 @@
 package sandbox
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"slices"
@@ -24,19 +26,19 @@ type Secret struct {
 
 func (s Secret) value() string { return strings.TrimSpace(cmp.Or(s.Value, os.Getenv(s.Env))) }
 
-// A Secrets is the secrets key of config.yaml, by the variable in which a script gets each.
+// Secrets is the secrets key of config.yaml, by the variable in which a script gets each.
 type Secrets map[string]Secret
 
-// reserved are the variables that the sandbox sets.
-var reserved = []string{"PATH", "HOME", "TMPDIR"}
+// reservedVariables are the variables that the sandbox sets.
+var reservedVariables = []string{"PATH", "HOME", "TMPDIR"}
 
 // Validate reports each faulty entry. It quotes nothing that could be a value.
-func (c Secrets) Validate() error {
+func (all Secrets) Validate() error {
 	var errs []error
-	for _, name := range slices.Sorted(maps.Keys(c)) {
+	for _, name := range slices.Sorted(maps.Keys(all)) {
 		if _, err := skills.ParseSecretName(name); err != nil {
 			errs = append(errs, fmt.Errorf("secrets: %w", err))
-		} else if err := c[name].fault(name); err != nil {
+		} else if err := all[name].fault(name); err != nil {
 			errs = append(errs, fmt.Errorf("secrets.%s: %w", name, err))
 		}
 	}
@@ -46,7 +48,7 @@ func (c Secrets) Validate() error {
 func (s Secret) fault(name string) error {
 	_, notAName := skills.ParseSecretName(s.Env)
 	switch {
-	case slices.Contains(reserved, name):
+	case slices.Contains(reservedVariables, name):
 		return errors.New("the sandbox sets that variable; choose another name")
 	case (s.Env == "") == (s.Value == ""):
 		return errors.New("give it either env, the variable that holds it, or value")
@@ -59,8 +61,8 @@ func (s Secret) fault(name string) error {
 }
 
 // Variables names the variables of amux's that hold secrets, which no agent may inherit.
-func (c Secrets) Variables() (names []string) {
-	for _, secret := range c {
+func (all Secrets) Variables() (names []string) {
+	for _, secret := range all {
 		if secret.Env != "" {
 			names = append(names, secret.Env)
 		}
@@ -69,13 +71,13 @@ func (c Secrets) Variables() (names []string) {
 }
 
 // Has reports whether the named secret is defined, and has a value.
-func (c Secrets) Has(name string) bool { return c[name].value() != "" }
+func (all Secrets) Has(name string) bool { return all[name].value() != "" }
 
 // Grant returns, as NAME=value, those of the asked secrets that an owner or
 // anyone else may have. It names the rest in missing.
-func (c Secrets) Grant(asked []string, owner bool) (env, missing []string) {
+func (all Secrets) Grant(asked []string, owner bool) (env, missing []string) {
 	for _, name := range asked {
-		if secret := c[name]; c.Has(name) && (owner || secret.Members) {
+		if secret := all[name]; all.Has(name) && (owner || secret.Members) {
 			env = append(env, name+"="+secret.value())
 		} else {
 			missing = append(missing, name)
@@ -85,10 +87,83 @@ func (c Secrets) Grant(asked []string, owner bool) (env, missing []string) {
 }
 
 // Values returns every secret by its name, for NewMasker.
-func (c Secrets) Values() map[string]string {
+func (all Secrets) Values() map[string]string {
 	values := map[string]string{}
-	for name, secret := range c {
+	for name, secret := range all {
 		values[name] = secret.value()
 	}
 	return values
+}
+
+// A Masker replaces exact values with <secret NAME>. That catches accidents; a
+// program that has a secret can always print it in another form. The zero
+// Masker changes nothing.
+type Masker struct {
+	masks []mask // longest first, since one value may begin another
+}
+
+type mask struct {
+	value []byte
+	text  string
+}
+
+// NewMasker masks each of values, which are by name. It ignores empty ones.
+func NewMasker(values map[string]string) Masker {
+	var m Masker
+	for name, value := range values {
+		if value != "" {
+			m.masks = append(m.masks, mask{[]byte(value), "<secret " + name + ">"})
+		}
+	}
+	slices.SortFunc(m.masks, func(a, b mask) int { return cmp.Or(len(b.value)-len(a.value), strings.Compare(a.text, b.text)) })
+	return m
+}
+
+// Mask returns text without the values. Mask a text before cutting or encoding it.
+func (m Masker) Mask(text string) string {
+	masked, _ := m.maskUpTo([]byte(text), len(text))
+	return string(masked)
+}
+
+// maskUpTo masks the values that begin before limit. It returns the data up to there, and the rest.
+func (m Masker) maskUpTo(data []byte, limit int) (masked, rest []byte) {
+	var at, copied int
+	for at < limit {
+		i := slices.IndexFunc(m.masks, func(k mask) bool { return k.value[0] == data[at] && bytes.HasPrefix(data[at:], k.value) })
+		if i < 0 {
+			at++
+			continue
+		}
+		masked = append(append(masked, data[copied:at]...), m.masks[i].text...)
+		at += len(m.masks[i].value)
+		copied = at
+	}
+	return append(masked, data[copied:at]...), data[at:]
+}
+
+// Writer masks a stream, also where a value is split between writes. It holds
+// back the stream's last bytes until Close.
+func (m Masker) Writer(to io.Writer) io.WriteCloser { return &maskingWriter{masker: m, to: to} }
+
+type maskingWriter struct {
+	masker  Masker
+	to      io.Writer
+	pending []byte
+}
+
+func (w *maskingWriter) Write(p []byte) (int, error) {
+	if len(w.masker.masks) == 0 {
+		return w.to.Write(p)
+	}
+	w.pending = append(w.pending, p...)
+	return len(p), w.flush(len(w.pending) - len(w.masker.masks[0].value) + 1)
+}
+
+func (w *maskingWriter) Close() error { return w.flush(len(w.pending)) }
+
+func (w *maskingWriter) flush(limit int) error {
+	masked, rest := w.masker.maskUpTo(w.pending, limit)
+	w.pending = append(w.pending[:0], rest...)
+	_, err := w.to.Write(masked)
+	return err
 }

@@ -13,7 +13,9 @@ import (
 
 var (
 	// /etc/resolv.conf is often a link into /run.
-	systemFolders = []string{"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc/resolv.conf", "/proc", "/sys", "/nix/store", "/var/cache/fontconfig"}
+	systemFolders = []string{
+		"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc/resolv.conf", "/proc", "/sys", "/nix/store", "/var/cache/fontconfig",
+	}
 	// The terminal is not among them.
 	devices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"}
 )
@@ -27,7 +29,8 @@ var checkBroker = sync.OnceValue(supervisor.CheckBroker)
 
 func (s system) check() error {
 	if s.abi == 0 {
-		return errors.New("this machine has no sandbox, which needs Linux 5.13 or later on amd64 or arm64, with Landlock enabled; run amux on such a kernel")
+		return errors.New("this machine has no sandbox, which needs Linux 5.13 or later on amd64 or arm64, " +
+			"with Landlock enabled; run amux on such a kernel")
 	}
 	return checkBroker()
 }

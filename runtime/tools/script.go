@@ -132,7 +132,8 @@ func (r *ScriptRunner) find(script Script) (string, error) {
 }
 
 // ErrNoScripts refuses a script of an expert that has no scripts key.
-var ErrNoScripts = refusal.New(refusal.NotAuthorized, `this expert may not run scripts; an owner can add "scripts: offline" or "scripts: network" to its profile.yaml`)
+var ErrNoScripts = refusal.New(refusal.NotAuthorized,
+	`this expert may not run scripts; an owner can add "scripts: offline" or "scripts: network" to its profile.yaml`)
 
 func (r *ScriptRunner) scriptsIn(folder string) string {
 	var names []string

@@ -40,7 +40,8 @@ func interpreterFor(name string, data []byte) ([]string, error) {
 			continue
 		}
 		line, _, _ := bytes.Cut(data, []byte("\n"))
-		if slices.Contains(shells, path.Base(command[0])) && (bytes.HasSuffix(line, []byte("\r")) || bytes.HasPrefix(line, []byte(bom.Mark))) {
+		if slices.Contains(shells, path.Base(command[0])) &&
+			(bytes.HasSuffix(line, []byte("\r")) || bytes.HasPrefix(line, []byte(bom.Mark))) {
 			return nil, refusal.New(refusal.InvalidRequest,
 				"%s has Windows line ends or a byte order mark, which a shell cannot read; save it as plain UTF-8 with LF", name)
 		}

@@ -151,7 +151,8 @@ func isPlainObject(schema []byte) bool {
 		Properties                     map[string]json.RawMessage
 		OneOf, AnyOf, AllOf, Not, Enum json.RawMessage
 	}
-	if json.Unmarshal(schema, &top) != nil || top.Type != "object" || slices.Concat(top.OneOf, top.AnyOf, top.AllOf, top.Not, top.Enum) != nil {
+	if json.Unmarshal(schema, &top) != nil || top.Type != "object" ||
+		slices.Concat(top.OneOf, top.AnyOf, top.AllOf, top.Not, top.Enum) != nil {
 		return false
 	}
 	for name := range top.Properties {

@@ -17,7 +17,8 @@ import (
 // maxModelCalls is the limit for one turn, retries included.
 const maxModelCalls = 200
 
-const forgottenLine = "[amux] The earliest messages of this conversation no longer fit, and are left out. If you need them, say so; do not guess."
+const forgottenLine = "[amux] The earliest messages of this conversation no longer fit, and are left out. " +
+	"If you need them, say so; do not guess."
 
 var errOutOfCalls = errors.New("the turn has made all its model calls")
 

@@ -98,7 +98,8 @@ func (t tree) hidesLink(path string, links *int) bool {
 		if !filepath.IsAbs(target) {
 			target = filepath.Join(dir, target)
 		}
-		if *links++; err != nil || *links > maxLinks || t.hides(filepath.Join(dir, filepath.Base(path))) || t.hidesLink(filepath.Clean(target), links) {
+		if *links++; err != nil || *links > maxLinks ||
+			t.hides(filepath.Join(dir, filepath.Base(path))) || t.hidesLink(filepath.Clean(target), links) {
 			return true
 		}
 	}

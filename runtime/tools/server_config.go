@@ -54,7 +54,8 @@ func (c ServerConfig) validate() error {
 		return errors.New("headers go with a url; give a command its keys in env")
 	case c.URL != "" && len(c.Env) > 0:
 		return errors.New("env goes with a command; give a url its keys in headers")
-	case c.URL != "" && !strings.HasPrefix(c.URL, "${") && (err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https"):
+	case c.URL != "" && !strings.HasPrefix(c.URL, "${") &&
+		(err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https"):
 		return errors.New("url is not an http or https address; write it as in https://mcp.example.com/mcp")
 	case slices.ContainsFunc(c.Command, variable.MatchString):
 		return errors.New("a command cannot use ${VARIABLE}, as every user of this machine can read its arguments; pass the value in env")
