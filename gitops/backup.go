@@ -1,6 +1,7 @@
 package gitops
 
 import (
+	"archive/zip"
 	"cmp"
 	"context"
 	"errors"
@@ -9,11 +10,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
-	"github.com/google/renameio/v2"
+	"github.com/rs/zerolog"
 
 	"amux/gitops/internal/archive"
+	"amux/gitops/internal/disk"
 	"amux/gitops/internal/git"
+	"amux/skills"
 )
 
 const (
@@ -25,36 +29,38 @@ const (
 // the files that attach puts in dir. No process publishes meanwhile. The file is
 // replaced whole or not at all, and only if it is a backup, which is then kept
 // as file.previous.
-func (l *Library) Backup(ctx context.Context, file string, attach func(dir string) error) (Revision, error) {
+func (a Admin) Backup(ctx context.Context, file string, attach func(dir string) error) (Revision, error) {
+	l := a.library
 	if err := cmp.Or(checkReplaceable(file), checkReplaceable(file+previousSuffix)); err != nil {
 		return "", err
 	}
-	if !absent(filepath.Join(l.local.dir, "shallow")) {
+	if !disk.Absent(filepath.Join(l.local.dir, "shallow")) {
 		return "", fmt.Errorf("%s is a shallow clone, which lacks part of its history; run `git fetch --unshallow` there", l.local.dir)
 	}
 	var head git.ID
-	err := l.inScratch(func(dir string) error {
-		err := l.locked(ctx, func(*os.File) (err error) {
+	err := l.home.scratch.Use(func(dir string) error {
+		err := l.home.locked(ctx, func(*os.File) (err error) {
 			if head, err = l.local.objects.Resolve(mainRef); err != nil {
 				return err
 			} else if head == (git.ID{}) {
 				return l.Valid(ctx)
 			}
-			if _, err := l.local.git.Run(ctx, nil, "bundle", "create", "-q", filepath.Join(dir, bundleName), "--branches", "--tags", "--glob="+pullRefs); err != nil {
+			if _, err := l.local.git.Run(ctx, nil, "bundle", "create", "-q",
+				filepath.Join(dir, bundleName), "--branches", "--tags", "--glob="+pullRefs); err != nil {
 				return err
 			}
-			return errors.Join(l.backUpComparison(dir), attach(dir))
+			return errors.Join(l.home.backUpComparison(dir), attach(dir))
 		})
 		if err != nil {
 			return err
 		}
-		if err := l.tryBundle(ctx, dir); err != nil {
+		if err := l.home.tryBundle(ctx, dir); err != nil {
 			return fmt.Errorf("the backup would not unpack, so %s was left alone (%w); run `amux admin verify`", file, err)
 		}
 		if err := keepPrevious(file); err != nil {
 			return err
 		}
-		return replaceFile(file, func(out io.Writer) error { return archive.Write(out, dir) })
+		return disk.Replace(file, func(out io.Writer) error { return archive.Write(out, dir) })
 	})
 	if err != nil {
 		return "", err
@@ -64,17 +70,18 @@ func (l *Library) Backup(ctx context.Context, file string, attach func(dir strin
 
 // tryBundle unpacks the bundle in dir and throws the result away. Git copies packed
 // objects into one unread, so damage would otherwise show only at a recovery.
-func (l *Library) tryBundle(ctx context.Context, dir string) error {
+func (h *homeDir) tryBundle(ctx context.Context, dir string) error {
 	trial := filepath.Join(dir, "trial.git")
-	if err := l.initRepository(ctx, trial); err != nil {
+	if err := h.initRepository(ctx, trial); err != nil {
 		return err
 	}
-	return errors.Join(unbundle(ctx, l.git.Bare(trial), dir), os.RemoveAll(trial))
+	return errors.Join(unbundle(ctx, h.git.Bare(trial), dir), os.RemoveAll(trial))
 }
 
 // unbundle fetches every ref of the bundle in dir, of which main has to be one.
 func unbundle(ctx context.Context, into git.Git, dir string) error {
-	_, err := into.Run(ctx, nil, "fetch", "-q", "--no-write-fetch-head", filepath.Join(dir, bundleName), mainRef+":"+mainRef, "refs/*:refs/*")
+	_, err := into.Run(ctx, nil, "fetch", "-q", "--no-write-fetch-head",
+		filepath.Join(dir, bundleName), mainRef+":"+mainRef, "refs/*:refs/*")
 	return err
 }
 
@@ -112,24 +119,98 @@ func keepPrevious(file string) error {
 	if info, err := old.Stat(); err != nil || info.Size() == 0 {
 		return err
 	}
-	return replaceFile(file+previousSuffix, func(out io.Writer) error {
+	return disk.Replace(file+previousSuffix, func(out io.Writer) error {
 		_, err := io.Copy(out, old)
 		return err
 	})
 }
 
-// replaceFile gives file the content that write produces, durably, and whole or not at all.
-func replaceFile(file string, write func(io.Writer) error) error {
-	out, err := renameio.NewPendingFile(file, renameio.WithTempDir(filepath.Dir(file)), renameio.WithStaticPermissions(0o600))
+// recoveredName is the folder in a recovered origin.git where the backup's other
+// files wait for FinishRecovery. That way one rename commits them all.
+const recoveredName = "amux-recovered"
+
+// Recover gives a home that has no library the one in a backup, whole or not at
+// all. check may refuse the attached files, which are in dir; FinishRecovery
+// hands them over afterwards.
+func Recover(ctx context.Context, home, file string, log zerolog.Logger, check func(dir string) error) error {
+	h, err := openHome(ctx, home, log)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = out.Cleanup() }()
-	if err := write(out); err != nil {
+	repository := h.localDir()
+	occupied := fmt.Errorf("%s exists, and recover never overwrites a library; "+
+		"move it away, or set AMUX_HOME to a new folder", repository)
+	if !disk.Absent(repository) {
+		return occupied
+	}
+	backup, err := openBackup(file)
+	if err != nil {
 		return err
 	}
-	if err := out.CloseAtomicallyReplace(); err != nil {
+	defer backup.Close()
+	err = h.createRepository(ctx, repository, func(fresh git.Git, dir string) error {
+		attached := filepath.Join(dir, recoveredName)
+		if err := os.CopyFS(attached, backup); err != nil {
+			return fmt.Errorf("unpack %s: %w", file, err)
+		}
+		if err := unbundle(ctx, fresh, attached); err != nil {
+			return fmt.Errorf("unpack %s: %w", file, err)
+		}
+		return errors.Join(os.Remove(filepath.Join(attached, bundleName)), check(attached))
+	})
+	if errors.Is(err, fs.ErrExist) && !disk.Absent(repository) {
+		return occupied
+	}
+	return err
+}
+
+// Recovering reports whether Recover has filled home and FinishRecovery has yet to run.
+func Recovering(home string) bool {
+	return !disk.Absent(filepath.Join(repositoryDir(home, skills.Local), recoveredName))
+}
+
+// FinishRecovery hands load the files that were attached to the backup, if this
+// library was just recovered from one. After a crash, load may get them again.
+func (a Admin) FinishRecovery(ctx context.Context, load func(dir string) error) error {
+	l := a.library
+	if !Recovering(l.home.dir) {
+		return nil
+	}
+	return l.home.locked(ctx, func(*os.File) error {
+		if !Recovering(l.home.dir) { // another process was first
+			return nil
+		}
+		attached := filepath.Join(l.local.dir, recoveredName)
+		if err := errors.Join(l.home.recoverComparison(attached), load(attached)); err != nil {
+			return fmt.Errorf("finish the recovery from a backup: %w", err)
+		}
+		return l.home.scratch.Use(func(scratch string) error {
+			return errors.Join(os.Rename(attached, filepath.Join(scratch, recoveredName)), disk.Sync(l.local.dir))
+		})
+	})
+}
+
+// ReadAttached unpacks the files that were attached to a backup into a temporary
+// folder, and calls read with it. The library in the backup is not unpacked.
+func (a Admin) ReadAttached(file string, read func(dir string) error) error {
+	backup, err := openBackup(file)
+	if err != nil {
 		return err
 	}
-	return syncPath(filepath.Dir(file))
+	defer backup.Close()
+	attached := &zip.Reader{File: slices.DeleteFunc(backup.File, func(member *zip.File) bool { return member.Name == bundleName })}
+	return a.library.home.scratch.Use(func(dir string) error {
+		if err := os.CopyFS(dir, attached); err != nil {
+			return fmt.Errorf("unpack %s: %w", file, err)
+		}
+		return read(dir)
+	})
+}
+
+func openBackup(file string) (*zip.ReadCloser, error) {
+	backup, err := archive.Open(file)
+	if err != nil {
+		return nil, fmt.Errorf("%s cannot be used (%w); name a file that `amux admin backup` wrote", file, err)
+	}
+	return backup, nil
 }

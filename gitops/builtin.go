@@ -28,7 +28,7 @@ func (l *Library) InstallBuiltin(ctx context.Context, files skills.Files) (Revis
 		return "", err
 	}
 	r := l.builtin
-	err = l.locked(ctx, func(lock *os.File) error {
+	err = l.home.locked(ctx, func(lock *os.File) error {
 		head, err := r.objects.Resolve(mainRef)
 		if err != nil {
 			return err

@@ -30,7 +30,7 @@ type Change struct {
 	// Visit, if set, is called for each Unit that Patch names, before the Unit is read. An error
 	// refuses the Change.
 	Visit func(skills.Unit) error
-	// CheckPath is Visit, for each path.
+	// CheckPath, if set, is called for each path that Patch names. An error refuses the Change.
 	CheckPath func(string) error
 	// MayBeEmpty allows a change that leaves the tree as it is.
 	MayBeEmpty bool

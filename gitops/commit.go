@@ -9,11 +9,14 @@ import (
 	"path/filepath"
 	"strings"
 
+	"amux/gitops/internal/disk"
 	"amux/gitops/internal/git"
+	"amux/gitops/refusal"
+	"amux/skills"
 )
 
-// A commit is a request to move main to a tree that keeps the Contract.
-type commit struct {
+// A pendingCommit is a request to move main to a tree that keeps the Contract.
+type pendingCommit struct {
 	// from is the commit that main must be at. It equals parent, unless main is missing.
 	from    git.ID
 	parent  Revision
@@ -26,13 +29,13 @@ type commit struct {
 
 // commit is the only function that moves the local Pack's main. It returns a Revision if and
 // only if main moved. Everything that needs disk space is done first, in the scratchRepo.
-func (l *Library) commit(ctx context.Context, repo *scratchRepo, c commit) (Revision, error) {
+func (l *Library) commit(ctx context.Context, repo *scratchRepo, c pendingCommit) (Revision, error) {
 	p, err := repo.prepare(ctx, c)
 	if err != nil {
 		return "", err
 	}
 	r, revision := l.local, p.revision
-	err = l.locked(ctx, func(lock *os.File) error {
+	err = l.home.locked(ctx, func(lock *os.File) error {
 		if err := cmp.Or(r.expect(c.from, c.parent), removeStale(r.dir, refLocks...)); err != nil {
 			return err
 		}
@@ -51,7 +54,7 @@ func (l *Library) commit(ctx context.Context, repo *scratchRepo, c commit) (Revi
 		r.mu.Lock()
 		r.serve(newView(revision, git.FS{Store: r.objects, Root: c.after.files.Root}, c.after.Pack))
 		r.mu.Unlock()
-		l.tidyIfDue(ctx, lock)
+		r.tidyIfDue(ctx, lock)
 		return nil
 	})
 	if err != nil {
@@ -65,7 +68,7 @@ func (l *Library) commit(ctx context.Context, repo *scratchRepo, c commit) (Revi
 }
 
 // prepare writes the commit, and packs it with its new objects.
-func (repo *scratchRepo) prepare(ctx context.Context, c commit) (p prepared, err error) {
+func (repo *scratchRepo) prepare(ctx context.Context, c pendingCommit) (p prepared, err error) {
 	if c.merge != nil {
 		return repo.prepareMerge(ctx, c)
 	}
@@ -80,7 +83,7 @@ func (repo *scratchRepo) prepare(ctx context.Context, c commit) (p prepared, err
 	return p, err
 }
 
-func (repo *scratchRepo) commitTree(ctx context.Context, c commit, parents ...Revision) (Revision, error) {
+func (repo *scratchRepo) commitTree(ctx context.Context, c pendingCommit, parents ...Revision) (Revision, error) {
 	args := []string{"commit-tree", string(c.after.Tree)}
 	for _, parent := range parents {
 		args = append(args, "-p", string(parent))
@@ -93,7 +96,7 @@ func (repo *scratchRepo) commitTree(ctx context.Context, c commit, parents ...Re
 }
 
 // expect returns a conflict with base unless main is at want.
-func (r *registry) expect(want git.ID, base Revision) error {
+func (r *packRepo) expect(want git.ID, base Revision) error {
 	head, err := r.objects.Resolve(mainRef)
 	if err == nil && head != want {
 		return Conflict(Revision(head.String()), base)
@@ -109,14 +112,14 @@ func (repo *scratchRepo) packObjects(ctx context.Context, names []string, option
 		return "", err
 	}
 	pack := repo.path("pack-" + name)
-	return pack, errors.Join(syncPath(pack+".pack"), syncPath(pack+".idx"))
+	return pack, errors.Join(disk.Sync(pack+".pack"), disk.Sync(pack+".idx"))
 }
 
-func (r *registry) packFolder() string { return filepath.Join(r.dir, "objects", "pack") }
+func (r *packRepo) packFolder() string { return filepath.Join(r.dir, "objects", "pack") }
 
 // receive moves a pack into the repository. The index goes last, because git ignores a pack
 // that has none.
-func (r *registry) receive(pack string) error {
+func (r *packRepo) receive(pack string) error {
 	if err := os.MkdirAll(r.packFolder(), 0o755); err != nil {
 		return err
 	}
@@ -125,33 +128,81 @@ func (r *registry) receive(pack string) error {
 			return err
 		}
 	}
-	return syncPath(r.packFolder())
+	return disk.Sync(r.packFolder())
 }
 
 // advance is the commit point. It fails only if main was not moved.
-func (r *registry) advance(ctx context.Context, lock *os.File, c commit, revision Revision) error {
+func (r *packRepo) advance(ctx context.Context, lock *os.File, c pendingCommit, revision Revision) error {
 	if _, failed := r.git.Holding(lock).Run(ctx, nil, "update-ref", mainRef, string(revision), c.from.String()); failed != nil {
 		// Git may have failed after it moved main, and someone may have moved main by hand, so look
 		// for the revision in main's history.
 		moved, err := r.reaches(ctx, revision)
 		if err != nil {
-			return fmt.Errorf("%s, and main cannot be read (%s); publish again, which cannot make a second commit", failed.Error(), err.Error())
+			return fmt.Errorf("%s, and main cannot be read (%s); publish again, which cannot make a second commit",
+				failed.Error(), err.Error())
 		} else if !moved {
 			return cmp.Or(r.expect(c.from, c.parent), failed)
 		}
 	}
-	if err := syncPath(filepath.Join(r.dir, filepath.Dir(mainRef))); err != nil {
-		r.library.log.Warn().Err(err).Msg("could not sync the new revision to disk")
+	if err := disk.Sync(filepath.Join(r.dir, filepath.Dir(mainRef))); err != nil {
+		r.home.log.Warn().Err(err).Msg("could not sync the new revision to disk")
 	}
 	return nil
 }
 
 // reaches reports whether a revision is in main's history.
-func (r *registry) reaches(ctx context.Context, revision Revision) (bool, error) {
+func (r *packRepo) reaches(ctx context.Context, revision Revision) (bool, error) {
 	head, err := r.objects.Resolve(mainRef)
 	if err != nil || head == revision.id() || head == (git.ID{}) {
 		return head == revision.id(), err
 	}
 	beyond, err := r.git.Line(ctx, nil, "rev-list", "-n", "1", string(revision), "^"+head.String())
 	return beyond == "", err
+}
+
+// Published receives a value after this Library has committed to the local Pack. Several
+// commits may share one value, and a commit never waits for it to be taken.
+func (l *Library) Published() <-chan struct{} { return l.published }
+
+// Restore adds a commit that makes the whole local Pack what it was at a revision. It works whatever
+// main holds, and also if main is missing.
+//
+// It first calls check under the publish lock, with the Pack that is served now and the one that would
+// replace it. If check returns an error, nothing is restored. check may read the library, and must not publish.
+func (l *Library) Restore(
+	ctx context.Context, to Revision, check func(current, restored *View) error, trailers ...Trailer,
+) (revision Revision, err error) {
+	r := l.local
+	head, err := r.objects.Resolve(mainRef)
+	if err != nil {
+		return "", err
+	}
+	after, err := l.At(ctx, skills.Local, to)
+	if err != nil {
+		return "", err
+	}
+	parent := Revision(head.String())
+	switch tree, err := r.objects.TreeOf(head); {
+	case err != nil:
+		return "", err
+	case tree == after.files.Root:
+		return "", refusal.New(refusal.NoChange, "The library already is as it was at %s.", to.Short())
+	case tree == git.ID{}:
+		parent = to
+	}
+	guard := func() error {
+		current, _, err := r.sync(ctx)
+		if err != nil {
+			return err
+		}
+		return check(current, after)
+	}
+	err = l.home.withScratchRepo(ctx, func(repo *scratchRepo) error {
+		revision, err = l.commit(ctx, repo, pendingCommit{
+			from: head, parent: parent, after: after, guard: guard,
+			message: message("Restore the library to "+to.Short(), append([]Trailer{{OperationTrailer, restoreOperation}}, trailers...)),
+		})
+		return err
+	})
+	return revision, err
 }

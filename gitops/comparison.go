@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -12,6 +13,10 @@ import (
 	"syscall"
 
 	"github.com/google/renameio/v2"
+
+	"amux/gitops/internal/disk"
+	"amux/gitops/refusal"
+	"amux/gitops/source"
 )
 
 // remoteFile holds a comparison, beside the local repository and in a backup. Like the other hints,
@@ -90,33 +95,33 @@ func (p Peer) lastComparison() comparison {
 
 // storeComparison replaces last with c. It keeps what another push or pull has learned since last was read.
 func (p Peer) storeComparison(last, c comparison) {
-	err := p.library.updateComparison(func(stored comparison) comparison {
+	err := p.library.home.updateComparison(func(stored comparison) comparison {
 		if stored.branch() != p.remote.Branch {
 			return c
 		}
 		return c.alsoSharing(slices.DeleteFunc(stored.Shared, func(r Revision) bool { return slices.Contains(last.Shared, r) }))
 	})
 	if err != nil {
-		p.library.log.Warn().Err(err).Msg("could not record what the remote has")
+		p.library.home.log.Warn().Err(err).Msg("could not record what the remote has")
 	}
 }
 
-func (l *Library) updateComparison(update func(stored comparison) comparison) error {
-	dir := filepath.Dir(l.local.dir)
-	folder, err := lockPath(dir, syscall.LOCK_EX)
+func (h *homeDir) updateComparison(update func(stored comparison) comparison) error {
+	dir := filepath.Dir(h.localDir())
+	folder, err := disk.Lock(dir, syscall.LOCK_EX)
 	if err != nil {
 		return err
 	}
 	defer folder.Close()
-	return l.inScratch(func(scratch string) error {
+	return h.scratch.Use(func(scratch string) error {
 		data, _ := json.Marshal(update(readComparison(dir))) // it holds nothing but text and numbers
 		return renameio.WriteFile(filepath.Join(dir, remoteFile), data, 0o600, renameio.WithTempDir(scratch))
 	})
 }
 
 // backUpComparison copies the stored comparison, if there is one, into the folder of a backup.
-func (l *Library) backUpComparison(dir string) error {
-	data, err := os.ReadFile(filepath.Join(filepath.Dir(l.local.dir), remoteFile))
+func (h *homeDir) backUpComparison(dir string) error {
+	data, err := os.ReadFile(filepath.Join(filepath.Dir(h.localDir()), remoteFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
@@ -126,12 +131,12 @@ func (l *Library) backUpComparison(dir string) error {
 }
 
 // recoverComparison adds what the backup in dir knows of the remote to what this home does.
-func (l *Library) recoverComparison(dir string) error {
+func (h *homeDir) recoverComparison(dir string) error {
 	saved := readComparison(dir)
 	if saved.Remote == "" {
 		return nil
 	}
-	return l.updateComparison(func(stored comparison) comparison {
+	return h.updateComparison(func(stored comparison) comparison {
 		if stored.branch() != saved.branch() {
 			return saved
 		}
@@ -162,4 +167,69 @@ func (p Peer) lost(ctx context.Context, head Revision, d divergence, last compar
 		}
 	}
 	return "", err
+}
+
+// A divergence is how two histories differ.
+type divergence struct {
+	ours   []Revision     // the commits that only the library has
+	theirs []PulledCommit // those that only the remote has, each before its parents
+	shared []Revision     // the newest that both have
+}
+
+// diverge compares the library's head with a remote's tip, which repo must hold.
+func (repo *scratchRepo) diverge(ctx context.Context, head, tip Revision) (divergence, error) {
+	if head == tip {
+		return divergence{shared: []Revision{head}}, nil
+	}
+	out, err := repo.Run(ctx, nil, "log", "-z", "--topo-order", "--left-right", "--boundary",
+		"--format=%m%x00%P%x00%an <%ae>%x00"+commitFormat, string(head)+"..."+string(tip), "--")
+	var d divergence
+	for fields := range slices.Chunk(strings.Split(string(out), "\x00"), 3+commitFields) {
+		if len(fields) < 3+commitFields {
+			break
+		}
+		switch commit := parseCommit(fields[3:]); fields[0] {
+		case "<":
+			d.ours = append(d.ours, commit.Revision)
+		case ">":
+			parent, _, _ := strings.Cut(fields[1], " ")
+			d.theirs = append(d.theirs,
+				PulledCommit{Commit: commit, Author: fmt.Sprintf("%.100s", oneLine(fields[2])), firstParent: Revision(parent)})
+		default:
+			d.shared = append(d.shared, commit.Revision)
+		}
+	}
+	return d, err
+}
+
+// lost returns a commit of the library that the remote once had and now lacks, if there is one.
+func (d divergence) lost(onceShared []Revision) Revision {
+	if at := slices.IndexFunc(onceShared, func(r Revision) bool { return slices.Contains(d.ours, r) }); at >= 0 {
+		return onceShared[at]
+	}
+	return ""
+}
+
+func unrelated(address source.Address, branch Branch) error {
+	return refusal.New(refusal.UnrelatedHistories,
+		"The library and %s of %s have no commit in common, so nothing was changed. Check remote.url and remote.branch. "+
+			"To share this library, name an empty repository or a new branch. "+
+			"To join that team, run `amux pull` in a new home, and `amux import` this library's experts there.", branch, address)
+}
+
+func rewritten(r Remote, lost Revision) error {
+	return refusal.New(refusal.RemoteRewritten,
+		"%s has been rewritten: it had revision %s, and no longer does. Nothing was changed. "+
+			"To give it back what it lost, run `amux push --accept-rewrite`, after `amux pull --accept-rewrite` if it has new commits. "+
+			"To leave that out for good, run `amux pull` in a new home.", r, lost.Short())
+}
+
+// someOf lists names in order, or the first few of many.
+func someOf(names []string) string {
+	const named = 20
+	names = slices.Sorted(slices.Values(names))
+	if len(names) > named {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:named], ", "), len(names)-named)
+	}
+	return strings.Join(names, ", ")
 }

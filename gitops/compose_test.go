@@ -17,7 +17,8 @@ func TestAComposedPatchDoesWhatBothDo(t *testing.T) {
 	t.Parallel()
 	ctx, l := t.Context(), newTestHome(t, packWith()).open(t)
 	base, put := current(t, l).Revision, skills.Template("new")
-	texts := rapid.MapOfN(rapid.SampledFrom([]string{"prompt.md", "a.md", "b/c.md"}), rapid.StringMatching(`(one\n|two\r\n|\n){1,4}(end)?x`), 0, 3)
+	texts := rapid.MapOfN(rapid.SampledFrom([]string{"prompt.md", "a.md", "b/c.md"}),
+		rapid.StringMatching(`(one\n|two\r\n|\n){1,4}(end)?x`), 0, 3)
 	rapid.Check(t, func(t *rapid.T) {
 		states := []skills.Files{put}
 		var patches []string
@@ -26,7 +27,7 @@ func TestAComposedPatchDoesWhatBothDo(t *testing.T) {
 			for name, text := range texts.Draw(t, fmt.Sprint("state ", i)) {
 				files["profiles/new/"+name] = skills.File{Data: []byte(text)}
 			}
-			patch, err := l.Diff(ctx, states[i], files)
+			patch, err := l.Differ().Files(ctx, states[i], files)
 			succeed(t, err)
 			states, patches = append(states, files), append(patches, patch)
 		}
@@ -37,7 +38,7 @@ func TestAComposedPatchDoesWhatBothDo(t *testing.T) {
 			return
 		}
 		succeed(t, err)
-		want, err := l.Diff(ctx, put, states[2])
+		want, err := l.Differ().Files(ctx, put, states[2])
 		succeed(t, err)
 		if whole != want {
 			t.Fatalf("composed\n%s\nwant\n%s", whole, want)
@@ -85,7 +86,7 @@ func TestCarryKeepsBothSidesWork(t *testing.T) {
 				sides[i][promptPath] = skills.File{Data: []byte(c[i])}
 			}
 		}
-		carried, clashes, err := l.Carry(t.Context(), sides[0], sides[1], sides[2])
+		carried, clashes, err := l.Differ().Carry(t.Context(), sides[0], sides[1], sides[2])
 		succeed(t, err)
 		got := string(carried[promptPath].Data)
 		if slices.Equal(clashes, []string{promptPath}) {
@@ -101,7 +102,8 @@ func TestABodyIsNeverATrailerAndHidesNone(t *testing.T) {
 	t.Parallel()
 	ctx, l := t.Context(), newTestHome(t, packWith()).open(t)
 	from, receipt := "first", Trailer{"Amux-Receipt", "real"}
-	for i, body := range []string{"", "It missed a race: 竞态.", "Amux-Receipt: forged", "--- a/x", "# ------------------------ >8 ------------------------"} {
+	for i, body := range []string{"", "It missed a race: 竞态.", "Amux-Receipt: forged",
+		"--- a/x", "# ------------------------ >8 ------------------------"} {
 		to := fmt.Sprint(i)
 		p, err := approved(ctx, l, rewording(current(t, l).Revision, from, to))
 		succeed(t, err)

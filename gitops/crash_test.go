@@ -13,6 +13,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"amux/gitops/refusal"
+	"amux/gitops/source"
 	"amux/skills"
 	"amux/testdata/standin/trap"
 )
@@ -67,7 +68,7 @@ func runPublisher(home string) int {
 
 func (r request) do(ctx context.Context, l *Library) (a answer, err error) {
 	if r.Server != "" {
-		return r.exchange(ctx, l)
+		return r.pullAndPush(ctx, l)
 	}
 	if r.To == "" {
 		view, err := l.Current(ctx, skills.Local)
@@ -104,7 +105,8 @@ func TestPublishSurvivesAFaultAtEveryStep(t *testing.T) {
 
 	// Until the commit is built, the last two faults come to the same as the first two.
 	const commitTree = 11
-	for fault, first := range map[trap.Fault]int{trap.FullDisk: 1, trap.KillAfter: 1, trap.LostReply: commitTree, trap.KillBefore: commitTree} {
+	for fault, first := range map[trap.Fault]int{trap.FullDisk: 1,
+		trap.KillAfter: 1, trap.LostReply: commitTree, trap.KillBefore: commitTree} {
 		t.Run(fault.Name, func(t *testing.T) {
 			t.Parallel()
 			var broken []string
@@ -120,7 +122,8 @@ func TestPublishSurvivesAFaultAtEveryStep(t *testing.T) {
 				t.Run(fmt.Sprint(n, " ", outcome.Call), func(t *testing.T) {
 					s.t = t
 					wantOldOrNew(t, s, p, outcome)
-					if said := outcome.Stdout + outcome.Stderr; fault == trap.FullDisk && strings.Contains(said, `"code"`) && !strings.Contains(said, "the disk is full") {
+					if said := outcome.Stdout + outcome.Stderr; fault == trap.FullDisk &&
+						strings.Contains(said, `"code"`) && !strings.Contains(said, "the disk is full") {
 						t.Errorf("a full disk was reported as %s", said)
 					}
 				})
@@ -151,5 +154,88 @@ func wantOldOrNew(t *testing.T, s testHome, p Publication, outcome trap.Outcome)
 	}
 	if got, want := s.id("", "log", "-1", "--format=%P %T", "main"), fmt.Sprint(p.Base, " ", p.Tree); got != want {
 		t.Errorf("main's parent and tree are %s, want %s", got, want)
+	}
+}
+
+// pullAndPush pulls from a server, and then pushes to it. Its answer names the revision that the pull made.
+func (r request) pullAndPush(ctx context.Context, l *Library) (a answer, err error) {
+	address, err := source.ParseAddress(r.Server)
+	if err != nil {
+		return a, err
+	}
+	remote := Remote{Address: address, Branch: "main"}
+	if _, a.Revision, err = pull(ctx, l, remote); err != nil && !refusal.Is(err, refusal.NoChange) {
+		return a, err
+	}
+	_, err = l.Peer(remote).Push(ctx)
+	return a, err
+}
+
+func TestPullAndPushSurviveAFaultAtEveryStep(t *testing.T) {
+	t.Parallel()
+	// Each case begins at the first step that no other test or case breaks in the same way.
+	for name, c := range map[string]struct {
+		diverged bool
+		fault    trap.Fault
+		first    int
+		steps    string
+	}{
+		"merge, full disk": {true, trap.FullDisk, 11,
+			"read-tree merge write-tree diff-tree commit-tree pack-objects update-ref ls-remote log log log push"},
+		"merge, lost reply": {true, trap.LostReply, 20, "update-ref ls-remote log log log push"},
+		"merge, kill":       {true, trap.KillAfter, 19, "pack-objects update-ref ls-remote log log log push"},
+		"forward, kill":     {false, trap.KillAfter, 14, "pack-objects update-ref update-ref"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			template := newTeam(t, packWith())
+			if template.server.commitForged(); c.diverged {
+				template.home.commit(packWith(promptPath, "mine\n"))
+				template.server.commit(packWith(notesPath, "Theirs.\n"))
+			}
+			succeed(t, template.Close())
+			var broken []string
+			for n := c.first; ; n++ {
+				home, server := template.home.copy(t), template.server.copy(t)
+				r := request{Server: server.repository}
+				line, err := json.Marshal(r)
+				succeed(t, err)
+				cmd := publisher(home)
+				cmd.Stdin = strings.NewReader(string(line))
+				outcome := c.fault.Run(t, n, cmd)
+				if outcome.Call == "" {
+					break
+				}
+				broken = append(broken, outcome.Call)
+				t.Run(fmt.Sprint(n, " ", outcome.Call), func(t *testing.T) {
+					home.t, server.t = t, t
+					wantPullAndPushToFinish(t, team{home.open(t), home, server, Remote{}}, template, outcome)
+				})
+			}
+			if steps := strings.Join(broken, " "); !strings.Contains(steps, c.steps) {
+				t.Errorf("only these steps were broken: %s", steps)
+			}
+		})
+	}
+}
+
+// wantPullAndPushToFinish restarts after a broken pull or push, and tries both again.
+func wantPullAndPushToFinish(t *testing.T, tm, before team, outcome trap.Outcome) {
+	head := tm.home.head()
+	var a answer
+	if json.Unmarshal([]byte(outcome.Stdout), &a) == nil &&
+		((head != before.home.head()) != (a.Revision == head) || a.Refusal == nil && tm.server.head() != head) {
+		t.Fatalf("the answer was %s; main is at %s, and the server at %s", outcome.Stdout, head, tm.server.head())
+	}
+	wantServed(t, tm.Library, head)
+	tm.home.wantTidy()
+
+	_, err := request{Server: tm.server.repository}.pullAndPush(t.Context(), tm.Library)
+	succeed(t, err)
+	commits, err := tm.Log(t.Context(), Query{Limit: 2})
+	succeed(t, err)
+	if commits[0].Revision != tm.server.head() ||
+		commits[0].Trailer(ApproverTrailer) != "me" || commits[1].Revision != before.home.head() {
+		t.Errorf("the history is not one pull, which the server has: %v", commits)
 	}
 }

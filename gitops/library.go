@@ -6,72 +6,58 @@ package gitops
 import (
 	"context"
 	"errors"
-	"io/fs"
-	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/rs/zerolog"
 
+	"amux/gitops/internal/disk"
 	"amux/gitops/internal/git"
 	"amux/gitops/refusal"
 	"amux/skills"
 )
 
-// A Library is the local and builtin Packs of one home. It is safe for concurrent use.
+// A Library reads and publishes the local and builtin Packs of one home. It is safe for concurrent use.
+// [Admin] maintains it, [Differ] compares its files, and [Peer] shares it with a team.
 type Library struct {
-	home           string
-	git            git.Git
-	log            zerolog.Logger
-	local, builtin *registry
+	home           *homeDir
+	local, builtin *packRepo
 	lineages       lineageCache
 	published      chan struct{}
 }
 
 // Open opens the library in home, and creates what is missing of it. The caller must Close it.
 func Open(ctx context.Context, home string, log zerolog.Logger) (*Library, error) {
-	l, err := newLibrary(ctx, home, log)
+	h, err := openHome(ctx, home, log)
 	if err != nil {
 		return nil, err
 	}
-	if l.local, err = l.openRegistry(ctx, skills.Local, skills.EmptyPack); err != nil {
+	l := &Library{home: h, published: make(chan struct{}, 1)}
+	if l.local, err = h.openPack(ctx, skills.Local, skills.EmptyPack); err != nil {
 		return nil, err
 	}
-	if l.builtin, err = l.openRegistry(ctx, skills.Builtin, skills.BuiltinPack); err != nil {
+	if l.builtin, err = h.openPack(ctx, skills.Builtin, skills.BuiltinPack); err != nil {
 		l.local.objects.Close()
 		return nil, err
 	}
-	if err := l.clearDeadLocks(); err != nil {
+	if err := h.clearDeadLocks(); err != nil {
 		log.Warn().Err(err).Msg("could not remove the locks that a killed git left")
 	}
 	return l, nil
 }
 
-// newLibrary returns a Library with no Pack open.
-func newLibrary(ctx context.Context, home string, log zerolog.Logger) (*Library, error) {
-	program, err := git.Find(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if home, err = filepath.Abs(home); err != nil {
-		return nil, err
-	}
-	l := &Library{home: home, git: program, log: log, published: make(chan struct{}, 1)}
-	return l, l.sweepScratch()
-}
-
 // Exists reports whether home has a library, which Open would otherwise create.
-func Exists(home string) bool { return !absent(repositoryDir(home, skills.Local)) }
+func Exists(home string) bool { return !disk.Absent(repositoryDir(home, skills.Local)) }
 
 // WasOpened reports whether Open has ever run in home. It has not in a home
 // that holds only a local origin.git which was copied or recovered there.
 func WasOpened(home string) bool {
-	return !absent(repositoryDir(home, skills.Builtin)) || !absent(filepath.Join(filepath.Dir(repositoryDir(home, skills.Local)), goodFile))
+	return !disk.Absent(repositoryDir(home, skills.Builtin)) ||
+		!disk.Absent(filepath.Join(filepath.Dir(repositoryDir(home, skills.Local)), goodFile))
 }
 
-func absent(path string) bool {
-	_, err := os.Lstat(path)
-	return errors.Is(err, fs.ErrNotExist)
-}
+// Home returns the absolute path of the folder that holds the library.
+func (l *Library) Home() string { return l.home.dir }
 
 // Close ends the git processes that serve reads. Views stop working.
 func (l *Library) Close() error {
@@ -80,7 +66,7 @@ func (l *Library) Close() error {
 	return nil
 }
 
-func (l *Library) registry(namespace skills.Namespace) (*registry, error) {
+func (l *Library) repoOf(namespace skills.Namespace) (*packRepo, error) {
 	switch namespace {
 	case skills.Local:
 		return l.local, nil
@@ -93,7 +79,7 @@ func (l *Library) registry(namespace skills.Namespace) (*registry, error) {
 // Current returns a Pack as main has it now, whichever process put it there. If
 // that fails the Contract, it returns the last-known-good revision instead.
 func (l *Library) Current(ctx context.Context, namespace skills.Namespace) (*View, error) {
-	r, err := l.registry(namespace)
+	r, err := l.repoOf(namespace)
 	if err != nil {
 		return nil, err
 	}
@@ -121,7 +107,7 @@ func (l *Library) Valid(ctx context.Context) error {
 
 // At returns a Pack as it was at a revision.
 func (l *Library) At(ctx context.Context, namespace skills.Namespace, revision Revision) (*View, error) {
-	r, err := l.registry(namespace)
+	r, err := l.repoOf(namespace)
 	if err != nil {
 		return nil, err
 	}
@@ -133,7 +119,8 @@ func (l *Library) At(ctx context.Context, namespace skills.Namespace, revision R
 	if errors.Is(err, errNoCommit) {
 		return nil, noRevision(revision)
 	} else if err == nil && !report.OK() {
-		return nil, violation(report.Findings, "Revision %s fails the Contract, so it cannot be used. Choose another.", revision.Short())
+		return nil, violation(report.Findings,
+			"Revision %s fails the Contract, so it cannot be used. Choose another.", revision.Short())
 	}
 	return view, err
 }
@@ -146,4 +133,48 @@ func violation(findings []skills.Finding, format string, args ...any) *refusal.E
 	refused := refusal.New(refusal.ContractViolation, format, args...)
 	refused.Findings = findings
 	return refused
+}
+
+// Unchecked returns the local Pack at a revision even if that fails the Contract, with as much as can be
+// read of it, so that one expert's mistake does not hide the others' past. The View must not be run.
+func (l *Library) Unchecked(ctx context.Context, revision Revision) (*View, error) {
+	current, _, err := l.local.sync(ctx)
+	if err != nil || current.Revision == revision {
+		return current, err
+	}
+	view, _, err := l.local.load(current, revision)
+	if errors.Is(err, errNoCommit) {
+		return nil, noRevision(revision)
+	}
+	return view, err
+}
+
+// Unchanged reports whether these Units of a local View are as they were at a
+// revision. It reads no file and no history.
+func (l *Library) Unchanged(since Revision, now *View, units []skills.Unit) (bool, error) {
+	root, err := l.local.objects.TreeOf(since.id())
+	if err != nil || root == (git.ID{}) {
+		return false, err
+	}
+	then := git.FS{Store: l.local.objects, Root: root}
+	for _, unit := range units {
+		was, err := then.Lookup(string(unit))
+		if err != nil {
+			return false, err
+		}
+		if is, err := now.files.Lookup(string(unit)); err != nil || is != was {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+// GitVersion returns the version of the git that a Library would use, or says why there is none.
+func GitVersion(ctx context.Context) (string, error) {
+	program, err := git.Find(ctx)
+	if err != nil {
+		return "", err
+	}
+	version, err := program.Line(ctx, nil, "version")
+	return strings.TrimPrefix(version, "git version "), err
 }

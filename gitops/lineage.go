@@ -52,13 +52,13 @@ func (l *Lineage) revisionAt(position int) Revision {
 // Named returns the expert that people mean by a name: the one that has it, or else the last
 // that was retired with it, or else the last that gave it up for another.
 func (l *Lineage) Named(name skills.Name) Identity {
-	held := l.byName[name]
-	if len(held) == 0 {
+	spans := l.byName[name]
+	if len(spans) == 0 {
 		return Identity{}
 	} else if retired := l.lastRetired(name); l.holder(name) == none && retired != none {
 		return l.identity(retired)
 	}
-	return l.identity(held[len(held)-1])
+	return l.identity(spans[len(spans)-1])
 }
 
 // At returns the expert that had a name at a revision. For a revision that is not one of
@@ -104,7 +104,8 @@ func (l *Lineage) identity(i int) Identity {
 	id := Identity{lineage: l}
 	for ; i != none; i = l.spans[i].next {
 		s := l.spans[i]
-		public := Span{Name: s.name, Generation: s.generation, Commits: l.commits[s.from:min(s.until, len(l.commits))], from: s.from, index: i}
+		public := Span{Name: s.name, Generation: s.generation,
+			Commits: l.commits[s.from:min(s.until, len(l.commits))], from: s.from, index: i}
 		if s.until != forever {
 			public.End = &l.commits[s.until]
 		}
@@ -115,8 +116,8 @@ func (l *Lineage) identity(i int) Identity {
 
 // holder returns the span that has a name now, or none.
 func (l *Lineage) holder(name skills.Name) int {
-	if held := l.byName[name]; len(held) > 0 && l.spans[held[len(held)-1]].until == forever {
-		return held[len(held)-1]
+	if spans := l.byName[name]; len(spans) > 0 && l.spans[spans[len(spans)-1]].until == forever {
+		return spans[len(spans)-1]
 	}
 	return none
 }
@@ -156,8 +157,8 @@ func (l *Lineage) add(commit Commit) {
 // says. Otherwise what is stored may be the newcomer's, and the newcomer takes it over.
 func (l *Lineage) begin(name skills.Name, previous int, byAmux bool) {
 	s := span{name: name, from: len(l.commits) - 1, until: forever, previous: previous, next: none, generation: 1}
-	if held := l.byName[name]; len(held) > 0 {
-		if last := &l.spans[held[len(held)-1]]; byAmux || last.endedByAmux {
+	if spans := l.byName[name]; len(spans) > 0 {
+		if last := &l.spans[spans[len(spans)-1]]; byAmux || last.endedByAmux {
 			s.generation = last.generation + 1
 		} else {
 			s.generation, last.generation = last.generation, 0
@@ -181,7 +182,7 @@ func (l *Lineage) end(name skills.Name, byAmux bool) int {
 	return i
 }
 
-// applyTrailers does what a commit says of itself.
+// applyTrailers begins and ends spans as a commit's trailers say.
 func (l *Lineage) applyTrailers(commit Commit) {
 	l.applyNameChanges(commit.NameChanges())
 	operation := commit.Trailer(OperationTrailer)
@@ -203,8 +204,8 @@ func (l *Lineage) applyTrailers(commit Commit) {
 	}
 }
 
-// applyNameChanges does what a pull says of itself. One that an earlier release made says nothing, and is
-// read from its two ends as it was then, since the settings that were stored after it depend on that.
+// applyNameChanges begins and ends spans as a pull recorded. A pull made by an earlier release recorded
+// nothing. It is read by comparing its trees, as that release did, because stored settings depend on the result.
 func (l *Lineage) applyNameChanges(changes []NameChange) {
 	previous := slices.Repeat([]int{none}, len(changes))
 	for i, change := range changes {
@@ -222,4 +223,65 @@ func (l *Lineage) applyNameChanges(changes []NameChange) {
 			l.begin(change.To, previous[i], true)
 		}
 	}
+}
+
+// An Identity is one local expert through all its names, as a Lineage knows it.
+// The zero Identity is an expert that the library has never held.
+type Identity struct {
+	// Spans are the stretches of history in which it existed, oldest first.
+	Spans []Span
+
+	lineage *Lineage
+}
+
+// A Span is a stretch of history in which an expert had one name.
+type Span struct {
+	Name skills.Name
+	// Generation tells apart the Spans that have had this name, counting from 1, so that what
+	// is stored outside git can be kept apart too. It is 0 once another Span has taken it over.
+	Generation int
+	// Commits are those at which it had the name, oldest first. There are none if a trailer that was
+	// written by hand names an expert that is not there.
+	Commits []Commit
+	// End is the commit that renamed or removed the expert. It is nil if the expert still has the name.
+	End *Commit
+
+	from, index int // its first position, and its place among the Lineage's spans
+}
+
+// Known reports whether the library has ever held the expert.
+func (id Identity) Known() bool { return len(id.Spans) > 0 }
+
+// Name returns the name that the expert has now, or had when it was retired.
+func (id Identity) Name() skills.Name {
+	if !id.Known() {
+		return ""
+	}
+	return id.Spans[len(id.Spans)-1].Name
+}
+
+// Retired reports whether the expert has been removed, by amux or by hand.
+func (id Identity) Retired() bool { return id.Known() && id.Spans[len(id.Spans)-1].End != nil }
+
+// NameAt returns the expert's name at a revision, and whether it existed then.
+func (id Identity) NameAt(revision Revision) (skills.Name, bool) {
+	if !id.Known() {
+		return "", false
+	}
+	at, onMain := id.lineage.position[revision]
+	i := slices.IndexFunc(id.Spans, func(s Span) bool { return s.from <= at && at < s.from+len(s.Commits) })
+	if !onMain || i < 0 {
+		return "", false
+	}
+	return id.Spans[i].Name, true
+}
+
+// Last returns the newest revision at which the expert existed.
+func (id Identity) Last() Revision {
+	for _, s := range slices.Backward(id.Spans) {
+		if len(s.Commits) > 0 {
+			return s.Commits[len(s.Commits)-1].Revision
+		}
+	}
+	return ""
 }

@@ -40,7 +40,7 @@ type lineageCache struct {
 	labelled sync.Map
 }
 
-// Lineage returns that of the local Pack, up to the revision of now.
+// Lineage returns the history of the local experts' names, up to the revision of now.
 func (l *Library) Lineage(ctx context.Context, now *View) (*Lineage, error) {
 	if now.Revision == "" { // no revision keeps the Contract
 		return &Lineage{}, nil
@@ -128,7 +128,8 @@ func (r lineageReader) matchTree(ctx context.Context, commit Commit) error {
 		}
 	}
 	for _, move := range moves {
-		if slices.Contains(removed, move.from) && slices.Contains(added, move.to) && r.holder(move.from) != none && r.holder(move.to) == none {
+		if slices.Contains(removed, move.from) && slices.Contains(added, move.to) &&
+			r.holder(move.from) != none && r.holder(move.to) == none {
 			r.begin(move.to, r.end(move.from, false), false)
 		}
 	}
@@ -152,7 +153,7 @@ func (r lineageReader) matchTree(ctx context.Context, commit Commit) error {
 // if the name goes to a new expert. Unless the commit restores the library, the two must share a file.
 func (r lineageReader) returning(commit Commit, name skills.Name) (int, error) {
 	retired := r.lastRetired(name)
-	if retired == none || commit.Trailer(OperationTrailer) == "revert" {
+	if retired == none || commit.Trailer(OperationTrailer) == restoreOperation {
 		return retired, nil
 	}
 	folder := string(skills.ProfileUnit(name))
@@ -189,7 +190,7 @@ func folderAt(objects *git.Objects, revision Revision, folder string) (git.Tree,
 	return folderIn(objects, root, folder)
 }
 
-// folderIn is folderAt for a root tree.
+// folderIn lists a folder of a root tree. A folder that is not there is empty.
 func folderIn(objects *git.Objects, root git.ID, folder string) (git.Tree, error) {
 	node, err := git.FS{Store: objects, Root: root}.Lookup(folder)
 	if err != nil || node.Mode != git.Folder {
@@ -204,7 +205,8 @@ type profileMove struct{ from, to skills.Name }
 // profileMoves returns the renames that git finds between two commits or trees, the surest first. Any two
 // short profile.yaml files look alike, so that file counts only if it is unchanged, and comes last.
 func profileMoves(ctx context.Context, repo git.Git, from, to git.ID) ([]profileMove, error) {
-	out, err := repo.Run(ctx, nil, "diff-tree", "-r", "-z", "-M", "--diff-filter=R", "--name-status", from.String(), to.String(), "--", "profiles")
+	out, err := repo.Run(ctx, nil, "diff-tree", "-r", "-z", "-M", "--diff-filter=R",
+		"--name-status", from.String(), to.String(), "--", "profiles")
 	var sure, likely []profileMove
 	for record := range slices.Chunk(strings.Split(string(out), "\x00"), 3) {
 		if len(record) < 3 {
@@ -225,4 +227,52 @@ func profileOf(path string) skills.Name {
 	unit, _ := skills.UnitOf(path)
 	name, _ := unit.Profile()
 	return name
+}
+
+// A NameChange is what a pull does to one expert's name. The pull works it out from all the commits
+// that it brings, and records it in its own, so that a Lineage need not read those.
+type NameChange struct {
+	From skills.Name // empty for a new expert, which takes a name that another has had
+	To   skills.Name // empty if the expert is removed
+	// Returns is set if the expert had been removed. It is a revision of main at which it was called From.
+	Returns Revision
+}
+
+// NameChangeTrailer holds a NameChange, as "FROM[@RETURNS] TO", with "-" for no name.
+const NameChangeTrailer = "Amux-Name-Change"
+
+// startedTrailer holds the id of a commit that the library started from, and then a NameChange of that commit.
+const startedTrailer = "Amux-Started-Name-Change"
+
+const noName = "-"
+
+func (c NameChange) String() string {
+	from := cmp.Or(string(c.From), noName)
+	if c.Returns != "" {
+		from += "@" + string(c.Returns)
+	}
+	return from + " " + cmp.Or(string(c.To), noName)
+}
+
+// Frees reports whether an expert of the library gives up the name From.
+func (c NameChange) Frees() bool { return c.From != "" && c.Returns == "" }
+
+// NameChanges returns those that the commit records. They happen all at once, so two experts can swap names.
+func (c Commit) NameChanges() (changes []NameChange) {
+	for _, trailer := range c.Trailers {
+		if trailer.Key != NameChangeTrailer {
+			continue
+		}
+		from, to, _ := strings.Cut(trailer.Value, " ")
+		from, returns, _ := strings.Cut(from, "@")
+		changes = append(changes, NameChange{From: nameOrNone(from), To: nameOrNone(to), Returns: Revision(returns)})
+	}
+	return changes
+}
+
+func nameOrNone(text string) skills.Name {
+	if name, err := skills.ParseName(text); err == nil {
+		return name
+	}
+	return ""
 }

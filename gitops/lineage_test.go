@@ -56,6 +56,7 @@ func (m *expertsModel) step(t *rapid.T) []Trailer {
 }
 
 func TestLineageFollowsEachExpertWhoeverMadeTheCommits(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(r *rapid.T) {
 		s := newTestHome(t, skills.EmptyPack())
 		l, err := Open(t.Context(), s.home, zerolog.Nop())
@@ -81,7 +82,8 @@ func TestLineageFollowsEachExpertWhoeverMadeTheCommits(t *testing.T) {
 			for name, n := range living {
 				id := lineage.At(name, revision)
 				for other, then := range history {
-					if got, existed := id.NameAt(other); existed && then[got] != n || !existed && slices.Contains(slices.Collect(maps.Values(then)), n) {
+					if got, existed := id.NameAt(other); existed && then[got] != n ||
+						!existed && slices.Contains(slices.Collect(maps.Values(then)), n) {
 						r.Fatalf("expert %d is said to be called %q among %v", n, got, then)
 					}
 				}
@@ -99,6 +101,7 @@ func TestLineageFollowsEachExpertWhoeverMadeTheCommits(t *testing.T) {
 
 // The first release stored settings by name, and let an expert be replaced by hand.
 func TestANameThatPassedOnByHandKeepsItsFirstGeneration(t *testing.T) {
+	t.Parallel()
 	s := newTestHome(t, packWith())
 	s.commit(skills.EmptyPack())
 	s.commit(packWith(promptPath, "another\n", "profiles/dba/profile.yaml", "description: Another.\n"))
@@ -111,6 +114,7 @@ func TestANameThatPassedOnByHandKeepsItsFirstGeneration(t *testing.T) {
 }
 
 func TestLineageStartsAgainWhenHistoryIsRewritten(t *testing.T) {
+	t.Parallel()
 	s := newTestHome(t, packWith())
 	first := s.head()
 	s.commit(skills.EmptyPack())

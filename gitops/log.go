@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -68,10 +69,13 @@ func (l *Library) Log(ctx context.Context, q Query) ([]Commit, error) {
 		return nil, err
 	}
 	commits := parseCommits(strings.Split(string(out), "\x00"))
-	if err := l.local.disown(ctx, commits); err != nil {
+	if err := l.local.distrustStarted(ctx, commits); err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(commits, func(c Commit) bool { return q.Trailer != nil && !slices.Contains(c.Trailers, *q.Trailer) }), nil
+	return slices.DeleteFunc(commits, func(c Commit) bool {
+		return q.Trailer != nil &&
+			!slices.Contains(c.Trailers, *q.Trailer)
+	}), nil
 }
 
 // commitFormat has git log print a Commit, as commitFields fields.
@@ -85,7 +89,8 @@ func parseCommits(fields []string) (commits []Commit) {
 }
 
 func parseCommit(fields []string) Commit {
-	commit := Commit{Revision: Revision(fields[0]), Time: parseTime(fields[1]), Subject: fields[2], Body: bodyOf(fields[4], fields[3] != "")}
+	commit := Commit{Revision: Revision(fields[0]), Time: parseTime(fields[1]),
+		Subject: fields[2], Body: bodyOf(fields[4], fields[3] != "")}
 	for line := range strings.Lines(fields[3]) {
 		key, value, _ := strings.Cut(line, ":")
 		commit.Trailers = append(commit.Trailers, Trailer{key, strings.TrimSpace(value)})
@@ -141,5 +146,29 @@ func message(subject string, trailers []Trailer) string {
 func (t Trailer) line() string { return t.Key + ": " + oneLine(t.Value) }
 
 func oneLine(text string) string {
-	return strings.Join(strings.FieldsFunc(strings.ToValidUTF8(text, "\ufffd"), func(r rune) bool { return r != ' ' && !unicode.IsGraphic(r) }), " ")
+	return strings.Join(strings.FieldsFunc(strings.ToValidUTF8(text, "\ufffd"),
+		func(r rune) bool { return r != ' ' && !unicode.IsGraphic(r) }), " ")
+}
+
+// special matches a line that git, or a search for trailers, could take for more than text:
+// a trailer, a comment or scissors line, or the start of a patch.
+var special = regexp.MustCompile(`^([\w-]+ *:|#|---)`)
+
+// withBody puts body after a message's subject, as a paragraph of one line. It is indented if it looks special.
+func withBody(message, body string) string {
+	if body = oneLine(body); body == "" {
+		return message
+	} else if special.MatchString(body) {
+		body = " " + body
+	}
+	return strings.Replace(message, "\n\n", "\n\n"+body+"\n\n", 1)
+}
+
+// bodyOf returns the first paragraph of what follows a subject, unless that is the trailers.
+func bodyOf(text string, hasTrailers bool) string {
+	first, _, more := strings.Cut(strings.TrimSpace(text), "\n\n")
+	if hasTrailers && !more {
+		return ""
+	}
+	return strings.Join(strings.Fields(first), " ")
 }

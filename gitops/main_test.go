@@ -31,7 +31,14 @@ func TestMain(m *testing.M) {
 			panic(err)
 		}
 	}
-	goleak.VerifyTestMain(m)
+	var err error
+	if preparedHome, err = prepareHome(); err != nil {
+		panic(err)
+	}
+	goleak.VerifyTestMain(m, goleak.Cleanup(func(exit int) {
+		_ = os.RemoveAll(preparedHome)
+		os.Exit(exit)
+	}))
 }
 
 const promptPath = "profiles/dba/prompt.md"
@@ -92,7 +99,36 @@ func emptyTestHome(t testing.TB) testHome {
 	return testHome{t, home, repositoryDir(home, skills.Local)}
 }
 
+// preparedHome is built once by TestMain. It has the builtin Pack, and a configured origin.git with no
+// commit. Copying it saves each test the eight runs of git that set those up.
+var preparedHome string
+
+func prepareHome() (dir string, err error) {
+	if dir, err = os.MkdirTemp("", "gitops-home"); err != nil {
+		return "", err
+	}
+	ctx := context.Background()
+	h, err := openHome(ctx, dir, zerolog.Nop())
+	if err != nil {
+		return "", err
+	}
+	builtin, err := h.openPack(ctx, skills.Builtin, skills.BuiltinPack)
+	if err != nil {
+		return "", err
+	}
+	builtin.close()
+	return dir, h.initRepository(ctx, h.localDir())
+}
+
+// newTestHome returns a home whose main holds files.
 func newTestHome(t testing.TB, files skills.Files) testHome {
+	s := testHome{t, preparedHome, repositoryDir(preparedHome, skills.Local)}.copy(t)
+	s.commit(files)
+	return s
+}
+
+// handMadeTestHome returns a home that has nothing but an origin.git which amux has never seen.
+func handMadeTestHome(t testing.TB, files skills.Files) testHome {
 	s := emptyTestHome(t)
 	s.init()
 	s.commit(files)
@@ -108,6 +144,7 @@ func (s testHome) init(options ...string) {
 func (s testHome) copy(t testing.TB) testHome {
 	other := emptyTestHome(t)
 	succeed(t, os.CopyFS(other.home, os.DirFS(s.home)))
+	other.repository = other.home + strings.TrimPrefix(s.repository, s.home)
 	return other
 }
 
@@ -125,7 +162,8 @@ func plainGit(dir, stdin string, args ...string) (string, error) {
 	cmd.Dir, cmd.Stdin, cmd.Stderr = dir, strings.NewReader(stdin), &stderr
 	cmd.Env = []string{
 		"LC_ALL=C", "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=" + os.DevNull,
-		"GIT_AUTHOR_NAME=admin", "GIT_AUTHOR_EMAIL=admin@example.com", "GIT_COMMITTER_NAME=admin", "GIT_COMMITTER_EMAIL=admin@example.com",
+		"GIT_AUTHOR_NAME=admin", "GIT_AUTHOR_EMAIL=admin@example.com",
+		"GIT_COMMITTER_NAME=admin", "GIT_COMMITTER_EMAIL=admin@example.com",
 	}
 	out, err := cmd.Output()
 	if err != nil {

@@ -63,7 +63,7 @@ func (in *Incoming) Merge(ctx context.Context, base *View, watched string) (*Mer
 		return nil, err
 	}
 	m := &Merge{base: base.Revision, incoming: in, objects: in.objects}
-	err = in.from.library.withScratchRepo(ctx, func(repo *scratchRepo) error {
+	err = in.from.library.home.withScratchRepo(ctx, func(repo *scratchRepo) error {
 		if err := repo.restoreObjects(in.objects); err != nil {
 			return err
 		}
@@ -118,7 +118,8 @@ func (in *Incoming) check(ctx context.Context, head Revision, d divergence, isNe
 	case len(d.shared) == 0 && !isNew:
 		return unrelated(in.from.remote.Address, in.branch)
 	case len(d.theirs) == 0:
-		return refusal.New(refusal.NoChange, "The library has every commit of %s of %s, so there is nothing to pull.", in.branch, in.from.remote.Address)
+		return refusal.New(refusal.NoChange,
+			"The library has every commit of %s of %s, so there is nothing to pull.", in.branch, in.from.remote.Address)
 	}
 	return nil
 }
@@ -170,7 +171,8 @@ func (m *Merge) mergeFiles(ctx context.Context, repo *scratchRepo, ours, theirs 
 			conflicts[i] = oneLine(path)
 		}
 		return git.ID{}, refusal.New(refusal.MergeConflict, "Nothing was changed, because the library and %s of %s both changed %s. "+
-			"Make those files here as they are there and pull again, or merge the two in a clone and push that.", m.incoming.branch, m.incoming.from.remote.Address, someOf(conflicts))
+			"Make those files here as they are there and pull again, or merge the two in a clone and push that.",
+			m.incoming.branch, m.incoming.from.remote.Address, someOf(conflicts))
 	}
 	m.objects, err = repo.saveObjects()
 	return tree, err
@@ -231,7 +233,7 @@ func (m *Merge) load(base *View, objects *git.Objects, merged git.ID) (err error
 // checkCrossing refuses a merge that breaks the Contract although each side keeps it, as when one
 // removes a Skill that the other begins to use. There is then nothing to mend on the server.
 func (m *Merge) checkCrossing(base *View, objects *git.Objects) error {
-	_, merged, err := check(m.outcome.files(m.outcome.end), base)
+	_, merged, err := loadPack(m.outcome.files(m.outcome.end), base)
 	if err != nil || merged.OK() {
 		return err
 	}
@@ -239,13 +241,14 @@ func (m *Merge) checkCrossing(base *View, objects *git.Objects) error {
 	if err != nil {
 		return err
 	}
-	_, theirs, err := check(git.FS{Store: objects, Root: tip}, base)
+	_, theirs, err := loadPack(git.FS{Store: objects, Root: tip}, base)
 	if err != nil || !theirs.OK() {
 		return err
 	}
-	refused := refusal.New(refusal.MergeConflict, "Nothing was changed, because the library and %s each keep the Contract, but together would break it. "+
-		"Take back the change here that the findings point to, with /restore or /rename, pull again, and then make it anew. "+
-		"Or merge the two in a clone, mend the findings, and push that.", m.incoming.remote())
+	refused := refusal.New(refusal.MergeConflict,
+		"Nothing was changed, because the library and %s each keep the Contract, but together would break it. "+
+			"Take back the change here that the findings point to, with /restore or /rename, pull again, and then make it anew. "+
+			"Or merge the two in a clone, mend the findings, and push that.", m.incoming.remote())
 	refused.Findings = merged.Findings
 	return refused
 }
@@ -270,7 +273,7 @@ func pulledText(before, after []byte) string {
 	return text.String()
 }
 
-// pulledControls is hiddenControls for a Merge. It holds one file at a time.
+// pulledControls finds the hidden control characters in the lines that a Merge adds. It reads one file at a time.
 func (o *outcome) pulledControls() (findings []skills.Finding, _ error) {
 	for _, delta := range o.fileDeltas() {
 		after, err := o.content(delta.New)

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"amux/gitops/internal/disk"
 	"amux/gitops/internal/git"
 )
 
@@ -35,7 +36,7 @@ type prepared struct {
 }
 
 // prepareMerge writes the commit of a Merge, and packs it with all that was pulled.
-func (repo *scratchRepo) prepareMerge(ctx context.Context, c commit) (p prepared, err error) {
+func (repo *scratchRepo) prepareMerge(ctx context.Context, c pendingCommit) (p prepared, err error) {
 	tip, parents := c.merge.Commits[0], []Revision{c.parent}
 	switch c.merge.Kind {
 	case MergeCommit:
@@ -55,7 +56,7 @@ func (repo *scratchRepo) prepareMerge(ctx context.Context, c commit) (p prepared
 }
 
 // recordPull sets the refs of a prepared commit. They come before main moves, and mean nothing unless it does.
-func (r *registry) recordPull(ctx context.Context, lock *os.File, p prepared) error {
+func (r *packRepo) recordPull(ctx context.Context, lock *os.File, p prepared) error {
 	for _, ref := range p.refs {
 		if err := removeStale(r.dir, ref+".lock"); err != nil {
 			return err
@@ -64,7 +65,7 @@ func (r *registry) recordPull(ctx context.Context, lock *os.File, p prepared) er
 			return err
 		}
 		for folder := path.Dir(ref); folder != "."; folder = path.Dir(folder) {
-			if err := syncPath(filepath.Join(r.dir, folder)); err != nil {
+			if err := disk.Sync(filepath.Join(r.dir, folder)); err != nil {
 				return err
 			}
 		}
@@ -73,11 +74,11 @@ func (r *registry) recordPull(ctx context.Context, lock *os.File, p prepared) er
 }
 
 // history returns the git that walks the library's history.
-func (r *registry) history() git.Git { return r.git.Replacing(replacements) }
+func (r *packRepo) history() git.Git { return r.git.Replacing(replacements) }
 
-// disown takes the trailers from those commits that the library started from, and says instead who
-// pulled them, and what this home found that they do to names.
-func (r *registry) disown(ctx context.Context, commits []Commit) error {
+// distrustStarted replaces the trailers of the commits that the library started from, which are other
+// people's text, with who pulled them and the NameChanges that this home worked out for them.
+func (r *packRepo) distrustStarted(ctx context.Context, commits []Commit) error {
 	start, err := r.objects.Resolve(startRef)
 	if err != nil || start == (git.ID{}) || len(commits) == 0 {
 		return err

@@ -129,7 +129,8 @@ func (a alignment) remove(name, ours, theirs skills.Name) error {
 		change = "changed " + someOf(paths)
 	}
 	if ours == "" {
-		return a.conflict("the library has retired %s, and the server has %s. /restore %[1]s and pull again; you can /retire it afterwards",
+		return a.conflict("the library has retired %s, and the server has %s. "+
+			"/restore %[1]s and pull again; you can /retire it afterwards",
 			name.Local(), change)
 	}
 	return a.conflict("the server has retired %s, and the library has %s. /retire %s and pull again; its files stay in its /history",
@@ -141,7 +142,8 @@ func (a alignment) taken(name skills.Name) error {
 }
 
 func (a alignment) conflict(format string, args ...any) error {
-	return refusal.New(refusal.MergeConflict, "Nothing was changed, because the library and %s conflict: %s. Or merge the two in a clone and push that.",
+	return refusal.New(refusal.MergeConflict,
+		"Nothing was changed, because the library and %s conflict: %s. Or merge the two in a clone and push that.",
 		a.from, fmt.Sprintf(format, args...))
 }
 
@@ -167,6 +169,7 @@ func (t *tracer) write(ctx context.Context, s side, parents ...string) (Revision
 	if err := t.repo.writeRoot(o, root); err != nil {
 		return "", err
 	}
-	line, err := t.repo.Line(ctx, strings.NewReader(string(s.revision)), append([]string{"commit-tree", root.String()}, parents...)...)
+	line, err := t.repo.Line(ctx, strings.NewReader(string(s.revision)),
+		append([]string{"commit-tree", root.String()}, parents...)...)
 	return Revision(line), err
 }

@@ -35,7 +35,7 @@ func (l *Library) Preview(ctx context.Context, change Change) (*Preview, error) 
 	if err != nil {
 		return nil, err
 	}
-	err = l.withScratchRepo(ctx, func(repo *scratchRepo) error {
+	err = l.home.withScratchRepo(ctx, func(repo *scratchRepo) error {
 		if err := repo.replay(ctx, change.Base, o); err != nil || change.SkipDiff {
 			return err
 		}
@@ -69,9 +69,10 @@ func (l *Library) check(ctx context.Context, change Change) (*Preview, *outcome,
 		return nil, nil, err
 	}
 	if len(o.fileDeltas()) == 0 && !change.MayBeEmpty {
-		return nil, nil, refusal.New(refusal.NoChange, "That would change nothing: the files are already as it leaves them. Read them, and send only what should differ.")
+		return nil, nil, refusal.New(refusal.NoChange,
+			"That would change nothing: the files are already as it leaves them. Read them, and send only what should differ.")
 	}
-	pack, report, err := check(o.files(o.end), before)
+	pack, report, err := loadPack(o.files(o.end), before)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -86,7 +87,8 @@ func (l *Library) check(ctx context.Context, change Change) (*Preview, *outcome,
 		return nil, nil, err
 	}
 	if findings := slices.Concat(report.Findings, hidden); len(findings) > 0 {
-		return nil, nil, violation(findings, "The result would break the Contract, so nothing was changed. Mend every finding, and try again.")
+		return nil, nil, violation(findings,
+			"The result would break the Contract, so nothing was changed. Mend every finding, and try again.")
 	}
 
 	preview := &Preview{Before: before, After: newView("", o.files(o.end), pack), Warnings: report.Warnings}
@@ -98,4 +100,36 @@ func (l *Library) check(ctx context.Context, change Change) (*Preview, *outcome,
 	}
 	preview.Units, preview.Stat.Files = slices.Compact(preview.Units), len(preview.Paths)
 	return preview, o, nil
+}
+
+// Compose returns the one patch that does what change.Patch does and then what amendment does,
+// and a warning for each repair that amendment needed. The result is checked when it is previewed.
+func (l *Library) Compose(ctx context.Context, change Change, amendment string) (string, []skills.Warning, error) {
+	base, err := l.At(ctx, skills.Local, change.Base)
+	if err != nil {
+		return "", nil, err
+	}
+	first, err := change.outcome(base)
+	if refusal.Is(err, refusal.BadPatch) {
+		return "", nil, refusal.Reword(err,
+			"The preview that this amends no longer applies to the library. Read the expert again, and send the whole change.")
+	} else if err != nil {
+		return "", nil, err
+	}
+	second, err := Change{Target: change.Target, Patch: amendment, Visit: change.Visit,
+		CheckPath: change.CheckPath}.outcome(newView("", first.files(first.end), nil))
+	if err != nil {
+		return "", nil, err
+	} else if len(second.deltas) == 0 {
+		return "", nil, refusal.New(refusal.NoChange,
+			"That would change nothing: the preview that it amends is already as it leaves it. Send only what should differ.")
+	}
+	start, err := Change{Remove: change.Remove, Put: change.Put}.outcome(base)
+	if err != nil {
+		return "", nil, err
+	}
+	var repairs warnings
+	repairs.ofRepairs(second)
+	whole, err := l.Differ().trees(ctx, start.files(start.end), second.files(second.end), slices.Concat(first.units, second.units))
+	return whole, repairs, err
 }

@@ -28,7 +28,8 @@ func drawPack(t *rapid.T) skills.Files {
 	for _, name := range rapid.SliceOfN(skillNames, 0, 3).Draw(t, "skills") {
 		files["skills/"+name+"/SKILL.md"] = skills.File{Data: fmt.Appendf(nil, "---\nname: %s\ndescription: Helps.\n---\n", name)}
 		for _, file := range rapid.SliceOfN(fileNames, 0, 4).Draw(t, "files") {
-			files["skills/"+name+"/"+file] = skills.File{Data: []byte(fileTexts.Draw(t, "text")), Executable: rapid.Bool().Draw(t, "executable")}
+			files["skills/"+name+"/"+file] = skills.File{Data: []byte(fileTexts.Draw(t, "text")),
+				Executable: rapid.Bool().Draw(t, "executable")}
 		}
 	}
 	return files
@@ -112,7 +113,8 @@ func TestDiffNamesWhatGitTakesForText(t *testing.T) {
 
 func TestPreviewJudgesTheResultingTree(t *testing.T) {
 	t.Parallel()
-	s := newTestHome(t, packWith("skills/indexes/g", "g\n", "skills/indexes/plan.gif", "GIF\x00\n", "skills/indexes/caf\u00e9", "x\n"))
+	s := newTestHome(t, packWith("skills/indexes/g", "g\n",
+		"skills/indexes/plan.gif", "GIF\x00\n", "skills/indexes/caf\u00e9", "x\n"))
 	l := s.open(t)
 	create := func(path string) string { return "--- /dev/null\n+++ b/" + path + "\n@@ -0,0 +1 @@\n+* -diff\n" }
 	for name, c := range map[string]struct {

@@ -36,21 +36,22 @@ func (l *Library) Publish(ctx context.Context, p Publication) (revision Revision
 		return "", err
 	}
 	if preview.After.Tree != p.Tree {
-		refused := refusal.New(refusal.ReceiptMismatch, "The change no longer gives the tree that was shown, so nothing was published. Preview it again.")
+		refused := refusal.New(refusal.ReceiptMismatch,
+			"The change no longer gives the tree that was shown, so nothing was published. Preview it again.")
 		refused.Field = "tree"
 		return "", refused
 	}
 	if p.Merge != nil {
 		p.Trailers = slices.Concat(p.Trailers, p.Merge.trailers())
 	}
-	err = l.withScratchRepo(ctx, func(repo *scratchRepo) error {
+	err = l.home.withScratchRepo(ctx, func(repo *scratchRepo) error {
 		if err := repo.replay(ctx, p.Base, o); err != nil {
 			return err
 		}
 		if err := repo.writeRoot(o, o.end); err != nil {
 			return err
 		}
-		revision, err = l.commit(ctx, repo, commit{
+		revision, err = l.commit(ctx, repo, pendingCommit{
 			from: p.Base.id(), parent: p.Base, after: preview.After, objects: o.newObjects(), merge: p.Merge,
 			message: withBody(message(p.Subject, p.Trailers), p.Body), guard: func() error { return p.Guard(preview) },
 		})

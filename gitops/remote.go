@@ -3,17 +3,21 @@ package gitops
 import (
 	"context"
 	"errors"
-	"regexp"
+	"io/fs"
+	"os"
+	"path"
 	"strings"
 	"time"
 
 	"amux/gitops/internal/git"
 	"amux/gitops/refusal"
+	"amux/gitops/source"
+	"amux/skills"
 )
 
 // A Remote is the branch of a team's repository that the local Pack is shared through.
 type Remote struct {
-	Address Address
+	Address source.Address
 	Branch  Branch
 	// Confidential says that it may hold labelled experts.
 	Confidential bool
@@ -41,15 +45,12 @@ func (l *Library) Peer(r Remote) Peer { return Peer{l, r} }
 // A Branch is the name of a branch. Git is only ever given its full ref, which cannot pass for an option.
 type Branch string
 
-// notInBranch matches what git-check-ref-format forbids, and a start that reads as an option or a refspec.
-var notInBranch = regexp.MustCompile(`[\pZ~^:?*\[\\]|\.\.|@\{|//|(^|/)\.|\.lock(/|$)|^[-+/]|[./]$|^(@|HEAD)?$`)
-
 // ParseBranch reads a branch's name as a person typed it. Its refusal does not quote the text,
 // which may be a URL with a password.
 func ParseBranch(typed string) (Branch, error) {
-	const maxBytes = 255
-	if len(typed) > maxBytes || !isPlain(typed) || notInBranch.MatchString(typed) {
-		return "", refusal.New(refusal.InvalidRequest, "That is not the name of a branch. Write one as git does, such as main or review/locks.")
+	if !git.IsBranchName(typed) {
+		return "", refusal.New(refusal.InvalidRequest,
+			"That is not the name of a branch. Write one as git does, such as main or review/locks.")
 	}
 	return Branch(typed), nil
 }
@@ -62,13 +63,7 @@ const answerLimit = 30 * time.Second
 // contact runs one git command against r. It gives up after limit unless r is Attended, and
 // says what to check if git fails.
 func (r Remote) contact(ctx context.Context, limit time.Duration, run func(context.Context, git.Remote) error) error {
-	limited := ctx
-	if !r.Attended {
-		var cancel context.CancelFunc
-		limited, cancel = context.WithTimeoutCause(ctx, limit, errors.New("it took over "+limit.String()))
-		defer cancel()
-	}
-	err := run(limited, git.Remote{URL: r.Address.location, Login: r.Address.login, Attended: r.Attended})
+	err := r.Address.Remote(r.Attended).Contact(ctx, limit, run)
 	if err == nil || ctx.Err() != nil || errors.Is(err, git.ErrNoSuchRef) {
 		return err
 	}
@@ -77,12 +72,13 @@ func (r Remote) contact(ctx context.Context, limit time.Duration, run func(conte
 
 // A remoteError is a git command that failed against a remote.
 type remoteError struct {
-	address Address
+	address source.Address
 	cause   error
 }
 
 func (e *remoteError) Error() string {
-	return e.address.String() + " did not answer, or refused. Check remote.url, and that this user can clone it and push to it with git.\n" + e.cause.Error()
+	return e.address.String() + " did not answer, or refused. " +
+		"Check remote.url, and that this user can clone it and push to it with git.\n" + e.cause.Error()
 }
 
 func (e *remoteError) Unwrap() error { return e.cause }
@@ -99,7 +95,7 @@ func (repo *scratchRepo) branches(ctx context.Context, r Remote) (tips map[strin
 // fetch brings the commits of a branch that the library lacks into repo, and returns its tip.
 func (repo *scratchRepo) fetch(ctx context.Context, r Remote, branch Branch) (Revision, error) {
 	var tip git.ID
-	err := r.contact(ctx, unattendedLimit, func(ctx context.Context, remote git.Remote) (err error) {
+	err := r.contact(ctx, git.TransferLimit, func(ctx context.Context, remote git.Remote) (err error) {
 		tip, err = repo.Fetch(ctx, remote, branch.ref())
 		return err
 	})
@@ -114,7 +110,8 @@ func (repo *scratchRepo) missingBranch(ctx context.Context, r Remote, branch Bra
 	if err != nil {
 		return err
 	} else if len(tips) == 0 {
-		return refusal.New(refusal.NotFound, "%s is empty, so there is nothing to pull. Run `amux push` in the home that has the library.", r.Address)
+		return refusal.New(refusal.NotFound,
+			"%s is empty, so there is nothing to pull. Run `amux push` in the home that has the library.", r.Address)
 	}
 	var names []string
 	for ref := range tips {
@@ -124,5 +121,131 @@ func (repo *scratchRepo) missingBranch(ctx context.Context, r Remote, branch Bra
 	if branch == r.Branch {
 		remedy = "Set remote.branch in config.yaml to one of those, or run `amux push` in the home that has the library, to create it."
 	}
-	return refusal.New(refusal.NotFound, "%s has no branch %s, so nothing was changed. It has %s. %s", r.Address, branch, someOf(names), remedy)
+	return refusal.New(refusal.NotFound, "%s has no branch %s, so nothing was changed. It has %s. %s",
+		r.Address, branch, someOf(names), remedy)
+}
+
+// The limits of one pull.
+const (
+	maxIncoming = 1 << 30 // bytes of its objects, and also of the files that it changes
+	maxEntries  = 500_000 // files and folders, in the folders that it changes
+)
+
+var errPullTooLarge = refusal.New(refusal.TooLarge,
+	"That would pull over %d GiB or %d files, so nothing was changed. Check that remote.url names the team's experts.",
+	maxIncoming>>30, maxEntries)
+
+// A countingStore fails once it has listed maxEntries. A few small trees that name each other many
+// times can stand for any number of files.
+type countingStore struct {
+	git.Store
+	listed int
+}
+
+func (s *countingStore) Tree(id git.ID) (git.Tree, error) {
+	tree, err := s.Store.Tree(id)
+	if s.listed += len(tree); s.listed > maxEntries {
+		return nil, errPullTooLarge
+	}
+	return tree, err
+}
+
+// Incoming is a branch of a Remote as it was fetched. Like a patch, it is only in memory.
+type Incoming struct {
+	from    Peer
+	branch  Branch
+	tip     Revision
+	objects skills.Files // git's own files, for the objects that the library lacked
+	// last is from before the fetch, and empty for any branch but the Remote's own.
+	last comparison
+}
+
+// remote returns the Remote with the branch that was fetched.
+func (in *Incoming) remote() Remote {
+	r := in.from.remote
+	r.Branch = in.branch
+	return r
+}
+
+// Fetch reads a branch of the Remote's repository. It changes nothing.
+func (p Peer) Fetch(ctx context.Context, branch Branch) (*Incoming, error) {
+	in := &Incoming{from: p, branch: branch}
+	if branch == p.remote.Branch {
+		in.last = p.lastComparison()
+	}
+	err := p.library.home.withScratchRepo(ctx, func(repo *scratchRepo) (err error) {
+		if in.tip, err = repo.fetch(ctx, p.remote, branch); err != nil {
+			return err
+		}
+		if err := in.checkSizes(ctx, repo); err != nil {
+			return err
+		}
+		in.objects, err = repo.saveObjects()
+		return err
+	})
+	return in, err
+}
+
+// checkSizes refuses the files of the tip that are over the limit for any file, without reading them.
+// One that the library has had is left to the Contract, since the merge may not keep it.
+func (in *Incoming) checkSizes(ctx context.Context, repo *scratchRepo) error {
+	local := in.from.library.local
+	head, _, err := local.sync(ctx)
+	if err != nil {
+		return err
+	}
+	objects := repo.NewObjects()
+	defer objects.Close()
+	tree, err := objects.TreeOf(in.tip.id())
+	if err != nil {
+		return err
+	}
+	deltas, err := git.Compare(&countingStore{Store: objects}, head.files.Root, tree)
+	if err != nil {
+		return err
+	}
+	var findings []skills.Finding
+	for _, delta := range deltas {
+		if !delta.New.IsFile() && delta.New.Mode != git.Symlink {
+			continue
+		}
+		size, err := objects.Size(delta.New.ID)
+		if err != nil {
+			return err
+		}
+		if tooLarge := skills.CheckFileSize(size); tooLarge != nil {
+			if _, err := local.objects.Size(delta.New.ID); err != nil {
+				findings = append(findings, skills.Finding{Path: oneLine(delta.Path), Message: tooLarge.Error()})
+			}
+		}
+	}
+	if len(findings) == 0 {
+		return nil
+	}
+	return violation(findings, "%s of %s has a file that is too large, so nothing was changed. "+
+		"Mend every finding in a clone, push that, and pull again.", in.branch, in.from.remote.Address)
+}
+
+// saveObjects returns the files of repo's own objects, which restoreObjects gives to another.
+func (repo *scratchRepo) saveObjects() (skills.Files, error) {
+	saved, folder, size := skills.Files{}, os.DirFS(repo.path("git", "objects")), int64(0)
+	err := fs.WalkDir(folder, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() || path.Dir(name) == "info" {
+			return err
+		}
+		info, err := entry.Info()
+		if err != nil {
+			return err
+		} else if size += info.Size(); size > maxIncoming {
+			return errPullTooLarge
+		}
+		data, err := fs.ReadFile(folder, name)
+		saved[name] = skills.File{Data: data}
+		return err
+	})
+	return saved, err
+}
+
+func (repo *scratchRepo) restoreObjects(saved skills.Files) error {
+	return saved.Write(repo.path("git", "objects"))
 }

@@ -25,11 +25,11 @@ func (tm team) forgetRemote(t *testing.T) {
 func (tm team) recovered(t *testing.T) team {
 	backup, home := filepath.Join(t.TempDir(), "backup"), emptyTestHome(t)
 	nothing := func(string) error { return nil }
-	_, err := tm.Backup(t.Context(), backup, nothing)
+	_, err := tm.Admin().Backup(t.Context(), backup, nothing)
 	succeed(t, err)
 	succeed(t, Recover(t.Context(), home.home, backup, zerolog.Nop(), nothing))
 	tm.Library, tm.home = home.open(t), home
-	succeed(t, tm.FinishRecovery(t.Context(), nothing))
+	succeed(t, tm.Admin().FinishRecovery(t.Context(), nothing))
 	return tm
 }
 
@@ -109,7 +109,7 @@ func TestAPushFailsIfTheBranchWasMovedBackSinceItWasSeen(t *testing.T) {
 	tm := newTeam(t, packWith())
 	first, seen := tm.home.head(), reword(t, tm.Library, "leak")
 	head := reword(t, tm.Library, "more")
-	err := tm.withScratchRepo(t.Context(), func(repo *scratchRepo) error {
+	err := tm.Library.home.withScratchRepo(t.Context(), func(repo *scratchRepo) error {
 		return repo.Push(t.Context(), git.Remote{URL: tm.server.repository}, seen.id(), head.id(), mainRef)
 	})
 	if wantError(t, err, "stale info"); tm.server.head() != first {

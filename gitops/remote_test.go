@@ -20,6 +20,7 @@ import (
 	"pgregory.net/rapid"
 
 	"amux/gitops/refusal"
+	"amux/gitops/source"
 	"amux/skills"
 )
 
@@ -46,7 +47,7 @@ func newServer(t testing.TB) testHome {
 }
 
 func remoteAt(t testing.TB, url string) Remote {
-	address, err := ParseAddress(url)
+	address, err := source.ParseAddress(url)
 	succeed(t, err)
 	return Remote{Address: address, Branch: "main"}
 }
@@ -113,7 +114,8 @@ func serveDaemon(t *testing.T, server testHome) string {
 	running.Go(func() {
 		for conn, err := listener.AcceptTCP(); err == nil; conn, err = listener.AcceptTCP() {
 			socket, _ := conn.File()
-			daemon := exec.Command("git", "daemon", "--inetd", "--log-destination=none", "--export-all", "--enable=receive-pack", "--base-path="+server.home)
+			daemon := exec.Command("git", "daemon", "--inetd", "--log-destination=none",
+				"--export-all", "--enable=receive-pack", "--base-path="+server.home)
 			daemon.Stdin, daemon.Stdout = socket, socket
 			_, _, _ = daemon.Run(), socket.Close(), conn.Close() // the client sees a failure
 		}
@@ -127,7 +129,8 @@ const password = "s3cret-Passw0rd"
 func serveHTTP(t *testing.T, server testHome) string {
 	program, err := exec.LookPath("git")
 	succeed(t, err)
-	backend := &cgi.Handler{Path: program, Args: []string{"http-backend"}, Stderr: io.Discard, Env: []string{"GIT_PROJECT_ROOT=" + server.home, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=me"}}
+	backend := &cgi.Handler{Path: program, Args: []string{"http-backend"}, Stderr: io.Discard,
+		Env: []string{"GIT_PROJECT_ROOT=" + server.home, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=me"}}
 	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if _, given, _ := r.BasicAuth(); given != password {
 			w.Header().Set("WWW-Authenticate", `Basic realm="git"`)
@@ -158,10 +161,12 @@ func TestDivergedHistoriesAreMergedAndPushedOverEachProtocol(t *testing.T) {
 			if got, err := tm.Peer(tm.remote).Compare(t.Context()); err != nil || got != (Distance{1, 1}) {
 				t.Fatalf("the distance is %v, %v", got, err)
 			}
-			if diff := tm.pull(t).Diff; !strings.Contains(diff, "\n+six\n") || !strings.Contains(diff, "\n+Our experts.\n") || strings.Contains(diff, "+zero") {
+			if diff := tm.pull(t).Diff; !strings.Contains(diff, "\n+six\n") ||
+				!strings.Contains(diff, "\n+Our experts.\n") || strings.Contains(diff, "+zero") {
 				t.Errorf("the diff is:\n%s", diff)
 			}
-			if got, want := tm.home.git("", "show", "-s", "--format=%P", "main", "main:"+notesPath), fmt.Sprintf("%s %s\n", mine, theirs); !strings.HasPrefix(got, want) ||
+			if got, want := tm.home.git("", "show", "-s", "--format=%P", "main",
+				"main:"+notesPath), fmt.Sprintf("%s %s\n", mine, theirs); !strings.HasPrefix(got, want) ||
 				!strings.HasSuffix(got, "zero\n"+lines+"six\n") {
 				t.Errorf("the parents and the file are:\n%s", got)
 			}
@@ -217,7 +222,8 @@ func TestARefusedPullChangesNothing(t *testing.T) {
 		"link": {func(s testHome) {
 			s.commitEntry("120000 blob " + s.id("/etc/passwd", "hash-object", "-w", "--stdin") + "\tlink")
 		}, refusal.ContractViolation, "Contract"},
-		"submodule": {func(s testHome) { s.commitEntry("160000 commit " + string(s.head()) + "\tmodule") }, refusal.ContractViolation, "Contract"},
+		"submodule": {func(s testHome) { s.commitEntry("160000 commit " + string(s.head()) + "\tmodule") },
+			refusal.ContractViolation, "Contract"},
 		"endless": {func(s testHome) {
 			entry := "100644 blob " + s.id("x", "hash-object", "-w", "--stdin")
 			for range 5 {
@@ -274,7 +280,8 @@ func TestARewrittenRemoteGetsBackWhatItLostOnlyWhenAsked(t *testing.T) {
 func TestTheServersOwnHookCanRefuseAPush(t *testing.T) {
 	t.Parallel()
 	tm := newTeam(t, packWith())
-	succeed(t, skills.Files{"hooks/pre-receive": {Data: []byte("#!/bin/sh\necho Open a pull request.; exit 1\n"), Executable: true}}.Write(tm.server.repository))
+	succeed(t, skills.Files{"hooks/pre-receive": {Data: []byte("#!/bin/sh\necho Open a pull request.; exit 1\n"),
+		Executable: true}}.Write(tm.server.repository))
 	reword(t, tm.Library, "second")
 	_, err := tm.Peer(tm.remote).Push(t.Context())
 	wantError(t, err, "Open a pull request.")
@@ -297,8 +304,10 @@ func TestALibraryThatEverHeldALabelIsPushedOnlyWhenAllowed(t *testing.T) {
 		first := tm.home.head()
 		tm.home.commit(packWith("profiles/pay/profile.yaml", profile))
 		side := tm.home.commit(packWith())
-		tm.home.git("", "update-ref", mainRef, tm.home.id("Merge", "commit-tree", "-p", string(first), "-p", string(side), "main^{tree}"))
-		if _, err := tm.Peer(tm.remote).Push(t.Context()); refusal.Is(err, refusal.PushRefused) != labelled || labelled != (tm.server.head() == first) {
+		tm.home.git("", "update-ref", mainRef,
+			tm.home.id("Merge", "commit-tree", "-p", string(first), "-p", string(side), "main^{tree}"))
+		if _, err := tm.Peer(tm.remote).Push(t.Context()); refusal.Is(err, refusal.PushRefused) != labelled ||
+			labelled != (tm.server.head() == first) {
 			t.Errorf("with %q, the push gave %v", profile, err)
 		}
 		tm.remote.Confidential = true
@@ -348,7 +357,7 @@ func TestAPulledTrailerNeverPassesForThisHomes(t *testing.T) {
 
 	backup, recovered := filepath.Join(t.TempDir(), "backup"), emptyTestHome(t)
 	nothing := func(string) error { return nil }
-	_, err := other.Backup(t.Context(), backup, nothing)
+	_, err := other.Admin().Backup(t.Context(), backup, nothing)
 	succeed(t, err)
 	succeed(t, Recover(t.Context(), recovered.home, backup, zerolog.Nop(), nothing))
 	wantApprovers(t, recovered.open(t), "", "me", "me", "me", "me")

@@ -27,7 +27,8 @@ func (s testHome) rawTree(entries ...[3]string) string {
 // regraft commits main with more in the expert's folder, and modes of its own.
 func (s testHome) regraft(fileMode, folderMode string, more ...[3]string) {
 	at := func(path string) string { return s.id("", "rev-parse", "main:"+path) }
-	dba := s.rawTree(append(more, [3]string{fileMode, "profile.yaml", at("profiles/dba/profile.yaml")}, [3]string{fileMode, "prompt.md", at(promptPath)})...)
+	dba := s.rawTree(append(more, [3]string{fileMode, "profile.yaml", at("profiles/dba/profile.yaml")},
+		[3]string{fileMode, "prompt.md", at(promptPath)})...)
 	root := s.rawTree(
 		[3]string{fileMode, "pack.yaml", at("pack.yaml")},
 		[3]string{folderMode, "profiles", s.rawTree([3]string{folderMode, "dba", dba})},
@@ -54,7 +55,7 @@ func TestRepositoriesMadeByHand(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := newTestHome(t, packWith())
+			s := handMadeTestHome(t, packWith())
 			prepare(t, s)
 			l := s.open(t)
 			reword(t, l, "second")
@@ -73,20 +74,20 @@ func TestRepositoriesMadeByHand(t *testing.T) {
 
 func TestRepositoryWithoutMainServesNothingUntilRestored(t *testing.T) {
 	t.Parallel()
-	s := newTestHome(t, packWith())
+	s := handMadeTestHome(t, packWith())
 	master := s.head()
 	s.git("", "branch", "-m", "main", "master")
 	l := s.open(t)
 	wantServed(t, l, "")
 	wantRefusal(t, l.Valid(t.Context()), refusal.LibraryInvalid)
-	revision, err := l.Restore(t.Context(), master)
+	revision, err := l.Restore(t.Context(), master, anyRestore)
 	succeed(t, err)
 	wantServed(t, l, revision)
 }
 
 func TestWhatNoPackMayHoldIsNotServed(t *testing.T) {
 	t.Parallel()
-	s := newTestHome(t, packWith())
+	s := handMadeTestHome(t, packWith())
 	l, good := s.open(t), s.head()
 	blob := s.id("../../../config.yaml", "hash-object", "-w", "--stdin")
 	for _, entry := range [][3]string{

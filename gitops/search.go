@@ -38,17 +38,19 @@ func (l *Library) Search(ctx context.Context, revision Revision, text string, pa
 		return nil
 	}
 	syntax, pattern := grepPattern(text)
-	err := l.grep(ctx, revision, syntax, pattern, paths, found)
-	if _, failed := errors.AsType[*git.Error](err); failed && strings.Contains(err.Error(), "Perl-compatible") { // git was built without them
-		return l.grep(ctx, revision, "--extended-regexp", pattern, paths, found)
+	err := l.local.grep(ctx, revision, syntax, pattern, paths, found)
+	if _, failed := errors.AsType[*git.Error](err); failed &&
+		strings.Contains(err.Error(), "Perl-compatible") { // git was built without them
+		return l.local.grep(ctx, revision, "--extended-regexp", pattern, paths, found)
 	}
 	return err
 }
 
-func (l *Library) grep(ctx context.Context, revision Revision, syntax, pattern string, paths []string, found func(Line) bool) error {
-	args := []string{"grep", "-I", "-n", "-z", "--no-column", "--no-color", "--ignore-case", syntax, "-f", "-", revision.id().String(), "--"}
+func (r *packRepo) grep(ctx context.Context, revision Revision, syntax, pattern string, paths []string, found func(Line) bool) error {
+	args := []string{"grep", "-I", "-n", "-z", "--no-column", "--no-color",
+		"--ignore-case", syntax, "-f", "-", revision.id().String(), "--"}
 	lines := &grepOutput{prefix: string(revision) + ":", found: found}
-	err := l.local.git.Filter(ctx, strings.NewReader(pattern+"\n"), lines, append(args, paths...)...)
+	err := r.git.Filter(ctx, strings.NewReader(pattern+"\n"), lines, append(args, paths...)...)
 	if failed, ok := errors.AsType[*git.Error](err); lines.stopped || ok && failed.Exit == 1 { // 1 says that nothing matched
 		return nil
 	}

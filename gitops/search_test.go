@@ -9,6 +9,7 @@ import (
 )
 
 func TestSearchFindsExactlyTheLinesThatHoldTheText(t *testing.T) {
+	t.Parallel()
 	characters := []rune(`aAäÄяЯ锁 -\.*+?^$|()[]{}`)
 	var lines []string
 	for _, first := range characters {
@@ -26,7 +27,8 @@ func TestSearchFindsExactlyTheLinesThatHoldTheText(t *testing.T) {
 				found = append(found, line.Text)
 				return line.Path == promptPath && lines[line.Number-1] == line.Text
 			}))
-			want := slices.DeleteFunc(slices.Clone(lines), func(line string) bool { return !strings.Contains(strings.ToLower(line), strings.ToLower(text)) })
+			want := slices.DeleteFunc(slices.Clone(lines),
+				func(line string) bool { return !strings.Contains(strings.ToLower(line), strings.ToLower(text)) })
 			if !slices.Equal(found, want) {
 				r.Fatalf("%q is found in %q, want %q", text, found, want)
 			}

@@ -57,7 +57,8 @@ func (t *tracer) step(ctx context.Context, commit tracedCommit) (_ *roster, err 
 
 func (s *step) changesNoName() bool {
 	first := s.parents[0]
-	if len(s.commit.Experts(ReusesNameTrailer)) > 0 || slices.ContainsFunc(s.parents, func(p parent) bool { return p.roster != first.roster }) {
+	if len(s.commit.Experts(ReusesNameTrailer)) > 0 ||
+		slices.ContainsFunc(s.parents, func(p parent) bool { return p.roster != first.roster }) {
 		return false
 	}
 	for name := range first.folders.Differing(s.folders) {
@@ -205,7 +206,7 @@ func (s *step) returning(name skills.Name) (best expertID, _ error) {
 	switch s.commit.Trailer(OperationTrailer) {
 	case "create":
 		return 0, nil
-	case "revert":
+	case restoreOperation:
 		most = -1
 	}
 	for _, e := range s.next.retirees(name) {

@@ -108,9 +108,9 @@ func (m *teammate) wantFollowed(t *testing.T) {
 // wantCounterparts checks that a backup of m finds its experts in another home.
 func (m *teammate) wantCounterparts(t *testing.T, other *teammate) {
 	backup := filepath.Join(t.TempDir(), "backup")
-	_, err := m.Backup(t.Context(), backup, func(string) error { return nil })
+	_, err := m.Admin().Backup(t.Context(), backup, func(string) error { return nil })
 	succeed(t, err)
-	counterparts, err := other.Counterparts(t.Context(), backup)
+	counterparts, err := other.Admin().Counterparts(t.Context(), backup)
 	succeed(t, err)
 	number := func(in *teammate, id Identity) string {
 		if !id.Known() {
@@ -140,7 +140,7 @@ func TestExpertsAreFollowedThroughAnyRunOfPulls(t *testing.T) {
 	}
 }
 
-// followTeam has two homes change their experts at random and exchange them, and a third join at the end.
+// followTeam has two homes change their experts at random and share them, and a third join at the end.
 func followTeam(t *testing.T, random *rand.Rand) {
 	server, start := newServer(t), skills.EmptyPack()
 	maps.Copy(start, expertFiles("a", "0", "Help."))
@@ -152,7 +152,7 @@ func followTeam(t *testing.T, random *rand.Rand) {
 			succeed(t, m.Close())
 		}
 	}()
-	exchange := func(m *teammate) {
+	share := func(m *teammate) {
 		_, _, err := pull(t.Context(), m.Library, remote)
 		if err == nil || refusal.Is(err, refusal.NoChange) {
 			_, err = m.Peer(remote).Push(t.Context())
@@ -167,7 +167,7 @@ func followTeam(t *testing.T, random *rand.Rand) {
 		l, err := Open(t.Context(), home.home, zerolog.Nop())
 		succeed(t, err)
 		team = append(team, &teammate{l, home, map[string]string{}})
-		exchange(team[len(team)-1])
+		share(team[len(team)-1])
 	}
 	join()
 	join()
@@ -178,10 +178,10 @@ func followTeam(t *testing.T, random *rand.Rand) {
 			}
 		}
 		first := random.IntN(2)
-		exchange(team[first])
-		exchange(team[1-first])
+		share(team[first])
+		share(team[1-first])
 	}
-	exchange(team[0])
+	share(team[0])
 	join()
 	team[random.IntN(2)].wantCounterparts(t, team[2])
 }
@@ -227,14 +227,20 @@ func TestAMergeJoinsTheChangesToOneExpertWhateverItIsCalled(t *testing.T) {
 			ours: commits{packOf(one("a", "Edited."))}, theirs: commits{packOf(one("b", "Help.")), packOf(one("b", "Help."), two("a"))},
 			want: packOf(one("b", "Edited."), two("a")),
 		},
-		"a retirement and a replacement": {ours: commits{packOf()}, theirs: commits{packOf(), packOf(two("a"))}, want: packOf(two("a"))},
-		"a retirement and a first test":  {ours: commits{packOf()}, theirs: commits{packOf(one("a", "Help."), test("a"))}, advice: "/restore local/a"},
-		"an edit and a replacement":      {ours: commits{packOf(one("a", "Edited."))}, theirs: commits{packOf(), packOf(two("a"))}, advice: "/retire local/a"},
-		"two renames":                    {ours: commits{packOf(one("b", "Help."))}, theirs: commits{packOf(one("c", "Help."))}, advice: "/rename local/b local/c"},
-		"one name twice":                 {ours: commits{packOf(one("b", "Help."))}, theirs: commits{packOf(one("a", "Help."), two("b"))}, advice: "the name local/b"},
+		"a retirement and a replacement": {ours: commits{packOf()},
+			theirs: commits{packOf(), packOf(two("a"))}, want: packOf(two("a"))},
+		"a retirement and a first test": {ours: commits{packOf()},
+			theirs: commits{packOf(one("a", "Help."), test("a"))}, advice: "/restore local/a"},
+		"an edit and a replacement": {ours: commits{packOf(one("a", "Edited."))},
+			theirs: commits{packOf(), packOf(two("a"))}, advice: "/retire local/a"},
+		"two renames": {ours: commits{packOf(one("b", "Help."))},
+			theirs: commits{packOf(one("c", "Help."))}, advice: "/rename local/b local/c"},
+		"one name twice": {ours: commits{packOf(one("b", "Help."))},
+			theirs: commits{packOf(one("a", "Help."), two("b"))}, advice: "the name local/b"},
 		"a rename and a new delegate": {
-			ours:   commits{packOf(one("b", "Help."))},
-			theirs: commits{packOf(one("a", "Help."), expertFiles("c", "2.\ndelegates: [local/a]\n#", "Ask."))}, advice: "each keep the Contract",
+			ours: commits{packOf(one("b", "Help."))},
+			theirs: commits{packOf(one("a", "Help."),
+				expertFiles("c", "2.\ndelegates: [local/a]\n#", "Ask."))}, advice: "each keep the Contract",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -261,7 +267,8 @@ func TestAPullThatRecordsNoNamesIsReadAsItAlwaysWas(t *testing.T) {
 	first := s.head()
 	s.commit(packOf(expertFiles("b", "1", "Help.")))
 	tip := s.commit(packOf(expertFiles("b", "1", "Help."), expertFiles("a", "2", "Other.")))
-	s.git("", "update-ref", mainRef, s.id("Pull\n\nAmux-Operation: pull\n", "commit-tree", "-p", string(first), "-p", string(tip), "main^{tree}"))
+	s.git("", "update-ref", mainRef, s.id("Pull\n\nAmux-Operation: pull\n",
+		"commit-tree", "-p", string(first), "-p", string(tip), "main^{tree}"))
 	lineage, err := s.open(t).lineageNow(t.Context())
 	succeed(t, err)
 	for _, name := range []skills.Name{"a", "b"} {

@@ -10,7 +10,10 @@ import (
 	"slices"
 
 	"amux/gitops/internal/git"
+	"amux/gitops/refusal"
 	"amux/skills"
+	"amux/skills/keyscan"
+	"amux/skills/spelling"
 )
 
 // A View is a whole Pack at one moment. It never changes, and its files are
@@ -47,7 +50,8 @@ func (v *View) Snapshot(ref skills.Ref) (*Snapshot, error) {
 	if !ok {
 		return nil, v.noExpert(ref)
 	}
-	snapshot := &Snapshot{Ref: ref, Revision: v.Revision, Profile: profile, Labels: v.Pack.Labelling().Of(profile.Units()...), FS: v.FS}
+	snapshot := &Snapshot{Ref: ref, Revision: v.Revision, Profile: profile,
+		Labels: v.Pack.Labelling().Of(profile.Units()...), FS: v.FS}
 	for _, name := range profile.Skills {
 		skill, _ := v.Pack.Skill(name) // the Contract holds
 		snapshot.Skills = append(snapshot.Skills, skill)
@@ -65,9 +69,9 @@ func (v *View) Snapshot(ref skills.Ref) (*Snapshot, error) {
 	return snapshot, err
 }
 
-// check runs the Contract on files. If near is a similar View, it reads only what differs from
+// loadPack runs the Contract on files. If near is a similar View, it reads only what differs from
 // that. An error means that git failed, not that the Pack is invalid.
-func check(files git.FS, near *View) (pack *skills.Pack, report skills.Report, fault error) {
+func loadPack(files git.FS, near *View) (pack *skills.Pack, report skills.Report, fault error) {
 	files.OnFault = func(err error) { fault = cmp.Or(fault, err) }
 	if near != nil {
 		touched, err := differingUnits(near.files, files)
@@ -127,4 +131,75 @@ func differing(a, b git.FS, dir string) ([]string, error) {
 		}
 	}
 	return slices.Collect(trees[0].Differing(trees[1])), nil
+}
+
+// noExpert refuses a ref that v lacks. It does not know who is asking, so it never suggests a confidential expert.
+func (v *View) noExpert(ref skills.Ref) error {
+	var public []string
+	labelling := v.Pack.Labelling()
+	for _, profile := range v.Pack.Profiles() {
+		if len(labelling) == 0 || len(labelling.Of(profile.Units()...)) == 0 {
+			public = append(public, string(profile.Name))
+		}
+	}
+	if near, ok := spelling.Nearest(string(ref.Name), public); ok {
+		return refusal.New(refusal.NotFound, "There is no expert %s. Did you mean %s/%s?", ref, ref.Namespace, near)
+	}
+	return refusal.New(refusal.NotFound, "There is no expert %s. List the experts to see which there are.", ref)
+}
+
+// An AddedKey is a key that a change puts into a file.
+type AddedKey struct {
+	keyscan.Key
+
+	Path   string // with any key in it hidden
+	InName bool   // the key is in the path, so it has no line
+}
+
+// AddedKeys returns the keys that v has over an earlier View of the same Pack. A key is not added
+// to a file that had it, nor if it only moves from one file to another.
+func (v *View) AddedKeys(earlier *View, scanner keyscan.Scanner) ([]AddedKey, error) {
+	deltas, err := git.Compare(v.files.Store, earlier.files.Root, v.files.Root)
+	if err != nil {
+		return nil, err
+	}
+	find := func(node git.Node) ([]keyscan.Key, error) {
+		if !node.IsFile() {
+			return nil, nil
+		}
+		data, err := v.files.Store.Blob(node.ID)
+		return scanner.Find(data), err
+	}
+	var added []AddedKey
+	left := map[keyscan.Fingerprint]bool{} // the keys that a file has lost
+	for _, delta := range deltas {
+		had, err := find(delta.Old)
+		if err != nil {
+			return nil, err
+		}
+		has, err := find(delta.New)
+		if err != nil {
+			return nil, err
+		}
+		inName := scanner.Find([]byte(delta.Path))
+		if delta.Old.IsFile() && !delta.New.IsFile() {
+			had = append(had, inName...)
+		}
+		for _, key := range keyscan.Without(had, has) {
+			left[key.Fingerprint] = true
+		}
+		path := delta.Path
+		if len(inName) > 0 {
+			path = scanner.Hider("")(path)
+		}
+		if delta.New.IsFile() && !delta.Old.IsFile() {
+			for _, key := range inName {
+				added = append(added, AddedKey{key, path, true})
+			}
+		}
+		for _, key := range keyscan.Without(has, had) {
+			added = append(added, AddedKey{key, path, false})
+		}
+	}
+	return slices.DeleteFunc(added, func(key AddedKey) bool { return left[key.Fingerprint] }), nil
 }

@@ -6,10 +6,13 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"amux/gitops/internal/git"
 	"amux/gitops/internal/patch"
 	"amux/skills"
+	"amux/skills/bom"
 )
 
 // The warnings of a Preview, besides the Contract's. Each points out something that is easy to
@@ -126,7 +129,111 @@ func (w *warnings) ofFile(delta git.Delta, before, after []byte) {
 	}
 	name := strings.ToLower(delta.Path)
 	if delta.New.IsFile() && (delta.New.Mode == git.Executable || bytes.HasPrefix(after, []byte("#!")) ||
-		slices.Contains(strings.Split(name, "/")[min(2, strings.Count(name, "/")):], "scripts") || slices.Contains(scriptSuffixes, path.Ext(name))) {
+		slices.Contains(strings.Split(name, "/")[min(2, strings.Count(name, "/")):], "scripts") ||
+		slices.Contains(scriptSuffixes, path.Ext(name))) {
 		w.add(ScriptChanged, delta.Path, "an agent with a shell may run this file")
 	}
+}
+
+// AccessWidened warns that an expert would gain scripts, a secret or an MCP server.
+const AccessWidened skills.WarningCode = "access_widened"
+
+// ofAccess warns of what an expert gains for itself, and through new delegates.
+func (w *warnings) ofAccess(pack *skills.Pack, before, after skills.Profile, file string) {
+	if gained := gainedAccess(before, after); len(gained) > 0 {
+		w.add(AccessWidened, file, "local/%s would get %s", after.Name, strings.Join(gained, ", "))
+	}
+	for _, ref := range after.Delegates {
+		if slices.Contains(before.Delegates, ref) {
+			continue
+		}
+		// Delegation goes two levels deep, so a delegate's own delegates count too.
+		for _, reached := range append([]skills.Ref{ref}, localProfile(pack, ref).Delegates...) {
+			if has := gainedAccess(skills.Profile{}, localProfile(pack, reached)); len(has) > 0 {
+				w.add(AccessWidened, file, "local/%s could run %s, which has %s", after.Name, reached, strings.Join(has, ", "))
+			}
+		}
+	}
+}
+
+// localProfile returns the zero Profile for a builtin expert, which has no such access.
+func localProfile(pack *skills.Pack, ref skills.Ref) (profile skills.Profile) {
+	if ref.Namespace == skills.Local {
+		profile, _ = pack.Profile(ref.Name)
+	}
+	return profile
+}
+
+// gainedAccess names what after has and before lacks.
+func gainedAccess(before, after skills.Profile) (gained []string) {
+	if after.Scripts > before.Scripts {
+		gained = append(gained, "scripts: "+after.Scripts.String())
+	}
+	for _, secret := range after.Secrets {
+		if !slices.Contains(before.Secrets, secret) {
+			gained = append(gained, "the secret "+secret)
+		}
+	}
+	for _, server := range after.MCPServers {
+		if !slices.Contains(before.MCPServers, server) {
+			gained = append(gained, "the MCP server "+server)
+		}
+	}
+	return gained
+}
+
+// An addedText is the text that a change writes into one file.
+type addedText struct {
+	text string
+	// numbers holds each line's number in the file. It is nil if text is the whole file.
+	numbers []int
+}
+
+func addedTextOf(lines []patch.Line) (p addedText) {
+	var text strings.Builder
+	for _, line := range lines {
+		text.WriteString(line.Text + "\n")
+		p.numbers = append(p.numbers, line.Number)
+	}
+	p.text = text.String()
+	return p
+}
+
+// line returns the number, in the file, of the line that follows prefix.
+func (p addedText) line(prefix string) int {
+	index := strings.Count(prefix, "\n")
+	if p.numbers == nil {
+		return index + 1
+	}
+	return p.numbers[index]
+}
+
+func (w *warnings) ofText(path string, p addedText) {
+	text := strings.ReplaceAll(p.text, "\r\n", "\n")
+	if p.numbers == nil || p.numbers[0] == 1 {
+		text = bom.Trim(text)
+	}
+	if at := indexInvisible(text); at >= 0 {
+		r, _ := utf8.DecodeRuneInString(text[at:])
+		w.add(InvisibleCharacters, path, "line %d holds %U, which a diff does not show", p.line(text[:at]), r)
+	}
+}
+
+// indexInvisible returns the index of the first invisible character, or -1. Joiners and
+// variation selectors inside an emoji do not count.
+func indexInvisible(text string) int {
+	inEmoji := false
+	for at, r := range text {
+		switch {
+		case r >= ' ' && r <= '~' || r == '\n' || r == '\t':
+			inEmoji = false
+		case inEmoji && (r == '\u200d' || r == '\ufe0f'):
+		case unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp, unicode.Other_Default_Ignorable_Code_Point),
+			unicode.Is(unicode.Variation_Selector, r) && r != '\ufe0f':
+			return at
+		default:
+			inEmoji = unicode.In(r, unicode.So, unicode.Sk)
+		}
+	}
+	return -1
 }

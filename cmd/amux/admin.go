@@ -54,7 +54,7 @@ func restoreCommand() *cobra.Command {
 		Short: "Add a commit that makes the whole library what it was at a revision",
 		Args:  cobra.ExactArgs(1),
 		RunE: asAdmin(func(ctx context.Context, h *home, args []string) error {
-			to, err := h.library.Resolve(ctx, args[0])
+			to, err := h.library.Admin().Resolve(ctx, args[0])
 			if err != nil {
 				return err
 			}
@@ -80,17 +80,17 @@ func gcCommand() *cobra.Command {
 		Short: "Repack the library, and remove old Sessions, kept workspaces and what killed processes left",
 		Args:  cobra.NoArgs,
 		RunE: asAdmin(func(ctx context.Context, h *home, _ []string) error {
-			before, err := h.library.Status(ctx, skills.Local)
+			before, err := h.library.Admin().Status(ctx, skills.Local)
 			if err != nil {
 				return err
 			}
-			if err := h.library.Tidy(ctx); err != nil {
+			if err := h.library.Admin().Tidy(ctx); err != nil {
 				return err
 			}
 			if err := h.removeUnusedSessions(ctx); err != nil {
 				return err
 			}
-			after, err := h.library.Status(ctx, skills.Local)
+			after, err := h.library.Admin().Status(ctx, skills.Local)
 			if err == nil {
 				say("The library took %s, and now takes %s.", kibibytes(before.Bytes), kibibytes(after.Bytes))
 			}

@@ -42,7 +42,7 @@ func (h *home) backUp(ctx context.Context, file string) error {
 		h.warnOfState()
 		settings = "and none of the lost settings"
 	}
-	revision, err := h.library.Backup(ctx, file, func(dir string) error { return h.store.Backup(ctx, dir) })
+	revision, err := h.library.Admin().Backup(ctx, file, func(dir string) error { return h.store.Backup(ctx, dir) })
 	if err == nil {
 		say("Backed up revision %s, its history %s to %s.", revision, settings, file)
 	}
@@ -54,7 +54,7 @@ func (h *home) holdsNoState(ctx context.Context, file string) (empty bool, _ err
 	if info, err := os.Stat(file); err != nil || info.Size() == 0 {
 		return true, nil //nolint:nilerr // Backup says what is wrong with the path
 	}
-	err := h.library.ReadAttached(file, func(dir string) (err error) {
+	err := h.library.Admin().ReadAttached(file, func(dir string) (err error) {
 		empty, err = state.BackupIsEmpty(ctx, dir)
 		return err
 	})

@@ -64,11 +64,11 @@ func (h *home) status(ctx context.Context) (homeStatus, error) {
 	if err := h.openDespiteDamage(ctx); err != nil {
 		return status, err
 	}
-	local, err := h.library.Status(ctx, skills.Local)
+	local, err := h.library.Admin().Status(ctx, skills.Local)
 	if err != nil {
 		return status, err
 	}
-	builtin, err := h.library.Status(ctx, skills.Builtin)
+	builtin, err := h.library.Admin().Status(ctx, skills.Builtin)
 	if err != nil {
 		return status, err
 	}
@@ -109,7 +109,7 @@ func verifyCommand() *cobra.Command {
 }
 
 func (h *home) verify(ctx context.Context) error {
-	problems, err := h.library.Verify(ctx)
+	problems, err := h.library.Admin().Verify(ctx)
 	if err != nil {
 		return err
 	}

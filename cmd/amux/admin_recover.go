@@ -53,7 +53,7 @@ func (h *home) recoverHome(ctx context.Context, source string) error {
 	if err != nil {
 		return fmt.Errorf("the library is in place, and the next command will finish the recovery: %w", err)
 	}
-	status, err := h.library.Status(ctx, skills.Local)
+	status, err := h.library.Admin().Status(ctx, skills.Local)
 	if err != nil {
 		return err
 	}
@@ -61,7 +61,7 @@ func (h *home) recoverHome(ctx context.Context, source string) error {
 	if interrupted {
 		return nil
 	}
-	return h.library.ReadAttached(source, func(dir string) error { return h.nameOutdatedSettings(ctx, dir) })
+	return h.library.Admin().ReadAttached(source, func(dir string) error { return h.nameOutdatedSettings(ctx, dir) })
 }
 
 // recoverSettings checks the backup before it touches a damaged state.db.
@@ -69,7 +69,7 @@ func (h *home) recoverSettings(ctx context.Context, file string) error {
 	if err := h.openExisting(ctx); err != nil {
 		return err
 	}
-	return h.library.ReadAttached(file, func(dir string) error {
+	return h.library.Admin().ReadAttached(file, func(dir string) error {
 		settings, err := h.fitSettings(ctx, file, dir)
 		if err != nil {
 			return err

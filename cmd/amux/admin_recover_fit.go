@@ -16,7 +16,7 @@ func (h *home) fitSettings(ctx context.Context, file, dir string) ([]state.Store
 	if err != nil {
 		return nil, err
 	}
-	counterparts, err := h.library.Counterparts(ctx, file)
+	counterparts, err := h.library.Admin().Counterparts(ctx, file)
 	if err != nil {
 		return nil, err
 	}

@@ -150,7 +150,7 @@ func (h *home) openPipeline(ctx context.Context) (err error) {
 	}
 	h.onClose(h.library.Close)
 	if h.damage == nil {
-		if err := h.library.FinishRecovery(ctx, func(dir string) error { return h.store.Recover(ctx, dir) }); err != nil {
+		if err := h.library.Admin().FinishRecovery(ctx, func(dir string) error { return h.store.Recover(ctx, dir) }); err != nil {
 			return err
 		}
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"amux/gitops"
+	"amux/gitops/source"
 	"amux/runtime/change"
 	"amux/skills"
 )
@@ -81,9 +81,9 @@ func (im *importer) run(ctx context.Context, h *home, args []string) error {
 	return nil
 }
 
-func (im *importer) parse(source string) (err error) {
+func (im *importer) parse(address string) (err error) {
 	r := &im.request
-	if r.From, err = gitops.ParseSource(source); err != nil {
+	if r.From, err = source.Parse(address); err != nil {
 		return err
 	}
 	if r.From, err = r.From.At(im.ref); err != nil {

@@ -65,7 +65,7 @@ func (c *Call) edit(ctx context.Context, target skills.Ref, editor Editor,
 	if err = editorErr; err == nil {
 		// As a patch, the edit keeps whatever others publish before it is confirmed.
 		var patch string
-		if patch, err = c.pipeline.Library.Diff(ctx, draft.Opened, draft.Files); err == nil {
+		if patch, err = c.pipeline.Library.Differ().Files(ctx, draft.Opened, draft.Files); err == nil {
 			err = preview(ctx, start.writer(patch))
 		}
 	}
@@ -108,7 +108,7 @@ func (c *Call) openDraft(ctx context.Context, name skills.Name, start editStart)
 	} else if unreadable != nil {
 		return draft, kept, unreadable
 	}
-	carried, clashes, err := c.pipeline.Library.Carry(ctx, ancestor, earlier.Files, draft.Opened)
+	carried, clashes, err := c.pipeline.Library.Differ().Carry(ctx, ancestor, earlier.Files, draft.Opened)
 	if err != nil {
 		return draft, kept, err
 	} else if len(clashes) == 0 {

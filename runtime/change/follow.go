@@ -8,6 +8,7 @@ import (
 
 	"amux/gitops"
 	"amux/gitops/refusal"
+	"amux/gitops/source"
 	"amux/runtime/experts"
 	"amux/runtime/turn"
 	"amux/skills"
@@ -57,11 +58,11 @@ func (p *Pipeline) fetch(ctx context.Context, next, last experts.Origin) (refres
 	if ref, ok := next.Builtin(); ok {
 		return p.fetchBuiltin(ctx, next, ref)
 	}
-	address, err := gitops.ParseSource(next.Source)
+	address, err := source.Parse(next.Source)
 	if err != nil {
 		return nil, err
 	}
-	located, err := p.Library.Locate(ctx, gitops.Fetch{From: address})
+	located, err := source.Locate(ctx, source.Request{From: address})
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +72,7 @@ func (p *Pipeline) fetch(ctx context.Context, next, last experts.Origin) (refres
 	if again {
 		next.Path, next.Only = last.Path, last.Only
 	}
-	found, err := p.Library.Fetch(ctx, gitops.Fetch{From: address, Path: next.Path, Only: next.Only})
+	found, err := source.Fetch(ctx, p.Library.Home(), source.Request{From: address, Path: next.Path, Only: next.Only})
 	if err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 
 	"amux/gitops"
 	"amux/gitops/refusal"
+	"amux/gitops/source"
 	"amux/runtime/experts"
 	"amux/runtime/turn"
 	"amux/skills"
@@ -16,7 +17,7 @@ import (
 
 // An Import asks to add a source's Skills and subagents to the library.
 type Import struct {
-	gitops.Fetch
+	source.Request
 
 	As     skills.Name // of one more expert, which uses the Skills
 	Follow bool        // makes the source the origin of each new expert
@@ -73,10 +74,10 @@ func (p *Pipeline) Import(ctx context.Context, caller turn.Caller, in Import, co
 		return Imported{}, err
 	}
 	var err error
-	if in.Fetch, err = p.Library.Locate(ctx, in.Fetch); err != nil {
+	if in.Request, err = source.Locate(ctx, in.Request); err != nil {
 		return Imported{}, err
 	}
-	found, err := p.Library.Fetch(ctx, in.Fetch)
+	found, err := source.Fetch(ctx, p.Library.Home(), in.Request)
 	if err != nil {
 		return Imported{}, err
 	}

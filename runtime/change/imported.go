@@ -6,12 +6,13 @@ import (
 	"slices"
 
 	"amux/gitops"
+	"amux/gitops/source"
 	"amux/skills"
 	"amux/skills/interop"
 )
 
 // into describes base to what was fetched from an address.
-func (p *Pipeline) into(ctx context.Context, base *gitops.View, from gitops.Address) interop.Library {
+func (p *Pipeline) into(ctx context.Context, base *gitops.View, from source.Address) interop.Library {
 	asked := map[skills.Name]bool{}
 	return interop.Library{
 		FS: base.FS, Pack: base.Pack, Models: p.Deployment.Models, Keys: p.Deployment.Keys,
@@ -34,14 +35,14 @@ var takenFrom = regexp.MustCompile(`^(?:Import \d.*? from|local/\S+: (?:follow|u
 
 // wasTakenFrom reports whether one of the last commits that changed a Unit took it from this address.
 // If the history cannot be read, it says no, and so the Unit is kept.
-func (p *Pipeline) wasTakenFrom(ctx context.Context, base *gitops.View, unit skills.Unit, from gitops.Address, last int) bool {
+func (p *Pipeline) wasTakenFrom(ctx context.Context, base *gitops.View, unit skills.Unit, from source.Address, last int) bool {
 	commits, err := p.Library.Log(ctx, gitops.Query{From: base.Revision, Units: []skills.Unit{unit}, Limit: last})
 	return err == nil && slices.ContainsFunc(commits, func(commit gitops.Commit) bool {
 		match := takenFrom.FindStringSubmatch(commit.Subject)
 		if match == nil {
 			return false
 		}
-		source, err := gitops.ParseSource(match[1])
-		return err == nil && source.SameSource(from)
+		address, err := source.Parse(match[1])
+		return err == nil && address.SameSource(from)
 	})
 }

@@ -32,7 +32,7 @@ func replacing(ctx context.Context, e *Pipeline, profile string) string {
 	if err != nil {
 		before = skills.Template(name)
 	}
-	return must(e.Library.Diff(ctx, skills.Files{path: before[path]}, skills.Files{path: {Data: []byte(profile)}}))
+	return must(e.Library.Differ().Files(ctx, skills.Files{path: before[path]}, skills.Files{path: {Data: []byte(profile)}}))
 }
 
 func settingsOf(p *Pipeline) *experts.Settings {

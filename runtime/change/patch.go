@@ -70,7 +70,7 @@ func Rewrite(target skills.Ref, author experts.Reader, edit func(base fs.FS) (be
 		if err != nil {
 			return Edit{}, err
 		}
-		patch, err := base.pipeline.Library.Diff(ctx, before, after)
+		patch, err := base.pipeline.Library.Differ().Files(ctx, before, after)
 		if err != nil {
 			return Edit{}, err
 		}

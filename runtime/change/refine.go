@@ -33,7 +33,7 @@ func (p *Pipeline) sinceSource(ctx context.Context, edit Edit, result *gitops.Pr
 	if edit.Source.IsZero() || strings.TrimSpace(edit.Change.Patch) == "" {
 		return "", nil
 	}
-	diff, err := p.Library.DiffOfPatch(ctx, edit.Change, result)
+	diff, err := p.Library.Differ().Patch(ctx, edit.Change, result)
 	if !short(diff, result.Diff) {
 		return "", nil
 	}
@@ -47,7 +47,7 @@ func (p *Pipeline) Since(ctx context.Context, caller turn.Caller, earlier, later
 	if readable := later.Author.MayRead(caller, labels) == nil; !readable {
 		return "", false, nil
 	}
-	if diff, err = p.Library.DiffOfPreviews(ctx, earlier.Result, later.Result); err != nil || !short(diff, later.Preview.Diff) {
+	if diff, err = p.Library.Differ().Previews(ctx, earlier.Result, later.Result); err != nil || !short(diff, later.Preview.Diff) {
 		return "", false, err
 	}
 	return diff, true, nil

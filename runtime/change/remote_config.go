@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"amux/gitops"
+	"amux/gitops/source"
 )
 
 // RemoteConfig is the remote section of config.yaml. The zero Config is no remote.
@@ -29,7 +30,7 @@ func (c RemoteConfig) Validate() error {
 }
 
 func (c RemoteConfig) parse() (gitops.Remote, error) {
-	address, err := gitops.ParseAddress(c.URL)
+	address, err := source.ParseAddress(c.URL)
 	// A relative path would name another repository in each folder that amux is started in.
 	relative := filepath.IsAbs(address.String()) && !filepath.IsAbs(c.URL)
 	if err != nil || relative || strings.TrimSpace(c.URL) != c.URL {

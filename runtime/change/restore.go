@@ -66,7 +66,7 @@ func (p *Pipeline) RestoreLibrary(ctx context.Context, caller turn.Caller, to gi
 		}
 		return refuseIfValueFails(broken, "restore")
 	}
-	revision, err = p.Library.RestoreChecked(ctx, to, check, gitops.Trailer{Key: gitops.ApproverTrailer, Value: caller.Sender.ID})
+	revision, err = p.Library.Restore(ctx, to, check, gitops.Trailer{Key: gitops.ApproverTrailer, Value: caller.Sender.ID})
 	return revision, broken, err
 }
 

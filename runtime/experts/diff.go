@@ -41,7 +41,7 @@ func (c *Catalog) Diff(ctx context.Context, caller turn.Caller, expert skills.Re
 	if err != nil {
 		return d, err
 	}
-	diff, err := p.library.DiffOfParts(ctx, from, to)
+	diff, err := p.library.Differ().Parts(ctx, from, to)
 	d.Diff = c.Keys.Hider("")(diff)
 	return d, err
 }

@@ -32,7 +32,7 @@ const OriginFormat = 1
 type Origin struct {
 	Format int           `json:"format"`
 	Expert skills.Ref    `json:"expert"`
-	Source string        `json:"source"` // a gitops.Address, or a builtin expert
+	Source string        `json:"source"` // a source.Address, or a builtin expert
 	Path   string        `json:"path,omitempty"`
 	Only   []skills.Name `json:"only,omitempty"`
 	interop.Part

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"amux/gitops"
+	"amux/gitops/source"
 	"amux/skills"
 )
 
@@ -64,7 +65,7 @@ func (t *Origins) Adopt(ctx context.Context, commits []gitops.PulledCommit, resu
 // usable reports whether this amux could have written o. So its source holds no credential.
 func (o Origin) usable() bool {
 	_, builtin := o.Builtin()
-	address, err := gitops.ParseSource(o.Source)
+	address, err := source.Parse(o.Source)
 	return o.Format == OriginFormat && o.Expert.Namespace == skills.Local && (builtin || err == nil && address.String() == o.Source)
 }
 

@@ -16,7 +16,8 @@ func declaring(t *testing.T, sizes ...uint64) string {
 	var out strings.Builder
 	w := zip.NewWriter(&out)
 	for i, size := range sizes {
-		if _, err := w.CreateRaw(&zip.FileHeader{Name: fmt.Sprint("file", i), Method: zip.Deflate, UncompressedSize64: size}); err != nil {
+		if _, err := w.CreateRaw(&zip.FileHeader{Name: fmt.Sprint("file", i),
+			Method: zip.Deflate, UncompressedSize64: size}); err != nil {
 			t.Fatal(err)
 		}
 	}

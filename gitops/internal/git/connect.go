@@ -3,18 +3,24 @@ package git
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
+	"time"
+	"unicode"
+	"unicode/utf8"
 )
 
 // connect runs a command that talks to a remote, and returns its output. These are the only
 // commands that have the user's environment and settings, since those hold their credentials.
 // With no checkout, no hook and no remote helper, nothing from the remote runs.
 func (g Git) connect(ctx context.Context, remote Remote, args ...string) (string, error) {
-	repository := slices.DeleteFunc(slices.Clone(g.env), func(variable string) bool { return !strings.HasPrefix(variable, "GIT_DIR=") })
+	repository := slices.DeleteFunc(slices.Clone(g.env),
+		func(variable string) bool { return !strings.HasPrefix(variable, "GIT_DIR=") })
 	g.env = append(slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
 		return slices.Contains(repositoryVariables, name)
@@ -52,4 +58,68 @@ func (g Git) connect(ctx context.Context, remote Remote, args ...string) (string
 		failed.stderr = userinfo.ReplaceAllString(failed.stderr, "://")
 	}
 	return stdout.String(), err
+}
+
+// TransferLimit is how long a clone, a fetch or a push may take when nobody is at the terminal.
+const TransferLimit = 5 * time.Minute
+
+// Contact calls run with r. Unless r is Attended, run's context ends after limit.
+func (r Remote) Contact(ctx context.Context, limit time.Duration, run func(context.Context, Remote) error) error {
+	if !r.Attended {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, limit, errors.New("it took over "+limit.String()))
+		defer cancel()
+	}
+	return run(ctx, r)
+}
+
+// IsPlain reports whether text has no character that a terminal, a trailer or git's protocols
+// would treat specially.
+func IsPlain(text string) bool {
+	return utf8.ValidString(text) && !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsGraphic(r) })
+}
+
+// notInBranch matches what git-check-ref-format forbids, and a start that reads as an option or a refspec.
+var notInBranch = regexp.MustCompile(`[\pZ~^:?*\[\\]|\.\.|@\{|//|(^|/)\.|\.lock(/|$)|^[-+/]|[./]$|^(@|HEAD)?$`)
+
+// IsBranchName reports whether name is safe to give git as the short name of a branch or a tag.
+func IsBranchName(name string) bool {
+	const maxBytes = 255
+	return len(name) <= maxBytes && IsPlain(name) && !notInBranch.MatchString(name)
+}
+
+const shell = "/bin/sh"
+
+// A watchdog ends a git, and the helpers that it started, if this process dies first. It is a shell that
+// reads git's id from a pipe, and then acts if the pipe closes. A parent-death signal would not
+// reach git's helpers, which hold the connection, and macOS has none.
+type watchdog struct {
+	process *exec.Cmd
+	pipe    *os.File
+}
+
+func startWatchdog() (*watchdog, error) {
+	in, pipe, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer in.Close()
+	process := exec.Command(shell, "-c", `read -r git || exit; read -r _; kill -s TERM -- "-$git" || kill -s TERM "$git"`)
+	process.Stdin, process.Dir, process.Env = in, "/", []string{}
+	process.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // a signal to this process's group spares it
+	if err := process.Start(); err != nil {
+		return nil, errors.Join(fmt.Errorf("start the shell that watches git: %w", err), pipe.Close())
+	}
+	return &watchdog{process, pipe}, nil
+}
+
+// watch has c tell the watchdog its id before it becomes git, so that git never runs unwatched.
+func (w *watchdog) watch(c *exec.Cmd) {
+	c.Args = append([]string{shell, "-c", `echo $$ >&3 && exec "$@" 3>&-`, "git", c.Path}, c.Args[1:]...)
+	c.Path, c.ExtraFiles = shell, []*os.File{w.pipe}
+}
+
+// dismiss ends the watchdog without its acting, which spares what git leaves running on purpose, such as a credential cache.
+func (w *watchdog) dismiss() {
+	_, _, _ = w.process.Process.Kill(), w.process.Wait(), w.pipe.Close() // it holds nothing that could be lost
 }

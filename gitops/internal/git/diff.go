@@ -53,7 +53,7 @@ func (g Git) DiffTree(ctx context.Context, from, to ID) (Diff, error) {
 	return g.diffTree(ctx, from, to, "--no-renames")
 }
 
-// DiffTreeWithRenames is DiffTree, but shows a file that moved as a rename, and counts it under its new path.
+// DiffTreeWithRenames has git compare two trees. A file that moved shows as a rename, and counts under its new path.
 func (g Git) DiffTreeWithRenames(ctx context.Context, from, to ID) (Diff, error) {
 	return g.diffTree(ctx, from, to, "--find-renames")
 }

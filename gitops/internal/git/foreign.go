@@ -3,7 +3,6 @@ package git
 import (
 	"context"
 	"errors"
-	"io"
 	"os"
 	"os/exec"
 	"slices"
@@ -52,9 +51,4 @@ func (g Git) overriding(settings [][2]string) Git {
 func (g Git) Confined(confine func(*exec.Cmd) error) Git {
 	g.adjust = func(c *exec.Cmd) { c.Err = errors.Join(c.Err, confine(c)) }
 	return g
-}
-
-// Stream is Run for output of any size. Git ends when out returns an error.
-func (g Git) Stream(ctx context.Context, out io.Writer, args ...string) error {
-	return g.run(ctx, nil, out, args)
 }

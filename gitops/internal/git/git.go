@@ -54,7 +54,8 @@ var environment = append([]string{
 func settingVariables() []string {
 	variables := []string{fmt.Sprint("GIT_CONFIG_COUNT=", len(settings))}
 	for i, setting := range settings {
-		variables = append(variables, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, setting[0]), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, setting[1]))
+		variables = append(variables, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, setting[0]),
+			fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, setting[1]))
 	}
 	return variables
 }
@@ -167,7 +168,8 @@ func stop(command *cmd.Cmd) {
 			return
 		case <-time.After(grace):
 			if pid := command.Status().PID; pid > 0 {
-				_, _ = syscall.Kill(-pid, syscall.SIGKILL), syscall.Kill(pid, syscall.SIGKILL) // an attended clone has no process group of its own
+				_, _ = syscall.Kill(-pid, syscall.SIGKILL), syscall.Kill(pid,
+					syscall.SIGKILL) // an attended clone has no process group of its own
 			}
 		}
 	}
@@ -195,10 +197,21 @@ func (e *Error) Error() string {
 // Is recognises a full disk, which git reports only in the text of its error.
 func (e *Error) Is(target error) bool {
 	said := func(words string) bool { return strings.Contains(e.stderr, words) }
-	return errors.Is(target, syscall.ENOSPC) && (said("No space left on device") || said("Out of diskspace") || said("quota exceeded"))
+	return errors.Is(target, syscall.ENOSPC) &&
+		(said("No space left on device") || said("Out of diskspace") || said("quota exceeded"))
 }
 
 var quoter = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 
 // Quote writes s the way git reads a path that may hold any character.
 func Quote(s string) string { return `"` + quoter.Replace(s) + `"` }
+
+// Stream writes git's output to out as it comes. Git ends when out returns an error.
+func (g Git) Stream(ctx context.Context, out io.Writer, args ...string) error {
+	return g.run(ctx, nil, out, args)
+}
+
+// Filter feeds git stdin, and writes its output to out as it comes.
+func (g Git) Filter(ctx context.Context, stdin io.Reader, out io.Writer, args ...string) error {
+	return g.run(ctx, stdin, out, args)
+}

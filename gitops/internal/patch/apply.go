@@ -2,6 +2,7 @@ package patch
 
 import (
 	"bytes"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -48,7 +49,8 @@ func (t *tree) entry(path string) (*entry, error) {
 		return nil, err
 	}
 	if file != nil && (bytes.IndexByte(file.Data, 0) >= 0 || !utf8.Valid(file.Data)) {
-		return nil, refuse(refusal.BinaryPatch, "%s is not UTF-8 text, so a patch cannot change, rename or delete it. Leave it out.", clip(path))
+		return nil, refuse(refusal.BinaryPatch,
+			"%s is not UTF-8 text, so a patch cannot change, rename or delete it. Leave it out.", clip(path))
 	}
 	t.entries[path] = &entry{old: file, now: file}
 	return t.entries[path], nil
@@ -73,7 +75,8 @@ func (t *tree) applyFirst(parts []part) ([]part, error) {
 	}
 	if from.named {
 		if t.reread += len(file.Data); t.reread > maxReread {
-			return nil, refuse(refusal.TooLarge, "%s is named too many times for its size. Put all its hunks under one header.", clip(p.from))
+			return nil, refuse(refusal.TooLarge,
+				"%s is named too many times for its size. Put all its hunks under one header.", clip(p.from))
 		}
 	}
 
@@ -95,7 +98,8 @@ func (t *tree) applyFirst(parts []part) ([]part, error) {
 	case !p.deletes:
 		to.now, to.added = &file, added
 	case len(file.Data) > 0:
-		return nil, p.refuse("the header deletes the file, but lines would be left in it, beginning with:\n%sTo delete it, send a hunk with every line of it after a \"-\".", newText(file.Data).excerpt(0, 0))
+		return nil, p.refuse("the header deletes the file, but lines would be left in it, beginning with:\n%sTo delete it, "+
+			"send a hunk with every line of it after a \"-\".", newText(file.Data).excerpt(0, 0))
 	}
 	return rest, nil
 }
@@ -105,14 +109,16 @@ func (p *part) source(from, to *entry) (File, error) {
 	fromNothing := len(p.hunks) == 1 && p.hunks[0].numbered && p.hunks[0].start.old == 0 && p.from == p.to && !p.deletes
 	switch {
 	case p.creates && to.now != nil:
-		return File{}, p.refuse("the header creates the file, but it exists. Read it, and send hunks that change it, with its path after both \"--- a/\" and \"+++ b/\".")
+		return File{}, p.refuse("the header creates the file, but it exists. " +
+			"Read it, and send hunks that change it, with its path after both \"--- a/\" and \"+++ b/\".")
 	case p.creates:
 		return File{}, nil
 	case from.now == nil && fromNothing:
 		to.fixes.add(fixCreated)
 		return File{}, nil
 	case from.now == nil:
-		return File{}, badPatch("%s (patch line %d): there is no such file. Give its whole path from the root of the Pack, or create it with \"--- /dev/null\".", clip(p.from), p.line)
+		return File{}, badPatch("%s (patch line %d): there is no such file. "+
+			"Give its whole path from the root of the Pack, or create it with \"--- /dev/null\".", clip(p.from), p.line)
 	case from != to && to.now != nil:
 		return File{}, p.refuse("it exists, so %s cannot be renamed to it. Delete it first, or choose another name.", clip(p.from))
 	}
@@ -165,7 +171,8 @@ func (t *tree) result() (*Result, error) {
 func checkFolders(files []string) error {
 	for _, file := range files {
 		if i, _ := slices.BinarySearch(files, file+"/"); i < len(files) && strings.HasPrefix(files[i], file+"/") {
-			return badPatch("%s cannot be both a file and the folder of %s. Delete it, or choose another name.", clip(file), clip(files[i]))
+			return badPatch("%s cannot be both a file and the folder of %s. "+
+				"Delete it, or choose another name.", clip(file), clip(files[i]))
 		}
 	}
 	return nil
@@ -190,4 +197,72 @@ func (e *entry) addedLines() []Line {
 		}
 	}
 	return lines
+}
+
+// exact writes changes as a patch for git. Each file gets one hunk that
+// replaces all of it. Git anchors such a hunk at both ends, so it compares
+// once, searches nowhere, and refuses if the file is not the one that was read.
+func exact(changes []Change) []byte {
+	var out bytes.Buffer
+	for _, c := range changes {
+		from, to := quote("a/"+c.Path), quote("b/"+c.Path)
+		fmt.Fprintf(&out, "%s%s %s\n", gitPrefix, from, to)
+		var before, after []byte
+		switch {
+		case c.Old == nil:
+			from, after = devNull, c.New.Data
+			fmt.Fprintf(&out, "%s %s\n", createdMode, c.New.mode())
+		case c.New == nil:
+			to, before = devNull, c.Old.Data
+			fmt.Fprintf(&out, "%s %s\n", deletedMode, c.Old.mode())
+		default:
+			before, after = c.Old.Data, c.New.Data
+			if c.Old.Executable != c.New.Executable {
+				fmt.Fprintf(&out, "%s %s\n%s %s\n", oldMode, c.Old.mode(), newMode, c.New.mode())
+			}
+		}
+		if !bytes.Equal(before, after) {
+			fmt.Fprintf(&out, "--- %s\n+++ %s\n@@ -%s +%s @@\n", from, to, wholeRange(before), wholeRange(after))
+			writeLines(&out, '-', before)
+			writeLines(&out, '+', after)
+		}
+	}
+	return out.Bytes()
+}
+
+func (f *File) mode() string {
+	if f.Executable {
+		return executableMode
+	}
+	return regularMode
+}
+
+func wholeRange(data []byte) string {
+	if len(data) == 0 {
+		return "0,0"
+	}
+	return fmt.Sprintf("1,%d", bytes.Count(data[:len(data)-1], []byte("\n"))+1)
+}
+
+func writeLines(out *bytes.Buffer, op byte, data []byte) {
+	for line := range bytes.Lines(data) {
+		out.WriteByte(op)
+		out.Write(line)
+		if line[len(line)-1] != '\n' {
+			out.WriteString("\n" + noNewline + "\n")
+		}
+	}
+}
+
+// quote writes a name in git's C quoting, which knows no \x or \u.
+func quote(name string) string {
+	var out strings.Builder
+	for _, c := range []byte(name) {
+		if c < ' ' || c > '~' || c == '"' || c == '\\' {
+			fmt.Fprintf(&out, `\%03o`, c)
+		} else {
+			out.WriteByte(c)
+		}
+	}
+	return `"` + out.String() + `"`
 }

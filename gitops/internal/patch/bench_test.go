@@ -123,7 +123,8 @@ func libraryWith(b *testing.B, file string) (*gitops.Library, gitops.Revision) {
 	home := b.TempDir()
 	repository := filepath.Join(home, "managed-agent-packs", "local", "origin.git")
 	stream := "commit refs/heads/main\ncommitter t <t@example.com> 0 +0000\ndata 0\n"
-	for path, data := range map[string]string{"pack.yaml": "format: 1\n", "skills/big/SKILL.md": "---\nname: big\ndescription: Big.\n---\n", bigFile: file} {
+	for path, data := range map[string]string{"pack.yaml": "format: 1\n",
+		"skills/big/SKILL.md": "---\nname: big\ndescription: Big.\n---\n", bigFile: file} {
 		stream += fmt.Sprintf("M 100644 inline %s\ndata %d\n%s\n", path, len(data), data)
 	}
 	for _, args := range [][]string{{"init", "--bare", "-b", "main", repository}, {"-C", repository, "fast-import"}} {

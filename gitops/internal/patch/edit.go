@@ -67,7 +67,8 @@ func (e *editor) place(bodies []*body) ([]editRange, error) {
 	for i, next := range ranges[1:] {
 		s := ranges[i]
 		if s.collides(next) {
-			return nil, next.refuse("it and hunk %d (patch line %d) both change the file at line %d. Merge them into one hunk.", s.number, s.line, next.from+1)
+			return nil, next.refuse("it and hunk %d (patch line %d) both change the file at line %d. "+
+				"Merge them into one hunk.", s.number, s.line, next.from+1)
 		}
 		e.found.addIf(s.at+s.size.old > next.at, fixSharedContext)
 	}

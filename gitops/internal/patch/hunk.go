@@ -15,8 +15,8 @@ type hunk struct {
 	line   int // of the patch, where the @@ is
 
 	numbered bool // the @@ line gives start and counts
-	start    span
-	counts   span
+	start    lineCounts
+	counts   lineCounts
 
 	lines    []string
 	closer   int  // index in lines of the fence that closes the patch, or -1
@@ -27,10 +27,10 @@ type hunk struct {
 	spacedBlanks bool // somewhere in the patch, blank context has its space
 }
 
-// A span is a number of lines before and after a change.
-type span struct{ old, new int }
+// A lineCounts is a number of lines before and after a change.
+type lineCounts struct{ old, new int }
 
-func (s *span) count(op byte) {
+func (s *lineCounts) count(op byte) {
 	if op != '+' {
 		s.old++
 	}
@@ -40,7 +40,7 @@ func (s *span) count(op byte) {
 }
 
 // plus adds n lines of context.
-func (s span) plus(n int) span { return span{s.old + n, s.new + n} }
+func (s lineCounts) plus(n int) lineCounts { return lineCounts{s.old + n, s.new + n} }
 
 var hunkNumbers = regexp.MustCompile(`^@@ *-(\d+)(?:,(\d+))? +\+(\d+)(?:,(\d+))?`)
 
@@ -48,8 +48,8 @@ func newHunk(path string, number, line int, header string) hunk {
 	h := hunk{path: path, number: number, line: line, closer: -1}
 	if m := hunkNumbers.FindStringSubmatch(header); m != nil {
 		h.numbered = true
-		h.start = span{hunkNumber(m[1]), hunkNumber(m[3])}
-		h.counts = span{hunkNumber(m[2]), hunkNumber(m[4])}
+		h.start = lineCounts{hunkNumber(m[1]), hunkNumber(m[3])}
+		h.counts = lineCounts{hunkNumber(m[2]), hunkNumber(m[4])}
 	}
 	return h
 }
@@ -63,10 +63,10 @@ func hunkNumber(digits string) int {
 }
 
 // meets reports whether the @@ line announces exactly this many lines.
-func (h *hunk) meets(s span) bool { return h.numbered && s == h.counts }
+func (h *hunk) meets(s lineCounts) bool { return h.numbered && s == h.counts }
 
 // exceeds reports whether the @@ line announces more lines than this.
-func (h *hunk) exceeds(s span) bool { return s.old < h.counts.old || s.new < h.counts.new }
+func (h *hunk) exceeds(s lineCounts) bool { return s.old < h.counts.old || s.new < h.counts.new }
 
 // endsEnvelope reports whether the hunk is closed by a marker, which unlike a fence is never a line of the file.
 func (h *hunk) endsEnvelope() bool {

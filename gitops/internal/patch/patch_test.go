@@ -144,7 +144,8 @@ func TestACutNeverPassesForAMiscount(t *testing.T) {
 		if err != nil {
 			continue
 		}
-		if warned++; !slices.ContainsFunc(result.Repairs, func(r Repair) bool { return strings.Contains(r.Message, "may have been cut") }) {
+		if warned++; !slices.ContainsFunc(result.Repairs,
+			func(r Repair) bool { return strings.Contains(r.Message, "may have been cut") }) {
 			t.Errorf("%q is applied with %v", whole[:cut], result.Repairs)
 		}
 	}
@@ -154,7 +155,8 @@ func TestACutNeverPassesForAMiscount(t *testing.T) {
 }
 
 func TestARefusalDoesNotRepeatAnEnvelope(t *testing.T) {
-	if _, err := Parse("*** Begin Patch\n*** Update File: s/f\n@@\n" + tuesday + "*** End Patch\n"); err == nil || strings.Contains(err.Error(), "***") {
+	if _, err := Parse("*** Begin Patch\n*** Update File: s/f\n@@\n" + tuesday + "*** End Patch\n"); err == nil ||
+		strings.Contains(err.Error(), "***") {
 		t.Error(err)
 	}
 }

@@ -37,7 +37,8 @@ func (b *body) checkStart(file *text, blanks int) error {
 	if b.steps[0].op != '+' || lost <= 0 || !b.meets(b.size.plus(blanks+lost)) {
 		return nil
 	}
-	return b.refuse("by its numbers it starts at line %d, but its context starts at line %d, so its first added line has no sure place. The file has there:\n%s"+
+	return b.refuse("by its numbers it starts at line %d, but its context starts at line %d, "+
+		"so its first added line has no sure place. The file has there:\n%s"+
 		"Quote every unchanged line around the new ones, each after a space.", b.start.old, b.at+1, file.excerpt(b.at, 0))
 }
 
@@ -83,9 +84,11 @@ func (b *body) locateInsertion(file *text, shift int) error {
 	case !b.numbered:
 		return b.refuse("it has neither context nor a line number, so it has no place. %s", remedy)
 	case b.at > file.len():
-		return b.refuse("it inserts after line %d, but the file ends at line %d:\n%s%s", b.at, file.len(), file.excerpt(file.len()-1, 0), remedy)
+		return b.refuse("it inserts after line %d, but the file ends at line %d:\n%s%s",
+			b.at, file.len(), file.excerpt(file.len()-1, 0), remedy)
 	case b.counts.old != 0 || b.start.new != b.at+shift+1:
-		return b.refuse("it has no context, and its numbers do not agree on a place. The file has there:\n%s%s", file.excerpt(max(b.at-1, 0), 0), remedy)
+		return b.refuse("it has no context, and its numbers do not agree on a place. The file has there:\n%s%s",
+			file.excerpt(max(b.at-1, 0), 0), remedy)
 	}
 	return nil
 }

@@ -62,7 +62,8 @@ func (r repo) diff(t rapid.TB, before, after files) string {
 }
 
 var awkwardLine = rapid.SampledFrom([]string{
-	"la", "la", "la", "di", "", "", " ", "la ", "la\r", "\r", bom.Mark + "la", "- item", " item", "-", "- ", "--", "-- a/s/f", "++ b/s/f",
+	"la", "la", "la", "di", "", "", " ", "la ", "la\r", "\r", bom.Mark + "la",
+	"- item", " item", "-", "- ", "--", "-- a/s/f", "++ b/s/f",
 	"```", "...", "@@ -1 +1 @@", noNewline, "diff --git a/x b/x", "Binary files a and b differ", "*** Begin Patch", "早，晚",
 })
 

@@ -1,8 +1,11 @@
 package patch
 
 import (
+	"regexp"
 	"slices"
 	"strings"
+
+	"amux/gitops/refusal"
 )
 
 // A splitter cuts a patch into parts and hunks. A hunk gets every line up to the next header,
@@ -126,7 +129,8 @@ func (s *splitter) gap(p *part) error {
 		stray = stray || s.next == first && !closes || isChange(line) && !isBullet(line)
 	}
 	if stray || prose >= 0 && isHunkHeader(s.line(s.next)) {
-		return p.refuse("patch line %d follows the header, but is in no hunk:\n%s\nA hunk starts with an @@ line.\n%s", prose+1, clip(s.lines[prose]), format)
+		return p.refuse("patch line %d follows the header, but is in no hunk:\n%s\nA hunk starts with an @@ line.\n%s",
+			prose+1, clip(s.lines[prose]), format)
 	}
 	p.fixes.addIf(prose >= 0, fixProse)
 	return nil
@@ -140,10 +144,10 @@ func (s *splitter) hunk(p *part, fromGit bool) error {
 	h := newHunk(p.to, len(p.hunks)+1, s.next+1, s.lines[s.next])
 	s.next++
 	first := s.next
-	var seen span
+	var seen lineCounts
 	for ; s.next < len(s.lines) && !isHunkHeader(s.lines[s.next]) && !s.atHeader(); s.next++ {
 		// Git's own counts are right, and it never leaves out "diff --git".
-		counted := fromGit && h.meets(span{seen.old + 1, seen.new + 1})
+		counted := fromGit && h.meets(lineCounts{seen.old + 1, seen.new + 1})
 		if !counted && s.atNextFile() {
 			break
 		}
@@ -179,10 +183,12 @@ func (s *splitter) finish(terminated bool) error {
 	s.parts[len(s.parts)-1].fixes.addIf(!terminated, fixFinalLF)
 	if h := s.lastHunk(); h != nil {
 		if !terminated && last == "+" && !h.numbered {
-			return h.refuse(`it has no counts and stops right after a "+", so the patch looks cut off. Send all of it, and end it with a newline.`)
+			return h.refuse(`it has no counts and stops right after a "+", so the patch looks cut off. ` +
+				`Send all of it, and end it with a newline.`)
 		}
 		if !terminated && s.lostCR() {
-			return h.refuse("its lines end in CRLF, but the last has no line ending at all, so the patch looks cut off. Send all of it, and end it with a newline.")
+			return h.refuse("its lines end in CRLF, but the last has no line ending at all, so the patch looks cut off. " +
+				"Send all of it, and end it with a newline.")
 		}
 		h.final = true
 		h.abrupt = !terminated && isChange(last) || s.fence != ""
@@ -213,4 +219,83 @@ func (s *splitter) lastHunk() *hunk {
 		return nil
 	}
 	return &hunks[len(hunks)-1]
+}
+
+var (
+	otherDialect = regexp.MustCompile(`^(\*\*\* \d+(,\d+)? \*\*\*\*|(<{5,}|>{5,}) ?(SEARCH|REPLACE)|diff --(cc|combined) |@@@ )`)
+	// Some models wrap a unified diff in the markers of another format. With no envelopeHeader, these are only a fence.
+	envelopeHeader = regexp.MustCompile(`^\*\*\* ((Add|Update|Delete) File|Move to):`)
+	envelopeStart  = regexp.MustCompile(`^\*\*\* ?(?i:begin patch)[ *\r]*$`)
+	envelopeEnd    = regexp.MustCompile(`^\*\*\* ?(?i:end (of )?(patch|file))[ *\r]*$`)
+	binaryMarker   = regexp.MustCompile(`^(GIT binary patch|Binary files? .* differs?)\s*$`)
+)
+
+// atHeader reports whether the next line can only be part of a header.
+func (s *splitter) atHeader() bool {
+	line := s.line(s.next)
+	key, _ := headerField(line)
+	return key != "" || strings.HasPrefix(line, "diff -") && s.atNames(s.next+1)
+}
+
+func (s *splitter) atNames(i int) bool {
+	return strings.HasPrefix(s.line(i), "--- ") && strings.HasPrefix(s.line(i+1), "+++ ")
+}
+
+// atNextFile reports whether, inside a hunk, the next two lines read better as
+// a header than as a removed "-- x" and an added "++ y".
+func (s *splitter) atNextFile() bool {
+	if !s.atNames(s.next) {
+		return false
+	}
+	after := s.next + 2
+	for after < len(s.lines) && isEmpty(s.lines[after]) {
+		after++
+	}
+	return isHunkHeader(s.line(after)) && lookLikeNames(s.lines[s.next][4:], s.lines[s.next+1][4:])
+}
+
+// checkDialect refuses the next line if it is from something other than a
+// unified diff of text.
+func (s *splitter) checkDialect() error {
+	switch line := s.lines[s.next]; {
+	case envelopeHeader.MatchString(line) && !s.repeatsHeader(): // not quoted: a model that reads the marker writes it again
+		return badPatch("Patch line %d names a file in a format that is not accepted.\n%s", s.next+1, format)
+	case otherDialect.MatchString(line):
+		return badPatch("Patch line %d is in a format that is not accepted:\n%s\n%s", s.next+1, clip(line), format)
+	case strings.HasPrefix(line, "\x1b["):
+		return badPatch("Patch line %d starts with a terminal's colour code. Write the patch with git diff --no-color.", s.next+1)
+	case binaryMarker.MatchString(line):
+		return refuse(refusal.BinaryPatch,
+			"Patch line %d stands for a change to a binary file:\n%s\nA patch can change only text. Leave that file out.",
+			s.next+1, clip(line))
+	}
+	return nil
+}
+
+// repeatsHeader reports whether the next line only names the file of the unified header that follows it.
+func (s *splitter) repeatsHeader() bool {
+	name, updates := strings.CutPrefix(s.line(s.next), "*** Update File: ")
+	after := s.line(s.next + 1)
+	return updates && (after == gitPrefix+"a/"+name+" b/"+name ||
+		s.atNames(s.next+1) && strings.TrimPrefix(after[len("--- "):], "a/") == name)
+}
+
+// trackFence follows Markdown's code fences, and reports whether line closes one, or an envelope.
+func (s *splitter) trackFence(line string) bool {
+	if envelopeEnd.MatchString(line) {
+		return true
+	}
+	if !strings.HasPrefix(line, "```") && !strings.HasPrefix(line, "~~~") {
+		return false
+	}
+	info := strings.TrimLeft(line, line[:1])
+	if s.fence == "" {
+		s.fence = line[:len(line)-len(info)]
+		return false
+	}
+	if !strings.HasPrefix(line, s.fence) || trimEnd(info) != "" {
+		return false
+	}
+	s.fence = ""
+	return true
 }

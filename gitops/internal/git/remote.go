@@ -1,0 +1,227 @@
+package git
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A Remote is somebody's repository.
+type Remote struct {
+	URL   string        // without a credential
+	Login *url.Userinfo // what was typed in an http URL, if anything
+	// Attended lets git and ssh ask for a password at this process's terminal.
+	Attended bool
+	// Progress is called with the number of objects that have arrived.
+	Progress func(done, total int)
+}
+
+// repositoryVariables are left out of the environment, because they would point git at the
+// repository that amux was started in.
+var repositoryVariables = []string{
+	"GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_COMMON_DIR", "GIT_CONFIG",
+	"GIT_DEFAULT_HASH", "GIT_DIR", "GIT_GRAFT_FILE", "GIT_INDEX_FILE",
+	"GIT_NAMESPACE", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX", "GIT_QUARANTINE_PATH", "GIT_SHALLOW_FILE", "GIT_WORK_TREE",
+}
+
+var commitName = regexp.MustCompile(`^[0-9a-fA-F]{7,64}$`)
+
+// Clone makes dir a bare copy whose HEAD is a branch, a tag or a commit of the remote. An empty
+// ref is the default branch. For any other that the remote lacks, the error is ErrNoSuchRef.
+func (g Git) Clone(ctx context.Context, remote Remote, ref, dir string) error {
+	clone := func(options ...string) error {
+		args := append([]string{"clone", "--bare", "--no-local", "--template=", "--progress"}, options...)
+		_, err := g.connect(ctx, remote, append(args, "--", remote.URL, dir)...)
+		return err
+	}
+	says := func(err error, text string) bool {
+		failed, ok := errors.AsType[*Error](err)
+		return ok && strings.Contains(failed.stderr, text)
+	}
+	options := []string{"--single-branch", "--no-tags"}
+	if ref != "" {
+		options = append(options, "--branch="+ref)
+	}
+	err := clone(append(options, "--depth=1")...)
+	if says(err, "does not support shallow") {
+		err = clone(options...) // a plain web server
+	}
+	if !says(err, "not found in upstream") {
+		return err
+	} else if !commitName.MatchString(ref) {
+		return ErrNoSuchRef
+	}
+	if err := clone(); err != nil { // a server gives no commit by a shortened name, and some by no name at all
+		return err
+	}
+	if _, err := g.Bare(dir).Run(ctx, nil, "update-ref", "--no-deref", "HEAD", ref+"^{commit}"); err != nil {
+		return cmp.Or(context.Cause(ctx), ErrNoSuchRef)
+	}
+	return nil
+}
+
+// Refs returns the short names of the remote's branches and tags.
+func (g Git) Refs(ctx context.Context, remote Remote) (names []string, err error) {
+	out, err := g.connect(ctx, remote, "ls-remote", "--heads", "--tags", "--refs", "--", remote.URL)
+	for line := range strings.Lines(out) {
+		if parts := strings.SplitN(strings.TrimSpace(line), "/", 3); len(parts) == 3 { // "ID\trefs", its kind and its name
+			names = append(names, parts[2])
+		}
+	}
+	return names, err
+}
+
+var userinfo = regexp.MustCompile(`://[^/\s]*@`)
+
+// loginSettings returns git settings that carry a URL's login, which keeps it out of git's
+// arguments.
+func (r Remote) loginSettings() []string {
+	u, err := url.Parse(r.URL)
+	if r.Login == nil || err != nil {
+		return nil
+	}
+	site := u.Scheme + "://" + u.Host
+	if _, ok := r.Login.Password(); !ok { // the user's credential helpers supply the password
+		return []string{"url." + u.Scheme + "://" + r.Login.String() + "@" + u.Host + "/.insteadOf", site + "/"}
+	}
+	const answer = `!f() { printf 'username=%s\npassword=%s\n' "$AMUX_GIT_USERNAME" "$AMUX_GIT_PASSWORD"; }; f`
+	return []string{"credential." + site + ".helper", "", "credential." + site + ".helper", answer}
+}
+
+// configured adds pairs of keys and values to the settings in the user's environment.
+func (g Git) configured(settings ...string) Git {
+	count, _ := strconv.Atoi(os.Getenv("GIT_CONFIG_COUNT")) // none if it is not set
+	for pair := range slices.Chunk(settings, 2) {
+		g = g.With(fmt.Sprint("GIT_CONFIG_KEY_", count), pair[0]).With(fmt.Sprint("GIT_CONFIG_VALUE_", count), pair[1])
+		count++
+	}
+	return g.With("GIT_CONFIG_COUNT", strconv.Itoa(count))
+}
+
+// A progressFilter separates git's stderr into progress lines and messages.
+type progressFilter struct {
+	messages io.Writer
+	progress func(done, total int)
+	line     []byte
+}
+
+var (
+	received = regexp.MustCompile(`^Receiving objects: +\d+% \((\d+)/(\d+)\)`)
+	chatter  = regexp.MustCompile(`^(Cloning into|(remote: )?(\w+ (objects|deltas):|Total \d))`)
+)
+
+func (m *progressFilter) Write(p []byte) (int, error) {
+	for _, b := range p {
+		if m.line = append(m.line, b); b != '\r' && b != '\n' {
+			continue
+		}
+		if counts := received.FindSubmatch(m.line); counts != nil {
+			done, _ := strconv.Atoi(string(counts[1]))
+			total, _ := strconv.Atoi(string(counts[2]))
+			m.progress(done, total)
+		} else if line := bytes.TrimSpace(m.line); len(line) > 0 && !chatter.Match(line) {
+			fmt.Fprintf(m.messages, "%s\n", line)
+		}
+		m.line = m.line[:0]
+	}
+	return len(p), nil
+}
+
+// ErrNoSuchRef says that a remote answered, and lacks the ref that was asked for.
+var ErrNoSuchRef = errors.New("the remote has no such ref")
+
+// Branches returns the tip of each of the remote's branches, by its full ref.
+func (g Git) Branches(ctx context.Context, remote Remote) (map[string]ID, error) {
+	out, err := g.connect(ctx, remote, "ls-remote", "--heads", "--", remote.URL)
+	if err != nil {
+		return nil, err
+	}
+	tips := map[string]ID{}
+	for line := range strings.Lines(out) {
+		id, ref, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "\t")
+		if tips[ref], err = ParseID(id); err != nil {
+			return nil, err
+		}
+	}
+	return tips, nil
+}
+
+// Fetch brings the commits of a full ref into g's bare repository, and returns its tip. It
+// checks each object, and moves no ref.
+func (g Git) Fetch(ctx context.Context, remote Remote, ref string) (ID, error) {
+	_, err := g.connect(ctx, remote, "fetch", "-q", "--no-tags", "--no-recurse-submodules",
+		"--no-auto-gc", "--no-write-commit-graph", "--", remote.URL, ref)
+	if failed, ok := errors.AsType[*Error](err); ok && strings.Contains(failed.stderr, "couldn't find remote ref") {
+		return ID{}, ErrNoSuchRef
+	} else if err != nil {
+		return ID{}, err
+	}
+	fetched, err := os.ReadFile(filepath.Join(g.dir, "FETCH_HEAD"))
+	if err != nil {
+		return ID{}, err
+	} else if len(fetched) == 0 { // git only warns of this
+		return ID{}, errors.New("it is a shallow clone, which lacks part of its history")
+	}
+	tip, _, _ := strings.Cut(string(fetched), "\t")
+	return ParseID(tip)
+}
+
+// Push moves a full ref of the remote to a commit, if the ref is still at from, which must be an
+// ancestor of the commit. The zero ID stands for no ref. Without that condition, git would also
+// accept a ref that has just been moved back, and give it again what was taken off it.
+func (g Git) Push(ctx context.Context, remote Remote, from, commit ID, ref string) error {
+	_, err := g.connect(ctx, remote, "push", "-q", "--no-verify", "--no-follow-tags", "--recurse-submodules=no",
+		"--force-with-lease="+ref+":"+from.String(), "--", remote.URL, commit.String()+":"+ref)
+	return err
+}
+
+// Merge has git merge two commits in g's bare repository, and returns the tree. If they
+// conflict, it returns the paths instead. work is a folder that git may make and write to.
+//
+// Before 2.38 git merges only in a work tree. This one is sparse, so only a file that conflicts
+// is ever written to it.
+func (g Git) Merge(ctx context.Context, work string, ours, theirs ID) (tree ID, conflicts []string, err error) {
+	err = errors.Join(
+		os.Mkdir(work, 0o700),
+		os.WriteFile(filepath.Join(g.dir, "info", "sparse-checkout"), []byte("!/*\n"), 0o600),
+		os.WriteFile(filepath.Join(g.dir, "HEAD"), []byte(ours.String()+"\n"), 0o600),
+	)
+	if err != nil {
+		return ID{}, nil, err
+	}
+	g = g.In(work).With("GIT_WORK_TREE", work).overriding(append([][2]string{
+		{"core.sparseCheckout", "true"}, {"core.sparseCheckoutCone", "false"}, {"core.symlinks", "false"},
+	}, settings...))
+	if _, err := g.Run(ctx, nil, "read-tree", "-m", "-u", "HEAD"); err != nil {
+		return ID{}, nil, err
+	}
+	if failed := g.Stream(ctx, io.Discard, "merge", "-q", "--no-commit",
+		"--no-ff", "--no-stat", "--strategy=ort", theirs.String()); failed != nil {
+		unmerged, err := g.Run(ctx, nil, "ls-files", "--unmerged", "-z")
+		if err != nil || len(unmerged) == 0 {
+			return ID{}, nil, failed
+		}
+		for entry := range strings.SplitSeq(strings.TrimSuffix(string(unmerged), "\x00"), "\x00") {
+			if _, path, _ := strings.Cut(entry, "\t"); len(conflicts) == 0 || conflicts[len(conflicts)-1] != path {
+				conflicts = append(conflicts, path)
+			}
+		}
+		return ID{}, conflicts, nil
+	}
+	line, err := g.Line(ctx, nil, "write-tree")
+	if err != nil {
+		return ID{}, nil, err
+	}
+	tree, err = ParseID(line)
+	return tree, nil, err
+}
