@@ -20,7 +20,8 @@ import (
 // handlers enforce what each mode needs.
 var changeTool = sdk.NewTool("local_expert_change",
 	sdk.WithDescription("Preview or publish a change to a local expert, in an owner's turn. "+
-		"preview applies a patch with git, changes nothing, and returns the real diff and a receipt; end your turn then, and amux shows the owner the diff. "+
+		"preview applies a patch with git, changes nothing, and returns the real diff and a receipt; "+
+		"end your turn then, and amux shows the owner the diff. "+
 		"publish commits that preview, once the owner has confirmed it in a later message. "+
 		"Both need operation, target_ref and base_revision."),
 	sdk.WithOpenWorldHintAnnotation(false), sdk.WithDestructiveHintAnnotation(false),
@@ -29,13 +30,16 @@ var changeTool = sdk.NewTool("local_expert_change",
 	operationArgument, targetArgument, sourceArgument,
 	sdk.WithString("base_revision", sdk.Description("As local_expert_read returned it.")),
 	sdk.WithString("patch", sdk.Description("A unified diff of text files against base_revision, holding the whole change. "+
-		"It may touch pack.yaml, profiles/<target>/ and skills/. It may be empty for create and fork. Leave it out when you give preview_receipt.")),
-	sdk.WithString("amends", sdk.Description("With preview: an earlier preview's receipt. patch is then against that preview's files, and holds only what should differ.")),
+		"It may touch pack.yaml, profiles/<target>/ and skills/. It may be empty for create and fork. "+
+		"Leave it out when you give preview_receipt.")),
+	sdk.WithString("amends", sdk.Description("With preview: an earlier preview's receipt. "+
+		"patch is then against that preview's files, and holds only what should differ.")),
 	sdk.WithString("reason", sdk.Description("With preview: why, in one line, for the owner and the history.")),
 	sdk.WithString("preview_receipt", sdk.Description("As preview returned it. Needed for publish and cleanup.")),
 	sdk.WithBoolean("prepare_evaluation", sdk.Description("With preview: also return a candidate_ref for task_compare. "+
 		"Only if the owner has asked to evaluate, test, verify or compare this change.")),
-	sdk.WithObject("test_plan", sdk.Description("With prepare_evaluation, if either version or a case may have effects. The owner must confirm it first."),
+	sdk.WithObject("test_plan", sdk.Description(
+		"With prepare_evaluation, if either version or a case may have effects. The owner must confirm it first."),
 		sdk.Properties(object(
 			sdk.WithArray("cases", sdk.WithStringItems(), sdk.Description("The 1 to 3 prompts that would be run.")),
 			sdk.WithString("impact", sdk.Description("What the runs could touch, and whether that can be undone.")),
@@ -63,16 +67,19 @@ type changeInput struct {
 	Plan      approval.TestPlan `json:"test_plan"`
 }
 
-// request checks that the mode has what it needs, and the one more thing given.
-func (in changeInput) request(more need) (change.Patch, error) {
+// request returns the patch of a preview or a publish. more is the argument that only this mode requires.
+func (in changeInput) request(more argument) (change.Patch, error) {
 	err := require(in.Mode,
-		need{"operation", in.Operation == ""}, need{"target_ref", in.Target.IsZero()},
-		need{"source_ref", in.Operation == experts.Fork && in.Source.IsZero()}, need{"base_revision", in.Base == ""}, more)
+		argument{"operation", in.Operation == ""}, argument{"target_ref", in.Target.IsZero()},
+		argument{"source_ref", in.Operation == experts.Fork && in.Source.IsZero()}, argument{"base_revision", in.Base == ""}, more)
 	if err != nil {
 		return change.Patch{}, err
 	}
 	base, err := parseRevision(in.Base, "base_revision", readTool)
-	return change.Patch{Action: in.Operation, Target: in.Target, Source: in.Source, Base: base, Patch: in.Patch, Amends: in.Amends, Reason: in.Reason}, err
+	return change.Patch{
+		Action: in.Operation, Target: in.Target, Source: in.Source,
+		Base: base, Patch: in.Patch, Amends: in.Amends, Reason: in.Reason,
+	}, err
 }
 
 func parseRevision(text, argument string, from sdk.Tool) (gitops.Revision, error) {
@@ -126,7 +133,7 @@ type previewOutput struct {
 
 func (r Runtime) preview(ctx context.Context, call *approval.Call, in changeInput) (previewOutput, error) {
 	mayBeEmpty := in.Operation == experts.Create || in.Operation == experts.Fork
-	request, err := in.request(need{"patch", in.Patch == "" && (in.Amends != "" || in.Receipt == "" && !mayBeEmpty)})
+	request, err := in.request(argument{"patch", in.Patch == "" && (in.Amends != "" || in.Receipt == "" && !mayBeEmpty)})
 	if err != nil {
 		return previewOutput{}, err
 	}
@@ -140,7 +147,8 @@ func (r Runtime) preview(ctx context.Context, call *approval.Call, in changeInpu
 		return previewOutput{}, err
 	}
 	out := previewOutput{
-		Receipt: preview.Receipt, Candidate: preview.Candidate, Tree: preview.Tree, Expires: preview.Expires.UTC().Format(time.RFC3339),
+		Receipt: preview.Receipt, Candidate: preview.Candidate, Tree: preview.Tree,
+		Expires:  preview.Expires.UTC().Format(time.RFC3339),
 		Warnings: leading(preview.Warnings, maxResult/2),
 	}
 	// The author of an amendment has seen the rest, so it gets only what differs.
@@ -159,7 +167,7 @@ type publishOutput struct {
 }
 
 func publish(ctx context.Context, call *approval.Call, in changeInput) (publishOutput, error) {
-	request, err := in.request(need{"preview_receipt", in.Receipt == ""})
+	request, err := in.request(argument{"preview_receipt", in.Receipt == ""})
 	if err != nil {
 		return publishOutput{}, err
 	}
@@ -172,7 +180,7 @@ type cleanupOutput struct {
 }
 
 func cleanup(call *approval.Call, in changeInput) (cleanupOutput, error) {
-	if err := require(in.Mode, need{"preview_receipt", in.Receipt == ""}); err != nil {
+	if err := require(in.Mode, argument{"preview_receipt", in.Receipt == ""}); err != nil {
 		return cleanupOutput{}, err
 	}
 	removed, err := call.EndCandidate(in.Receipt)

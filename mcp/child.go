@@ -25,7 +25,8 @@ var reviseTool = sdk.NewTool("revise_expert",
 	sdk.WithDescription("Submit your change to the expert. amux applies it with git, checks it, and shows the owner the diff."),
 	sdk.WithOpenWorldHintAnnotation(false), sdk.WithDestructiveHintAnnotation(false),
 	handleArgument,
-	sdk.WithString("patch", sdk.Required(), sdk.Description("A unified diff of text files against what you read, holding the whole change.")),
+	sdk.WithString("patch", sdk.Required(),
+		sdk.Description("A unified diff of text files against what you read, holding the whole change.")),
 	sdk.WithString("expected_revision", sdk.Description("The revision that read_expert_source returned.")),
 )
 
@@ -87,7 +88,7 @@ func (r Runtime) revise(ctx context.Context, caller turn.Caller, in reviseInput)
 	if err != nil {
 		return task.Outcome{}, err
 	}
-	if err := require(reviseTool.Name, need{"handle", in.Handle == ""}, need{"patch", in.Patch == ""}); err != nil {
+	if err := require(reviseTool.Name, argument{"handle", in.Handle == ""}, argument{"patch", in.Patch == ""}); err != nil {
 		return task.Outcome{}, err
 	}
 	var expected gitops.Revision

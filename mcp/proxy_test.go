@@ -27,7 +27,8 @@ func BenchmarkProxy(b *testing.B) {
 	})
 	upstream := httptest.NewServer(server.NewStreamableHTTPServer(docs, server.WithStateLess(true)))
 	defer upstream.Close()
-	proxy, names := tools.NewProxy(tools.ProxyOptions{Servers: tools.Servers{"docs": {URL: upstream.URL, Members: true}}}), []string{"docs"}
+	proxy, names := tools.NewProxy(tools.ProxyOptions{Servers: tools.Servers{"docs": {URL: upstream.URL,
+		Members: true}}}), []string{"docs"}
 	defer proxy.Close()
 	proxy.Discover(b.Context(), names)
 

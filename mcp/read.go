@@ -14,7 +14,8 @@ import (
 var readTool = sdk.NewTool("local_expert_read",
 	sdk.WithDescription("Read the team's experts, in an owner's turn. With no arguments, lists the experts and the Skills. "+
 		"With target_ref (and operation, by default update), returns base_revision and the files that a patch will apply to: "+
-		"the content of pack.yaml, the Profile and each SKILL.md, and the names of the rest. With source_ref alone, returns a builtin expert."),
+		"the content of pack.yaml, the Profile and each SKILL.md, and the names of the rest. "+
+		"With source_ref alone, returns a builtin expert."),
 	sdk.WithReadOnlyHintAnnotation(true), sdk.WithOpenWorldHintAnnotation(false), sdk.WithDestructiveHintAnnotation(false),
 	operationArgument, targetArgument, sourceArgument, pathsArgument, cursorArgument,
 	sdk.WithString("query", sdk.Description("Return the lines that hold this text, in any case. Not a pattern.")),
@@ -40,12 +41,14 @@ type readInput struct {
 func (r Runtime) read(ctx context.Context, call *approval.Call, in readInput) (page, error) {
 	starts := in.Operation == experts.Create || in.Operation == experts.Fork
 	err := require(string(in.Operation),
-		need{"target_ref", starts && in.Target.IsZero()}, need{"source_ref", in.Operation == experts.Fork && in.Source.IsZero()})
+		argument{"target_ref", starts && in.Target.IsZero()},
+		argument{"source_ref", in.Operation == experts.Fork && in.Source.IsZero()})
 	if err != nil {
 		return page{}, err
 	}
 	selection := experts.Selection{
-		Action: cmp.Or(in.Operation, experts.Update), Target: in.Target, Source: in.Source, Paths: in.Paths, Query: in.Query, Revision: in.Revision,
+		Action: cmp.Or(in.Operation, experts.Update), Target: in.Target, Source: in.Source,
+		Paths: in.Paths, Query: in.Query, Revision: in.Revision,
 	}
 	at, err := parseCursor(in.Cursor, selection)
 	if err != nil {

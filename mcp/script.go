@@ -14,17 +14,21 @@ import (
 )
 
 var scriptTool = sdk.NewTool("skill_run",
-	sdk.WithDescription("Run a script of one of your Skills, whenever a Skill says to run one. amux picks the interpreter, gives the script its keys, "+
+	sdk.WithDescription("Run a script of one of your Skills, whenever a Skill says to run one. "+
+		"amux picks the interpreter, gives the script its keys, "+
 		"and runs it in the workspace, in a sandbox. There is no shell, so there are no pipes, globs or variables."),
 	sdk.WithString("skill", sdk.Required(), sdk.Description("The Skill's name.")),
 	sdk.WithString("script", sdk.Required(), sdk.Description("The file, relative to the Skill, such as scripts/report.py.")),
-	sdk.WithArray("args", sdk.WithStringItems(), sdk.Description("One item for each argument. Paths are relative to the workspace; {baseDir} stands for the Skill's folder.")),
+	sdk.WithArray("args", sdk.WithStringItems(), sdk.Description(
+		"One item for each argument. Paths are relative to the workspace; {baseDir} stands for the Skill's folder.")),
 	sdk.WithString("stdin"),
-	sdk.WithNumber("timeout_s", sdk.Description(fmt.Sprintf("The default is %d, and the most is %d.", sandbox.DefaultTimeout, sandbox.MaxTimeout))),
+	sdk.WithNumber("timeout_s",
+		sdk.Description(fmt.Sprintf("The default is %d, and the most is %d.", sandbox.DefaultTimeout, sandbox.MaxTimeout))),
 )
 
 func (r Runtime) runScript(ctx context.Context, caller turn.Caller, request tools.Script) (tools.ScriptResult, error) {
-	if err := require(scriptTool.Name, need{"skill", request.Skill == ""}, need{"script", request.Script == ""}); err != nil {
+	if err := require(scriptTool.Name, argument{"skill", request.Skill == ""},
+		argument{"script", request.Script == ""}); err != nil {
 		return tools.ScriptResult{}, err
 	}
 	result, err := r.Starter.RunScript(ctx, caller, request)

@@ -79,7 +79,8 @@ func (s *Server) ServeProbe(ctx context.Context, version string, probe task.Prob
 	tools := Runtime{}.tools()
 	for i := range tools {
 		tools[i].Handler = func(context.Context, sdk.CallToolRequest) (*sdk.CallToolResult, error) {
-			return result(failure{refusal.New(refusal.NotAuthorized, "amux is only checking that you can call a tool. Answer without it.")}, true), nil
+			return result(failure{refusal.New(refusal.NotAuthorized,
+				"amux is only checking that you can call a tool. Answer without it.")}, true), nil
 		}
 	}
 	return s.serve(ctx, version, endpoint{tools: tools, authenticate: probe.Authenticate})
@@ -99,7 +100,8 @@ type endpoint struct {
 func (s *Server) serve(ctx context.Context, version string, e endpoint) error {
 	hooks := &server.Hooks{}
 	hooks.AddAfterListTools(offer)
-	tools := server.NewMCPServer("amux", version, server.WithToolCapabilities(false), server.WithRecovery(), server.WithHooks(hooks))
+	tools := server.NewMCPServer("amux", version, server.WithToolCapabilities(false),
+		server.WithRecovery(), server.WithHooks(hooks))
 	tools.AddTools(e.tools...)
 	// Identity comes with each request, so there is no MCP session to keep or to steal.
 	transport := server.NewStreamableHTTPServer(tools,
@@ -152,7 +154,9 @@ func offer(ctx context.Context, _ any, request *sdk.ListToolsRequest, listed *sd
 	if session, ok := server.ClientSessionFromContext(ctx).(requestSession); ok {
 		useful = slices.AppendSeq(useful, maps.Keys(session.tools))
 	}
-	listed.Tools = slices.DeleteFunc(slices.Clone(listed.Tools), func(tool sdk.Tool) bool { return !slices.Contains(useful, tool.Name) })
+	listed.Tools = slices.DeleteFunc(slices.Clone(listed.Tools), func(tool sdk.Tool) bool {
+		return !slices.Contains(useful, tool.Name)
+	})
 }
 
 type callerKey struct{}

@@ -26,10 +26,12 @@ var runTool = withParameters(sdk.NewTool("task_run",
 ))
 
 var compareTool = withParameters(sdk.NewTool("task_compare",
-	sdk.WithDescription("Run a candidate and the version that it would replace on the same cases, apply the checks, and have a blind judge compare the rest. "+
+	sdk.WithDescription("Run a candidate and the version that it would replace on the same cases, apply the checks, "+
+		"and have a blind judge compare the rest. "+
 		"amux posts the report to the owner itself. This ends the candidate, and publishes nothing. "+untilDone),
 	sdk.WithString("candidate_ref", sdk.Required(), sdk.Description("From a preview with prepare_evaluation.")),
-	sdk.WithString("goal", sdk.Required(), sdk.Description("What a better answer does. The judge reads it, so do not say what was changed.")),
+	sdk.WithString("goal", sdk.Required(),
+		sdk.Description("What a better answer does. The judge reads it, so do not say what was changed.")),
 	sdk.WithArray("cases", sdk.Required(), sdk.MinItems(1), sdk.MaxItems(3), sdk.Items(object(
 		sdk.WithString("prompt", sdk.Required(), sdk.Description("What a real user would send, complete in itself.")),
 		sdk.WithArray("must_contain", sdk.WithStringItems()),
@@ -37,7 +39,8 @@ var compareTool = withParameters(sdk.NewTool("task_compare",
 		sdk.WithString("pattern", sdk.Description("An RE2 regular expression that a good answer matches.")),
 		sdk.WithBoolean("json", sdk.Description("A good answer is valid JSON and nothing else.")),
 	))),
-	sdk.WithNumber("repeats", sdk.Description("Runs of each version on each case, up to 10. The default is 2, and a plan allows 1.")),
+	sdk.WithNumber("repeats",
+		sdk.Description("Runs of each version on each case, up to 10. The default is 2, and a plan allows 1.")),
 ))
 
 var waitTool = sdk.NewTool("task_wait",
@@ -50,7 +53,8 @@ var waitTool = sdk.NewTool("task_wait",
 func withParameters(tool sdk.Tool) sdk.Tool {
 	for _, add := range []sdk.ToolOption{
 		sdk.WithString("model", sdk.Description("The default is the first that the expert may use.")),
-		sdk.WithString("permission", sdk.Enum("read-only", "workspace", "full"), sdk.Description("The default is the expert's own, and it cannot be more.")),
+		sdk.WithString("permission", sdk.Enum("read-only", "workspace", "full"),
+			sdk.Description("The default is the expert's own, and it cannot be more.")),
 		sdk.WithString("isolation", sdk.Enum("fresh", "worktree"),
 			sdk.Description("fresh, the default, is an empty folder. worktree is a throw-away copy of this Session's workspace.")),
 		sdk.WithNumber("timeout_s", sdk.Description("Seconds for each run. The default is 600.")),
@@ -76,18 +80,20 @@ type runInput struct {
 }
 
 func (r Runtime) run(ctx context.Context, caller turn.Caller, in runInput) (taskOutput, error) {
-	if err := require(runTool.Name, need{"profile_ref", in.Expert.IsZero()}, need{"prompt", in.Prompt == ""}); err != nil {
+	if err := require(runTool.Name, argument{"profile_ref", in.Expert.IsZero()}, argument{"prompt", in.Prompt == ""}); err != nil {
 		return taskOutput{}, err
 	}
 	if in.Result != "" && in.Result != "final" && in.Result != "transcript" {
 		return taskOutput{}, refusal.New(refusal.InvalidRequest, "Set result to final or transcript, or leave it out.")
 	}
-	request := task.Request{Parameters: in.Parameters, Expert: in.Expert, Prompt: in.Prompt, Target: in.Target, Transcript: in.Result == "transcript"}
+	request := task.Request{Parameters: in.Parameters, Expert: in.Expert, Prompt: in.Prompt,
+		Target: in.Target, Transcript: in.Result == "transcript"}
 	return fitted(r.Tasks.Run(ctx, caller, request))
 }
 
 func (r Runtime) compare(ctx context.Context, caller turn.Caller, in eval.CompareRequest) (taskOutput, error) {
-	if err := require(compareTool.Name, need{"candidate_ref", in.Candidate.IsZero()}, need{"goal", in.Goal == ""}, need{"cases", in.Cases == nil}); err != nil {
+	if err := require(compareTool.Name, argument{"candidate_ref", in.Candidate.IsZero()},
+		argument{"goal", in.Goal == ""}, argument{"cases", in.Cases == nil}); err != nil {
 		return taskOutput{}, err
 	}
 	return fitted(r.Evaluator.Compare(ctx, caller, in))
@@ -98,7 +104,7 @@ type waitInput struct {
 }
 
 func (r Runtime) wait(ctx context.Context, caller turn.Caller, in waitInput) (taskOutput, error) {
-	if err := require(waitTool.Name, need{"task_id", in.ID == ""}); err != nil {
+	if err := require(waitTool.Name, argument{"task_id", in.ID == ""}); err != nil {
 		return taskOutput{}, err
 	}
 	return fitted(r.Tasks.Wait(ctx, caller, in.ID))

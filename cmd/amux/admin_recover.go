@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"amux/gitops"
+	"amux/runtime/experts"
 	"amux/runtime/state"
 	"amux/skills"
 )
@@ -101,7 +102,7 @@ func (h *home) nameOutdatedSettings(ctx context.Context, dir string) error {
 
 // checkSetting reports why an expert, which may have changed since the backup, does not accept a value.
 func (h *home) checkSetting(ctx context.Context, stored state.StoredSetting) error {
-	ref, err := h.ownerOf(ctx, stored.Slot)
+	ref, err := experts.SlotOwner(ctx, h.library, stored.Slot)
 	if err != nil {
 		return err
 	}
@@ -114,25 +115,6 @@ func (h *home) checkSetting(ctx context.Context, stored state.StoredSetting) err
 		return errors.New("the expert no longer declares it")
 	}
 	return declared.Check(stored.Value)
-}
-
-// ownerOf returns today's name of the expert whose settings a Slot holds.
-func (h *home) ownerOf(ctx context.Context, slot state.Slot) (skills.Ref, error) {
-	now, err := h.library.Current(ctx, skills.Local)
-	if err != nil || slot.Expert.Namespace != skills.Local {
-		return slot.Expert, err
-	}
-	lineage, err := h.library.Lineage(ctx, now)
-	if err != nil {
-		return slot.Expert, err
-	}
-	switch id := lineage.Generation(slot.Expert.Name, slot.Generation); {
-	case id.Retired():
-		return slot.Expert, errors.New("the expert has been retired")
-	case id.Known():
-		return id.Name().Local(), nil
-	}
-	return slot.Expert, nil
 }
 
 func (h *home) acceptLoss(ctx context.Context) error {

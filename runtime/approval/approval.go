@@ -65,7 +65,9 @@ var errTurnEnded = refusal.New(refusal.NotAuthorized, "That turn has ended. Wait
 
 // WithGrant runs work if the caller holds the grant, and cancels it when the grant
 // ends. Every call that reads or changes the library for a Session goes through it.
-func WithGrant[T any](ctx context.Context, ss *Sessions, caller turn.Caller, work func(context.Context, *Call) (T, error)) (T, error) {
+func WithGrant[T any](
+	ctx context.Context, ss *Sessions, caller turn.Caller, work func(context.Context, *Call) (T, error),
+) (T, error) {
 	var nothing T
 	if err := caller.Authorize(); err != nil {
 		return nothing, err
@@ -81,14 +83,17 @@ func WithGrant[T any](ctx context.Context, ss *Sessions, caller turn.Caller, wor
 	defer t.calls.Done()
 	ctx, cancel := caller.Within(ctx)
 	defer cancel()
-	result, err := work(ctx, &Call{caller: caller, pipeline: ss.pipeline, session: s, turn: t})
+	result, err := work(ctx, &Call{
+		caller: caller, pipeline: ss.pipeline, session: s, turn: t,
+		drafts: drafts{ss.pipeline.Store.Drafts(), ss.pipeline.Library, caller.Session},
+	})
 	if err != nil && caller.Live() != nil {
 		return nothing, caller.Live()
 	}
 	return result, err
 }
 
-// Do is WithGrant, for work that has no result.
+// Do runs work that has no result under the caller's grant, as WithGrant describes.
 func (ss *Sessions) Do(ctx context.Context, caller turn.Caller, work func(context.Context, *Call) error) error {
 	_, err := WithGrant(ctx, ss, caller, func(ctx context.Context, call *Call) (struct{}, error) {
 		return struct{}{}, work(ctx, call)
@@ -113,7 +118,8 @@ func (ss *Sessions) Admit(ctx context.Context, caller turn.Caller, expert *gitop
 		if caller.IsOwner() {
 			remedy = "Send /new."
 		}
-		return refusal.New(refusal.NotAuthorized, "This Session has read something confidential, so it answers only an owner, in private. %s", remedy)
+		return refusal.New(refusal.NotAuthorized,
+			"This Session has read something confidential, so it answers only an owner, in private. %s", remedy)
 	}
 	if read.Covers(labels) {
 		return nil

@@ -50,7 +50,8 @@ func inChat(t *testing.T, test func(*chat)) {
 	if err := store.Sessions().Save(t.Context(), state.Session{ID: "s"}); err != nil {
 		t.Fatal(err)
 	}
-	p := &change.Pipeline{Library: library, Store: store, Origins: experts.NewOrigins(library), Key: []byte("key"), Policy: change.Policy{ReceiptTTL: time.Hour, Confirmation: consent.Explicit}}
+	p := &change.Pipeline{Library: library, Store: store, Origins: experts.NewOrigins(library),
+		Key: []byte("key"), Policy: change.Policy{ReceiptTTL: time.Hour, Confirmation: consent.Explicit}}
 	synctest.Test(t, func(t *testing.T) {
 		c := &chat{T: t, sessions: NewSessions(p)}
 		c.restart()
@@ -96,7 +97,8 @@ func (c *chat) say(text string, do work, want refusal.Code) {
 }
 
 func (c *chat) propose(ctx context.Context, call *Call) *change.Proposal {
-	c.request = change.Patch{Action: experts.Create, Target: skills.Name("dba").Local(), Base: must(call.pipeline.Base(ctx)).Revision}
+	c.request = change.Patch{Action: experts.Create, Target: skills.Name("dba").Local(),
+		Base: must(call.pipeline.Base(ctx)).Revision}
 	return must(call.ProposeRequest(ctx, c.request, ""))
 }
 
@@ -203,7 +205,8 @@ func TestACandidateNeedsARequestAndAConfirmedPlanAndExpires(t *testing.T) {
 		preparing := func(plan TestPlan) work {
 			return func(ctx context.Context, call *Call) error {
 				_, err := call.MakeCandidate(ctx, Evaluation{
-					Proposal: c.propose(ctx, call), Baseline: &gitops.Snapshot{}, Changed: &gitops.Snapshot{}, Effects: true, Plan: plan, TTL: time.Minute,
+					Proposal: c.propose(ctx, call), Baseline: &gitops.Snapshot{}, Changed: &gitops.Snapshot{},
+					Effects: true, Plan: plan, TTL: time.Minute,
 				})
 				return err
 			}

@@ -14,12 +14,14 @@ import (
 	"amux/skills"
 )
 
-// A Call is one use of an owner's grant. It is valid only inside WithGrant.
+// A Call is one use of an owner's grant: it has previews shown in the turn, and publishes or
+// discards the one that the owner answers. It is valid only inside WithGrant.
 type Call struct {
 	caller   turn.Caller
 	pipeline *change.Pipeline
 	session  *Session
 	turn     *turnState
+	drafts   drafts
 }
 
 // Agent returns the Session's own agent as a reader of source.
@@ -37,7 +39,7 @@ func (c *Call) Preview(ctx context.Context, write change.Writer) error {
 // Ask has p shown at the end of the turn, unless a later preview takes its place.
 // There is never a revision, since only a later message can confirm p.
 func (c *Call) Ask(ctx context.Context, p *change.Proposal) (gitops.Revision, error) {
-	return "", c.hold(ctx, &held{Proposal: p})
+	return "", c.hold(ctx, &remembered{Proposal: p})
 }
 
 // Previewed is what an agent is told of its preview.
@@ -48,24 +50,24 @@ type Previewed struct {
 	Candidate skills.Ref // if one was prepared
 }
 
-// ShowForAgent is Show, and also gives the receipt to the Session's agent, which will publish p.
+// ShowForAgent has p shown at the end of the turn, and gives its receipt to the Session's agent, which will publish p.
 func (c *Call) ShowForAgent(ctx context.Context, p *change.Proposal) (Previewed, error) {
-	h := &held{Proposal: p, givenToAgent: true}
-	err := c.hold(ctx, h)
-	return Previewed{Preview: h.post(), Receipt: p.Receipt.String(), Expires: p.Receipt.Expires()}, err
+	r := &remembered{Proposal: p, givenToAgent: true}
+	err := c.hold(ctx, r)
+	return Previewed{Preview: r.post(), Receipt: p.Receipt.String(), Expires: p.Receipt.Expires()}, err
 }
 
-func (c *Call) hold(ctx context.Context, h *held) error {
-	if err := c.compareWithShown(ctx, h); err != nil {
+func (c *Call) hold(ctx context.Context, r *remembered) error {
+	if err := c.compareWithShown(ctx, r); err != nil {
 		return err
 	}
-	if err := c.dropOtherChanges(ctx, h.Record().Change()); err != nil {
+	if err := c.dropOtherChanges(ctx, r.Record().Change()); err != nil {
 		return err
 	}
-	h.typed = c.holdsDraft(h.Proposal)
-	c.session.remember(h)
+	r.typed = c.drafts.allIn(r.Proposal)
+	c.session.remember(r)
 	c.turn.update(func(o *outcome) {
-		o.preview, o.previewed, o.lastRefused = h, append(o.previewed, h.Record()), false
+		o.preview, o.previewed, o.lastRefused = r, append(o.previewed, r.Record()), false
 	})
 	return nil
 }
@@ -75,32 +77,6 @@ func (c *Call) dropOtherChanges(ctx context.Context, keep consent.Change) error 
 	other := func(change consent.Change) bool { return change != keep }
 	c.turn.withdraw(other)
 	return c.session.endEvaluation(ctx, other)
-}
-
-// ProposeRequest checks a request of the Session's agent. If token is an earlier
-// preview's receipt, the request may leave that preview's patch out.
-func (c *Call) ProposeRequest(ctx context.Context, request change.Patch, token string) (*change.Proposal, error) {
-	if err := experts.CheckTarget(request.Target); err != nil {
-		return nil, err
-	}
-	write, err := c.writerOf(request, token)
-	if err != nil {
-		return nil, err
-	}
-	base, err := c.baseOf(ctx, request)
-	if err != nil {
-		return nil, err
-	}
-	return c.pipeline.Propose(ctx, c.caller, base, write)
-}
-
-// PreviewRequest proposes a request of the Session's agent, and has it shown.
-func (c *Call) PreviewRequest(ctx context.Context, request change.Patch, token string) (Previewed, error) {
-	p, err := c.ProposeRequest(ctx, request, token)
-	if err != nil {
-		return Previewed{}, err
-	}
-	return c.ShowForAgent(ctx, p)
 }
 
 // Discard leaves the Session with nothing to publish, and removes the draft that its preview holds.
@@ -116,8 +92,10 @@ func (c *Call) Discard(ctx context.Context) error {
 	if state.Elsewhere(c.turn.binding) {
 		return errReplaced
 	}
-	if err := c.discardShownDraft(); err != nil {
-		return err
+	if state.Shown.Typed {
+		if _, err := c.drafts.discard(state.Shown.Target.Name); err != nil {
+			return err
+		}
 	}
 	if err := c.session.clear(ctx); err != nil {
 		return err
@@ -126,4 +104,90 @@ func (c *Call) Discard(ctx context.Context) error {
 	c.session.tellAgent("The owner discarded the preview of %s.", cmp.Or(target.String(), "the library"))
 	c.turn.post(turn.Discarded{Preview: state.Shown.ID, Target: target})
 	return nil
+}
+
+// discardDrafts removes the drafts that this Session was the last to open, and reports whether there were any.
+func (c *Call) discardDrafts() (discarded bool, _ error) {
+	names, err := c.drafts.store.Names()
+	if err != nil {
+		return false, err
+	}
+	for _, name := range names {
+		removed, err := c.drafts.discard(name)
+		if err != nil {
+			return discarded, err
+		} else if removed {
+			discarded = true
+			c.turn.post(turn.Discarded{Target: name.Local()})
+		}
+	}
+	return discarded, nil
+}
+
+// refines reports whether p is another try at the shown change, and not a different one.
+func refines(p *change.Proposal, shown consent.Shown) bool {
+	return shown.Delivered() && p.Target == shown.Target &&
+		(p.Operation == shown.Operation || p.Operation == turn.Edit || p.Operation == turn.Create)
+}
+
+// compareWithShown works out how r differs from the shown preview, if it refines that.
+func (c *Call) compareWithShown(ctx context.Context, r *remembered) (err error) {
+	shown := c.session.State().Shown
+	switch earlier := c.session.find(shown.ID); {
+	case !refines(r.Proposal, shown):
+	case r.Preview.Tree == shown.Tree, earlier != nil && r.Preview.Diff == earlier.Preview.Diff:
+		r.continues = true
+	case earlier != nil && !r.Target.IsZero():
+		r.since, r.continues, err = c.pipeline.Since(ctx, c.caller, earlier.Proposal, r.Proposal)
+	}
+	return err
+}
+
+// ShownToRun returns the shown proposal, if its expert can be run beside its old version.
+func (c *Call) ShownToRun() (*change.Proposal, error) {
+	p, err := c.Shown()
+	if err != nil {
+		return nil, err
+	}
+	return p, p.Raceable()
+}
+
+// Shown returns the proposal behind the preview that the owner was last shown.
+func (c *Call) Shown() (*change.Proposal, error) {
+	state := c.session.State()
+	switch r := c.session.find(state.Shown.ID); {
+	case !state.Shown.Delivered():
+		return nil, refusal.New(refusal.NotShown,
+			"No preview is waiting. Ask for a change first; to test an expert as it is published, send /test REF.")
+	case state.Elsewhere(c.turn.binding) && c.turn.soFar().confirmedTerms == "": // an answer may quote the plan
+		return nil, errReplaced
+	case r == nil:
+		return nil, refusal.New(refusal.NotFound, "amux has restarted since that preview, or has waited a day for an answer, "+
+			"and it stores no patch. Make the change again.")
+	default:
+		return r.Proposal, nil
+	}
+}
+
+// Pending returns the proposal that will be shown when this turn ends, or nil.
+func (c *Call) Pending() *change.Proposal {
+	if r := c.turn.soFar().preview; r != nil {
+		return r.Proposal
+	}
+	return nil
+}
+
+// Retested gives the pending preview the warnings that its saved tests earn now.
+func (c *Call) Retested(ctx context.Context) error {
+	r := c.turn.soFar().preview
+	if r == nil {
+		return nil
+	}
+	p, err := c.pipeline.Retested(ctx, r.Proposal)
+	if err == nil {
+		retested := *r
+		retested.Proposal = p
+		c.turn.update(func(o *outcome) { o.preview = &retested })
+	}
+	return err
 }

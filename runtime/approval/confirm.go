@@ -46,7 +46,8 @@ func agentsClaim(binding consent.Binding, request change.Patch, signed change.Re
 		notShown: refusal.New(refusal.NotShown,
 			"This is not the preview that the owner was last shown. Publish that one, or preview this one again and end your turn."),
 		lacksCode: refusal.New(refusal.ConfirmationRequired,
-			"The owner has not confirmed this preview. Do not retry: here amux publishes it when they send back a code that only they were shown."),
+			"The owner has not confirmed this preview. Do not retry: "+
+				"here amux publishes it when they send back a code that only they were shown."),
 		replaced: unconfirmed, mentionsOthers: unconfirmed, unconfirmed: unconfirmed,
 	}
 }
@@ -56,16 +57,20 @@ func agentsClaim(binding consent.Binding, request change.Patch, signed change.Re
 func ownersClaim(binding consent.Binding) claim {
 	binding.Answer = consent.Publish
 	return claim{
-		binding:        binding,
-		means:          func(consent.Shown) bool { return true },
-		notShown:       refusal.New(refusal.NotShown, "No preview is waiting, so there is nothing to publish. Ask for a change first."),
-		replaced:       errReplaced,
-		mentionsOthers: refusal.New(refusal.ConfirmationRequired, "That message mentions someone else, so nothing was published. Send /publish by itself."),
-		lacksCode: refusal.New(refusal.ConfirmationRequired, "Nothing was published. Here, send \"publish\" followed by the code that is under the latest preview. "+
-			"If amux has restarted since that preview, ask for the change again."),
+		binding: binding,
+		means:   func(consent.Shown) bool { return true },
+		notShown: refusal.New(refusal.NotShown,
+			"No preview is waiting, so there is nothing to publish. Ask for a change first."),
+		replaced: errReplaced,
+		mentionsOthers: refusal.New(refusal.ConfirmationRequired,
+			"That message mentions someone else, so nothing was published. Send /publish by itself."),
+		lacksCode: refusal.New(refusal.ConfirmationRequired,
+			"Nothing was published. Here, send \"publish\" followed by the code that is under the latest preview. "+
+				"If amux has restarted since that preview, ask for the change again."),
 		unconfirmed: refusal.New(refusal.ConfirmationRequired,
 			"That was written before the latest preview was shown, so nothing was published. Read the preview, then send /publish."),
 	}
 }
 
-var errReplaced = refusal.New(refusal.NotShown, "That preview has been replaced by a later one, so nothing was done. Read the latest, and answer that.")
+var errReplaced = refusal.New(refusal.NotShown,
+	"That preview has been replaced by a later one, so nothing was done. Read the latest, and answer that.")

@@ -1,83 +1,130 @@
 package approval
 
 import (
+	"bytes"
 	"context"
+	"errors"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
 
 	"amux/gitops"
+	"amux/gitops/refusal"
 	"amux/runtime/change"
+	"amux/runtime/experts"
 	"amux/runtime/state"
 	"amux/runtime/turn"
 	"amux/skills"
 )
 
-// holdsDraft reports whether a proposal has all that the owner typed for its target.
-func (c *Call) holdsDraft(p *change.Proposal) bool {
+// drafts keeps what an owner has typed in /edit, as one Session uses it.
+type drafts struct {
+	store   state.Drafts
+	library *gitops.Library
+	session turn.SessionID
+}
+
+// discard removes an expert's draft, unless another Session has opened it since.
+func (d drafts) discard(name skills.Name) (removed bool, _ error) {
+	return d.store.RemoveIf(name, func(draft *state.Draft) bool { return draft.Session == d.session })
+}
+
+// allIn reports whether a proposal has all that the owner typed for its target.
+func (d drafts) allIn(p *change.Proposal) bool {
 	if p.Target.IsZero() {
 		return false
 	}
-	draft, _ := c.pipeline.Store.Drafts().Get(p.Target.Name) // the next /edit reports one that cannot be read
+	draft, _ := d.store.Get(p.Target.Name) // the next /edit reports one that cannot be read
 	return draft != nil && draft.In(p.Result.After.FS)
 }
 
-// shownIsTyped reports whether the shown preview holds the draft of an expert.
-func (c *Call) shownIsTyped(expert skills.Ref) bool {
-	shown := c.session.State().Shown
-	return shown.Typed && shown.Target == expert
-}
-
-// draftToShowAgain returns the expert whose typed preview is shown but no longer held, or else the zero Ref.
-func (c *Call) draftToShowAgain() skills.Ref {
-	if shown := c.session.State().Shown; shown.Typed && c.session.find(shown.ID) == nil {
-		return shown.Target
-	}
-	return skills.Ref{}
-}
-
-// previewWriterAfresh is Preview, in answer to a confirmation of a preview that has expired.
-func (c *Call) previewWriterAfresh(ctx context.Context, write change.Writer) error {
-	p, err := c.pipeline.ProposeNow(ctx, c.caller, write)
-	if err != nil {
-		return err
-	}
-	return c.hold(ctx, &held{Proposal: p, why: turn.PreviewedAfresh})
-}
-
-// removePublishedDraft removes an expert's draft if a revision has all of it. If this fails, the next /edit finds that out.
-func (c *Call) removePublishedDraft(ctx context.Context, expert skills.Ref, revision gitops.Revision) {
+// removePublished removes an expert's draft if a revision has all of it. If this fails, the next /edit finds that out.
+func (d drafts) removePublished(ctx context.Context, expert skills.Ref, revision gitops.Revision) {
 	if expert.IsZero() {
 		return
 	}
-	_, _ = c.pipeline.Store.Drafts().RemoveIf(expert.Name, func(draft *state.Draft) bool {
-		view, err := c.pipeline.Library.At(context.WithoutCancel(ctx), skills.Local, revision)
+	_, _ = d.store.RemoveIf(expert.Name, func(draft *state.Draft) bool {
+		view, err := d.library.At(context.WithoutCancel(ctx), skills.Local, revision)
 		return err == nil && draft.In(view.FS)
 	})
 }
 
-// discardShownDraft removes the draft that the shown preview holds, unless another Session has opened it since.
-func (c *Call) discardShownDraft() (err error) {
-	if shown := c.session.State().Shown; shown.Typed {
-		_, err = c.pipeline.Store.Drafts().RemoveIf(shown.Target.Name, c.openedLast)
+// open stores the draft that an edit begins with: its starting files, with what was typed earlier.
+func (d drafts) open(ctx context.Context, name skills.Name, start editStart) (state.Draft, Kept, error) {
+	kept := Kept{Folder: d.store.Folder(name)}
+	earlier, unreadable := d.store.Get(name)
+	if earlier == nil && unreadable != nil {
+		return state.Draft{}, Kept{}, unreadable
 	}
-	return err
+	draft, err := start.draft(name, earlier)
+	if err != nil {
+		return draft, Kept{}, err
+	}
+	draft.Session = d.session
+	if earlier == nil || earlier.In(start.view.FS) {
+		return draft, kept, d.store.Save(name, draft)
+	}
+	ancestor := earlier.Published
+	if earlier.OpenedIn(start.view.FS) {
+		ancestor = earlier.Opened
+	}
+	if sameFiles(ancestor, draft.Opened) {
+		inPlace := draft
+		inPlace.Files = nil
+		return draft, kept, d.store.Save(name, inPlace)
+	} else if unreadable != nil {
+		return draft, kept, unreadable
+	}
+	carried, clashes, err := d.library.Differ().Carry(ctx, ancestor, earlier.Files, draft.Opened)
+	if err != nil {
+		return draft, kept, err
+	} else if len(clashes) == 0 {
+		draft.Files = carried
+		return draft, kept, d.store.Save(name, draft)
+	}
+	folder, err := d.store.SetAside(name)
+	if err != nil {
+		return draft, kept, err
+	}
+	return draft, Kept{Folder: folder, SetAside: true}, refusal.New(refusal.RevisionConflict,
+		"Both change %s.", strings.Join(clashes, ", "))
 }
 
-func (c *Call) openedLast(draft *state.Draft) bool { return draft.Session == c.caller.Session }
+func sameFiles(a, b skills.Files) bool {
+	return maps.EqualFunc(a, b, func(a, b skills.File) bool { return a.Executable == b.Executable && bytes.Equal(a.Data, b.Data) })
+}
 
-// discardDrafts removes the drafts that this Session was the last to open, and reports whether there were any.
-func (c *Call) discardDrafts() (discarded bool, _ error) {
-	drafts := c.pipeline.Store.Drafts()
-	names, err := drafts.Names()
-	if err != nil {
-		return false, err
+// An editStart is what an edit starts from.
+type editStart struct {
+	base, view *gitops.View // main, and main with the preview that the edit continues
+	// writer makes the Writer for a patch against view.
+	writer func(patch string) change.Writer
+}
+
+// draft returns a draft in which nothing is typed. Besides the expert's own folders, it has those
+// that an earlier draft took from the library, since the expert may use them only in that draft.
+func (e editStart) draft(name skills.Name, earlier *state.Draft) (draft state.Draft, err error) {
+	units := slices.Concat(experts.UnitsOf(e.view, name), experts.UnitsOf(e.base, name))
+	if earlier != nil && !earlier.In(e.view.FS) {
+		units = append(units, earlier.Published.Units()...)
 	}
-	for _, name := range names {
-		removed, err := drafts.RemoveIf(name, c.openedLast)
-		if err != nil {
-			return discarded, err
-		} else if removed {
-			discarded = true
-			c.turn.post(turn.Discarded{Target: name.Local()})
-		}
+	if draft.Published, err = filesOf(e.base, name, units); err != nil {
+		return draft, err
 	}
-	return discarded, nil
+	draft.Opened, err = filesOf(e.view, name, units)
+	draft.Files = draft.Opened
+	return draft, err
+}
+
+// filesOf reads those of the Units that a View has, with the template if it lacks the expert.
+func filesOf(view *gitops.View, name skills.Name, units []skills.Unit) (skills.Files, error) {
+	files, err := skills.ReadUnits(view.FS, slices.DeleteFunc(slices.Clone(units), func(unit skills.Unit) bool {
+		_, err := fs.Stat(view.FS, string(unit))
+		return errors.Is(err, fs.ErrNotExist)
+	})...)
+	if _, exists := view.Pack.Profile(name); !exists && err == nil {
+		maps.Copy(files, skills.Template(name))
+	}
+	return files, err
 }

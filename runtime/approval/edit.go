@@ -1,20 +1,12 @@
 package approval
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"errors"
-	"io/fs"
-	"maps"
-	"slices"
-	"strings"
 
-	"amux/gitops"
 	"amux/gitops/refusal"
 	"amux/runtime/change"
 	"amux/runtime/experts"
-	"amux/runtime/state"
 	"amux/runtime/turn"
 	"amux/skills"
 )
@@ -47,20 +39,20 @@ func (c *Call) edit(ctx context.Context, target skills.Ref, editor Editor,
 	if err != nil {
 		return Kept{}, err
 	}
-	drafts := c.pipeline.Store.Drafts()
-	lock, err := drafts.Lock(target.Name)
+	lock, err := c.drafts.store.Lock(target.Name)
 	if err != nil {
 		return Kept{}, err
 	}
 	defer lock.Close()
-	opened, kept, err := c.openDraft(ctx, target.Name, start)
+	opened, kept, err := c.drafts.open(ctx, target.Name, start)
 	if err != nil {
 		return kept, err
 	}
 	editorErr := editor(kept.Folder, opened.Files)
-	draft, err := drafts.Get(target.Name)
+	draft, err := c.drafts.store.Get(target.Name)
 	if draft == nil || err != nil {
-		return kept, cmp.Or[error](err, refusal.New(refusal.NotFound, "The folder was removed while you were editing, so nothing was previewed."))
+		return kept, cmp.Or[error](err, refusal.New(refusal.NotFound,
+			"The folder was removed while you were editing, so nothing was previewed."))
 	}
 	if err = editorErr; err == nil {
 		// As a patch, the edit keeps whatever others publish before it is confirmed.
@@ -73,64 +65,12 @@ func (c *Call) edit(ctx context.Context, target skills.Ref, editor Editor,
 	case err == nil:
 		return Kept{}, nil
 	case sameFiles(draft.Files, draft.Published), sameFiles(draft.Files, draft.Opened) && !c.shownIsTyped(target):
-		return Kept{}, cmp.Or(drafts.Remove(target.Name), err) // nothing was typed
+		return Kept{}, cmp.Or(c.drafts.store.Remove(target.Name), err) // nothing was typed
 	case refusal.Is(err, refusal.BadPatch):
 		err = refusal.Reword(err, "Someone has changed the same lines while you were editing, or a new folder has the name of "+
 			"one in the library, so nothing was previewed.")
 	}
 	return kept, err
-}
-
-// openDraft stores the draft that an edit begins with: its starting files, with what was typed earlier.
-func (c *Call) openDraft(ctx context.Context, name skills.Name, start editStart) (state.Draft, Kept, error) {
-	drafts := c.pipeline.Store.Drafts()
-	kept := Kept{Folder: drafts.Folder(name)}
-	earlier, unreadable := drafts.Get(name)
-	if earlier == nil && unreadable != nil {
-		return state.Draft{}, Kept{}, unreadable
-	}
-	draft, err := start.draft(name, earlier)
-	if err != nil {
-		return draft, Kept{}, err
-	}
-	draft.Session = c.caller.Session
-	if earlier == nil || earlier.In(start.view.FS) {
-		return draft, kept, drafts.Save(name, draft)
-	}
-	ancestor := earlier.Published
-	if earlier.OpenedIn(start.view.FS) {
-		ancestor = earlier.Opened
-	}
-	if sameFiles(ancestor, draft.Opened) {
-		inPlace := draft
-		inPlace.Files = nil
-		return draft, kept, drafts.Save(name, inPlace)
-	} else if unreadable != nil {
-		return draft, kept, unreadable
-	}
-	carried, clashes, err := c.pipeline.Library.Differ().Carry(ctx, ancestor, earlier.Files, draft.Opened)
-	if err != nil {
-		return draft, kept, err
-	} else if len(clashes) == 0 {
-		draft.Files = carried
-		return draft, kept, drafts.Save(name, draft)
-	}
-	folder, err := drafts.SetAside(name)
-	if err != nil {
-		return draft, kept, err
-	}
-	return draft, Kept{Folder: folder, SetAside: true}, refusal.New(refusal.RevisionConflict, "Both change %s.", strings.Join(clashes, ", "))
-}
-
-func sameFiles(a, b skills.Files) bool {
-	return maps.EqualFunc(a, b, func(a, b skills.File) bool { return a.Executable == b.Executable && bytes.Equal(a.Data, b.Data) })
-}
-
-// An editStart is what an edit starts from.
-type editStart struct {
-	base, view *gitops.View // main, and main with the preview that the edit continues
-	// writer makes the Writer for a patch against view.
-	writer func(patch string) change.Writer
 }
 
 func (c *Call) startOfEdit(ctx context.Context, target skills.Ref, shown *change.Proposal, typed bool) (editStart, error) {
@@ -145,43 +85,18 @@ func (c *Call) startOfEdit(ctx context.Context, target skills.Ref, shown *change
 		}}, nil
 	}
 	if shown.Preview.Base != base.Revision {
-		if shown, err = p.Propose(ctx, c.caller, base, shown.Writer); err != nil && typed { // the draft has it, and /discard would lose that
+		shown, err = p.Propose(ctx, c.caller, base, shown.Writer)
+		if err != nil && typed { // the draft has it, and /discard would lose that
 			return c.startOfEdit(ctx, target, nil, false)
 		} else if err != nil {
 			return editStart{}, refusal.New(refusal.RevisionConflict,
-				"The library has changed, and the preview of %s no longer applies. Send /discard, and then /edit %[1]s to start from its files as they are now.", target)
+				"The library has changed, and the preview of %s no longer applies. "+
+					"Send /discard, and then /edit %[1]s to start from its files as they are now.", target)
 		}
 	}
 	return editStart{base, shown.Result.After, func(patch string) change.Writer {
 		return change.Amend(shown.Writer.With(takenOver(shown)), patch)
 	}}, nil
-}
-
-// draft returns a draft in which nothing is typed. Besides the expert's own folders, it has those
-// that an earlier draft took from the library, since the expert may use them only in that draft.
-func (e editStart) draft(name skills.Name, earlier *state.Draft) (draft state.Draft, err error) {
-	units := slices.Concat(experts.UnitsOf(e.view, name), experts.UnitsOf(e.base, name))
-	if earlier != nil && !earlier.In(e.view.FS) {
-		units = append(units, earlier.Published.Units()...)
-	}
-	if draft.Published, err = filesOf(e.base, name, units); err != nil {
-		return draft, err
-	}
-	draft.Opened, err = filesOf(e.view, name, units)
-	draft.Files = draft.Opened
-	return draft, err
-}
-
-// filesOf reads those of the Units that a View has, with the template if it lacks the expert.
-func filesOf(view *gitops.View, name skills.Name, units []skills.Unit) (skills.Files, error) {
-	files, err := skills.ReadUnits(view.FS, slices.DeleteFunc(slices.Clone(units), func(unit skills.Unit) bool {
-		_, err := fs.Stat(view.FS, string(unit))
-		return errors.Is(err, fs.ErrNotExist)
-	})...)
-	if _, exists := view.Pack.Profile(name); !exists && err == nil {
-		maps.Copy(files, skills.Template(name))
-	}
-	return files, err
 }
 
 // previewDraftAfresh previews the draft behind a shown preview whose patch is no longer held.
@@ -203,4 +118,27 @@ func takenOver(p *change.Proposal) func(*change.Edit) {
 			e.Operation, e.Subject, e.From, e.Trailers, e.Unchanged = operation, "", "", nil, ""
 		}
 	}
+}
+
+// shownIsTyped reports whether the shown preview holds the draft of an expert.
+func (c *Call) shownIsTyped(expert skills.Ref) bool {
+	shown := c.session.State().Shown
+	return shown.Typed && shown.Target == expert
+}
+
+// draftToShowAgain returns the expert whose typed preview is shown but no longer held, or else the zero Ref.
+func (c *Call) draftToShowAgain() skills.Ref {
+	if shown := c.session.State().Shown; shown.Typed && c.session.find(shown.ID) == nil {
+		return shown.Target
+	}
+	return skills.Ref{}
+}
+
+// previewWriterAfresh has a change shown again, because the owner confirmed a preview of it that has expired.
+func (c *Call) previewWriterAfresh(ctx context.Context, write change.Writer) error {
+	p, err := c.pipeline.ProposeNow(ctx, c.caller, write)
+	if err != nil {
+		return err
+	}
+	return c.hold(ctx, &remembered{Proposal: p, why: turn.PreviewedAfresh})
 }

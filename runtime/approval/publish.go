@@ -61,13 +61,15 @@ func (c *Call) Publish(ctx context.Context, request change.Patch, token string) 
 
 // proposalOf returns the shown proposal, which an agent asks to publish. If that is no
 // longer held, it is made again from the request, against the revision that it was shown for.
-func (c *Call) proposalOf(ctx context.Context, request change.Patch, signed change.Receipt, shown consent.Shown) (*change.Proposal, error) {
+func (c *Call) proposalOf(
+	ctx context.Context, request change.Patch, signed change.Receipt, shown consent.Shown,
+) (*change.Proposal, error) {
 	_, moved := c.pipeline.BaseAt(ctx, shown.Base)
 	if moved != nil && !refusal.Is(moved, refusal.RevisionConflict) {
 		return nil, moved
 	}
-	if h := c.session.find(shown.ID); h != nil && h.Action != "" {
-		return h.Proposal, nil
+	if r := c.session.find(shown.ID); r != nil && r.Action != "" {
+		return r.Proposal, nil
 	}
 	request.Amends, request.Reason = "", shown.Reason
 	write, err := c.writerOf(request, signed.String())
@@ -90,15 +92,15 @@ func (c *Call) proposalOf(ctx context.Context, request change.Patch, signed chan
 // PublishShown commits the shown preview with no model. If it has expired or
 // main has moved, it is previewed afresh instead.
 func (c *Call) PublishShown(ctx context.Context) error {
-	err := c.publishHeld(ctx)
+	err := c.publishFromMemory(ctx)
 	if target := c.draftToShowAgain(); refusal.Is(err, refusal.NotFound) && !target.IsZero() {
 		return c.previewDraftAfresh(ctx, target)
 	}
 	return err
 }
 
-// publishHeld commits the shown preview from the proposal that is in memory.
-func (c *Call) publishHeld(ctx context.Context) (err error) {
+// publishFromMemory commits the shown preview from the proposal that is in memory.
+func (c *Call) publishFromMemory(ctx context.Context) (err error) {
 	c.turn.deciding.Lock()
 	defer c.turn.deciding.Unlock()
 	defer c.turn.update(func(o *outcome) { o.refused = err != nil })
@@ -109,24 +111,26 @@ func (c *Call) publishHeld(ctx context.Context) (err error) {
 	if revision, err := c.alreadyPublished(ctx, shown.ID, shown.Base); revision != "" || err != nil {
 		return err
 	}
-	h := c.session.find(shown.ID)
-	if h == nil {
+	r := c.session.find(shown.ID)
+	if r == nil {
 		remedy := change.HowToRepeat(shown.Operation)
 		if shown.ByAgent {
 			remedy = "The agent wrote it, so say \"publish\" and it will send it again."
 		}
-		return refusal.New(refusal.NotFound, "Nothing was published: amux has restarted since that preview, or has waited a day for an answer, and it stores no patch. %s", remedy)
+		return refusal.New(refusal.NotFound, "Nothing was published: amux has restarted since that preview, "+
+			"or has waited a day for an answer, and it stores no patch. %s", remedy)
 	}
-	if time.Now().Before(h.Receipt.Expires()) {
-		revision, err := c.commit(ctx, h.Proposal, shown, shown.ID)
+	if time.Now().Before(r.Receipt.Expires()) {
+		revision, err := c.commit(ctx, r.Proposal, shown, shown.ID)
 		if err == nil {
-			c.session.tellAgent("The owner published the change to %s as revision %s.", cmp.Or(shown.Target.String(), "the library"), revision)
+			c.session.tellAgent("The owner published the change to %s as revision %s.",
+				cmp.Or(shown.Target.String(), "the library"), revision)
 		}
 		if !refusal.Is(err, refusal.RevisionConflict) {
 			return err
 		}
 	}
-	return c.previewAfresh(ctx, h.Proposal)
+	return c.previewAfresh(ctx, r.Proposal)
 }
 
 // PublishInPlace commits p with no confirmation, and has its diff posted afterwards.
@@ -143,13 +147,18 @@ func (c *Call) PublishInPlace(ctx context.Context, p *change.Proposal) (gitops.R
 	c.closeSuggestion(ctx, record)
 	// A preview of another expert must still be shown.
 	c.turn.withdraw(func(change consent.Change) bool { return change.Target == p.Target })
-	c.turn.post(turn.Published{Preview: p.Preview.ID, Operation: p.Operation, Target: p.Target, Revision: revision, Running: c.caller.Expert == p.Target, Unseen: &p.Preview})
+	c.turn.post(turn.Published{
+		Preview: p.Preview.ID, Operation: p.Operation, Target: p.Target,
+		Revision: revision, Running: c.caller.Expert == p.Target, Unseen: &p.Preview,
+	})
 	return revision, nil
 }
 
 // commit publishes the shown preview and has it announced. The commit names receiptID,
 // which differs from the shown one if the agent previewed the same change twice.
-func (c *Call) commit(ctx context.Context, p *change.Proposal, shown consent.Shown, receiptID turn.PreviewID) (gitops.Revision, error) {
+func (c *Call) commit(
+	ctx context.Context, p *change.Proposal, shown consent.Shown, receiptID turn.PreviewID,
+) (gitops.Revision, error) {
 	recorded := shown
 	recorded.ID = receiptID
 	revision, err := c.commitWithCredit(ctx, p, recorded)
@@ -174,11 +183,49 @@ func (c *Call) alreadyPublished(ctx context.Context, id turn.PreviewID, base git
 
 func (c *Call) announce(ctx context.Context, shown consent.Shown, revision gitops.Revision) {
 	c.turn.update(func(o *outcome) { o.published = true })
-	c.turn.post(turn.Published{Preview: shown.ID, Operation: shown.Operation, Target: shown.Target, Revision: revision, Running: c.caller.Expert == shown.Target})
+	c.turn.post(turn.Published{
+		Preview: shown.ID, Operation: shown.Operation, Target: shown.Target,
+		Revision: revision, Running: c.caller.Expert == shown.Target,
+	})
 	c.turn.withdraw(func(change consent.Change) bool { return change == shown.Change() })
 	c.session.forget(shown.Target, c.turn.soFar().preview)
 	c.closeSuggestion(ctx, shown)
-	c.removePublishedDraft(ctx, shown.Target, revision)
+	c.drafts.removePublished(ctx, shown.Target, revision)
 	// The commit stands even if this fails, and a record that is left behind cannot make a second.
 	_ = c.session.clear(ctx)
+}
+
+// previewAfresh has a confirmed proposal, which has expired or has met a conflict,
+// shown again against main as it is now.
+func (c *Call) previewAfresh(ctx context.Context, stale *change.Proposal) error {
+	fresh, err := c.pipeline.ProposeNow(ctx, c.caller, stale.Writer)
+	switch {
+	case refusal.Is(err, refusal.BadPatch):
+		return refusal.Reword(err,
+			"Nothing was published: someone has changed the same lines since that preview, so it no longer applies. "+
+				"Ask for the change again, or make it again with /edit.")
+	case refusal.Is(err, refusal.NoChange):
+		return refusal.Reword(err, "Nothing was published: someone has made the same change since that preview. You can /discard it.")
+	case err != nil:
+		return err
+	}
+	r := &remembered{Proposal: fresh, why: turn.PreviewedAfresh}
+	if fresh.Preview.Base != stale.Preview.Base {
+		r.why = turn.Conflict{
+			SameDiff:  fresh.Preview.Diff == stale.Preview.Diff,
+			AnyCommit: c.pipeline.Policy.Conflicts != consent.ExpertConflicts && !fresh.Target.IsZero(),
+		}
+	}
+	return c.hold(ctx, r)
+}
+
+// refuseConflict answers an agent whose publish met a conflict. If its patch still applies, amux
+// previews that afresh, which spares the model reading the expert and writing the patch again.
+func (c *Call) refuseConflict(ctx context.Context, stale *change.Proposal, conflict error) error {
+	if c.previewAfresh(ctx, stale) != nil {
+		return conflict
+	}
+	return refusal.Reword(conflict,
+		"Nothing was published: the library has changed since the preview. Your patch still applies, so end your turn now. "+
+			"amux previews it afresh, tells the owner, and publishes it when they confirm again.")
 }

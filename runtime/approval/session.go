@@ -15,8 +15,8 @@ import (
 	"amux/skills"
 )
 
-// maxHeld is how many proposals a Session holds besides the shown one.
-const maxHeld = 4
+// maxRemembered is how many proposals a Session holds besides the shown one.
+const maxRemembered = 4
 
 // A Session is the handle on what one Session's owner has been shown. Only that
 // record is stored. Patches stay in memory, and only what an owner typed is kept as a draft.
@@ -29,16 +29,16 @@ type Session struct {
 
 	mu        sync.Mutex
 	consent   consent.State
-	shown     *held      // the proposal behind consent.Shown; nil after a restart
-	recent    []*held    // oldest first
-	turn      *turnState // nil between turns
+	shown     *remembered   // the proposal behind consent.Shown; nil after a restart
+	recent    []*remembered // oldest first
+	turn      *turnState    // nil between turns
 	candidate *Candidate
 	again     repeat   // the host command whose plan waits
 	notes     []string // for the agent's next prompt
 }
 
-// held is a proposal that a Session keeps.
-type held struct {
+// A remembered proposal stays in memory with its Session, until it is published or newer ones push it out.
+type remembered struct {
 	*change.Proposal
 	// givenToAgent says that the Session's agent has its receipt.
 	givenToAgent bool
@@ -52,17 +52,17 @@ type held struct {
 	since     string
 }
 
-// Record returns what is stored of h when it is shown.
-func (h *held) Record() consent.Shown {
-	record := h.Proposal.Record()
-	record.Typed = h.typed
+// Record returns what is stored of r when it is shown.
+func (r *remembered) Record() consent.Shown {
+	record := r.Proposal.Record()
+	record.Typed = r.typed
 	return record
 }
 
 // post returns the preview as the owner gets it.
-func (h *held) post() turn.Preview {
-	p := h.Preview
-	p.SinceShown = h.since
+func (r *remembered) post() turn.Preview {
+	p := r.Preview
+	p.SinceShown = r.since
 	return p
 }
 
@@ -96,32 +96,32 @@ func (s *Session) clear(ctx context.Context) error {
 	return s.save(ctx, func(state *consent.State) { state.Shown, state.Plan = consent.Shown{}, consent.Plan{} })
 }
 
-func (s *Session) remember(h *held) {
+func (s *Session) remember(r *remembered) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(s.recent) == maxHeld {
+	if len(s.recent) == maxRemembered {
 		s.recent = slices.Delete(s.recent, 0, 1)
 	}
-	s.recent = append(s.recent, h)
+	s.recent = append(s.recent, r)
 }
 
 // forget drops the proposals for an expert whose change is published, so that no amendment
 // can make that change again. pending is yet to be shown, and stays.
-func (s *Session) forget(expert skills.Ref, pending *held) {
+func (s *Session) forget(expert skills.Ref, pending *remembered) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.recent = slices.DeleteFunc(s.recent, func(h *held) bool {
-		return h.Target == expert && (pending == nil || h.Preview.ID != pending.Preview.ID)
+	s.recent = slices.DeleteFunc(s.recent, func(r *remembered) bool {
+		return r.Target == expert && (pending == nil || r.Preview.ID != pending.Preview.ID)
 	})
 }
 
 // find returns the proposal behind a preview, or nil if it is no longer held.
-func (s *Session) find(id turn.PreviewID) *held {
+func (s *Session) find(id turn.PreviewID) *remembered {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, h := range append([]*held{s.shown}, s.recent...) {
-		if h != nil && h.Preview.ID == id {
-			return h
+	for _, r := range append([]*remembered{s.shown}, s.recent...) {
+		if r != nil && r.Preview.ID == id {
+			return r
 		}
 	}
 	return nil
@@ -132,8 +132,8 @@ func (s *Session) find(id turn.PreviewID) *held {
 // amux holds the patch or the agent never had it.
 func (s *Session) PublishesItself(binding consent.Binding) bool {
 	shown := s.State().Shown
-	h := s.find(shown.ID)
-	return binding.Answer == consent.Publish && shown.Delivered() && (!shown.ByAgent || h != nil && !h.givenToAgent)
+	r := s.find(shown.ID)
+	return binding.Answer == consent.Publish && shown.Delivered() && (!shown.ByAgent || r != nil && !r.givenToAgent)
 }
 
 // tellAgent leaves a line for the agent's next prompt.
@@ -150,13 +150,15 @@ func (s *Session) TakeNotes() []string {
 	notes := s.notes
 	s.notes = nil
 	// The agent is given no way to run text that is about to become confidential.
-	if h := s.shown; h != nil && s.turn != nil && s.turn.binding.Evaluate && !h.givenToAgent && h.Change.Patch != "" && !h.Confidential() {
+	if r := s.shown; r != nil && s.turn != nil && s.turn.binding.Evaluate && !r.givenToAgent &&
+		r.Change.Patch != "" && !r.Confidential() {
 		action := experts.Update
-		if h.Operation == turn.Create {
+		if r.Operation == turn.Create {
 			action = experts.Create
 		}
-		notes = append(notes, fmt.Sprintf("The owner is looking at a change that you did not write. To evaluate it, preview with no patch, "+
-			"operation %s, target_ref %s, base_revision %s and\npreview_receipt: %s", action, h.Target, h.Preview.Base, h.Receipt))
+		notes = append(notes,
+			fmt.Sprintf("The owner is looking at a change that you did not write. To evaluate it, preview with no patch, "+
+				"operation %s, target_ref %s, base_revision %s and\npreview_receipt: %s", action, r.Target, r.Preview.Base, r.Receipt))
 	}
 	return notes
 }

@@ -39,9 +39,11 @@ func (c *Call) closeSuggestion(ctx context.Context, published consent.Shown) {
 	if published.Suggestion == 0 {
 		return
 	}
-	_, err := c.pipeline.Store.Suggestions().Close(context.WithoutCancel(ctx), c.caller, published.Suggestion, state.SuggestionPublished, "")
+	_, err := c.pipeline.Store.Suggestions().Close(context.WithoutCancel(ctx), c.caller,
+		published.Suggestion, state.SuggestionPublished, "")
 	if err != nil {
-		c.turn.post(turn.Failure{Err: fmt.Errorf("the change is published, but suggestion %d is still open; /dismiss closes it: %w", published.Suggestion, err)})
+		c.turn.post(turn.Failure{Err: fmt.Errorf(
+			"the change is published, but suggestion %d is still open; /dismiss closes it: %w", published.Suggestion, err)})
 	}
 }
 

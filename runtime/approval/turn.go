@@ -9,6 +9,7 @@ import (
 
 	"amux/runtime/consent"
 	"amux/runtime/turn"
+	"amux/skills"
 )
 
 // turnState is what one turn has previewed and decided.
@@ -27,7 +28,7 @@ type turnState struct {
 
 // An outcome is what a turn has done so far, and what is to be posted at its end.
 type outcome struct {
-	preview *held        // the last that succeeded
+	preview *remembered  // the last that succeeded
 	plan    *pendingPlan // the last that needs the owner's confirmation
 	posts   []turn.Post  // posted however the turn ends
 	// lastRefused says that the agent's latest try at a preview failed, and no commit has followed.
@@ -157,13 +158,13 @@ func (s *Session) EndTurn(ctx context.Context, outlet turn.Outlet, normally bool
 	return errors.Join(errs...)
 }
 
-// showPreview posts h and makes it the shown preview. The one before stops counting
-// as soon as h begins to appear, and h counts only once all of it has been delivered.
-func (s *Session) showPreview(ctx context.Context, outlet turn.Outlet, h *held, suggestion int) error {
-	if err := s.save(ctx, func(state *consent.State) { state.Shown = s.withSuggestion(h.Record(), suggestion) }); err != nil {
+// showPreview posts r and makes it the shown preview. The one before stops counting
+// as soon as r begins to appear, and r counts only once all of it has been delivered.
+func (s *Session) showPreview(ctx context.Context, outlet turn.Outlet, r *remembered, suggestion int) error {
+	if err := s.save(ctx, func(state *consent.State) { state.Shown = s.withSuggestion(r.Record(), suggestion) }); err != nil {
 		return err
 	}
-	at, err := outlet.Post(ctx, h.post())
+	at, err := outlet.Post(ctx, r.post())
 	if err != nil {
 		_, _ = outlet.Post(ctx, turn.PreviewNotShown) // the caller reports the cause
 		return fmt.Errorf("show the preview: %w", err)
@@ -193,4 +194,45 @@ func (s *Session) running() *turnState {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.turn
+}
+
+// dropped lists the previews that would otherwise disappear in silence as a turn ends: the shown one, if
+// something else takes its place, and for each expert one that the turn made and will not show.
+func (o outcome) dropped(shown consent.Shown) (posts []turn.Post) {
+	replaced := o.preview != nil && !o.preview.continues && o.preview.why == nil
+	// An agent's plan comes with a diff, so it takes the place of a preview too.
+	planned := o.plan != nil && o.plan.again == nil && o.plan.record.Change != shown.Change()
+	if shown.Delivered() && (replaced || planned) {
+		posts = append(posts, turn.Dropped{Preview: shown.ID, Target: shown.Target, Typed: shown.Typed})
+	}
+	told := map[skills.Ref]bool{}
+	if o.preview != nil {
+		told[o.preview.Target] = true
+	}
+	if o.plan != nil {
+		told[o.plan.record.Change.Target] = true
+	}
+	for _, p := range o.posts {
+		if published, ok := p.(turn.Published); ok {
+			told[published.Target] = true
+		}
+	}
+	for _, made := range o.previewed {
+		if !told[made.Target] && made.Change() != shown.Change() {
+			told[made.Target] = true
+			posts = append(posts, turn.Dropped{Preview: made.ID, Target: made.Target, Unseen: true})
+		}
+	}
+	return posts
+}
+
+// Abandoned returns what the owner must be told if the Session ends now, or nil if nothing awaits their answer.
+func (s *Session) Abandoned() turn.Post {
+	switch state := s.State(); {
+	case state.Shown.Delivered():
+		return turn.Dropped{Preview: state.Shown.ID, Target: state.Shown.Target, Typed: state.Shown.Typed}
+	case state.Plan.Waiting():
+		return turn.Dropped{Preview: state.Plan.ID, Target: state.Plan.Change.Target}
+	}
+	return nil
 }

@@ -48,7 +48,7 @@ func (p *Pipeline) checkResult(ctx context.Context, caller turn.Caller, edit Edi
 	kept := slices.DeleteFunc(slices.Clone(revised(result)), func(after skills.Profile) bool {
 		return frees(edit.rules.names, after.Name)
 	})
-	reasons, err := p.Breaks(ctx, result.Before, result.After, kept)
+	reasons, err := p.breaks(ctx, result.Before, result.After, kept)
 	if err != nil {
 		return err
 	}
@@ -64,15 +64,19 @@ func (p *Pipeline) checkResult(ctx context.Context, caller turn.Caller, edit Edi
 	if len(reasons) == 0 {
 		return nil
 	}
-	refused := refusal.New(refusal.Incompatible, "The change would break what depends on it, so nothing was changed. Mend every reason. "+
-		"No agent can override this; a person can, with `amux admin rehearse %s PATCH`, unless a stored value is at stake.", edit.Target)
+	refused := refusal.New(refusal.Incompatible,
+		"The change would break what depends on it, so nothing was changed. Mend every reason. "+
+			"No agent can override this; a person can, with `amux admin rehearse %s PATCH`, unless a stored value is at stake.",
+		edit.Target)
 	refused.Reasons = reasons
 	return refused
 }
 
-// Breaks compares each of the profiles, which are from next, with the one of the same name in current.
+// breaks compares each of the profiles, which are from next, with the one of the same name in current.
 // It lists the settings, stored values, bots and delegations that would stop working.
-func (p *Pipeline) Breaks(ctx context.Context, current, next *gitops.View, profiles []skills.Profile) (reasons []refusal.Reason, err error) {
+func (p *Pipeline) breaks(
+	ctx context.Context, current, next *gitops.View, profiles []skills.Profile,
+) (reasons []refusal.Reason, err error) {
 	for _, after := range profiles {
 		before, existed := current.Pack.Profile(after.Name)
 		if !existed {
@@ -88,7 +92,9 @@ func (p *Pipeline) Breaks(ctx context.Context, current, next *gitops.View, profi
 }
 
 // settingBreaks lists the settings and stored values that would break if after replaced before, a Profile of current.
-func (p *Pipeline) settingBreaks(ctx context.Context, current *gitops.View, before, after skills.Profile) (_ []refusal.Reason, err error) {
+func (p *Pipeline) settingBreaks(
+	ctx context.Context, current *gitops.View, before, after skills.Profile,
+) (_ []refusal.Reason, err error) {
 	var values map[string]skills.Value
 	if len(before.Settings) > 0 {
 		values, err = experts.StoredValues(ctx, p.Library, p.Store, before.Name.Local(), current.Revision)
@@ -166,10 +172,12 @@ func (d Deployment) linkBreaks(ctx context.Context, view *gitops.View, before, a
 	}
 	add := func(user string, uncleared skills.Labels, unrunnable bool) {
 		if len(uncleared) > 0 {
-			reasons = append(reasons, reason(refusal.Links, after.Name, "%s could no longer run it, because of the label %s", user, uncleared))
+			reasons = append(reasons, reason(refusal.Links, after.Name,
+				"%s could no longer run it, because of the label %s", user, uncleared))
 		}
 		if unrunnable {
-			reasons = append(reasons, reason(refusal.Links, after.Name, "%s could no longer run it, because no configured agent and model would suit it", user))
+			reasons = append(reasons, reason(refusal.Links, after.Name,
+				"%s could no longer run it, because no configured agent and model would suit it", user))
 		}
 	}
 	for _, bot := range d.Bots {
@@ -200,4 +208,26 @@ func (p *Pipeline) renameBreaks(ctx context.Context, edit Edit, result *gitops.P
 		reasons = append(reasons, broken...)
 	}
 	return reasons, nil
+}
+
+// A Mention is a key of the config that names an expert.
+type Mention struct {
+	Key    string
+	Expert skills.Ref
+}
+
+// Dependents lists what names an expert from outside the library, and so could not follow a change of its name.
+func (d Deployment) Dependents(expert skills.Ref) (reasons []refusal.Reason) {
+	for _, bot := range d.Bots {
+		if bot.Expert == expert {
+			reasons = append(reasons, reason(refusal.Links, expert.Name,
+				"the bot %s runs it; give the bot another expert in config.yaml", bot.Name))
+		}
+	}
+	for _, mention := range d.Mentions {
+		if mention.Expert == expert {
+			reasons = append(reasons, reason(refusal.Links, expert.Name, "%s in config.yaml names it; take it out there", mention.Key))
+		}
+	}
+	return reasons
 }

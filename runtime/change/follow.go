@@ -4,15 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	"amux/gitops"
 	"amux/gitops/refusal"
-	"amux/gitops/source"
 	"amux/runtime/experts"
 	"amux/runtime/turn"
 	"amux/skills"
-	"amux/skills/interop"
 )
 
 // Follow replaces an expert with what a source has now, and records that source as its origin. An empty
@@ -31,7 +28,7 @@ func Follow(expert skills.Ref, source string) Writer {
 		case source == "" && provenance == experts.AuthoredInPlace:
 			return nil, followsNothing(expert, last)
 		}
-		refresh, err := base.pipeline.fetch(ctx, experts.Origin{Expert: expert, Source: cmp.Or(source, last.Source)}, last)
+		refresh, err := base.pipeline.importer().fetch(ctx, experts.Origin{Expert: expert, Source: cmp.Or(source, last.Source)}, last)
 		if err != nil {
 			return nil, err
 		}
@@ -40,71 +37,16 @@ func Follow(expert skills.Ref, source string) Writer {
 }
 
 func newerOrigin(expert skills.Ref, o experts.Origin) error {
-	return refusal.New(refusal.InvalidRequest, "The origin of %s has format %d, and this amux reads format %d. Install a newer amux.", expert, o.Format, experts.OriginFormat)
+	return refusal.New(refusal.InvalidRequest, "The origin of %s has format %d, and this amux reads format %d. "+
+		"Install a newer amux.", expert, o.Format, experts.OriginFormat)
 }
 
 func followsNothing(expert skills.Ref, last experts.Origin) error {
 	if last.Source == "" {
 		return refusal.New(refusal.NotFound, "%s follows nothing. Send /follow %[1]s SOURCE to give it an origin.", expert)
 	}
-	return refusal.New(refusal.NotFound, "%s has been detached, and follows nothing. To follow its last origin again, send: /follow %[1]s %s", expert, last.Source)
-}
-
-// A refreshFunc returns the origin and the files that an expert of base gets from a fetched source.
-type refreshFunc func(ctx context.Context, base *gitops.View, expert skills.Profile) (experts.Origin, interop.Plan, error)
-
-// fetch reads the source of next. If last has the same source, the same part of it is read.
-func (p *Pipeline) fetch(ctx context.Context, next, last experts.Origin) (refreshFunc, error) {
-	if ref, ok := next.Builtin(); ok {
-		return p.fetchBuiltin(ctx, next, ref)
-	}
-	address, err := source.Parse(next.Source)
-	if err != nil {
-		return nil, err
-	}
-	located, err := source.Locate(ctx, source.Request{From: address})
-	if err != nil {
-		return nil, err
-	}
-	address = located.From
-	next.Source, next.Path = address.String(), located.Path
-	again := next.Source == last.Source && (next.Path == "" || next.Path == last.Path) && last.Format == experts.OriginFormat
-	if again {
-		next.Path, next.Only = last.Path, last.Only
-	}
-	found, err := source.Fetch(ctx, p.Library.Home(), source.Request{From: address, Path: next.Path, Only: next.Only})
-	if err != nil {
-		return nil, err
-	}
-	part := last.Part
-	if !again {
-		part = found.Counterpart(next.Expert.Name, last.Part)
-	}
-	return func(ctx context.Context, base *gitops.View, expert skills.Profile) (experts.Origin, interop.Plan, error) {
-		plan, err := found.Refresh(p.into(ctx, base, address), expert, part)
-		if err != nil {
-			return next, plan, refusal.New(refusal.NotFound, "%s has nothing that %s can follow, so nothing was changed: %v.", address, next.Expert, err)
-		}
-		next.Part = plan.Experts[0].Part
-		return next, plan, nil
-	}, nil
-}
-
-// fetchBuiltin forks ref again, replacing the Skills that only this expert uses.
-func (p *Pipeline) fetchBuiltin(ctx context.Context, next experts.Origin, ref skills.Ref) (refreshFunc, error) {
-	builtin, err := p.Library.Current(ctx, skills.Builtin)
-	if err != nil {
-		return nil, err
-	}
-	source, err := builtin.Snapshot(ref)
-	if err != nil {
-		return nil, err
-	}
-	return func(_ context.Context, base *gitops.View, expert skills.Profile) (experts.Origin, interop.Plan, error) {
-		own := slices.DeleteFunc(slices.Clone(expert.Skills), func(skill skills.Name) bool { return len(base.Pack.Users(skill)) > 1 })
-		files, err := skills.Fork(source.FS, source.Profile, expert.Name, base.Pack.Without(own))
-		return next, interop.Plan{Files: files}, err
-	}, nil
+	return refusal.New(refusal.NotFound,
+		"%s has been detached, and follows nothing. To follow its last origin again, send: /follow %[1]s %s", expert, last.Source)
 }
 
 // following is the Writer for a fetched source. Running it again does not fetch again.
@@ -136,7 +78,8 @@ func following(expert skills.Ref, refresh refreshFunc) Writer {
 			Operation: operation, Target: expert, Subject: fmt.Sprintf("%s: %s %s", expert, verb, next.Source),
 			Origins: []experts.Origin{next}, From: next.Source, Warnings: warnings,
 			Unchanged: fmt.Sprintf("%s is already as its origin has it, so there is nothing to publish.", expert),
-			Change:    gitops.Change{Base: base.Revision, Target: expert.Name, Put: plan.Files, MayBeEmpty: operation != turn.OriginUpdate},
+			Change: gitops.Change{Base: base.Revision, Target: expert.Name, Put: plan.Files,
+				MayBeEmpty: operation != turn.OriginUpdate},
 		}, nil
 	}
 }

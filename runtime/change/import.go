@@ -66,7 +66,9 @@ const nothingFollowed skills.WarningCode = "nothing_followed"
 
 // Import adds all that it can in one commit, if confirm agrees. With nothing to
 // add it does not ask. If main moves meanwhile, it works the import out again, and asks again.
-func (p *Pipeline) Import(ctx context.Context, caller turn.Caller, in Import, confirm func(Imported) (bool, error)) (Imported, error) {
+func (p *Pipeline) Import(
+	ctx context.Context, caller turn.Caller, in Import, confirm func(Imported) (bool, error),
+) (Imported, error) {
 	if err := caller.Authorize(); err != nil {
 		return Imported{}, err
 	}
@@ -90,7 +92,7 @@ func (p *Pipeline) Import(ctx context.Context, caller turn.Caller, in Import, co
 	}
 	var result Imported
 	write := func(ctx context.Context, base Base) (Edit, error) {
-		plan, err := planFor(p.into(ctx, base.View, in.From), in.As)
+		plan, err := planFor(p.importer().into(ctx, base.View, in.From), in.As)
 		if err != nil {
 			return Edit{}, refusal.New(refusal.InvalidRequest, "Nothing was imported: %v.", err)
 		}

@@ -20,7 +20,7 @@ func (p *Pipeline) checkKeys(edit Edit, result *gitops.Preview) ([]skills.Warnin
 	if edit.rules.addedKeys != nil {
 		return edit.rules.addedKeys(result)
 	}
-	return nil, p.RefuseAddedKeys(result.Before, result.After)
+	return nil, p.refuseAddedKeys(result.Before, result.After)
 }
 
 func placeOf(key gitops.AddedKey) string {
@@ -30,8 +30,8 @@ func placeOf(key gitops.AddedKey) string {
 	return fmt.Sprintf("line %d", key.Line)
 }
 
-// RefuseAddedKeys refuses if after holds a key where before does not.
-func (p *Pipeline) RefuseAddedKeys(before, after *gitops.View) error {
+// refuseAddedKeys refuses if after holds a key where before does not.
+func (p *Pipeline) refuseAddedKeys(before, after *gitops.View) error {
 	added, err := after.AddedKeys(before, p.Deployment.Keys)
 	if err != nil || len(added) == 0 {
 		return err
@@ -67,7 +67,8 @@ func secretFound(places string, keys []keyscan.Key) *refusal.Error {
 	refused := refusal.New(refusal.SecretFound, "%s Nothing was changed, because others could read it there. "+
 		"Leave it out or write a placeholder; a script gets a real key from secrets in config.yaml.", places)
 	if slices.ContainsFunc(keys, func(key keyscan.Key) bool { return !key.Configured }) {
-		refused.Message += " If it is no secret, the owner can list its fingerprint in authoring.allow_secrets there, and restart amux."
+		refused.Message += " If it is no secret, the owner can list its fingerprint in authoring.allow_secrets there, " +
+			"and restart amux."
 	}
 	refused.Fingerprint = keys[0].Fingerprint
 	return refused
@@ -80,7 +81,8 @@ func (p *Pipeline) hideKeys(err error, patch string) error {
 	}
 	hide, refused := p.Deployment.Keys.Hider(patch), refusal.From(err)
 	hidden := *refused
-	hidden.Message, hidden.Findings, hidden.Reasons = hide(refused.Message), slices.Clone(refused.Findings), slices.Clone(refused.Reasons)
+	hidden.Message = hide(refused.Message)
+	hidden.Findings, hidden.Reasons = slices.Clone(refused.Findings), slices.Clone(refused.Reasons)
 	for i, finding := range hidden.Findings {
 		hidden.Findings[i].Path, hidden.Findings[i].Message = hide(finding.Path), hide(finding.Message)
 	}

@@ -68,7 +68,8 @@ func (e Edit) leaks(result *gitops.Preview) (reasons []refusal.Reason) {
 		case isProfile && len(lost) > 0:
 			add("%s would lose the label %s; keep it", name.Local(), lost)
 		case len(missing) > 0 && len(lost) == 0 && exists(result.After, unit):
-			add("%s does not carry the label %s, and the author of this change has read what does; make the change in a /new Session", unit, missing)
+			add("%s does not carry the label %s, and the author of this change has read what does; "+
+				"make the change in a /new Session", unit, missing)
 		}
 		if !isProfile {
 			continue
@@ -82,7 +83,8 @@ func (e Edit) leaks(result *gitops.Preview) (reasons []refusal.Reason) {
 		}
 	}
 	if e.Source.Namespace == skills.Local {
-		if lost := before.Of(experts.UnitsOf(result.Before, e.Source.Name)...).Without(after[skills.ProfileUnit(e.Target.Name)]); len(lost) > 0 {
+		source := before.Of(experts.UnitsOf(result.Before, e.Source.Name)...)
+		if lost := source.Without(after[skills.ProfileUnit(e.Target.Name)]); len(lost) > 0 {
 			add("%s would be a copy of %s without the label %s; add it to the labels of %[2]s first", e.Target, e.Source, lost)
 		}
 	}
@@ -92,7 +94,8 @@ func (e Edit) leaks(result *gitops.Preview) (reasons []refusal.Reason) {
 	for _, profile := range result.After.Pack.Profiles() {
 		had := before.Of(experts.UnitsOf(result.Before, e.startsAs(profile.Name))...)
 		if gained := after.Of(profile.Units()...).Without(had.With(profile.Labels)); len(gained) > 0 {
-			add("%s would use a Skill that is labelled %s, and does not carry that label; label it too, or give it a Skill of its own", profile.Name.Local(), gained)
+			add("%s would use a Skill that is labelled %s, and does not carry that label; "+
+				"label it too, or give it a Skill of its own", profile.Name.Local(), gained)
 		}
 	}
 	return reasons
@@ -108,9 +111,9 @@ func exists(view *gitops.View, unit skills.Unit) bool {
 	return ok || !isProfile
 }
 
-// LiftedLabels lists what restored holds without a label that it was given later. An expert
+// liftedLabels lists what restored holds without a label that it was given later. An expert
 // also answers for the labels of the one that has its name in current.
-func LiftedLabels(later skills.Labelling, current, restored *gitops.View) (reasons []refusal.Reason) {
+func liftedLabels(later skills.Labelling, current, restored *gitops.View) (reasons []refusal.Reason) {
 	due := skills.Labelling{}
 	maps.Copy(due, later)
 	for _, profile := range current.Pack.Profiles() {
@@ -120,7 +123,8 @@ func LiftedLabels(later skills.Labelling, current, restored *gitops.View) (reaso
 	carried := restored.Pack.Labelling()
 	for _, unit := range slices.Sorted(maps.Keys(due)) {
 		if lost := due[unit].Without(carried[unit]); len(lost) > 0 && exists(restored, unit) {
-			reasons = append(reasons, refusal.Reason{Kind: refusal.Labels, Message: fmt.Sprintf("%s would lose the label %s", unit, lost)})
+			reasons = append(reasons,
+				refusal.Reason{Kind: refusal.Labels, Message: fmt.Sprintf("%s would lose the label %s", unit, lost)})
 		}
 	}
 	return reasons

@@ -54,12 +54,15 @@ type Policy struct {
 }
 
 // NewPipeline returns the Pipeline of a home.
-func NewPipeline(ctx context.Context, library *gitops.Library, store *state.Store, policy Policy, deployment Deployment) (*Pipeline, error) {
+func NewPipeline(
+	ctx context.Context, library *gitops.Library, store *state.Store, policy Policy, deployment Deployment,
+) (*Pipeline, error) {
 	key, err := store.Keys().Receipt(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return &Pipeline{Library: library, Store: store, Origins: experts.NewOrigins(library), Deployment: deployment, Key: key, Policy: policy}, nil
+	return &Pipeline{Library: library, Store: store, Origins: experts.NewOrigins(library),
+		Deployment: deployment, Key: key, Policy: policy}, nil
 }
 
 // A Proposal is an Edit that has passed every check. It never changes.
@@ -108,7 +111,9 @@ func (p *Pipeline) Propose(ctx context.Context, caller turn.Caller, base *gitops
 	return proposal, p.hideKeys(err, edit.Change.Patch)
 }
 
-func (p *Pipeline) propose(ctx context.Context, caller turn.Caller, base *gitops.View, write Writer, edit Edit) (*Proposal, error) {
+func (p *Pipeline) propose(
+	ctx context.Context, caller turn.Caller, base *gitops.View, write Writer, edit Edit,
+) (*Proposal, error) {
 	if err := p.checkReadAccess(ctx, caller, base, &edit); err != nil {
 		return nil, err
 	}

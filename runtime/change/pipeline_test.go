@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"slices"
+	"sync"
 	"testing"
 
 	"go.uber.org/goleak"
@@ -34,7 +35,8 @@ func must[T any](value T, err error) T {
 func open(t *testing.T) *Pipeline { return openIn(t, t.TempDir()) }
 
 func owner(life context.Context) turn.Caller {
-	return turn.Caller{Sender: turn.Sender{Role: turn.Owner, ID: "test:owner"}, Conversation: turn.Conversation{Private: true}, Life: life}
+	return turn.Caller{Sender: turn.Sender{Role: turn.Owner, ID: "test:owner"},
+		Conversation: turn.Conversation{Private: true}, Life: life}
 }
 
 // writing is the Writer that gives local/dba this profile.yaml.
@@ -43,7 +45,8 @@ func writing(profile string) Writer {
 	return func(_ context.Context, base Base) (Edit, error) {
 		files := skills.Template(name)
 		files[string(skills.ProfileUnit(name))+"/profile.yaml"] = skills.File{Data: []byte("description: d\n" + profile)}
-		return Edit{Operation: turn.Edit, Target: name.Local(), Change: gitops.Change{Base: base.Revision, Target: name, Put: files}}, nil
+		return Edit{Operation: turn.Edit, Target: name.Local(),
+			Change: gitops.Change{Base: base.Revision, Target: name, Put: files}}, nil
 	}
 }
 
@@ -51,7 +54,8 @@ func agree(turn.Preview) (bool, error) { return true, nil }
 
 func TestOnlyTheShownTreeIsCommittedAndOnlyOnce(t *testing.T) {
 	ctx, p := t.Context(), open(t)
-	shown, other := must(p.ProposeNow(ctx, owner(ctx), writing(""))), must(p.ProposeNow(ctx, owner(ctx), writing("permission: full")))
+	shown, other := must(p.ProposeNow(ctx, owner(ctx), writing(""))),
+		must(p.ProposeNow(ctx, owner(ctx), writing("permission: full")))
 	if base := must(p.Base(ctx)); base.Revision != shown.Preview.Base {
 		t.Fatal("a proposal moved main")
 	}
@@ -77,7 +81,8 @@ func TestACommitNeedsTheGrant(t *testing.T) {
 	end()
 	member, task := owner(ctx), owner(ctx)
 	member.Sender.Role, task.Agent = turn.Member, &turn.AgentInfo{Task: "t"}
-	for name, caller := range map[string]turn.Caller{"nobody": {}, "an ended turn": owner(ended), "a member": member, "a Task": task} {
+	for name, caller := range map[string]turn.Caller{"nobody": {}, "an ended turn": owner(ended),
+		"a member": member, "a Task": task} {
 		if _, err := p.Commit(ctx, caller, proposal, proposal.Record()); !refusal.Is(err, refusal.NotAuthorized) {
 			t.Errorf("the commit of %s ended with %v", name, err)
 		}
@@ -88,7 +93,8 @@ func TestEveryReasonIsGivenAtOnce(t *testing.T) {
 	ctx, p := t.Context(), open(t)
 	p.Deployment.Bots = []Bot{{Name: "team", Expert: skills.Name("dba").Local()}}
 	must(p.Offer(ctx, p.AtTerminal(owner(ctx), agree), writing("settings: {tone: {type: string}}")))
-	if err := p.Store.Settings().Set(ctx, []state.Slot{{Expert: skills.Name("dba").Local()}}, "tone", new(must(skills.Setting{Type: skills.StringSetting}.Parse("blunt")))); err != nil {
+	if err := p.Store.Settings().Set(ctx, []state.Slot{{Expert: skills.Name("dba").Local()}},
+		"tone", new(must(skills.Setting{Type: skills.StringSetting}.Parse("blunt")))); err != nil {
 		t.Fatal(err)
 	}
 	write := writing("labels: [hr]").With(func(e *Edit) { e.Author = experts.AgentReader(skills.Labels{"legal"}) })
@@ -125,5 +131,69 @@ func TestALabelledExpertIsChangedOnlyByThoseWhoMayReadIt(t *testing.T) {
 		if (err != nil || test.want != "") && !refusal.Is(err, test.want) {
 			t.Errorf("%s: %v, want %q", name, err, test.want)
 		}
+	}
+}
+
+const (
+	wideTone   = "description: d\nsettings: {tone: {type: string, enum: [kind, blunt]}}\n"
+	narrowTone = "description: d\nsettings: {tone: {type: string, enum: [kind]}}\n"
+)
+
+func TestAValueStoredAfterThePreviewStopsThePublish(t *testing.T) {
+	ctx, e, dba := t.Context(), openIn(t, t.TempDir()), skills.Name("dba").Local()
+	before := must(e.Override(ctx, owner(ctx), dba, replacing(ctx, e, wideTone), accepting))
+
+	_, err := e.Override(ctx, owner(ctx), dba, replacing(ctx, e, narrowTone), func(turn.Preview, []refusal.Reason) (bool, error) {
+		return true, settingsOf(e).Set(ctx, owner(ctx), dba, "tone", "blunt")
+	})
+	if reasons := refusal.From(err).Reasons; len(reasons) != 1 || reasons[0].Kind != refusal.Settings ||
+		must(e.Base(ctx)).Revision != before {
+		t.Fatalf("the publish ended with %v %v", err, reasons)
+	}
+}
+
+func TestOfASetAndAPublishThatRaceExactlyOneWins(t *testing.T) {
+	ctx, home, dba := t.Context(), t.TempDir(), skills.Name("dba").Local()
+	publisher, setter := openIn(t, home), openIn(t, home)
+	for range 5 {
+		_, _ = publisher.Override(ctx, owner(ctx), dba, replacing(ctx, publisher, wideTone), accepting) // no change, if the set won
+		if err := settingsOf(setter).Unset(ctx, owner(ctx), dba, "tone"); err != nil {
+			t.Fatal(err)
+		}
+		var (
+			setting sync.WaitGroup
+			set     error
+		)
+		_, published := publisher.Override(ctx, owner(ctx), dba, replacing(ctx, publisher, narrowTone),
+			func(turn.Preview, []refusal.Reason) (bool, error) {
+				setting.Go(func() {
+					for range 20 {
+						if set = settingsOf(setter).Set(ctx, owner(ctx), dba, "tone", "kind"); set != nil {
+							return
+						}
+					}
+					set = settingsOf(setter).Set(ctx, owner(ctx), dba, "tone", "blunt")
+				})
+				return true, nil
+			})
+		setting.Wait()
+		if (set == nil) == (published == nil) {
+			t.Fatalf("the set ended with %v, and the publish with %v", set, published)
+		}
+	}
+}
+
+func TestAPublishDoesNotOutliveItsGrant(t *testing.T) {
+	ctx, e := t.Context(), openIn(t, t.TempDir())
+	before := must(e.Base(ctx)).Revision
+	life, end := context.WithCancel(ctx)
+	defer end()
+	_, err := e.Override(ctx, owner(life), skills.Name("dba").Local(), replacing(ctx, e, wideTone),
+		func(turn.Preview, []refusal.Reason) (bool, error) {
+			end()
+			return true, nil
+		})
+	if !refusal.Is(err, refusal.NotAuthorized) || must(e.Base(ctx)).Revision != before {
+		t.Fatalf("the publish ended with %v", err)
 	}
 }

@@ -16,16 +16,16 @@ import (
 
 // Pull fetches a branch, by default the remote's own, and asks the owner about its merge. If there is
 // nothing to show or to commit, main just moves. There is a revision only if main has moved.
-func (s *Remote) Pull(ctx context.Context, owner Asker, branch string, o RemoteOptions) (gitops.Revision, error) {
+func (r *Remote) Pull(ctx context.Context, owner Asker, branch string, o RemoteOptions) (gitops.Revision, error) {
 	caller := owner.Caller()
 	if err := caller.Authorize(); err != nil {
 		return "", err
 	}
-	p, err := s.propose(ctx, caller, branch, o)
+	p, err := r.propose(ctx, caller, branch, o)
 	if err != nil {
 		return "", err
 	} else if onlyMoves(p) {
-		return s.pipeline.Commit(ctx, caller, p, p.Record())
+		return r.pipeline.Commit(ctx, caller, p, p.Record())
 	}
 	return owner.Ask(ctx, p)
 }
@@ -35,24 +35,24 @@ func onlyMoves(p *Proposal) bool {
 	return p.Change.Merge.Kind == gitops.FastForward && len(p.Preview.Warnings) == 0
 }
 
-func (s *Remote) propose(ctx context.Context, caller turn.Caller, typed string, o RemoteOptions) (*Proposal, error) {
-	r, err := s.remote(o)
+func (r *Remote) propose(ctx context.Context, caller turn.Caller, typed string, o RemoteOptions) (*Proposal, error) {
+	target, err := r.target(o)
 	if err != nil {
 		return nil, err
 	}
-	branch := r.Branch
+	branch := target.Branch
 	if typed != "" {
 		if branch, err = gitops.ParseBranch(typed); err != nil {
 			return nil, err
 		}
 	}
-	fetched, err := s.pipeline.Library.Peer(r).Fetch(ctx, branch)
+	fetched, err := r.pipeline.Library.Peer(target).Fetch(ctx, branch)
 	if err != nil {
 		return nil, err
 	}
-	r.Branch = branch
-	p, err := s.pipeline.ProposeNow(ctx, caller, merging(r, fetched))
-	return p, withRemedy(err, r)
+	target.Branch = branch
+	p, err := r.pipeline.ProposeNow(ctx, caller, merging(target, fetched))
+	return p, withRemedy(err, target)
 }
 
 // merging is the Writer for a fetched branch. Running it again does not fetch again.
@@ -109,7 +109,8 @@ func withRemedy(err error, from gitops.Remote) error {
 			"Mend every finding in a clone, check it with `amux check`, push that, and pull again.", from)
 	case refusal.Is(err, refusal.Incompatible):
 		refusal.From(err).Message = fmt.Sprintf("Pulling %s would break what depends on the library, so nothing was changed. "+
-			"Mend every reason, or first make the same change here, if need be with `amux admin rehearse REF PATCH`. Then pull again.", from)
+			"Mend every reason, or first make the same change here, if need be with `amux admin rehearse REF PATCH`. "+
+			"Then pull again.", from)
 	}
 	return err
 }
@@ -135,7 +136,8 @@ func (p pull) removalBreaks(result *gitops.Preview) (reasons []refusal.Reason) {
 	for _, unit := range result.Units {
 		name, _ := unit.Profile()
 		renamed := slices.ContainsFunc(p.merge.Names, func(c gitops.NameChange) bool { return c.From != "" && c.To == name })
-		if after, ok := result.After.Pack.Profile(name); ok && !renamed && (!exists(result.Before, unit) || frees(p.merge.Names, name)) {
+		if after, ok := result.After.Pack.Profile(name); ok && !renamed &&
+			(!exists(result.Before, unit) || frees(p.merge.Names, name)) {
 			added = append(added, after)
 		}
 	}
@@ -152,7 +154,8 @@ func (p pull) removalBreaks(result *gitops.Preview) (reasons []refusal.Reason) {
 		}
 		if len(heirs) > 0 && !slices.ContainsFunc(heirs, keepsLabels) {
 			reasons = append(reasons, reason(refusal.Labels, gone.Name,
-				"it is removed, and if one of the new experts is its new name, that lacks the label %s; label it, or first /retire this one",
+				"it is removed, and if one of the new experts is its new name, that lacks the label %s; "+
+					"label it, or first /retire this one",
 				skills.Labels(gone.Labels)))
 		}
 	}

@@ -74,7 +74,8 @@ func (s swap) do(ctx context.Context, p *Pipeline) (a answer) {
 	write := func(_ context.Context, base Base) (Edit, error) {
 		files := skills.Template(s.Expert)
 		files[path] = skills.File{Data: []byte(s.To)}
-		return Edit{Operation: turn.Edit, Target: s.Expert.Local(), Change: gitops.Change{Base: base.Revision, Target: s.Expert, Put: files}}, nil
+		return Edit{Operation: turn.Edit, Target: s.Expert.Local(),
+			Change: gitops.Change{Base: base.Revision, Target: s.Expert, Put: files}}, nil
 	}
 	proposal := must(p.Propose(ctx, owner(ctx), must(p.Library.At(ctx, skills.Local, s.Base)), write))
 	revision, err := p.Commit(ctx, owner(ctx), proposal, proposal.Record())

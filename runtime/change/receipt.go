@@ -35,7 +35,7 @@ func (f ReceiptField) String() string {
 	return [fields]string{"session", "operation", "target_ref", "source_ref", "base_revision", "patch", "tree", "turn"}[f]
 }
 
-// Claims holds the value of each Field.
+// Claims holds the value of each ReceiptField.
 type Claims [fields]string
 
 const receiptVersion = 1
@@ -74,7 +74,7 @@ func (k ReceiptKey) Issue(claims Claims, expires time.Time) Receipt {
 	return r
 }
 
-// Verify reads a token that String made with the same Key.
+// Verify reads a token that String made with the same key.
 func (k ReceiptKey) Verify(token string) (Receipt, error) {
 	r := Receipt{key: k}
 	token = strings.TrimSpace(token)

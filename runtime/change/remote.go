@@ -1,7 +1,11 @@
 package change
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
@@ -9,6 +13,7 @@ import (
 
 	"amux/gitops"
 	"amux/gitops/refusal"
+	"amux/gitops/source"
 	"amux/runtime/turn"
 )
 
@@ -28,7 +33,7 @@ func NewRemote(p *Pipeline, config RemoteConfig, log zerolog.Logger) *Remote {
 }
 
 // Configured reports whether the library has a remote.
-func (s *Remote) Configured() bool { return s.config.URL != "" }
+func (r *Remote) Configured() bool { return r.config.URL != "" }
 
 // RemoteOptions are what a person at the command line may add to a pull or a push.
 type RemoteOptions struct {
@@ -40,13 +45,14 @@ type RemoteOptions struct {
 	Unasked bool
 }
 
-func (s *Remote) remote(o RemoteOptions) (gitops.Remote, error) {
-	if !s.Configured() {
-		return gitops.Remote{}, refusal.New(refusal.NotFound, "The library has no remote. Name the team's repository as remote.url in config.yaml, and start amux again.")
+func (r *Remote) target(o RemoteOptions) (gitops.Remote, error) {
+	if !r.Configured() {
+		return gitops.Remote{}, refusal.New(refusal.NotFound,
+			"The library has no remote. Name the team's repository as remote.url in config.yaml, and start amux again.")
 	}
-	r, err := s.config.parse()
-	r.Attended, r.AcceptRewrite, r.Unasked = o.Attended, o.AcceptRewrite, o.Unasked
-	return r, err
+	target, err := r.config.parse()
+	target.Attended, target.AcceptRewrite, target.Unasked = o.Attended, o.AcceptRewrite, o.Unasked
+	return target, err
 }
 
 // A RemoteStatus says how the library and its remote compare.
@@ -59,22 +65,134 @@ type RemoteStatus struct {
 
 // Status asks the remote, for an owner. If it has not answered within patience, the Distance is
 // from the remote as it was last seen.
-func (s *Remote) Status(ctx context.Context, caller turn.Caller, patience time.Duration) (RemoteStatus, error) {
+func (r *Remote) Status(ctx context.Context, caller turn.Caller, patience time.Duration) (RemoteStatus, error) {
 	if err := caller.Authorize(); err != nil {
 		return RemoteStatus{}, err
 	}
-	r, err := s.remote(RemoteOptions{})
+	target, err := r.target(RemoteOptions{})
 	if err != nil {
 		return RemoteStatus{}, err
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, refusal.New(refusal.Failed, "The remote did not answer within %s, so this is as it was last seen.", patience))
+	ctx, cancel := context.WithTimeoutCause(ctx, patience, refusal.New(refusal.Failed,
+		"The remote did not answer within %s, so this is as it was last seen.", patience))
 	defer cancel()
-	status := RemoteStatus{Remote: r.String()}
-	status.Distance, status.Problem = s.pipeline.Library.Peer(r).Compare(ctx)
+	status := RemoteStatus{Remote: target.String()}
+	status.Distance, status.Problem = r.pipeline.Library.Peer(target).Compare(ctx)
 	if status.Problem == nil && status.Ahead > 0 && status.Behind == 0 {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		status.Problem = s.failure
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		status.Problem = r.failure
 	}
 	return status, nil
+}
+
+// RemoteConfig is the remote section of config.yaml. The zero value is no remote.
+type RemoteConfig struct {
+	// URL is a git URL or an absolute path.
+	URL string `yaml:"url"`
+	// Branch is the library's branch there, `main` by default.
+	Branch string `yaml:"branch"`
+	// Confidential says whether the repository may hold labelled experts.
+	Confidential bool `yaml:"confidential"`
+}
+
+// Validate reports what is wrong with c. It never quotes the URL, which may hold a password.
+func (c RemoteConfig) Validate() error {
+	if c == (RemoteConfig{}) {
+		return nil
+	}
+	_, err := c.parse()
+	return err
+}
+
+func (c RemoteConfig) parse() (gitops.Remote, error) {
+	address, err := source.ParseAddress(c.URL)
+	// A relative path would name another repository in each folder that amux is started in.
+	relative := filepath.IsAbs(address.String()) && !filepath.IsAbs(c.URL)
+	if err != nil || relative || strings.TrimSpace(c.URL) != c.URL {
+		return gitops.Remote{},
+			errors.New("remote.url must be a git URL, such as https://HOST/PATH or git@HOST:PATH, or an absolute path")
+	}
+	branch, err := gitops.ParseBranch(cmp.Or(c.Branch, "main"))
+	if err != nil {
+		return gitops.Remote{}, errors.New("remote.branch must be the name of a branch, such as main")
+	}
+	return gitops.Remote{Address: address, Branch: branch, Confidential: c.Confidential}, nil
+}
+
+const (
+	// retryEvery keeps the time between two tries under a minute.
+	retryEvery = 50 * time.Second
+	// lastTry is how long Run may take, as it ends, to push a commit that was only just published.
+	lastTry = 2 * time.Second
+)
+
+// Push pushes now, for an owner. It returns how the two compared just before.
+func (r *Remote) Push(ctx context.Context, caller turn.Caller, o RemoteOptions) (RemoteStatus, error) {
+	if err := caller.Authorize(); err != nil {
+		return RemoteStatus{}, err
+	}
+	return r.push(ctx, o)
+}
+
+func (r *Remote) push(ctx context.Context, o RemoteOptions) (RemoteStatus, error) {
+	target, err := r.target(o)
+	if err != nil {
+		return RemoteStatus{}, err
+	}
+	before, err := r.pipeline.Library.Peer(target).Push(ctx)
+	return RemoteStatus{Remote: target.String(), Distance: before}, err
+}
+
+// Run pushes at once, after each publication of this process, and at least every minute, until
+// ctx ends. Nothing waits for it, and a push that fails is only logged.
+func (r *Remote) Run(ctx context.Context) {
+	if !r.Configured() {
+		return
+	}
+	retry := time.NewTicker(retryEvery)
+	defer retry.Stop()
+	untried := false // a publication has not had a whole try yet
+	for ctx.Err() == nil {
+		if r.try(ctx); ctx.Err() != nil {
+			break
+		}
+		select {
+		case <-r.pipeline.Library.Published():
+			untried = true
+		case <-retry.C:
+			untried = false
+		case <-ctx.Done():
+			untried = false
+		}
+	}
+	if r.NeedsPush() || untried {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastTry)
+		defer cancel()
+		r.try(ctx)
+	}
+}
+
+// try pushes, and logs a failure unless it is of the same kind as the last.
+func (r *Remote) try(ctx context.Context) {
+	_, err := r.push(ctx, RemoteOptions{Unasked: true})
+	if ctx.Err() != nil {
+		return
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err != nil && !refusal.Is(r.failure, refusal.From(err).Code) {
+		r.log.Warn().Err(err).Msg("the library was not pushed; amux will keep trying")
+	}
+	r.failure = err
+}
+
+// NeedsPush reports, once, that this process has published a commit which Run has not seen.
+func (r *Remote) NeedsPush() bool {
+	select {
+	case <-r.pipeline.Library.Published():
+		return r.Configured()
+	default:
+		return false
+	}
 }

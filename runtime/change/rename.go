@@ -50,7 +50,8 @@ func Rename(from, to skills.Ref) Writer {
 			Operation: turn.Rename, Target: to, Subject: fmt.Sprintf("%s: rename from %s", to, from), Origins: kept,
 			Trailers: []gitops.Trailer{{Key: gitops.RenamedFromTrailer, Value: from.String()}},
 			Change: gitops.Change{
-				Base: base.Revision, Target: to.Name, RenamedFrom: from.Name, Remove: []skills.Unit{skills.ProfileUnit(from.Name)}, Put: files,
+				Base: base.Revision, Target: to.Name, RenamedFrom: from.Name,
+				Remove: []skills.Unit{skills.ProfileUnit(from.Name)}, Put: files,
 			},
 		}, err
 	}
@@ -93,7 +94,35 @@ func refuseIfNeeded(expert skills.Ref, verb string, reasons []refusal.Reason) er
 		return nil
 	}
 	refused := refusal.New(refusal.Incompatible,
-		"%s cannot be %s while something depends on its name. Mend every reason, and restart amux if you changed config.yaml.", expert, verb)
+		"%s cannot be %s while something depends on its name. "+
+			"Mend every reason, and restart amux if you changed config.yaml.", expert, verb)
 	refused.Reasons = slices.Compact(reasons)
 	return refused
+}
+
+// Retire removes a local expert, and the Skills that only it uses. Restore brings it back.
+func Retire(expert skills.Ref) Writer {
+	return func(_ context.Context, base Base) (Edit, error) {
+		profile, err := base.localProfile(expert)
+		if err != nil {
+			return Edit{}, err
+		}
+		reasons := base.pipeline.Deployment.Dependents(expert)
+		for _, user := range base.Pack.Delegators(expert) {
+			if user != expert.Name {
+				reasons = append(reasons, refusal.Reason{Kind: refusal.Links,
+					Message: fmt.Sprintf("%s: %s delegates to it; take it out of that expert's delegates", expert, user.Local())})
+			}
+		}
+		if err := refuseIfNeeded(expert, "retired", reasons); err != nil {
+			return Edit{}, err
+		}
+		units := []skills.Unit{skills.ProfileUnit(expert.Name)}
+		for _, skill := range profile.Skills {
+			if len(base.Pack.Users(skill)) == 1 {
+				units = append(units, skills.SkillUnit(skill))
+			}
+		}
+		return Edit{Operation: turn.Retire, Target: expert, Change: gitops.Change{Base: base.Revision, Remove: units}}, nil
+	}
 }

@@ -40,9 +40,11 @@ func restoring(expert skills.Ref, former experts.Former) Writer {
 			}
 		}
 		return Edit{
-			Operation: turn.Revert, Target: expert, Subject: fmt.Sprintf("%s: restore revision %s", expert, then.Revision.Short()), Warnings: warnings,
-			Unchanged: fmt.Sprintf("%s is already as that revision has it, so there is nothing to restore. Send /history %[1]s to choose another.", expert),
-			Change:    gitops.Change{Base: base.Revision, Target: expert.Name, Remove: added, Put: files},
+			Operation: turn.Revert, Target: expert,
+			Subject: fmt.Sprintf("%s: restore revision %s", expert, then.Revision.Short()), Warnings: warnings,
+			Unchanged: fmt.Sprintf("%s is already as that revision has it, so there is nothing to restore. "+
+				"Send /history %[1]s to choose another.", expert),
+			Change: gitops.Change{Base: base.Revision, Target: expert.Name, Remove: added, Put: files},
 		}, nil
 	}
 }
@@ -50,7 +52,9 @@ func restoring(expert skills.Ref, former experts.Former) Writer {
 // RestoreLibrary commits the whole library as it was at a revision, and returns what that
 // breaks. It is the way out of an invalid main, so only three things stop it: a label that would be lost,
 // a key that would come back, and a stored value that would fail.
-func (p *Pipeline) RestoreLibrary(ctx context.Context, caller turn.Caller, to gitops.Revision) (revision gitops.Revision, broken []refusal.Reason, err error) {
+func (p *Pipeline) RestoreLibrary(
+	ctx context.Context, caller turn.Caller, to gitops.Revision,
+) (revision gitops.Revision, broken []refusal.Reason, err error) {
 	if err := caller.Authorize(); err != nil {
 		return "", nil, err
 	}
@@ -58,10 +62,10 @@ func (p *Pipeline) RestoreLibrary(ctx context.Context, caller turn.Caller, to gi
 		if err := p.refuseIfLabelLifted(ctx, current, restored); err != nil {
 			return err
 		}
-		if err := p.RefuseAddedKeys(current, restored); err != nil {
+		if err := p.refuseAddedKeys(current, restored); err != nil {
 			return err
 		}
-		if broken, err = p.Breaks(ctx, current, restored, restored.Pack.Profiles()); err != nil {
+		if broken, err = p.breaks(ctx, current, restored, restored.Pack.Profiles()); err != nil {
 			return err
 		}
 		return refuseIfValueFails(broken, "restore")
@@ -76,12 +80,13 @@ func (p *Pipeline) refuseIfLabelLifted(ctx context.Context, current, restored *g
 	if err != nil {
 		return err
 	}
-	lifted := LiftedLabels(later, current, restored)
+	lifted := liftedLabels(later, current, restored)
 	if len(lifted) == 0 {
 		return nil
 	}
-	refused := refusal.New(refusal.Incompatible, "That revision would open to members what is confidential, so nothing was changed. "+
-		"Restore a later one, or put single experts back with /restore.")
+	refused := refusal.New(refusal.Incompatible,
+		"That revision would open to members what is confidential, so nothing was changed. "+
+			"Restore a later one, or put single experts back with /restore.")
 	refused.Reasons = lifted
 	return refused
 }

@@ -18,7 +18,8 @@ func largeLibrary(experts int) string {
 	var stream strings.Builder
 	commit := func(operation string) {
 		message := "local/e0\n\nAmux-Operation: " + operation + "\nAmux-Expert: local/e0\n"
-		fmt.Fprintf(&stream, "commit refs/heads/main\ncommitter amux <amux@localhost> 1800000000 +0000\ndata %d\n%s", len(message), message)
+		fmt.Fprintf(&stream,
+			"commit refs/heads/main\ncommitter amux <amux@localhost> 1800000000 +0000\ndata %d\n%s", len(message), message)
 	}
 	add := func(path, head string, rules int) {
 		data := []byte(head)
@@ -50,7 +51,8 @@ func BenchmarkCommands(b *testing.B) {
 			p, owner, expert := openIn(b, home), owner(ctx), skills.Name("e0").Local()
 			catalog := experts.Catalog{Library: p.Library, Origins: p.Origins}
 			git := func(stdin string, args ...string) {
-				command := exec.Command("git", append([]string{"--git-dir", filepath.Join(home, "managed-agent-packs", "local", "origin.git")}, args...)...)
+				command := exec.Command("git", append([]string{"--git-dir", filepath.Join(home,
+					"managed-agent-packs", "local", "origin.git")}, args...)...)
 				command.Stdin, command.Env = strings.NewReader(stdin), []string{"LC_ALL=C.UTF-8"}
 				must(command.Output())
 			}

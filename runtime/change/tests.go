@@ -23,8 +23,8 @@ const (
 	TestsWeakened skills.WarningCode = "tests_weakened"
 )
 
-// TestsTrailer holds the counts of the race that a commit's change ran.
-const TestsTrailer = "Amux-Tests"
+// testsTrailer holds the counts of the race that a commit's change ran.
+const testsTrailer = "Amux-Tests"
 
 // testWarnings says what a change does to saved tests, and how it has fared in them.
 func (p *Pipeline) testWarnings(ctx context.Context, edit Edit, result *gitops.Preview) ([]skills.Warning, error) {
@@ -33,7 +33,9 @@ func (p *Pipeline) testWarnings(ctx context.Context, edit Edit, result *gitops.P
 	}
 	target := edit.Target
 	had, has := experts.UnitsOf(result.Before, target.Name), experts.UnitsOf(result.After, target.Name)
-	others := slices.DeleteFunc(slices.Clone(result.Units), func(u skills.Unit) bool { return slices.Contains(had, u) || slices.Contains(has, u) })
+	others := slices.DeleteFunc(slices.Clone(result.Units), func(u skills.Unit) bool {
+		return slices.Contains(had, u) || slices.Contains(has, u)
+	})
 	before, after := suite.Read(result.Before.FS, had...), suite.Read(result.After.FS, has...)
 	othersBefore, othersAfter := suite.Read(result.Before.FS, others...), suite.Read(result.After.FS, others...)
 	_, weakened := suite.Compare(slices.Concat(before.Cases, othersBefore.Cases), slices.Concat(after.Cases, othersAfter.Cases))
@@ -51,12 +53,14 @@ func (p *Pipeline) testWarnings(ctx context.Context, edit Edit, result *gitops.P
 	if !race.Complete {
 		message := fmt.Sprintf("the saved tests of %s (%d) have not all been run on this change; /test runs them", target, ready)
 		if edit.refuseRace(result) != nil {
-			message = fmt.Sprintf("the saved tests of %s (%d) have not been run on this change; once it is published, /test %[1]s runs them", target, ready)
+			message = fmt.Sprintf("the saved tests of %s (%d) have not been run on this change; "+
+				"once it is published, /test %[1]s runs them", target, ready)
 		}
 		warnings = slices.Insert(warnings, 0, skills.Warning{Code: Untested, Message: message})
 	}
 	if len(race.Regressed) > 0 {
-		warnings = slices.Insert(warnings, 0, skills.Warning{Code: Regression, Message: "this change breaks saved tests: " + some(race.Regressed)})
+		warnings = slices.Insert(warnings, 0,
+			skills.Warning{Code: Regression, Message: "this change breaks saved tests: " + some(race.Regressed)})
 	}
 	return warnings, err
 }
@@ -67,12 +71,15 @@ func (p *Proposal) Raceable() error { return p.refuseRace(p.Result) }
 func (e Edit) refuseRace(result *gitops.Preview) error {
 	switch unit := skills.ProfileUnit(e.Target.Name); {
 	case e.Target.IsZero():
-		return refusal.New(refusal.InvalidRequest, "That preview is of the whole library, and amux runs only the preview of one expert. "+
-			"Publish it and send /test REF, or first run `amux test REF --from DIR` on a clone.")
+		return refusal.New(refusal.InvalidRequest,
+			"That preview is of the whole library, and amux runs only the preview of one expert. "+
+				"Publish it and send /test REF, or first run `amux test REF --from DIR` on a clone.")
 	case !exists(result.After, unit):
-		return refusal.New(refusal.InvalidRequest, "That preview retires %s, so it has nothing to run. To test the expert as it is, send /test %[1]s.", e.Target)
+		return refusal.New(refusal.InvalidRequest,
+			"That preview retires %s, so it has nothing to run. To test the expert as it is, send /test %[1]s.", e.Target)
 	case e.Operation != turn.Create && !exists(result.Before, unit):
-		return refusal.New(refusal.InvalidRequest, "The library has no %s yet to compare that preview with. Publish it, and then send /test %[1]s or /use %[1]s.", e.Target)
+		return refusal.New(refusal.InvalidRequest, "The library has no %s yet to compare that preview with. "+
+			"Publish it, and then send /test %[1]s or /use %[1]s.", e.Target)
 	}
 	return nil
 }
@@ -82,7 +89,8 @@ func Weakened(cases []suite.Case) (warnings []skills.Warning) {
 	var ids []string
 	for i, c := range cases {
 		if ids = append(ids, c.ID); i == len(cases)-1 || cases[i+1].Source != c.Source {
-			warnings = append(warnings, skills.Warning{Code: TestsWeakened, Path: c.Source, Message: "this change removes or alters saved tests: " + some(ids)})
+			warnings = append(warnings, skills.Warning{Code: TestsWeakened, Path: c.Source,
+				Message: "this change removes or alters saved tests: " + some(ids)})
 			ids = nil
 		}
 	}

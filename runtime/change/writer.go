@@ -4,6 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"amux/gitops"
 	"amux/gitops/refusal"
@@ -109,4 +113,48 @@ func (e Edit) reword(err error) error {
 	}
 	usual := fmt.Sprintf("That changes nothing in %s, so there is no new preview.", e.Target)
 	return refusal.New(refusal.NoChange, "%s", cmp.Or(e.Unchanged, usual))
+}
+
+// renamedFrom returns what e's target was called, or the zero Ref unless e renames it.
+func (e Edit) renamedFrom() skills.Ref {
+	if e.Change.RenamedFrom == "" {
+		return skills.Ref{}
+	}
+	return e.Change.RenamedFrom.Local()
+}
+
+// startsAs returns the local expert whose files an expert has before e's patch: the one that e renames or copies to it, or else itself.
+func (e Edit) startsAs(expert skills.Name) skills.Name {
+	for _, change := range e.rules.names {
+		if change.Frees() && change.To == expert {
+			return change.From
+		}
+	}
+	if from := cmp.Or(e.renamedFrom(), e.Source); expert == e.Target.Name && from.Namespace == skills.Local {
+		return from.Name
+	}
+	return expert
+}
+
+// frees reports whether the changes take a name from its expert. Any expert that has the name afterwards is another.
+func frees(changes []gitops.NameChange, name skills.Name) bool {
+	return slices.ContainsFunc(changes, func(c gitops.NameChange) bool { return c.Frees() && c.From == name })
+}
+
+// maxReason keeps a reason to a line of a history, in characters.
+const maxReason = 500
+
+// ParseReason returns text as the one line that a preview shows and its commit stores.
+func ParseReason(text string) (string, error) {
+	reason := strings.Join(strings.Fields(text), " ")
+	if utf8.RuneCountInString(reason) > maxReason {
+		return "", refusal.New(refusal.InvalidRequest,
+			"A reason has at most %d characters. Say in one sentence why the expert changes.", maxReason)
+	}
+	for _, r := range reason {
+		if !unicode.IsGraphic(r) {
+			return "", refusal.New(refusal.InvalidRequest, "The reason holds %U, which the owner could not see. Leave it out.", r)
+		}
+	}
+	return reason, nil
 }

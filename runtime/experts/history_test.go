@@ -34,7 +34,8 @@ func BenchmarkHistory(b *testing.B) {
 	for n := range 10_000 {
 		name := fmt.Sprint("e", n%100)
 		fmt.Fprintf(&stream, "commit refs/heads/main\ncommitter amux <amux@localhost> %d +0000\n", 1_800_000_000+n)
-		data(fmt.Sprintf("local/%s: edit prompt.md\n\nAmux-Operation: edit\nAmux-Expert: local/%[1]s\nAmux-Approved-By: terminal:test\nAmux-Receipt: %016x\n", name, n))
+		data(fmt.Sprintf("local/%s: edit prompt.md\n\nAmux-Operation: edit\nAmux-Expert: local/%[1]s\nAmux-Approved-By: "+
+			"terminal:test\nAmux-Receipt: %016x\n", name, n))
 		if n == 0 {
 			stream.WriteString("from refs/heads/main^0\n")
 		}

@@ -57,7 +57,7 @@ func (c *Catalog) Gone(ctx context.Context, caller turn.Caller, expert skills.Re
 	case refusal.Is(err, refusal.NotFound):
 		return err
 	case err == nil && p.id.Retired():
-		return RefuseRetired(p.id)
+		return refuseRetired(p.id)
 	}
 	return nil
 }
@@ -81,9 +81,10 @@ func (p past) at(ctx context.Context, revision gitops.Revision) (Former, error) 
 		name, existed = p.id.NameAt(revision)
 	}
 	if !existed {
-		return Former{}, refusal.New(refusal.NotFound, "%s did not exist at revision %s. Send /history %[1]s, and choose from it.", p.ref, revision.Short())
+		return Former{}, refusal.New(refusal.NotFound,
+			"%s did not exist at revision %s. Send /history %[1]s, and choose from it.", p.ref, revision.Short())
 	}
-	view, err := UncheckedViewAt(ctx, p.library, revision)
+	view, err := uncheckedViewAt(ctx, p.library, revision)
 	if err != nil {
 		return Former{}, err
 	}
@@ -159,7 +160,8 @@ func (p past) touching(ctx context.Context, span gitops.Span) (map[gitops.Revisi
 		return nil, err
 	}
 	units := append(UnitsOf(last, span.Name), skills.ProfileUnit(span.Name))
-	commits, err := p.library.Log(ctx, gitops.Query{From: last.Revision, Since: span.Commits[0].Revision, Units: slices.Compact(slices.Sorted(slices.Values(units)))})
+	commits, err := p.library.Log(ctx, gitops.Query{From: last.Revision,
+		Since: span.Commits[0].Revision, Units: slices.Compact(slices.Sorted(slices.Values(units)))})
 	touching := map[gitops.Revision]bool{}
 	for _, commit := range commits {
 		touching[commit.Revision] = true

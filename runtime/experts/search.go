@@ -53,7 +53,9 @@ func (c *Catalog) Search(ctx context.Context, caller turn.Caller, text string) (
 
 // search looks under paths, or everywhere. A line that may not be read does not
 // count towards the limit either, so the result gives away nothing of it.
-func (c *Catalog) search(ctx context.Context, view View, text string, paths []string, mayRead func(skills.Labels) error) (Matches, error) {
+func (c *Catalog) search(
+	ctx context.Context, view View, text string, paths []string, mayRead func(skills.Labels) error,
+) (Matches, error) {
 	matches := Matches{Found: []Match{}}
 	hideKeys := c.Keys.Hider("")
 	hidden := func(expert skills.Name) bool {
@@ -96,7 +98,8 @@ func around(text, line string) string {
 	if len(before) > matchContext {
 		kept.WriteString("…")
 	}
-	kept.WriteString(string(before[max(0, len(before)-matchContext):]) + line[at[0]:at[1]] + string(after[:min(len(after), matchContext)]))
+	kept.WriteString(string(before[max(0, len(before)-matchContext):]) + line[at[0]:at[1]] + string(after[:min(len(after),
+		matchContext)]))
 	if len(after) > matchContext {
 		kept.WriteString("…")
 	}

@@ -2,6 +2,7 @@ package experts
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -22,7 +23,7 @@ type Setting struct {
 	Stored bool          // the owner set it; otherwise Value is the default
 }
 
-// A Settings reads and writes the settings of one home's experts.
+// Settings reads and writes the settings of one home's experts.
 type Settings struct {
 	library *gitops.Library
 	store   *state.Store
@@ -75,7 +76,8 @@ func (s *Settings) Values(ctx context.Context, expert *gitops.Snapshot) (map[str
 		if setting.Value != nil {
 			values[setting.Key] = *setting.Value
 		} else if setting.Required {
-			return nil, refusal.New(refusal.InvalidRequest, "%s cannot run until its setting %s has a value. An owner can send /set %[1]s %[2]s VALUE.",
+			return nil, refusal.New(refusal.InvalidRequest,
+				"%s cannot run until its setting %s has a value. An owner can send /set %[1]s %[2]s VALUE.",
 				PublishedRef(expert.Ref), setting.Key)
 		}
 	}
@@ -89,7 +91,8 @@ const maxValue = 16 << 10
 func (s *Settings) Set(ctx context.Context, caller turn.Caller, expert skills.Ref, key, text string) error {
 	return s.withSetting(ctx, caller, expert, key, func(setting skills.Setting, slots []state.Slot) error {
 		if len(text) > maxValue {
-			return refusal.New(refusal.TooLarge, "A value holds %d KiB at most. Put longer text in the expert's instructions or a Skill.", maxValue>>10)
+			return refusal.New(refusal.TooLarge,
+				"A value holds %d KiB at most. Put longer text in the expert's instructions or a Skill.", maxValue>>10)
 		}
 		// With its name, as the expert is given it, so that a value of no known shape counts under a name such as api_key.
 		if err := s.refuseKeys("That value", key+": "+text); err != nil {
@@ -112,7 +115,9 @@ func (s *Settings) Unset(ctx context.Context, caller turn.Caller, expert skills.
 
 // withSetting holds the publish lock, so that no revision can land between
 // checking a value and storing it.
-func (s *Settings) withSetting(ctx context.Context, caller turn.Caller, expert skills.Ref, key string, change func(skills.Setting, []state.Slot) error) error {
+func (s *Settings) withSetting(
+	ctx context.Context, caller turn.Caller, expert skills.Ref, key string, change func(skills.Setting, []state.Slot) error,
+) error {
 	if err := caller.Authorize(); err != nil {
 		return err
 	}
@@ -121,7 +126,7 @@ func (s *Settings) withSetting(ctx context.Context, caller turn.Caller, expert s
 		if err != nil {
 			return err
 		}
-		slots, err := SettingSlots(ctx, s.library, expert, snapshot.Revision)
+		slots, err := settingSlots(ctx, s.library, expert, snapshot.Revision)
 		if err != nil {
 			return err
 		}
@@ -131,6 +136,63 @@ func (s *Settings) withSetting(ctx context.Context, caller turn.Caller, expert s
 		} else if len(declared) == 0 {
 			return refusal.New(refusal.NotFound, "%s has no settings. Declare them in its profile.yaml first.", expert)
 		}
-		return refusal.New(refusal.NotFound, "%s has no setting %q. Use one of %s.", expert, key, strings.Join(slices.Sorted(maps.Keys(declared)), ", "))
+		return refusal.New(refusal.NotFound,
+			"%s has no setting %q. Use one of %s.", expert, key, strings.Join(slices.Sorted(maps.Keys(declared)), ", "))
 	})
+}
+
+// settingSlots returns where the settings are of the expert that ref names at a revision, oldest first.
+// No revision means now, or a change that has only been previewed.
+func settingSlots(ctx context.Context, library *gitops.Library, ref skills.Ref, revision gitops.Revision) ([]state.Slot, error) {
+	first := []state.Slot{{Expert: ref, Generation: 1}}
+	if ref.Namespace != skills.Local {
+		return first, nil
+	}
+	lineage, err := currentLineage(ctx, library)
+	if err != nil {
+		return nil, err
+	}
+	id := lineage.At(ref.Name, revision)
+	if !id.Known() {
+		return first, nil
+	}
+	if revision == "" && (id.Retired() || id.Name() != ref.Name) { // a new expert, which would reuse the name
+		return nil, nil
+	}
+	var slots []state.Slot
+	for _, span := range id.Spans {
+		if span.Generation > 0 {
+			slots = append(slots, state.Slot{Expert: span.Name.Local(), Generation: span.Generation})
+		}
+	}
+	return slots, nil
+}
+
+// StoredValues returns, by key, the values that are stored for the expert that ref names at a revision.
+func StoredValues(
+	ctx context.Context, library *gitops.Library, store *state.Store, ref skills.Ref, revision gitops.Revision,
+) (map[string]skills.Value, error) {
+	slots, err := settingSlots(ctx, library, ref, revision)
+	if err != nil {
+		return nil, err
+	}
+	return store.Settings().In(ctx, slots)
+}
+
+// SlotOwner returns today's name of the expert whose settings a Slot holds. It fails if that one is retired.
+func SlotOwner(ctx context.Context, library *gitops.Library, slot state.Slot) (skills.Ref, error) {
+	if slot.Expert.Namespace != skills.Local {
+		return slot.Expert, nil
+	}
+	lineage, err := currentLineage(ctx, library)
+	if err != nil {
+		return slot.Expert, err
+	}
+	switch id := lineage.Generation(slot.Expert.Name, slot.Generation); {
+	case id.Retired():
+		return slot.Expert, errors.New("the expert has been retired")
+	case id.Known():
+		return id.Name().Local(), nil
+	}
+	return slot.Expert, nil
 }

@@ -67,7 +67,8 @@ func (c *Catalog) Show(ctx context.Context, caller turn.Caller, expert skills.Re
 	return source, nil
 }
 
-// version is Former, but reads no history for an expert as it is now, which may be a builtin one.
+// version returns an expert at the revision that which names. If which is empty, it returns
+// the expert as it is now, which may be a builtin one, and reads no history.
 func (c *Catalog) version(ctx context.Context, caller turn.Caller, expert skills.Ref, which string) (Former, error) {
 	if which != "" {
 		return c.Former(ctx, caller, expert, which)
@@ -86,7 +87,8 @@ func (c *Catalog) version(ctx context.Context, caller turn.Caller, expert skills
 	if err != nil {
 		return Former{}, err
 	}
-	return Former{}, refusal.New(refusal.NotFound, "%s has been retired. To see it as it was, name its last revision, %s.", expert, p.id.Last().Short())
+	return Former{}, refusal.New(refusal.NotFound,
+		"%s has been retired. To see it as it was, name its last revision, %s.", expert, p.id.Last().Short())
 }
 
 // filesOf lists the files of those Units that are there.
@@ -120,5 +122,6 @@ func under(name string, paths []string, expert skills.Ref) ([]string, error) {
 	if ok {
 		return nil, refusal.New(refusal.NotFound, "%s has no file %q. Did you mean %s?", expert, name, near)
 	}
-	return nil, refusal.New(refusal.NotFound, "%s has no file %q. A path starts at the Pack's root; leave it out to see the expert's files.", expert, name)
+	return nil, refusal.New(refusal.NotFound,
+		"%s has no file %q. A path starts at the Pack's root; leave it out to see the expert's files.", expert, name)
 }

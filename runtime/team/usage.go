@@ -85,11 +85,7 @@ func (u Usage) Read(ctx context.Context, caller turn.Caller, days int) (UsageRep
 func underPresentNames(
 	ctx context.Context, library *gitops.Library, rows []state.DailyCounts, keepRetired bool,
 ) (kept []state.DailyCounts, _ error) {
-	now, err := library.Current(ctx, skills.Local)
-	if err != nil {
-		return nil, err
-	}
-	lineage, err := library.Lineage(ctx, now)
+	present, err := experts.PresentNames(ctx, library)
 	if err != nil {
 		return nil, err
 	}
@@ -98,13 +94,10 @@ func underPresentNames(
 		if err != nil {
 			return nil, err
 		}
-		if id := lineage.AsOf(row.Expert.Name, day.AddDate(0, 0, 1)); row.Expert.Namespace == skills.Local && id.Known() {
-			if id.Retired() && !keepRetired {
-				continue
-			}
-			row.Expert.Name = id.Name()
+		if ref, retired := present(row.Expert, day.AddDate(0, 0, 1)); !retired || keepRetired {
+			row.Expert = ref
+			kept = append(kept, row)
 		}
-		kept = append(kept, row)
 	}
 	return kept, nil
 }

@@ -43,7 +43,8 @@ func TestThePagesOfACatalogHoldAllOfItOnce(t *testing.T) {
 	reading := experts.Reading{At: experts.Revisions{Local: revision, Builtin: revision}}
 	for n := range 3000 {
 		name := skills.Name(fmt.Sprint("a-rather-long-name-", n))
-		reading.Experts = append(reading.Experts, experts.Expert{Ref: skills.Ref{Namespace: skills.Local, Name: name}, Description: "锁"})
+		reading.Experts = append(reading.Experts,
+			experts.Expert{Ref: skills.Ref{Namespace: skills.Local, Name: name}, Description: "锁"})
 		reading.Skills = append(reading.Skills, name)
 	}
 	var all page

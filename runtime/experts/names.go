@@ -5,26 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"time"
 
 	"amux/gitops"
 	"amux/gitops/refusal"
 	"amux/runtime/turn"
 	"amux/skills"
 )
-
-// Identify returns the local expert that had a name at a revision. With no revision, it is the
-// one that people mean by the name today.
-func Identify(ctx context.Context, library *gitops.Library, name skills.Name, revision gitops.Revision) (gitops.Identity, error) {
-	now, err := library.Current(ctx, skills.Local)
-	if err != nil {
-		return gitops.Identity{}, err
-	}
-	lineage, err := library.Lineage(ctx, now)
-	if err != nil {
-		return gitops.Identity{}, err
-	}
-	return lineage.At(name, revision), nil
-}
 
 // Successor returns, as it is now, the expert that ref named at a revision. It may have
 // been renamed since, and another may have taken its name. With no revision, a name that
@@ -34,7 +21,8 @@ func Successor(ctx context.Context, library *gitops.Library, ref skills.Ref, rev
 	if err != nil {
 		return nil, err
 	}
-	if _, inUse := now.Pack.Profile(ref.Name); ref.Namespace != skills.Local || revision == now.Revision || revision == "" && inUse {
+	if _, inUse := now.Pack.Profile(ref.Name); ref.Namespace != skills.Local ||
+		revision == now.Revision || revision == "" && inUse {
 		return now.Snapshot(ref)
 	}
 	lineage, err := library.Lineage(ctx, now)
@@ -43,23 +31,26 @@ func Successor(ctx context.Context, library *gitops.Library, ref skills.Ref, rev
 	}
 	switch id := lineage.At(ref.Name, revision); {
 	case id.Retired():
-		return nil, RefuseRetired(id)
+		return nil, refuseRetired(id)
 	case id.Known():
 		ref.Name = id.Name()
 	}
 	return now.Snapshot(ref)
 }
 
-// RefuseRetired refuses to use an expert that has been retired.
-func RefuseRetired(id gitops.Identity) error {
-	return refusal.New(refusal.NotFound, "%s has been retired. An owner can /use another expert, or send /history %[1]s and /restore this one.", id.Name().Local())
+// refuseRetired refuses to use an expert that has been retired.
+func refuseRetired(id gitops.Identity) error {
+	return refusal.New(refusal.NotFound,
+		"%s has been retired. An owner can /use another expert, or send /history %[1]s and /restore this one.", id.Name().Local())
 }
 
 // NameReused warns that an expert takes a name which another has had.
 const NameReused skills.WarningCode = "name_reused"
 
 // ReusedNames records each new expert whose name another once had, so that it inherits nothing.
-func ReusedNames(ctx context.Context, library *gitops.Library, operation turn.Operation, result *gitops.Preview) (Effects, error) {
+func ReusedNames(
+	ctx context.Context, library *gitops.Library, operation turn.Operation, result *gitops.Preview,
+) (Effects, error) {
 	var effects Effects
 	if operation != turn.Create && operation != turn.Rename {
 		return effects, nil
@@ -124,8 +115,10 @@ func keepsLabels(ctx context.Context, library *gitops.Library, id gitops.Identit
 	if len(lost) == 0 {
 		return nil
 	}
-	refused := refusal.New(refusal.Incompatible, "That revision is from before the expert was labelled, so nothing was changed. Restore %s, its last.", id.Last().Short())
-	refused.Reasons = []refusal.Reason{{Kind: refusal.Labels, Message: fmt.Sprintf("%s would lose the label %s", id.Name().Local(), lost)}}
+	refused := refusal.New(refusal.Incompatible,
+		"That revision is from before the expert was labelled, so nothing was changed. Restore %s, its last.", id.Last().Short())
+	refused.Reasons = []refusal.Reason{{Kind: refusal.Labels,
+		Message: fmt.Sprintf("%s would lose the label %s", id.Name().Local(), lost)}}
 	return refused
 }
 
@@ -137,7 +130,8 @@ func restoredFiles(lineage *gitops.Lineage, former Former) (_ skills.Files, warn
 	then, old := former.View, former.Profile
 	files, err := skills.ReadUnits(then.FS, old.Units()...)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil, refusal.New(refusal.ContractViolation, "Revision %s lacks part of the expert (%v), so it cannot be used. Choose another.", then.Revision.Short(), err)
+		return nil, nil, refusal.New(refusal.ContractViolation,
+			"Revision %s lacks part of the expert (%v), so it cannot be used. Choose another.", then.Revision.Short(), err)
 	} else if err != nil {
 		return nil, nil, err
 	}
@@ -148,7 +142,8 @@ func restoredFiles(lineage *gitops.Lineage, former Former) (_ skills.Files, warn
 		case delegate.Namespace != skills.Local:
 		case !id.Known() || id.Retired() && delegate.Name != old.Name:
 			replacements[delegate] = skills.Ref{}
-			warnings = append(warnings, skills.Warning{Code: delegateRetired, Message: fmt.Sprintf("the delegate %s is gone, so it is left out", delegate)})
+			warnings = append(warnings,
+				skills.Warning{Code: delegateRetired, Message: fmt.Sprintf("the delegate %s is gone, so it is left out", delegate)})
 		case id.Name() != delegate.Name:
 			replacements[delegate] = id.Name().Local()
 		}
@@ -157,4 +152,30 @@ func restoredFiles(lineage *gitops.Lineage, former Former) (_ skills.Files, warn
 		err = files.ReplaceDelegates(old.Name, replacements)
 	}
 	return files, warnings, err
+}
+
+// currentLineage returns the history of the names of the local experts, up to main.
+func currentLineage(ctx context.Context, library *gitops.Library) (*gitops.Lineage, error) {
+	now, err := library.Current(ctx, skills.Local)
+	if err != nil {
+		return nil, err
+	}
+	return library.Lineage(ctx, now)
+}
+
+// PresentNames returns a function that finds the expert which had a name at some moment.
+// It gives the name that this expert has today, or was retired with.
+func PresentNames(
+	ctx context.Context, library *gitops.Library,
+) (func(skills.Ref, time.Time) (present skills.Ref, retired bool), error) {
+	lineage, err := currentLineage(ctx, library)
+	if err != nil {
+		return nil, err
+	}
+	return func(ref skills.Ref, moment time.Time) (skills.Ref, bool) {
+		if id := lineage.AsOf(ref.Name, moment); ref.Namespace == skills.Local && id.Known() {
+			return id.Name().Local(), id.Retired()
+		}
+		return ref, false
+	}, nil
 }
