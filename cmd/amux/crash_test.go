@@ -1,12 +1,15 @@
 package main
 
 import (
+	"crypto/sha256"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"amux/gitops"
@@ -52,33 +55,68 @@ func (s crashSite) chat(line string) string {
 	return s.output(command)
 }
 
-// atEveryStep runs amux in copies of s: with each call of git failing, and then with
-// a kill after each. mend restarts amux. It returns the calls that were broken.
-func (s crashSite) atEveryStep(args []string, mend func(crashSite, trap.Outcome)) (calls []string) {
+// contents returns a digest of the name and the bytes of everything in s.
+func (s crashSite) contents() string {
+	digest, site := sha256.New(), os.DirFS(s.user)
+	err := fs.WalkDir(site, ".", func(name string, entry fs.DirEntry, err error) error {
+		var data []byte
+		if err == nil && !entry.IsDir() {
+			data, err = fs.ReadFile(site, name)
+		}
+		fmt.Fprintf(digest, "%q %t %d %s", name, entry.IsDir(), len(data), data)
+		return err
+	})
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	return string(digest.Sum(nil))
+}
+
+// atEveryStep runs amux in copies of s: with each call of git failing, and then with a kill after
+// each. It fails unless mustBreak is among those calls. check judges each outcome. mend restarts amux,
+// once for each state that was left, since many faults leave the very same bytes.
+func (s crashSite) atEveryStep(args []string, mustBreak string, check func(crashSite, trap.Outcome), mend func(crashSite)) {
+	var mended sync.Map
 	for _, fault := range []trap.Fault{trap.FullDisk, trap.KillAfter} {
-		for n := 1; ; n++ {
-			broken := crashSite{s.t, s.t.TempDir()}
-			if err := os.CopyFS(broken.user, os.DirFS(s.user)); err != nil {
-				s.t.Fatal(err)
-			}
-			outcome := fault.Run(s.t, n, broken.command(args...))
-			if outcome.Call == "" {
-				break
-			}
-			calls = append(calls, outcome.Call)
-			s.t.Run(fmt.Sprint(fault.Name, " ", n, " ", outcome.Call), func(t *testing.T) {
-				broken.t = t
-				mend(broken, outcome)
-				broken.git("fsck", "--strict")
-				for _, pattern := range []string{"scratch/*", "*/*/origin.git/*.lock", "*/*/origin.git/refs/heads/*.lock", "*/*/origin.git/amux-*"} {
-					if left, _ := filepath.Glob(filepath.Join(broken.home(), pattern)); len(left) > 0 {
-						t.Errorf("left behind: %q", left)
-					}
+		s.t.Run(fault.Name, func(t *testing.T) {
+			t.Parallel()
+			var calls []string
+			for n := 1; ; n++ {
+				broken := crashSite{t, t.TempDir()}
+				if err := os.CopyFS(broken.user, os.DirFS(s.user)); err != nil {
+					t.Fatal(err)
 				}
-			})
+				outcome := fault.Run(t, n, broken.command(args...))
+				if outcome.Call == "" {
+					break
+				}
+				calls = append(calls, outcome.Call)
+				t.Run(fmt.Sprint(n, " ", outcome.Call), func(t *testing.T) {
+					broken.t = t
+					check(broken, outcome)
+					if first, done := mended.LoadOrStore(broken.contents(), t.Name()); done {
+						t.Log("the same state as", first)
+						return
+					}
+					mend(broken)
+					broken.wantTidy()
+				})
+			}
+			if !slices.Contains(calls, mustBreak) {
+				t.Errorf("only these steps were broken: %s", calls)
+			}
+		})
+	}
+}
+
+// wantTidy fails if origin.git is damaged, or if anything was left behind.
+func (s crashSite) wantTidy() {
+	s.git("fsck", "--strict")
+	for _, pattern := range []string{"scratch/*", "*/*/origin.git/*.lock", "*/*/origin.git/refs/heads/*.lock", "*/*/origin.git/amux-*"} {
+		if left, _ := filepath.Glob(filepath.Join(s.home(), pattern)); len(left) > 0 {
+			s.t.Errorf("left behind: %q", left)
 		}
 	}
-	return calls
 }
 
 func TestImportSurvivesAFaultAtEveryStep(t *testing.T) {
@@ -89,18 +127,16 @@ func TestImportSurvivesAFaultAtEveryStep(t *testing.T) {
 	whole.output(whole.command(args...))
 	before, after := s.history(), whole.history()
 
-	calls := s.atEveryStep(args, func(s crashSite, outcome trap.Outcome) {
+	s.atEveryStep(args, "update-ref", func(s crashSite, outcome trap.Outcome) {
 		if now := s.history(); now != before && now != after || outcome.Exit >= 0 && (outcome.Exit == 0) != (now == after) {
 			s.t.Fatalf("after %+v, the history is\n%s", outcome, now)
 		}
+	}, func(s crashSite) {
 		out, _ := s.command(args...).CombinedOutput() // it may refuse to do the same again
 		if now := s.history(); now != after {
 			s.t.Fatalf("after a retry that said %s, the history is\n%s", out, now)
 		}
 	})
-	if !slices.Contains(calls, "update-ref") {
-		t.Errorf("only these steps were broken: %s", calls)
-	}
 }
 
 func TestRecoverySurvivesAFaultAtEveryStep(t *testing.T) {
@@ -110,11 +146,12 @@ func TestRecoverySurvivesAFaultAtEveryStep(t *testing.T) {
 	lost.output(lost.command("admin", "backup", backup))
 	args, want := []string{"admin", "recover", backup}, lost.git("log", "main")
 
-	calls := crashSite{t, t.TempDir()}.atEveryStep(args, func(s crashSite, outcome trap.Outcome) {
+	crashSite{t, t.TempDir()}.atEveryStep(args, "fetch", func(s crashSite, outcome trap.Outcome) {
+		if !gitops.Exists(s.home()) && outcome.Exit == 0 {
+			s.t.Fatalf("there is no library after %+v", outcome)
+		}
+	}, func(s crashSite) {
 		if !gitops.Exists(s.home()) {
-			if outcome.Exit == 0 {
-				s.t.Fatalf("there is no library after %+v", outcome)
-			}
 			s.output(s.command(args...))
 		}
 		if settings := s.chat("/settings local/dba"); !strings.Contains(settings, `team = "storage"`) {
@@ -124,7 +161,4 @@ func TestRecoverySurvivesAFaultAtEveryStep(t *testing.T) {
 			s.t.Errorf("the history is\n%s", got)
 		}
 	})
-	if !slices.Contains(calls, "fetch") {
-		t.Errorf("only these steps were broken: %s", calls)
-	}
 }
