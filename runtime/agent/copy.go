@@ -10,9 +10,9 @@ import (
 	"strings"
 	"syscall"
 
-	"amux/gitops"
 	"amux/gitops/guarded"
 	"amux/gitops/refusal"
+	"amux/gitops/workspace"
 	"amux/skills"
 )
 
@@ -168,7 +168,7 @@ func (c workspaceCopy) copyRepository(dotGit, to string) error {
 // borrowObjects lets git find the objects of from in to. No repository may borrow from amux's
 // home, so those of a workspace that amux keeps there are copied.
 func (c workspaceCopy) borrowObjects(from, to string) error {
-	folders, err := gitops.ObjectFolders(from, c.from.Name(), c.homeDir)
+	folders, err := workspace.ObjectFolders(from, c.from.Name(), c.homeDir)
 	if err != nil {
 		return err
 	}

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"runtime"
 
-	"amux/gitops"
+	"amux/gitops/workspace"
 	"amux/runtime/sandbox"
 )
 
@@ -34,7 +34,7 @@ func (f files) diff(ctx context.Context, in diffInput) (string, error) {
 	}
 	offset := max(in.Offset, 0)
 	seen := window{skip: offset}
-	ask := gitops.WorkspaceDiff{Dir: dir, Home: home, Revisions: in.Revisions, Path: in.Path, HideSecrets: f.member}
+	ask := workspace.Diff{Dir: dir, Home: home, Revisions: in.Revisions, Path: in.Path, HideSecrets: f.member}
 	err = ask.Write(ctx, &seen, confinement(ctx, dir, home))
 	if err != nil && !seen.full() {
 		return "", err
@@ -45,7 +45,7 @@ func (f files) diff(ctx context.Context, in diffInput) (string, error) {
 // confinement puts git in the sandbox, since a script may have written the repository. It is nil
 // on a machine without Landlock, and for a workspace that holds the home, which no sandbox may
 // be given. Nothing in the repository has a say in that.
-func confinement(ctx context.Context, dir, home string) gitops.Confinement {
+func confinement(ctx context.Context, dir, home string) workspace.Confinement {
 	box := sandbox.Sandbox{Home: home}
 	if runtime.GOOS != "linux" || !box.CanGrant(dir) {
 		return nil
