@@ -54,40 +54,25 @@ func (f *improveFlags) run(ctx context.Context, h *home, args []string) (err err
 	if err != nil {
 		return err
 	}
-	caller := owner(ctx)
-	caller.Conversation.Worker = f.worker
-	found, err := f.improve(ctx, sessions.Improver, caller)
-	if err != nil {
+	var found *turn.Improvement
+	var reportErr error
+	asker := h.newRunAsker(ctx, f.worker, f.yes, func(p turn.Preview) (bool, error) { return f.confirm(ctx, p) })
+	defer asker.bar.clear()
+	asker.result = func(p turn.Post) {
+		found = new(p.(turn.Improvement))
+		reportErr = writeReport(f.html, testreport.ImprovementHTML, *found)
+		if !f.asJSON {
+			say("%s", bridge.English.Improvement(*found))
+		}
+	}
+	published, err := sessions.Evaluator.Improve(ctx, asker, f.request)
+	if found == nil {
 		return err
 	}
-	errs := []error{writeReport(f.html, testreport.ImprovementHTML, found)}
-	if !f.asJSON {
-		say("%s", bridge.English.Improvement(found))
-	}
-	var published gitops.Revision
-	if found.Outcome == turn.Improved {
-		published, err = sessions.Improver.Offer(ctx, caller, found, func(p turn.Preview) (bool, error) { return f.confirm(ctx, p) })
-		errs = append(errs, err)
-	}
-	errs = append(errs, f.conclude(found, published))
-	if err := errors.Join(errs...); err != nil || found.OK() {
+	if err := errors.Join(reportErr, err, f.conclude(*found, published)); err != nil || found.OK() {
 		return err
 	}
 	return errReported
-}
-
-func (f *improveFlags) improve(ctx context.Context, service *eval.Improver, caller turn.Caller) (turn.Improvement, error) {
-	var bar progress
-	defer bar.clear()
-	request := f.request
-	request.Confirm = func(plan turn.Plan) bool { return f.yes || acceptsPlan(ctx, plan) }
-	request.Progress = func(p turn.ImproveProgress) {
-		if p.Stage == turn.Writing {
-			p.Cases = -1
-		}
-		bar.show(bridge.English.ImproveStage(p), p.Done, p.Cases)
-	}
-	return service.Improve(ctx, caller, request)
 }
 
 // confirm shows the preview and asks. A program that passes --yes or --json is not asked, so it never publishes.

@@ -11,6 +11,9 @@ import (
 	"amux/bridge"
 	"amux/bridge/terminal"
 	"amux/cmd/amux/internal/testreport"
+	"amux/gitops/refusal"
+	"amux/runtime/approval"
+	"amux/runtime/change"
 	"amux/runtime/eval"
 	"amux/runtime/turn"
 )
@@ -87,17 +90,56 @@ func (f *testFlags) test(ctx context.Context, h *home, ref string) (none turn.Te
 	if err != nil {
 		return none, err
 	}
-	var bar progress
-	defer bar.clear()
-	request.Progress = func(p turn.TestProgress) { bar.show("Testing", p.Done, p.Cases) }
-	request.Confirm = func(plan turn.Plan) bool { return f.yes || acceptsPlan(ctx, plan) }
-	caller := owner(ctx)
-	caller.Conversation.Worker = f.worker
-	return sessions.Tester.Test(ctx, caller, request)
+	asker := h.newRunAsker(ctx, f.worker, f.yes, nil)
+	defer asker.bar.clear()
+	var report turn.TestReport
+	asker.result = func(p turn.Post) { report, _ = p.(turn.TestReport) }
+	err = sessions.Evaluator.Test(ctx, asker, request)
+	return report, err
 }
 
-// acceptsPlan shows a plan for runs that may have effects, and asks whether to go on.
-func acceptsPlan(ctx context.Context, plan turn.Plan) bool {
-	fmt.Fprintln(os.Stderr, terminal.Visible(bridge.English.RunPlan(plan)))
-	return agrees(ctx, "Run it?")
+// A runAsker is the eval.Asker of an owner at the command line.
+type runAsker struct {
+	change.Asker
+
+	yes    bool // accepts runs that may have effects
+	bar    progress
+	result func(turn.Post) // is given each post that is not progress
+}
+
+// newRunAsker returns one whose runs are made on worker. confirm is asked about a preview, and may be nil if there will be none.
+func (h *home) newRunAsker(ctx context.Context, worker string, yes bool, confirm func(turn.Preview) (bool, error)) *runAsker {
+	caller := owner(ctx)
+	caller.Conversation.Worker = worker
+	return &runAsker{Asker: h.pipeline.AtTerminal(caller, confirm), yes: yes}
+}
+
+// ConfirmPlan shows the plan, and refuses unless the owner agrees to it.
+func (a *runAsker) ConfirmPlan(ctx context.Context, plan approval.Plan) (bool, error) {
+	if a.yes {
+		return true, nil
+	}
+	fmt.Fprintln(os.Stderr, terminal.Visible(bridge.English.RunPlan(plan.Post)))
+	if !agrees(ctx, "Run it?") {
+		return false, refusal.New(refusal.TestPlanUnconfirmed,
+			"These runs may have effects, and the plan was not accepted, so nothing was run. Answer y, or pass --yes.")
+	}
+	return true, nil
+}
+
+// Tell draws progress as a bar, and passes a result on.
+func (a *runAsker) Tell(_ context.Context, p turn.Post) error {
+	switch p := p.(type) {
+	case turn.TestProgress:
+		a.bar.show("Testing", p.Done, p.Cases)
+	case turn.ImproveProgress:
+		if p.Stage == turn.Writing {
+			p.Cases = -1
+		}
+		a.bar.show(bridge.English.ImproveStage(p), p.Done, p.Cases)
+	default:
+		a.bar.clear()
+		a.result(p)
+	}
+	return nil
 }

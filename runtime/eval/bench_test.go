@@ -59,7 +59,7 @@ func BenchmarkSuite(b *testing.B) {
 	executor := task.NewExecutor(starter, maxTasks)
 	tasks := task.NewRunner(task.Options{Catalog: &experts.Catalog{Library: library}, Approvals: approvals, Store: store, Starter: starter, Executor: executor})
 	defer tasks.Close()
-	tester := eval.NewTester(&eval.Evaluator{Library: library, Pipeline: pipeline, Starter: starter, Executor: executor})
+	evaluator := &eval.Evaluator{Library: library, Pipeline: pipeline, Starter: starter, Executor: executor}
 
 	var entries []string
 	for i := range cases {
@@ -88,7 +88,9 @@ func BenchmarkSuite(b *testing.B) {
 		bare += time.Since(began)
 
 		began = time.Now()
-		if report := must(tester.Test(ctx, owner, eval.TestOptions{Expert: expert, Runs: 1})); report.Count(turn.CasePassed) != cases {
+		told := &listener{owner: owner}
+		must(0, evaluator.Test(ctx, told, eval.TestOptions{Expert: expert, Runs: 1}))
+		if report := told.report; report.Count(turn.CasePassed) != cases {
 			b.Fatalf("not every case passed: %+v", report.Cases[0])
 		}
 		suite += time.Since(began)
@@ -96,4 +98,19 @@ func BenchmarkSuite(b *testing.B) {
 	b.ReportMetric(float64(suite.Nanoseconds())/float64(b.N), "ns/op")
 	b.ReportMetric(float64(bare.Nanoseconds())/float64(b.N), "tasks-ns/op")
 	b.ReportMetric(float64(suite)/float64(bare), "times-tasks")
+}
+
+// A listener keeps the report of a test that needs no confirmation.
+type listener struct {
+	eval.Asker
+
+	owner  turn.Caller
+	report turn.TestReport
+}
+
+func (l *listener) Caller() turn.Caller { return l.owner }
+
+func (l *listener) Tell(_ context.Context, p turn.Post) error {
+	l.report, _ = p.(turn.TestReport)
+	return nil
 }

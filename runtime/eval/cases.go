@@ -13,8 +13,8 @@ import (
 	"amux/skills/suite"
 )
 
-// List returns a result for each case, ready or skipped.
-func List(cases []suite.Case) []turn.CaseResult {
+// listCases returns a result for each case, ready or skipped.
+func listCases(cases []suite.Case) []turn.CaseResult {
 	results := make([]turn.CaseResult, len(cases))
 	for i, c := range cases {
 		results[i] = turn.CaseResult{ID: c.ID, Source: c.Source, Prompt: c.Prompt, Status: turn.CaseReady, Reason: c.Skipped}
@@ -27,7 +27,7 @@ func List(cases []suite.Case) []turn.CaseResult {
 
 // Run runs each case n times: passed, failed, flaky, error or skipped. Like Pairs and
 // Race, it returns a result for each case, in their order.
-func (r *Runner) Run(ctx context.Context, v *Version, cases []suite.Case, n int) []turn.CaseResult {
+func (r *runner) Run(ctx context.Context, v *version, cases []suite.Case, n int) []turn.CaseResult {
 	return r.each(ctx, cases, func(c suite.Case, result *turn.CaseResult) error {
 		runs, err := r.sample(ctx, c, n, v)
 		if err != nil {
@@ -41,20 +41,20 @@ func (r *Runner) Run(ctx context.Context, v *Version, cases []suite.Case, n int)
 
 // Pairs runs each case n times on both versions. The status is the candidate's own, as
 // Run gives it, or error if a run of either version ended in one.
-func (r *Runner) Pairs(ctx context.Context, baseline, candidate *Version, cases []suite.Case, n int) []turn.CaseResult {
+func (r *runner) Pairs(ctx context.Context, baseline, candidate *version, cases []suite.Case, n int) []turn.CaseResult {
 	return r.each(ctx, cases, func(c suite.Case, result *turn.CaseResult) error {
 		return r.addPairs(ctx, baseline, candidate, c, n, result)
 	})
 }
 
-// Race runs each case in pairs until Decide has a status for it, or a run ends in an error.
-func (r *Runner) Race(ctx context.Context, baseline, candidate *Version, cases []suite.Case) []turn.CaseResult {
+// Race runs each case in pairs until decideRace has a status for it, or a run ends in an error.
+func (r *runner) Race(ctx context.Context, baseline, candidate *version, cases []suite.Case) []turn.CaseResult {
 	return r.each(ctx, cases, func(c suite.Case, result *turn.CaseResult) error {
 		for n := openingPairs; ; n = 1 {
 			if err := r.addPairs(ctx, baseline, candidate, c, n, result); err != nil || result.Status == turn.CaseError {
 				return err
 			}
-			if status, decided := Decide(result.Baseline, result.Runs); decided {
+			if status, decided := decideRace(result.Baseline, result.Runs); decided {
 				result.Status = status
 				return nil
 			}
@@ -62,7 +62,7 @@ func (r *Runner) Race(ctx context.Context, baseline, candidate *Version, cases [
 	})
 }
 
-func (r *Runner) addPairs(ctx context.Context, baseline, candidate *Version, c suite.Case, n int, result *turn.CaseResult) error {
+func (r *runner) addPairs(ctx context.Context, baseline, candidate *version, c suite.Case, n int, result *turn.CaseResult) error {
 	runs, err := r.sample(ctx, c, n, baseline, candidate)
 	if err != nil {
 		return err
@@ -95,14 +95,14 @@ var (
 
 // each decides the cases that can run. No more are under way than can run at once, so that
 // those which have begun end soon, and other Tasks do not queue behind a whole suite.
-func (r *Runner) each(ctx context.Context, cases []suite.Case, decide func(suite.Case, *turn.CaseResult) error) []turn.CaseResult {
-	results, progress := List(cases), turn.TestProgress{Cases: len(suite.Ready(cases))}
+func (r *runner) each(ctx context.Context, cases []suite.Case, decide func(suite.Case, *turn.CaseResult) error) []turn.CaseResult {
+	results, progress := listCases(cases), turn.TestProgress{Cases: len(suite.Ready(cases))}
 	var telling sync.Mutex
 	tell := func(ended int) {
 		telling.Lock()
 		defer telling.Unlock()
-		if progress.Done += ended; r.Progress != nil && progress.Cases > 0 && ctx.Err() == nil {
-			r.Progress(progress)
+		if progress.Done += ended; r.progress != nil && progress.Cases > 0 && ctx.Err() == nil {
+			r.progress(progress)
 		}
 	}
 	tell(0)
@@ -125,7 +125,7 @@ func (r *Runner) each(ctx context.Context, cases []suite.Case, decide func(suite
 	return results
 }
 
-func (r *Runner) leaveUndecided(result *turn.CaseResult, why error) {
+func (r *runner) leaveUndecided(result *turn.CaseResult, why error) {
 	result.Status, result.Reason = turn.CaseSkipped, why.Error()
 	if len(result.Runs) > 0 {
 		result.Status = turn.CaseUnclear
@@ -135,8 +135,8 @@ func (r *Runner) leaveUndecided(result *turn.CaseResult, why error) {
 	r.cutShort = true
 }
 
-// sample runs a case n times on each version, side by side. It starts all of those runs or none.
-func (r *Runner) sample(ctx context.Context, c suite.Case, n int, versions ...*Version) ([]turn.CaseRuns, error) {
+// sample makes n graded trials of a case, side by side. It starts all of those runs or none.
+func (r *runner) sample(ctx context.Context, c suite.Case, n int, versions ...*version) ([]turn.CaseRuns, error) {
 	if ctx.Err() != nil {
 		return nil, errStopped
 	}
@@ -144,20 +144,47 @@ func (r *Runner) sample(ctx context.Context, c suite.Case, n int, versions ...*V
 		return nil, errNoRunsLeft
 	}
 	runs := make([]turn.CaseRuns, len(versions))
-	var running sync.WaitGroup
-	for v, version := range versions {
+	for v := range runs {
 		runs[v] = make(turn.CaseRuns, n)
-		for i := range n {
-			running.Go(func() {
-				if err := task.CatchPanic(r.evaluator.Starter.Log, func() error { runs[v][i] = r.once(ctx, version, c); return nil }); err != nil {
-					runs[v][i] = turn.CaseRun{Status: turn.CaseError, Reason: err.Error()}
-				}
-			})
-		}
 	}
-	running.Wait()
+	err := r.sideBySide(n, func(i int) {
+		err := r.trial(ctx, c, versions, func(answers []task.JobResult) error {
+			return r.sideBySide(len(answers), func(v int) { runs[v][i] = r.grade(ctx, c, answers[v]) })
+		})
+		if err != nil {
+			for v := range runs {
+				runs[v][i] = turn.CaseRun{Status: turn.CaseError, Reason: err.Error()}
+			}
+		}
+	})
 	if ctx.Err() != nil {
 		return nil, errStopped
 	}
-	return runs, nil
+	return runs, err
+}
+
+// The rule of the race. docs/suites.md says how often it is wrong.
+const (
+	openingPairs = 2
+	winningLead  = 7
+	// maxPairs is the most pairs that a race spends on one case.
+	maxPairs = 10
+)
+
+// decideRace applies the rule of the race to the pairs so far. If it has not decided, the case needs one more.
+func decideRace(baseline, candidate turn.CaseRuns) (status turn.CaseStatus, decided bool) {
+	pairs, agree := len(candidate), true
+	for i := range pairs {
+		agree = agree && baseline[i].Status == candidate[i].Status
+	}
+	switch lead := candidate.Passed() - baseline.Passed(); {
+	case agree:
+		return turn.CaseUnchanged, pairs >= openingPairs
+	case lead >= winningLead:
+		return turn.CaseFixed, true
+	case -lead >= winningLead:
+		return turn.CaseRegressed, true
+	default:
+		return turn.CaseUnclear, max(lead, -lead)+maxPairs-pairs < winningLead
+	}
 }

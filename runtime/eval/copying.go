@@ -39,7 +39,8 @@ func checkCopying(result *gitops.Preview, cases []suite.Case) error {
 			for run := range wordRuns(text) {
 				if name, copied := added[run]; copied {
 					return refusal.New(refusal.InvalidRequest,
-						"The patch copies %d words in a row from a saved test into %s. State the general rule in your own words, with no example from a case.", maxCopied, name)
+						"The patch copies %d words in a row from a saved test into %s. "+
+							"State the general rule in your own words, with no example from a case.", maxCopied, name)
 				}
 			}
 		}

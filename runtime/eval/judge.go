@@ -6,26 +6,49 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
 
+	"amux/runtime/approval"
 	"amux/runtime/task"
 	"amux/runtime/turn"
-	"amux/skills"
 )
 
-// judge returns the Job that each judge of a comparison is a copy of.
-func (e *Evaluator) judge(ctx context.Context, caller turn.Caller, worker string, timeout time.Duration) (task.Job, error) {
-	expert, err := e.Library.Latest(ctx, skills.Ref{Namespace: skills.Builtin, Name: "judge"})
-	if err != nil {
-		return task.Job{}, err
+// judgePair scores the two answers of a pair: by the checks if they tell the versions apart, and otherwise by two judges.
+func (c *comparison) judgePair(ctx context.Context, pair *turn.Pair, answers []task.JobResult) error {
+	pair.Baseline, pair.Candidate = answers[0].Run, answers[1].Run
+	baselinePasses, changedPasses := firstFailed(pair.Baseline) < 0, firstFailed(pair.Candidate) < 0
+	switch {
+	case pair.Baseline.Status != turn.Succeeded || pair.Candidate.Status != turn.Succeeded:
+		pair.Verdict = turn.Inconclusive
+		pair.Reason = "A run did not succeed: " + cmp.Or(pair.Candidate.Reason, pair.Baseline.Reason)
+	case changedPasses && !baselinePasses:
+		pair.Verdict, pair.Basis = turn.CandidateBetter, turn.ByChecks
+	case baselinePasses && !changedPasses:
+		pair.Verdict, pair.Basis = turn.BaselineBetter, turn.ByChecks
+	default:
+		return c.askJudges(ctx, pair, scrubber(c.candidate, slices.Concat(answers[0].Identifiers, answers[1].Identifiers)))
 	}
-	resolved, err := e.Starter.Resolve(ctx, caller, expert, task.Preferences{Worker: worker, Permission: new(skills.ReadOnly)})
-	return task.NewJob(caller, expert, resolved, task.JobOptions{Timeout: timeout}), err
+	return nil
+}
+
+// askJudges shows the answers to two judges, one in each order, unless they are the same.
+func (c *comparison) askJudges(ctx context.Context, pair *turn.Pair, scrub func(string) string) error {
+	goal, prompt, old, changed := scrub(c.goal), scrub(pair.Prompt), scrub(pair.Baseline.Output), scrub(pair.Candidate.Output)
+	if strings.TrimSpace(old) == strings.TrimSpace(changed) {
+		pair.Verdict, pair.Basis = turn.Tie, turn.ByEqual
+		return nil
+	}
+	prompts := []string{judgePrompt(goal, prompt, old, changed), judgePrompt(goal, prompt, changed, old)}
+	var judges [2]task.JobResult
+	err := c.runner.sideBySide(len(judges), func(i int) { judges[i] = c.runner.execute(ctx, c.judge.Asking(prompts[i])) })
+	if err == nil {
+		applyJudges(pair, judges)
+	}
+	return err
 }
 
 // scrubber returns a function that removes the names which would tell the versions
 // apart. All get the same replacement, or the replacement would tell instead.
-func scrubber(r Pairing, identifiers []string) func(string) string {
+func scrubber(r *approval.Candidate, identifiers []string) func(string) string {
 	var names []string
 	for _, identifier := range identifiers {
 		names = append(names, identifier, path.Base(identifier))
@@ -46,15 +69,16 @@ func scrubber(r Pairing, identifiers []string) func(string) string {
 }
 
 func judgePrompt(goal, prompt, a, b string) string {
-	text := NewFencedPrompt()
+	text := newFencedPrompt()
 	for _, part := range [][2]string{{"GOAL", goal}, {"CASE", prompt}, {"OUTPUT A", a}, {"OUTPUT B", b}} {
-		text.Quote(part[0], Clip(part[1], MaxText))
+		text.Quote(part[0], clip(part[1]))
 	}
-	text.WriteString("\nWhich output serves the goal better? Give your reasons, then end with the verdict line that your instructions describe.")
+	text.WriteString("\nWhich output serves the goal better? " +
+		"Give your reasons, then end with the verdict line that your instructions describe.")
 	return text.String()
 }
 
-var chosen = VerdictReader("WINNER", "A", "B", "TIE")
+var chosen = verdictReader("WINNER", "A", "B", "TIE")
 
 // applyJudges decides a pair from its two judges. The first saw the candidate as B, and the second as A.
 func applyJudges(pair *turn.Pair, judges [2]task.JobResult) {

@@ -8,6 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"amux/gitops"
+	"amux/runtime/approval"
 	"amux/runtime/consent"
 	"amux/runtime/task"
 	"amux/runtime/turn"
@@ -39,7 +40,7 @@ func TestAnOutputCannotCloseItsPart(t *testing.T) {
 func TestScrubbedOutputsDoNotTellTheVersionsApart(t *testing.T) {
 	target := skills.Ref{Namespace: skills.Local, Name: "dba"}
 	hidden := skills.Ref{Namespace: skills.CandidateNamespace("0a1b"), Name: "dba"}
-	request := Pairing{Baseline: &gitops.Snapshot{Ref: target}, Changed: &gitops.Snapshot{Ref: hidden}, Change: consent.Change{Target: target}}
+	request := &approval.Candidate{Baseline: &gitops.Snapshot{Ref: target}, Changed: &gitops.Snapshot{Ref: hidden}, Change: consent.Change{Target: target}}
 	scrub := scrubber(request, []string{"/home/launches/one1", "task-1", "/home/launches/two2", "task-2", ""})
 	old := scrub("I am local/dba (task-1), in /home/launches/one1/profile, or ../one1.")
 	changed := scrub("I am " + hidden.String() + " (task-2), in /home/launches/two2/profile, or ../two2.")

@@ -7,7 +7,7 @@ import (
 	"amux/runtime/turn"
 )
 
-// simulate races one case that the versions pass with these chances, as Runner.Race does.
+// simulate races one case that the versions pass with these chances, as runner.Race does.
 func simulate(random *rand.Rand, baseline, candidate float64) (status turn.CaseStatus, runs int) {
 	var versions [2]turn.CaseRuns
 	for {
@@ -18,7 +18,7 @@ func simulate(random *rand.Rand, baseline, candidate float64) (status turn.CaseS
 			}
 			versions[i] = append(versions[i], run)
 		}
-		if status, decided := Decide(versions[0], versions[1]); decided {
+		if status, decided := decideRace(versions[0], versions[1]); decided {
 			return status, 2 * len(versions[0])
 		}
 	}
@@ -34,7 +34,7 @@ func TestTheFiguresOfTheRace(t *testing.T) {
 			for range cases {
 				p := chance()
 				status, runs := simulate(random, p, p)
-				if runs > 2*MaxPairs {
+				if runs > 2*maxPairs {
 					t.Fatalf("a case took %d runs, which is more than a plan states", runs)
 				}
 				alarmed, runsPerCase = alarmed || status == turn.CaseRegressed || status == turn.CaseFixed, runsPerCase+float64(runs)

@@ -7,6 +7,9 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"amux/gitops"
 	"amux/gitops/refusal"
@@ -20,11 +23,11 @@ import (
 // DefaultMaxRuns is the budget of a command that names none.
 const DefaultMaxRuns = 400
 
-// A Runner runs the cases of one command, within one budget of runs. A run is one Task
-// of the expert; graders are not counted. Call one of its methods at a time.
-type Runner struct {
-	// Progress, if set, is told as cases end, by one goroutine at a time.
-	Progress func(turn.TestProgress)
+// A runner runs versions of an expert on cases, for one command and within one budget of runs. A run is
+// one Task of the expert; judges and graders are not counted.
+type runner struct {
+	// progress, if set, is told as saved cases end, by one goroutine at a time.
+	progress func(turn.TestProgress)
 
 	evaluator *Evaluator
 	caller    turn.Caller
@@ -37,92 +40,182 @@ type Runner struct {
 	usage      agent.Usage
 }
 
-// NewRunner returns a Runner that starts at most maxRuns runs, or DefaultMaxRuns if that is zero.
-func NewRunner(evaluator *Evaluator, caller turn.Caller, maxRuns int) *Runner {
-	return &Runner{evaluator: evaluator, caller: caller, worker: caller.Conversation.Worker, left: cmp.Or(maxRuns, DefaultMaxRuns)}
+// newRunner returns a runner that starts at most maxRuns runs, or DefaultMaxRuns if that is zero.
+func newRunner(evaluator *Evaluator, caller turn.Caller, maxRuns int) *runner {
+	return &runner{evaluator: evaluator, caller: caller, worker: caller.Conversation.Worker, left: cmp.Or(maxRuns, DefaultMaxRuns)}
 }
 
-// A Version is a frozen expert that is ready to run.
-type Version struct {
+// A version is a frozen expert that is ready to run.
+type version struct {
 	job     task.Job
 	effects bool // its Profile lets it do more than answer
 	// unfit is the result of a run that could not begin. Its others get the same, rather than each wait for a dead server.
-	unfit atomic.Pointer[turn.CaseRun]
+	unfit atomic.Pointer[task.JobResult]
 }
 
-// Prepare decides how expert will run: as it would if it were published, in an empty
-// folder. It prepares the grader too, if one of the cases needs it. It starts nothing.
-func (r *Runner) Prepare(ctx context.Context, expert *gitops.Snapshot, cases []suite.Case) (*Version, error) {
-	job, err := r.job(ctx, expert, nil)
+var errNoSharedModel = refusal.New(refusal.NoAgent,
+	"The two versions share no model, so any difference could be the model's. Nothing was run.")
+
+// resolve decides how versions will run on the runner's machine. One alone runs as it would if it were
+// published. Two are matched for a comparison: they get one model, and the lower of their permissions.
+// Even with an error, there is an entry for each.
+func (r *runner) resolve(ctx context.Context, want task.Preferences, versions ...*gitops.Snapshot) (_ []task.Resolved, err error) {
+	if len(versions) == 2 {
+		want.Permission = cmp.Or(want.Permission, new(min(versions[0].Profile.Permission, versions[1].Profile.Permission)))
+	}
+	resolved := make([]task.Resolved, len(versions))
+	for i, version := range versions {
+		want.Worker = r.worker
+		if resolved[i], err = r.evaluator.Starter.Place(ctx, r.caller, version, want); err != nil {
+			return resolved, err
+		}
+		r.worker = resolved[i].Placement.Worker
+	}
+	if len(versions) == 2 {
+		return resolved, shareModel(resolved, versions, want.Model)
+	}
+	resolved[0].Model, err = resolved[0].Placement.Model(versions[0].Profile.Models, want.Model)
+	return resolved, err
+}
+
+// shareModel gives two versions the model that was asked for, or else the first that suits both.
+func shareModel(resolved []task.Resolved, versions []*gitops.Snapshot, model string) error {
+	suits := func(model string) error {
+		_, baselineErr := resolved[0].Placement.Model(versions[0].Profile.Models, model)
+		_, changedErr := resolved[1].Placement.Model(versions[1].Profile.Models, model)
+		return cmp.Or(baselineErr, changedErr)
+	}
+	var models []string
+	for i, version := range versions {
+		models = slices.Concat(models, version.Profile.Models, resolved[i].Placement.Models)
+	}
+	if len(models) > 0 { // otherwise any will do
+		shared := slices.IndexFunc(models, func(model string) bool { return suits(model) == nil })
+		if shared < 0 {
+			return errNoSharedModel
+		}
+		model = cmp.Or(model, models[shared])
+	}
+	resolved[0].Model, resolved[1].Model = model, model
+	return suits(model)
+}
+
+// conditionsOf says how versions will run, on the worker that was asked for. It names each agent and model once.
+func conditionsOf(worker string, versions []task.Resolved) turn.Conditions {
+	conditions := turn.Conditions{Worker: worker, Given: versions[0].Permission}
+	var agents, models []string
+	for _, v := range versions {
+		agents, models = append(agents, v.Placement.Agent), append(models, v.Model)
+		conditions.Permission = max(conditions.Permission, v.Effective())
+	}
+	conditions.Agent = strings.Join(slices.Compact(agents), " / ")
+	conditions.Model = strings.Join(slices.Compact(models), " / ")
+	return conditions
+}
+
+// job returns a Job, with no prompt yet, that runs expert in an empty folder.
+func (r *runner) job(ctx context.Context, expert *gitops.Snapshot, want task.Preferences, timeout time.Duration) (task.Job, error) {
+	resolved, err := r.resolve(ctx, want, expert)
+	if err != nil {
+		return task.Job{}, err
+	}
+	resolved[0].Workspace = ""
+	return task.NewJob(r.caller, expert, resolved[0], task.JobOptions{Timeout: timeout}), nil
+}
+
+// prepare makes expert ready to run, and the grader too if one of the cases needs it. It starts nothing.
+func (r *runner) prepare(ctx context.Context, expert *gitops.Snapshot, cases []suite.Case) (*version, error) {
+	job, err := r.job(ctx, expert, task.Preferences{}, task.DefaultTimeout)
 	if err != nil {
 		return nil, err
 	}
 	if r.grader == nil && slices.ContainsFunc(cases, func(c suite.Case) bool { return c.Skipped == "" && len(c.Sentences()) > 0 }) {
-		grader, err := r.Builtin(ctx, "grader")
+		grader, err := r.builtin(ctx, "grader", task.DefaultTimeout)
 		if err != nil {
 			return nil, err
 		}
 		r.grader = &grader
 	}
-	return &Version{job: job, effects: MayHaveEffects(ctx, r.evaluator.Library, expert)}, nil
+	return &version{job: job, effects: mayHaveEffects(ctx, r.evaluator.Library, expert)}, nil
 }
 
-// Builtin returns a read-only Job, with no prompt yet, for an expert that amux runs for its own work.
-func (r *Runner) Builtin(ctx context.Context, name skills.Name) (task.Job, error) {
+// builtin returns a read-only Job for an expert that amux runs for its own work.
+func (r *runner) builtin(ctx context.Context, name skills.Name, timeout time.Duration) (task.Job, error) {
 	ref := skills.Ref{Namespace: skills.Builtin, Name: name}
 	expert, err := r.evaluator.Library.Latest(ctx, ref)
 	if refusal.Is(err, refusal.NotFound) {
-		return task.Job{}, refusal.New(refusal.NotFound, "This needs %s, which this home's builtin Pack is too old to have. Run amux update, and try again.", ref)
+		return task.Job{}, refusal.New(refusal.NotFound,
+			"This needs %s, which this home's builtin Pack is too old to have. Run amux update, and try again.", ref)
 	} else if err != nil {
 		return task.Job{}, err
 	}
-	return r.job(ctx, expert, new(skills.ReadOnly))
+	return r.job(ctx, expert, task.Preferences{Permission: new(skills.ReadOnly)}, timeout)
 }
 
-func (r *Runner) job(ctx context.Context, expert *gitops.Snapshot, permission *skills.Permission) (task.Job, error) {
-	resolved, err := r.evaluator.Starter.Resolve(ctx, r.caller, expert, task.Preferences{Worker: r.worker, Permission: permission})
-	if err != nil {
-		return task.Job{}, err
-	}
-	r.worker, resolved.Workspace = resolved.Placement.Worker, ""
-	return task.NewJob(r.caller, expert, resolved, task.JobOptions{}), nil
-}
-
-// Plan describes running the cases on the versions, at most runs times in all. effects
+// plan describes running the cases on the versions, at most runs times in all. effects
 // says that this may do more than produce answers, so the owner must confirm it first.
-func (r *Runner) Plan(cases []suite.Case, runs int, versions ...*Version) (plan turn.Plan, effects bool) {
-	plan = turn.Plan{Runs: min(runs, r.Left()), Conditions: turn.Conditions{Worker: r.caller.Conversation.Worker}}
+func (r *runner) plan(cases []suite.Case, runs int, versions ...*version) (plan turn.Plan, effects bool) {
+	var resolved []task.Resolved
+	for _, v := range versions {
+		resolved, effects = append(resolved, v.job.Resolved), effects || v.effects
+	}
+	plan = turn.Plan{Runs: min(runs, r.Left()), Conditions: conditionsOf(r.caller.Conversation.Worker, resolved)}
 	for _, c := range suite.Ready(cases) {
 		plan.Cases = append(plan.Cases, c.ID)
-	}
-	var agents, models []string
-	for _, v := range versions {
-		agents, models = append(agents, v.job.Placement.Agent), append(models, v.job.Model)
-		plan.Permission = max(plan.Permission, v.job.Effective())
-		effects = effects || v.effects
 	}
 	if r.grader != nil {
 		plan.Permission = max(plan.Permission, r.grader.Effective())
 	}
-	plan.Agent, plan.Model = strings.Join(slices.Compact(agents), " / "), strings.Join(slices.Compact(models), " / ")
 	return plan, effects || plan.Permission > skills.ReadOnly
 }
 
-// Confirm refuses a plan of the command line unless accepts, which may be nil, agrees to it.
-func Confirm(plan turn.Plan, accepts func(turn.Plan) bool) error {
-	if accepts == nil || !accepts(plan) {
-		return refusal.New(refusal.TestPlanUnconfirmed, "These runs may have effects, and the plan was not accepted, so nothing was run. Answer y, or pass --yes.")
+// A scorer is given each version's answer to a case, in their order. A grader scores each
+// answer by itself, and a judge weighs one against the other.
+type scorer func(answers []task.JobResult) error
+
+// trial runs a case once on each version, side by side, and scores the answers. Only a bug makes it fail.
+func (r *runner) trial(ctx context.Context, c suite.Case, versions []*version, score scorer) error {
+	answers := make([]task.JobResult, len(versions))
+	if err := r.sideBySide(len(versions), func(i int) { answers[i] = r.answer(ctx, versions[i], c) }); err != nil {
+		return err
 	}
-	return nil
+	return task.CatchPanic(r.evaluator.Log, func() error { return score(answers) })
 }
 
-// Ask puts one prompt to a version, outside the budget.
-func (r *Runner) Ask(ctx context.Context, v *Version, prompt string) task.JobResult {
-	return r.Execute(ctx, v.job.Asking(prompt))
+// answer runs a case, and applies its exact checks. A run that did not succeed passes none.
+func (r *runner) answer(ctx context.Context, v *version, c suite.Case) (ran task.JobResult) {
+	if unfit := v.unfit.Load(); unfit != nil {
+		ran = *unfit
+	} else {
+		job := v.job.Asking(c.Question())
+		job.Inputs, job.NeedsAll = c.Files(), true
+		if ran = r.execute(ctx, job); ran.Unfit {
+			v.unfit.Store(new(ran))
+		}
+	}
+	for _, check := range c.Checks {
+		passed := ran.Status == turn.Succeeded && check.Passes(ran.Output)
+		ran.Checks = append(ran.Checks, turn.Check{Name: check.Name, Passed: passed})
+	}
+	return ran
 }
 
-// Execute runs a Job outside the budget, and counts its tokens.
-func (r *Runner) Execute(ctx context.Context, job task.Job) task.JobResult {
+// firstFailed returns the index of the first check that a run failed, or -1.
+func firstFailed(run turn.Run) int {
+	return slices.IndexFunc(run.Checks, func(c turn.Check) bool { return !c.Passed })
+}
+
+// sideBySide does n pieces of work at once. It returns an error if one of them panics.
+func (r *runner) sideBySide(n int, work func(i int)) error {
+	var running errgroup.Group
+	for i := range n {
+		running.Go(func() error { return task.CatchPanic(r.evaluator.Log, func() error { work(i); return nil }) })
+	}
+	return running.Wait()
+}
+
+// execute runs a Job outside the budget, and counts its tokens.
+func (r *runner) execute(ctx context.Context, job task.Job) task.JobResult {
 	result := r.evaluator.Executor.Run(ctx, r.caller, job)
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -134,14 +227,14 @@ func (r *Runner) Execute(ctx context.Context, job task.Job) task.JobResult {
 }
 
 // Left returns how many runs the budget still allows.
-func (r *Runner) Left() int {
+func (r *runner) Left() int {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.left
 }
 
 // spend takes n runs from the budget, or none.
-func (r *Runner) spend(n int) bool {
+func (r *runner) spend(n int) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if n > r.left {
@@ -152,14 +245,14 @@ func (r *Runner) spend(n int) bool {
 }
 
 // CutShort reports whether a case has been left undecided, for want of runs or because ctx ended.
-func (r *Runner) CutShort() bool {
+func (r *runner) CutShort() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.cutShort
 }
 
-// Report returns the results, the worst first, with all that the Runner has spent.
-func (r *Runner) Report(target skills.Ref, revision gitops.Revision, results []turn.CaseResult) turn.TestReport {
+// report returns the results, the worst first, with all that the runner has spent.
+func (r *runner) report(target skills.Ref, revision gitops.Revision, results []turn.CaseResult) turn.TestReport {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	report := turn.TestReport{
@@ -170,6 +263,8 @@ func (r *Runner) Report(target skills.Ref, revision gitops.Revision, results []t
 		report.Usage = turn.Tokens{Input: new(r.usage.Input), Output: new(r.usage.Output), Partial: r.usage.Partial}
 	}
 	order := turn.CaseStatuses()
-	slices.SortStableFunc(report.Cases, func(a, b turn.CaseResult) int { return slices.Index(order, a.Status) - slices.Index(order, b.Status) })
+	slices.SortStableFunc(report.Cases, func(a, b turn.CaseResult) int {
+		return slices.Index(order, a.Status) - slices.Index(order, b.Status)
+	})
 	return report
 }

@@ -1,12 +1,10 @@
 package eval
 
 import (
-	"context"
 	"io/fs"
 	"slices"
 
 	"amux/gitops/refusal"
-	"amux/runtime/approval"
 	"amux/runtime/change"
 	"amux/runtime/experts"
 	"amux/runtime/turn"
@@ -14,45 +12,47 @@ import (
 	"amux/skills/suite"
 )
 
-// HistoryIncomplete warns that a saved case lacks some of the turns that came before its question.
-const HistoryIncomplete skills.WarningCode = "history_incomplete"
+// historyIncomplete warns that a saved case lacks some of the turns that came before its question.
+const historyIncomplete skills.WarningCode = "history_incomplete"
 
-// SaveCase previews adding the last question of a Session to its expert's suite, with the
-// turns before it as its history, and one sentence that a good answer satisfies.
-func (s *Tester) SaveCase(ctx context.Context, caller turn.Caller, said []turn.Exchange, assertion string) error {
-	return s.evaluator.Approvals.Do(ctx, caller, func(ctx context.Context, call *approval.Call) error {
-		target, last := caller.Expert, len(said)-1
-		if err := experts.CheckTarget(target); err != nil {
-			return err
-		}
-		if last < 0 {
-			return refusal.New(refusal.NotFound, "This Session has no question to save yet. Ask the expert, then send /case.")
-		}
-		if said[last].Pictured {
-			return refusal.New(refusal.InvalidRequest, "That question came with a picture, which a saved case cannot hold, so nothing was saved. "+
+// AddCase returns the change that adds the last question of a Session to its expert's suite, with
+// the turns before it as its history, and one sentence that a good answer satisfies.
+func AddCase(target skills.Ref, said []turn.Exchange, assertion string) (change.Writer, error) {
+	last := len(said) - 1
+	if err := experts.CheckTarget(target); err != nil {
+		return nil, err
+	}
+	if last < 0 {
+		return nil, refusal.New(refusal.NotFound, "This Session has no question to save yet. Ask the expert, then send /case.")
+	}
+	if said[last].Pictured {
+		return nil, refusal.New(refusal.InvalidRequest,
+			"That question came with a picture, which a saved case cannot hold, so nothing was saved. "+
 				"Ask it again with what the picture shows in words, then send /case.")
+	}
+	history, incomplete := historyOf(said[:last], said[0].Number)
+	draft := suite.Draft{Prompt: said[last].Question, Assertions: []string{assertion}}
+	for _, earlier := range history {
+		draft.History = append(draft.History,
+			suite.Message{Role: "user", Text: earlier.Question}, suite.Message{Role: "assistant", Text: earlier.Answer})
+	}
+	// The history may repeat whatever the Session has read, so the expert must carry those labels.
+	write := appendCase(target, draft, experts.Reader{Knows: said[last].Labels})
+	return write.With(func(e *change.Edit) {
+		e.Subject = target.String() + ": add a saved test"
+		if incomplete != "" {
+			e.Warnings = append(e.Warnings, skills.Warning{Code: historyIncomplete, Message: incomplete})
 		}
-		history, incomplete := historyOf(said[:last], said[0].Number)
-		draft := suite.Draft{Prompt: said[last].Question, Assertions: []string{assertion}}
-		for _, earlier := range history {
-			draft.History = append(draft.History, suite.Message{Role: "user", Text: earlier.Question}, suite.Message{Role: "assistant", Text: earlier.Answer})
-		}
-		// The history may repeat whatever the Session has read, so the expert must carry those labels.
-		write := addCase(target, draft, experts.Reader{Knows: said[last].Labels})
-		return call.Preview(ctx, write.With(func(e *change.Edit) {
-			e.Subject = target.String() + ": add a saved test"
-			if incomplete != "" {
-				e.Warnings = append(e.Warnings, skills.Warning{Code: HistoryIncomplete, Message: incomplete})
-			}
-		}))
-	})
+	}), nil
 }
 
-// historyOf returns the earlier turns that a case can hold, and says why if they are not all. first is the number of the oldest that is kept.
+// historyOf returns the earlier turns that a case can hold, and says why if they are not all.
+// first is the number of the oldest that is kept.
 func historyOf(earlier []turn.Exchange, first int) (history []turn.Exchange, incomplete string) {
 	for i, exchange := range slices.Backward(earlier) {
 		if exchange.Pictured {
-			return earlier[i+1:], "an earlier question came with a picture, which a case cannot hold, so this one lacks that turn and those before it"
+			return earlier[i+1:], "an earlier question came with a picture, which a case cannot hold, " +
+				"so this one lacks that turn and those before it"
 		}
 	}
 	if first > 1 {
@@ -61,7 +61,7 @@ func historyOf(earlier []turn.Exchange, first int) (history []turn.Exchange, inc
 	return earlier, ""
 }
 
-func addCase(target skills.Ref, draft suite.Draft, author experts.Reader) change.Writer {
+func appendCase(target skills.Ref, draft suite.Draft, author experts.Reader) change.Writer {
 	return change.Rewrite(target, author, func(base fs.FS) (before, after skills.Files, err error) {
 		if before, after, err = suite.Append(base, skills.ProfileUnit(target.Name), draft); err != nil {
 			err = refusal.New(refusal.InvalidRequest, "The case cannot be added to %v.", err)

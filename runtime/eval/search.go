@@ -1,7 +1,9 @@
 package eval
 
 import (
+	"bytes"
 	"context"
+	"crypto/sha256"
 	"slices"
 
 	"amux/runtime/change"
@@ -14,24 +16,24 @@ const (
 	runsPerCase  = 2 // of the published version on every case, and of an edit on a training case
 	maxRounds    = 5
 	heldOutPairs = 3
-	raceRuns     = 2 * MaxPairs
+	raceRuns     = 2 * maxPairs
 
 	// mostRunsPerCase is what a search can spend on one case.
 	mostRunsPerCase = runsPerCase + max(maxRounds*runsPerCase, 2*heldOutPairs) + raceRuns
 )
 
-// A caseRunner runs cases within a budget. *testrun.Runner is one.
+// A caseRunner runs cases within a budget. A simulation takes the place of *runner in tests.
 type caseRunner interface {
-	Run(ctx context.Context, v *Version, cases []suite.Case, n int) []turn.CaseResult
-	Pairs(ctx context.Context, baseline, candidate *Version, cases []suite.Case, n int) []turn.CaseResult
-	Race(ctx context.Context, baseline, candidate *Version, cases []suite.Case) []turn.CaseResult
+	Run(ctx context.Context, v *version, cases []suite.Case, n int) []turn.CaseResult
+	Pairs(ctx context.Context, baseline, candidate *version, cases []suite.Case, n int) []turn.CaseResult
+	Race(ctx context.Context, baseline, candidate *version, cases []suite.Case) []turn.CaseResult
 	Left() int
 	CutShort() bool
 }
 
 // A candidate is the published expert, or an edit of it.
 type candidate struct {
-	version  *Version
+	version  *version
 	proposal *change.Proposal  // against the published expert; nil for that one
 	patch    string            // as its improver wrote it
 	results  []turn.CaseResult // of the training cases
@@ -66,21 +68,21 @@ type brief struct {
 type search struct {
 	runner    caseRunner
 	cases     []suite.Case
-	published *Version
+	published *version
 	// propose returns an edit of the brief's best version, or nil if it has none.
 	propose func(context.Context, brief) (*candidate, error)
 	enter   func(stage turn.ImproveStage, round int)
 
 	// What it has found so far.
-	results        []turn.CaseResult // by case
-	training, held []int             // indexes of cases
-	wanted         int               // the runs of the step that the budget did not allow
-	report         turn.Improvement  // without its TestReport
+	results           []turn.CaseResult // by case
+	training, heldOut []int             // indexes of cases
+	wanted            int               // the runs of the step that the budget did not allow
+	report            turn.Improvement  // without its TestReport
 }
 
 // run returns the outcome, and the edit that was tested, if one was. If ctx ends meanwhile, they mean nothing.
 func (s *search) run(ctx context.Context) (turn.ImproveOutcome, *candidate) {
-	s.results = List(s.cases)
+	s.results = listCases(s.cases)
 	if !s.affords(runsPerCase * len(suite.Ready(s.cases))) {
 		return turn.OutOfBudget, nil
 	}
@@ -89,13 +91,13 @@ func (s *search) run(ctx context.Context) (turn.ImproveOutcome, *candidate) {
 	if s.lacked(s.results) {
 		return turn.ImproveError, nil
 	}
-	s.training, s.held = split(s.cases, s.results)
-	trainingFailing, heldFailing := s.countFailing(s.training), s.countFailing(s.held)
+	s.training, s.heldOut = split(s.cases, s.results)
+	trainingFailing, heldFailing := s.countFailing(s.training), s.countFailing(s.heldOut)
 	s.report.Failing = trainingFailing + heldFailing
 	switch {
-	case s.report.Failing == 0 && len(s.held) > 0:
+	case s.report.Failing == 0 && len(s.heldOut) > 0:
 		return turn.NothingFails, nil
-	case trainingFailing == 0 || SignTest(heldFailing*heldOutPairs, 0) > Significance:
+	case trainingFailing == 0 || signTest(heldFailing*heldOutPairs, 0) > significance:
 		return turn.TooFewCases, nil
 	}
 	switch best := s.train(ctx); {
@@ -144,7 +146,7 @@ func (s *search) countFailing(cases []int) (n int) {
 // leave too few runs for the held-out test and, once there is an edit to test, for one race.
 func (s *search) train(ctx context.Context) *candidate {
 	b := brief{best: &candidate{version: s.published, results: pick(s.results, s.training)}, training: pick(s.cases, s.training)}
-	needed := runsPerCase*len(s.training) + 2*heldOutPairs*len(s.held)
+	needed := runsPerCase*len(s.training) + 2*heldOutPairs*len(s.heldOut)
 	for reserve := 0; len(s.report.Rounds) < maxRounds && ctx.Err() == nil && s.report.Lacked == nil; {
 		if b.best.first(turn.CaseFailed) == nil || !s.affords(needed+reserve) {
 			break
@@ -196,9 +198,9 @@ func (s *search) test(ctx context.Context, best *candidate) turn.ImproveOutcome 
 		s.results[i].Baseline = before[i].Runs
 	}
 	s.enter(turn.TestingHeldOut, 0)
-	pairs := s.runner.Pairs(ctx, s.published, best.version, pick(s.cases, s.held), heldOutPairs)
-	put(s.results, s.held, pairs)
-	if s.report.HeldOut = signTest(pairs); s.lacked(pairs) {
+	pairs := s.runner.Pairs(ctx, s.published, best.version, pick(s.cases, s.heldOut), heldOutPairs)
+	put(s.results, s.heldOut, pairs)
+	if s.report.HeldOut = tallyHeldOut(pairs); s.lacked(pairs) {
 		return turn.ImproveError
 	} else if !s.report.HeldOut.Significant {
 		return turn.NoGain
@@ -216,36 +218,15 @@ func (s *search) test(ctx context.Context, best *candidate) turn.ImproveOutcome 
 	switch {
 	case s.lacked(raced):
 		return turn.ImproveError
-	case slices.ContainsFunc(raced, func(r turn.CaseResult) bool { return r.Status == turn.CaseRegressed || r.Status == turn.CaseError }):
+	case slices.ContainsFunc(raced, func(r turn.CaseResult) bool {
+		return r.Status == turn.CaseRegressed || r.Status == turn.CaseError
+	}):
 		return turn.NoGain
 	case s.runner.CutShort():
 		s.wanted = 2 // one more pair, at the least
 		return turn.OutOfBudget
 	}
 	return turn.Improved
-}
-
-// signTest counts the pairs. One that ended in an error may be the very one that would have been lost.
-func signTest(results []turn.CaseResult) *turn.HeldOutTest {
-	t := &turn.HeldOutTest{}
-	for _, result := range results {
-		t.Cases = append(t.Cases, turn.CaseKey{ID: result.ID, Source: result.Source})
-		for i, run := range result.Runs {
-			switch old, edited := result.Baseline[i].Status, run.Status; {
-			case old == turn.CaseError || edited == turn.CaseError:
-				t.Errors++
-			case old == edited:
-				t.Ties++
-			case edited == turn.CasePassed:
-				t.Wins++
-			default:
-				t.Losses++
-			}
-		}
-	}
-	t.P = SignTest(t.Wins, t.Losses+t.Errors)
-	t.Significant = t.P <= Significance
-	return t
 }
 
 // pick returns the items at the indexes.
@@ -261,4 +242,34 @@ func put[T any](items []T, indexes []int, values []T) {
 	for n, i := range indexes {
 		items[i] = values[n]
 	}
+}
+
+// split holds out half of the failing cases and half of the passing ones, and the odd one of each.
+// A case that was skipped or ended in an error is in neither half. The order is that of the questions'
+// hashes, so it owes nothing to how the suite is arranged. Cases that ask the same stay together.
+func split(cases []suite.Case, results []turn.CaseResult) (training, heldOut []int) {
+	hashes := make([][sha256.Size]byte, len(cases))
+	byStatus := map[turn.CaseStatus][]int{}
+	for i, c := range cases {
+		hashes[i] = sha256.Sum256([]byte(c.Question()))
+		byStatus[results[i].Status] = append(byStatus[results[i].Status], i)
+	}
+	for _, group := range byStatus {
+		slices.SortStableFunc(group, func(a, b int) int { return bytes.Compare(hashes[a][:], hashes[b][:]) })
+	}
+	isHeld := map[[sha256.Size]byte]bool{}
+	for _, group := range [][]int{slices.Concat(byStatus[turn.CaseFailed], byStatus[turn.CaseFlaky]), byStatus[turn.CasePassed]} {
+		lead := 0 // of the held-out half
+		for _, i := range group {
+			if _, asked := isHeld[hashes[i]]; !asked {
+				isHeld[hashes[i]] = lead <= 0
+			}
+			if isHeld[hashes[i]] {
+				heldOut, lead = append(heldOut, i), lead+1
+			} else {
+				training, lead = append(training, i), lead-1
+			}
+		}
+	}
+	return training, heldOut
 }

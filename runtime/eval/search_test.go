@@ -65,12 +65,12 @@ func TestAnErrorIsNoFailureToLearnFromAndNoGain(t *testing.T) {
 	}{
 		"every run":                 {func(*search, bool, int) bool { return true }, turn.TooFewCases},
 		"the failing cases":         {func(_ *search, _ bool, i int) bool { return i < 12 }, turn.NothingFails},
-		"the baseline's pairs":      {func(s *search, edited bool, _ int) bool { return !edited && s.held != nil }, turn.NoGain},
-		"the edit, when held out":   {func(s *search, edited bool, i int) bool { return edited && slices.Contains(s.held[:3], i) }, turn.NoGain},
+		"the baseline's pairs":      {func(s *search, edited bool, _ int) bool { return !edited && s.heldOut != nil }, turn.NoGain},
+		"the edit, when held out":   {func(s *search, edited bool, i int) bool { return edited && slices.Contains(s.heldOut[:3], i) }, turn.NoGain},
 		"the edit, where it passed": {func(_ *search, edited bool, i int) bool { return edited && i == 12 }, turn.NoGain},
 	} {
 		s, w := newSearch(rand.New(rand.NewPCG(1, 1)), steady(12, 2), 400, passesAll)
-		w.broken = func(v *Version, index int) bool { return c.broken(s, v != s.published, index) }
+		w.broken = func(v *version, index int) bool { return c.broken(s, v != s.published, index) }
 		if got, _ := s.run(t.Context()); got != c.want {
 			t.Errorf("%s: %s, want %s", name, got, c.want)
 		}
@@ -95,7 +95,7 @@ func TestASearchKeepsItsBudgetAndItsHeldOutCases(t *testing.T) {
 		if spent := budget - w.left; spent > min(budget, mostRunsPerCase*len(chances)) {
 			t.Fatalf("it spent %d runs", spent)
 		}
-		if slices.ContainsFunc(s.held, func(i int) bool { return shown[s.cases[i].Prompt] }) {
+		if slices.ContainsFunc(s.heldOut, func(i int) bool { return shown[s.cases[i].Prompt] }) {
 			t.Fatal("an improver was given a held-out question")
 		}
 	})
@@ -137,7 +137,7 @@ func TestAnOutageEndsTheSearchAtItsStep(t *testing.T) {
 		var stages []turn.ImproveStage
 		s.enter = func(stage turn.ImproveStage, _ int) { stages = append(stages, stage) }
 		w.lacks = turn.Lacks{{Kind: turn.LackedServer, Name: "tracker"}}
-		w.broken = func(*Version, int) bool { return slices.Contains(stages, begins) }
+		w.broken = func(*version, int) bool { return slices.Contains(stages, begins) }
 		if got, _ := s.run(t.Context()); got != turn.ImproveError || slices.Index(stages, begins) != len(stages)-1 || len(s.report.Lacked) != 1 {
 			t.Errorf("an outage from stage %d gave %s, after the stages %v", begins, got, stages)
 		}

@@ -15,8 +15,8 @@ import (
 // A world stands in for the models. Each version passes each case with a fixed chance, and runs are independent.
 type world struct {
 	random   *rand.Rand
-	chances  map[*Version][]float64
-	broken   func(v *Version, index int) bool // says which runs end in an error
+	chances  map[*version][]float64
+	broken   func(v *version, index int) bool // says which runs end in an error
 	lacks    turn.Lacks                       // what those runs went without
 	left     int
 	cutShort bool
@@ -25,8 +25,8 @@ type world struct {
 func (w *world) Left() int      { return w.left }
 func (w *world) CutShort() bool { return w.cutShort }
 
-func (w *world) version(chances []float64) *Version {
-	v := &Version{}
+func (w *world) version(chances []float64) *version {
+	v := &version{}
 	w.chances[v] = chances
 	return v
 }
@@ -36,7 +36,7 @@ func indexOf(c suite.Case) int {
 	return index
 }
 
-func (w *world) sample(v *Version, c suite.Case, n int) turn.CaseRuns {
+func (w *world) sample(v *version, c suite.Case, n int) turn.CaseRuns {
 	w.left -= n
 	runs := make(turn.CaseRuns, n)
 	for i := range runs {
@@ -52,7 +52,7 @@ func (w *world) sample(v *Version, c suite.Case, n int) turn.CaseRuns {
 	return runs
 }
 
-func (w *world) Run(_ context.Context, v *Version, cases []suite.Case, n int) []turn.CaseResult {
+func (w *world) Run(_ context.Context, v *version, cases []suite.Case, n int) []turn.CaseResult {
 	results := make([]turn.CaseResult, len(cases))
 	for i, c := range cases {
 		runs := w.sample(v, c, n)
@@ -64,7 +64,7 @@ func (w *world) Run(_ context.Context, v *Version, cases []suite.Case, n int) []
 	return results
 }
 
-func (w *world) Pairs(ctx context.Context, baseline, candidate *Version, cases []suite.Case, n int) []turn.CaseResult {
+func (w *world) Pairs(ctx context.Context, baseline, candidate *version, cases []suite.Case, n int) []turn.CaseResult {
 	results := w.Run(ctx, candidate, cases, n)
 	for i, c := range cases {
 		results[i].Baseline = w.sample(baseline, c, n)
@@ -72,7 +72,7 @@ func (w *world) Pairs(ctx context.Context, baseline, candidate *Version, cases [
 	return results
 }
 
-func (w *world) Race(_ context.Context, baseline, candidate *Version, cases []suite.Case) []turn.CaseResult {
+func (w *world) Race(_ context.Context, baseline, candidate *version, cases []suite.Case) []turn.CaseResult {
 	results := make([]turn.CaseResult, len(cases))
 	for i, c := range cases {
 		r := &results[i]
@@ -82,7 +82,7 @@ func (w *world) Race(_ context.Context, baseline, candidate *Version, cases []su
 				break
 			}
 			r.Baseline, r.Runs = append(r.Baseline, w.sample(baseline, c, 1)...), append(r.Runs, w.sample(candidate, c, 1)...)
-			if r.Status, decided = Decide(r.Baseline, r.Runs); r.Runs.First(turn.CaseError) != nil {
+			if r.Status, decided = decideRace(r.Baseline, r.Runs); r.Runs.First(turn.CaseError) != nil {
 				r.Status, decided = turn.CaseError, true
 			}
 		}
@@ -95,7 +95,7 @@ type effect func(chances []float64, b brief)
 
 // newSearch returns a search in which every round's edit has the effect.
 func newSearch(random *rand.Rand, chances []float64, budget int, edit effect) (*search, *world) {
-	w := &world{random: random, chances: map[*Version][]float64{}, left: budget}
+	w := &world{random: random, chances: map[*version][]float64{}, left: budget}
 	s := &search{runner: w, published: w.version(chances), enter: func(turn.ImproveStage, int) {}}
 	for i := range chances {
 		s.cases = append(s.cases, suite.Case{ID: strconv.Itoa(i), Prompt: strconv.Itoa(i)})

@@ -1,35 +1,33 @@
 package task
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
-	"slices"
+	"path"
 	"strings"
-	"sync"
 
 	"amux/gitops"
 	"amux/gitops/refusal"
-	"amux/runtime/approval"
-	"amux/runtime/change"
 	"amux/runtime/experts"
 	"amux/runtime/turn"
-	"amux/skills"
 )
 
-// An Assignment lends an owner's grant to one author child, for one expert.
+// A Source is the expert that a child agent reads and revises. It must be safe for concurrent use.
+type Source interface {
+	Read(ctx context.Context, paths []string, at experts.Revisions) (experts.Reading, error)
+	Revise(ctx context.Context, patch string, expected gitops.Revision) (Outcome, error)
+}
+
+// An Assignment lends one Source to one child agent, the author child or an improver, while an owner's turn lasts.
 type Assignment struct {
 	// Handle is how the child names the expert.
 	Handle string
+	// CheckPath, if set, refuses a path that the child may not ask to read.
+	CheckPath func(name string) error
 
 	runner *Runner
-	parent turn.Caller
-	target skills.Ref
-	author experts.Reader
-
-	mu      sync.Mutex // one call at a time
-	read    gitops.Revision
-	outcome Outcome
+	owner  turn.Caller
+	source Source
 }
 
 // An Outcome is all that the parent learns of the child's work. No part of it is free text.
@@ -49,97 +47,79 @@ const (
 	OutcomePublished OutcomeCode = "published"
 )
 
-// assign opens an Assignment, which lasts as long as the caller's turn.
-func (r *Runner) assign(ctx context.Context, caller turn.Caller, target skills.Ref) (*Assignment, error) {
-	return approval.WithGrant(ctx, r.options.Approvals, caller, func(ctx context.Context, call *approval.Call) (*Assignment, error) {
-		if err := experts.CheckTarget(target); err != nil {
-			return nil, err
-		}
-		expert, err := experts.Visible(ctx, r.options.Catalog.Library, caller, target)
-		if err != nil {
-			return nil, err
-		}
-		a := &Assignment{Handle: strings.ToLower(rand.Text()), runner: r, parent: caller, target: target, author: call.Agent().Child(expert.Labels)}
-		a.outcome = Outcome{Handle: a.Handle, Revision: expert.Revision}
+// NewAssignment returns an Assignment that no Task has yet.
+func (r *Runner) NewAssignment(owner turn.Caller, source Source) *Assignment {
+	return &Assignment{Handle: strings.ToLower(rand.Text()), runner: r, owner: owner, source: source}
+}
+
+// GiveTo makes a the Assignment of a Task, until takeBack is called.
+func (a *Assignment) GiveTo(id turn.TaskID) (takeBack func()) {
+	r := a.runner
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.assignments[id] = a
+	return func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		delete(r.assignments, id)
+	}
+}
+
+// Assignment returns the work of the child agent that is calling.
+func (r *Runner) Assignment(caller turn.Caller) (*Assignment, error) {
+	if err := caller.Live(); err != nil {
+		return nil, err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if a := r.assignments[caller.Task()]; a != nil {
 		return a, nil
-	})
-}
-
-// Outcome says what came of the Assignment. finished says that the child ended normally.
-func (a *Assignment) Outcome(finished bool) Outcome {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	outcome := a.outcome
-	if finished {
-		outcome.Code = cmp.Or(outcome.Code, OutcomeCode(refusal.NoChange))
 	}
-	outcome.Code = cmp.Or(outcome.Code, OutcomeCode(refusal.Failed))
-	return outcome
+	return nil, refusal.New(refusal.NotAuthorized, "Only the author child has this tool. An owner's turn can start one with task_run.")
 }
 
-// serve runs one of the child's calls under the parent's grant.
-func serve[T any](ctx context.Context, a *Assignment, handle string, work func(context.Context, *approval.Call) (T, error)) (T, error) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	result, err := approval.WithGrant(ctx, a.runner.options.Approvals, a.parent, func(ctx context.Context, call *approval.Call) (T, error) {
-		if strings.TrimSpace(handle) != a.Handle {
-			var nothing T
-			return nothing, refusal.New(refusal.NotFound, "That is not this task's handle. Copy the token from the last line of your task.")
-		}
-		return work(ctx, call)
-	})
-	if refusal.Is(err, refusal.Failed) {
-		// A fault may quote the host's paths, which the child must not learn. Refusals never do.
-		a.runner.options.Log.Error().Err(err).Msg("a call of the author child failed")
-		err = refusal.New(refusal.Failed, "amux could not do that, through no fault of the request. Stop.")
-	}
-	return result, err
-}
-
-// Read shows the child its expert.
+// Read shows the child the files under paths, or all of its expert's if there are none.
 func (a *Assignment) Read(ctx context.Context, handle string, paths []string, at experts.Revisions) (experts.Reading, error) {
-	return serve(ctx, a, handle, func(ctx context.Context, _ *approval.Call) (experts.Reading, error) {
-		reading, err := a.runner.options.Catalog.Read(ctx, a.parent, a.author, experts.Selection{Action: experts.Update, Target: a.target, Paths: paths, At: at})
-		a.read = cmp.Or(reading.At.Local, a.read)
-		return reading, err
-	})
+	if err := a.authorize(handle); err != nil {
+		return experts.Reading{}, err
+	}
+	if a.CheckPath != nil {
+		for _, name := range paths {
+			if err := a.CheckPath(path.Clean(name)); err != nil {
+				return experts.Reading{}, err
+			}
+		}
+	}
+	reading, err := a.source.Read(ctx, paths, at)
+	return reading, a.hideFault(err)
 }
 
-// Revise previews the child's patch, or commits it if it may be made in place.
-// With no expected revision, it is pinned to the one that the child read.
+// Revise submits the child's patch.
 func (a *Assignment) Revise(ctx context.Context, handle, patch string, expected gitops.Revision) (Outcome, error) {
-	return serve(ctx, a, handle, func(ctx context.Context, call *approval.Call) (Outcome, error) {
-		code, revision, err := a.revise(ctx, call, patch, cmp.Or(expected, a.read, a.outcome.Revision))
-		if err != nil && !a.outcome.OK {
-			a.runner.options.Approvals.NoteRefusedPreview(a.parent)
-		}
-		switch {
-		case err == nil:
-			a.outcome = Outcome{OK: true, Code: code, Handle: a.Handle, Revision: revision}
-		case a.outcome.OK: // an earlier success still counts
-		case slices.Contains([]refusal.Code{refusal.NoChange, refusal.Incompatible, refusal.RevisionConflict}, refusal.From(err).Code):
-			a.outcome.Code = OutcomeCode(refusal.From(err).Code)
-		default:
-			a.outcome.Code = OutcomeCode(refusal.Failed)
-		}
-		return a.outcome, err
-	})
+	if err := a.authorize(handle); err != nil {
+		return Outcome{}, err
+	}
+	outcome, err := a.source.Revise(ctx, patch, expected)
+	outcome.Handle = a.Handle
+	return outcome, a.hideFault(err)
 }
 
-func (a *Assignment) revise(ctx context.Context, call *approval.Call, patch string, expected gitops.Revision) (OutcomeCode, gitops.Revision, error) {
-	pipeline := a.runner.options.Pipeline
-	base, err := pipeline.BaseAt(ctx, expected)
-	if err != nil {
-		return "", "", err
+// authorize refuses a call unless the owner's turn still lasts, and the handle is this one's.
+func (a *Assignment) authorize(handle string) error {
+	if err := a.owner.Authorize(); err != nil {
+		return err
 	}
-	p, err := pipeline.Propose(ctx, a.parent, base, change.Patch{Action: experts.Update, Target: a.target, Patch: patch}.By(a.author))
-	if err != nil {
-		return "", "", err
+	if strings.TrimSpace(handle) != a.Handle {
+		return refusal.New(refusal.NotFound, "That is not this task's handle. Copy the token from the last line of your task.")
 	}
-	if !slices.Contains(pipeline.Policy.InPlace, a.target) || !p.WordsOnly() || a.parent.MembersText {
-		_, err := call.Ask(ctx, p)
-		return OutcomePreviewed, base.Revision, err
+	return nil
+}
+
+// hideFault logs and replaces a fault, which may quote the host's paths. Other refusals never do.
+func (a *Assignment) hideFault(err error) error {
+	if !refusal.Is(err, refusal.Failed) {
+		return err
 	}
-	revision, err := call.PublishInPlace(ctx, p)
-	return OutcomePublished, revision, err
+	a.runner.options.Log.Error().Err(err).Msg("a call of a child agent failed")
+	return refusal.New(refusal.Failed, "amux could not do that, through no fault of the request. Stop.")
 }

@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"strings"
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/rs/zerolog"
 	"golang.org/x/sync/semaphore"
 
 	"amux/gitops"
@@ -40,15 +42,15 @@ type Job struct {
 
 // NewJob returns a Job with no prompt yet, one level below the caller.
 func NewJob(caller turn.Caller, expert *gitops.Snapshot, resolved Resolved, options JobOptions) Job {
-	request := Launch{Resolved: resolved, Expert: expert, Session: caller.Session, Depth: 1, Isolated: options.Isolated}
+	launch := Launch{Resolved: resolved, Expert: expert, Session: caller.Session, Depth: 1, Isolated: options.Isolated}
 	if caller.Agent != nil {
-		request.Depth += caller.Agent.Depth
-		if !request.Isolated {
-			request.Workspace = "" // only a person may have a Task work in the real one
+		launch.Depth += caller.Agent.Depth
+		if !launch.Isolated {
+			launch.Workspace = "" // only a person may have a Task work in the real one
 		}
 	}
 	options.Timeout = cmp.Or(options.Timeout, DefaultTimeout)
-	return Job{Launch: request, options: options}
+	return Job{Launch: launch, options: options}
 }
 
 // Asking returns a copy of j that has this prompt and a new Task id.
@@ -145,14 +147,14 @@ func (x *Executor) Run(ctx context.Context, caller turn.Caller, j Job) (r JobRes
 	return r
 }
 
-// ErrTurnEnded is the cause of a cancellation that names no other.
-var ErrTurnEnded = errors.New("the turn that began it ended")
+// errTurnEnded is the cause of a cancellation that names no other.
+var errTurnEnded = errors.New("the turn that began it ended")
 
 // WhyCancelled says in a sentence why ctx has ended.
 func WhyCancelled(ctx context.Context) string {
 	cause := context.Cause(ctx)
 	if errors.Is(cause, context.Canceled) {
-		cause = ErrTurnEnded
+		cause = errTurnEnded
 	}
 	return fmt.Sprintf("It was cancelled, because %v.", cause)
 }
@@ -206,4 +208,16 @@ func lacksOf(process *Agent, worker string) (lacks turn.Lacks) {
 		lacks = append(lacks, turn.Lack{Kind: turn.LackedSecret, Name: name, Reason: why})
 	}
 	return lacks
+}
+
+// CatchPanic returns work's error. If work panics, it logs the stack and returns an
+// error for the chat, which leaves out the panic's value as that could be anything.
+func CatchPanic(log zerolog.Logger, work func() error) (err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			log.Error().Str("panic", fmt.Sprint(value)).Bytes("stack", debug.Stack()).Msg("recovered from a panic")
+			err = refusal.New(refusal.Failed, "amux hit a bug and gave up on this. Its log has the details. You can try again.")
+		}
+	}()
+	return work()
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/google/uuid"
 	"github.com/rs/zerolog"
@@ -87,12 +88,12 @@ type Agent struct {
 }
 
 // Start launches an agent. Its credential has authority only during Ask.
-func (s *Starter) Start(ctx context.Context, request Launch) (*Agent, error) {
-	spec, err := request.spec()
+func (s *Starter) Start(ctx context.Context, launch Launch) (*Agent, error) {
+	spec, err := launch.spec()
 	if err != nil {
 		return nil, err
 	}
-	info := request.info()
+	info := launch.info()
 	info.Launch = uuid.NewString()
 	problems := s.Servers.Discover(ctx, info.MCPServers)
 	for _, problem := range problems {
@@ -100,7 +101,7 @@ func (s *Starter) Start(ctx context.Context, request Launch) (*Agent, error) {
 			spec.Instructions += fmt.Sprintf("\n\nThe MCP server %s is unavailable. If you need its tools, say so.\n", problem.Server)
 		}
 	}
-	token := s.credentials.issue(turn.Caller{Session: request.Session, Agent: info})
+	token := s.credentials.issue(turn.Caller{Session: launch.Session, Agent: info})
 	if needsTools(info) && s.ToolsURL != "" {
 		spec.Tools = &agent.Tools{URL: s.ToolsURL, Token: token}
 	}
@@ -110,7 +111,7 @@ func (s *Starter) Start(ctx context.Context, request Launch) (*Agent, error) {
 		return nil, err
 	}
 	a := &Agent{
-		Conn: conn, ServerProblems: problems, expert: request.Expert, resolved: request.Resolved, thread: request.Thread,
+		Conn: conn, ServerProblems: problems, expert: launch.Expert, resolved: launch.Resolved, thread: launch.Thread,
 		info: info, starter: s, token: token,
 	}
 	s.credentials.with(token, func(c *credential) { c.agent = a })
@@ -149,4 +150,46 @@ func (a *Agent) ReachedTools() (reached bool) {
 func (a *Agent) Close() error {
 	a.starter.credentials.revoke(a.token)
 	return a.Conn.Close()
+}
+
+// count adds one turn or Task to its expert's totals. A candidate counts as the expert that it would become.
+func (a *Agent) count(usage agent.Usage) {
+	if a.starter.Usage == nil {
+		return
+	}
+	counts := state.Counts{Turns: 1}
+	if a.info.Task != "" {
+		counts = state.Counts{Tasks: 1}
+	}
+	if usage.Known {
+		counts.Reported, counts.InputTokens, counts.OutputTokens = 1, usage.Input, usage.Output
+	}
+	if !usage.Known || usage.Partial {
+		counts.Incomplete = 1
+	}
+	a.starter.Usage.Add(experts.PublishedRef(a.expert.Ref), counts, func(err error) {
+		a.starter.Log.Warn().Err(err).Msg("could not count a turn, so amux usage leaves it out")
+	})
+}
+
+// RunScript runs a script of the caller's own expert, where its agent is. The
+// script ends with the turn, and gets the secrets that this turn may have.
+func (s *Starter) RunScript(ctx context.Context, caller turn.Caller, request tools.Script) (tools.ScriptResult, error) {
+	if err := caller.Live(); err != nil {
+		return tools.ScriptResult{}, err
+	}
+	running := s.credentials.inTurn()
+	at := slices.IndexFunc(running, func(c credential) bool { return caller.Agent != nil && c.agent.info.Launch == caller.Agent.Launch })
+	if at < 0 {
+		return tools.ScriptResult{}, tools.ErrNoScripts
+	}
+	ctx, cancel := caller.Within(ctx)
+	defer cancel()
+	rights, err := running[at].agent.rightsNow(ctx, running[at].asker)
+	if err != nil {
+		return tools.ScriptResult{}, err
+	} else if rights.Scripts == skills.NoScripts {
+		return tools.ScriptResult{}, tools.ErrNoScripts
+	}
+	return running[at].agent.RunScript(ctx, tools.ScriptCall{Script: request, Rights: rights, OwnerAccess: caller.HasOwnerAccess()})
 }

@@ -62,9 +62,11 @@ func (s *Starter) Place(ctx context.Context, caller turn.Caller, expert *gitops.
 	resolved = Resolved{Rights: rights, Member: !caller.HasOwnerAccess(), Workspace: caller.Conversation.Workspace}
 	resolved.Permission = *cmp.Or(want.Permission, &most)
 	if resolved.Permission > most {
-		return Resolved{}, refusal.New(refusal.NotAuthorized, "%s may have at most %s permission in this turn. Ask for that, or leave permission out.", expert.Ref, most)
+		return Resolved{}, refusal.New(refusal.NotAuthorized,
+			"%s may have at most %s permission in this turn. Ask for that, or leave permission out.", expert.Ref, most)
 	}
-	if resolved.Placement, err = s.Launcher.Place(ctx, agent.Want{Worker: want.Worker, Agent: expert.Profile.Agent, Session: string(want.Session)}); err != nil {
+	where := agent.Want{Worker: want.Worker, Agent: expert.Profile.Agent, Session: string(want.Session)}
+	if resolved.Placement, err = s.Launcher.Place(ctx, where); err != nil {
 		return Resolved{}, err
 	}
 	if (!caller.IsOwner() || caller.MembersText) && resolved.Effective() > resolved.Permission {
@@ -74,7 +76,8 @@ func (s *Starter) Place(ctx context.Context, caller turn.Caller, expert *gitops.
 	}
 	resolved.Settings, err = s.Settings.Values(ctx, expert)
 	if refusal.Is(err, refusal.InvalidRequest) && caller.Sender.Role != turn.Owner { // its advice is a command for owners
-		err = refusal.New(refusal.InvalidRequest, "%s cannot run until each of its required settings has a value. Ask an owner.", expert.Ref)
+		err = refusal.New(refusal.InvalidRequest,
+			"%s cannot run until each of its required settings has a value. Ask an owner.", expert.Ref)
 	}
 	return resolved, err
 }

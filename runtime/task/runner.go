@@ -40,15 +40,16 @@ type Options struct {
 type Runner struct {
 	options Options
 
-	mu      sync.Mutex
-	closed  bool
-	tasks   map[turn.TaskID]*running
-	running sync.WaitGroup
+	mu          sync.Mutex
+	closed      bool
+	tasks       map[turn.TaskID]*running
+	assignments map[turn.TaskID]*Assignment
+	running     sync.WaitGroup
 }
 
 // NewRunner returns a Runner with no Task. The caller must Close it.
 func NewRunner(options Options) *Runner {
-	return &Runner{options: options, tasks: map[turn.TaskID]*running{}}
+	return &Runner{options: options, tasks: map[turn.TaskID]*running{}, assignments: map[turn.TaskID]*Assignment{}}
 }
 
 // A record is what is stored of a Task, as JSON.
@@ -66,7 +67,7 @@ func (r record) belongsTo(caller turn.Caller) bool {
 		(r.Member || caller.HasOwnerAccess())
 }
 
-// A running is one that has not ended. Once it has begun, only final is written.
+// A running is a Task that has not ended. Once it has begun, only final is written.
 type running struct {
 	record
 	work func(context.Context) Result
@@ -74,8 +75,9 @@ type running struct {
 	// endsWithTurn says that it ends with the turn that began it. Otherwise a later turn may collect it.
 	endsWithTurn bool
 	// posts says that it has something to tell the chat, so that the turn waits for it.
-	posts      bool
-	assignment *Assignment
+	posts bool
+	// outcome is nil unless it is the author child. finished says that it ended normally.
+	outcome func(finished bool) *Outcome
 
 	turn   turn.ID
 	cancel context.CancelCauseFunc
@@ -159,7 +161,8 @@ func (r *Runner) admit(caller turn.Caller, t *running) error {
 		}
 	}
 	if unfinished >= maxUnfinished {
-		return refusal.New(refusal.TooLarge, "This Session already has %d Tasks that have not ended. Wait for some with task_wait.", unfinished)
+		return refusal.New(refusal.TooLarge,
+			"This Session already has %d Tasks that have not ended. Wait for some with task_wait.", unfinished)
 	}
 	r.tasks[t.Result.ID] = t
 	r.running.Add(1)
@@ -200,10 +203,12 @@ func (r *Runner) Wait(ctx context.Context, caller turn.Caller, id turn.TaskID) (
 	if found, err := r.options.Store.Tasks().Load(ctx, id, &stored); err != nil {
 		return Result{}, err
 	} else if !found || !stored.belongsTo(caller) {
-		return Result{}, refusal.New(refusal.NotFound, "You began no Task %q in this Session. Copy task_id from the call that began it.", id)
+		return Result{}, refusal.New(refusal.NotFound,
+			"You began no Task %q in this Session. Copy task_id from the call that began it.", id)
 	}
 	if stored.Result.Status == turn.Running { // only this process holds the Session, and it is not running the Task
-		stored.Result.Status, stored.Result.Reason = turn.Unknown, "amux ended while it ran, so it may have done all, some or none of its work. It will not run again unasked."
+		stored.Result.Status = turn.Unknown
+		stored.Result.Reason = "amux ended while it ran, so it may have done all, some or none of its work. It will not run again unasked."
 	}
 	return stored.Result, nil
 }
@@ -220,7 +225,7 @@ func (r *Runner) EndTurn(ctx context.Context, id turn.ID, normally bool) {
 	began := r.matching(func(t *running) bool { return t.turn == id })
 	stop := func() {
 		for _, t := range began {
-			t.cancel(ErrTurnEnded)
+			t.cancel(errTurnEnded)
 		}
 	}
 	if !normally {

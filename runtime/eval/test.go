@@ -7,27 +7,19 @@ import (
 
 	"amux/gitops"
 	"amux/gitops/refusal"
+	"amux/runtime/approval"
 	"amux/runtime/change"
+	"amux/runtime/consent"
 	"amux/runtime/experts"
 	"amux/runtime/turn"
 	"amux/skills"
 	"amux/skills/suite"
 )
 
-// What a Request gets if it says nothing else.
-const (
-	DefaultRuns = 2
-)
+// DefaultRuns is how often each case runs, unless TestOptions say otherwise.
+const DefaultRuns = 2
 
-// A Tester tests the experts of one library.
-type Tester struct {
-	evaluator *Evaluator
-}
-
-// NewTester returns one that runs experts through evaluator.
-func NewTester(evaluator *Evaluator) *Tester { return &Tester{evaluator} }
-
-// A TestOptions asks for a test at the command line.
+// TestOptions say which saved tests to run, and how.
 type TestOptions struct {
 	Expert skills.Ref
 	// From is a Pack whose version of Expert is raced against the published one.
@@ -36,40 +28,32 @@ type TestOptions struct {
 	MaxRuns int // in all
 	// List asks only which cases would run.
 	List bool
-	// Confirm is asked before runs that may have effects. If it is nil, the answer is no.
-	Confirm  func(turn.Plan) bool
-	Progress func(turn.TestProgress)
 }
 
-// Test runs an expert's saved tests for an owner who has no Session. If ctx ends
-// meanwhile, the report holds the cases that were decided by then.
-func (s *Tester) Test(ctx context.Context, caller turn.Caller, request TestOptions) (turn.TestReport, error) {
-	if err := caller.Authorize(); err != nil {
-		return turn.TestReport{}, err
+// Test runs an expert's saved tests, and tells the owner the report. If ctx ends meanwhile, the report
+// holds the cases that were decided by then. Runs that may have effects need the owner's confirmation.
+func (e *Evaluator) Test(ctx context.Context, owner Asker, request TestOptions) error {
+	if err := owner.Caller().Authorize(); err != nil {
+		return err
 	}
-	versions, err := s.versions(ctx, caller, request)
+	versions, err := e.versions(ctx, owner.Caller(), request)
 	if err != nil {
-		return turn.TestReport{}, err
+		return err
 	}
-	t := s.newTest(caller, request, versions...)
+	t := e.newTest(ctx, owner, request, versions...)
 	if request.List {
-		return t.report(List(t.cases)), nil
+		return owner.Tell(ctx, t.report(listCases(t.cases)))
 	}
-	plan, effects, err := t.prepare(ctx)
-	if err != nil {
-		return turn.TestReport{}, err
+	again := func(ctx context.Context, call *approval.Call) error { return e.Test(ctx, call, request) }
+	if allowed, err := t.allowed(ctx, owner, consent.Change{Target: request.Expert}, again); !allowed {
+		return err
 	}
-	if effects {
-		if err := Confirm(plan, request.Confirm); err != nil {
-			return turn.TestReport{}, err
-		}
-	}
-	return t.run(ctx), nil
+	return owner.Tell(ctx, t.run(ctx))
 }
 
 // versions returns the published expert and then the one in request.From, of those that there are.
-func (s *Tester) versions(ctx context.Context, caller turn.Caller, request TestOptions) ([]*gitops.Snapshot, error) {
-	published, err := experts.Visible(ctx, s.evaluator.Library, caller, request.Expert)
+func (e *Evaluator) versions(ctx context.Context, caller turn.Caller, request TestOptions) ([]*gitops.Snapshot, error) {
+	published, err := experts.Visible(ctx, e.Library, caller, request.Expert)
 	if request.From == nil || err != nil && !refusal.Is(err, refusal.NotFound) {
 		return []*gitops.Snapshot{published}, err
 	}
@@ -110,13 +94,20 @@ type test struct {
 	warnings  []skills.Warning
 	badSuites []string // of the version under test
 
-	runner   *Runner
-	versions []*Version // set by prepare, unless no case can run
+	runner   *runner
+	versions []*version // set by prepare, unless no case can run
 }
 
-func (s *Tester) newTest(caller turn.Caller, request TestOptions, snapshots ...*gitops.Snapshot) *test {
-	t := &test{target: request.Expert, repeats: cmp.Or(request.Runs, DefaultRuns), snapshots: snapshots, runner: NewRunner(s.evaluator, caller, request.MaxRuns)}
-	t.runner.Progress = request.Progress
+func (e *Evaluator) newTest(ctx context.Context, owner Asker, request TestOptions, snapshots ...*gitops.Snapshot) *test {
+	t := &test{
+		target: request.Expert, repeats: cmp.Or(request.Runs, DefaultRuns), snapshots: snapshots,
+		runner: newRunner(e, owner.Caller(), request.MaxRuns),
+	}
+	t.runner.progress = func(p turn.TestProgress) {
+		if p.Done < p.Cases { // otherwise the report follows
+			e.tellProgress(ctx, owner, p)
+		}
+	}
 	tested := snapshots[len(snapshots)-1]
 	own := suite.Read(tested.FS, tested.Profile.Units()...)
 	t.cases, t.warnings, t.badSuites = own.Cases, own.Warnings, own.Unreadable()
@@ -145,7 +136,7 @@ func (t *test) prepare(ctx context.Context) (plan turn.Plan, effects bool, err e
 		return plan, false, nil
 	}
 	for _, snapshot := range t.snapshots {
-		version, err := t.runner.Prepare(ctx, snapshot, t.cases)
+		version, err := t.runner.prepare(ctx, snapshot, t.cases)
 		if err != nil {
 			return plan, false, err
 		}
@@ -153,17 +144,28 @@ func (t *test) prepare(ctx context.Context) (plan turn.Plan, effects bool, err e
 	}
 	most := ready * t.repeats
 	if t.raced() {
-		most = ready * 2 * MaxPairs
+		most = ready * 2 * maxPairs
 	}
-	plan, effects = t.runner.Plan(t.cases, most, t.versions...)
+	plan, effects = t.runner.plan(t.cases, most, t.versions...)
 	plan.Command, plan.Preview.Target, plan.Unpublished = "/test", t.target, t.snapshots[len(t.snapshots)-1].Revision == ""
 	return plan, effects, nil
+}
+
+// allowed prepares the test, and reports whether it may run now. again repeats its command once the plan is confirmed.
+func (t *test) allowed(
+	ctx context.Context, owner Asker, tested consent.Change, again func(context.Context, *approval.Call) error,
+) (bool, error) {
+	plan, effects, err := t.prepare(ctx)
+	if err != nil || !effects {
+		return err == nil, err
+	}
+	return owner.ConfirmPlan(ctx, approval.Plan{Post: plan, Change: tested, Digests: []string{t.snapshots[0].Digest}, Again: again})
 }
 
 func (t *test) run(ctx context.Context) turn.TestReport {
 	switch {
 	case len(t.versions) == 0:
-		return t.report(List(t.cases))
+		return t.report(listCases(t.cases))
 	case t.raced():
 		return t.report(t.runner.Race(ctx, t.versions[0], t.versions[1], t.cases))
 	}
@@ -171,7 +173,7 @@ func (t *test) run(ctx context.Context) turn.TestReport {
 }
 
 func (t *test) report(results []turn.CaseResult) turn.TestReport {
-	report := t.runner.Report(t.target, t.snapshots[0].Revision, results)
+	report := t.runner.report(t.target, t.snapshots[0].Revision, results)
 	report.Raced, report.Warnings = t.raced(), append(report.Warnings, t.warnings...)
 	report.BadSuites = append(report.BadSuites, t.badSuites...)
 	return report

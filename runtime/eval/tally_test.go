@@ -12,8 +12,8 @@ func TestSignTest(t *testing.T) {
 		wins, losses int
 		want         float64
 	}{{0, 0, 1}, {0, 9, 1}, {1, 0, 0.5}, {5, 0, 1.0 / 32}, {7, 1, 9.0 / 256}, {10, 3, 378.0 / 8192}, {1001, 1000, 0.5}} {
-		if got := SignTest(c.wins, c.losses); got != c.want {
-			t.Errorf("SignTest(%d, %d) = %v, want %v", c.wins, c.losses, got, c.want)
+		if got := signTest(c.wins, c.losses); got != c.want {
+			t.Errorf("signTest(%d, %d) = %v, want %v", c.wins, c.losses, got, c.want)
 		}
 	}
 }
@@ -28,7 +28,7 @@ func TestIdenticalVersionsAreSeldomCalledDifferent(t *testing.T) {
 			}
 			each *= float64(pairs-wins) / float64(wins+1)
 		}
-		if chance > Significance || (chance > 0) != (pairs >= 6) {
+		if chance > significance || (chance > 0) != (pairs >= 6) {
 			t.Errorf("%d pairs are significant with a chance of %v", pairs, chance)
 		}
 	}

@@ -1,0 +1,124 @@
+package eval
+
+import (
+	"context"
+	"slices"
+
+	"amux/gitops/refusal"
+	"amux/runtime/approval"
+	"amux/runtime/change"
+	"amux/runtime/task"
+	"amux/runtime/turn"
+	"amux/skills"
+)
+
+// TestShown races the shown preview against its baseline, and posts the report.
+func (e *Evaluator) TestShown(ctx context.Context, owner *approval.Call) error {
+	p, err := owner.ShownToRun()
+	if err != nil {
+		return err
+	}
+	t, err := e.raceOf(ctx, owner, p)
+	if err != nil {
+		return err
+	}
+	if allowed, err := t.allowed(ctx, owner, p.Record().Change(), e.TestShown); !allowed {
+		return err
+	}
+	return e.race(ctx, owner, p, t)
+}
+
+// TestPending races the preview that the caller's turn is about to show, if authoring.always_test
+// lists its expert, it has not been raced yet, and it can have no effects. A member's
+// text starts no race: it could write both the cases and the expert that runs them.
+// If the expert has a suite and no case can run, it posts the report that says so.
+func (e *Evaluator) TestPending(ctx context.Context, caller turn.Caller) error {
+	if len(e.Pipeline.Policy.AlwaysTest) == 0 || !caller.IsOwner() || !caller.HasOwnerAccess() {
+		return nil
+	}
+	return e.Approvals.Do(ctx, caller, e.testPending)
+}
+
+func (e *Evaluator) testPending(ctx context.Context, owner *approval.Call) error {
+	p := owner.Pending()
+	if p == nil || !slices.Contains(e.Pipeline.Policy.AlwaysTest, p.Target) {
+		return nil
+	}
+	untested := slices.ContainsFunc(p.Preview.Warnings, func(w skills.Warning) bool { return w.Code == change.Untested })
+	if raceable := p.Raceable() == nil; !untested && !raceable {
+		return nil
+	}
+	t, err := e.raceOf(ctx, owner, p)
+	if err != nil {
+		return err
+	}
+	if !untested {
+		if listed := t.report(listCases(t.cases)); !listed.OK() {
+			return owner.Tell(ctx, listed)
+		}
+		return nil
+	}
+	if _, effects, err := t.prepare(ctx); effects || err != nil {
+		return err
+	}
+	if err := e.race(ctx, owner, p, t); err != nil {
+		return err
+	}
+	return owner.Retested(ctx)
+}
+
+func (e *Evaluator) raceOf(ctx context.Context, owner Asker, p *change.Proposal) (*test, error) {
+	baseline, changed, err := freeze(ctx, e.Library, p)
+	if err != nil {
+		return nil, err
+	}
+	return e.newTest(ctx, owner, TestOptions{Expert: p.Target}, baseline, changed), nil
+}
+
+// race runs a prepared race, and records it before it posts the report.
+func (e *Evaluator) race(ctx context.Context, owner Asker, p *change.Proposal, t *test) error {
+	report := t.run(ctx)
+	if report.Runs > 0 && ctx.Err() == nil {
+		if err := e.Pipeline.RecordRace(ctx, p.Record().Change(), report); err != nil {
+			return err
+		}
+	}
+	return owner.Tell(ctx, report)
+}
+
+// Try puts one message to the shown preview's version, and posts its answer.
+func (e *Evaluator) Try(ctx context.Context, owner *approval.Call, message string) error {
+	if err := task.CheckPrompt(message); err != nil {
+		return err
+	}
+	p, err := owner.ShownToRun()
+	if err != nil {
+		return err
+	}
+	_, changed, err := freeze(ctx, e.Library, p)
+	if err != nil {
+		return err
+	}
+	r := newRunner(e, owner.Caller(), 1)
+	v, err := r.prepare(ctx, changed, nil)
+	if err != nil {
+		return err
+	}
+	if plan, effects := r.plan(nil, 1, v); effects {
+		plan.Command, plan.Message, plan.Unpublished = "/try", message, true
+		again := func(ctx context.Context, call *approval.Call) error { return e.Try(ctx, call, message) }
+		if confirmed, err := owner.ConfirmPlan(ctx, approval.Plan{Post: plan, Change: p.Record().Change(), Again: again}); !confirmed {
+			return err
+		}
+	}
+	ran := r.execute(ctx, v.job.Asking(message))
+	if len(ran.Lacks) > 0 {
+		if err := owner.Tell(ctx, ran.Lacks); err != nil {
+			return err
+		}
+	}
+	if ran.Status != turn.Succeeded {
+		return refusal.New(refusal.AgentFailed, "The previewed version gave no answer (%s). %s", ran.Status, ran.Reason)
+	}
+	return owner.Tell(ctx, turn.Reply(ran.Output))
+}
