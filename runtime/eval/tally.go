@@ -2,6 +2,7 @@ package eval
 
 import (
 	"cmp"
+	"math/big"
 
 	"amux/runtime/turn"
 )
