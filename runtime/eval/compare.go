@@ -25,7 +25,9 @@ import (
 func (e *Evaluator) Prepare(
 	ctx context.Context, caller turn.Caller, request change.Patch, token string, plan approval.TestPlan,
 ) (approval.Previewed, error) {
-	return approval.WithGrant(ctx, e.Approvals, caller, func(ctx context.Context, call *approval.Call) (none approval.Previewed, err error) {
+	return approval.WithGrant(ctx, e.Approvals, caller, func(ctx context.Context, call *approval.Call) (approval.Previewed, error) {
+		var none approval.Previewed
+		var err error
 		if err := approval.CheckPlan(plan); err != nil {
 			return none, err
 		}

@@ -46,7 +46,7 @@ func (e *Evaluator) tellProgress(ctx context.Context, owner Asker, p turn.Post) 
 	}
 }
 
-// freeze freezes both sides of a proposal. The baseline is the target as it is, a
+// freeze returns snapshots of both sides of a proposal. The baseline is the target as it is, a
 // fork's source, or the template. The changed version gets a hidden candidate's ref.
 func freeze(ctx context.Context, library *gitops.Library, p *change.Proposal) (baseline, changed *gitops.Snapshot, err error) {
 	hidden := skills.Ref{Namespace: skills.CandidateNamespace(string(p.Preview.ID)), Name: p.Target.Name}
@@ -74,7 +74,8 @@ func baselineOf(ctx context.Context, library *gitops.Library, p *change.Proposal
 // mayHaveEffects reports whether running one of the experts as a Task could do more than produce an answer.
 func mayHaveEffects(ctx context.Context, library *gitops.Library, experts ...*gitops.Snapshot) bool {
 	return slices.ContainsFunc(experts, func(expert *gitops.Snapshot) bool {
-		return expert.Profile.Permission > skills.ReadOnly || slices.ContainsFunc(expert.Skills, func(s skills.Skill) bool { return s.Scripts }) ||
+		return expert.Profile.Permission > skills.ReadOnly ||
+			slices.ContainsFunc(expert.Skills, func(s skills.Skill) bool { return s.Scripts }) ||
 			reachesTools(ctx, library, expert, 1)
 	})
 }

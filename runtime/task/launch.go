@@ -179,7 +179,9 @@ func (s *Starter) RunScript(ctx context.Context, caller turn.Caller, request too
 		return tools.ScriptResult{}, err
 	}
 	running := s.credentials.inTurn()
-	at := slices.IndexFunc(running, func(c credential) bool { return caller.Agent != nil && c.agent.info.Launch == caller.Agent.Launch })
+	at := slices.IndexFunc(running, func(c credential) bool {
+		return caller.Agent != nil && c.agent.info.Launch == caller.Agent.Launch
+	})
 	if at < 0 {
 		return tools.ScriptResult{}, tools.ErrNoScripts
 	}

@@ -34,8 +34,8 @@ func builtin(name skills.Name) skills.Ref { return skills.Ref{Namespace: skills.
 // The experts of a fixture.
 var (
 	reader = builtin("reviewer") // read-only
-	admin  = builtin("admin")  // full permission, and reader as its delegate
-	secret = builtin("secret") // labelled
+	admin  = builtin("admin")    // full permission, and reader as its delegate
+	secret = builtin("secret")   // labelled
 )
 
 // A fixture is a real library and store, with agents that run in memory.

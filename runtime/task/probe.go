@@ -45,7 +45,8 @@ const (
 )
 
 const (
-	askForCall   = "Call the tool local_expert_read once, with no arguments. It will refuse, which is expected. Then reply with the word OK."
+	askForCall = "Call the tool local_expert_read once, with no arguments. It will refuse, which is expected. " +
+		"Then reply with the word OK."
 	askForAnswer = "Reply with the word OK. Use no tool."
 )
 
@@ -107,7 +108,8 @@ func (p Probe) Try(ctx context.Context, name string) (result ProbeResult, err er
 
 func probeTurn(ctx context.Context, process *Agent, prompt string, timeout time.Duration) (calledTool bool, err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout,
-		refusal.New(refusal.AgentFailed, "the model gave no answer within %v; check that it is running, and try again once it has loaded", timeout))
+		refusal.New(refusal.AgentFailed,
+			"the model gave no answer within %v; check that it is running, and try again once it has loaded", timeout))
 	defer cancel()
 	var trimmed bool
 	// Unlike process.Ask, this gives the agent's calls no authority.
@@ -116,7 +118,9 @@ func probeTurn(ctx context.Context, process *Agent, prompt string, timeout time.
 		trimmed = trimmed || update.Notice == agent.Forgot || update.Notice == agent.Clipped
 	})
 	if err == nil && trimmed {
-		err = refusal.New(refusal.AgentFailed, "even a short conversation does not fit the model's context; give the model a larger context on its server, or choose another model")
+		err = refusal.New(refusal.AgentFailed,
+			"even a short conversation does not fit the model's context; "+
+				"give the model a larger context on its server, or choose another model")
 	}
 	return calledTool, err
 }

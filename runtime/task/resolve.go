@@ -50,7 +50,9 @@ func (s *Starter) Resolve(ctx context.Context, caller turn.Caller, expert *gitop
 }
 
 // Place is Resolve without the choice of a model. Every launch is authorized here.
-func (s *Starter) Place(ctx context.Context, caller turn.Caller, expert *gitops.Snapshot, want Preferences) (resolved Resolved, err error) {
+func (s *Starter) Place(
+	ctx context.Context, caller turn.Caller, expert *gitops.Snapshot, want Preferences,
+) (resolved Resolved, err error) {
 	if err := s.Sessions.Admit(ctx, caller, expert); err != nil {
 		return Resolved{}, err
 	}

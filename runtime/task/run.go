@@ -182,7 +182,9 @@ func (r *Runner) setUpExpert(ctx context.Context, caller turn.Caller, request Re
 }
 
 // find returns the expert that ref names, if the caller may run it.
-func (r *Runner) find(ctx context.Context, caller turn.Caller, ref skills.Ref, candidate *approval.Candidate) (*gitops.Snapshot, error) {
+func (r *Runner) find(
+	ctx context.Context, caller turn.Caller, ref skills.Ref, candidate *approval.Candidate,
+) (*gitops.Snapshot, error) {
 	switch {
 	case candidate != nil && ref == candidate.Changed.Ref:
 		return candidate.Changed, nil
