@@ -30,21 +30,8 @@ var reviseTool = sdk.NewTool("revise_expert",
 	sdk.WithString("expected_revision", sdk.Description("The revision that read_expert_source returned.")),
 )
 
-// An assignment is what the two tools work on: the author child's expert, or an improver's.
-type assignment interface {
-	Read(ctx context.Context, handle string, paths []string, at experts.Revisions) (experts.Reading, error)
-	Revise(ctx context.Context, handle, patch string, expected gitops.Revision) (task.Outcome, error)
-}
-
-func (r Runtime) assignmentOf(caller turn.Caller) (assignment, error) {
-	if improving := r.Improver.Assignment(caller); improving != nil {
-		return improving, nil
-	}
-	return r.Tasks.Assignment(caller)
-}
-
 func (r Runtime) isChild(caller turn.Caller) error {
-	_, err := r.assignmentOf(caller)
+	_, err := r.Tasks.Assignment(caller)
 	return err
 }
 
@@ -61,7 +48,7 @@ type sourceOutput struct {
 }
 
 func (r Runtime) readSource(ctx context.Context, caller turn.Caller, in sourceInput) (sourceOutput, error) {
-	assignment, err := r.assignmentOf(caller)
+	assignment, err := r.Tasks.Assignment(caller)
 	if err != nil {
 		return sourceOutput{}, err
 	}
@@ -84,7 +71,7 @@ type reviseInput struct {
 }
 
 func (r Runtime) revise(ctx context.Context, caller turn.Caller, in reviseInput) (task.Outcome, error) {
-	assignment, err := r.assignmentOf(caller)
+	assignment, err := r.Tasks.Assignment(caller)
 	if err != nil {
 		return task.Outcome{}, err
 	}

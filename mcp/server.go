@@ -52,7 +52,6 @@ type Runtime struct {
 	Approvals *approval.Sessions
 	Tasks     *task.Runner
 	Evaluator *eval.Evaluator
-	Improver  *eval.Improver
 	Log       zerolog.Logger
 }
 

@@ -65,7 +65,7 @@ func (f *improveFlags) run(ctx context.Context, h *home, args []string) (err err
 			say("%s", bridge.English.Improvement(*found))
 		}
 	}
-	published, err := sessions.Evaluator.Improve(ctx, asker, f.request)
+	published, err := sessions.Tester.Evaluator.Improve(ctx, asker, f.request)
 	if found == nil {
 		return err
 	}

@@ -66,20 +66,20 @@ func (h *home) startHub(ctx context.Context) (*bridge.Services, error) {
 	evaluator := &eval.Evaluator{
 		Library: h.library, Pipeline: h.pipeline, Approvals: approvals, Starter: starter, Executor: executor, Tasks: tasks, Log: h.log,
 	}
-	tester, improver := eval.NewTester(evaluator), eval.NewImprover(evaluator)
+	tester, improver := &eval.Tester{Evaluator: evaluator}, &eval.Improver{Evaluator: evaluator}
 	if endpoint, err := mcp.Listen(); err != nil {
 		h.log.Warn().Err(err).Msg("amux cannot serve its tools, so agents can chat but not author")
 	} else {
 		starter.ToolsURL = endpoint.URL()
 		h.background(ctx, func(ctx context.Context) error {
 			return endpoint.Serve(ctx, version, mcp.Runtime{
-				Starter: starter, Catalog: h.catalog, Approvals: approvals, Tasks: tasks, Evaluator: evaluator, Improver: improver, Log: h.log,
+				Starter: starter, Catalog: h.catalog, Approvals: approvals, Tasks: tasks, Evaluator: evaluator, Log: h.log,
 			})
 		})
 	}
 	sessions, err := hub.New(hub.Options{
 		Home: h.path, Library: h.library, Store: h.store, Approvals: approvals, Starter: starter, Tasks: tasks,
-		BeforePreview: tester.TestPending, Forget: launcher.Forget, Shelve: launcher.Shelve, Pool: pool,
+		BeforePreview: evaluator.TestPending, Forget: launcher.Forget, Shelve: launcher.Shelve, Pool: pool,
 		Retention: h.config.SessionRetention, Refresh: h.config.SessionRefresh, Log: h.log,
 	})
 	if err != nil {

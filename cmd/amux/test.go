@@ -94,7 +94,7 @@ func (f *testFlags) test(ctx context.Context, h *home, ref string) (none turn.Te
 	defer asker.bar.clear()
 	var report turn.TestReport
 	asker.result = func(p turn.Post) { report, _ = p.(turn.TestReport) }
-	err = sessions.Evaluator.Test(ctx, asker, request)
+	err = sessions.Tester.Evaluator.Test(ctx, asker, request)
 	return report, err
 }
 
