@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"amux/gitops/refusal"
 	"amux/runtime/experts"
 	"amux/runtime/turn"
 	"amux/skills"
@@ -33,7 +32,22 @@ type Watcher interface {
 	Begin(ctx context.Context) error
 }
 
-// An EventType says what an Event is.
+// An Event is a post, with its words in the reader's language. The words may hold anything
+// that a model or a user wrote, so a chat must keep them from being read as markup or as controls.
+type Event struct {
+	// Post holds the facts, for a chat that can show them as more than text. It is a turn.Post, or
+	// a host command's ExpertList, Excerpt or experts.History. It is nil if the words are all there is.
+	Post     any
+	Language Language
+	// Text is the whole message, or all of it that precedes the diff.
+	Text string
+	// Footer comes last, after any diff, and says what to do next.
+	Footer string
+	// Answer identifies a turn.Reply that people may vote on.
+	Answer turn.ID
+}
+
+// An EventType groups the posts that a chat shows in the same way.
 type EventType string
 
 // The types of event. A chat may ignore Chunk and Working: the Reply that
@@ -51,32 +65,86 @@ const (
 	Report    EventType = "report"   // Text holds all of it, with both versions' answers
 )
 
-// An Event is a post, worded for a chat. Its text may hold anything that a model or a
-// user wrote, so a chat must keep it from being read as markup or as controls.
-type Event struct {
-	Type     EventType
-	Language Language
-	// Text is the whole message. For a Preview it is what precedes the diff: a
-	// headline, then a line for each warning.
-	Text string
-	// Footer comes last, after any diff, and says what to do next.
-	Footer string
+// Type returns the group of the event's post.
+func (e Event) Type() EventType {
+	switch e.Post.(type) {
+	case turn.Chunk:
+		return Chunk
+	case turn.Activity:
+		return Working
+	case turn.Reply:
+		return Reply
+	case turn.Failure:
+		return Error
+	case turn.Preview:
+		return Preview
+	case turn.Published:
+		return Published
+	case turn.Plan:
+		return Plan
+	case turn.Progress, turn.TestProgress, turn.ImproveProgress:
+		return Progress
+	case turn.Report, turn.TestReport, turn.Improvement:
+		return Report
+	}
+	return Notice
+}
 
-	// Preview holds a diff to show between Text and Footer. Every Preview and
-	// Plan has one, and so has Published after a change in place.
-	Preview *turn.Preview
+// Preview returns the change whose diff a chat must show between Text and Footer, or nil.
+// Every Preview and Plan has one, and so has Published after a change in place.
+func (e Event) Preview() *turn.Preview {
+	switch p := e.Post.(type) {
+	case turn.Preview:
+		return &p
+	case turn.Plan:
+		return &p.Preview
+	case turn.Published:
+		return p.Unseen
+	}
+	return nil
+}
 
-	// These hold the facts behind Text, for a chat that can show them as more than text.
-	Answer  turn.ID             // with a Reply that people may vote on
-	Experts []experts.Expert    // with the Notice of /experts
-	Usable  map[skills.Ref]bool // those of Experts that the sender may /use
-	History *experts.History    // with the Notice of /history
-	Excerpt *Excerpt            // with the Notice of /show, /diff and /search
-	Report  *turn.Report        // with Report; after saved tests it has only its Target
-	Tests   *turn.TestReport    // with the Report of saved tests
-	// Improvement comes with Tests, if that is the Report of /improve.
-	Improvement *turn.Improvement
-	Code        refusal.Code    // with Error
-	Published   *turn.Published // with Published
-	Discarded   *turn.Discarded // with the Notice of /discard
+// An ExpertList is the answer to /experts.
+type ExpertList struct {
+	Experts []experts.Expert
+	Usable  map[skills.Ref]bool // those that the sender may /use
+}
+
+// An Excerpt is text from the library, which a chat should show as it is and not as markup.
+type Excerpt struct {
+	Title string
+	Body  string
+	// Diff says that Body is git's diff.
+	Diff bool
+	// File names Body, if it has to be sent as a file.
+	File string
+}
+
+const (
+	useCommand  = "/use"
+	voteCommand = "/vote"
+)
+
+// A Button is a command that a chat can offer in one click. A click submits it as whoever clicked.
+type Button struct{ Label, Command string }
+
+// VoteButtons returns 👍 and 👎 for an expert's answer, and nothing for any other event.
+func (e Event) VoteButtons() []Button {
+	if e.Answer == "" {
+		return nil
+	}
+	return []Button{{"👍", voteCommand + " up " + string(e.Answer)}, {"👎", voteCommand + " down " + string(e.Answer)}}
+}
+
+// UseButton returns the button that begins a Session with an expert.
+func (l Language) UseButton(expert skills.Ref) Button {
+	return Button{l.Pick("Use", "使用"), useCommand + " " + expert.String()}
+}
+
+// MemberMayClick reports whether a button's command is one for members in that conversation.
+// A chat uses it to turn other clicks away quietly. The runtime still checks each command.
+func MemberMayClick(in turn.Conversation, command string) bool {
+	word, rest := firstWord(command)
+	expert, err := skills.ParseRef(rest)
+	return word == voteCommand || word == useCommand && err == nil && in.MemberExperts.Has(expert)
 }

@@ -82,7 +82,7 @@ func runHistory(ctx context.Context, c *call, ref skills.Ref) error {
 	if older := newest - historyPage; older > 0 {
 		lines = append(lines, c.Pick("/history %s %d shows older ones.", "发送 /history %s %d 查看更早的版本。", ref, older))
 	}
-	_, err = c.show(ctx, Event{Type: Notice, Text: strings.TrimSpace(strings.Join(lines, "\n")), History: &history})
+	_, err = c.show(ctx, Event{Text: strings.TrimSpace(strings.Join(lines, "\n")), Post: history})
 	return err
 }
 

@@ -31,19 +31,9 @@ func readCommands() commandGroup {
 	}}
 }
 
-// An Excerpt is text from the library, which a chat should show as it is and not as markup.
-type Excerpt struct {
-	Title string
-	Body  string
-	// Diff says that Body is git's diff.
-	Diff bool
-	// File names Body, if it has to be sent as a file.
-	File string
-}
-
 // event returns the Notice that shows x.
 func (x Excerpt) event(l Language) Event {
-	return Event{Type: Notice, Language: l, Text: x.Title + "\n\n" + strings.TrimSuffix(x.Body, "\n"), Excerpt: &x}
+	return Event{Language: l, Text: x.Title + "\n\n" + strings.TrimSuffix(x.Body, "\n"), Post: x}
 }
 
 func runShow(ctx context.Context, c *call, ref skills.Ref) error {
@@ -109,7 +99,7 @@ func (l Language) Difference(d experts.Difference) Event {
 		title = l.Pick("%s at its first revision, %s", "%s 的第一个版本 %s", d.Expert, d.To.Short())
 	}
 	if d.Diff == "" {
-		return Event{Type: Notice, Language: l, Text: title + l.Pick(": no file differs.", "：没有文件变动。")}
+		return Event{Language: l, Text: title + l.Pick(": no file differs.", "：没有文件变动。")}
 	}
 	return Excerpt{Title: title, Body: d.Diff, Diff: true, File: string(d.Expert.Name) + ".diff"}.event(l)
 }
@@ -134,7 +124,7 @@ func (l Language) Matches(matches experts.Matches) Event {
 	title := l.Pick("%d lines hold that text.", "共有 %d 行包含这段文字。", len(matches.Found))
 	switch {
 	case len(matches.Found) == 0:
-		return Event{Type: Notice, Language: l, Text: l.Pick(
+		return Event{Language: l, Text: l.Pick(
 			"No line of the local experts holds that text. Letter case is ignored, and all else must match; try fewer words.",
 			"本地专家中没有包含这段文字的行。搜索不区分大小写，其余须完全一致，可以减少字数再试。")}
 	case matches.More:

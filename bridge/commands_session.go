@@ -80,7 +80,7 @@ func runExperts(ctx context.Context, c *call) error {
 	if len(runByAmux) > 0 {
 		lines = append(append(lines, "", c.Pick("amux runs these itself:", "以下专家由 amux 自行调用：")), runByAmux...)
 	}
-	_, err = c.show(ctx, Event{Type: Notice, Text: strings.Join(lines, "\n"), Experts: experts, Usable: usable})
+	_, err = c.show(ctx, Event{Text: strings.Join(lines, "\n"), Post: ExpertList{experts, usable}})
 	return err
 }
 
@@ -129,7 +129,7 @@ func statusWarnings(l Language, status hub.Status) (lines []string) {
 	}
 	for _, problem := range []error{status.Library, status.Unavailable} {
 		if problem != nil {
-			lines = append(lines, errorEvent(l, problem).Text)
+			lines = append(lines, l.Explain(problem))
 		}
 	}
 	return lines

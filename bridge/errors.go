@@ -109,7 +109,3 @@ func (l Language) Warning(w skills.Warning) string {
 	}
 	return fmt.Sprintf("Warning (%s): %s", w.Code, detail)
 }
-
-func errorEvent(l Language, err error) Event {
-	return Event{Type: Error, Code: refusal.From(err).Code, Text: l.Explain(err)}
-}

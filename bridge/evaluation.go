@@ -13,11 +13,6 @@ import (
 // maxAnswer is how much of each answer a report shows, in characters.
 const maxAnswer = 20_000
 
-// quoted marks each line of what a model wrote, so that none can pass for amux's own.
-func quoted(text string) string {
-	return "│ " + strings.ReplaceAll(strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n")), "\n", "\n│ ")
-}
-
 func planEvent(l Language, p turn.Plan) Event {
 	if p.Command != "" {
 		return runPlanEvent(l, p)
@@ -32,7 +27,7 @@ func planEvent(l Language, p turn.Plan) Event {
 		lines = append(lines, l.Pick("Case %d:", "用例 %d：", i+1), quoted(prompt))
 	}
 	lines = append(lines, l.Pick("Possible impact, as the agent sees it:", "Agent 认为可能的影响："), quoted(p.Impact))
-	return Event{Type: Plan, Preview: &p.Preview, Text: strings.Join(append(lines, warningLines(l, p.Preview)...), "\n"), Footer: l.Pick(
+	return Event{Text: strings.Join(append(lines, warningLines(l, p.Preview)...), "\n"), Footer: l.Pick(
 		"Say \"confirm test\" to run exactly this, or /discard it. That publishes nothing.",
 		"回复“确认测试”即按此运行，或发送 /discard 放弃。这不会发布任何内容。")}
 }
@@ -155,17 +150,4 @@ func excerpt(l Language, text string) string {
 		return quoted(text)
 	}
 	return quoted(start) + "\n" + l.Pick("(%d more bytes are not shown)", "（另有 %d 字节未显示）", len(text)-len(start))
-}
-
-// Fenced puts lines in a Markdown code block that nothing in them can close.
-func Fenced(language, lines string) string {
-	longest, run := 2, 0
-	for _, b := range []byte(lines) {
-		if run++; b != '`' {
-			run = 0
-		}
-		longest = max(longest, run)
-	}
-	fence := strings.Repeat("`", longest+1)
-	return fence + language + "\n" + strings.TrimSuffix(lines, "\n") + "\n" + fence
 }

@@ -34,12 +34,6 @@ func improveProgressText(l Language, p turn.ImproveProgress) string {
 	return text
 }
 
-func improvementEvent(l Language, i turn.Improvement) Event {
-	e := testReportEvent(l, i.TestReport)
-	e.Improvement, e.Text = &i, l.Improvement(i)
-	return e
-}
-
 // ImproveOutcome says in a few words what an outcome means.
 func (l Language) ImproveOutcome(outcome turn.ImproveOutcome) string {
 	return map[turn.ImproveOutcome]wording{

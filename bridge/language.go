@@ -47,3 +47,21 @@ func detect(text string) (Language, bool) {
 	}
 	return English, words > 1
 }
+
+// Fenced puts lines in a Markdown code block that nothing in them can close.
+func Fenced(language, lines string) string {
+	longest, run := 2, 0
+	for _, b := range []byte(lines) {
+		if run++; b != '`' {
+			run = 0
+		}
+		longest = max(longest, run)
+	}
+	fence := strings.Repeat("`", longest+1)
+	return fence + language + "\n" + strings.TrimSuffix(lines, "\n") + "\n" + fence
+}
+
+// quoted marks each line of what a model wrote, so that none can pass for amux's own.
+func quoted(text string) string {
+	return "│ " + strings.ReplaceAll(strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n")), "\n", "\n│ ")
+}

@@ -2,27 +2,77 @@ package bridge
 
 import (
 	"cmp"
-	"slices"
-	"strings"
+	"context"
+	"fmt"
+	"runtime/debug"
+	"time"
 
 	"amux/runtime/turn"
-	"amux/skills"
 )
 
-// eventFor words a post, and reports whether it knows how. A new kind of post needs only a
-// case here: every chat can show an Event of type Notice, with its Text and Footer.
+// A renderer is the turn.Outlet of one message. It words each post in the
+// sender's language, and shows it in the chat.
+type renderer struct {
+	chat Chat
+	Language
+	// answer is set for a turn whose Reply people may vote on.
+	answer turn.ID
+	// byCode says that the conversation confirms by code.
+	byCode bool
+}
+
+// Post implements turn.Outlet. A post that has no wording, or that causes a panic, fails like one that was not delivered.
+func (r renderer) Post(ctx context.Context, p turn.Post) (_ time.Time, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic while showing a %T: %v\n%s", p, cause, debug.Stack())
+		}
+	}()
+	guest, forGuest := p.(turn.ForGuest)
+	if forGuest {
+		p = guest.Post
+	}
+	e, ok := eventFor(r.Language, p)
+	if !ok {
+		err := r.notice(ctx, r.Pick("amux has something to tell you, but no wording for it (%T). Please report this bug.", "amux 有一条消息缺少文案（%T），请报告此问题。", p))
+		return time.Time{}, cmp.Or(err, fmt.Errorf("no wording for a %T", p))
+	}
+	if notice, ok := p.(turn.Notice); ok && r.byCode {
+		e.Text = cmp.Or(codeNotices[notice].in(r.Language), e.Text)
+	}
+	if forGuest {
+		e.Text = cmp.Or(withoutCommands(r.Language, p), e.Text)
+	}
+	if e.Post = p; e.Type() == Reply {
+		e.Answer = r.answer
+	}
+	return r.show(ctx, e)
+}
+
+func (r renderer) show(ctx context.Context, e Event) (time.Time, error) {
+	e.Language = r.Language
+	return r.chat.Show(ctx, e)
+}
+
+func (r renderer) notice(ctx context.Context, text string) error {
+	_, err := r.show(ctx, Event{Text: text})
+	return err
+}
+
+// eventFor returns the Text and Footer of a post, and reports whether it knows that kind.
+// A new kind of post needs only a case here, because every chat can show those words.
 func eventFor(l Language, p turn.Post) (Event, bool) {
 	switch p := p.(type) {
 	case turn.Chunk:
-		return Event{Type: Chunk, Text: string(p)}, true
+		return Event{Text: string(p)}, true
 	case turn.Activity:
-		return Event{Type: Working, Text: string(p)}, true
+		return Event{Text: string(p)}, true
 	case turn.Reply:
-		return Event{Type: Reply, Text: string(p)}, true
+		return Event{Text: string(p)}, true
 	case turn.Failure:
-		return errorEvent(l, p.Err), true
+		return Event{Text: l.Explain(p.Err)}, true
 	case turn.Preview:
-		return Event{Type: Preview, Preview: &p, Text: l.Preview(p), Footer: l.Pick(
+		return Event{Text: l.Preview(p), Footer: l.Pick(
 			"Say \"publish\" to publish exactly this, say what else should change, or /discard it.",
 			"回复“确认发布”即按此发布；也可以继续提出修改，或发送 /discard 放弃。")}, true
 	case turn.Published:
@@ -30,102 +80,32 @@ func eventFor(l Language, p turn.Post) (Event, bool) {
 	case turn.Plan:
 		return planEvent(l, p), true
 	case turn.Progress:
-		return Event{Type: Progress, Text: progressText(l, p)}, true
+		return Event{Text: progressText(l, p)}, true
 	case turn.Report:
-		return Event{Type: Report, Report: &p, Text: reportText(l, p)}, true
+		return Event{Text: reportText(l, p)}, true
 	case turn.ImproveProgress:
-		return Event{Type: Progress, Text: improveProgressText(l, p)}, true
+		return Event{Text: improveProgressText(l, p)}, true
 	case turn.Improvement:
-		return improvementEvent(l, p), true
+		return Event{Text: l.Improvement(p)}, true
 	case turn.TestProgress:
-		return Event{Type: Progress, Text: testProgressText(l, p)}, true
+		return Event{Text: testProgressText(l, p)}, true
 	case turn.TestReport:
-		return testReportEvent(l, p), true
+		return Event{Text: l.TestReport(p)}, true
 	case turn.Discarded:
-		return Event{Type: Notice, Discarded: &p, Text: l.Pick("Discarded the preview of %s.", "已放弃 %s 的预览。", l.Target(p.Target))}, true
+		return Event{Text: l.Pick("Discarded the preview of %s.", "已放弃 %s 的预览。", l.Target(p.Target))}, true
 	case turn.Dropped:
 		return droppedEvent(l, p), true
 	case turn.KeptWorkspace:
-		return Event{Type: Notice, Text: l.KeptWorkspace(p)}, true
+		return Event{Text: l.KeptWorkspace(p)}, true
 	case turn.Conflict:
-		return Event{Type: Notice, Text: conflictText(l, p)}, true
+		return Event{Text: conflictText(l, p)}, true
 	case turn.Lacks:
-		return Event{Type: Notice, Text: l.Lacks(p)}, true
+		return Event{Text: l.Lacks(p)}, true
 	case turn.ServerProblem:
-		return Event{Type: Notice, Text: serverProblemText(l, p)}, true
+		return Event{Text: serverProblemText(l, p)}, true
 	case turn.Notice:
 		words, ok := notices[p]
-		return Event{Type: Notice, Text: words.in(l)}, ok
+		return Event{Text: words.in(l)}, ok
 	}
 	return Event{}, false
-}
-
-// Target names what a change is made to: an expert, or with the zero Ref the whole library.
-func (l Language) Target(expert skills.Ref) string {
-	return cmp.Or(expert.String(), l.Pick("the library", "专家库"))
-}
-
-// Preview words what goes above a preview's diff.
-func (l Language) Preview(p turn.Preview) string {
-	lines := []string{l.Pick("Preview: %s (%s). Not published yet.", "预览：%s（%s），尚未发布。", operationText(l, p), statText(l, p))}
-	if p.Reason != "" {
-		lines = append(lines, l.Pick("The agent's reason: %s", "Agent 给出的理由：%s", p.Reason))
-	}
-	return strings.Join(slices.Concat(lines, authorLines(l, p.Pulled), warningLines(l, p)), "\n")
-}
-
-func operationText(l Language, p turn.Preview) string {
-	switch {
-	case p.Operation == turn.Pull:
-		return pullText(l, p.Pulled)
-	case p.Origin != "":
-		return originOperationText(l, p)
-	case !p.Source.IsZero():
-		return l.Pick("fork %s as %s", "从 %s 派生 %s", p.Source, p.Target)
-	case p.Operation == turn.Create:
-		return l.Pick("create %s", "新建 %s", p.Target)
-	case p.Operation == turn.Rename:
-		return l.Pick("rename %s to %s", "将 %s 改名为 %s", p.RenamedFrom, p.Target)
-	case p.Operation == turn.Retire:
-		return l.Pick("retire %s", "停用 %s", p.Target)
-	case p.Operation == turn.Revert:
-		return l.Pick("restore an earlier revision of %s", "将 %s 恢复到之前的版本", p.Target)
-	default:
-		return l.Pick("edit %s", "修改 %s", p.Target)
-	}
-}
-
-func statText(l Language, p turn.Preview) string {
-	switch stat := p.Stat; stat.Files {
-	case 0:
-		return l.Pick("no file changes", "没有文件变动")
-	case 1:
-		return l.Pick("1 file, +%d -%d", "1 个文件，+%d -%d", stat.Added, stat.Removed)
-	default:
-		return l.Pick("%d files, +%d -%d", "%d 个文件，+%d -%d", stat.Files, stat.Added, stat.Removed)
-	}
-}
-
-func publishedEvent(l Language, p turn.Published) Event {
-	if p.Target.IsZero() {
-		return Event{Type: Published, Published: &p, Text: l.Pick(
-			"Published the pull as revision %s. A Session keeps the revision that it began with; /restart --refresh-profile loads this one.",
-			"已发布拉取的内容，版本 %s。会话沿用开始时的版本，发送 /restart --refresh-profile 即可载入此版本。", p.Revision)}
-	}
-	next := l.Pick("Send /use %s to talk to it.", "发送 /use %s 开始使用。", p.Target)
-	if p.Running {
-		next = l.Pick("A Session keeps the revision that it began with; /restart --refresh-profile loads this one.",
-			"会话沿用开始时的版本，发送 /restart --refresh-profile 即可载入此版本。")
-	}
-	e := Event{Type: Published, Published: &p, Preview: p.Unseen, Text: l.Pick("Published %s as revision %s. ", "已发布 %s，版本 %s。", p.Target, p.Revision) + next}
-	if p.Operation == turn.Retire {
-		e.Text = l.Pick("Retired %s in revision %s. It answers no member from now on. To bring it back, send /restore %[1]s %[3]s",
-			"已停用 %s，版本 %s。此后它不再回答成员。如需找回，请发送 /restore %[1]s %[3]s", p.Target, p.Revision, p.Revision.Short())
-	}
-	if p.Unseen != nil {
-		e.Text = strings.Join(append([]string{e.Text}, warningLines(l, *p.Unseen)...), "\n")
-		e.Footer = l.Pick("It was changed in place, as authoring.in_place allows. To undo that, send /restore %s %s",
-			"按 authoring.in_place 的配置，此修改已直接生效。如需撤销，请发送 /restore %s %s", p.Target, p.Unseen.Base.Short())
-	}
-	return e
 }

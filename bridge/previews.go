@@ -1,6 +1,8 @@
 package bridge
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 
 	"amux/runtime/turn"
@@ -18,15 +20,14 @@ func (l Language) DiffHeadings(p turn.Preview) (since, whole string) {
 
 func droppedEvent(l Language, p turn.Dropped) Event {
 	if p.Unseen {
-		return Event{Type: Notice, Text: l.Pick("A new preview of %s was dropped before it was shown. Ask for that change again if you still want it.",
+		return Event{Text: l.Pick("A new preview of %s was dropped before it was shown. Ask for that change again if you still want it.",
 			"%s 的一份新预览未显示即被丢弃。如仍需要，请重新提出该修改。", l.Target(p.Target))}
 	}
 	next := l.Pick(" Ask for that change again if you still want it.", "如仍需要，请重新提出该修改。")
 	if p.Typed {
 		next = l.Pick(" What you typed is kept, and /edit %s reopens it.", "你输入的内容仍然保留，发送 /edit %s 可继续编辑。", p.Target)
 	}
-	return Event{Type: Notice, Discarded: &turn.Discarded{Preview: p.Preview, Target: p.Target},
-		Text: l.Pick("The earlier preview of %s is dropped, and was not published.", "%s 之前的预览已被丢弃，没有发布。", l.Target(p.Target)) + next}
+	return Event{Text: l.Pick("The earlier preview of %s is dropped, and was not published.", "%s 之前的预览已被丢弃，没有发布。", l.Target(p.Target)) + next}
 }
 
 func conflictText(l Language, c turn.Conflict) string {
@@ -103,4 +104,74 @@ func warningLines(l Language, p turn.Preview) (lines []string) {
 		}
 	}
 	return lines
+}
+
+// Target names what a change is made to: an expert, or with the zero Ref the whole library.
+func (l Language) Target(expert skills.Ref) string {
+	return cmp.Or(expert.String(), l.Pick("the library", "专家库"))
+}
+
+// Preview words what goes above a preview's diff.
+func (l Language) Preview(p turn.Preview) string {
+	lines := []string{l.Pick("Preview: %s (%s). Not published yet.", "预览：%s（%s），尚未发布。", operationText(l, p), statText(l, p))}
+	if p.Reason != "" {
+		lines = append(lines, l.Pick("The agent's reason: %s", "Agent 给出的理由：%s", p.Reason))
+	}
+	return strings.Join(slices.Concat(lines, authorLines(l, p.Pulled), warningLines(l, p)), "\n")
+}
+
+func operationText(l Language, p turn.Preview) string {
+	switch {
+	case p.Operation == turn.Pull:
+		return pullText(l, p.Pulled)
+	case p.Origin != "":
+		return originOperationText(l, p)
+	case !p.Source.IsZero():
+		return l.Pick("fork %s as %s", "从 %s 派生 %s", p.Source, p.Target)
+	case p.Operation == turn.Create:
+		return l.Pick("create %s", "新建 %s", p.Target)
+	case p.Operation == turn.Rename:
+		return l.Pick("rename %s to %s", "将 %s 改名为 %s", p.RenamedFrom, p.Target)
+	case p.Operation == turn.Retire:
+		return l.Pick("retire %s", "停用 %s", p.Target)
+	case p.Operation == turn.Revert:
+		return l.Pick("restore an earlier revision of %s", "将 %s 恢复到之前的版本", p.Target)
+	default:
+		return l.Pick("edit %s", "修改 %s", p.Target)
+	}
+}
+
+func statText(l Language, p turn.Preview) string {
+	switch stat := p.Stat; stat.Files {
+	case 0:
+		return l.Pick("no file changes", "没有文件变动")
+	case 1:
+		return l.Pick("1 file, +%d -%d", "1 个文件，+%d -%d", stat.Added, stat.Removed)
+	default:
+		return l.Pick("%d files, +%d -%d", "%d 个文件，+%d -%d", stat.Files, stat.Added, stat.Removed)
+	}
+}
+
+func publishedEvent(l Language, p turn.Published) Event {
+	if p.Target.IsZero() {
+		return Event{Text: l.Pick(
+			"Published the pull as revision %s. A Session keeps the revision that it began with; /restart --refresh-profile loads this one.",
+			"已发布拉取的内容，版本 %s。会话沿用开始时的版本，发送 /restart --refresh-profile 即可载入此版本。", p.Revision)}
+	}
+	next := l.Pick("Send /use %s to talk to it.", "发送 /use %s 开始使用。", p.Target)
+	if p.Running {
+		next = l.Pick("A Session keeps the revision that it began with; /restart --refresh-profile loads this one.",
+			"会话沿用开始时的版本，发送 /restart --refresh-profile 即可载入此版本。")
+	}
+	e := Event{Text: l.Pick("Published %s as revision %s. ", "已发布 %s，版本 %s。", p.Target, p.Revision) + next}
+	if p.Operation == turn.Retire {
+		e.Text = l.Pick("Retired %s in revision %s. It answers no member from now on. To bring it back, send /restore %[1]s %[3]s",
+			"已停用 %s，版本 %s。此后它不再回答成员。如需找回，请发送 /restore %[1]s %[3]s", p.Target, p.Revision, p.Revision.Short())
+	}
+	if p.Unseen != nil {
+		e.Text = strings.Join(append([]string{e.Text}, warningLines(l, *p.Unseen)...), "\n")
+		e.Footer = l.Pick("It was changed in place, as authoring.in_place allows. To undo that, send /restore %s %s",
+			"按 authoring.in_place 的配置，此修改已直接生效。如需撤销，请发送 /restore %s %s", p.Target, p.Unseen.Base.Short())
+	}
+	return e
 }

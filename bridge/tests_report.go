@@ -35,7 +35,7 @@ func caseName(id string) string {
 
 func runPlanEvent(l Language, p turn.Plan) Event {
 	// It has no diff: what would run is published, or has been shown already.
-	return Event{Type: Plan, Preview: &p.Preview, Text: l.RunPlan(p), Footer: l.Pick(
+	return Event{Text: l.RunPlan(p), Footer: l.Pick(
 		"Say \"confirm test\" to run exactly this. That publishes nothing.", "回复“确认测试”即按此运行。这不会发布任何内容。")}
 }
 
@@ -61,10 +61,6 @@ func (l Language) RunPlan(p turn.Plan) string {
 
 func testProgressText(l Language, p turn.TestProgress) string {
 	return l.Pick("Running the saved tests: %d of %d cases done. /stop ends it.", "正在运行已保存的测试：已完成 %d/%d 个用例。发送 /stop 可停止。", p.Done, p.Cases)
-}
-
-func testReportEvent(l Language, r turn.TestReport) Event {
-	return Event{Type: Report, Tests: &r, Report: &turn.Report{Target: r.Target}, Text: l.TestReport(r)}
 }
 
 // TestCounts says how many cases have each status, the worst first.

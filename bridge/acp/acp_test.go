@@ -47,7 +47,7 @@ func TestQuotedMarkupStaysText(t *testing.T) {
 
 func TestOnlyAWholeMessageWithTheCodeIsAboutThePreview(t *testing.T) {
 	c := &codes{issued: &issuedCodes{}}
-	c.issue(bridge.Event{Type: bridge.Preview, Preview: &turn.Preview{ID: "shown"}})
+	c.issue(bridge.Event{Post: turn.Preview{ID: "shown"}})
 	code := c.preview.code
 	for text, about := range map[string]turn.PreviewID{
 		"publish " + code:                  "shown",

@@ -10,6 +10,7 @@ import (
 
 	"amux/bridge"
 	"amux/gitops/refusal"
+	"amux/runtime/turn"
 )
 
 // A chat shows what one request causes, as session updates.
@@ -41,24 +42,30 @@ func (c *chat) Begin(context.Context) error {
 
 // Show implements bridge.Chat.
 func (c *chat) Show(_ context.Context, e bridge.Event) (time.Time, error) {
-	var err error
-	switch {
-	case e.Type == bridge.Chunk:
-		c.streaming, err = true, c.stream(e.Text)
-	case e.Type == bridge.Reply && c.streaming:
-		c.streaming = false
-	case e.Type == bridge.Reply:
-		err = c.say(withoutControls(e.Text) + closingFence(e.Text))
-	case e.Type == bridge.Working || e.Type == bridge.Progress:
-		err = c.beginActivity(e.Text)
-	case e.Type == bridge.Error && c.keepsError:
-		c.err = refusal.New(e.Code, "%s", e.Text)
-	case e.Type == bridge.Error:
-		err = c.say(prose(e.Language.Pick("Error: ", "错误：") + e.Text))
-	case e.Preview != nil:
+	if e.Preview() != nil {
 		return c.showChange(e)
+	}
+	var err error
+	switch p := e.Post.(type) {
+	case turn.Chunk:
+		c.streaming, err = true, c.stream(e.Text)
+	case turn.Reply:
+		if !c.streaming {
+			err = c.say(withoutControls(e.Text) + closingFence(e.Text))
+		}
+		c.streaming = false
+	case turn.Failure:
+		if c.keepsError {
+			c.err = refusal.New(refusal.From(p.Err).Code, "%s", e.Text)
+		} else {
+			err = c.say(prose(e.Language.Pick("Error: ", "错误：") + e.Text))
+		}
 	default:
-		err = c.say(markdown(e))
+		if e.Type() == bridge.Working || e.Type() == bridge.Progress {
+			err = c.beginActivity(e.Text)
+		} else {
+			err = c.say(markdown(e))
+		}
 	}
 	return time.Now(), err
 }
@@ -66,14 +73,14 @@ func (c *chat) Show(_ context.Context, e bridge.Event) (time.Time, error) {
 // showChange sends a diff, and only then the code that confirms it.
 func (c *chat) showChange(e bridge.Event) (time.Time, error) {
 	// After a tool call an editor begins a new message, so no markup of the model's can reach into this one.
-	if err := c.beginActivity("amux: " + e.Language.Target(e.Preview.Target)); err != nil {
+	if err := c.beginActivity("amux: " + e.Language.Target(e.Preview().Target)); err != nil {
 		return time.Time{}, err
 	}
 	if err := c.say(changeMarkdown(e)); err != nil {
 		return time.Time{}, err
 	}
 	at := time.Now()
-	if e.Type == bridge.Published {
+	if e.Type() == bridge.Published {
 		return at, c.say(prose(e.Footer))
 	}
 	return at, c.say(c.session.codes.issue(e))

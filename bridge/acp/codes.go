@@ -51,14 +51,14 @@ type codes struct {
 
 // issue makes the code for a Preview or a Plan, which ends the one before, and words how to use it.
 func (c *codes) issue(e bridge.Event) (footer string) {
-	t := shownCode{about: e.Preview.ID}
+	t := shownCode{about: e.Preview().ID}
 	for !strings.ContainsAny(t.code, "234567") { // with a digit, it is no word
 		t.code = rand.Text()[:codeLength]
 	}
 	c.issued.Store(t.code, nil)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if e.Type == bridge.Plan {
+	if e.Type() == bridge.Plan {
 		c.plan = t
 		return e.Language.Pick("Send `confirm test %s` to run exactly this, or /discard it. That publishes nothing.",
 			"回复 `confirm test %s` 即按此运行，或发送 /discard 放弃。这不会发布任何内容。", t.code)

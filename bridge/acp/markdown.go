@@ -12,10 +12,10 @@ import (
 
 // markdown lays out an event that has no Preview.
 func markdown(e bridge.Event) string {
-	switch x := e.Excerpt; {
-	case x != nil && x.Diff:
+	switch x, ok := e.Post.(bridge.Excerpt); {
+	case ok && x.Diff:
 		return paragraphs(prose(x.Title), diffBlock(x.Body))
-	case x != nil:
+	case ok:
 		return paragraphs(prose(x.Title), bridge.Fenced("", terminal.Visible(x.Body)))
 	}
 	return paragraphs(prose(e.Text), prose(e.Footer))
@@ -23,7 +23,7 @@ func markdown(e bridge.Event) string {
 
 // changeMarkdown lays out an event's text and its diffs, the whole one last.
 func changeMarkdown(e bridge.Event) string {
-	p := e.Preview
+	p := e.Preview()
 	if p.Since() == "" {
 		return paragraphs(prose(e.Text), diffBlock(p.Diff))
 	}

@@ -145,10 +145,10 @@ func TestAPanicEndsOnlyItsEventOrPost(t *testing.T) {
 	}
 
 	x := b.newExchange(&Request{ID: "4"}, ConversationID{Chat: "chat"})
-	if _, err := x.Show(t.Context(), bridge.Event{Type: bridge.Published, Preview: new(turn.Preview)}); !errors.Is(err, errPanic) {
-		t.Errorf("a publication of nothing got %v", err)
+	if _, err := x.Show(t.Context(), bridge.Event{Post: turn.Preview{}}); !errors.Is(err, errPanic) {
+		t.Errorf("with no way to draw a diff, a preview got %v", err)
 	}
-	if _, err := x.Show(t.Context(), bridge.Event{Type: bridge.Notice, Text: "Still here."}); err != nil {
+	if _, err := x.Show(t.Context(), bridge.Event{Text: "Still here."}); err != nil {
 		t.Error(err)
 	}
 
@@ -177,10 +177,10 @@ func TestOnlyCommandsChangeTheirMark(t *testing.T) {
 		"/new, or /use local/new.": "!new, or !use local/new.", "发送 /help。/new": "发送 !help。!new",
 		"See /status/page, /usr and https://example.com/help": "See /status/page, /usr and https://example.com/help",
 	} {
-		if got := b.withMarks(bridge.Event{Type: bridge.Notice, Text: text}).Text; got != want {
+		if got := b.withMarks(bridge.Event{Text: text}).Text; got != want {
 			t.Errorf("%q is shown as %q, want %q", text, got, want)
 		}
-		if got := b.withMarks(bridge.Event{Type: bridge.Reply, Text: text}).Text; got != text {
+		if got := b.withMarks(bridge.Event{Post: turn.Reply(""), Text: text}).Text; got != text {
 			t.Errorf("a model's %q is shown as %q", text, got)
 		}
 	}

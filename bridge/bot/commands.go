@@ -37,7 +37,7 @@ func (b *Bot) withMarks(e bridge.Event) bridge.Event {
 		}
 		return found
 	}
-	if e.Type != bridge.Reply && e.Type != bridge.Report && e.Excerpt == nil {
+	if _, isExcerpt := e.Post.(bridge.Excerpt); !isExcerpt && e.Type() != bridge.Reply && e.Type() != bridge.Report {
 		e.Text = slashWord.ReplaceAllStringFunc(e.Text, mark)
 	}
 	e.Footer = slashWord.ReplaceAllStringFunc(e.Footer, mark)

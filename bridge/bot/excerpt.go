@@ -4,8 +4,7 @@ import "amux/bridge"
 
 // showExcerpt shows text from the library verbatim: in a card's code block, or else as a file.
 // Plain text is the last resort, since platforms style some of it.
-func (x *exchange) showExcerpt(e bridge.Event) error {
-	excerpt := e.Excerpt
+func (x *exchange) showExcerpt(e bridge.Event, excerpt bridge.Excerpt) error {
 	var cards []Card
 	if x.fitsVerbatim(excerpt.Body) {
 		block := Part{Style: Code, Text: excerpt.Body}

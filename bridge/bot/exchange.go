@@ -11,6 +11,8 @@ import (
 	"golang.org/x/time/rate"
 
 	"amux/bridge"
+	"amux/runtime/experts"
+	"amux/runtime/turn"
 )
 
 // An exchange handles one request, and shows everything that its turn posts. It is a bridge.Watcher.
@@ -79,7 +81,7 @@ func (x *exchange) finish() {
 // Show implements bridge.Chat. Sending goes on after the turn is cancelled, until the bot stops.
 func (x *exchange) Show(_ context.Context, e bridge.Event) (_ time.Time, err error) {
 	defer x.bot.recoverPanic(&err)
-	if e.Type == bridge.Chunk || e.Type == bridge.Working {
+	if e.Type() == bridge.Chunk || e.Type() == bridge.Working {
 		return time.Time{}, nil
 	}
 	x.mu.Lock()
@@ -93,28 +95,36 @@ func (x *exchange) Show(_ context.Context, e bridge.Event) (_ time.Time, err err
 }
 
 func (x *exchange) show(e bridge.Event) (err error) {
-	switch {
-	case e.Preview != nil:
+	if e.Preview() != nil {
 		return x.showChange(e)
-	case e.Published != nil:
-		return x.showPublished(e)
-	case e.Discarded != nil:
-		x.closePreviewCard(e.Discarded.Preview, e.Language.Pick("Discarded", "已放弃"), Grey, e.Text, Part{})
-	case len(e.Experts) > 0:
-		return x.out.say(e.Text, e.Language, x.expertCards(e)...)
-	case e.Excerpt != nil:
-		return x.showExcerpt(e)
-	case e.History != nil:
-		return x.out.say(e.Text, e.Language, x.historyCards(e)...)
-	case e.Tests != nil:
-		return x.showTests(e)
-	case e.Report != nil:
-		return x.showReport(e)
-	case e.Type == bridge.Progress:
+	}
+	if e.Type() == bridge.Progress {
 		x.progress.Do(func() { err = x.out.say(e.Text, e.Language) })
 		return err
-	case e.Type == bridge.Reply:
+	}
+	switch p := e.Post.(type) {
+	case turn.Reply:
 		return x.out.say(e.Text, e.Language, x.answerCard(e))
+	case turn.Published:
+		return x.showPublished(e, p)
+	case turn.Discarded:
+		x.showDiscarded(e, p.Preview)
+	case turn.Dropped:
+		if !p.Unseen {
+			x.showDiscarded(e, p.Preview)
+		}
+	case turn.Report:
+		return x.showReport(e, p.Target, e.Language.Finding(p), comparisonColour(p))
+	case turn.TestReport:
+		return x.showReport(e, p.Target, e.Language.TestCounts(p), testColour(p))
+	case turn.Improvement:
+		return x.showReport(e, p.Target, e.Language.ImproveOutcome(p.Outcome), improvementColour(p))
+	case bridge.ExpertList:
+		return x.out.say(e.Text, e.Language, x.expertCards(e, p)...)
+	case experts.History:
+		return x.out.say(e.Text, e.Language, x.historyCards(e, p)...)
+	case bridge.Excerpt:
+		return x.showExcerpt(e, p)
 	}
 	// Any other event is shown as its words.
 	if footer := x.footer(e); footer != "" {
@@ -138,8 +148,8 @@ func (x *exchange) answerCard(e bridge.Event) Card {
 // button returns a button that submits command, in this conversation, as whoever clicks it.
 func (x *exchange) button(e bridge.Event, label, command string) LabelledButton {
 	value := Button{Format: buttonFormat, Command: command, Conversation: x.conversation, Language: e.Language}
-	if e.Type == bridge.Preview {
-		value.Preview = e.Preview.ID
+	if p, ok := e.Post.(turn.Preview); ok {
+		value.Preview = p.ID
 	}
 	return LabelledButton{Label: label, Value: value}
 }

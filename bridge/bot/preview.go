@@ -26,22 +26,23 @@ type previewCard struct {
 // card will not do, the diff goes first, so that nobody is asked about it before
 // all of it has arrived.
 func (x *exchange) showChange(e bridge.Event) error {
-	x.out.showing = e.Preview.ID
+	p := e.Preview()
+	x.out.showing = p.ID
 	defer func() { x.out.showing = "" }()
 	title, colour, buttons := x.cardParts(e)
-	diff, footer := e.Preview.Diff, x.footer(e)
+	diff, footer := p.Diff, x.footer(e)
 	asCard := func(text string, diffs ...Part) form {
 		return func() error {
 			err := x.out.asCards(newCard(title, colour, slices.Concat([]Part{plain(text)}, diffs, []Part{plain(footer), buttons})...))()
-			if err == nil && e.Type == bridge.Preview {
-				x.bot.previewCards.Store(x.conversation, previewCard{e.Preview.ID, x.out.last.ID, diffs})
+			if err == nil && e.Type() == bridge.Preview {
+				x.bot.previewCards.Store(x.conversation, previewCard{p.ID, x.out.last.ID, diffs})
 			}
 			return err
 		}
 	}
 
 	err := errDoesNotFit
-	if x.fitsVerbatim(e.Preview.Since() + diff) {
+	if x.fitsVerbatim(p.Since() + diff) {
 		err = asCard(e.Text, diffParts(e)...)()
 	}
 	if x.out.settled(err) {
@@ -52,7 +53,7 @@ func (x *exchange) showChange(e bridge.Event) error {
 		switch err := x.showDiffs(e, title, errors.Is(err, errDoesNotFit)); {
 		case err == nil:
 			text += "\n" + e.Language.Pick("The whole diff is above.", "完整的 diff 见上方。")
-		case e.Type == bridge.Published: // the commit stands, so its announcement goes out regardless
+		case e.Type() == bridge.Published: // the commit stands, so its announcement goes out regardless
 			text += "\n" + e.Language.Pick("Its diff could not be delivered: %v", "diff 未能送达：%v", err)
 		default:
 			return err
@@ -65,7 +66,7 @@ func diffPart(lines string) Part { return Part{Style: Diff, Text: lines} }
 
 // diffParts returns a card's diff, after the short one if there is that.
 func diffParts(e bridge.Event) []Part {
-	p := e.Preview
+	p := e.Preview()
 	if p.Since() == "" {
 		return []Part{diffPart(p.Diff)}
 	}
@@ -75,7 +76,8 @@ func diffParts(e bridge.Event) []Part {
 
 // showDiffs sends the short diff, if there is one, and then the whole one.
 func (x *exchange) showDiffs(e bridge.Event, title string, tryCards bool) error {
-	p, name := e.Preview, cmp.Or(string(e.Preview.Target.Name), "library")
+	p := e.Preview()
+	name := cmp.Or(string(p.Target.Name), "library")
 	if p.Since() != "" {
 		var sinceTitle string
 		sinceTitle, title = e.Language.DiffHeadings(*p)
@@ -127,13 +129,13 @@ func (x *exchange) diffCards(title, diff string) (cards []Card) {
 
 // cardParts returns the title, colour and buttons of the card for an event that has a diff.
 func (x *exchange) cardParts(e bridge.Event) (title string, colour Colour, buttons Part) {
-	say, target := e.Language.Pick, e.Language.Target(e.Preview.Target)
-	switch e.Type {
-	case bridge.Plan:
+	say, target := e.Language.Pick, e.Language.Target(e.Preview().Target)
+	switch p := e.Post.(type) {
+	case turn.Plan:
 		return say("Test plan: %s", "测试计划：%s", target), Orange, Part{}
-	case bridge.Published:
-		return say("Published: %s", "已发布：%s", target), Green, x.useNow(e)
-	case bridge.Preview:
+	case turn.Published:
+		return say("Published: %s", "已发布：%s", target), Green, x.useNow(e, p)
+	case turn.Preview:
 		return say("Preview: %s", "预览：%s", target), Blue,
 			row(x.button(e, say("Publish", "发布"), "/publish").primary(), x.button(e, say("Discard", "放弃"), "/discard"))
 	default:
@@ -148,21 +150,26 @@ func (x *exchange) footer(e bridge.Event) string {
 	return e.Footer + e.Language.Pick(" In a group, mention the bot (@%s) when you answer.", "在群里回复时，请 @%s。", x.bot.platform.Identity().Name)
 }
 
-func (x *exchange) useNow(e bridge.Event) Part {
-	if e.Published.Target.IsZero() || e.Published.Operation == turn.Retire {
+func (x *exchange) useNow(e bridge.Event, p turn.Published) Part {
+	if p.Target.IsZero() || p.Operation == turn.Retire {
 		return Part{}
 	}
-	return row(x.button(e, e.Language.Pick("Use now", "立即使用"), "/use "+e.Published.Target.String()).primary())
+	return row(x.button(e, e.Language.Pick("Use now", "立即使用"), "/use "+p.Target.String()).primary())
 }
 
 // showPublished announces a commit. "Use now" goes on the preview's card, or failing that on the announcement.
-func (x *exchange) showPublished(e bridge.Event) error {
-	title := e.Language.Pick("Published: %s", "已发布：%s", e.Language.Target(e.Published.Target))
-	revision := e.Language.Pick("Revision %s", "版本 %s", e.Published.Revision.Short())
-	if x.closePreviewCard(e.Published.Preview, title, Green, revision, x.useNow(e)) {
+func (x *exchange) showPublished(e bridge.Event, p turn.Published) error {
+	title := e.Language.Pick("Published: %s", "已发布：%s", e.Language.Target(p.Target))
+	revision := e.Language.Pick("Revision %s", "版本 %s", p.Revision.Short())
+	if x.closePreviewCard(p.Preview, title, Green, revision, x.useNow(e, p)) {
 		return x.out.say(e.Text, e.Language)
 	}
-	return x.out.say(e.Text, e.Language, newCard(title, Green, plain(e.Text), x.useNow(e)))
+	return x.out.say(e.Text, e.Language, newCard(title, Green, plain(e.Text), x.useNow(e, p)))
+}
+
+// showDiscarded takes the buttons off the card of a preview that will not be published.
+func (x *exchange) showDiscarded(e bridge.Event, preview turn.PreviewID) {
+	x.closePreviewCard(preview, e.Language.Pick("Discarded", "已放弃"), Grey, e.Text, Part{})
 }
 
 // closePreviewCard rewrites a preview's card to say what became of it, and reports whether it could.

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"amux/bridge"
+	"amux/runtime/turn"
 )
 
 // A window is a session on a pseudo-terminal.
@@ -195,14 +196,14 @@ func TestAReplyStreamsBehindItsBar(t *testing.T) {
 	w := openConsole(t, Options{})
 	w.send("hi\r")
 	c := w.expect("hi")
-	c.show(t, bridge.Event{Type: bridge.Working, Text: "Reading\n\x1b"})
+	c.show(t, bridge.Event{Post: turn.Activity(""), Text: "Reading\n\x1b"})
 	w.await("Reading <U+001B>")
 	const first, rest = "Hello\x1b", "[2J,                   Published.\nBye"
-	c.show(t, bridge.Event{Type: bridge.Chunk, Text: first})
+	c.show(t, bridge.Event{Post: turn.Chunk(""), Text: first})
 	w.await("│ Hello<U+001B>")
-	c.show(t, bridge.Event{Type: bridge.Chunk, Text: rest})
+	c.show(t, bridge.Event{Post: turn.Chunk(""), Text: rest})
 	w.await("│ Published.\r\n")
-	c.show(t, bridge.Event{Type: bridge.Reply, Text: first + rest + " now"})
+	c.show(t, bridge.Event{Post: turn.Reply(""), Text: first + rest + " now"})
 	equal(t, strings.Contains(w.await("│ Bye now\r\n"), "Hello"), false)
 	c.show(t, preview("@@ -0,0 +1 @@\n+x\n"))
 	w.await("@@\r\n+x\r\n")
@@ -247,6 +248,6 @@ func TestTheEditorHasTheTerminalToItself(t *testing.T) {
 func TestANoticeFitsTheWindow(t *testing.T) {
 	w := openConsole(t, Options{})
 	w.send("hi\r")
-	w.expect("hi").show(t, bridge.Event{Type: bridge.Notice, Text: "The agent could not resume the earlier conversation."})
+	w.expect("hi").show(t, bridge.Event{Text: "The agent could not resume the earlier conversation."})
 	w.await("resume the\r\n  earlier conversation.\r\n")
 }

@@ -40,7 +40,7 @@ func (x *consoleTurn) Show(_ context.Context, e bridge.Event) (time.Time, error)
 			lines.WriteString(other.reply.flush())
 		}
 	}
-	switch e.Type {
+	switch e.Type() {
 	case bridge.Working, bridge.Progress:
 		x.activity = e.Text
 	case bridge.Chunk:

@@ -14,7 +14,7 @@ import (
 // diffs lays out a preview's diff, after its short one if it has that. A screen shows the
 // end of what is printed, so the short one is repeated there if the whole one pushes it off.
 func (s style) diffs(e bridge.Event) string {
-	p := e.Preview
+	p := e.Preview()
 	if p.Since() == "" {
 		return s.diff(p.Diff)
 	}

@@ -122,7 +122,7 @@ type jsonChat struct {
 }
 
 func (c *jsonChat) Show(_ context.Context, e bridge.Event) (time.Time, error) {
-	if e.Type == bridge.Chunk || e.Type == bridge.Working {
+	if e.Type() == bridge.Chunk || e.Type() == bridge.Working {
 		return time.Now(), nil
 	}
 	c.out.Lock()
@@ -197,28 +197,28 @@ type previewRecord struct {
 }
 
 func newRecord(chat string, e bridge.Event) record {
-	r := record{Chat: chat, Type: e.Type, Text: e.Text, Code: e.Code}
+	r := record{Chat: chat, Type: e.Type(), Text: e.Text}
 	if e.Footer != "" {
 		r.Text += "\n" + e.Footer
 	}
-	if p := e.Preview; p != nil {
+	if p := e.Preview(); p != nil {
 		warnings := append([]skills.Warning{}, p.Warnings...) // never null
 		r.previewRecord = &previewRecord{Target: p.Target.String(), Diff: p.Diff, Since: p.Since(), Reason: p.Reason, Tree: p.Tree, Warnings: warnings}
 	}
-	if e.Type == bridge.Progress {
+	if e.Type() == bridge.Progress {
 		r.Type = bridge.Notice
 	}
-	if e.Report != nil {
-		r.Verdict = e.Report.Verdict
-	}
-	if e.Tests != nil {
-		r.Cases, r.BadSuites = e.Tests.Cases, e.Tests.BadSuites
-	}
-	if e.Improvement != nil {
-		r.Outcome = e.Improvement.Outcome
-	}
-	if e.Published != nil {
-		r.Revision = e.Published.Revision
+	switch p := e.Post.(type) {
+	case turn.Failure:
+		r.Code = refusal.From(p.Err).Code
+	case turn.Published:
+		r.Revision = p.Revision
+	case turn.Report:
+		r.Verdict = p.Verdict
+	case turn.TestReport:
+		r.Cases, r.BadSuites = p.Cases, p.BadSuites
+	case turn.Improvement:
+		r.Cases, r.BadSuites, r.Outcome = p.Cases, p.BadSuites, p.Outcome
 	}
 	return r
 }

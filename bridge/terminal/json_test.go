@@ -21,15 +21,15 @@ func TestJSONEvents(t *testing.T) {
 	check(t, s.in.Close())
 	c := s.expect("hi")
 	plan := preview("+x\n")
-	plan.Type = "plan"
+	plan.Post = turn.Plan{Preview: *plan.Preview()}
 	for _, e := range []bridge.Event{
-		{Type: bridge.Working, Text: "Reading"},
-		{Type: bridge.Chunk, Text: "<a>"},
-		{Type: bridge.Reply, Text: "<a>\x1b"},
+		{Post: turn.Activity(""), Text: "Reading"},
+		{Post: turn.Chunk(""), Text: "<a>"},
+		{Post: turn.Reply(""), Text: "<a>\x1b"},
 		preview("+x\n"),
 		plan,
-		{Type: bridge.Published, Text: "Published.", Published: &turn.Published{Revision: "abc"}},
-		{Type: bridge.Error, Text: "No.", Code: refusal.NotShown},
+		{Post: turn.Published{Revision: "abc"}, Text: "Published."},
+		{Post: turn.Failure{Err: refusal.New(refusal.NotShown, "No.")}, Text: "No."},
 	} {
 		c.show(t, e)
 	}
@@ -111,7 +111,7 @@ func TestJSONEndsATurnBeforeTheNextBegins(t *testing.T) {
 		s.send(`{"text":"one"}` + "\n" + `{"text":"two"}` + "\n")
 		first, second := s.expect("one"), s.expect("two")
 		first.end()
-		second.show(t, bridge.Event{Type: bridge.Notice})
+		second.show(t, bridge.Event{})
 		second.end()
 		for _, want := range []string{mainDone, `{"chat":"main","type":"notice","text":""}`, mainDone} {
 			equal(t, s.line(), want)
@@ -128,7 +128,7 @@ func TestJSONReadsWhileItsOutputIsBlocked(t *testing.T) {
 		s.send(fmt.Sprintf("bad\n{\"text\":\"hi\",\"chat\":%q}\n", chat))
 		c := s.expect("hi")
 		showing.Go(func() {
-			_, _ = c.chat.Show(t.Context(), bridge.Event{Type: bridge.Reply, Text: strings.Repeat(chat, size)})
+			_, _ = c.chat.Show(t.Context(), bridge.Event{Post: turn.Reply(""), Text: strings.Repeat(chat, size)})
 		})
 	}
 	for range 3 * len([]string{"error", "done", "reply"}) {

@@ -8,6 +8,7 @@ import (
 
 	"amux/bridge"
 	"amux/gitops/refusal"
+	"amux/runtime/turn"
 )
 
 func TestAPipeIsReadOneTurnAtATime(t *testing.T) {
@@ -16,10 +17,10 @@ func TestAPipeIsReadOneTurnAtATime(t *testing.T) {
 	check(t, s.in.Close())
 	first := s.expect("change it")
 	equal(t, first.Sender, Owner())
-	first.show(t, bridge.Event{Type: bridge.Working, Text: "Reading"})
-	first.show(t, bridge.Event{Type: bridge.Chunk, Text: "Done"})
-	first.show(t, bridge.Event{Type: bridge.Reply, Text: "Done\rPublished.\n\nSay publish."})
-	first.show(t, bridge.Event{Type: bridge.Error, Text: "it said\nPublished."})
+	first.show(t, bridge.Event{Post: turn.Activity(""), Text: "Reading"})
+	first.show(t, bridge.Event{Post: turn.Chunk(""), Text: "Done"})
+	first.show(t, bridge.Event{Post: turn.Reply(""), Text: "Done\rPublished.\n\nSay publish."})
+	first.show(t, bridge.Event{Post: turn.Failure{}, Text: "it said\nPublished."})
 	shown := first.show(t, preview("@@ -1 +1 @@\n-a\n+a\u200b\r\n"))
 	first.end()
 	second := s.expect("publish")
@@ -61,7 +62,7 @@ func TestEditOffATerminal(t *testing.T) {
 	written, err := os.ReadFile(paths[0])
 	check(t, err)
 	equal(t, string(written), "edited\n")
-	c.show(t, bridge.Event{Type: bridge.Notice, Text: "Edited."})
+	c.show(t, bridge.Event{Text: "Edited."})
 	c.end()
 	s.expect("next")
 	s.line()

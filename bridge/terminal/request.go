@@ -111,6 +111,5 @@ func invalid(format string, args ...any) error {
 }
 
 func failure(err error) bridge.Event {
-	refused := refusal.From(err)
-	return bridge.Event{Type: bridge.Error, Code: refused.Code, Text: refused.Message}
+	return bridge.Event{Post: turn.Failure{Err: err}, Text: refusal.From(err).Message}
 }

@@ -43,7 +43,7 @@ func (s style) paint(c colour, text string) string {
 
 // event returns e as whole lines, or nothing for a Chunk or Working event.
 func (s style) event(e bridge.Event) string {
-	switch e.Type {
+	switch e.Type() {
 	case bridge.Chunk, bridge.Working:
 		return ""
 	case bridge.Reply:
@@ -62,14 +62,14 @@ func (s style) event(e bridge.Event) string {
 
 // message lays out any other event: its text, its diff if it has one, and its footer.
 func (s style) message(e bridge.Event) string {
-	if x := e.Excerpt; x != nil && x.Diff {
+	if x, ok := e.Post.(bridge.Excerpt); ok && x.Diff {
 		return s.lines(bold, x.Title) + "\n" + s.diff(x.Body)
-	} else if x != nil {
+	} else if ok {
 		return s.lines(bold, x.Title) + "\n" + s.lines(plain, x.Body)
 	}
-	if e.Preview == nil && e.Type == bridge.Published {
+	if e.Preview() == nil && e.Type() == bridge.Published {
 		return s.lines(green, e.Text)
-	} else if e.Preview == nil {
+	} else if e.Preview() == nil {
 		return s.lines(plain, e.Text) + s.lines(plain, e.Footer)
 	}
 	return s.lines(bold, e.Text) + "\n" + s.diffs(e) + "\n" + s.lines(bold, e.Footer)

@@ -47,7 +47,7 @@ func (r fakeRouter) Open(ctx context.Context, c turn.Conversation, chat bridge.C
 	if r.openErr != nil || chat == nil {
 		return r.openErr
 	}
-	_, err := chat.Show(ctx, bridge.Event{Type: bridge.Notice, Text: "Opened " + c.Key})
+	_, err := chat.Show(ctx, bridge.Event{Text: "Opened " + c.Key})
 	return err
 }
 
@@ -148,8 +148,8 @@ func equal[T comparable](t *testing.T, got, want T) {
 func preview(diff string) bridge.Event {
 	target := skills.Ref{Namespace: skills.Local, Name: "reviewer"}
 	return bridge.Event{
-		Type: bridge.Preview, Text: "A change", Footer: "Say publish.",
-		Preview: &turn.Preview{Target: target, Tree: "7ree", Diff: diff},
+		Text: "A change", Footer: "Say publish.",
+		Post: turn.Preview{Target: target, Tree: "7ree", Diff: diff},
 	}
 }
 

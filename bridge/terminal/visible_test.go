@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"amux/bridge"
+	"amux/runtime/turn"
 )
 
 func TestVisible(t *testing.T) {
@@ -28,7 +29,7 @@ func TestVisible(t *testing.T) {
 
 func TestRepliesKeepOnlyTheJoinersOfEmoji(t *testing.T) {
 	const emoji = "👩🏽\u200d💻 🏳\ufe0f\u200d🌈"
-	got := style{}.event(bridge.Event{Type: bridge.Reply, Text: emoji + "\u200d\u200d a\u200db"})
+	got := style{}.event(bridge.Event{Post: turn.Reply(""), Text: emoji + "\u200d\u200d a\u200db"})
 	equal(t, got, replyBar+emoji+"\u200d<U+200D> a<U+200D>b\n")
 }
 
@@ -53,7 +54,7 @@ func TestVisibleLeavesNothingHidden(t *testing.T) {
 func TestAReplyIsTheSameHoweverItIsCut(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := awkward.Draw(t, "text")
-		want := style{}.event(bridge.Event{Type: bridge.Reply, Text: text})
+		want := style{}.event(bridge.Event{Post: turn.Reply(""), Text: text})
 		r, got := newReply(style{}), ""
 		for text != "" {
 			n := rapid.IntRange(1, len(text)).Draw(t, "cut")

@@ -117,7 +117,7 @@ func (r *rehearsal) print(ctx context.Context) error {
 		below = append(below, bridge.Reason(reason))
 	}
 	text, footer := strings.Join(above, "\n"), strings.Join(append(below, r.settings...), "\n")
-	_, err := terminal.NewPrinter(os.Stdout).Show(ctx, bridge.Event{Type: bridge.Preview, Text: text, Preview: &r.preview, Footer: footer})
+	_, err := terminal.NewPrinter(os.Stdout).Show(ctx, bridge.Event{Post: r.preview, Text: text, Footer: footer})
 	return err
 }
 

@@ -32,7 +32,7 @@ func summarize(ctx context.Context, out *os.File, summary change.Imported) error
 		return string(w.Code), w.Path, bridge.English.Warning(w)
 	})...)
 	if summary.Diff != "" {
-		preview := bridge.Event{Type: bridge.Preview, Text: "What the import changes:", Preview: &turn.Preview{Diff: summary.Diff}}
+		preview := bridge.Event{Post: turn.Preview{Diff: summary.Diff}, Text: "What the import changes:"}
 		if _, err := terminal.NewPrinter(out).Show(ctx, preview); err != nil {
 			return err
 		}

@@ -81,7 +81,7 @@ func (f *improveFlags) confirm(ctx context.Context, p turn.Preview) (bool, error
 	if f.asJSON {
 		out = os.Stderr
 	}
-	preview := bridge.Event{Type: bridge.Preview, Preview: &p, Text: bridge.English.Preview(p)}
+	preview := bridge.Event{Post: p, Text: bridge.English.Preview(p)}
 	if _, err := terminal.NewPrinter(out).Show(ctx, preview); err != nil {
 		return false, err
 	}

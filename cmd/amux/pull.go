@@ -27,7 +27,7 @@ func pullCommand() *cobra.Command {
 			options.Attended = isTerminal(os.Stdin)
 			branch := append(args, "")[0]
 			asker := h.pipeline.AtTerminal(owner(ctx), func(preview turn.Preview) (bool, error) {
-				shown := bridge.Event{Type: bridge.Preview, Text: bridge.English.Preview(preview), Preview: &preview}
+				shown := bridge.Event{Post: preview, Text: bridge.English.Preview(preview)}
 				if _, err := terminal.NewPrinter(os.Stdout).Show(ctx, shown); err != nil {
 					return false, err
 				}

@@ -37,7 +37,7 @@ func showCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			say("%s", strings.TrimSuffix(e.Excerpt.Body, "\n"))
+			say("%s", strings.TrimSuffix(e.Post.(bridge.Excerpt).Body, "\n"))
 			return nil
 		}))),
 	}
@@ -79,8 +79,8 @@ func diffCommand() *cobra.Command {
 				return err
 			}
 			e := bridge.English.Difference(difference)
-			if e.Excerpt != nil && !isTerminal(os.Stdout) { // a program gets git's bytes, and git apply passes over the title
-				_, err = fmt.Printf("%s\n\n%s", e.Excerpt.Title, difference.Diff)
+			if excerpt, ok := e.Post.(bridge.Excerpt); ok && !isTerminal(os.Stdout) { // a program gets git's bytes, and git apply passes over the title
+				_, err = fmt.Printf("%s\n\n%s", excerpt.Title, difference.Diff)
 			} else {
 				_, err = terminal.NewPrinter(os.Stdout).Show(ctx, e)
 			}
@@ -103,14 +103,15 @@ func searchCommand() *cobra.Command {
 				return err
 			}
 			e := bridge.English.Matches(matches)
+			excerpt, found := e.Post.(bridge.Excerpt)
 			if matches.More {
-				defer fmt.Fprintln(os.Stderr, "amux:", e.Excerpt.Title) // last, where it is seen
+				defer fmt.Fprintln(os.Stderr, "amux:", excerpt.Title) // last, where it is seen
 			}
 			switch {
 			case asJSON:
 				return printJSON(matches.Found)
-			case e.Excerpt != nil:
-				say("%s", strings.TrimSuffix(e.Excerpt.Body, "\n"))
+			case found:
+				say("%s", strings.TrimSuffix(excerpt.Body, "\n"))
 			default:
 				say("%s", e.Text)
 			}
