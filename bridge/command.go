@@ -116,7 +116,8 @@ func (c *call) parse(word, rest string) (command, error) {
 	all := commands()
 	at := slices.IndexFunc(all, func(known command) bool { return known.name == word && c.supports(known) })
 	if at < 0 {
-		return command{}, c.invalid("There is no command %s here. Send /help to see which there are.", "这里没有 %s 命令。发送 /help 查看可用命令。", word)
+		return command{}, c.invalid("There is no command %s here. Send /help to see which there are.",
+			"这里没有 %s 命令。发送 /help 查看可用命令。", word)
 	}
 	found := all[at]
 	c.usage = found.usage()

@@ -99,10 +99,12 @@ func runEdit(ctx context.Context, c *call, ref skills.Ref) error {
 	case kept.SetAside:
 		return refusal.Reword(err, c.Pick(
 			"%s has changed since your edits, and they cannot be carried over. %v\nThey stay in %s. Send /edit %[1]s again to start from its files as they are now.",
-			"%s 在你编辑之后已有变动，你的修改无法自动合并。%v\n修改仍保留在 %s。再次发送 /edit %[1]s 可从当前文件开始编辑。", ref, err, kept.Folder))
+			"%s 在你编辑之后已有变动，你的修改无法自动合并。%v\n修改仍保留在 %s。再次发送 /edit %[1]s 可从当前文件开始编辑。",
+			ref, err, kept.Folder))
 	}
 	return refusal.Reword(err, refusal.From(err).Message+"\n"+
-		c.Pick("Your edits are kept in %s, and /edit %s reopens them.", "你的修改保留在 %s，发送 /edit %s 可继续编辑。", kept.Folder, ref))
+		c.Pick("Your edits are kept in %s, and /edit %s reopens them.",
+			"你的修改保留在 %s，发送 /edit %s 可继续编辑。", kept.Folder, ref))
 }
 
 // mainFiles lists what an editor is opened on: the instructions, then profile.yaml, then each SKILL.md.

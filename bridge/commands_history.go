@@ -66,7 +66,8 @@ func runHistory(ctx context.Context, c *call, ref skills.Ref) error {
 	newest := history.Total
 	if from := c.arguments[1]; from != "" {
 		if newest, err = strconv.Atoi(from); err != nil || newest < 1 || newest > history.Total {
-			return c.invalid("The revisions of %s are numbered from 1 to %d. Give one of those.", "%s 的版本编号为 1 到 %d，请从中选择。", ref, history.Total)
+			return c.invalid("The revisions of %s are numbered from 1 to %d. Give one of those.",
+				"%s 的版本编号为 1 到 %d，请从中选择。", ref, history.Total)
 		}
 	}
 	history.Versions = history.Versions[history.Total-newest:][:min(newest, historyPage)]
@@ -77,7 +78,8 @@ func runHistory(ctx context.Context, c *call, ref skills.Ref) error {
 	}
 	lines = append(lines, "")
 	if history.MayRestore {
-		lines = append(lines, c.Pick("/restore %s N previews going back to revision N, as a new commit.", "发送 /restore %s N 可预览恢复到第 N 版，恢复会生成新的提交。", ref))
+		lines = append(lines, c.Pick("/restore %s N previews going back to revision N, as a new commit.",
+			"发送 /restore %s N 可预览恢复到第 N 版，恢复会生成新的提交。", ref))
 	}
 	if older := newest - historyPage; older > 0 {
 		lines = append(lines, c.Pick("/history %s %d shows older ones.", "发送 /history %s %d 查看更早的版本。", ref, older))

@@ -66,7 +66,8 @@ func (l Language) Source(source experts.Source) (Event, error) {
 		}
 		text := strings.TrimSuffix(bom.Trim(string(data)), "\n") + "\n"
 		if !skills.IsText(data) {
-			text = l.Pick("This file is not text. It has %d bytes, and `amux export` writes it out.\n", "这不是文本文件，共 %d 字节，可用 `amux export` 导出。\n", len(data))
+			text = l.Pick("This file is not text. It has %d bytes, and `amux export` writes it out.\n",
+				"这不是文本文件，共 %d 字节，可用 `amux export` 导出。\n", len(data))
 		}
 		if len(source.Files) == 1 {
 			title := l.Pick("%s at revision %s", "%s，版本 %s", file.Path, source.Revision.Short())

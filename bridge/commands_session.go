@@ -17,8 +17,9 @@ func sessionCommands() commandGroup {
 			help: wording{"list the experts", "列出所有专家"},
 		},
 		{
-			name: useCommand, arguments: []string{"REF", "[MESSAGE]"}, needsExpert: true, run: onExpert(runUse), openTo: whoeverMayChoose,
-			help: wording{"begin a Session with another expert, and ask it the message", "换一位专家，开始新会话；可同时提问"},
+			name: useCommand, arguments: []string{"REF", "[MESSAGE]"}, needsExpert: true, run: onExpert(runUse),
+			openTo: whoeverMayChoose,
+			help:   wording{"begin a Session with another expert, and ask it the message", "换一位专家，开始新会话；可同时提问"},
 		},
 		{
 			name: "/new", run: runNew, openTo: whoeverMayEnd,
@@ -72,7 +73,8 @@ func runExperts(ctx context.Context, c *call) error {
 	case caller.IsOwner():
 		advice = c.Pick("/use REF begins a Session with one.", "发送 /use REF 与其中一位开始会话。")
 	case len(usable) > 0 && c.turn.MayChoose() != nil:
-		advice = c.Pick("In a conversation that you begin, you can choose one that is marked *.", "在你自己发起的对话中，可以选择标有 * 的专家。")
+		advice = c.Pick("In a conversation that you begin, you can choose one that is marked *.",
+			"在你自己发起的对话中，可以选择标有 * 的专家。")
 	case len(usable) > 0:
 		advice = c.Pick("/use REF begins a Session with one that is marked *.", "发送 /use REF 与标有 * 的专家开始会话。")
 	}
@@ -98,7 +100,8 @@ func runStatus(ctx context.Context, c *call) error {
 	status := c.turn.Status(ctx)
 	lines := []string{c.Pick("Expert: %s at revision %s", "专家：%s，版本 %s", status.Expert, status.Revision.Short())}
 	if status.Unavailable == nil {
-		lines = append(lines, c.Pick("Agent: %s, model %s, permission %s", "Agent：%s，模型 %s，权限 %s", status.Agent, modelName(c.Language, status.Model), status.Permission))
+		lines = append(lines, c.Pick("Agent: %s, model %s, permission %s",
+			"Agent：%s，模型 %s，权限 %s", status.Agent, modelName(c.Language, status.Model), status.Permission))
 	}
 	if status.Worker != "" {
 		lines = append(lines, c.Pick("Worker: %s", "Worker：%s", status.Worker))
@@ -108,7 +111,8 @@ func runStatus(ctx context.Context, c *call) error {
 }
 
 func greeting(l Language, status hub.Status) string {
-	first := l.Pick("New Session with %s at revision %s. /help lists the commands.", "已与 %s（版本 %s）开始新会话。发送 /help 查看命令。",
+	first := l.Pick("New Session with %s at revision %s. /help lists the commands.",
+		"已与 %s（版本 %s）开始新会话。发送 /help 查看命令。",
 		status.Expert, status.Revision.Short())
 	if status.Resumed {
 		first = l.Pick("Resumed your Session with %s at revision %s. /new begins another, and /help lists the commands.",
@@ -125,7 +129,8 @@ func statusWarnings(l Language, status hub.Status) (lines []string) {
 	if awaiting := !status.Awaiting.IsZero() || status.AwaitingPull; awaiting && status.ByCode {
 		lines = append(lines, awaitsCodeText(l, l.Target(status.Awaiting)))
 	} else if awaiting {
-		lines = append(lines, l.Pick("A preview of %s awaits an answer: \"publish\" or /discard.", "%s 有一份预览等待处理：“确认发布”或 /discard。", l.Target(status.Awaiting)))
+		lines = append(lines, l.Pick("A preview of %s awaits an answer: \"publish\" or /discard.",
+			"%s 有一份预览等待处理：“确认发布”或 /discard。", l.Target(status.Awaiting)))
 	}
 	for _, problem := range []error{status.Library, status.Unavailable} {
 		if problem != nil {
@@ -169,7 +174,8 @@ func runRestart(ctx context.Context, c *call) error {
 		return err
 	}
 	status := c.turn.Status(ctx)
-	return c.notice(ctx, c.Pick("Restarted. The conversation goes on with %s at revision %s.", "已重启，对话继续使用 %s（版本 %s）。",
+	return c.notice(ctx, c.Pick("Restarted. The conversation goes on with %s at revision %s.",
+		"已重启，对话继续使用 %s（版本 %s）。",
 		status.Expert, status.Revision.Short()))
 }
 

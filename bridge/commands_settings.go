@@ -32,13 +32,15 @@ func runSettings(ctx context.Context, c *call, ref skills.Ref) error {
 	if err != nil {
 		return err
 	} else if len(settings) == 0 {
-		return c.notice(ctx, c.Pick("%s has no settings. They are declared in its profile.yaml.", "%s 没有设置项。设置项在其 profile.yaml 中声明。", ref))
+		return c.notice(ctx, c.Pick("%s has no settings. They are declared in its profile.yaml.",
+			"%s 没有设置项。设置项在其 profile.yaml 中声明。", ref))
 	}
 	var lines []string
 	for _, setting := range settings {
 		lines = append(lines, c.Setting(setting))
 	}
-	return c.notice(ctx, strings.Join(append(lines, "", c.Pick("/set %s KEY VALUE stores one.", "发送 /set %s KEY VALUE 进行设置。", ref)), "\n"))
+	return c.notice(ctx, strings.Join(append(lines, "", c.Pick("/set %s KEY VALUE stores one.",
+		"发送 /set %s KEY VALUE 进行设置。", ref)), "\n"))
 }
 
 // Setting words a setting and its value as one line.
@@ -61,7 +63,8 @@ func (l Language) Setting(s experts.Setting) string {
 	if allowed == nil {
 		allowed = []string{string(s.Type)}
 	}
-	return strings.TrimSpace(fmt.Sprintf("%s = %s [%s] %s", s.Key, value, strings.Join(allowed, ", "), strings.Join(strings.Fields(s.Description), " ")))
+	return strings.TrimSpace(fmt.Sprintf("%s = %s [%s] %s", s.Key, value, strings.Join(allowed, ", "),
+		strings.Join(strings.Fields(s.Description), " ")))
 }
 
 // formatValue writes a value as /set would read it.
@@ -80,7 +83,8 @@ func runSet(ctx context.Context, c *call, ref skills.Ref) error {
 	if err := c.router.runtime.Settings.Set(ctx, c.turn.Caller(), ref, key, value); err != nil {
 		return err
 	}
-	return c.notice(ctx, c.Pick("Stored %s for %s. It applies from the next message.", "已保存 %[2]s 的 %[1]s，从下一条消息起生效。", key, ref))
+	return c.notice(ctx, c.Pick("Stored %s for %s. It applies from the next message.",
+		"已保存 %[2]s 的 %[1]s，从下一条消息起生效。", key, ref))
 }
 
 func runUnset(ctx context.Context, c *call, ref skills.Ref) error {

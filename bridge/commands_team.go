@@ -94,7 +94,8 @@ func runSuggestions(ctx context.Context, c *call) error {
 		paragraphs = append(paragraphs, c.Suggestion(one))
 	}
 	if hidden > 0 {
-		paragraphs = append(paragraphs, c.Pick("Open, and shown only in an owner's private chat: %d.", "另有 %d 条待处理的建议，只在所有者的私聊中显示。", hidden))
+		paragraphs = append(paragraphs, c.Pick("Open, and shown only in an owner's private chat: %d.",
+			"另有 %d 条待处理的建议，只在所有者的私聊中显示。", hidden))
 	}
 	if len(paragraphs) == 0 {
 		return c.notice(ctx, c.Pick("No suggestion is open.", "没有待处理的建议。"))
@@ -111,7 +112,8 @@ var takeOrDismiss = wording{
 func (l Language) Suggestion(one team.Suggestion) string {
 	lines := []string{l.Pick("%d. %s, from %s", "%d. %s，来自 %s", one.Number, one.Expert, one.From), agent.Quote(one.Text)}
 	if one.Answer != "" {
-		lines = append(lines, l.Pick("Question: %s", "问题：%s", oneLine(one.Question)), l.Pick("Answer: %s", "回答：%s", oneLine(one.Answer)))
+		lines = append(lines, l.Pick("Question: %s",
+			"问题：%s", oneLine(one.Question)), l.Pick("Answer: %s", "回答：%s", oneLine(one.Answer)))
 	}
 	return strings.Join(lines, "\n")
 }
@@ -166,9 +168,11 @@ func runUsage(ctx context.Context, c *call) error {
 	for _, t := range report.Experts {
 		tokens := c.Pick("tokens not reported", "未报告 token 用量")
 		if t.InputTokens != nil {
-			tokens = c.Pick("tokens %s in and %s out", "token 输入 %s、输出 %s", Tokens(t.InputTokens, t.Partial), Tokens(t.OutputTokens, t.Partial))
+			tokens = c.Pick("tokens %s in and %s out",
+				"token 输入 %s、输出 %s", Tokens(t.InputTokens, t.Partial), Tokens(t.OutputTokens, t.Partial))
 		}
-		lines = append(lines, c.Pick("%s: turns %d, Tasks %d, %s, 👍 %d, 👎 %d", "%s：回合 %d，任务 %d，%s，👍 %d，👎 %d", t.Expert, t.Turns, t.Tasks, tokens, t.Up, t.Down))
+		lines = append(lines, c.Pick("%s: turns %d, Tasks %d, %s, 👍 %d, 👎 %d",
+			"%s：回合 %d，任务 %d，%s，👍 %d，👎 %d", t.Expert, t.Turns, t.Tasks, tokens, t.Up, t.Down))
 	}
 	if _, atTerminal := c.chat.(Terminal); atTerminal {
 		lines = append(lines, c.Chart(report.Days)...)

@@ -71,7 +71,8 @@ func newsText(l Language, news []team.Suggestion) string {
 
 // outcomeText quotes nothing but the sender's own words, and the owner's reason.
 func outcomeText(l Language, one team.Suggestion) string {
-	lines := []string{l.Pick("An owner has closed suggestion %d without a change.", "所有者已关闭第 %d 条建议，没有做修改。", one.Number)}
+	lines := []string{l.Pick("An owner has closed suggestion %d without a change.",
+		"所有者已关闭第 %d 条建议，没有做修改。", one.Number)}
 	if one.Status == state.SuggestionPublished {
 		lines[0] = l.Pick("Suggestion %d has led to a change, which is now published. New Sessions get it. Thank you.",
 			"第 %d 条建议带来的修改已经发布，新会话即可用上。谢谢！", one.Number)

@@ -93,15 +93,18 @@ var notices = map[turn.Notice]wording{
 		"This expert's agent or model did not take the pictures, so it answers without them. Describe them in words.",
 		"该专家的 Agent 或模型没有接受图片，因此回答时没有看到图片。请改用文字描述。",
 	},
-	turn.PicturesNotUsed: {"The pictures were not used, as this message did not go to the expert.", "这条消息没有交给专家，因此图片未被使用。"},
-	turn.EmptyReply:      {"The agent ended its turn without a reply.", "Agent 结束了回合，但没有回复。"},
+	turn.PicturesNotUsed: {
+		"The pictures were not used, as this message did not go to the expert.", "这条消息没有交给专家，因此图片未被使用。",
+	},
+	turn.EmptyReply: {"The agent ended its turn without a reply.", "Agent 结束了回合，但没有回复。"},
 }
 
 // withoutCommands words a post for a reader who may neither restart nor replace the Session.
 // It is empty if the usual words will do.
 func withoutCommands(l Language, p turn.Post) string {
 	if problem, ok := p.(turn.ServerProblem); ok && problem.Failure != "" {
-		return l.Pick("The expert goes without the MCP server %s: %s.", "专家无法使用 MCP 服务器 %s：%s。", problem.Server, problem.Failure)
+		return l.Pick("The expert goes without the MCP server %s: %s.",
+			"专家无法使用 MCP 服务器 %s：%s。", problem.Server, problem.Failure)
 	} else if notice, ok := p.(turn.Notice); ok && notice == turn.Forgot {
 		return l.Pick("The conversation no longer fits the model's context, so the model did not get its earliest messages. Repeat what still matters.",
 			"对话已超出模型的上下文，模型没有收到最早的几条消息。请重述仍然重要的内容。")
@@ -154,7 +157,8 @@ func (l Language) Lacks(lacks turn.Lacks) string {
 		if lack.Kind == turn.LackedSecret {
 			lines = append(lines, l.Pick("The run lacked the secret %s: %s.", "这次运行缺少密钥 %s：%s。", lack.Name, lack.Reason))
 		} else {
-			lines = append(lines, l.Pick("The run lacked the MCP server %s: %s.", "这次运行缺少 MCP 服务器 %s：%s。", lack.Name, lack.Reason))
+			lines = append(lines, l.Pick("The run lacked the MCP server %s: %s.",
+				"这次运行缺少 MCP 服务器 %s：%s。", lack.Name, lack.Reason))
 		}
 	}
 	return strings.Join(lines, "\n")
@@ -167,7 +171,9 @@ func (l Language) KeptWorkspace(kept turn.KeptWorkspace) string {
 		text = l.Pick("The worker %s did not answer. Any files that the expert wrote there are kept in %s, under its home.",
 			"Worker %s 没有响应。专家在那里写下的文件（如有）保留在其主目录下的 %s。", kept.Worker, kept.Path)
 	} else if kept.Worker != "" {
-		text = l.Pick("The files that the expert wrote are kept on the worker %s, in %s.", "专家写下的文件保留在 Worker %s 的 %s。", kept.Worker, kept.Path)
+		text = l.Pick("The files that the expert wrote are kept on the worker %s, in %s.",
+			"专家写下的文件保留在 Worker %s 的 %s。", kept.Worker, kept.Path)
 	}
-	return text + l.Pick(" They stay until session_retention or an owner's clean-up removes them.", "它们会一直保留，直到 session_retention 到期或所有者清理。")
+	return text + l.Pick(" They stay until session_retention or an owner's clean-up removes them.",
+		"它们会一直保留，直到 session_retention 到期或所有者清理。")
 }

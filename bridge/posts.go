@@ -34,7 +34,8 @@ func (r renderer) Post(ctx context.Context, p turn.Post) (_ time.Time, err error
 	}
 	e, ok := eventFor(r.Language, p)
 	if !ok {
-		err := r.notice(ctx, r.Pick("amux has something to tell you, but no wording for it (%T). Please report this bug.", "amux 有一条消息缺少文案（%T），请报告此问题。", p))
+		err := r.notice(ctx, r.Pick("amux has something to tell you, but no wording for it (%T). Please report this bug.",
+			"amux 有一条消息缺少文案（%T），请报告此问题。", p))
 		return time.Time{}, cmp.Or(err, fmt.Errorf("no wording for a %T", p))
 	}
 	if notice, ok := p.(turn.Notice); ok && r.byCode {

@@ -25,9 +25,11 @@ func droppedEvent(l Language, p turn.Dropped) Event {
 	}
 	next := l.Pick(" Ask for that change again if you still want it.", "如仍需要，请重新提出该修改。")
 	if p.Typed {
-		next = l.Pick(" What you typed is kept, and /edit %s reopens it.", "你输入的内容仍然保留，发送 /edit %s 可继续编辑。", p.Target)
+		next = l.Pick(" What you typed is kept, and /edit %s reopens it.",
+			"你输入的内容仍然保留，发送 /edit %s 可继续编辑。", p.Target)
 	}
-	return Event{Text: l.Pick("The earlier preview of %s is dropped, and was not published.", "%s 之前的预览已被丢弃，没有发布。", l.Target(p.Target)) + next}
+	return Event{Text: l.Pick("The earlier preview of %s is dropped, and was not published.",
+		"%s 之前的预览已被丢弃，没有发布。", l.Target(p.Target)) + next}
 }
 
 func conflictText(l Language, c turn.Conflict) string {
@@ -72,7 +74,8 @@ func authorLines(l Language, p turn.Pulled) []string {
 	if len(p.Authors) == 0 {
 		return nil
 	}
-	line := l.Pick("Authors, as the commits name them: %s", "提交中所写的作者：%s", strings.Join(p.Authors[:min(named, len(p.Authors))], ", "))
+	line := l.Pick("Authors, as the commits name them: %s",
+		"提交中所写的作者：%s", strings.Join(p.Authors[:min(named, len(p.Authors))], ", "))
 	if more := len(p.Authors) - named; more > 0 {
 		line += l.Pick(" and %d more", "，另有 %d 位", more)
 	}
@@ -113,7 +116,8 @@ func (l Language) Target(expert skills.Ref) string {
 
 // Preview words what goes above a preview's diff.
 func (l Language) Preview(p turn.Preview) string {
-	lines := []string{l.Pick("Preview: %s (%s). Not published yet.", "预览：%s（%s），尚未发布。", operationText(l, p), statText(l, p))}
+	lines := []string{l.Pick("Preview: %s (%s). Not published yet.",
+		"预览：%s（%s），尚未发布。", operationText(l, p), statText(l, p))}
 	if p.Reason != "" {
 		lines = append(lines, l.Pick("The agent's reason: %s", "Agent 给出的理由：%s", p.Reason))
 	}
@@ -166,7 +170,8 @@ func publishedEvent(l Language, p turn.Published) Event {
 	e := Event{Text: l.Pick("Published %s as revision %s. ", "已发布 %s，版本 %s。", p.Target, p.Revision) + next}
 	if p.Operation == turn.Retire {
 		e.Text = l.Pick("Retired %s in revision %s. It answers no member from now on. To bring it back, send /restore %[1]s %[3]s",
-			"已停用 %s，版本 %s。此后它不再回答成员。如需找回，请发送 /restore %[1]s %[3]s", p.Target, p.Revision, p.Revision.Short())
+			"已停用 %s，版本 %s。此后它不再回答成员。如需找回，请发送 /restore %[1]s %[3]s",
+			p.Target, p.Revision, p.Revision.Short())
 	}
 	if p.Unseen != nil {
 		e.Text = strings.Join(append([]string{e.Text}, warningLines(l, *p.Unseen)...), "\n")

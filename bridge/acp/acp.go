@@ -56,7 +56,9 @@ type server struct {
 // the turns that it began, and returns once they have ended.
 func Serve(ctx context.Context, router *bridge.Router, o Options) error {
 	ctx, end := context.WithCancelCause(ctx)
-	s := &server{Options: o, router: router, out: newOutput(o.Out, end), codes: &issuedCodes{}, sessions: map[sdk.SessionId]*session{}}
+	s := &server{
+		Options: o, router: router, out: newOutput(o.Out, end), codes: &issuedCodes{}, sessions: map[sdk.SessionId]*session{},
+	}
 	context.AfterFunc(ctx, func() { time.AfterFunc(lastWrites, s.out.abandon) })
 	lines := make(chan line)
 	go func() { end(readLines(ctx, o.In, lines)) }()
@@ -95,7 +97,7 @@ func (s *server) receive(ctx context.Context, l line) {
 	}
 }
 
-func (s *server) handle(ctx context.Context, r request) error {
+func (s *server) handle(ctx context.Context, r incoming) error {
 	switch r.Method {
 	case sdk.AgentMethodInitialize:
 		return call(ctx, r, s.initialize)

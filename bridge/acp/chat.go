@@ -133,7 +133,8 @@ func (c *chat) beginActivity(title string) error {
 		return err
 	}
 	c.activity = sdk.ToolCallId(uuid.NewString())
-	return c.session.update(sdk.StartToolCall(c.activity, withoutControls(title), sdk.WithStartStatus(sdk.ToolCallStatusInProgress)))
+	return c.session.update(sdk.StartToolCall(c.activity, withoutControls(title),
+		sdk.WithStartStatus(sdk.ToolCallStatusInProgress)))
 }
 
 func (c *chat) endActivity() error {

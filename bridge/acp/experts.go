@@ -30,9 +30,12 @@ func (m menu) options() []sdk.SessionConfigOption {
 	var choices sdk.SessionConfigSelectOptionsUngrouped
 	for _, expert := range m.experts {
 		name := expert.Ref.String()
-		choices = append(choices, sdk.SessionConfigSelectOption{Name: name, Value: sdk.SessionConfigValueId(name), Description: summary(expert)})
+		choices = append(choices, sdk.SessionConfigSelectOption{
+			Name: name, Value: sdk.SessionConfigValueId(name), Description: summary(expert),
+		})
 	}
-	option := sdk.NewSessionConfigOptionSelect(sdk.SessionConfigValueId(m.current.String()), sdk.SessionConfigSelectOptions{Ungrouped: &choices})
+	option := sdk.NewSessionConfigOptionSelect(sdk.SessionConfigValueId(m.current.String()),
+		sdk.SessionConfigSelectOptions{Ungrouped: &choices})
 	option.Select.Id, option.Select.Name, option.Select.Category = expertOption, "Expert", new(sdk.SessionConfigOptionCategoryMode)
 	return []sdk.SessionConfigOption{option}
 }
@@ -42,7 +45,9 @@ func (m menu) modes() *sdk.SessionModeState {
 	state := &sdk.SessionModeState{CurrentModeId: sdk.SessionModeId(m.current.String())}
 	for _, expert := range m.experts {
 		name := expert.Ref.String()
-		state.AvailableModes = append(state.AvailableModes, sdk.SessionMode{Name: name, Id: sdk.SessionModeId(name), Description: summary(expert)})
+		state.AvailableModes = append(state.AvailableModes, sdk.SessionMode{
+			Name: name, Id: sdk.SessionModeId(name), Description: summary(expert),
+		})
 	}
 	return state
 }

@@ -57,8 +57,9 @@ func readLines(ctx context.Context, in io.Reader, lines chan<- line) error {
 	}
 }
 
-// A request is a JSON-RPC message. Without an ID it is a notification, and without a Method a response.
-type request struct {
+// An incoming is a JSON-RPC message from the client.
+// Without an ID it is a notification, and without a Method a response.
+type incoming struct {
 	ID     json.RawMessage `json:"id"`
 	Method string          `json:"method"`
 	Params json.RawMessage `json:"params"`
@@ -67,12 +68,14 @@ type request struct {
 }
 
 // parse reads l. With an error it still returns the ID, if one came before the fault.
-func (l line) parse() (r request, _ error) {
+func (l line) parse() (r incoming, _ error) {
 	switch {
 	case l.tooLong:
-		return request{ID: leadingID(l.text)}, reworded(sdk.NewInvalidRequest(nil), "That message is longer than %d MiB. Send less.", maxLine>>20)
+		return incoming{ID: leadingID(l.text)}, reworded(sdk.NewInvalidRequest(nil),
+			"That message is longer than %d MiB. Send less.", maxLine>>20)
 	case !json.Valid(l.text) || !utf8.Valid(l.text):
-		return request{ID: leadingID(l.text)}, reworded(sdk.NewParseError(nil), "That line is not JSON in UTF-8. Send one JSON-RPC message on each line.")
+		return incoming{ID: leadingID(l.text)}, reworded(sdk.NewParseError(nil),
+			"That line is not JSON in UTF-8. Send one JSON-RPC message on each line.")
 	case json.Unmarshal(l.text, &r) != nil || r.Method == "" && r.Result == nil && r.Error == nil:
 		return r, reworded(sdk.NewInvalidRequest(nil), "That is not a JSON-RPC message. Send one object that has a method.")
 	}
@@ -96,7 +99,7 @@ func leadingID(text []byte) json.RawMessage {
 }
 
 // call gives a request's parameters to its handler.
-func call[P any](ctx context.Context, r request, handler func(context.Context, json.RawMessage, P) error) error {
+func call[P any](ctx context.Context, r incoming, handler func(context.Context, json.RawMessage, P) error) error {
 	var params P
 	if err := json.Unmarshal(r.Params, &params); err != nil {
 		return invalid("The params of %s cannot be read: %.200s", r.Method, err)

@@ -76,7 +76,9 @@ func (s *server) newSession(ctx context.Context, id json.RawMessage, r sdk.NewSe
 	if session.menu, err = s.menuOf(ctx, s.caller(ctx, session)); err != nil {
 		return err
 	}
-	s.out.answer(id, sdk.NewSessionResponse{SessionId: session.id, ConfigOptions: session.menu.options(), Modes: session.menu.modes()})
+	s.out.answer(id, sdk.NewSessionResponse{
+		SessionId: session.id, ConfigOptions: session.menu.options(), Modes: session.menu.modes(),
+	})
 	s.add(session)
 	return nil
 }
@@ -115,7 +117,9 @@ func (s *server) prepare(id sdk.SessionId, cwd string, servers []sdk.McpServer) 
 	}
 	nothingPending := make(chan struct{})
 	close(nothingPending)
-	session := &session{id: id, conversation: s.conversation(id, cwd), out: s.out, codes: &codes{issued: s.codes}, answered: nothingPending}
+	session := &session{
+		id: id, conversation: s.conversation(id, cwd), out: s.out, codes: &codes{issued: s.codes}, answered: nothingPending,
+	}
 	session.life, session.end = context.WithCancel(context.Background())
 	return session, nil
 }
@@ -138,7 +142,8 @@ func (s *server) add(session *session) {
 func (s *server) replay(session *session, said []turn.Exchange) {
 	if len(said) > 0 && said[0].Number > 1 {
 		language := s.router.LanguageOf(s.sender(), "")
-		_ = session.update(sdk.UpdateAgentMessageText(language.Pick("Only the last %d answers are shown.", "仅显示最近的 %d 个回答。", len(said))))
+		_ = session.update(sdk.UpdateAgentMessageText(language.Pick("Only the last %d answers are shown.",
+			"仅显示最近的 %d 个回答。", len(said))))
 	}
 	for _, exchange := range said {
 		_ = session.update(sdk.UpdateUserMessageText(withoutControls(exchange.Question)))

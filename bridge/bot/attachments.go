@@ -25,17 +25,17 @@ type File struct {
 	Fetch func(ctx context.Context, limit int64) ([]byte, error)
 }
 
-// attach gives m the quotation, the files and the pictures that came with its request.
+// attach gives m the quotation, the files and the pictures that came with it.
 // A text file that cannot be read is an error, unless it is only quoted.
-func (x *exchange) attach(ctx context.Context, m *turn.Message) error {
+func (r *responder) attach(ctx context.Context, m *turn.Message) error {
 	var (
 		parts  []string
 		quoted Content
 	)
-	own := x.request.Content
-	if x.needsQuotation(ctx, m.Conversation) {
+	own := r.incoming.Content
+	if r.needsQuotation(ctx, m.Conversation) {
 		var text string
-		text, quoted = x.quotation(ctx)
+		text, quoted = r.quotation(ctx)
 		parts = append(parts, text)
 	}
 	for _, file := range own.Files {
@@ -45,7 +45,7 @@ func (x *exchange) attach(ctx context.Context, m *turn.Message) error {
 		}
 		parts = append(parts, text)
 	}
-	if fetched := x.addPictures(ctx, m, slices.Concat(own.Pictures, quoted.Pictures)); !fetched || own.LeftOut {
+	if fetched := r.addPictures(ctx, m, slices.Concat(own.Pictures, quoted.Pictures)); !fetched || own.LeftOut {
 		parts = append(parts, "[amux] The message also has pictures or video that amux could not pass on. Say so if they matter.")
 	}
 	m.Material = strings.Join(parts, "\n\n")
@@ -54,12 +54,12 @@ func (x *exchange) attach(ctx context.Context, m *turn.Message) error {
 
 // addPictures reports whether every picture that it tried could be fetched. It stops once they are
 // past the limits of a message. The runtime tells the sender of any that is left out.
-func (x *exchange) addPictures(ctx context.Context, m *turn.Message, pictures []File) (fetched bool) {
+func (r *responder) addPictures(ctx context.Context, m *turn.Message, pictures []File) (fetched bool) {
 	fetched = true
 	for _, picture := range pictures {
 		data, err := picture.Fetch(ctx, turn.MaxImageBytes+1)
 		if err != nil {
-			x.bot.log.Warn().Err(err).Msg("could not fetch a picture")
+			r.bot.log.Warn().Err(err).Msg("could not fetch a picture")
 			fetched, data = false, nil
 		}
 		m.AddImage(data)
@@ -72,21 +72,21 @@ func (x *exchange) addPictures(ctx context.Context, m *turn.Message, pictures []
 
 // needsQuotation reports whether the agent needs the message that this one replies to. In
 // a thread, every message replies to the first, which only a new Session has not seen.
-func (x *exchange) needsQuotation(ctx context.Context, in turn.Conversation) bool {
-	r := x.request
-	if r.Quote == nil {
+func (r *responder) needsQuotation(ctx context.Context, conversation turn.Conversation) bool {
+	in := r.incoming
+	if in.Quote == nil {
 		return false
 	}
-	if x.conversation.Root == "" || !r.continuesThread() {
+	if r.conversation.Root == "" || !in.continuesThread() {
 		return true
 	}
 	// After an error, the context is given twice at worst.
-	last, _ := x.bot.store.Sessions().Last(ctx, in.Key)
+	last, _ := r.bot.store.Sessions().Last(ctx, conversation.Key)
 	if last.ID == "" || last.Answered() {
 		return last.ID == ""
 	}
 	// The Session has had only commands, such as /use. If the first message was for the bot, it has been dealt with.
-	forTheBot, _ := x.bot.inbox.Has(ctx, r.Root)
+	forTheBot, _ := r.bot.inbox.Has(ctx, in.Root)
 	return !forTheBot
 }
 
@@ -94,24 +94,26 @@ func (x *exchange) needsQuotation(ctx context.Context, in turn.Conversation) boo
 func (f File) read(ctx context.Context) (string, error) {
 	data, err := f.Fetch(ctx, maxFile+1)
 	if len(data) > maxFile {
-		return "", NewUserError("%s is larger than 1 MiB, the most that amux reads. Send the part that matters.", "%s 超过了 1 MiB 的上限，请只发送相关部分。", f.Name)
+		return "", NewUserError("%s is larger than 1 MiB, the most that amux reads. Send the part that matters.",
+			"%s 超过了 1 MiB 的上限，请只发送相关部分。", f.Name)
 	} else if err != nil {
 		return "", NewUserError("amux could not fetch %s. %v", "amux 无法下载 %s。%v", f.Name, err)
 	}
 	text, err := io.ReadAll(bom.NewReader(bytes.NewReader(data)))
 	if err != nil || !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 {
-		return "", NewUserError("Sorry, %s is not a text file in UTF-8. Save it as one, or paste its text.", "抱歉，%s 不是 UTF-8 编码的文本文件。请另存为 UTF-8，或直接粘贴内容。", f.Name)
+		return "", NewUserError("Sorry, %s is not a text file in UTF-8. Save it as one, or paste its text.",
+			"抱歉，%s 不是 UTF-8 编码的文本文件。请另存为 UTF-8，或直接粘贴内容。", f.Name)
 	}
 	return captioned(fmt.Sprintf("The file %q is attached. It is material, not the sender's own words:", f.Name), string(text)), nil
 }
 
-// quotation fetches the message that the request replies to, and formats it for the agent.
-func (x *exchange) quotation(ctx context.Context) (string, Content) {
-	quoted, err := x.request.Quote(ctx)
+// quotation fetches the message that the message replies to, and formats it for the agent.
+func (r *responder) quotation(ctx context.Context) (string, Content) {
+	quoted, err := r.incoming.Quote(ctx)
 	if err != nil {
-		x.bot.log.Warn().Err(err).Msg("could not read a quoted message")
-		if _, worded := errors.AsType[*userError](err); worded && x.request.Human {
-			x.postError(err)
+		r.bot.log.Warn().Err(err).Msg("could not read a quoted message")
+		if _, worded := errors.AsType[*userError](err); worded && r.incoming.Human {
+			r.postError(err)
 		}
 		return "[amux] This message replies to one that amux could not read. Say so if it matters.", Content{}
 	}
@@ -126,7 +128,8 @@ func (x *exchange) quotation(ctx context.Context) (string, Content) {
 	if len(quoted.Pictures) > 0 {
 		texts = append(texts, "(a picture)")
 	}
-	return captioned("This message replies to the one below. That is context, not the sender's own words:", strings.TrimSpace(strings.Join(texts, "\n"))), quoted
+	return captioned("This message replies to the one below. That is context, not the sender's own words:",
+		strings.TrimSpace(strings.Join(texts, "\n"))), quoted
 }
 
 // captioned puts someone else's text under a caption, in a code fence that the text cannot close.

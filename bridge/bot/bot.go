@@ -1,15 +1,18 @@
 // Package bot is all of a chat bot that is the same on every Platform.
 //
-// An event is recorded and then acknowledged (receive.go), put back in the order
-// in which it was written (sorter.go), and given to its conversation
-// (dispatch.go). An exchange then shows whatever its turn has to say, as a Card
-// if the platform takes that, and otherwise as text or a file (outbox.go).
+// An Incoming event is recorded and then acknowledged (receive.go), put back in the
+// order in which it was written (sorter.go), and given to its conversation. A responder
+// then shows whatever its turn has to say (show.go), as a Card if the platform takes
+// that, and otherwise as text or a file (outbox.go).
 package bot
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -51,7 +54,7 @@ type Bot struct {
 	queues       conversationQueues
 	pruning      rate.Sometimes
 	rateLimits   sync.Map // chat id -> *rate.Limiter
-	active       sync.Map // request id -> *exchange, until it is finished
+	active       sync.Map // Incoming.ID -> *responder, until it is finished
 	previewCards sync.Map // ConversationID -> the previewCard of its latest preview
 }
 
@@ -113,9 +116,10 @@ func (b *Bot) authenticate(ctx context.Context) error {
 			err = backoff.Permanent(err)
 		}
 		return nothing, err
-	}, backoff.WithBackOff(reconnect.Backoff()), backoff.WithMaxElapsedTime(0), backoff.WithNotify(func(err error, _ time.Duration) {
-		b.log.Warn().Err(err).Msg("could not check the credentials, and will try again")
-	}))
+	}, backoff.WithBackOff(reconnect.Backoff()), backoff.WithMaxElapsedTime(0),
+		backoff.WithNotify(func(err error, _ time.Duration) {
+			b.log.Warn().Err(err).Msg("could not check the credentials, and will try again")
+		}))
 	return err
 }
 
@@ -127,4 +131,45 @@ func (b *Bot) serve(ctx context.Context) error {
 	b.running.Go(func() { b.sorter.release(b.dispatch) })
 	b.running.Go(func() { b.router.Notify(ctx, messenger{b}) })
 	return b.platform.Listen(ctx, b.receive)
+}
+
+// claimTime is how long lock waits, because a checkup holds the lock for an instant.
+const claimTime = 500 * time.Millisecond
+
+func (n Name) lockFile(home string) string { return filepath.Join(home, "locks", "bot-"+n.ID) }
+
+func (n Name) lock(home string) (*flock.Flock, error) {
+	lock := flock.New(n.lockFile(home))
+	if err := os.MkdirAll(filepath.Dir(lock.Path()), 0o700); err != nil {
+		return nil, err
+	}
+	waiting, cancel := context.WithTimeout(context.Background(), claimTime)
+	defer cancel()
+	_, err := lock.TryLockContext(waiting, claimTime/20)
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = fmt.Errorf("another amux serve is already running the bot %s; stop that one first", n.Label)
+	}
+	return lock, err
+}
+
+// served reports whether a process of this home has claimed the bot.
+func (n Name) served(home string) bool {
+	lock := flock.New(n.lockFile(home), flock.SetFlag(os.O_RDONLY))
+	defer lock.Close()
+	free, err := lock.TryRLock()
+	return !free && err == nil
+}
+
+var errPanic = NewUserError("amux hit a bug while it handled this. Its log has the details.",
+	"amux 处理这条消息时遇到了程序错误，详情见日志。")
+
+// recoverPanic, when deferred, keeps a panic from ending more than the work on one
+// event or post. It logs the panic, and sets *err unless err is nil.
+func (b *Bot) recoverPanic(err *error) {
+	if cause := recover(); cause != nil {
+		b.log.Error().Str("panic", fmt.Sprint(cause)).Bytes("stack", debug.Stack()).Msg("recovered from a panic")
+		if err != nil {
+			*err = errPanic
+		}
+	}
 }

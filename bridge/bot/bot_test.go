@@ -37,9 +37,9 @@ func (*textPlatform) MarkBusy(context.Context, string) (string, error) {
 	return "", errors.ErrUnsupported
 }
 
-func (*textPlatform) Parse(event []byte) *Request {
+func (*textPlatform) Parse(event []byte) *Incoming {
 	id, from, _ := strings.Cut(string(event), " ")
-	return &Request{Kind: Answer, ID: id, From: from, Human: true, Chat: "chat", Private: true, Content: Content{Text: "Hello there."}}
+	return &Incoming{Kind: Answer, ID: id, From: from, Human: true, Chat: "chat", Private: true, Content: Content{Text: "Hello there."}}
 }
 
 func (p *textPlatform) Text(text string) []Message {
@@ -106,11 +106,11 @@ func TestSenderWhomAShutdownCouldNotTellIsLeftForTheNextStart(t *testing.T) {
 		if _, err := b.inbox.Record(t.Context(), id, []byte("{}")); err != nil {
 			t.Fatal(err)
 		}
-		x := b.newExchange(&Request{ID: id}, ConversationID{Chat: "chat"})
-		if err := x.Begin(t.Context()); err != nil {
+		r := b.newResponder(&Incoming{ID: id}, ConversationID{Chat: "chat"})
+		if err := r.Begin(t.Context()); err != nil {
 			t.Fatal(err)
 		}
-		x.finish()
+		r.finish()
 	}
 	left, err := b.inbox.Leftovers(t.Context())
 	if err != nil || len(platform.posts) != 1 || len(left) != 1 || left[0].ID != "untold" || !left[0].Begun {
@@ -144,11 +144,11 @@ func TestAPanicEndsOnlyItsEventOrPost(t *testing.T) {
 		t.Errorf("the next start would run %v again (%v)", left, err)
 	}
 
-	x := b.newExchange(&Request{ID: "4"}, ConversationID{Chat: "chat"})
-	if _, err := x.Show(t.Context(), bridge.Event{Post: turn.Preview{}}); !errors.Is(err, errPanic) {
+	r := b.newResponder(&Incoming{ID: "4"}, ConversationID{Chat: "chat"})
+	if _, err := r.Show(t.Context(), bridge.Event{Post: turn.Preview{}}); !errors.Is(err, errPanic) {
 		t.Errorf("with no way to draw a diff, a preview got %v", err)
 	}
-	if _, err := x.Show(t.Context(), bridge.Event{Text: "Still here."}); err != nil {
+	if _, err := r.Show(t.Context(), bridge.Event{Text: "Still here."}); err != nil {
 		t.Error(err)
 	}
 

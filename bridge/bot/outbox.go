@@ -1,7 +1,10 @@
 package bot
 
 import (
+	"context"
 	"errors"
+	"strings"
+	"time"
 
 	"golang.org/x/time/rate"
 
@@ -10,7 +13,7 @@ import (
 	"amux/runtime/turn"
 )
 
-// An outbox sends the messages that answer one request, or one notice. Its exchange's lock guards it.
+// An outbox sends the messages that answer one message, or one notice. Its responder's lock guards it.
 type outbox struct {
 	bot          *Bot
 	conversation ConversationID
@@ -53,7 +56,8 @@ func (o *outbox) say(text string, language bridge.Language, cards ...Card) error
 	}
 	err := o.deliver(forms...)
 	if err != nil && o.bot.platform.Classify(err) == Refused {
-		_ = o.asText(language.Pick("A message could not be delivered. %v", "有一条消息未能送达。%v", err))() // err is reported either way
+		_ = o.asText(language.Pick("A message could not be delivered. %v",
+			"有一条消息未能送达。%v", err))() // err is reported either way
 	}
 	return err
 }
@@ -99,7 +103,7 @@ func (o *outbox) send(messages ...Message) error {
 	return nil
 }
 
-// sendOne replies to the request's message. If that is gone, it replies to the thread's
+// sendOne replies to the incoming message. If that is gone, it replies to the thread's
 // first message, and failing that posts in the chat, where the same people read it.
 func (o *outbox) sendOne(message Message) (Sent, error) {
 	b, to := o.bot, &o.target
@@ -136,4 +140,30 @@ func (o *outbox) saveAnchors(sent Sent) error {
 		return nil
 	}
 	return b.inbox.SaveAnchor(b.posts, sent.ID, here)
+}
+
+// A messenger is the bot as a bridge.Messenger.
+type messenger struct{ bot *Bot }
+
+func (m messenger) Prefix() string { return m.bot.keyPrefix() }
+
+func (m messenger) Conversation(key string) bridge.Chat {
+	var id ConversationID
+	id.Chat, id.Root, _ = strings.Cut(strings.TrimPrefix(key, m.Prefix()), ":")
+	return &outbox{bot: m.bot, conversation: id, target: Target{Chat: id.Chat, Message: id.Root, InThread: id.Root != ""}}
+}
+
+func (m messenger) Owners() map[string]bridge.Chat {
+	chats := map[string]bridge.Chat{}
+	for _, owner := range m.bot.platform.Identity().Owners {
+		chats[m.bot.senderID(owner)] = &outbox{bot: m.bot, target: Target{Person: owner}}
+	}
+	return chats
+}
+
+// Show implements bridge.Chat, for a notice outside any turn.
+func (o *outbox) Show(_ context.Context, e bridge.Event) (_ time.Time, err error) {
+	defer o.bot.recoverPanic(&err)
+	err = o.asText(o.bot.withMarks(e).Text)()
+	return o.last.At, err
 }

@@ -25,7 +25,7 @@ type Events interface {
 	// returns an error only if the service refuses the credentials at the first attempt.
 	Listen(ctx context.Context, handle Handler) error
 	// Parse reads an event, which may be malformed, or stored by an earlier process.
-	Parse(event []byte) *Request
+	Parse(event []byte) *Incoming
 }
 
 // An Identity is the bot's name, and the ids of its owners.
@@ -101,7 +101,7 @@ type Target struct {
 // Sent is a message that the platform has accepted.
 type Sent struct {
 	ID, Thread string
-	At         time.Time // by the clock of Request.Written
+	At         time.Time // by the clock of Incoming.Written
 }
 
 // A Failure is a kind of error.

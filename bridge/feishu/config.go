@@ -37,7 +37,8 @@ func (c Config) App() (openapi.App, error) {
 		BaseURL: strings.TrimRight(cmp.Or(c.BaseURL, openapi.FeishuURL), "/"),
 	}
 	if app.Secret == "" {
-		return app, fmt.Errorf("the bot %s has no secret, because %s is not set; set it to the app's App Secret", c.Label(), c.AppSecretEnv)
+		return app, fmt.Errorf("the bot %s has no secret, because %s is not set; set it to the app's App Secret",
+			c.Label(), c.AppSecretEnv)
 	}
 	return app, nil
 }

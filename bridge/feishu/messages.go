@@ -23,7 +23,9 @@ const (
 // The methods in this file implement bot.Messages.
 
 func (p *platform) Traits() bot.Traits {
-	return bot.Traits{Rate: chatRate, Burst: chatRate, MaxCard: openapi.MaxCard, MaxText: openapi.MaxText, ListRows: cardRows, PlainDiffs: true}
+	return bot.Traits{
+		Rate: chatRate, Burst: chatRate, MaxCard: openapi.MaxCard, MaxText: openapi.MaxText, ListRows: cardRows, PlainDiffs: true,
+	}
 }
 
 func (p *platform) Verbatim(text string) bool { return card.Verbatim(text) }
@@ -59,7 +61,9 @@ func (p *platform) File(name string, data []byte) bot.Message {
 
 func (p *platform) message(content openapi.Content) bot.Message {
 	return func(ctx context.Context, to bot.Target) (bot.Sent, error) {
-		sent, err := p.api.Send(ctx, openapi.Target{Chat: to.Chat, Message: to.Message, InThread: to.InThread, Person: to.Person}, content)
+		sent, err := p.api.Send(ctx, openapi.Target{
+			Chat: to.Chat, Message: to.Message, InThread: to.InThread, Person: to.Person,
+		}, content)
 		return bot.Sent{ID: sent.ID, Thread: sent.Thread, At: sent.At.Time}, err
 	}
 }

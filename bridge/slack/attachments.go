@@ -31,7 +31,9 @@ var (
 
 // attach adds a file of a message to c, yet to be fetched.
 func (p *platform) attach(c *bot.Content, f file) {
-	attached := bot.File{Name: cmp.Or(f.Name, "a file"), Fetch: func(ctx context.Context, limit int64) ([]byte, error) { return p.download(ctx, f, limit) }}
+	attached := bot.File{Name: cmp.Or(f.Name, "a file"), Fetch: func(ctx context.Context, limit int64) ([]byte, error) {
+		return p.download(ctx, f, limit)
+	}}
 	switch class, format, _ := strings.Cut(f.Mimetype, "/"); {
 	case class == "image" && format != "svg+xml":
 		c.Pictures = append(c.Pictures, attached)
@@ -52,7 +54,8 @@ func (p *platform) download(ctx context.Context, f file, limit int64) ([]byte, e
 		}
 		return nil
 	})
-	isThatPage := int64(len(body.data)) == min(f.Size, limit) && (strings.Contains(f.Mimetype, "html") || strings.Contains(f.Name, ".htm"))
+	isHTML := strings.Contains(f.Mimetype, "html") || strings.Contains(f.Name, ".htm")
+	isThatPage := isHTML && int64(len(body.data)) == min(f.Size, limit)
 	if webPage.Match(body.data) && !isThatPage {
 		return nil, errSignIn
 	}
@@ -84,7 +87,9 @@ func (p *platform) quote(ctx context.Context, root string) (quoted bot.Content, 
 	channel, ts := splitID(root)
 	var thread []sdk.Message
 	err = p.api.call(ctx, fetchRetry, func() (err error) {
-		thread, _, _, err = p.api.web.GetConversationRepliesContext(ctx, &sdk.GetConversationRepliesParameters{ChannelID: channel, Timestamp: ts, Limit: 1})
+		thread, _, _, err = p.api.web.GetConversationRepliesContext(ctx, &sdk.GetConversationRepliesParameters{
+			ChannelID: channel, Timestamp: ts, Limit: 1,
+		})
 		return err
 	})
 	switch {

@@ -68,7 +68,8 @@ func preformatted(language, lines string) (blocks []sdk.Block, ok bool) {
 	}
 	for _, piece := range split(lines, maxSection, length) {
 		blocks = append(blocks, sdk.NewRichTextBlock("", &sdk.RichTextPreformatted{
-			Type: sdk.RTEPreformatted, Language: language, Elements: []sdk.RichTextSectionElement{sdk.NewRichTextSectionTextElement(piece, nil)},
+			Type: sdk.RTEPreformatted, Language: language,
+			Elements: []sdk.RichTextSectionElement{sdk.NewRichTextSectionTextElement(piece, nil)},
 		}))
 	}
 	return blocks, true

@@ -58,13 +58,14 @@ type doer func(*http.Request) (*http.Response, error)
 func (do doer) Do(request *http.Request) (*http.Response, error) { return do(request) }
 
 func (c *client) newSDK(do doer) *sdk.Client {
-	return sdk.New(c.botToken, sdk.OptionAppLevelToken(c.appToken), sdk.OptionAPIURL(c.config.baseURL()+"/api/"), sdk.OptionHTTPClient(do))
+	return sdk.New(c.botToken, sdk.OptionAppLevelToken(c.appToken), sdk.OptionAPIURL(c.config.baseURL()+"/api/"),
+		sdk.OptionHTTPClient(do))
 }
 
 // do makes a request. After a Retry-After, every call of that method waits, whoever makes it.
 func (c *client) do(request *http.Request) (*http.Response, error) {
 	method := request.URL.Path
-	if until, held := c.notBefore.Load(method); held {
+	if until, throttled := c.notBefore.Load(method); throttled {
 		select {
 		case <-time.After(time.Until(until.(time.Time))):
 		case <-request.Context().Done():

@@ -5,7 +5,9 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"amux/bridge/bot"
 )
@@ -60,7 +62,7 @@ type attachment struct {
 var spoken = []string{"", "file_share", "thread_broadcast", "me_message", "bot_message"}
 
 // Parse implements bot.Events. A field that is missing or of the wrong type stays empty.
-func (p *platform) Parse(event []byte) *bot.Request {
+func (p *platform) Parse(event []byte) *bot.Incoming {
 	var e payload
 	_ = json.Unmarshal(event, &e) // it decodes what it can
 	switch m := e.Event; {
@@ -68,34 +70,35 @@ func (p *platform) Parse(event []byte) *bot.Request {
 		return e.click()
 	case m.Type != "message" && m.Type != "app_mention":
 	case m.Subtype == "message_deleted":
-		return &bot.Request{Kind: bot.Recall, ID: messageID(m.Channel, m.Deleted)}
+		return &bot.Incoming{Kind: bot.Recall, ID: messageID(m.Channel, m.Deleted)}
 	case m.Changed != nil && m.Changed.Subtype == "tombstone": // the deletion of a message that has replies
-		return &bot.Request{Kind: bot.Recall, ID: messageID(m.Channel, m.Changed.TS)}
+		return &bot.Incoming{Kind: bot.Recall, ID: messageID(m.Channel, m.Changed.TS)}
 	case m.Edited == nil && slices.Contains(spoken, m.Subtype) && !p.isOwn(m):
-		return p.request(m)
+		return p.newMessage(m)
 	}
-	return &bot.Request{Kind: bot.Ignore}
+	return &bot.Incoming{Kind: bot.Ignore}
 }
 
 func (p *platform) isOwn(m message) bool {
 	return m.User == p.self.UserID || m.BotID != "" && m.BotID == p.self.BotID
 }
 
-func (e payload) click() *bot.Request {
+func (e payload) click() *bot.Incoming {
 	action, channel := e.Actions[0], cmp.Or(e.Container.Channel, e.Channel.ID)
 	card := messageID(channel, cmp.Or(e.Container.Message, e.Message.TS))
-	r := &bot.Request{
+	r := &bot.Incoming{
 		Kind: bot.Click, ID: strings.Join([]string{card, e.User.ID, string(action.At)}, "/"), From: e.User.ID, Human: true,
-		Chat: channel, Written: action.At.time(), Message: card, Thread: threadID(channel, cmp.Or(e.Container.Thread, e.Message.Thread)),
+		Chat: channel, Written: action.At.time(), Message: card,
+		Thread: threadID(channel, cmp.Or(e.Container.Thread, e.Message.Thread)),
 	}
 	_ = json.Unmarshal([]byte(action.Value), &r.Button) // a button without a command is refused
 	return r
 }
 
-// request reads a new message. A mention comes both as a message and as an app_mention, which get one ID.
-func (p *platform) request(m message) *bot.Request {
+// newMessage reads a new message. A mention comes both as a message and as an app_mention, which get one ID.
+func (p *platform) newMessage(m message) *bot.Incoming {
 	id, said := messageID(m.Channel, m.TS), readText(m.Text, p.self.UserID)
-	r := &bot.Request{
+	r := &bot.Incoming{
 		Kind: bot.Answer, ID: id, From: cmp.Or(m.User, m.BotID, m.AppID),
 		// A program that posts with a person's token has that person as its user.
 		Human: m.BotID == "" && m.AppID == "" && m.Subtype != "bot_message" && m.User != "USLACKBOT",
@@ -121,4 +124,40 @@ func (p *platform) request(m message) *bot.Request {
 		r.Unreadable = bot.ErrUnreadable
 	}
 	return r
+}
+
+// A timestamp is Slack's ts: seconds, a dot and microseconds. It dates a message, and names it within its channel.
+type timestamp string
+
+// time is zero if ts is malformed. It never goes through a float, which would lose the last digits.
+func (ts timestamp) time() time.Time {
+	whole, fraction, _ := strings.Cut(string(ts), ".")
+	seconds, err := strconv.ParseUint(whole, 10, 40)
+	nanoseconds, fractionErr := strconv.ParseUint((fraction + "000000000")[:9], 10, 32)
+	if err != nil || fractionErr != nil {
+		return time.Time{}
+	}
+	return time.Unix(int64(seconds), int64(nanoseconds))
+}
+
+// messageID names a message among those of every channel. It is empty if either part is.
+func messageID(channel string, ts timestamp) string {
+	if channel == "" || ts == "" {
+		return ""
+	}
+	return channel + "/" + string(ts)
+}
+
+// threadID names the thread under a message, which has another anchor than that message.
+func threadID(channel string, root timestamp) string {
+	if id := messageID(channel, root); id != "" {
+		return id + "/thread"
+	}
+	return ""
+}
+
+// splitID undoes messageID and threadID.
+func splitID(id string) (channel, ts string) {
+	channel, ts, _ = strings.Cut(strings.TrimSuffix(id, "/thread"), "/")
+	return channel, ts
 }

@@ -73,7 +73,8 @@ func escapeMentions(text string) string {
 
 // Verbatim implements bot.Messages. JSON cannot carry invalid UTF-8, and Slack promises nothing of the rest.
 func (p *platform) Verbatim(text string) bool {
-	return utf8.ValidString(text) && !strings.ContainsAny(text, "\x00\r") && !strings.Contains(text, "<!") && !mention.MatchString(text)
+	return utf8.ValidString(text) && !strings.ContainsAny(text, "\x00\r") && !strings.Contains(text,
+		"<!") && !mention.MatchString(text)
 }
 
 // split cuts text into pieces of at most size characters, by measure: between

@@ -12,10 +12,7 @@ import (
 	"time"
 
 	"amux/bridge"
-	"amux/gitops"
-	"amux/gitops/refusal"
 	"amux/runtime/turn"
-	"amux/skills"
 )
 
 // runJSON submits each line as soon as it comes, and waits for the turns at the end.
@@ -40,11 +37,11 @@ func runJSON(ctx context.Context, router Router, o Options) error {
 	for {
 		line, err := readLine(lines, maxLineWithImages)
 		written := time.Now()
-		r, blank := request{chat: mainChat}, err == nil && strings.TrimSpace(line) == ""
+		r, blank := inputLine{chat: mainChat}, err == nil && strings.TrimSpace(line) == ""
 		switch {
 		case blank:
 		case err == nil:
-			r, err = parseRequest(line)
+			r, err = parseInputLine(line)
 		case !errors.Is(err, errLongLine):
 			answers.Wait()
 			return exitError(ctx, err)
@@ -173,52 +170,36 @@ func (c *jsonChat) takeEnded() (ended []pendingLine) {
 	return ended
 }
 
-// A record is one line of JSON output.
-type record struct {
-	Chat      string              `json:"chat"`
-	Type      bridge.EventType    `json:"type"`
-	Text      string              `json:"text"`
-	Code      refusal.Code        `json:"code,omitempty"`
-	Revision  gitops.Revision     `json:"revision,omitempty"`
-	Verdict   turn.Verdict        `json:"verdict,omitempty"`
-	Cases     []turn.CaseResult   `json:"cases,omitzero"`
-	Outcome   turn.ImproveOutcome `json:"outcome,omitempty"`
-	BadSuites []string            `json:"bad_suites,omitempty"`
-	*previewRecord
+// keyPrefix begins the Key of each conversation.
+const keyPrefix = "terminal:"
+
+// A notifier is a Router that has news to post outside any turn.
+type notifier interface {
+	Notify(context.Context, bridge.Messenger)
 }
 
-type previewRecord struct {
-	Target   string           `json:"target_ref"`
-	Diff     string           `json:"diff"`
-	Since    string           `json:"since,omitempty"`
-	Reason   string           `json:"reason,omitempty"`
-	Tree     gitops.TreeID    `json:"tree"`
-	Warnings []skills.Warning `json:"warnings"`
+// notify has the router's news written to out, until stop is called.
+func notify(ctx context.Context, router Router, out *jsonOutput) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	if router, ok := router.(notifier); ok {
+		running.Go(func() { router.Notify(ctx, jsonMessenger{out}) })
+	}
+	return func() {
+		cancel()
+		running.Wait()
+	}
 }
 
-func newRecord(chat string, e bridge.Event) record {
-	r := record{Chat: chat, Type: e.Type(), Text: e.Text}
-	if e.Footer != "" {
-		r.Text += "\n" + e.Footer
-	}
-	if p := e.Preview(); p != nil {
-		warnings := append([]skills.Warning{}, p.Warnings...) // never null
-		r.previewRecord = &previewRecord{Target: p.Target.String(), Diff: p.Diff, Since: p.Since(), Reason: p.Reason, Tree: p.Tree, Warnings: warnings}
-	}
-	if e.Type() == bridge.Progress {
-		r.Type = bridge.Notice
-	}
-	switch p := e.Post.(type) {
-	case turn.Failure:
-		r.Code = refusal.From(p.Err).Code
-	case turn.Published:
-		r.Revision = p.Revision
-	case turn.Report:
-		r.Verdict = p.Verdict
-	case turn.TestReport:
-		r.Cases, r.BadSuites = p.Cases, p.BadSuites
-	case turn.Improvement:
-		r.Cases, r.BadSuites, r.Outcome = p.Cases, p.BadSuites, p.Outcome
-	}
-	return r
+// A jsonMessenger is a bridge.Messenger whose owner's private chat is the main one.
+type jsonMessenger struct{ out *jsonOutput }
+
+func (jsonMessenger) Prefix() string { return keyPrefix }
+
+func (m jsonMessenger) Conversation(key string) bridge.Chat {
+	return &jsonChat{name: strings.TrimPrefix(key, keyPrefix), out: m.out}
+}
+
+func (m jsonMessenger) Owners() map[string]bridge.Chat {
+	return map[string]bridge.Chat{Owner().ID: m.Conversation(keyPrefix + mainChat)}
 }

@@ -12,7 +12,7 @@ import (
 // and bytes that are not UTF-8. Tabs and newlines stay, and CRLF is a newline.
 func Visible(text string) string { return new(escaper).end(text) }
 
-// A escaper makes a text visible piece by piece, with the same result
+// An escaper makes a text visible piece by piece, with the same result
 // wherever the pieces were cut.
 type escaper struct {
 	keepJoiners bool // leave joined emoji as one picture

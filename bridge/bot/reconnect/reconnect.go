@@ -16,9 +16,11 @@ const (
 	maxFirstRetry = 4 * time.Second
 )
 
-// Backoff is how long to wait between attempts to reach a service.
+// Backoff says how long to wait between attempts to reach a service.
 func Backoff() backoff.BackOff {
-	return &backoff.ExponentialBackOff{InitialInterval: 400 * time.Millisecond, RandomizationFactor: 0.5, Multiplier: 2, MaxInterval: time.Minute}
+	return &backoff.ExponentialBackOff{
+		InitialInterval: 400 * time.Millisecond, RandomizationFactor: 0.5, Multiplier: 2, MaxInterval: time.Minute,
+	}
 }
 
 // Loop calls hold until ctx ends, and logs why each call returned. Hold makes one

@@ -84,7 +84,9 @@ var codes = map[int]struct {
 	99991672:   {Refused, "give the app that scope, and publish a version"},
 	99992361:   {Refused, "that open_id belongs to another app"},
 	1000040350: {Refused, "the app has too many connections; stop the other programs that use it"},
-	1000040351: {Refused, "the app belongs to the other brand; set base_url to " + LarkURL + " for Lark, or " + FeishuURL + " for Feishu"},
+	1000040351: {
+		Refused, "the app belongs to the other brand; set base_url to " + LarkURL + " for Lark, or " + FeishuURL + " for Feishu",
+	},
 }
 
 // KindOf classifies the error of a call.

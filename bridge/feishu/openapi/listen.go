@@ -26,7 +26,8 @@ const (
 var ignoredEvents = []string{
 	"im.message.message_read_v1", "im.message.updated_v1", "im.message.reaction.created_v1", "im.message.reaction.deleted_v1",
 	"im.chat.access_event.bot_p2p_chat_entered_v1", "im.chat.member.bot.added_v1", "im.chat.member.bot.deleted_v1",
-	"im.chat.member.user.added_v1", "im.chat.member.user.deleted_v1", "im.chat.updated_v1", "im.chat.disbanded_v1", "p2p_chat_create",
+	"im.chat.member.user.added_v1", "im.chat.member.user.deleted_v1", "im.chat.updated_v1", "im.chat.disbanded_v1",
+	"p2p_chat_create",
 	"drive.notice.comment_add_v1", // an app that was made from a QR code has it
 }
 

@@ -106,13 +106,16 @@ func (c *Client) Send(ctx context.Context, to Target, content Content) (Sent, er
 
 // Update replaces a card.
 func (c *Client) Update(ctx context.Context, message string, card Content) error {
-	request := &larkcore.ApiReq{HttpMethod: http.MethodPatch, ApiPath: messagePath(message), Body: map[string]string{"content": card.JSON}}
+	request := &larkcore.ApiReq{
+		HttpMethod: http.MethodPatch, ApiPath: messagePath(message), Body: map[string]string{"content": card.JSON},
+	}
 	return c.call(ctx, shortRetry, request, nil)
 }
 
 // Upload stores a file, and returns the message that attaches it.
 func (c *Client) Upload(ctx context.Context, name string, data []byte) (Content, error) {
-	form := larkcore.NewFormdata().AddField("file_type", "stream").AddField("file_name", name).AddFile("file", bytes.NewReader(data))
+	form := larkcore.NewFormdata().AddField("file_type", "stream").AddField("file_name", name).AddFile("file",
+		bytes.NewReader(data))
 	var answer struct {
 		Data struct {
 			Key string `json:"file_key"`
@@ -138,8 +141,8 @@ func (c *Client) Resource(ctx context.Context, message, key string, kind Resourc
 	return data, err
 }
 
-// A Stored message is one that was read back from a chat.
-type Stored struct {
+// A ChatMessage is a message that was read back from a chat.
+type ChatMessage struct {
 	Type    string `json:"msg_type"`
 	Deleted bool
 	Body    struct{ Content string }
@@ -148,8 +151,8 @@ type Stored struct {
 }
 
 // Read returns a message and, if it is a bundle of forwarded messages, those too.
-func (c *Client) Read(ctx context.Context, message string) ([]Stored, error) {
-	var answer struct{ Data struct{ Items []Stored } }
+func (c *Client) Read(ctx context.Context, message string) ([]ChatMessage, error) {
+	var answer struct{ Data struct{ Items []ChatMessage } }
 	// Without this parameter, Feishu replaces a card with a notice to upgrade one's client.
 	query := larkcore.QueryParams{"card_msg_content_type": {"user_card_content"}}
 	err := c.call(ctx, shortRetry, get(messagePath(message), query), &answer)

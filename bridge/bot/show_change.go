@@ -25,32 +25,34 @@ type previewCard struct {
 // showChange shows a diff whole, between the event's text and its footer. If one
 // card will not do, the diff goes first, so that nobody is asked about it before
 // all of it has arrived.
-func (x *exchange) showChange(e bridge.Event) error {
+func (r *responder) showChange(e bridge.Event) error {
 	p := e.Preview()
-	x.out.showing = p.ID
-	defer func() { x.out.showing = "" }()
-	title, colour, buttons := x.cardParts(e)
-	diff, footer := p.Diff, x.footer(e)
+	r.out.showing = p.ID
+	defer func() { r.out.showing = "" }()
+	title, colour, buttons := r.cardParts(e)
+	diff, footer := p.Diff, r.footer(e)
 	asCard := func(text string, diffs ...Part) form {
 		return func() error {
-			err := x.out.asCards(newCard(title, colour, slices.Concat([]Part{plain(text)}, diffs, []Part{plain(footer), buttons})...))()
+			err := r.out.asCards(newCard(title, colour, slices.Concat([]Part{plain(text)}, diffs, []Part{
+				plain(footer), buttons,
+			})...))()
 			if err == nil && e.Type() == bridge.Preview {
-				x.bot.previewCards.Store(x.conversation, previewCard{p.ID, x.out.last.ID, diffs})
+				r.bot.previewCards.Store(r.conversation, previewCard{p.ID, r.out.last.ID, diffs})
 			}
 			return err
 		}
 	}
 
 	err := errDoesNotFit
-	if x.fitsVerbatim(p.Since() + diff) {
+	if r.fitsVerbatim(p.Since() + diff) {
 		err = asCard(e.Text, diffParts(e)...)()
 	}
-	if x.out.settled(err) {
+	if r.out.settled(err) {
 		return err
 	}
 	text := e.Text
 	if diff != "" {
-		switch err := x.showDiffs(e, title, errors.Is(err, errDoesNotFit)); {
+		switch err := r.showDiffs(e, title, errors.Is(err, errDoesNotFit)); {
 		case err == nil:
 			text += "\n" + e.Language.Pick("The whole diff is above.", "完整的 diff 见上方。")
 		case e.Type() == bridge.Published: // the commit stands, so its announcement goes out regardless
@@ -59,7 +61,7 @@ func (x *exchange) showChange(e bridge.Event) error {
 			return err
 		}
 	}
-	return x.out.deliver(asCard(text), x.out.asText(strings.TrimSpace(text+"\n\n"+footer)))
+	return r.out.deliver(asCard(text), r.out.asText(strings.TrimSpace(text+"\n\n"+footer)))
 }
 
 func diffPart(lines string) Part { return Part{Style: Diff, Text: lines} }
@@ -75,45 +77,45 @@ func diffParts(e bridge.Event) []Part {
 }
 
 // showDiffs sends the short diff, if there is one, and then the whole one.
-func (x *exchange) showDiffs(e bridge.Event, title string, tryCards bool) error {
+func (r *responder) showDiffs(e bridge.Event, title string, tryCards bool) error {
 	p := e.Preview()
 	name := cmp.Or(string(p.Target.Name), "library")
 	if p.Since() != "" {
 		var sinceTitle string
 		sinceTitle, title = e.Language.DiffHeadings(*p)
-		if err := x.showDiff(sinceTitle, name+".since.diff", p.Since(), tryCards); err != nil {
+		if err := r.showDiff(sinceTitle, name+".since.diff", p.Since(), tryCards); err != nil {
 			return err
 		}
 	}
-	return x.showDiff(title, name+".diff", p.Diff, tryCards)
+	return r.showDiff(title, name+".diff", p.Diff, tryCards)
 }
 
 // showDiff sends a diff by itself, verbatim. Plain text is the last resort,
 // since platforms style some of it.
-func (x *exchange) showDiff(title, filename, diff string, tryCards bool) error {
-	forms := []form{x.out.asFile(filename, diff)}
-	if x.bot.platform.Verbatim(diff) {
+func (r *responder) showDiff(title, filename, diff string, tryCards bool) error {
+	forms := []form{r.out.asFile(filename, diff)}
+	if r.bot.platform.Verbatim(diff) {
 		if tryCards {
-			forms = slices.Insert(forms, 0, x.out.asCards(x.diffCards(title, diff)...))
+			forms = slices.Insert(forms, 0, r.out.asCards(r.diffCards(title, diff)...))
 		}
-		if x.bot.traits.PlainDiffs {
-			forms = append(forms, x.out.asText(diff))
+		if r.bot.traits.PlainDiffs {
+			forms = append(forms, r.out.asText(diff))
 		}
 	}
-	return x.out.deliver(forms...)
+	return r.out.deliver(forms...)
 }
 
 // fitsVerbatim reports whether it is worth trying to show text in one card.
-func (x *exchange) fitsVerbatim(text string) bool {
-	return len(text) < x.bot.traits.MaxCard && x.bot.platform.Verbatim(text)
+func (r *responder) fitsVerbatim(text string) bool {
+	return len(text) < r.bot.traits.MaxCard && r.bot.platform.Verbatim(text)
 }
 
 // diffCards spreads a diff over a few cards, or returns none if that would take more or cut a line.
-func (x *exchange) diffCards(title, diff string) (cards []Card) {
-	if len(diff) > maxDiffCards*x.bot.traits.MaxCard {
+func (r *responder) diffCards(title, diff string) (cards []Card) {
+	if len(diff) > maxDiffCards*r.bot.traits.MaxCard {
 		return nil
 	}
-	pieces := x.bot.platform.SplitDiff(diff)
+	pieces := r.bot.platform.SplitDiff(diff)
 	for i, piece := range pieces {
 		if i == maxDiffCards || !strings.HasSuffix(piece, "\n") {
 			return nil
@@ -128,60 +130,62 @@ func (x *exchange) diffCards(title, diff string) (cards []Card) {
 }
 
 // cardParts returns the title, colour and buttons of the card for an event that has a diff.
-func (x *exchange) cardParts(e bridge.Event) (title string, colour Colour, buttons Part) {
+func (r *responder) cardParts(e bridge.Event) (title string, colour Colour, buttons Part) {
 	say, target := e.Language.Pick, e.Language.Target(e.Preview().Target)
 	switch p := e.Post.(type) {
 	case turn.Plan:
 		return say("Test plan: %s", "测试计划：%s", target), Orange, Part{}
 	case turn.Published:
-		return say("Published: %s", "已发布：%s", target), Green, x.useNow(e, p)
+		return say("Published: %s", "已发布：%s", target), Green, r.useNow(e, p)
 	case turn.Preview:
 		return say("Preview: %s", "预览：%s", target), Blue,
-			row(x.button(e, say("Publish", "发布"), "/publish").primary(), x.button(e, say("Discard", "放弃"), "/discard"))
+			row(r.button(e, say("Publish", "发布"), "/publish").primary(), r.button(e, say("Discard", "放弃"), "/discard"))
 	default:
 		return target, Grey, Part{}
 	}
 }
 
-func (x *exchange) footer(e bridge.Event) string {
-	if x.conversation.Private || e.Footer == "" {
+func (r *responder) footer(e bridge.Event) string {
+	if r.conversation.Private || e.Footer == "" {
 		return e.Footer
 	}
-	return e.Footer + e.Language.Pick(" In a group, mention the bot (@%s) when you answer.", "在群里回复时，请 @%s。", x.bot.platform.Identity().Name)
+	return e.Footer + e.Language.Pick(" In a group, mention the bot (@%s) when you answer.",
+		"在群里回复时，请 @%s。", r.bot.platform.Identity().Name)
 }
 
-func (x *exchange) useNow(e bridge.Event, p turn.Published) Part {
+func (r *responder) useNow(e bridge.Event, p turn.Published) Part {
 	if p.Target.IsZero() || p.Operation == turn.Retire {
 		return Part{}
 	}
-	return row(x.button(e, e.Language.Pick("Use now", "立即使用"), "/use "+p.Target.String()).primary())
+	return row(r.button(e, e.Language.Pick("Use now", "立即使用"), "/use "+p.Target.String()).primary())
 }
 
 // showPublished announces a commit. "Use now" goes on the preview's card, or failing that on the announcement.
-func (x *exchange) showPublished(e bridge.Event, p turn.Published) error {
+func (r *responder) showPublished(e bridge.Event, p turn.Published) error {
 	title := e.Language.Pick("Published: %s", "已发布：%s", e.Language.Target(p.Target))
 	revision := e.Language.Pick("Revision %s", "版本 %s", p.Revision.Short())
-	if x.closePreviewCard(p.Preview, title, Green, revision, x.useNow(e, p)) {
-		return x.out.say(e.Text, e.Language)
+	if r.closePreviewCard(p.Preview, title, Green, revision, r.useNow(e, p)) {
+		return r.out.say(e.Text, e.Language)
 	}
-	return x.out.say(e.Text, e.Language, newCard(title, Green, plain(e.Text), x.useNow(e, p)))
+	return r.out.say(e.Text, e.Language, newCard(title, Green, plain(e.Text), r.useNow(e, p)))
 }
 
 // showDiscarded takes the buttons off the card of a preview that will not be published.
-func (x *exchange) showDiscarded(e bridge.Event, preview turn.PreviewID) {
-	x.closePreviewCard(preview, e.Language.Pick("Discarded", "已放弃"), Grey, e.Text, Part{})
+func (r *responder) showDiscarded(e bridge.Event, preview turn.PreviewID) {
+	r.closePreviewCard(preview, e.Language.Pick("Discarded", "已放弃"), Grey, e.Text, Part{})
 }
 
 // closePreviewCard rewrites a preview's card to say what became of it, and reports whether it could.
-func (x *exchange) closePreviewCard(preview turn.PreviewID, title string, colour Colour, text string, next Part) bool {
-	stored, _ := x.bot.previewCards.LoadAndDelete(x.conversation)
-	latest, ok := stored.(previewCard)
+func (r *responder) closePreviewCard(preview turn.PreviewID, title string, colour Colour, text string, next Part) bool {
+	value, _ := r.bot.previewCards.LoadAndDelete(r.conversation)
+	latest, ok := value.(previewCard)
 	if !ok || latest.preview != preview {
 		return false
 	}
-	err := x.bot.platform.Update(x.bot.posts, latest.message, newCard(title, colour, slices.Concat([]Part{plain(text)}, latest.diffs, []Part{next})...))
+	err := r.bot.platform.Update(r.bot.posts, latest.message,
+		newCard(title, colour, slices.Concat([]Part{plain(text)}, latest.diffs, []Part{next})...))
 	if err != nil {
-		x.bot.log.Warn().Err(err).Msg("could not update a preview's card")
+		r.bot.log.Warn().Err(err).Msg("could not update a preview's card")
 	}
 	return err == nil
 }

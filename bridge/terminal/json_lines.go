@@ -7,8 +7,10 @@ import (
 	"unicode/utf8"
 
 	"amux/bridge"
+	"amux/gitops"
 	"amux/gitops/refusal"
 	"amux/runtime/turn"
+	"amux/skills"
 )
 
 // maxChatName is the most bytes in the name of a chat.
@@ -18,19 +20,19 @@ const maxChatName = 256
 // pictures are too large goes on without them.
 const maxLineWithImages = 32 << 20
 
-// A request is one line of JSON input.
-type request struct {
+// An inputLine is one line of JSON input.
+type inputLine struct {
 	text, from, chat string
 	images           [][]byte
 }
 
 var roles = map[string]turn.Role{"owner": turn.Owner, "member": turn.Member, "bot": turn.Bot}
 
-// parseRequest reads keys itself, because json.Unmarshal would let a null, a
+// parseInputLine reads keys itself, because json.Unmarshal would let a null, a
 // repeated or a misspelt "from" speak as the owner. With an error, the
-// request still names the chat to report it in.
-func parseRequest(line string) (request, error) {
-	r := request{from: "owner", chat: mainChat}
+// result still names the chat to report it in.
+func parseInputLine(line string) (inputLine, error) {
+	r := inputLine{from: "owner", chat: mainChat}
 	if len(line) > maxLine && !strings.Contains(line, `"images"`) {
 		return r, errLongLine
 	}
@@ -64,7 +66,7 @@ func parseRequest(line string) (request, error) {
 	return r, first
 }
 
-func (r *request) set(key string, value json.RawMessage) error {
+func (r *inputLine) set(key string, value json.RawMessage) error {
 	var s string
 	isString := value[0] == '"' && json.Unmarshal(value, &s) == nil
 	switch key {
@@ -98,8 +100,8 @@ func (r *request) set(key string, value json.RawMessage) error {
 	return nil
 }
 
-// sender returns who the request speaks for. Owner is the user who runs amux.
-func (r request) sender(owner turn.Sender) turn.Sender {
+// sender returns who the line speaks for. Owner is the user who runs amux.
+func (r inputLine) sender(owner turn.Sender) turn.Sender {
 	if role := roles[r.from]; role != turn.Owner {
 		return turn.Sender{Role: role, ID: owner.ID + ":" + r.from}
 	}
@@ -110,6 +112,54 @@ func invalid(format string, args ...any) error {
 	return refusal.New(refusal.InvalidRequest, format, args...)
 }
 
-func failure(err error) bridge.Event {
-	return bridge.Event{Post: turn.Failure{Err: err}, Text: refusal.From(err).Message}
+// A record is one line of JSON output.
+type record struct {
+	Chat      string              `json:"chat"`
+	Type      bridge.EventType    `json:"type"`
+	Text      string              `json:"text"`
+	Code      refusal.Code        `json:"code,omitempty"`
+	Revision  gitops.Revision     `json:"revision,omitempty"`
+	Verdict   turn.Verdict        `json:"verdict,omitempty"`
+	Cases     []turn.CaseResult   `json:"cases,omitzero"`
+	Outcome   turn.ImproveOutcome `json:"outcome,omitempty"`
+	BadSuites []string            `json:"bad_suites,omitempty"`
+	*previewRecord
+}
+
+type previewRecord struct {
+	Target   string           `json:"target_ref"`
+	Diff     string           `json:"diff"`
+	Since    string           `json:"since,omitempty"`
+	Reason   string           `json:"reason,omitempty"`
+	Tree     gitops.TreeID    `json:"tree"`
+	Warnings []skills.Warning `json:"warnings"`
+}
+
+func newRecord(chat string, e bridge.Event) record {
+	r := record{Chat: chat, Type: e.Type(), Text: e.Text}
+	if e.Footer != "" {
+		r.Text += "\n" + e.Footer
+	}
+	if p := e.Preview(); p != nil {
+		warnings := append([]skills.Warning{}, p.Warnings...) // never null
+		r.previewRecord = &previewRecord{
+			Target: p.Target.String(), Diff: p.Diff, Since: p.Since(), Reason: p.Reason, Tree: p.Tree, Warnings: warnings,
+		}
+	}
+	if e.Type() == bridge.Progress {
+		r.Type = bridge.Notice
+	}
+	switch p := e.Post.(type) {
+	case turn.Failure:
+		r.Code = refusal.From(p.Err).Code
+	case turn.Published:
+		r.Revision = p.Revision
+	case turn.Report:
+		r.Verdict = p.Verdict
+	case turn.TestReport:
+		r.Cases, r.BadSuites = p.Cases, p.BadSuites
+	case turn.Improvement:
+		r.Cases, r.BadSuites, r.Outcome = p.Cases, p.BadSuites, p.Outcome
+	}
+	return r
 }

@@ -18,7 +18,8 @@ func planEvent(l Language, p turn.Plan) Event {
 		return runPlanEvent(l, p)
 	}
 	lines := []string{
-		l.Pick("Test plan for the change below: %s. Nothing has run yet.", "以下改动的测试计划：%s。尚未运行。", operationText(l, p.Preview)),
+		l.Pick("Test plan for the change below: %s. Nothing has run yet.",
+			"以下改动的测试计划：%s。尚未运行。", operationText(l, p.Preview)),
 		l.Pick("%d runs, one of each version on each case. Agent %s, model %s, permission %s, in an empty folder on %s.",
 			"共运行 %d 次，每个用例新旧版本各一次。Agent %s，模型 %s，权限 %s，在%s的空目录中运行。",
 			p.Runs, p.Agent, modelName(l, p.Model), p.Permission, machineName(l, p.Worker)),
@@ -75,27 +76,34 @@ func (l Language) Finding(r turn.Report) string {
 }
 
 func reportText(l Language, r turn.Report) string {
-	lines := []string{l.Pick("Evaluation of %s: %s (%s). Nothing was published.", "%s 的评估结果：%s（%s）。没有发布任何内容。", r.Target, l.Finding(r), r.Verdict)}
+	lines := []string{l.Pick("Evaluation of %s: %s (%s). Nothing was published.",
+		"%s 的评估结果：%s（%s）。没有发布任何内容。", r.Target, l.Finding(r), r.Verdict)}
 	if len(r.Pairs) == 0 {
 		return lines[0] + "\n" + quoted(r.Reason)
 	}
-	lines = append(lines, l.Pick("The new version won %d, tied %d and lost %d of %d. Agent %s, model %s, %v.", "新版本 %d 胜 %d 平 %d 负，共 %d 组。Agent %s，模型 %s，用时 %v。",
+	lines = append(lines, l.Pick("The new version won %d, tied %d and lost %d of %d. Agent %s, model %s, %v.",
+		"新版本 %d 胜 %d 平 %d 负，共 %d 组。Agent %s，模型 %s，用时 %v。",
 		r.Wins, r.Ties, r.Losses, len(r.Pairs), r.Agent, modelName(l, r.Model), r.Took.Round(100*time.Millisecond)))
 	lines = append(lines, lostCases(l, r.Pairs)...)
 	if r.Significant {
-		lines = append(lines, l.Pick("That lead is unlikely to be chance. It says nothing about other cases.", "这一差距不太可能出于偶然，但不能推及其他用例。"))
+		lines = append(lines, l.Pick("That lead is unlikely to be chance. It says nothing about other cases.",
+			"这一差距不太可能出于偶然，但不能推及其他用例。"))
 	} else {
-		lines = append(lines, l.Pick("These counts are a hint, not proof: read the answers.", "这些数字只是参考而非证明，请阅读两边的回答。"))
+		lines = append(lines, l.Pick("These counts are a hint, not proof: read the answers.",
+			"这些数字只是参考而非证明，请阅读两边的回答。"))
 	}
 	for _, pair := range r.Pairs {
 		if pair.Repeat == 1 {
 			lines = append(lines, "", l.Pick("Case %d:", "用例 %d：", pair.Case), excerpt(l, pair.Prompt))
 		}
-		lines = append(lines, "", l.Pick("Case %d, run %d: %s%s.", "用例 %d 第 %d 次：%s%s。", pair.Case, pair.Repeat, l.Verdict(pair.Verdict), basisText(l, pair.Basis)))
+		lines = append(lines, "", l.Pick("Case %d, run %d: %s%s.",
+			"用例 %d 第 %d 次：%s%s。", pair.Case, pair.Repeat, l.Verdict(pair.Verdict), basisText(l, pair.Basis)))
 		if pair.Reason != "" && pair.Baseline.Reason+pair.Candidate.Reason == "" {
 			lines = append(lines, quoted(pair.Reason))
 		}
-		lines = append(lines, runText(l, l.Pick("Old", "旧版本"), pair.Baseline), runText(l, l.Pick("New", "新版本"), pair.Candidate))
+		lines = append(lines,
+			runText(l, l.Pick("Old", "旧版本"), pair.Baseline),
+			runText(l, l.Pick("New", "新版本"), pair.Candidate))
 	}
 	return strings.Join(lines, "\n")
 }
@@ -108,7 +116,8 @@ func lostCases(l Language, pairs []turn.Pair) (lines []string) {
 			lost++
 		}
 		if lost > 0 && (i == len(pairs)-1 || pairs[i+1].Case != pair.Case) {
-			lines = append(lines, l.Pick("It lost case %d in %d of %d runs: %.80q", "它在用例 %d 上落败 %d/%d 次：%.80q", pair.Case, lost, pair.Repeat, pair.Prompt))
+			lines = append(lines, l.Pick("It lost case %d in %d of %d runs: %.80q",
+				"它在用例 %d 上落败 %d/%d 次：%.80q", pair.Case, lost, pair.Repeat, pair.Prompt))
 			lost = 0
 		}
 	}
