@@ -234,3 +234,20 @@ func TestASessionThatIsNotOpenCanDoNothing(t *testing.T) {
 		}
 	})
 }
+
+// The mark is how the next amux closes the suggestion, should this one end straight after the commit.
+func TestACommitMarksTheSuggestionThatItAnswers(t *testing.T) {
+	inChat(t, func(c *chat) {
+		c.say("publish", func(ctx context.Context, call *Call) error {
+			p, table := c.propose(ctx, call), call.pipeline.Store.Suggestions()
+			shown := p.Record()
+			shown.Suggestion = must(table.Add(ctx, state.Suggestion{Expert: p.Target, From: "bot:alice"}, 1, false))
+			must(call.commitWithCredit(ctx, p, shown))
+			want := state.Publishing{Number: shown.Suggestion, Preview: shown.ID, Base: shown.Base}
+			if marked := must(table.StillPublishing(ctx)); len(marked) != 1 || marked[0] != want {
+				c.Errorf("the marks are %+v, want %+v", marked, want)
+			}
+			return nil
+		}, "")
+	})
+}

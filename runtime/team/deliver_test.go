@@ -100,7 +100,7 @@ func TestWhatIsCutSaysSo(t *testing.T) {
 	}
 }
 
-// The pipeline's commit alone is what a crash leaves: nothing has closed the suggestion.
+// The mark and the commit are what a crash leaves: nothing has closed the suggestion.
 func TestASuggestionIsClosedAfterACrashOnlyIfItsChangeWasCommitted(t *testing.T) {
 	ctx, s := t.Context(), newService(t)
 	p, owner := s.Pipeline, turn.Caller{Sender: turn.Sender{Role: turn.Owner, ID: "test:owner"}, Life: ctx}
@@ -110,6 +110,10 @@ func TestASuggestionIsClosedAfterACrashOnlyIfItsChangeWasCommitted(t *testing.T)
 	commit := func(proposal *change.Proposal) (number int, err error) {
 		shown := proposal.Record()
 		shown.Suggestion = must(s.table().Add(ctx, Suggestion{Expert: proposal.Target, From: "bot:alice", Conversation: "bot:hall"}, maxOpen, false))
+		mark := state.Publishing{Number: shown.Suggestion, Preview: shown.ID, Base: shown.Base}
+		if err := s.table().MarkPublishing(ctx, mark); err != nil {
+			t.Fatal(err)
+		}
 		_, err = p.Commit(ctx, owner, proposal, shown)
 		return shown.Suggestion, err
 	}
