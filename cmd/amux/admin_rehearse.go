@@ -13,6 +13,8 @@ import (
 
 	"amux/bridge"
 	"amux/bridge/terminal"
+	"amux/cmd/amux/internal/console"
+	"amux/cmd/amux/internal/home"
 	"amux/gitops"
 	"amux/gitops/refusal"
 	"amux/runtime/state"
@@ -29,7 +31,7 @@ func rehearseCommand() *cobra.Command {
 		Use:   "rehearse REF PATCH",
 		Short: "Try an incompatible change on a copy of the home, and publish it if you accept",
 		Args:  cobra.ExactArgs(2),
-		RunE: asAdmin(func(ctx context.Context, h *home, args []string) (err error) {
+		RunE: asAdmin(func(ctx context.Context, lib *home.Library, args []string) (err error) {
 			r := &rehearsal{}
 			if r.target, err = refArgument(args[0]); err != nil {
 				return err
@@ -37,19 +39,19 @@ func rehearseCommand() *cobra.Command {
 			if r.patch, err = bridge.ReadPatch(args[1]); err != nil {
 				return err
 			}
-			if err := h.onCopy(ctx, r.try); err != nil {
+			if err := onCopy(ctx, lib, r.try); err != nil {
 				return err
 			}
 			if err := r.print(ctx); err != nil {
 				return err
 			}
 			if !yes && tree == "" {
-				yes = agrees(ctx, "Publish exactly this?")
+				yes = console.Agrees(ctx, "Publish exactly this?")
 			}
 			if !yes && tree != string(r.preview.Tree) {
 				return fmt.Errorf("nothing was published; to accept exactly this, add --accept %s", r.preview.Tree)
 			}
-			return r.publish(ctx, h)
+			return r.publish(ctx, lib)
 		}),
 	}
 	command.Flags().StringVar(&tree, "accept", "", "publish without asking, if the result is this `TREE`")
@@ -59,24 +61,25 @@ func rehearseCommand() *cobra.Command {
 }
 
 // onCopy runs work on a throw-away home that has this one's library, settings and config.
-func (h *home) onCopy(ctx context.Context, work func(context.Context, *home) error) (err error) {
+func onCopy(ctx context.Context, lib *home.Library, work func(context.Context, *home.Library) error) (err error) {
 	dir, err := os.MkdirTemp("", "amux-rehearsal-")
 	if err != nil {
 		return err
 	}
-	twin := &home{path: dir, config: h.config, log: h.log}
-	defer func() { err = errors.Join(err, twin.close(), os.RemoveAll(dir)) }()
+	twin := &home.Home{Path: dir, Config: lib.Config, Log: lib.Log, Version: version}
+	defer func() { err = errors.Join(err, twin.Close(), os.RemoveAll(dir)) }()
 	backup := filepath.Join(dir, "backup")
-	if _, err := h.library.Backup(ctx, backup, func(dir string) error { return h.store.Backup(ctx, dir) }); err != nil {
+	if _, err := lib.Git.Backup(ctx, backup, func(dir string) error { return lib.Store.Backup(ctx, dir) }); err != nil {
 		return err
 	}
-	if err := gitops.Recover(ctx, dir, backup, h.log, func(dir string) error { return state.CheckBackup(ctx, dir) }); err != nil {
+	if err := gitops.Recover(ctx, dir, backup, lib.Log, func(dir string) error { return state.CheckBackup(ctx, dir) }); err != nil {
 		return err
 	}
-	if err := twin.openLibrary(ctx); err != nil {
+	copied, err := twin.OpenLibrary(ctx)
+	if err != nil {
 		return err
 	}
-	return work(ctx, twin)
+	return work(ctx, copied)
 }
 
 // A rehearsal is one change, and what came of it on the copy.
@@ -89,15 +92,16 @@ type rehearsal struct {
 	settings []string
 }
 
-func (r *rehearsal) try(ctx context.Context, twin *home) error {
-	_, err := twin.pipeline.Override(ctx, owner(ctx), r.target, r.patch, func(preview turn.Preview, reasons []refusal.Reason) (bool, error) {
+func (r *rehearsal) try(ctx context.Context, twin *home.Library) error {
+	accept := func(preview turn.Preview, reasons []refusal.Reason) (bool, error) {
 		r.preview, r.reasons = preview, reasons
 		return true, nil
-	})
+	}
+	_, err := twin.Pipeline.Override(ctx, console.Owner(ctx), r.target, r.patch, accept)
 	if err != nil {
 		return err
 	}
-	settings, err := twin.settings.List(ctx, owner(ctx), r.target)
+	settings, err := twin.Settings.List(ctx, console.Owner(ctx), r.target)
 	for _, setting := range settings {
 		r.settings = append(r.settings, "Afterwards, "+bridge.English.Setting(setting))
 	}
@@ -121,15 +125,16 @@ func (r *rehearsal) print(ctx context.Context) error {
 	return err
 }
 
-func (r *rehearsal) publish(ctx context.Context, h *home) error {
-	revision, err := h.pipeline.Override(ctx, owner(ctx), r.target, r.patch, func(preview turn.Preview, reasons []refusal.Reason) (bool, error) {
+func (r *rehearsal) publish(ctx context.Context, lib *home.Library) error {
+	accept := func(preview turn.Preview, reasons []refusal.Reason) (bool, error) {
 		return preview.Tree == r.preview.Tree && slices.Equal(reasons, r.reasons), nil
-	})
+	}
+	revision, err := lib.Pipeline.Override(ctx, console.Owner(ctx), r.target, r.patch, accept)
 	if err != nil {
 		return err
 	} else if revision == "" {
 		return errors.New("the library has changed since the rehearsal, so nothing was published; rehearse again")
 	}
-	say("Published %s as revision %s.", r.target, revision)
+	console.Say("Published %s as revision %s.", r.target, revision)
 	return nil
 }

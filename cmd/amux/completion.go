@@ -2,11 +2,16 @@ package main
 
 import (
 	"context"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"amux/bridge/terminal"
+	"amux/cmd/amux/internal/console"
+	"amux/cmd/amux/internal/home"
 	"amux/gitops"
+	"amux/runtime/experts"
 	"amux/skills"
 )
 
@@ -31,8 +36,8 @@ func completeRefs(command *cobra.Command) {
 }
 
 func offerRefs(command *cobra.Command, _ []string, typed string) (offered []string, _ cobra.ShellCompDirective) {
-	err := inHome(func(ctx context.Context, h *home, _ []string) error {
-		refs, err := h.refs(ctx)
+	err := inHome(func(ctx context.Context, h *home.Home, _ []string) error {
+		refs, err := expertRefs(ctx, h)
 		for _, ref := range refs {
 			if strings.HasPrefix(ref.String(), typed) {
 				offered = append(offered, ref.String())
@@ -46,9 +51,9 @@ func offerRefs(command *cobra.Command, _ []string, typed string) (offered []stri
 	return offered, cobra.ShellCompDirectiveNoFileComp
 }
 
-// refs lists the experts without starting a library, which a press of Tab should not do.
-func (h *home) refs(ctx context.Context) (refs []skills.Ref, _ error) {
-	if !gitops.Exists(h.path) {
+// expertRefs lists the experts without starting a library, which a press of Tab should not do.
+func expertRefs(ctx context.Context, h *home.Home) (refs []skills.Ref, _ error) {
+	if !gitops.Exists(h.Path) {
 		for _, unit := range skills.BuiltinPack().Units() {
 			if name, ok := unit.Profile(); ok {
 				refs = append(refs, skills.Ref{Namespace: skills.Builtin, Name: name})
@@ -56,12 +61,48 @@ func (h *home) refs(ctx context.Context) (refs []skills.Ref, _ error) {
 		}
 		return refs, nil
 	}
-	if err := h.openDespiteDamage(ctx); err != nil {
+	lib, err := h.OpenLibraryDespiteDamage(ctx)
+	if err != nil {
 		return nil, err
 	}
-	experts, err := h.catalog.Experts(ctx, viewer(ctx))
+	experts, err := lib.Catalog.Experts(ctx, console.Viewer(ctx))
 	for _, expert := range experts {
 		refs = append(refs, expert.Ref)
 	}
 	return refs, err
+}
+
+// offerParts completes what follows REF in show and diff: the numbers of its revisions, and for show its files.
+func offerParts(command *cobra.Command, args []string, typed string) (offered []string, _ cobra.ShellCompDirective) {
+	offer := func(word, description string) {
+		if strings.HasPrefix(word, typed) {
+			offered = append(offered, cobra.CompletionWithDesc(word, terminal.Visible(description)))
+		}
+	}
+	showing := command.Name() == "show"
+	// Whatever cannot be read is not offered.
+	_ = inHome(asOwner(func(ctx context.Context, h *home.Home, _ []string) error {
+		ref, err := refArgument(args[0])
+		if err != nil || !gitops.Exists(h.Path) || len(args) > 1 && !experts.NamesRevision(args[1]) {
+			return err
+		}
+		lib, err := h.OpenLibraryDespiteDamage(ctx)
+		if err != nil {
+			return err
+		}
+		if len(args) == 1 || !showing {
+			history, _ := lib.Catalog.History(ctx, console.Owner(ctx), ref)
+			for _, version := range history.Versions {
+				offer(strconv.Itoa(version.Number), version.Subject)
+			}
+		}
+		if showing {
+			source, _ := selectedSource(ctx, lib, args)
+			for _, file := range source.Files {
+				offer(file.Path, "")
+			}
+		}
+		return nil
+	}))(command, nil)
+	return offered, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
 }

@@ -5,16 +5,21 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
-	"time"
 
-	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
+	"amux/bridge"
+	"amux/bridge/terminal"
+	"amux/cmd/amux/internal/console"
+	"amux/cmd/amux/internal/home"
+	"amux/gitops/refusal"
 	"amux/gitops/source"
 	"amux/runtime/change"
+	"amux/runtime/turn"
 	"amux/skills"
+	"amux/skills/interop"
 )
 
 // An importer is one run of amux import.
@@ -23,7 +28,7 @@ type importer struct {
 	only        []string
 	as, ref     string
 	yes, asJSON bool
-	progress    progress
+	progress    console.Progress
 }
 
 func importCommand() *cobra.Command {
@@ -46,19 +51,21 @@ func importCommand() *cobra.Command {
 	return command
 }
 
-func (im *importer) run(ctx context.Context, h *home, args []string) error {
+func (im *importer) run(ctx context.Context, lib *home.Library, args []string) error {
 	if err := im.parse(args[0]); err != nil {
 		return err
 	}
-	result, err := h.pipeline.Import(ctx, owner(ctx), im.request, func(summary change.Imported) (bool, error) { return im.confirm(ctx, summary) })
-	im.progress.clear()
+	result, err := lib.Pipeline.Import(ctx, console.Owner(ctx), im.request, func(summary change.Imported) (bool, error) {
+		return im.confirm(ctx, summary)
+	})
+	im.progress.Clear()
 	switch {
 	case err != nil:
 		return err
 	case result.Revision == "" && !result.Empty():
 		return errors.New("nothing was imported")
 	case im.asJSON:
-		if err := printJSON(result); err != nil || !result.Refused() {
+		if err := console.PrintJSON(result); err != nil || !result.Refused() {
 			return err
 		}
 	case im.yes || result.Empty():
@@ -69,14 +76,14 @@ func (im *importer) run(ctx context.Context, h *home, args []string) error {
 	if result.Refused() {
 		return errors.New("nothing was imported, because all that was found was skipped; the list says why")
 	} else if result.Empty() {
-		say("There is nothing to import.")
+		console.Say("There is nothing to import.")
 		return nil
 	}
-	say("Imported %s as revision %s.", result.Count(), result.Revision.Short())
+	console.Say("Imported %s as revision %s.", result.Count(), result.Revision.Short())
 	if len(result.Experts) > 0 {
-		say("To talk to one: amux chat --profile %s", result.Experts[0])
+		console.Say("To talk to one: amux chat --profile %s", result.Experts[0])
 	} else if len(result.Skills) > 0 {
-		say("To have an expert use a Skill, ask for that in amux chat, or import again with --as NAME.")
+		console.Say("To have an expert use a Skill, ask for that in amux chat, or import again with --as NAME.")
 	}
 	return nil
 }
@@ -92,21 +99,21 @@ func (im *importer) parse(address string) (err error) {
 	for _, typed := range im.only {
 		name, ok := skills.NameFrom(strings.TrimPrefix(typed, "local/"))
 		if !ok {
-			return usageError{fmt.Errorf("--only: %q is not a name", typed)}
+			return console.UsageError{Err: fmt.Errorf("--only: %q is not a name", typed)}
 		}
 		r.Only = append(r.Only, name)
 	}
 	if im.as != "" {
 		if r.As, err = skills.ParseName(strings.TrimPrefix(im.as, "local/")); err != nil {
-			return usageError{fmt.Errorf("--as: %w", err)}
+			return console.UsageError{Err: fmt.Errorf("--as: %w", err)}
 		}
 	}
-	r.Attended, r.Progress = isTerminal(os.Stdin), im.progress.show
+	r.Attended, r.Progress = console.IsTerminal(os.Stdin), im.progress.Show
 	return nil
 }
 
 func (im *importer) confirm(ctx context.Context, summary change.Imported) (bool, error) {
-	im.progress.clear()
+	im.progress.Clear()
 	agreed := im.yes
 	if !agreed {
 		out := os.Stdout
@@ -116,43 +123,105 @@ func (im *importer) confirm(ctx context.Context, summary change.Imported) (bool,
 		if err := summarize(ctx, out, summary); err != nil {
 			return false, err
 		}
-		if !isTerminal(os.Stdin) {
+		if !console.IsTerminal(os.Stdin) {
 			return false, errors.New("nothing was imported, because there is no terminal to ask at; add --yes to import this")
 		}
-		agreed = agrees(ctx, fmt.Sprintf("Import %s?", summary.Count()))
+		agreed = console.Agrees(ctx, fmt.Sprintf("Import %s?", summary.Count()))
 	}
 	if agreed {
-		im.progress.show("Committing", 0, -1)
+		im.progress.Show("Committing", 0, -1)
 	}
 	return agreed, nil
 }
 
-func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
-
-// A progress draws a progress bar, if stderr is a terminal.
-type progress struct {
-	stage string
-	bar   *progressbar.ProgressBar
-}
-
-// show updates the bar. A total of -1 means unknown, and draws a spinner.
-func (p *progress) show(stage string, done, total int) {
-	if stage != p.stage {
-		p.clear()
-		if p.stage = stage; isTerminal(os.Stderr) {
-			p.bar = progressbar.NewOptions(total, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription(stage),
-				progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish(), progressbar.OptionSetPredictTime(false),
-				progressbar.OptionSetRenderBlankState(true)) // else a spinner is not drawn, and its first frame races with its ticker
+// summarize prints what an import adds and replaces, and what it leaves out.
+func summarize(ctx context.Context, out *os.File, summary change.Imported) error {
+	var lines []string
+	list := func(title string, n int, names any) {
+		if n > 0 {
+			lines = append(lines, fmt.Sprintf("%s (%d): %s", title, n, strings.Trim(fmt.Sprint(names), "[]")))
 		}
 	}
-	if p.bar != nil {
-		_ = p.bar.Set(done) // a bar that cannot be drawn is no reason to stop
+	list("Experts", len(summary.Experts), summary.Experts)
+	list("Skills", len(summary.Skills), summary.Skills)
+	list("Updated Skills", len(summary.Updated), summary.Updated)
+	lines = append(lines, folded(summary.Skipped, func(s interop.Skip) (kind, path, line string) {
+		return s.Reason, s.Path, "Skipped " + strings.Join(strings.Fields(s.Path+": "+s.Reason), " ")
+	})...)
+	lines = append(lines, folded(summary.Warnings, func(w skills.Warning) (kind, path, line string) {
+		return string(w.Code), w.Path, bridge.English.Warning(w)
+	})...)
+	if summary.Diff != "" {
+		preview := bridge.Event{Post: turn.Preview{Diff: summary.Diff}, Text: "What the import changes:"}
+		if _, err := terminal.NewPrinter(out).Show(ctx, preview); err != nil {
+			return err
+		}
 	}
+	for _, line := range lines {
+		if _, err := fmt.Fprintln(out, terminal.Visible(line)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-func (p *progress) clear() {
-	if p.bar != nil {
-		_ = p.bar.Finish()
+// folded returns a line for each item, but only one for many of a kind, so that a common kind
+// does not hide a rare one.
+func folded[T any](items []T, describe func(T) (kind, path, line string)) (lines []string) {
+	const few = 3
+	type group struct{ paths, lines []string }
+	var groups []*group
+	byKind := map[string]*group{}
+	for _, item := range items {
+		kind, path, line := describe(item)
+		if byKind[kind] == nil {
+			byKind[kind] = &group{}
+			groups = append(groups, byKind[kind])
+		}
+		g := byKind[kind]
+		g.paths, g.lines = append(g.paths, path), append(g.lines, line)
 	}
-	*p = progress{}
+	for _, g := range groups {
+		if len(g.lines) <= few {
+			lines = append(lines, g.lines...)
+			continue
+		}
+		others := strings.Join(strings.Fields(strings.Join(g.paths[1:few+1], ", ")), " ")
+		lines = append(lines, fmt.Sprintf("%s (and %d more of this kind, such as %s; --json lists them)",
+			g.lines[0], len(g.lines)-1, others))
+	}
+	return lines
+}
+
+func exportCommand() *cobra.Command {
+	var update bool
+	command := &cobra.Command{
+		Use:   "export REF DIR",
+		Short: "Write an expert and its Skills under DIR/.claude, where coding agents read them",
+		Args:  cobra.ExactArgs(2),
+		RunE: inHome(asOwner(readingLibrary(func(ctx context.Context, lib *home.Library, args []string) error {
+			ref, err := refArgument(args[0])
+			if err != nil {
+				return err
+			}
+			files, err := lib.Catalog.Export(ctx, console.Owner(ctx), ref)
+			if err != nil {
+				return err
+			}
+			dir := args[1]
+			conflicts, err := interop.WriteExport(dir, ref.Name, files, update)
+			if err != nil {
+				return err
+			} else if len(conflicts) > 0 {
+				refused := refusal.New(refusal.AlreadyExists,
+					"Nothing was exported, because these files would be lost. Move them away, or name another folder.")
+				refused.Findings = conflicts
+				return refused
+			}
+			console.Say("Exported %s to %s.", ref, filepath.Join(dir, ".claude"))
+			return nil
+		}))),
+	}
+	command.Flags().BoolVar(&update, "update", false, "replace what an earlier export wrote, unless it has been edited since")
+	return command
 }

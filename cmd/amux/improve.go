@@ -9,6 +9,8 @@ import (
 
 	"amux/bridge"
 	"amux/bridge/terminal"
+	"amux/cmd/amux/internal/console"
+	"amux/cmd/amux/internal/home"
 	"amux/cmd/amux/internal/testreport"
 	"amux/gitops"
 	"amux/runtime/eval"
@@ -40,9 +42,9 @@ func improveCommand() *cobra.Command {
 	return command
 }
 
-func (f *improveFlags) run(ctx context.Context, h *home, args []string) (err error) {
+func (f *improveFlags) run(ctx context.Context, lib *home.Library, args []string) (err error) {
 	if f.request.MaxRuns < 1 {
-		return usageError{errors.New("--max-runs is 1 or more")}
+		return console.UsageError{Err: errors.New("--max-runs is 1 or more")}
 	}
 	if f.request.Expert, err = refArgument(args[0]); err != nil {
 		return err
@@ -50,19 +52,19 @@ func (f *improveFlags) run(ctx context.Context, h *home, args []string) (err err
 	if err := f.html.check(); err != nil {
 		return err
 	}
-	sessions, err := h.startHub(ctx)
+	sessions, err := lib.StartHub(ctx)
 	if err != nil {
 		return err
 	}
 	var found *turn.Improvement
 	var reportErr error
-	asker := h.newRunAsker(ctx, f.worker, f.yes, func(p turn.Preview) (bool, error) { return f.confirm(ctx, p) })
-	defer asker.bar.clear()
+	asker := newRunAsker(ctx, lib, f.worker, f.yes, func(p turn.Preview) (bool, error) { return f.confirm(ctx, p) })
+	defer asker.bar.Clear()
 	asker.result = func(p turn.Post) {
 		found = new(p.(turn.Improvement))
 		reportErr = writeReport(f.html, testreport.ImprovementHTML, *found)
 		if !f.asJSON {
-			say("%s", bridge.English.Improvement(*found))
+			console.Say("%s", bridge.English.Improvement(*found))
 		}
 	}
 	published, err := sessions.Tester.Evaluator.Improve(ctx, asker, f.request)
@@ -72,7 +74,7 @@ func (f *improveFlags) run(ctx context.Context, h *home, args []string) (err err
 	if err := errors.Join(reportErr, err, f.conclude(*found, published)); err != nil || found.OK() {
 		return err
 	}
-	return errReported
+	return console.ErrReported
 }
 
 // confirm shows the preview and asks. A program that passes --yes or --json is not asked, so it never publishes.
@@ -85,20 +87,20 @@ func (f *improveFlags) confirm(ctx context.Context, p turn.Preview) (bool, error
 	if _, err := terminal.NewPrinter(out).Show(ctx, preview); err != nil {
 		return false, err
 	}
-	return (isTerminal(os.Stdin) || !f.yes && !f.asJSON) && agrees(ctx, "Publish exactly this?"), nil
+	return (console.IsTerminal(os.Stdin) || !f.yes && !f.asJSON) && console.Agrees(ctx, "Publish exactly this?"), nil
 }
 
 func (f *improveFlags) conclude(found turn.Improvement, published gitops.Revision) error {
 	switch {
 	case f.asJSON:
-		return printJSON(struct {
+		return console.PrintJSON(struct {
 			turn.Improvement
 			Published gitops.Revision `json:"published_revision,omitempty"`
 		}{found, published})
 	case published != "":
-		say("Published %s as revision %s.", found.Target, published.Short())
+		console.Say("Published %s as revision %s.", found.Target, published.Short())
 	case found.Outcome == turn.Improved:
-		say("It was not published. To publish it later, save the diff, and send /apply %s FILE in amux chat.", found.Target)
+		console.Say("It was not published. To publish it later, save the diff, and send /apply %s FILE in amux chat.", found.Target)
 	}
 	return nil
 }

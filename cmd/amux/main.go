@@ -2,26 +2,26 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"amux/bridge"
 	"amux/bridge/terminal"
+	"amux/cmd/amux/internal/console"
 )
 
 const (
 	exitFailure = 1
 	exitUsage   = 2
 )
-
-// errReported is a failure that the command's own output has explained.
-var errReported = errors.New("already reported")
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
@@ -81,18 +81,28 @@ func run(ctx context.Context) int {
 	}
 
 	command, err := root.ExecuteContextC(ctx)
-	_, misused := errors.AsType[usageError](err)
+	_, misused := errors.AsType[console.UsageError](err)
 	switch {
 	case err == nil:
 		return 0
 	case !parsed || misused:
 		fmt.Fprintf(os.Stderr, "amux: %s\nRun '%s --help' for usage.\n", terminal.Visible(err.Error()), command.CommandPath())
 		return exitUsage
-	case !errors.Is(err, errReported):
+	case !errors.Is(err, console.ErrReported):
 		fmt.Fprintln(os.Stderr, "amux:", terminal.Visible(bridge.English.Explain(err)))
 	}
 	return exitFailure
 }
 
-// A usageError is an argument that is malformed, as opposed to refused.
-type usageError struct{ error }
+// stamp is set by the Makefile.
+var stamp string
+
+var version = cmp.Or(stamp, moduleVersion(), "dev")
+
+// moduleVersion is what go build and go install record: a tag, or else a commit.
+func moduleVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "(devel)" {
+		return info.Main.Version
+	}
+	return ""
+}

@@ -3,31 +3,15 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
-	"os"
-	"regexp"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"amux/cmd/amux/internal/config"
+	"amux/cmd/amux/internal/home"
+	"amux/cmd/amux/internal/setup"
 )
 
-// A setup is one run of amux setup. It asks only for what its flags leave out.
-type setup struct {
-	*home
-	ask   *asker
-	model modelFlags
-	bot   botFlags
-
-	force, noCheck bool
-
-	edits []config.Edit // not saved yet
-	notes []string      // printed after the edits are saved
-}
-
 func setupCommand() *cobra.Command {
-	s := &setup{}
+	var options setup.Options
 	command := &cobra.Command{
 		Use:   "setup",
 		Short: "Connect a model, and a Feishu, Lark or Slack bot",
@@ -47,171 +31,27 @@ that they name, and needs no terminal. No flag takes a secret: name its variable
 			}
 			return nil
 		},
-		RunE: inHome(asOwner(func(ctx context.Context, h *home, _ []string) error {
-			s.home, s.ask = h, newAsker()
-			return s.run(ctx)
+		RunE: inHome(asOwner(func(ctx context.Context, h *home.Home, _ []string) error {
+			return setup.Run(ctx, h, options)
 		})),
 	}
-	flags := command.Flags()
-	flags.SortFlags = false
-	flags.StringVar(&s.model.provider, "provider", "", "the `NAME` of the model's provider: "+providerNames()+", which is for any --base-url")
-	flags.StringVar(&s.model.baseURL, "base-url", "", "the model's OpenAI-compatible `URL`, without /chat/completions (default: the provider's)")
-	flags.StringVar(&s.model.name, "model", "", "the model's `NAME` (default: the endpoint's only model, or the provider's usual one)")
-	flags.StringVar(&s.model.keyVariable, "api-key-env", "", "the `VARIABLE` that holds the model's key (default: the provider's usual one)")
-	flags.StringVar(&s.model.api, "api", "", "the `API` to call: chat or responses (default: responses at api.openai.com, chat elsewhere)")
-	flags.BoolVar(&s.bot.qr, "qr", false, "create the bot by scanning a QR code")
-	flags.StringVar(&s.bot.appID, "app-id", "", "the App `ID` of a bot that exists")
-	flags.StringVar(&s.bot.secretVariable, "app-secret-env", "", "the `VARIABLE` that holds its App Secret")
-	flags.StringVar(&s.bot.brand, "brand", "", "the bot's `BRAND`: feishu (the default) or lark")
-	flags.BoolVar(&s.bot.slack, "slack", false, "connect a Slack bot; without its tokens, print the manifest that makes the app")
-	flags.StringVar(&s.bot.botTokenVariable, "bot-token-env", "", "the `VARIABLE` that holds Slack's bot token (default "+botTokenVariable+")")
-	flags.StringVar(&s.bot.appTokenVariable, "app-token-env", "", "the `VARIABLE` that holds Slack's app-level token (default "+appTokenVariable+")")
-	flags.StringVar(&s.bot.baseURL, "bot-base-url", "", "the bot's base_url, the `URL` that its every address derives from (default: the brand's, or Slack's)")
-	flags.StringVar(&s.bot.accountsURL, "accounts-url", "", "the `URL` that --qr registers the app at (default: the brand's accounts host, or --bot-base-url)")
-	flags.StringVar(&s.bot.name, "bot-name", "", "the bot's `NAME` in logs and commits (default: its App ID, or slack)")
-	flags.StringSliceVar(&s.bot.owners, "owner", nil, "an owner's open_id or Slack member `ID`; may be repeated (default in Feishu: whoever scans, or the app's owner)")
-	flags.BoolVar(&s.force, "force", false, "replace a model or a bot that is configured, without asking")
-	flags.BoolVar(&s.noCheck, "no-check", false, "write the config without trying the model or the bot")
-	command.MarkFlagsMutuallyExclusive("qr", "app-id")
-	command.MarkFlagsMutuallyExclusive("qr", "app-secret-env")
+	options.AddFlags(command)
 	return command
 }
 
-func (s *setup) run(ctx context.Context) error {
-	if err := errors.Join(s.model.validate(), s.bot.validate()); err != nil {
-		return usageError{err}
-	}
-	var err error
-	switch {
-	case s.model.given() || s.bot.chosen():
-		err = s.runWithFlags(ctx)
-	case s.ask.interactive():
-		err = s.runInteractively(ctx)
-	default:
-		err = usageError{errors.New("there is no terminal to ask at; name a model with --provider or --base-url, or a bot with --qr or --app-id")}
-	}
-	if ctx.Err() != nil || errors.Is(err, errStopped) {
-		return errStopped
-	} else if err != nil {
-		return err
-	}
-	if len(s.config.Bots) > 0 {
-		say("\nNext: run `amux serve`, and send the bot a message. `amux doctor` checks everything.")
-	} else {
-		say("\nNext: run `amux chat`. `amux doctor` checks everything.")
-	}
-	return nil
-}
-
-// runWithFlags sets up the parts that the flags name. If one fails, nothing is saved.
-func (s *setup) runWithFlags(ctx context.Context) error {
-	if s.model.given() {
-		if err := s.connectModel(ctx, s.model); err != nil {
-			return err
-		}
-	}
-	if s.bot.given() {
-		if err := s.connectBot(ctx, s.bot); err != nil {
-			return err
-		}
-	}
-	return s.save()
-}
-
-// runInteractively saves each part as soon as it works, and asks again after a failure.
-func (s *setup) runInteractively(ctx context.Context) error {
-	for _, part := range []func(context.Context) error{s.offerModel, s.offerBot} {
-		for err := part(ctx); err != nil; err = part(ctx) {
-			if ctx.Err() != nil || errors.Is(err, errStopped) {
+func doctorCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "doctor",
+		Short: "Check git, the config, the library, the agents and the bots, and say what to mend",
+		Args:  cobra.NoArgs,
+		// Not inHome, which stops at a broken config.
+		RunE: func(command *cobra.Command, _ []string) (err error) {
+			h, configErr, err := home.OpenDespiteConfig(version)
+			if err != nil {
 				return err
 			}
-			say("That did not work: %s.", err)
-		}
-		if err := s.save(); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// stage queues an edit for the next save. An empty value removes the key.
-func stage[T string | []string](s *setup, value T, path ...string) {
-	edit := config.Edit{Path: path}
-	if len(value) > 0 {
-		edit.Value = value
-	}
-	s.edits = append(s.edits, edit)
-}
-
-func (s *setup) note(format string, args ...any) {
-	s.notes = append(s.notes, fmt.Sprintf(format, args...))
-}
-
-func (s *setup) save() (err error) {
-	if len(s.edits) == 0 {
-		return nil
-	}
-	if err := config.Save(s.path, s.edits...); err != nil {
-		return err
-	}
-	say("Saved %s, which only you can read.", config.Path(s.path))
-	for _, note := range s.notes {
-		say("%s", note)
-	}
-	s.edits, s.notes = nil, nil
-	s.config, err = config.Load(s.path)
-	return err
-}
-
-// confirmReplace returns an error unless the user agrees to replace what, or passed --force.
-func (s *setup) confirmReplace(ctx context.Context, what string) error {
-	if s.force {
-		return nil
-	}
-	if agreed, err := s.ask.confirm(ctx, "Replace "+what+"?"); agreed || err != nil {
-		return err
-	} else if s.ask.interactive() {
-		return fmt.Errorf("config.yaml keeps %s", what)
-	}
-	return fmt.Errorf("config.yaml already has %s, so it was left as it is; add --force to replace that", what)
-}
-
-// A secret is either the name of a variable, or a typed value that must be saved in config.yaml.
-type secret struct{ variable, typed string }
-
-// askSecret reads a secret, or $NAME for the variable that holds it.
-func (s *setup) askSecret(ctx context.Context, question, flag string) (secret, error) {
-	answer, err := s.ask.hidden(ctx, question, flag)
-	if name, ok := strings.CutPrefix(answer, "$"); ok {
-		return secret{variable: strings.Trim(name, "{}")}, err
-	}
-	return secret{typed: answer}, err
-}
-
-// variableName matches text that is safe to print. Anything else may be a secret, passed by mistake for a variable's name.
-var variableName = regexp.MustCompile(`^[A-Z_][A-Z0-9_]*$`)
-
-// requireSet refuses a secret that cannot be tried, because its variable is empty.
-func (s *setup) requireSet(key secret, what string) error {
-	switch {
-	case s.noCheck || key.typed != "" || key.variable == "" || isSet(key.variable):
-		return nil
-	case variableName.MatchString(key.variable):
-		return fmt.Errorf("%s is not set; set it to the %s, and run amux setup again", key.variable, what)
-	}
-	return fmt.Errorf("the variable for the %s is not set; put the %[1]s in one, and give that variable's name", what)
-}
-
-func isSet(variable string) bool { return strings.TrimSpace(os.Getenv(variable)) != "" }
-
-// noteSecret says where amux will find a secret.
-func (s *setup) noteSecret(key secret, what, place string) {
-	switch {
-	case s.config.FromVariable(place, key.typed):
-		s.note("The %s still comes from the variable that %s names: keep that set wherever amux runs.", what, place)
-	case key.typed != "":
-		s.note("The %s is in that file, as %s.", what, place)
-	case key.variable != "":
-		s.note("The %s is not in that file: keep %s set wherever amux runs.", what, key.variable)
+			defer func() { err = errors.Join(err, h.Close()) }()
+			return setup.Doctor(command.Context(), h, configErr)
+		},
 	}
 }

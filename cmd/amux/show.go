@@ -4,16 +4,70 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"strconv"
 	"strings"
+	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
 	"amux/bridge"
 	"amux/bridge/terminal"
-	"amux/gitops"
+	"amux/cmd/amux/internal/console"
+	"amux/cmd/amux/internal/home"
 	"amux/runtime/experts"
 )
+
+func listCommand() *cobra.Command {
+	var asJSON bool
+	command := &cobra.Command{
+		Use:   "list",
+		Short: "List the experts",
+		Args:  cobra.NoArgs,
+		RunE: inHome(readingLibrary(func(ctx context.Context, lib *home.Library, _ []string) error {
+			experts, err := lib.Catalog.Experts(ctx, console.Viewer(ctx))
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				return console.PrintJSON(experts)
+			}
+			table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+			for _, expert := range experts {
+				fmt.Fprintf(table, "%s\t%s\n", expert.Ref, terminal.Visible(bridge.Summary(expert)))
+			}
+			return table.Flush()
+		})),
+	}
+	jsonFlag(command, &asJSON)
+	return command
+}
+
+func historyCommand() *cobra.Command {
+	var asJSON bool
+	command := &cobra.Command{
+		Use:   "history REF",
+		Short: "List the revisions that touched an expert or its Skills",
+		Args:  cobra.ExactArgs(1),
+		RunE: inHome(readingLibrary(func(ctx context.Context, lib *home.Library, args []string) error {
+			ref, err := refArgument(args[0])
+			if err != nil {
+				return err
+			}
+			history, err := lib.Catalog.History(ctx, console.Viewer(ctx), ref)
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				return console.PrintJSON(history.Versions)
+			}
+			for _, version := range history.Versions {
+				console.Say("%s", bridge.English.Version(version))
+			}
+			return nil
+		})),
+	}
+	jsonFlag(command, &asJSON)
+	return command
+}
 
 func showCommand() *cobra.Command {
 	return &cobra.Command{
@@ -21,12 +75,12 @@ func showCommand() *cobra.Command {
 		Short:   "Print an expert's Profile, instructions and list of files, or one file; now, or at revision N",
 		Example: "  amux show local/reviewer\n  amux show local/reviewer 2 profiles/reviewer/prompt.md",
 		Args:    cobra.RangeArgs(1, 3),
-		RunE: inHome(asOwner(readingLibrary(func(ctx context.Context, h *home, args []string) error {
-			source, err := h.source(ctx, args)
+		RunE: inHome(asOwner(readingLibrary(func(ctx context.Context, lib *home.Library, args []string) error {
+			source, err := selectedSource(ctx, lib, args)
 			if err != nil {
 				return err
 			}
-			if files := source.Files; len(files) == 1 && files[0].Wanted && !isTerminal(os.Stdout) { // a program gets it as it is
+			if files := source.Files; len(files) == 1 && files[0].Wanted && !console.IsTerminal(os.Stdout) { // a program gets it as it is
 				data, err := files[0].Read()
 				if err == nil {
 					_, err = os.Stdout.Write(data)
@@ -37,14 +91,14 @@ func showCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			say("%s", strings.TrimSuffix(e.Post.(bridge.Excerpt).Body, "\n"))
+			console.Say("%s", strings.TrimSuffix(e.Post.(bridge.Excerpt).Body, "\n"))
 			return nil
 		}))),
 	}
 }
 
-// source returns what the arguments of show select.
-func (h *home) source(ctx context.Context, args []string) (experts.Source, error) {
+// selectedSource returns what the arguments of show select.
+func selectedSource(ctx context.Context, lib *home.Library, args []string) (experts.Source, error) {
 	ref, err := refArgument(args[0])
 	if err != nil {
 		return experts.Source{}, err
@@ -53,14 +107,7 @@ func (h *home) source(ctx context.Context, args []string) (experts.Source, error
 	if len(args) == 2 && !experts.NamesRevision(which) {
 		which, path = "", which
 	}
-	return h.catalog.Show(ctx, owner(ctx), ref, which, path)
-}
-
-func optional(args []string, i int) string {
-	if i < len(args) {
-		return args[i]
-	}
-	return ""
+	return lib.Catalog.Show(ctx, console.Owner(ctx), ref, which, path)
 }
 
 func diffCommand() *cobra.Command {
@@ -69,17 +116,17 @@ func diffCommand() *cobra.Command {
 		Short:   "Print what revision N of an expert changed (default: the last), or what differs from N to M",
 		Example: "  amux diff local/reviewer\n  amux diff local/reviewer 1 4",
 		Args:    cobra.RangeArgs(1, 3),
-		RunE: inHome(asOwner(readingLibrary(func(ctx context.Context, h *home, args []string) error {
+		RunE: inHome(asOwner(readingLibrary(func(ctx context.Context, lib *home.Library, args []string) error {
 			ref, err := refArgument(args[0])
 			if err != nil {
 				return err
 			}
-			difference, err := h.catalog.Diff(ctx, owner(ctx), ref, optional(args, 1), optional(args, 2))
+			difference, err := lib.Catalog.Diff(ctx, console.Owner(ctx), ref, optional(args, 1), optional(args, 2))
 			if err != nil {
 				return err
 			}
 			e := bridge.English.Difference(difference)
-			if excerpt, ok := e.Post.(bridge.Excerpt); ok && !isTerminal(os.Stdout) { // a program gets git's bytes, and git apply passes over the title
+			if excerpt, ok := e.Post.(bridge.Excerpt); ok && !console.IsTerminal(os.Stdout) { // a program gets git's bytes, and git apply passes over the title
 				_, err = fmt.Printf("%s\n\n%s", excerpt.Title, difference.Diff)
 			} else {
 				_, err = terminal.NewPrinter(os.Stdout).Show(ctx, e)
@@ -97,8 +144,8 @@ func searchCommand() *cobra.Command {
 		Example:           "  amux search data race\n  amux search --json -- --force",
 		Args:              cobra.MinimumNArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: inHome(asOwner(readingLibrary(func(ctx context.Context, h *home, args []string) error {
-			matches, err := h.catalog.Search(ctx, owner(ctx), strings.Join(args, " "))
+		RunE: inHome(asOwner(readingLibrary(func(ctx context.Context, lib *home.Library, args []string) error {
+			matches, err := lib.Catalog.Search(ctx, console.Owner(ctx), strings.Join(args, " "))
 			if err != nil {
 				return err
 			}
@@ -109,11 +156,11 @@ func searchCommand() *cobra.Command {
 			}
 			switch {
 			case asJSON:
-				return printJSON(matches.Found)
+				return console.PrintJSON(matches.Found)
 			case found:
-				say("%s", strings.TrimSuffix(excerpt.Body, "\n"))
+				console.Say("%s", strings.TrimSuffix(excerpt.Body, "\n"))
 			default:
-				say("%s", e.Text)
+				console.Say("%s", e.Text)
 			}
 			return nil
 		}))),
@@ -123,38 +170,4 @@ func searchCommand() *cobra.Command {
 		return fmt.Errorf("%w; to search for a text that begins with a dash, put -- before it", err)
 	})
 	return command
-}
-
-// offerParts completes what follows REF in show and diff: the numbers of its revisions, and for show its files.
-func offerParts(command *cobra.Command, args []string, typed string) (offered []string, _ cobra.ShellCompDirective) {
-	offer := func(word, description string) {
-		if strings.HasPrefix(word, typed) {
-			offered = append(offered, cobra.CompletionWithDesc(word, terminal.Visible(description)))
-		}
-	}
-	showing := command.Name() == "show"
-	// Whatever cannot be read is not offered.
-	_ = inHome(asOwner(func(ctx context.Context, h *home, _ []string) error {
-		ref, err := refArgument(args[0])
-		if err != nil || !gitops.Exists(h.path) || len(args) > 1 && !experts.NamesRevision(args[1]) {
-			return err
-		}
-		if err := h.openDespiteDamage(ctx); err != nil {
-			return err
-		}
-		if len(args) == 1 || !showing {
-			history, _ := h.catalog.History(ctx, owner(ctx), ref)
-			for _, version := range history.Versions {
-				offer(strconv.Itoa(version.Number), version.Subject)
-			}
-		}
-		if showing {
-			source, _ := h.source(ctx, args)
-			for _, file := range source.Files {
-				offer(file.Path, "")
-			}
-		}
-		return nil
-	}))(command, nil)
-	return offered, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
 }

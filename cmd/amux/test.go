@@ -10,6 +10,8 @@ import (
 
 	"amux/bridge"
 	"amux/bridge/terminal"
+	"amux/cmd/amux/internal/console"
+	"amux/cmd/amux/internal/home"
 	"amux/cmd/amux/internal/testreport"
 	"amux/gitops/refusal"
 	"amux/runtime/approval"
@@ -51,32 +53,32 @@ func testCommand() *cobra.Command {
 	return command
 }
 
-func (f *testFlags) run(ctx context.Context, h *home, args []string) error {
+func (f *testFlags) run(ctx context.Context, lib *home.Library, args []string) error {
 	if err := errors.Join(f.junit.check(), f.html.check()); err != nil {
 		return err
 	}
-	report, err := f.test(ctx, h, args[0])
+	report, err := f.test(ctx, lib, args[0])
 	if err != nil {
 		return err
 	}
 	if f.asJSON {
-		err = printJSON(report)
+		err = console.PrintJSON(report)
 	} else {
-		say("%s", bridge.English.TestReport(report))
+		console.Say("%s", bridge.English.TestReport(report))
 	}
 	err = errors.Join(err, writeReport(f.junit, testreport.JUnit, report), writeReport(f.html, testreport.HTML, report))
 	if err == nil && !report.OK() {
-		return errReported
+		return console.ErrReported
 	}
 	return err
 }
 
-func (f *testFlags) test(ctx context.Context, h *home, ref string) (none turn.TestReport, err error) {
+func (f *testFlags) test(ctx context.Context, lib *home.Library, ref string) (none turn.TestReport, err error) {
 	request := f.request
 	if request.Runs < 1 || request.Runs > maxRepeats {
-		return none, usageError{fmt.Errorf("--runs is from 1 to %d", maxRepeats)}
+		return none, console.UsageError{Err: fmt.Errorf("--runs is from 1 to %d", maxRepeats)}
 	} else if request.MaxRuns < 1 {
-		return none, usageError{errors.New("--max-runs is 1 or more")}
+		return none, console.UsageError{Err: errors.New("--max-runs is 1 or more")}
 	}
 	if request.Expert, err = refArgument(ref); err != nil {
 		return none, err
@@ -86,12 +88,12 @@ func (f *testFlags) test(ctx context.Context, h *home, ref string) (none turn.Te
 			return none, err
 		}
 	}
-	sessions, err := h.startHub(ctx)
+	sessions, err := lib.StartHub(ctx)
 	if err != nil {
 		return none, err
 	}
-	asker := h.newRunAsker(ctx, f.worker, f.yes, nil)
-	defer asker.bar.clear()
+	asker := newRunAsker(ctx, lib, f.worker, f.yes, nil)
+	defer asker.bar.Clear()
 	var report turn.TestReport
 	asker.result = func(p turn.Post) { report, _ = p.(turn.TestReport) }
 	err = sessions.Tester.Evaluator.Test(ctx, asker, request)
@@ -103,15 +105,15 @@ type runAsker struct {
 	change.Asker
 
 	yes    bool // accepts runs that may have effects
-	bar    progress
+	bar    console.Progress
 	result func(turn.Post) // is given each post that is not progress
 }
 
 // newRunAsker returns one whose runs are made on worker. confirm is asked about a preview, and may be nil if there will be none.
-func (h *home) newRunAsker(ctx context.Context, worker string, yes bool, confirm func(turn.Preview) (bool, error)) *runAsker {
-	caller := owner(ctx)
+func newRunAsker(ctx context.Context, lib *home.Library, worker string, yes bool, confirm func(turn.Preview) (bool, error)) *runAsker {
+	caller := console.Owner(ctx)
 	caller.Conversation.Worker = worker
-	return &runAsker{Asker: h.pipeline.AtTerminal(caller, confirm), yes: yes}
+	return &runAsker{Asker: lib.Pipeline.AtTerminal(caller, confirm), yes: yes}
 }
 
 // ConfirmPlan shows the plan, and refuses unless the owner agrees to it.
@@ -120,7 +122,7 @@ func (a *runAsker) ConfirmPlan(ctx context.Context, plan approval.Plan) (bool, e
 		return true, nil
 	}
 	fmt.Fprintln(os.Stderr, terminal.Visible(bridge.English.RunPlan(plan.Post)))
-	if !agrees(ctx, "Run it?") {
+	if !console.Agrees(ctx, "Run it?") {
 		return false, refusal.New(refusal.TestPlanUnconfirmed,
 			"These runs may have effects, and the plan was not accepted, so nothing was run. Answer y, or pass --yes.")
 	}
@@ -131,15 +133,50 @@ func (a *runAsker) ConfirmPlan(ctx context.Context, plan approval.Plan) (bool, e
 func (a *runAsker) Tell(_ context.Context, p turn.Post) error {
 	switch p := p.(type) {
 	case turn.TestProgress:
-		a.bar.show("Testing", p.Done, p.Cases)
+		a.bar.Show("Testing", p.Done, p.Cases)
 	case turn.ImproveProgress:
 		if p.Stage == turn.Writing {
 			p.Cases = -1
 		}
-		a.bar.show(bridge.English.ImproveStage(p), p.Done, p.Cases)
+		a.bar.Show(bridge.English.ImproveStage(p), p.Done, p.Cases)
 	default:
-		a.bar.clear()
+		a.bar.Clear()
 		a.result(p)
 	}
 	return nil
+}
+
+// A reportFile is where a flag asks for a report. It is empty if none is wanted.
+type reportFile string
+
+func htmlFlag(command *cobra.Command, file *reportFile) {
+	command.Flags().StringVar((*string)(file), "html", "", "also write the result, with every answer, as a web page to `FILE`")
+}
+
+// check finds out that the file cannot be written before any run is spent. It leaves things as they were.
+func (f reportFile) check() error {
+	if f == "" {
+		return nil
+	}
+	_, absent := os.Lstat(string(f))
+	file, err := os.OpenFile(string(f), os.O_WRONLY|os.O_CREATE, 0o666)
+	if err != nil {
+		return fmt.Errorf("nothing was run, because the report cannot be written: %w; name a file in a folder that exists", err)
+	}
+	if err := file.Close(); err != nil || absent == nil {
+		return err
+	}
+	return os.Remove(string(f))
+}
+
+// writeReport stores a result in a format, if a file was asked for.
+func writeReport[T any](f reportFile, format func(T) ([]byte, error), result T) error {
+	if f == "" {
+		return nil
+	}
+	report, err := format(result)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(string(f), report, 0o666)
 }

@@ -1,4 +1,4 @@
-package main
+package setup
 
 import (
 	"cmp"
@@ -7,9 +7,52 @@ import (
 	"slices"
 	"strings"
 
+	"amux/cmd/amux/internal/console"
 	"amux/runtime/agent"
 	"amux/runtime/agent/model"
 )
+
+// A provider is an OpenAI-compatible service, with the defaults that setup uses for it.
+type provider struct {
+	name, title                 string
+	baseURL, model, keyVariable string
+	note                        string // said once it is configured
+}
+
+const customProvider = "custom"
+
+var providers = []provider{
+	{name: "deepseek", title: "DeepSeek", baseURL: "https://api.deepseek.com/v1", model: "deepseek-flash",
+		keyVariable: "DEEPSEEK_API_KEY"},
+	{name: "dashscope", title: "DashScope (Qwen)", baseURL: "https://dashscope.aliyuncs.com/compatible-mode/v1",
+		model: "qwen-plus", keyVariable: "DASHSCOPE_API_KEY"},
+	{name: "openai", title: "OpenAI", baseURL: "https://api.openai.com/v1", model: "gpt-6-luna", keyVariable: "OPENAI_API_KEY"},
+	{name: "gemini", title: "Gemini", baseURL: "https://generativelanguage.googleapis.com/v1beta/openai",
+		model: "gemini-flash-latest", keyVariable: "GEMINI_API_KEY"},
+	{name: "openrouter", title: "OpenRouter", baseURL: "https://openrouter.ai/api/v1", model: "openrouter/auto",
+		keyVariable: "OPENROUTER_API_KEY"},
+	{name: "ollama", title: "Ollama, on this machine", baseURL: "http://127.0.0.1:11434/v1", model: "qwen3",
+		note: "Ollama's default context can be as small as 4096 tokens, " +
+			"which is too small for a chat: keep starting it with OLLAMA_CONTEXT_LENGTH=64000."},
+	{name: customProvider, title: "Custom: any OpenAI-compatible URL"},
+}
+
+// findProvider returns the zero provider if none matches.
+func findProvider(matches func(provider) bool) provider {
+	if i := slices.IndexFunc(providers, matches); i >= 0 {
+		return providers[i]
+	}
+	return provider{}
+}
+
+// providerNames lists the values of --provider, for a sentence.
+func providerNames() string {
+	var names []string
+	for _, p := range providers[:len(providers)-1] {
+		names = append(names, p.name)
+	}
+	return strings.Join(names, ", ") + " or " + customProvider
+}
 
 // modelAgent is the entry under agents that setup writes.
 const modelAgent = "builtin"
@@ -33,16 +76,16 @@ func (f modelFlags) validate() error {
 	return agent.Config{BaseURL: f.baseURL, API: model.API(f.api), APIKeyEnv: f.keyVariable}.Validate(modelAgent)
 }
 
-func (s *setup) offerModel(ctx context.Context) error {
+func (s *wizard) offerModel(ctx context.Context) error {
 	var titles []string
 	for _, p := range providers {
 		titles = append(titles, p.title)
 	}
 	skip, usual := "Skip this", 0
-	if len(s.config.Agents) > 0 {
+	if len(s.Config.Agents) > 0 {
 		skip, usual = "Keep what is configured", len(providers)
 	}
-	chosen, err := s.ask.choose(ctx, "Which model should the experts run on?", usual, append(titles, skip)...)
+	chosen, err := s.ask.Choose(ctx, "Which model should the experts run on?", usual, append(titles, skip)...)
 	if err != nil || chosen == len(providers) {
 		return err
 	}
@@ -50,14 +93,14 @@ func (s *setup) offerModel(ctx context.Context) error {
 }
 
 // connectModel asks for what the flags leave out, tries the model, and stages its entry.
-func (s *setup) connectModel(ctx context.Context, f modelFlags) error {
+func (s *wizard) connectModel(ctx context.Context, f modelFlags) error {
 	preset := f.preset()
-	old, configured := s.config.Agents[modelAgent]
+	old, configured := s.Config.Agents[modelAgent]
 	if f.provider == "" && f.baseURL == "" { // another model or key at the same endpoint
 		f.baseURL, f.keyVariable = old.BaseURL, cmp.Or(f.keyVariable, old.APIKeyEnv)
 	}
 	f.baseURL = cmp.Or(f.baseURL, preset.baseURL)
-	if err := s.ask.fill(ctx, &f.baseURL, "Base URL (the part before /chat/completions)", "", "--base-url"); err != nil {
+	if err := s.ask.Fill(ctx, &f.baseURL, "Base URL (the part before /chat/completions)", "", "--base-url"); err != nil {
 		return err
 	} else if err := f.validate(); err != nil {
 		return err
@@ -111,10 +154,10 @@ func (s *setup) connectModel(ctx context.Context, f modelFlags) error {
 }
 
 // modelKey finds the API key. A custom endpoint gets only a key that the user named for it.
-func (s *setup) modelKey(ctx context.Context, f modelFlags) (secret, error) {
+func (s *wizard) modelKey(ctx context.Context, f modelFlags) (secret, error) {
 	preset := f.preset()
 	usual := secret{variable: cmp.Or(f.keyVariable, preset.keyVariable)}
-	if f.keyVariable != "" || !s.ask.interactive() || preset.name != customProvider && usual.variable == "" {
+	if f.keyVariable != "" || !s.ask.Interactive() || preset.name != customProvider && usual.variable == "" {
 		return usual, nil
 	}
 	question := "API key (not shown), or $VARIABLE"
@@ -136,11 +179,11 @@ func sameEntry(a, b agent.Config) bool {
 		a.APIKeyEnv == b.APIKeyEnv && a.Env[a.APIKeyEnv] == b.Env[b.APIKeyEnv]
 }
 
-// stageDefault changes a default_agent only if the user confirm.
-func (s *setup) stageDefault(ctx context.Context) error {
-	current := s.config.DefaultAgent
+// stageDefault changes a default_agent only if the user agrees.
+func (s *wizard) stageDefault(ctx context.Context) error {
+	current := s.Config.DefaultAgent
 	if current == "" || current == modelAgent {
-		if current == "" && len(s.config.Agents) > 0 {
+		if current == "" && len(s.Config.Agents) > 0 {
 			s.note("Experts that name no agent now run on %s; default_agent chooses another.", modelAgent)
 		}
 		return nil
@@ -149,16 +192,16 @@ func (s *setup) stageDefault(ctx context.Context) error {
 	case err == nil:
 		stage(s, modelAgent, "default_agent")
 		return nil
-	case errors.Is(err, errStopped):
+	case errors.Is(err, console.ErrStopped):
 		return err
-	case len(s.config.Agents) == 0: // it names a preset, which needs its own entry once agents is not empty
+	case len(s.Config.Agents) == 0: // it names a preset, which needs its own entry once agents is not empty
 		stage(s, current, "agents", current, "preset")
 	}
 	s.note("default_agent is still %s; set it to %s to run experts on this model.", current, modelAgent)
 	return nil
 }
 
-func (s *setup) stageModel(entry agent.Config) {
+func (s *wizard) stageModel(entry agent.Config) {
 	at := func(keys ...string) []string { return append([]string{"agents", modelAgent}, keys...) }
 	stage(s, entry.BaseURL, at("base_url")...)
 	stage(s, string(entry.API), at("api")...)
@@ -168,6 +211,6 @@ func (s *setup) stageModel(entry agent.Config) {
 		stage(s, "", at(unused)...)
 	}
 	// An earlier key would linger in the file, and win over the environment.
-	stage(s, "", at("env", s.config.Agents[modelAgent].APIKeyEnv)...)
+	stage(s, "", at("env", s.Config.Agents[modelAgent].APIKeyEnv)...)
 	stage(s, entry.Env[entry.APIKeyEnv], at("env", entry.APIKeyEnv)...)
 }

@@ -1,4 +1,4 @@
-package main
+package setup
 
 import (
 	"cmp"
@@ -8,10 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	"amux/mcp"
 	"amux/runtime/agent"
 	"amux/runtime/agent/model"
+	"amux/runtime/sandbox"
 	"amux/runtime/task"
+	"amux/skills"
 )
 
 // maxModelsShown keeps a line short: some agents know hundreds of models.
@@ -21,30 +22,20 @@ const maxModelsShown = 12
 // tokens), one full page of a tool's result (about 10,000), and an answer.
 const minContext = 16384
 
-var errNoToolCall = errors.New("the model answered, but did not call the tool that it was asked to; a model that cannot call tools can talk, but cannot read or change experts")
-
-// startProbe serves amux's tools for the agents of local, with no library behind them.
-func (h *home) startProbe(ctx context.Context, local *agent.Local) (task.Probe, error) {
-	tools, err := mcp.Listen()
-	if err != nil {
-		return task.Probe{}, fmt.Errorf("amux cannot serve its tools (%w); let it listen on 127.0.0.1", err)
-	}
-	probe := task.NewProbe(local, tools.URL(), h.log)
-	h.background(ctx, func(ctx context.Context) error { return tools.ServeProbe(ctx, version, probe) })
-	return probe, nil
-}
+var errNoToolCall = errors.New("the model answered, but did not call the tool that it was asked to; " +
+	"a model that cannot call tools can talk, but cannot read or change experts")
 
 func (d *doctor) checkAgents(ctx context.Context, r report) {
-	if d.salvaged && len(d.config.Agents) == 0 {
+	if d.salvaged && len(d.Config.Agents) == 0 {
 		r.Warn("model", errors.New("not checked until the config is mended"))
 		return
 	}
-	local, err := d.localLauncher()
+	local, err := d.LocalLauncher()
 	if err != nil {
 		r.Fail("agents", err)
 		return
 	}
-	probe, err := d.startProbe(ctx, local)
+	probe, err := d.StartProbe(ctx, local)
 	if err != nil {
 		r.Fail("agents", err)
 		return
@@ -72,7 +63,8 @@ func checkContext(window model.ContextWindow) error {
 	if window.Tokens == 0 || window.Tokens >= minContext {
 		return nil
 	}
-	return fmt.Errorf("the server gives the model a context of %d tokens, and a chat needs at least %d; start the server again with %s set to 64000, or as near to it as memory and the model allow",
+	return fmt.Errorf("the server gives the model a context of %d tokens, and a chat needs at least %d; "+
+		"start the server again with %s set to 64000, or as near to it as memory and the model allow",
 		window.Tokens, minContext, window.Setting)
 }
 
@@ -81,9 +73,9 @@ func (d *doctor) reportTrial(r report, name string, trial task.ProbeResult, err 
 		r.Fail("start", err)
 		return
 	}
-	entry := d.config.Agents[name]
+	entry := d.Config.Agents[name]
 	if entry.Command == nil && trial.Name == "amux" {
-		trial.Version = version
+		trial.Version = d.Version
 	}
 	r.Pass("start", "%s, version %s; models: %s", cmp.Or(trial.Name, name), cmp.Or(trial.Version, "unknown"), listModels(trial.Models))
 
@@ -106,7 +98,8 @@ func (d *doctor) reportTrial(r report, name string, trial task.ProbeResult, err 
 	if trial.ReachedTools {
 		r.Pass("tools", "it reached amux's tools")
 	} else if err == nil {
-		r.Fail("tools", errors.New("it never connected to amux's tools, so it cannot read or change experts; check that it uses the MCP servers that ACP gives it, and that no proxy takes 127.0.0.1"))
+		r.Fail("tools", errors.New("it never connected to amux's tools, so it cannot read or change experts; "+
+			"check that it uses the MCP servers that ACP gives it, and that no proxy takes 127.0.0.1"))
 	}
 }
 
@@ -127,5 +120,49 @@ func trialError(err error) error {
 		return errors.New(failure.Problem)
 	default:
 		return fmt.Errorf("%s; %s", failure.Problem, failure.Advice)
+	}
+}
+
+// checkSandbox only warns, since experts that just read and talk on the built-in agent need no sandbox.
+func (d *doctor) checkSandbox(r report) {
+	const topic = "sandbox"
+	box := sandbox.Sandbox{Home: d.Path, Config: d.Config.Sandbox}
+	switch enforced, err := box.Enforces(); {
+	case err == nil:
+		r.Pass(topic, "%s", enforced)
+	case box.Config.IsRequired():
+		r.Warn(topic, fmt.Errorf("scripts, the built-in shell, "+
+			"commands with sandbox: true and presets without sandbox: false are refused, because %w", err))
+	default:
+		r.Warn(topic,
+			fmt.Errorf("sandbox.required is false, so scripts, shells and presets can reach amux's home and its secrets: %w", err))
+	}
+	for _, path := range box.Missing() {
+		r.Warn(topic, fmt.Errorf("%s does not exist, so nothing is granted there; create it, or correct config.yaml", path))
+	}
+}
+
+// reportUnconfined warns of a preset or a command that runs outside the sandbox.
+func (d *doctor) reportUnconfined(r report, entry agent.Config) {
+	const (
+		members = "amux cannot keep a member's turn from the workspace's .env files and .git"
+		keys    = "it can read amux's keys and secrets, and change the library"
+	)
+	remedy := "give it sandbox: true in config.yaml"
+	switch _, err := (sandbox.Sandbox{Home: d.Path, Config: d.Config.Sandbox}).Enforces(); {
+	case entry.Preset == "" && entry.Command == nil, entry.Sandboxed() && err == nil:
+		return
+	case entry.Sandboxed():
+		remedy = "mend the sandbox, and remove sandbox.required from config.yaml"
+	case entry.Preset != "":
+		remedy = "remove its sandbox: false from config.yaml"
+	}
+	switch {
+	case entry.Preset != "":
+		r.Warn("sandbox", fmt.Errorf("it has none, so %s, and for an expert with full permission %s; %s", members, keys, remedy))
+	case entry.Permission == nil || *entry.Permission == skills.Full:
+		r.Warn("sandbox", fmt.Errorf("it has full permission and no sandbox, so %s, and %s; %s", keys, members, remedy))
+	default:
+		r.Warn("sandbox", fmt.Errorf("it has none, so %s; %s", members, remedy))
 	}
 }

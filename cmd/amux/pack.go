@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"io/fs"
 	"os"
@@ -9,6 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"amux/bridge"
+	"amux/cmd/amux/internal/console"
+	"amux/cmd/amux/internal/home"
+	"amux/gitops/refusal"
 	"amux/skills"
 	"amux/skills/suite"
 )
@@ -28,12 +32,12 @@ func checkCommand() *cobra.Command {
 			pack, report := skills.Load(folder)
 			report.Warnings = append(report.Warnings, suite.Read(folder, unitsOf(pack)...).Warnings...)
 			if asJSON {
-				err = printJSON(report)
+				err = console.PrintJSON(report)
 			} else {
 				printReport(pack, report)
 			}
 			if err == nil && !report.OK() {
-				return errReported
+				return console.ErrReported
 			}
 			return err
 		},
@@ -44,18 +48,19 @@ func checkCommand() *cobra.Command {
 
 func printReport(pack *skills.Pack, report skills.Report) {
 	for _, finding := range report.Findings {
-		say("%s", finding)
+		console.Say("%s", finding)
 	}
 	for _, warning := range report.Warnings {
-		say("%s", bridge.English.Warning(warning))
+		console.Say("%s", bridge.English.Warning(warning))
 	}
 	if report.OK() {
-		say("The Pack keeps the Contract. Experts: %d, Skills: %d, warnings: %d.", len(pack.Profiles()), len(pack.Skills()), len(report.Warnings))
+		console.Say("The Pack keeps the Contract. Experts: %d, Skills: %d, warnings: %d.",
+			len(pack.Profiles()), len(pack.Skills()), len(report.Warnings))
 	} else {
-		say("The Pack fails the Contract. Errors: %d, warnings: %d.", len(report.Findings), len(report.Warnings))
+		console.Say("The Pack fails the Contract. Errors: %d, warnings: %d.", len(report.Findings), len(report.Warnings))
 	}
 	if slices.ContainsFunc(report.Warnings, func(w skills.Warning) bool { return w.Code == suite.BadSuite }) {
-		say("A suite cannot be read, so amux test fails for each expert that has it.")
+		console.Say("A suite cannot be read, so amux test fails for each expert that has it.")
 	}
 }
 
@@ -89,4 +94,45 @@ func openPackFolder(path string) (packFolder, error) {
 func (p packFolder) ReadDir(name string) ([]fs.DirEntry, error) {
 	entries, err := fs.ReadDir(p.FS, name)
 	return slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return name == "." && e.Name() == ".git" }), err
+}
+
+func updateCommand() *cobra.Command {
+	var from string
+	command := &cobra.Command{
+		Use:   "update",
+		Short: "Install the builtin Pack; local experts are not touched",
+		Args:  cobra.NoArgs,
+		RunE: inHome(asOwner(withLibrary(func(ctx context.Context, lib *home.Library, _ []string) (err error) {
+			files := skills.BuiltinPack()
+			if from != "" {
+				if files, err = readPack(from, "installed"); err != nil {
+					return err
+				}
+			}
+			revision, err := lib.Git.InstallBuiltin(ctx, files)
+			if err != nil {
+				return err
+			}
+			console.Say("The builtin Pack is at revision %s. New Sessions use it.", revision.Short())
+			return nil
+		}))),
+	}
+	command.Flags().StringVar(&from, "from", "", "install the Pack in `DIR` in place of this binary's")
+	return command
+}
+
+// readPack returns the files of a Pack folder that keeps the Contract. purpose ends "nothing was".
+func readPack(path, purpose string) (skills.Files, error) {
+	folder, err := openPackFolder(path)
+	if err != nil {
+		return nil, err
+	}
+	defer folder.root.Close()
+	pack, report := skills.Load(folder)
+	if !report.OK() {
+		refused := refusal.New(refusal.ContractViolation, "The Pack in %s fails the Contract, so nothing was %s.", path, purpose)
+		refused.Findings = report.Findings
+		return nil, refused
+	}
+	return skills.ReadUnits(folder, unitsOf(pack)...)
 }

@@ -1,4 +1,4 @@
-package main
+package console
 
 import (
 	"bufio"
@@ -17,15 +17,17 @@ import (
 	"amux/bridge/terminal"
 )
 
-var errStopped = errors.New("setup was stopped; run it again to go on")
+// ErrStopped means that the user broke off at a question.
+var ErrStopped = errors.New("setup was stopped; run it again to go on")
 
-// An asker asks questions at the terminal. If there is no terminal, a question
+// An Asker asks questions at the terminal. If there is no terminal, a question
 // gets its default answer, or fails with an error that names the flag to pass.
-type asker struct{ screen *term.Terminal }
+type Asker struct{ screen *term.Terminal }
 
-func newAsker() *asker {
-	if !isTerminal(os.Stdin) {
-		return &asker{}
+// NewAsker returns an Asker for standard input.
+func NewAsker() *Asker {
+	if !IsTerminal(os.Stdin) {
+		return &Asker{}
 	}
 	screen := term.NewTerminal(struct {
 		io.Reader
@@ -34,16 +36,17 @@ func newAsker() *asker {
 	if width, height, _ := term.GetSize(int(os.Stdin.Fd())); width > 0 {
 		_ = screen.SetSize(width, height) // it can fail only when it redraws a line, and none is shown yet
 	}
-	return &asker{screen}
+	return &Asker{screen}
 }
 
-func (a *asker) interactive() bool { return a.screen != nil }
+// Interactive reports whether there is a terminal to ask at.
+func (a *Asker) Interactive() bool { return a.screen != nil }
 
-// fill asks for *value, unless it is already set.
-func (a *asker) fill(ctx context.Context, value *string, question, fallback, flag string) error {
-	if !a.interactive() {
+// Fill asks for *value, unless it is already set.
+func (a *Asker) Fill(ctx context.Context, value *string, question, fallback, flag string) error {
+	if !a.Interactive() {
 		if *value = cmp.Or(*value, fallback); *value == "" {
-			return missingFlag(flag)
+			return MissingFlag(flag)
 		}
 	}
 	if fallback != "" {
@@ -59,58 +62,62 @@ func (a *asker) fill(ctx context.Context, value *string, question, fallback, fla
 	return nil
 }
 
-func (a *asker) hidden(ctx context.Context, question, flag string) (string, error) {
-	if !a.interactive() {
-		return "", missingFlag(flag)
+// Hidden reads an answer without showing it.
+func (a *Asker) Hidden(ctx context.Context, question, flag string) (string, error) {
+	if !a.Interactive() {
+		return "", MissingFlag(flag)
 	}
 	return a.read(ctx, question+": ", false)
 }
 
-func missingFlag(flag string) error {
-	return usageError{fmt.Errorf("%s is missing, and there is no terminal to ask at", flag)}
+// MissingFlag is the error of a question that could not be asked.
+func MissingFlag(flag string) error {
+	return UsageError{Err: fmt.Errorf("%s is missing, and there is no terminal to ask at", flag)}
 }
 
-// confirm asks a yes/no question. Any answer other than yes means no.
-func (a *asker) confirm(ctx context.Context, question string) (bool, error) {
-	if !a.interactive() {
+// Confirm asks a yes/no question. Any answer other than yes means no.
+func (a *Asker) Confirm(ctx context.Context, question string) (bool, error) {
+	if !a.Interactive() {
 		return false, nil
 	}
 	return a.yesOrNo(ctx, question)
 }
 
-// agrees asks a command's one yes/no question. Unlike confirm, it also reads the
+// Agrees asks a command's one yes/no question. Unlike Confirm, it also reads the
 // answer from a pipe. An interruption means no.
-func agrees(ctx context.Context, question string) bool {
-	yes, err := newAsker().yesOrNo(ctx, question)
+func Agrees(ctx context.Context, question string) bool {
+	yes, err := NewAsker().yesOrNo(ctx, question)
 	return yes && err == nil
 }
 
-func (a *asker) yesOrNo(ctx context.Context, question string) (bool, error) {
+func (a *Asker) yesOrNo(ctx context.Context, question string) (bool, error) {
 	answer, err := a.read(ctx, question+" [y/N] ", true)
 	return strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes"), err
 }
 
-// choose shows a menu and returns the index picked. The user types a number, or the start of a choice.
-func (a *asker) choose(ctx context.Context, question string, fallback int, choices ...string) (int, error) {
-	if !a.interactive() {
+// Choose shows a menu and returns the index picked. The user types a number, or the start of a choice.
+func (a *Asker) Choose(ctx context.Context, question string, fallback int, choices ...string) (int, error) {
+	if !a.Interactive() {
 		return fallback, nil
 	}
-	showMenu(question, choices)
+	ShowMenu(question, choices)
 	for {
 		var answer string
-		if err := a.fill(ctx, &answer, fmt.Sprintf("Choose 1 to %d", len(choices)), strconv.Itoa(fallback+1), ""); err != nil {
+		if err := a.Fill(ctx, &answer, fmt.Sprintf("Choose 1 to %d", len(choices)), strconv.Itoa(fallback+1), ""); err != nil {
 			return 0, err
 		}
 		if n, _ := strconv.Atoi(answer); n >= 1 && n <= len(choices) {
 			return n - 1, nil
 		}
-		if i := slices.IndexFunc(choices, func(choice string) bool { return strings.HasPrefix(strings.ToLower(choice), strings.ToLower(answer)) }); i >= 0 {
+		begun := func(choice string) bool { return strings.HasPrefix(strings.ToLower(choice), strings.ToLower(answer)) }
+		if i := slices.IndexFunc(choices, begun); i >= 0 {
 			return i, nil
 		}
 	}
 }
 
-func showMenu(title string, choices []string) {
+// ShowMenu prints numbered choices.
+func ShowMenu(title string, choices []string) {
 	fmt.Fprintf(os.Stderr, "\n%s\n", title)
 	for i, choice := range choices {
 		fmt.Fprintf(os.Stderr, "%3d  %s\n", i+1, terminal.Visible(choice))
@@ -119,7 +126,7 @@ func showMenu(title string, choices []string) {
 
 // read returns one line. At a terminal it turns echo off before it shows the question, so that
 // a secret stays hidden even if it is pasted immediately.
-func (a *asker) read(ctx context.Context, question string, echo bool) (string, error) {
+func (a *Asker) read(ctx context.Context, question string, echo bool) (string, error) {
 	question = terminal.Visible(question)
 	read := func() (string, error) {
 		fmt.Fprint(os.Stderr, question)
@@ -127,11 +134,11 @@ func (a *asker) read(ctx context.Context, question string, echo bool) (string, e
 		lines.Scan()
 		return lines.Text(), lines.Err()
 	}
-	if a.interactive() {
+	if a.Interactive() {
 		keyboard := int(os.Stdin.Fd())
 		before, err := term.MakeRaw(keyboard)
 		if err != nil {
-			return "", errStopped
+			return "", ErrStopped
 		}
 		defer func() { _ = term.Restore(keyboard, before) }()
 		read = func() (string, error) { return a.screen.ReadPassword(question) }
@@ -155,5 +162,5 @@ func (a *asker) read(ctx context.Context, question string, echo bool) (string, e
 	case <-ctx.Done():
 	}
 	fmt.Fprint(os.Stderr, "\r\n")
-	return "", errStopped
+	return "", ErrStopped
 }

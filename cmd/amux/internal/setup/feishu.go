@@ -1,4 +1,4 @@
-package main
+package setup
 
 import (
 	"cmp"
@@ -16,6 +16,7 @@ import (
 	"amux/bridge/feishu"
 	"amux/bridge/feishu/openapi"
 	"amux/cmd/amux/internal/config"
+	"amux/cmd/amux/internal/console"
 )
 
 var brandURLs = map[string]string{"feishu": openapi.FeishuURL, "lark": openapi.LarkURL}
@@ -49,13 +50,14 @@ func (f botFlags) validate() error {
 		return errors.New("--brand takes feishu or lark")
 	}
 	return config.Bot{
-		Name: f.name, AppID: cmp.Or(f.appID, "cli_new"), AppSecretEnv: cmp.Or(f.secretVariable, "SECRET"), BaseURL: f.baseURL, Owners: f.owners,
+		Name: f.name, AppID: cmp.Or(f.appID, "cli_new"), AppSecretEnv: cmp.Or(f.secretVariable, "SECRET"), BaseURL: f.baseURL,
+		Owners: f.owners,
 	}.Validate()
 }
 
-func (s *setup) offerBot(ctx context.Context) error {
+func (s *wizard) offerBot(ctx context.Context) error {
 	const scan, paste, skip, inSlack = 0, 1, 2, 3
-	chosen, err := s.ask.choose(ctx, "Connect a Feishu or Lark bot?", skip,
+	chosen, err := s.ask.Choose(ctx, "Connect a Feishu or Lark bot?", skip,
 		"Scan a QR code to create one", "Paste the App ID and App Secret of one", "Not now", "Connect a Slack bot instead")
 	if err != nil || chosen == skip {
 		return err
@@ -66,19 +68,20 @@ func (s *setup) offerBot(ctx context.Context) error {
 }
 
 // connectBot asks for what the flags leave out, checks the bot, and saves its entry.
-func (s *setup) connectBot(ctx context.Context, f botFlags) error {
+func (s *wizard) connectBot(ctx context.Context, f botFlags) error {
 	if f.choseSlack() {
 		return s.connectSlack(ctx, f)
 	}
-	if slices.ContainsFunc(s.config.Bots, func(bot config.Bot) bool { return bot.Kind == config.Slack && bot.Label() == f.name }) {
+	if slices.ContainsFunc(s.Config.Bots, func(bot config.Bot) bool { return bot.Kind == config.Slack && bot.Label() == f.name }) {
 		return fmt.Errorf("a Slack bot is called %s already; give this one another --bot-name", f.name)
 	}
 	entry := config.Bot{Name: f.name, AppID: f.appID, Owners: f.owners}
 	known := s.botIndex(entry)
-	if entry.BaseURL = cmp.Or(strings.TrimRight(f.baseURL, "/"), brandURLs[strings.ToLower(f.brand)]); entry.BaseURL == "" && known >= 0 {
-		entry.BaseURL = cmp.Or(s.config.Bots[known].BaseURL, openapi.FeishuURL)
+	entry.BaseURL = cmp.Or(strings.TrimRight(f.baseURL, "/"), brandURLs[strings.ToLower(f.brand)])
+	if entry.BaseURL == "" && known >= 0 {
+		entry.BaseURL = cmp.Or(s.Config.Bots[known].BaseURL, openapi.FeishuURL)
 	} else if entry.BaseURL == "" {
-		chosen, err := s.ask.choose(ctx, "Which do you use?", 0, "Feishu (飞书)", "Lark")
+		chosen, err := s.ask.Choose(ctx, "Which do you use?", 0, "Feishu (飞书)", "Lark")
 		if err != nil {
 			return err
 		}
@@ -91,8 +94,8 @@ func (s *setup) connectBot(ctx context.Context, f botFlags) error {
 }
 
 // addExistingBot saves an app that exists, if Feishu takes its credentials.
-func (s *setup) addExistingBot(ctx context.Context, entry config.Bot, key secret) (err error) {
-	if err := s.ask.fill(ctx, &entry.AppID, "App ID (cli_...)", "", "--app-id"); err != nil {
+func (s *wizard) addExistingBot(ctx context.Context, entry config.Bot, key secret) (err error) {
+	if err := s.ask.Fill(ctx, &entry.AppID, "App ID (cli_...)", "", "--app-id"); err != nil {
 		return err
 	}
 	for key == (secret{}) {
@@ -111,7 +114,7 @@ func (s *setup) addExistingBot(ctx context.Context, entry config.Bot, key secret
 		return s.saveBot(entry)
 	}
 	checkup, err := s.examine(ctx, entry)
-	if refused, ok := errors.AsType[*openapi.Error](err); ok && refused.Status != 0 && !s.ask.interactive() {
+	if refused, ok := errors.AsType[*openapi.Error](err); ok && refused.Status != 0 && !s.ask.Interactive() {
 		return fmt.Errorf("%w (in setup, --brand sets base_url)", err)
 	} else if err != nil {
 		return err
@@ -124,7 +127,7 @@ func (s *setup) addExistingBot(ctx context.Context, entry config.Bot, key secret
 }
 
 // createBot saves a new app before it checks it: Feishu hands the secret over once.
-func (s *setup) createBot(ctx context.Context, entry config.Bot, accountsURL string) error {
+func (s *wizard) createBot(ctx context.Context, entry config.Bot, accountsURL string) error {
 	if err := s.confirmReplaceBot(ctx, entry); err != nil {
 		return err
 	}
@@ -135,7 +138,7 @@ func (s *setup) createBot(ctx context.Context, entry config.Bot, accountsURL str
 	} else if err != nil {
 		return err
 	}
-	say("The app is %s.", app.ID)
+	console.Say("The app is %s.", app.ID)
 	entry.AppID, entry.AppSecret, entry.BaseURL = app.ID, app.Secret, app.BaseURL
 	if s.botIndex(entry) != agreed { // the page also lets one pick an app that exists
 		if err := s.confirmReplaceBot(ctx, entry); err != nil {
@@ -158,51 +161,54 @@ func (s *setup) createBot(ctx context.Context, entry config.Bot, accountsURL str
 
 // showLink prints the QR code last, because it fills the window.
 func showLink(link string, lasts time.Duration) {
-	say("Open this link within %.0f minutes to create the bot. Keep it to yourself: whoever uses it owns the bot.\n%s", lasts.Minutes(), link)
-	if isTerminal(os.Stdout) {
+	console.Say("Open this link within %.0f minutes to create the bot. "+
+		"Keep it to yourself: whoever uses it owns the bot.\n%s", lasts.Minutes(), link)
+	if console.IsTerminal(os.Stdout) {
 		qrterminal.GenerateWithConfig(link, qrterminal.Config{Level: qrterminal.L, Writer: os.Stdout, HalfBlocks: true, QuietZone: 2})
-		say("Or scan it with Feishu or Lark. If it is cut off, make the window larger.")
+		console.Say("Or scan it with Feishu or Lark. If it is cut off, make the window larger.")
 	}
 }
 
-func (s *setup) examine(ctx context.Context, entry config.Bot) (*feishu.Checkup, error) {
-	say("Trying %s...", entry.AppID)
+func (s *wizard) examine(ctx context.Context, entry config.Bot) (*feishu.Checkup, error) {
+	console.Say("Trying %s...", entry.AppID)
 	if len(entry.Owners) == 0 {
 		entry.Owners = s.configuredBot(entry).Owners
 	}
-	return feishu.Examine(ctx, entry.Feishu(), s.log)
+	return feishu.Examine(ctx, entry.Feishu(), s.Log)
 }
 
 // reportBot shows what is left to do in the developer console. These problems do not fail setup.
-func (s *setup) reportBot(ctx context.Context, checkup botCheckup) {
+func (s *wizard) reportBot(ctx context.Context, checkup botCheckup) {
 	r := newReport(ctx).about("bot")
-	if checkup.Run(ctx, s.path, r); *r.failures > 0 {
-		say("The bot will not work well until that is mended.")
+	if checkup.Run(ctx, s.Path, r); *r.failures > 0 {
+		console.Say("The bot will not work well until that is mended.")
 	}
 }
 
 // botIndex returns the index of the configured bot that entry would replace, or -1.
-func (s *setup) botIndex(entry config.Bot) int {
-	if i := slices.IndexFunc(s.config.Bots, func(bot config.Bot) bool { return bot.Kind != config.Slack && bot.AppID == entry.AppID }); i >= 0 {
+func (s *wizard) botIndex(entry config.Bot) int {
+	sameApp := func(bot config.Bot) bool { return bot.Kind != config.Slack && bot.AppID == entry.AppID }
+	sameName := func(bot config.Bot) bool { return bot.Kind != config.Slack && bot.Label() == entry.Label() }
+	if i := slices.IndexFunc(s.Config.Bots, sameApp); i >= 0 {
 		return i
 	}
-	return slices.IndexFunc(s.config.Bots, func(bot config.Bot) bool { return bot.Kind != config.Slack && bot.Label() == entry.Label() })
+	return slices.IndexFunc(s.Config.Bots, sameName)
 }
 
 // configuredBot returns what is configured for the same app, if anything is.
-func (s *setup) configuredBot(entry config.Bot) config.Bot {
-	if i := s.botIndex(entry); i >= 0 && s.config.Bots[i].AppID == entry.AppID {
-		return s.config.Bots[i]
+func (s *wizard) configuredBot(entry config.Bot) config.Bot {
+	if i := s.botIndex(entry); i >= 0 && s.Config.Bots[i].AppID == entry.AppID {
+		return s.Config.Bots[i]
 	}
 	return config.Bot{}
 }
 
-func (s *setup) confirmReplaceBot(ctx context.Context, entry config.Bot) error {
+func (s *wizard) confirmReplaceBot(ctx context.Context, entry config.Bot) error {
 	i := s.botIndex(entry)
 	if i < 0 {
 		return nil
 	}
-	old := s.config.Bots[i]
+	old := s.Config.Bots[i]
 	if old.AppID == entry.AppID && old.AppSecret == entry.AppSecret && old.AppSecretEnv == entry.AppSecretEnv &&
 		cmp.Or(old.BaseURL, openapi.FeishuURL) == entry.BaseURL && cmp.Or(entry.Name, old.Name) == old.Name &&
 		(len(entry.Owners) == 0 || slices.Equal(old.Owners, entry.Owners)) {
@@ -212,17 +218,17 @@ func (s *setup) confirmReplaceBot(ctx context.Context, entry config.Bot) error {
 }
 
 // saveBot adds the entry, or updates the existing one. Keys that setup does not manage are kept.
-func (s *setup) saveBot(entry config.Bot) error {
+func (s *wizard) saveBot(entry config.Bot) error {
 	if i := s.botIndex(entry); i < 0 {
 		s.edits = append(s.edits, config.Edit{Path: []string{"bots", config.NewItem}, Value: entry})
 	} else {
 		at := strconv.Itoa(i)
-		stage(s, cmp.Or(entry.Name, s.config.Bots[i].Name), "bots", at, "name")
+		stage(s, cmp.Or(entry.Name, s.Config.Bots[i].Name), "bots", at, "name")
 		stage(s, entry.AppID, "bots", at, "app_id")
 		stage(s, entry.AppSecret, "bots", at, "app_secret")
 		stage(s, entry.AppSecretEnv, "bots", at, "app_secret_env")
 		stage(s, entry.BaseURL, "bots", at, "base_url")
-		if len(entry.Owners) > 0 || s.config.Bots[i].AppID != entry.AppID { // an open_id means nothing to another app
+		if len(entry.Owners) > 0 || s.Config.Bots[i].AppID != entry.AppID { // an open_id means nothing to another app
 			stage(s, entry.Owners, "bots", at, "owners")
 		}
 	}

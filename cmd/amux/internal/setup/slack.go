@@ -1,4 +1,4 @@
-package main
+package setup
 
 import (
 	"cmp"
@@ -11,6 +11,7 @@ import (
 
 	"amux/bridge/slack"
 	"amux/cmd/amux/internal/config"
+	"amux/cmd/amux/internal/console"
 )
 
 // The variables that setup looks for Slack's tokens in, unless it is given others.
@@ -42,13 +43,13 @@ func (f botFlags) validateSlack() error {
 }
 
 // connectSlack says how to make the app, unless its tokens are there. It saves the bot if Slack takes them.
-func (s *setup) connectSlack(ctx context.Context, f botFlags) error {
+func (s *wizard) connectSlack(ctx context.Context, f botFlags) error {
 	entry := f.slackEntry()
-	known := slices.IndexFunc(s.config.Bots, func(bot config.Bot) bool {
+	known := slices.IndexFunc(s.Config.Bots, func(bot config.Bot) bool {
 		return bot.Label() == entry.Label() || bot.AppTokenEnv == entry.AppTokenEnv
 	})
 	if known >= 0 {
-		old := s.config.Bots[known]
+		old := s.Config.Bots[known]
 		if old.Kind != config.Slack {
 			return fmt.Errorf("a Feishu bot is called %s already; give this one another --bot-name", old.Label())
 		}
@@ -61,25 +62,28 @@ func (s *setup) connectSlack(ctx context.Context, f botFlags) error {
 	if !isSet(entry.BotTokenEnv) || !isSet(entry.AppTokenEnv) {
 		showManifest()
 	}
-	if err := cmp.Or(s.requireSet(secret{variable: entry.BotTokenEnv}, "Bot User OAuth Token"), s.requireSet(secret{variable: entry.AppTokenEnv}, "app-level token")); err != nil {
+	if err := cmp.Or(
+		s.requireSet(secret{variable: entry.BotTokenEnv}, "Bot User OAuth Token"),
+		s.requireSet(secret{variable: entry.AppTokenEnv}, "app-level token"),
+	); err != nil {
 		return err
 	}
 	if len(entry.Owners) == 0 {
 		entry.Owners = []string{""}
-		if err := s.ask.fill(ctx, &entry.Owners[0], "Your member ID (Copy member ID, in your profile)", "", "--owner"); err != nil {
+		if err := s.ask.Fill(ctx, &entry.Owners[0], "Your member ID (Copy member ID, in your profile)", "", "--owner"); err != nil {
 			return err
 		}
 	}
 	if err := entry.Validate(); err != nil {
 		return err
 	}
-	if known >= 0 && differ(s.config.Bots[known], entry) {
-		if err := s.confirmReplace(ctx, "the bot "+s.config.Bots[known].Label()); err != nil {
+	if known >= 0 && differ(s.Config.Bots[known], entry) {
+		if err := s.confirmReplace(ctx, "the bot "+s.Config.Bots[known].Label()); err != nil {
 			return err
 		}
 	}
 	if !s.noCheck {
-		say("Trying the tokens...")
+		console.Say("Trying the tokens...")
 		checkup, err := slack.Examine(ctx, entry.Slack())
 		if err != nil {
 			return err
@@ -91,12 +95,13 @@ func (s *setup) connectSlack(ctx context.Context, f botFlags) error {
 
 // differ compares the keys of two Slack bots that setup manages.
 func differ(a, b config.Bot) bool {
-	return a.Name != b.Name || a.BaseURL != b.BaseURL || a.BotTokenEnv != b.BotTokenEnv || a.AppTokenEnv != b.AppTokenEnv || !slices.Equal(a.Owners, b.Owners)
+	return a.Name != b.Name || a.BaseURL != b.BaseURL || a.BotTokenEnv != b.BotTokenEnv || a.AppTokenEnv != b.AppTokenEnv ||
+		!slices.Equal(a.Owners, b.Owners)
 }
 
 func showManifest() {
 	manifest, link := slack.Manifest()
-	say(`To make the Slack app:
+	console.Say(`To make the Slack app:
 
 1. Open this link, pick your workspace, and create the app:
 %s
@@ -109,7 +114,7 @@ func showManifest() {
 }
 
 // saveSlack adds the entry, or updates the one at index known. Keys that setup does not manage are kept.
-func (s *setup) saveSlack(entry config.Bot, known int) error {
+func (s *wizard) saveSlack(entry config.Bot, known int) error {
 	at := strconv.Itoa(known)
 	if known < 0 {
 		s.edits = append(s.edits, config.Edit{Path: []string{"bots", config.NewItem}, Value: entry})

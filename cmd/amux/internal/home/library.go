@@ -1,0 +1,167 @@
+package home
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"slices"
+	"sync"
+	"syscall"
+
+	"amux/gitops"
+	"amux/runtime/agent"
+	"amux/runtime/change"
+	"amux/runtime/experts"
+	"amux/runtime/tools"
+	"amux/skills"
+)
+
+// A Library is a home with its state.db and its git library open, and the services that need no agent.
+type Library struct {
+	*State
+
+	Git      *gitops.Library
+	Pipeline *change.Pipeline
+	Catalog  *experts.Catalog
+	Settings *experts.Settings
+	Remote   *change.Remote
+}
+
+// OpenLibrary opens state.db and the library. It warns of a database that was lost, and refuses one that is damaged.
+func (h *Home) OpenLibrary(ctx context.Context) (*Library, error) {
+	opened, err := h.OpenState(ctx)
+	if err != nil {
+		return nil, err
+	}
+	l, err := opened.AddLibrary(ctx)
+	if err == nil {
+		l.WarnOfState()
+	}
+	return l, err
+}
+
+// OpenLibraryDespiteDamage opens the library for work that can do without state.db. It warns of nothing.
+func (h *Home) OpenLibraryDespiteDamage(ctx context.Context) (*Library, error) {
+	opened, err := h.OpenStateDespiteDamage(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return opened.AddLibrary(ctx)
+}
+
+// AddLibrary opens the library and builds its services. It starts from a State, so that
+// an opened library proves that the home has had a database.
+func (s *State) AddLibrary(ctx context.Context) (_ *Library, err error) {
+	l := &Library{State: s}
+	if l.Git, err = gitops.Open(ctx, l.Path, l.Log); err != nil {
+		return nil, err
+	}
+	l.OnClose(l.Git.Close)
+	if l.damage == nil {
+		if err := l.Git.Admin().FinishRecovery(ctx, func(dir string) error { return l.Store.Recover(ctx, dir) }); err != nil {
+			return nil, err
+		}
+	}
+	if l.Pipeline, err = change.NewPipeline(ctx, l.Git, l.Store, l.Config.Authoring, l.deployment()); err != nil {
+		return nil, err
+	}
+	l.Catalog = &experts.Catalog{Library: l.Git, Origins: l.Pipeline.Origins, Keys: l.Pipeline.Deployment.Keys}
+	l.Settings = experts.NewSettings(l.Git, l.Store, l.Pipeline.RefuseKeysIn)
+	l.Remote = change.NewRemote(l.Pipeline, l.Config.Remote, l.Log)
+	l.unpushed = append(l.unpushed, l.Remote)
+	return l, nil
+}
+
+// deployment tells the compatibility check what the config relies on.
+func (h *Home) deployment() change.Deployment {
+	var bots []change.Bot
+	for _, link := range h.Config.Bots.Links() {
+		bots = append(bots, change.Bot{Name: link.Bot, Expert: link.Expert, Remote: link.Worker != ""})
+	}
+	var models []string
+	for _, entry := range h.Config.Agents {
+		models = append(models, entry.Models...)
+	}
+	machine := h.Machine()
+	return change.Deployment{
+		Bots: bots, Mentions: h.Config.Mentions(), Models: models, Keys: h.Config.Keys(), Needs: machine.OfChange,
+		CanRun: func(ctx context.Context, profile skills.Profile) bool { return machine.Run(ctx, profile) == nil },
+	}
+}
+
+// Machine says what the config provides to experts.
+func (h *Home) Machine() tools.Machine {
+	launcher := sync.OnceValues(h.LocalLauncher)
+	run := func(ctx context.Context, profile skills.Profile) error {
+		local, err := launcher()
+		if err != nil {
+			return err
+		}
+		placement, err := local.Place(ctx, agent.Want{Agent: profile.Agent})
+		if err == nil {
+			_, err = placement.Model(profile.Models, "")
+		}
+		return err
+	}
+	return tools.Machine{Secrets: h.Config.Secrets, Servers: h.Config.MCPServers, Run: run}
+}
+
+// KeepPushing pushes for as long as the home is open.
+func (l *Library) KeepPushing(ctx context.Context) {
+	l.unpushed = nil
+	l.Background(ctx, func(ctx context.Context) error {
+		l.Remote.Run(ctx)
+		return nil
+	})
+}
+
+// PushInBackground starts an amux push, if this command has published something. The command does
+// not wait for it, so a slow remote holds nobody up. What it fails to push goes with the next push.
+func (h *Home) PushInBackground() {
+	if !slices.ContainsFunc(h.unpushed, (*change.Remote).NeedsPush) {
+		return
+	}
+	self, err := os.Executable()
+	push := exec.Command(self, "push", "--unasked")
+	push.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // it has no terminal to ask at, or to be hung up by
+	if err == nil {
+		err = push.Start()
+	}
+	if err != nil {
+		h.Log.Warn().Err(err).Msg("the library was not pushed; run `amux push`")
+	}
+}
+
+// A Status is what admin status prints. A home with no library has no Packs.
+type Status struct {
+	Version  string         `json:"version"`
+	Home     string         `json:"home"`
+	Local    *gitops.Status `json:"local"`
+	Builtin  *gitops.Status `json:"builtin"`
+	Sessions SessionsStatus `json:"sessions"`
+}
+
+// A SessionsStatus counts the stored Sessions.
+type SessionsStatus struct {
+	Count int   `json:"count"`
+	Bytes int64 `json:"bytes"` // of their conversations and workspaces
+}
+
+// Status counts what the home holds.
+func (l *Library) Status(ctx context.Context) (Status, error) {
+	status := Status{Version: l.Version, Home: l.Path}
+	local, err := l.Git.Admin().Status(ctx, skills.Local)
+	if err != nil {
+		return status, err
+	}
+	builtin, err := l.Git.Admin().Status(ctx, skills.Builtin)
+	if err != nil {
+		return status, err
+	}
+	status.Local, status.Builtin = &local, &builtin
+	if status.Sessions.Bytes, err = agent.SessionBytes(l.Path); err != nil {
+		return status, err
+	}
+	status.Sessions.Count, err = l.Store.Sessions().Count(ctx)
+	return status, err
+}
