@@ -24,20 +24,31 @@ type Name struct {
 
 // Settings are the keys under bots that mean the same on every platform.
 type Settings struct {
-	Allow            Audience              `yaml:"allow,omitempty"`
-	MemberPermission skills.Permission     `yaml:"member_permission,omitempty"`
-	MemberExperts    *turn.ExpertSet       `yaml:"member_experts,omitempty"`
-	Profile          skills.Ref            `yaml:"profile,omitempty"`
-	Workspace        string                `yaml:"workspace,omitempty"`
-	Worker           string                `yaml:"worker,omitempty"`
-	Chats            map[string]ChatConfig `yaml:"chats,omitempty"`
-	Conversations    Mode                  `yaml:"conversations,omitempty"`
+	// Allow says who may chat: `owners` (the default), `everyone`, or a list of further ids.
+	Allow Audience `yaml:"allow,omitempty"`
+	// MemberPermission is the highest permission for anyone but an owner, `read-only` by default.
+	MemberPermission skills.Permission `yaml:"member_permission,omitempty"`
+	// MemberExperts are the experts that members may choose, in place of the top level's.
+	MemberExperts *turn.ExpertSet `yaml:"member_experts,omitempty"`
+	// Profile is the expert that a conversation begins with, `builtin/assistant` by default.
+	Profile skills.Ref `yaml:"profile,omitempty"`
+	// Workspace is the folder where agents work. The default is an empty one.
+	Workspace string `yaml:"workspace,omitempty"`
+	// Worker is the worker that agents run on, or `any`. The default is this machine.
+	Worker string `yaml:"worker,omitempty"`
+	// Chats are the exceptions for single chats, by the chat's id.
+	Chats map[string]ChatConfig `yaml:"chats,omitempty"`
+	// Conversations says what one Session is: a `thread`, the whole chat (`singleton`), or by default `auto`, which is
+	// threads in groups only.
+	Conversations Mode `yaml:"conversations,omitempty"`
 }
 
 // A ChatConfig is what differs for one chat.
 type ChatConfig struct {
-	Profile   skills.Ref `yaml:"profile,omitempty"`
-	Workspace string     `yaml:"workspace,omitempty"`
+	// Profile is this chat's first expert.
+	Profile skills.Ref `yaml:"profile,omitempty"`
+	// Workspace is this chat's folder.
+	Workspace string `yaml:"workspace,omitempty"`
 }
 
 // An Audience is who may chat besides the owners. The zero Audience is nobody.

@@ -163,7 +163,7 @@ func (r *runner) sample(ctx context.Context, c suite.Case, n int, versions ...*v
 	return runs, err
 }
 
-// The rule of the race. docs/suites.md says how often it is wrong.
+// The rule of the race. docs/dev/performance.md says how often it is wrong.
 const (
 	openingPairs = 2
 	winningLead  = 7

@@ -24,7 +24,7 @@ func simulate(random *rand.Rand, baseline, candidate float64) (status turn.CaseS
 	}
 }
 
-// TestTheFiguresOfTheRace prints, with -v, the figures that docs/suites.md states.
+// TestTheFiguresOfTheRace prints, with -v, the figures that docs/dev/performance.md states.
 func TestTheFiguresOfTheRace(t *testing.T) {
 	const suites, cases, changes = 4000, 50, 20_000
 	random := rand.New(rand.NewPCG(1, 2))

@@ -11,7 +11,7 @@ import (
 	"amux/skills/suite"
 )
 
-// The rule of the search. docs/improving.md says how often it is wrong.
+// The rule of the search. docs/dev/performance.md says how often it is wrong.
 const (
 	runsPerCase  = 2 // of the published version on every case, and of an edit on a training case
 	maxRounds    = 5

@@ -146,7 +146,7 @@ func mendsAll(chances []float64, _ brief) {
 	}
 }
 
-// TestHowOftenAnEditIsAccepted measures the table in docs/improving.md. Run it with -v to see the figures.
+// TestHowOftenAnEditIsAccepted measures the table in docs/dev/performance.md. Run it with -v to see the figures.
 func TestHowOftenAnEditIsAccepted(t *testing.T) {
 	const searches = 2000
 	for _, kind := range []struct {
