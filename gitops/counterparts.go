@@ -80,7 +80,9 @@ func (h *homeDir) lineageOfBackup(ctx context.Context, file, into string) (*Line
 }
 
 // traceInto calls found for each expert, seen in another repository, that main has held.
-func (a Admin) traceInto(ctx context.Context, here *Lineage, repository string, wanted map[int]sighting, found func(int, Identity)) error {
+func (a Admin) traceInto(
+	ctx context.Context, here *Lineage, repository string, wanted map[int]sighting, found func(int, Identity),
+) error {
 	return a.library.home.withScratchRepo(ctx, func(repo *scratchRepo) error {
 		alternates := git.Quote(filepath.Join(a.library.local.dir,
 			"objects")) + "\n" + git.Quote(filepath.Join(repository, "objects")) + "\n"

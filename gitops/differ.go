@@ -128,7 +128,9 @@ func (d Differ) trees(ctx context.Context, from, to git.FS, units []skills.Unit)
 
 // Carry makes in current the edits that turned original into edited, by git's three-way merge
 // of each file. It also lists the files whose edits clash with current; those stay as current has them.
-func (d Differ) Carry(ctx context.Context, original, edited, current skills.Files) (carried skills.Files, clashes []string, err error) {
+func (d Differ) Carry(
+	ctx context.Context, original, edited, current skills.Files,
+) (carried skills.Files, clashes []string, err error) {
 	carried = maps.Clone(current)
 	paths := slices.AppendSeq(slices.Collect(maps.Keys(original)), maps.Keys(edited))
 	for _, path := range slices.Compact(slices.Sorted(slices.Values(paths))) {
