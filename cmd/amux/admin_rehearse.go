@@ -69,7 +69,7 @@ func onCopy(ctx context.Context, lib *home.Library, work func(context.Context, *
 	twin := &home.Home{Path: dir, Config: lib.Config, Log: lib.Log, Version: version}
 	defer func() { err = errors.Join(err, twin.Close(), os.RemoveAll(dir)) }()
 	backup := filepath.Join(dir, "backup")
-	if _, err := lib.Git.Backup(ctx, backup, func(dir string) error { return lib.Store.Backup(ctx, dir) }); err != nil {
+	if _, err := lib.Git.Admin().Backup(ctx, backup, func(dir string) error { return lib.Store.Backup(ctx, dir) }); err != nil {
 		return err
 	}
 	if err := gitops.Recover(ctx, dir, backup, lib.Log, func(dir string) error { return state.CheckBackup(ctx, dir) }); err != nil {
