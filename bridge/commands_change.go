@@ -12,6 +12,7 @@ import (
 	"amux/gitops/refusal"
 	"amux/runtime/approval"
 	"amux/runtime/change"
+	"amux/runtime/eval"
 	"amux/skills"
 	"amux/skills/bom"
 )
@@ -81,7 +82,10 @@ func parseNewName(typed string) (skills.Ref, error) {
 }
 
 func runImprove(ctx context.Context, c *call, ref skills.Ref) error {
-	return c.router.runtime.Improver.ImproveInChat(ctx, c.turn.Caller(), ref)
+	return c.turn.AsOwner(ctx, func(ctx context.Context, owner *approval.Call) error {
+		_, err := c.router.runtime.Evaluator.Improve(ctx, owner, eval.ImproveOptions{Expert: ref})
+		return err
+	})
 }
 
 // runEdit previews what the owner changes in a copy of an expert's files.

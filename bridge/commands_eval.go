@@ -1,6 +1,11 @@
 package bridge
 
-import "context"
+import (
+	"context"
+
+	"amux/runtime/approval"
+	"amux/runtime/eval"
+)
 
 func testCommands() commandGroup {
 	return commandGroup{wording{"Test an expert", "测试专家"}, []command{
@@ -31,17 +36,21 @@ func testCommands() commandGroup {
 
 func runTest(ctx context.Context, c *call) error {
 	if c.arguments[0] == "" {
-		return c.router.runtime.Tester.TestShown(ctx, c.turn.Caller())
+		return c.turn.AsOwner(ctx, c.router.runtime.Evaluator.TestShown)
 	}
 	ref, err := c.ref()
 	if err != nil {
 		return err
 	}
-	return c.router.runtime.Tester.TestPublished(ctx, c.turn.Caller(), ref)
+	return c.turn.AsOwner(ctx, func(ctx context.Context, owner *approval.Call) error {
+		return c.router.runtime.Evaluator.Test(ctx, owner, eval.TestOptions{Expert: ref})
+	})
 }
 
 func runTry(ctx context.Context, c *call) error {
-	return c.router.runtime.Tester.Try(ctx, c.turn.Caller(), c.arguments[0])
+	return c.turn.AsOwner(ctx, func(ctx context.Context, owner *approval.Call) error {
+		return c.router.runtime.Evaluator.Try(ctx, owner, c.arguments[0])
+	})
 }
 
 func runCase(ctx context.Context, c *call) error {
@@ -49,7 +58,13 @@ func runCase(ctx context.Context, c *call) error {
 	if err != nil {
 		return err
 	}
-	return c.router.runtime.Tester.SaveCase(ctx, c.turn.Caller(), said, c.arguments[0])
+	return c.turn.AsOwner(ctx, func(ctx context.Context, owner *approval.Call) error {
+		write, err := eval.AddCase(owner.Caller().Expert, said, c.arguments[0])
+		if err != nil {
+			return err
+		}
+		return owner.Preview(ctx, write)
+	})
 }
 
 func runEvaluate(ctx context.Context, c *call) error { return c.turn.AnswerOwner(ctx) }

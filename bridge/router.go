@@ -24,8 +24,7 @@ type Services struct {
 	Catalog     *experts.Catalog
 	Settings    *experts.Settings
 	Remote      *change.Remote
-	Tester      *eval.Tester
-	Improver    *eval.Improver
+	Evaluator   *eval.Evaluator
 	Suggestions *team.Suggestions
 	Usage       team.Usage
 }

@@ -67,7 +67,7 @@ func (f *improveFlags) run(ctx context.Context, lib *home.Library, args []string
 			console.Say("%s", bridge.English.Improvement(*found))
 		}
 	}
-	published, err := sessions.Tester.Evaluator.Improve(ctx, asker, f.request)
+	published, err := sessions.Evaluator.Improve(ctx, asker, f.request)
 	if found == nil {
 		return err
 	}

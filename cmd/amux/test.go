@@ -96,7 +96,7 @@ func (f *testFlags) test(ctx context.Context, lib *home.Library, ref string) (no
 	defer asker.bar.Clear()
 	var report turn.TestReport
 	asker.result = func(p turn.Post) { report, _ = p.(turn.TestReport) }
-	err = sessions.Tester.Evaluator.Test(ctx, asker, request)
+	err = sessions.Evaluator.Test(ctx, asker, request)
 	return report, err
 }
 

@@ -64,7 +64,6 @@ func (l *Library) StartHub(ctx context.Context) (*bridge.Services, error) {
 	evaluator := &eval.Evaluator{
 		Library: l.Git, Pipeline: l.Pipeline, Approvals: approvals, Starter: starter, Executor: executor, Tasks: tasks, Log: l.Log,
 	}
-	tester, improver := &eval.Tester{Evaluator: evaluator}, &eval.Improver{Evaluator: evaluator}
 	if endpoint, err := mcp.Listen(); err != nil {
 		l.Log.Warn().Err(err).Msg("amux cannot serve its tools, so agents can chat but not author")
 	} else {
@@ -85,7 +84,7 @@ func (l *Library) StartHub(ctx context.Context) (*bridge.Services, error) {
 	}
 	l.OnClose(sessions.Close)
 	return &bridge.Services{
-		Hub: sessions, Catalog: l.Catalog, Settings: l.Settings, Remote: l.Remote, Tester: tester, Improver: improver,
+		Hub: sessions, Catalog: l.Catalog, Settings: l.Settings, Remote: l.Remote, Evaluator: evaluator,
 		Suggestions: &team.Suggestions{Pipeline: l.Pipeline, Tasks: tasks, Log: l.Log},
 		Usage:       team.Usage{Catalog: l.Catalog, Store: l.Store},
 	}, nil
