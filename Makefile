@@ -72,7 +72,7 @@ test-agents:
 		{ echo 'test-agents needs Node.js 22 or later and ripgrep on PATH' >&2; exit 1; }
 	npm install --prefix $(AGENTS) --save-exact --prefer-offline --no-audit --no-fund $(AGENT_PACKAGES)
 	PATH="$(AGENTS)/node_modules/.bin:$$PATH" CGO_ENABLED=0 go test -tags agents -count 1 -timeout 30m \
-		-exec 'sh $(CURDIR)/testdata/loopback-only.sh' -run 'Installed|TestScripts/editors/acpx' $(ARGS) ./runtime/agent ./runtime/toolproxy ./cmd/amux
+		-exec 'sh $(CURDIR)/testdata/loopback-only.sh' -run 'Installed|TestScripts/editors/acpx' $(ARGS) ./runtime/agent ./runtime/tools ./cmd/amux
 
 # Runs the real llama.cpp and Ollama servers on a tiny model that the tests build. ARGS go to go test.
 test-servers: $(SERVERS)/llama/bin/llama-server $(SERVERS)/ollama/bin/ollama
