@@ -114,7 +114,7 @@ func withoutCommands(l Language, p turn.Post) string {
 
 // These take the place of the usual hints in a conversation that confirms by code.
 var (
-	codeNotices = map[turn.Notice]wording{
+	codeNotices = map[turn.Notice]wording{ //nolint:exhaustive // the others are worded the same everywhere
 		turn.SayPublish:       nothingWithoutCode,
 		turn.NothingPublished: nothingWithoutCode,
 	}
