@@ -15,6 +15,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"amux/gitops/refusal"
+	"amux/runtime/agent"
 	"amux/runtime/approval"
 	"amux/runtime/experts"
 	"amux/runtime/turn"
@@ -45,11 +46,17 @@ func handle[In, Out any](
 	}
 }
 
+// A lastWord is a result that may leave the model nothing to do but reply, in words that it has already given.
+type lastWord interface{ reply() string }
+
 // result carries the same JSON twice, because agents differ in which half they show the model.
 func result(value any, isError bool) *sdk.CallToolResult {
 	encoded := encode(value)
 	out := sdk.NewToolResultStructured(json.RawMessage(encoded), string(encoded))
 	out.IsError = isError
+	if last, ok := value.(lastWord); ok && last.reply() != "" {
+		out.Meta = sdk.NewMetaFromMap(map[string]any{agent.ReplyKey: last.reply()})
+	}
 	return out
 }
 

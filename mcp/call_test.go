@@ -53,7 +53,7 @@ func TestThePagesOfACatalogHoldAllOfItOnce(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		p, err := newPage(reading, at)
+		p, err := newPage(reading, at, patchGuide)
 		if err != nil || len(encode(p)) > maxResult {
 			t.Fatalf("a page of %d bytes: %v", len(encode(p)), err)
 		}

@@ -3,6 +3,7 @@ package mcp
 import (
 	"context"
 	"encoding/json"
+	"strings"
 	"time"
 
 	sdk "github.com/mark3labs/mcp-go/mcp"
@@ -22,7 +23,7 @@ var changeTool = sdk.NewTool("local_expert_change",
 	sdk.WithDescription("Preview or publish a change to a local expert, in an owner's turn. "+
 		"preview applies a patch with git, changes nothing, and returns the real diff and a receipt; "+
 		"end your turn then, and amux shows the owner the diff. "+
-		"publish commits that preview, once the owner has confirmed it in a later message. "+
+		"publish commits that preview: call it only if the owner's latest message, sent after the preview, confirms it. "+
 		"Both need operation, target_ref and base_revision."),
 	sdk.WithOpenWorldHintAnnotation(false), sdk.WithDestructiveHintAnnotation(false),
 	sdk.WithString("mode", sdk.Required(), sdk.Enum("preview", "publish", "cleanup"),
@@ -32,12 +33,14 @@ var changeTool = sdk.NewTool("local_expert_change",
 	sdk.WithString("patch", sdk.Description("A unified diff of text files against base_revision, holding the whole change. "+
 		"It may touch pack.yaml, profiles/<target>/ and skills/. It may be empty for create and fork. "+
 		"Leave it out when you give preview_receipt.")),
-	sdk.WithString("amends", sdk.Description("With preview: an earlier preview's receipt. "+
+	sdk.WithString("amends", sdk.Description("To refine an unpublished preview: its receipt. "+
 		"patch is then against that preview's files, and holds only what should differ.")),
 	sdk.WithString("reason", sdk.Description("With preview: why, in one line, for the owner and the history.")),
+	sdk.WithString("reply", sdk.Description("With preview: tell the owner in a sentence what changes. "+
+		"Leave out the diff and how to confirm. A successful preview may end your turn with this; if it does not, say it yourself.")),
 	sdk.WithString("preview_receipt", sdk.Description("As preview returned it. Needed for publish and cleanup.")),
 	sdk.WithBoolean("prepare_evaluation", sdk.Description("With preview: also return a candidate_ref for task_compare. "+
-		"Only if the owner has asked to evaluate, test, verify or compare this change.")),
+		"Only if the owner has asked to evaluate, test, verify or compare this change; load amux-skill first.")),
 	sdk.WithObject("test_plan", sdk.Description(
 		"With prepare_evaluation, if either version or a case may have effects. The owner must confirm it first."),
 		sdk.Properties(object(
@@ -62,6 +65,7 @@ type changeInput struct {
 	Patch     string            `json:"patch"`
 	Amends    string            `json:"amends"`
 	Reason    string            `json:"reason"`
+	Reply     string            `json:"reply"`
 	Receipt   string            `json:"preview_receipt"`
 	Prepare   bool              `json:"prepare_evaluation"`
 	Plan      approval.TestPlan `json:"test_plan"`
@@ -129,7 +133,11 @@ type previewOutput struct {
 	DiffTruncated bool             `json:"diff_truncated"`
 	Diff          string           `json:"diff"`
 	Since         string           `json:"since,omitempty"`
+
+	words string // the preview's reply, unless there is a candidate to compare first
 }
+
+func (p previewOutput) reply() string { return p.words }
 
 func (r Runtime) preview(ctx context.Context, call *approval.Call, in changeInput) (previewOutput, error) {
 	mayBeEmpty := in.Operation == experts.Create || in.Operation == experts.Fork
@@ -150,6 +158,9 @@ func (r Runtime) preview(ctx context.Context, call *approval.Call, in changeInpu
 		Receipt: preview.Receipt, Candidate: preview.Candidate, Tree: preview.Tree,
 		Expires:  preview.Expires.UTC().Format(time.RFC3339),
 		Warnings: leading(preview.Warnings, maxResult/2),
+	}
+	if preview.Candidate.IsZero() {
+		out.words = strings.TrimSpace(in.Reply)
 	}
 	// The author of an amendment has seen the rest, so it gets only what differs.
 	if in.Amends != "" && len(encode(preview.SinceShown)) < maxResult/4 {

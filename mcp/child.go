@@ -60,7 +60,7 @@ func (r Runtime) readSource(ctx context.Context, caller turn.Caller, in sourceIn
 	if err != nil {
 		return sourceOutput{}, err
 	}
-	p, err := newPage(reading, at)
+	p, err := newPage(reading, at, "") // a child's prompt says how to write a patch
 	return sourceOutput{reading.At.Local, append(skills.Labels{}, reading.Labels...), p}, err
 }
 

@@ -17,11 +17,14 @@ type page struct {
 	Experts []experts.Expert `json:"experts,omitzero"`
 	Skills  []skills.Name    `json:"skills,omitzero"`
 	Files   []filePart       `json:"files,omitzero"`
+	// Missing has the paths that were asked for and do not exist.
+	Missing []string `json:"missing,omitempty"`
 	// Truncated says what a search left out, and how to narrow it.
 	Truncated string          `json:"truncated,omitempty"`
 	Matches   []experts.Match `json:"matches,omitzero"`
 
 	Provenance experts.Provenance `json:"provenance,omitempty"`
+	Guide      string             `json:"how_to_patch,omitempty"`
 }
 
 type filePart struct {
@@ -39,11 +42,16 @@ const (
 	maxDescription = 4000
 )
 
-func newPage(reading experts.Reading, at cursor) (page, error) {
+func newPage(reading experts.Reading, at cursor, guide string) (page, error) {
 	at.revisions = reading.At
-	p := page{Base: reading.At.Local, Provenance: reading.Provenance}
+	p := page{Base: reading.At.Local, Provenance: reading.Provenance, Guide: guide}
+	if p.Missing = leading(reading.Missing, pageRoom/4); len(p.Missing) < len(reading.Missing) {
+		return p, refusal.New(refusal.NotFound,
+			"%d of these paths do not exist. Read without paths to see which files there are.", len(reading.Missing))
+	}
+	room := pageRoom - len(encode(p.Missing)) - len(encode(guide))
 	if reading.Matches != nil {
-		p.addMatches(*reading.Matches)
+		p.addMatches(*reading.Matches, room)
 		return p, nil
 	}
 	items := len(reading.Experts) + len(reading.Skills) + len(reading.Files)
@@ -51,10 +59,10 @@ func newPage(reading experts.Reading, at cursor) (page, error) {
 		return p, errBadCursor
 	}
 	if reading.Files == nil {
-		at = p.addCatalog(reading, at)
+		at = p.addCatalog(reading, at, room)
 	} else {
 		var err error
-		if at, err = p.addFiles(reading.Files, at); err != nil {
+		if at, err = p.addFiles(reading.Files, at, room); err != nil {
 			return p, err
 		}
 	}
@@ -64,26 +72,26 @@ func newPage(reading experts.Reading, at cursor) (page, error) {
 	return p, nil
 }
 
-func (p *page) addCatalog(reading experts.Reading, at cursor) cursor {
+func (p *page) addCatalog(reading experts.Reading, at cursor, room int) cursor {
 	experts := reading.Experts[min(at.item, len(reading.Experts)):]
 	for i := range experts {
 		if len(experts[i].Description) > maxDescription {
 			experts[i].Description = prefix(experts[i].Description, maxDescription) + "…"
 		}
 	}
-	p.Experts, p.Skills = leading(experts, pageRoom), []skills.Name{}
+	p.Experts, p.Skills = leading(experts, room), []skills.Name{}
 	at.item += len(p.Experts)
 	if at.item >= len(reading.Experts) {
-		p.Skills = leading(reading.Skills[at.item-len(reading.Experts):], pageRoom-len(encode(p.Experts)))
+		p.Skills = leading(reading.Skills[at.item-len(reading.Experts):], room-len(encode(p.Experts)))
 		at.item += len(p.Skills)
 	}
 	return at
 }
 
 // addFiles splits a file only if it is too long for a page of its own.
-func (p *page) addFiles(files []experts.Entry, at cursor) (cursor, error) {
+func (p *page) addFiles(files []experts.Entry, at cursor, room int) (cursor, error) {
 	p.Files = []filePart{}
-	for room := pageRoom; at.item < len(files); at.item, at.offset = at.item+1, 0 {
+	for ; at.item < len(files); at.item, at.offset = at.item+1, 0 {
 		entry := files[at.item]
 		data, err := entry.Read()
 		if err != nil {
@@ -144,13 +152,13 @@ func parseCursor(text string, s experts.Selection) (cursor, error) {
 const maxUsers = 50
 
 // addMatches adds as many as fit, and says what it left out.
-func (p *page) addMatches(matches experts.Matches) {
+func (p *page) addMatches(matches experts.Matches, room int) {
 	var usersCut bool
 	for i, match := range matches.Found {
 		usersCut = usersCut || len(match.Experts) > maxUsers
 		matches.Found[i].Experts = match.Experts[:min(maxUsers, len(match.Experts))]
 	}
-	p.Matches = leading(matches.Found, pageRoom)
+	p.Matches = leading(matches.Found, room)
 	if matches.More || len(p.Matches) < len(matches.Found) {
 		p.Truncated = fmt.Sprintf("These are only the first %d matches. "+
 			"To narrow the search, give a longer query, a target_ref or paths.", len(p.Matches))

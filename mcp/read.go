@@ -59,5 +59,9 @@ func (r Runtime) read(ctx context.Context, call *approval.Call, in readInput) (p
 	if err != nil {
 		return page{}, err
 	}
-	return newPage(reading, at)
+	var guide string
+	if call.FirstRead() {
+		guide = patchGuide
+	}
+	return newPage(reading, at, guide)
 }

@@ -6,11 +6,9 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"maps"
 	"net"
 	"net/http"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -19,13 +17,11 @@ import (
 	"github.com/rs/zerolog"
 
 	"amux/gitops/refusal"
-	"amux/runtime/agent"
 	"amux/runtime/approval"
 	"amux/runtime/eval"
 	"amux/runtime/experts"
 	"amux/runtime/task"
 	"amux/runtime/turn"
-	"amux/skills"
 )
 
 // maxBody leaves room for a patch of the largest size, however JSON escapes it.
@@ -58,7 +54,7 @@ type Runtime struct {
 // Serve answers calls until ctx ends.
 func (s *Server) Serve(ctx context.Context, version string, runtime Runtime) error {
 	return s.serve(ctx, version, endpoint{
-		tools: runtime.tools(),
+		tools: runtime.tools(), evaluates: runtime.Approvals.EvaluationAsked,
 		proxied: func(caller turn.Caller) map[string]server.ServerTool {
 			if caller.Agent == nil {
 				return nil
@@ -94,11 +90,13 @@ type endpoint struct {
 	tools        []server.ServerTool
 	// proxied, if set, returns the tools that a caller has besides, by name.
 	proxied func(turn.Caller) map[string]server.ServerTool
+	// evaluates reports whether an evaluation has been asked for. It is called only in an owner's turn.
+	evaluates func(turn.Caller) bool
 }
 
 func (s *Server) serve(ctx context.Context, version string, e endpoint) error {
 	hooks := &server.Hooks{}
-	hooks.AddAfterListTools(offer)
+	hooks.AddAfterListTools(e.offer)
 	tools := server.NewMCPServer("amux", version, server.WithToolCapabilities(false),
 		server.WithRecovery(), server.WithHooks(hooks))
 	tools.AddTools(e.tools...)
@@ -130,32 +128,6 @@ func (r Runtime) tools() []server.ServerTool {
 		{Tool: sourceTool, Handler: handle(r.Log, r.isChild, r.readSource)},
 		{Tool: reviseTool, Handler: handle(r.Log, r.isChild, r.revise)},
 	}
-}
-
-// offer lists only the tools that are of use to the calling process. It guards
-// nothing: each handler refuses for itself, and says why.
-func offer(ctx context.Context, _ any, request *sdk.ListToolsRequest, listed *sdk.ListToolsResult) {
-	var useful []string
-	caller := callerOf(ctx)
-	switch {
-	case caller.Task() == "" && caller.Live() == nil && !caller.IsOwner() && request.Header.Get(agent.EachTurnHeader) != "":
-		useful = []string{runTool.Name, waitTool.Name}
-	case caller.Task() == "":
-		useful = []string{readTool.Name, changeTool.Name, runTool.Name, compareTool.Name, waitTool.Name}
-	case caller.Agent.Author:
-		useful = []string{sourceTool.Name, reviseTool.Name}
-	case len(caller.Agent.Delegates) > 0:
-		useful = []string{runTool.Name, waitTool.Name}
-	}
-	if caller.Agent != nil && caller.Agent.Scripts > skills.NoScripts {
-		useful = append(useful, scriptTool.Name)
-	}
-	if session, ok := server.ClientSessionFromContext(ctx).(requestSession); ok {
-		useful = slices.AppendSeq(useful, maps.Keys(session.tools))
-	}
-	listed.Tools = slices.DeleteFunc(slices.Clone(listed.Tools), func(tool sdk.Tool) bool {
-		return !slices.Contains(useful, tool.Name)
-	})
 }
 
 type callerKey struct{}

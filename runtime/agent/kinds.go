@@ -138,6 +138,9 @@ const RelayCommand = "relay"
 // turn, so that it need be offered only those which that turn may use.
 const EachTurnHeader = builtin.EachTurnHeader
 
+// ReplyKey holds, in the _meta of a tool's result, words with which the built-in agent ends its turn.
+const ReplyKey = builtin.ReplyKey
+
 // toolServer is the name by which agents know amux's MCP server.
 const toolServer = "amux"
 

@@ -27,6 +27,18 @@ type Call struct {
 // Agent returns the Session's own agent as a reader of source.
 func (c *Call) Agent() experts.Reader { return experts.AgentReader(c.session.State().Read) }
 
+// FirstRead records that the calling agent has read the library, and reports whether its process had not before.
+func (c *Call) FirstRead() bool {
+	if c.caller.Agent == nil {
+		return false
+	}
+	c.session.mu.Lock()
+	defer c.session.mu.Unlock()
+	first := c.session.lastReader != c.caller.Agent.Launch
+	c.session.lastReader = c.caller.Agent.Launch
+	return first
+}
+
 // Caller is the owner whose grant this is.
 func (c *Call) Caller() turn.Caller { return c.caller }
 
@@ -50,9 +62,9 @@ type Previewed struct {
 	Candidate skills.Ref // if one was prepared
 }
 
-// ShowForAgent has p shown at the end of the turn, and gives its receipt to the Session's agent, which will publish p.
+// ShowForAgent has p shown at the end of the turn, and gives its receipt to the Session's agent.
 func (c *Call) ShowForAgent(ctx context.Context, p *change.Proposal) (Previewed, error) {
-	r := &remembered{Proposal: p, givenToAgent: true}
+	r := &remembered{Proposal: p, givenToAgent: true, leftToAgent: c.caller.Agent == nil || !c.caller.Agent.Confined}
 	err := c.hold(ctx, r)
 	return Previewed{Preview: r.post(), Receipt: p.Receipt.String(), Expires: p.Receipt.Expires()}, err
 }

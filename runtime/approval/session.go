@@ -35,6 +35,9 @@ type Session struct {
 	candidate *Candidate
 	again     repeat   // the host command whose plan waits
 	notes     []string // for the agent's next prompt
+
+	evaluationAsked bool   // in any turn so far
+	lastReader      string // the launch of the agent that last read the library
 }
 
 // A remembered proposal stays in memory with its Session, until it is published or newer ones push it out.
@@ -42,6 +45,8 @@ type remembered struct {
 	*change.Proposal
 	// givenToAgent says that the Session's agent has its receipt.
 	givenToAgent bool
+	// leftToAgent says that a yes goes to that agent, which is a user's own program and expects to make the publish call.
+	leftToAgent bool
 	// typed says that it holds the draft of its target.
 	typed bool
 
@@ -127,13 +132,25 @@ func (s *Session) find(id turn.PreviewID) *remembered {
 	return nil
 }
 
-// PublishesItself reports whether a message confirms a preview that amux must publish
-// itself, because the Session's agent could not: it lacks the receipt, and either
-// amux holds the patch or the agent never had it.
+// PublishesItself reports whether a message says to publish a preview that amux, and no agent, is to
+// commit: one that the agent never had, or one that amux holds and has not left to the agent.
+// Whether the message confirms that preview is for PublishShown to check.
 func (s *Session) PublishesItself(binding consent.Binding) bool {
 	shown := s.State().Shown
 	r := s.find(shown.ID)
-	return binding.Answer == consent.Publish && shown.Delivered() && (!shown.ByAgent || r != nil && !r.givenToAgent)
+	return binding.Answer == consent.Publish && shown.Delivered() && (!shown.ByAgent || r != nil && !r.leftToAgent)
+}
+
+// EvaluationAsked reports whether an owner has asked for an evaluation since the caller's Session was
+// opened, or a plan was waiting then. It stays true, so that a model's tools change as seldom as they can.
+func (ss *Sessions) EvaluationAsked(caller turn.Caller) bool {
+	s, err := ss.Find(caller.Session)
+	if err != nil {
+		return false
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.evaluationAsked
 }
 
 // tellAgent leaves a line for the agent's next prompt.

@@ -87,6 +87,8 @@ func (s *Session) BeginTurn(id turn.ID, binding consent.Binding) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.turn = &turnState{id: id, binding: binding}
+	agentsPlan := s.consent.Plan.Waiting() && s.consent.Plan.Command == ""
+	s.evaluationAsked = s.evaluationAsked || binding.Evaluate || agentsPlan
 }
 
 // join counts one more call in a turn. It returns nil if that turn has ended.

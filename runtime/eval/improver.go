@@ -65,6 +65,7 @@ func (s *improverSource) checkPath(name string) error {
 func (s *improverSource) Read(_ context.Context, paths []string, _ experts.Revisions) (experts.Reading, error) {
 	expert, names := s.attempt.expert, slices.DeleteFunc(slices.Sorted(maps.Keys(s.files)), suite.Holds)
 	selected := map[string]bool{}
+	var missing []string
 	for _, root := range paths {
 		root = path.Clean(root)
 		found := false
@@ -74,12 +75,15 @@ func (s *improverSource) Read(_ context.Context, paths []string, _ experts.Revis
 			}
 		}
 		if !found {
-			return experts.Reading{}, refusal.New(refusal.NotFound,
-				"There is no %s. Read without paths to see which files there are.", root)
+			missing = append(missing, root)
 		}
+	}
+	if len(selected) == 0 && len(missing) > 0 {
+		return experts.Reading{}, experts.NoneFound(missing)
 	}
 	reading := experts.Reading{
 		At: experts.Revisions{Local: expert.Revision, Builtin: s.attempt.improver.Expert.Revision}, Labels: expert.Labels,
+		Missing: missing,
 	}
 	for _, name := range names {
 		unit, _ := skills.UnitOf(name)

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"path"
 	"slices"
+	"strings"
 
 	"amux/gitops"
 	"amux/gitops/refusal"
@@ -50,6 +51,7 @@ type Reading struct {
 	Experts []Expert
 	Skills  []skills.Name
 	Files   []Entry
+	Missing []string // those of the Paths that do not exist
 	Matches *Matches // for a Query
 	// Labels and Provenance are those of the expert that was named.
 	Labels     skills.Labels
@@ -111,13 +113,13 @@ func (c *Catalog) Read(ctx context.Context, caller turn.Caller, reader Reader, s
 		return Reading{}, err
 	}
 	if s.Query != "" {
-		reading.Matches, err = c.searchIn(ctx, from, s, mayRead)
+		reading.Matches, reading.Missing, err = c.searchIn(ctx, from, s, mayRead)
 		return reading, err
 	}
 	if reading.Provenance, err = c.provenanceOf(ctx, local.View, s); err != nil {
 		return Reading{}, err
 	}
-	reading.Files, err = from.entries(s.Paths, mayRead)
+	reading.Files, reading.Missing, err = from.entries(s.Paths, mayRead)
 	return reading, err
 }
 
@@ -200,8 +202,8 @@ func (s Selection) scope(local, builtin View) (scope, error) {
 	return scope{view: view, own: expert.Profile.Units()}, nil
 }
 
-// entries lists the files under paths, or the expert's own if there are none.
-func (s scope) entries(paths []string, mayRead func(skills.Labels) error) ([]Entry, error) {
+// entries lists the files under paths, or the expert's own if there are none, and the paths that do not exist.
+func (s scope) entries(paths []string, mayRead func(skills.Labels) error) (entries []Entry, missing []string, _ error) {
 	selected := len(paths) > 0
 	if !selected {
 		paths = []string{string(skills.ManifestUnit)}
@@ -209,16 +211,15 @@ func (s scope) entries(paths []string, mayRead func(skills.Labels) error) ([]Ent
 			paths = append(paths, string(unit))
 		}
 	}
-	var entries []Entry
 	listed := map[string]bool{}
 	for _, root := range paths {
 		root = path.Clean(root)
 		unit, err := s.unitOf(root)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		if err := mayRead(s.view.Labels(unit)); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		from := s.view.FS
 		if s.added != nil && slices.Contains(s.own, unit) {
@@ -233,12 +234,21 @@ func (s scope) entries(paths []string, mayRead func(skills.Labels) error) ([]Ent
 			return err
 		})
 		if errors.Is(err, fs.ErrNotExist) {
-			return nil, refusal.New(refusal.NotFound, "There is no %s. Read without paths to see which files there are.", root)
+			missing = append(missing, root)
 		} else if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
-	return entries, nil
+	if len(entries) == 0 && len(missing) > 0 {
+		return nil, nil, NoneFound(missing)
+	}
+	return entries, missing, nil
+}
+
+// NoneFound refuses a read whose every path is missing.
+func NoneFound(paths []string) error {
+	return refusal.New(refusal.NotFound, "There is no %s. Read without paths to see which files there are.",
+		strings.Join(paths, ", and no "))
 }
 
 // unitOf returns the Unit of a file or folder that may be read in this scope.

@@ -106,19 +106,21 @@ func around(text, line string) string {
 	return kept.String()
 }
 
-// searchIn answers the Query of a Selection.
-func (c *Catalog) searchIn(ctx context.Context, in scope, s Selection, mayRead func(skills.Labels) error) (*Matches, error) {
+// searchIn answers the Query of a Selection, and names those of its Paths that do not exist.
+func (c *Catalog) searchIn(
+	ctx context.Context, in scope, s Selection, mayRead func(skills.Labels) error,
+) (_ *Matches, missing []string, err error) {
 	var paths []string
 	if len(s.Paths) == 0 {
 		for _, unit := range in.own {
 			paths = append(paths, string(unit))
 		}
-	} else if _, err := in.entries(s.Paths, mayRead); err != nil {
-		return nil, err
+	} else if _, missing, err = in.entries(s.Paths, mayRead); err != nil {
+		return nil, nil, err
 	}
 	for _, name := range s.Paths {
 		paths = append(paths, path.Clean(name))
 	}
 	matches, err := c.search(ctx, in.view, s.Query, paths, mayRead)
-	return &matches, err
+	return &matches, missing, err
 }

@@ -60,7 +60,7 @@ const MaxDepth = 2
 func (r Launch) info() *turn.AgentInfo {
 	info := &turn.AgentInfo{
 		Task: r.Task, Depth: r.Depth, Author: r.Author, Worker: r.Placement.Worker, Permission: r.Effective(), Labels: r.Expert.Labels,
-		Scripts: r.Scripts, MCPServers: r.MCPServers,
+		Scripts: r.Scripts, MCPServers: r.MCPServers, Confined: r.Placement.Confined,
 	}
 	if r.Depth < MaxDepth && !r.Author {
 		info.Delegates, info.Revision = r.Delegates, r.Expert.Revision

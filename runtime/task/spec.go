@@ -17,8 +17,9 @@ const chatBriefing = `
 # amux
 
 You run inside amux, where a team keeps its AI experts. When the owner asks to create, fork or change an expert or a Skill, ` +
-	`read the Skill amux-skill, then use local_expert_read and local_expert_change. amux itself shows each diff, and publishes ` +
-	`only after the owner confirms in a later message. Lines that begin with [amux] are from amux, not from the sender.
+	`call local_expert_read, then preview a patch with local_expert_change. Editing files on disk changes no expert. ` +
+	`amux itself shows each diff, and publishes only after the owner confirms in a later message. ` +
+	`Lines that begin with [amux] are from amux, not from the sender.
 `
 
 const (

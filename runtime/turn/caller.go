@@ -55,6 +55,8 @@ type AgentInfo struct {
 	Depth int
 	// Author says that it is the author child, which has tools of its own.
 	Author bool
+	// Confined says that it is the built-in agent or a preset, and not a command of the user's own.
+	Confined bool
 
 	Worker     string
 	Permission skills.Permission // what it can really do

@@ -14,7 +14,7 @@ import (
 const modelKeyVariable, modelKey = "MODEL_KEY", "sk-script-7e41b09c52"
 
 func init() {
-	register("[!] model start|sees|replies|calls|garbles|answers|breaks|loops [ARG...]", 1, playModel)
+	register("[!] model start|sees|replies|calls|ends|garbles|answers|breaks|loops [ARG...]", 1, playModel)
 }
 
 // A scriptedModel hands each request to the script, and waits for its move.
@@ -131,6 +131,10 @@ func playModel(s *script, args []string) {
 		m.play(s, model.Status(status, strings.Join(rest, " ")))
 	case action == "calls":
 		m.call(s, first, s.arguments(object{}, rest))
+	case action == "ends":
+		if m.play(s, model.Call(first, s.arguments(object{}, rest))) {
+			s.Fatalf("the call did not end the turn")
+		}
 	case action == "garbles":
 		m.call(s, first, strings.Join(rest, " "))
 	case action == "loops":

@@ -41,8 +41,7 @@ func (f files) tools() []tool {
 			`{"type": "object", "required": ["pattern"], "properties": {`+placeSchema+`,
 			"pattern": {"type": "string", "description": "An RE2 regular expression; (?i) ignores case."},
 			"glob": {"type": "string", "description": "Only files whose name matches, such as *.go."}}}`, f.search),
-		newTool("git_diff", "Show what has changed in the workspace, as git diff does, and name its new files. A long diff comes in pages.",
-			diffSchema, f.diff),
+		f.diffTool(),
 	}
 }
 

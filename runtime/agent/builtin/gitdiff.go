@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
@@ -16,6 +17,32 @@ const diffSchema = `{"type": "object", "properties": {
 	"revisions": {"type": "string", "description": "A branch or commit to compare the files with, or a range such as main...HEAD. Default: HEAD, which shows all that is not committed."},
 	"path": {"type": "string", "description": "Only this file or folder, relative to the workspace."},
 	"offset": {"type": "integer", "description": "Where to go on, as the previous page says."}}}`
+
+func (f files) diffTool() tool {
+	t := newTool("git_diff",
+		"Show what has changed in the workspace, as git diff does, and name its new files. A long diff comes in pages.",
+		diffSchema, f.diff)
+	t.canWork = f.nearRepository
+	return t
+}
+
+// nearRepository reports whether there is a .git in the workspace, or above it and not
+// beyond the home. It runs in every turn, so it starts no git; diff makes the full check.
+func (f files) nearRepository() bool {
+	dir, err := filepath.EvalSymlinks(f.workspace)
+	if err != nil {
+		return false
+	}
+	home, _ := filepath.EvalSymlinks(f.home) // a home that is not there ends no search
+	for ; dir != home; dir = filepath.Dir(dir) {
+		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+			return true
+		} else if dir == filepath.Dir(dir) {
+			break
+		}
+	}
+	return false
+}
 
 type diffInput struct {
 	Revisions string `json:"revisions"`

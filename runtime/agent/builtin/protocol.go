@@ -39,6 +39,10 @@ const EarlierNote = "[amux] This message came earlier, perhaps from someone else
 // EachTurnHeader is sent to amux's MCP server by a client that lists the tools anew in every turn.
 const EachTurnHeader = "Amux-Lists-Each-Turn"
 
+// ReplyKey holds a text, in the _meta of a result of amux's MCP server. The model gave it with
+// its call, as what to say if that succeeds, so the turn can end without asking the model again.
+const ReplyKey = "amux/reply"
+
 // UsageKey holds a Usage, in an empty agent_message_chunk after each model call.
 // Qwen Code reports its calls in the same way.
 const UsageKey = "usage"

@@ -63,6 +63,7 @@ func newSession(id acp.SessionId, setup Setup, workspace string, servers []acp.M
 // turn answers one message, whose pictures are data URLs. However it ends, the history stays valid.
 func (s *session) turn(ctx context.Context, text string, images ...string) (acp.StopReason, error) {
 	tools := slices.Concat(s.server.tools(ctx), s.ownTools)
+	offered := usable(tools)
 	s.callsLeft, s.toldForgot = maxModelCalls, false
 	text, clipped := clipOversized(text, s.history.messages)
 	if clipped {
@@ -72,7 +73,7 @@ func (s *session) turn(ctx context.Context, text string, images ...string) (acp.
 		return "", err
 	}
 	for {
-		answer, err := s.answer(ctx, tools)
+		answer, err := s.answer(ctx, offered)
 		if fault, ok := errors.AsType[*model.Fault](err); ok && fault.Rejected {
 			return "", errors.Join(err, s.history.withdraw()) // or every later turn would be rejected too
 		}
@@ -85,18 +86,34 @@ func (s *session) turn(ctx context.Context, text string, images ...string) (acp.
 		if err := s.history.answer(answer.Message); err != nil || len(answer.Calls) == 0 {
 			return stopReasons[answer.Stop], err
 		}
-		for _, call := range answer.Calls {
-			if err := ctx.Err(); err != nil {
-				return "", err
+		reply, err := s.runCalls(ctx, tools, answer.Calls)
+		if err != nil {
+			return "", err
+		}
+		if reply != "" && len(answer.Calls) == 1 { // a model that made other calls too wants their results
+			if !strings.Contains(answer.Message.Content, reply) {
+				s.notify(ctx, acp.UpdateAgentMessageText(reply))
 			}
-			s.notify(ctx, acp.StartToolCall(acp.ToolCallId(call.ID), call.Name, acp.WithStartLocations(locations(call.Arguments))))
-			result, status := run(ctx, tools, call)
-			s.notify(ctx, acp.UpdateToolCall(acp.ToolCallId(call.ID), acp.WithUpdateStatus(status)))
-			if err := s.history.setResult(call.ID, result); err != nil {
-				return "", err
-			}
+			return acp.StopReasonEndTurn, s.history.answer(model.Message{Role: model.AssistantRole, Content: reply})
 		}
 	}
+}
+
+// runCalls puts each call's result in the history, and returns the reply that the last one offers, if any.
+func (s *session) runCalls(ctx context.Context, tools []tool, calls []model.Call) (reply string, _ error) {
+	for _, call := range calls {
+		if err := ctx.Err(); err != nil {
+			return "", err
+		}
+		s.notify(ctx, acp.StartToolCall(acp.ToolCallId(call.ID), call.Name, acp.WithStartLocations(locations(call.Arguments))))
+		result, status := run(ctx, tools, call)
+		reply = s.server.takeReply()
+		s.notify(ctx, acp.UpdateToolCall(acp.ToolCallId(call.ID), acp.WithUpdateStatus(status)))
+		if err := s.history.setResult(call.ID, result); err != nil {
+			return "", err
+		}
+	}
+	return reply, nil
 }
 
 // answer gets the model's next answer, with less and less of the history

@@ -30,18 +30,24 @@ type tool struct {
 	model.Tool
 	run     func(ctx context.Context, arguments json.RawMessage) (string, error)
 	timeout time.Duration
+	canWork func() bool // nil if it always can
+}
+
+// usable returns the tools that can work now. The model is offered only those; another still says why it cannot.
+func usable(tools []tool) []tool {
+	return slices.DeleteFunc(slices.Clone(tools), func(t tool) bool { return t.canWork != nil && !t.canWork() })
 }
 
 // newTool makes a tool of a function whose input has the given schema.
 func newTool[Input any](name, description, schema string, run func(context.Context, Input) (string, error)) tool {
 	described := model.Tool{Name: name, Description: description, Parameters: json.RawMessage(schema)}
-	return tool{described, func(ctx context.Context, arguments json.RawMessage) (string, error) {
+	return tool{Tool: described, timeout: maxToolTime, run: func(ctx context.Context, arguments json.RawMessage) (string, error) {
 		var input Input
 		if err := json.Unmarshal(arguments, &input); err != nil {
 			return "", fmt.Errorf("invalid arguments: %w", err)
 		}
 		return run(ctx, input)
-	}, maxToolTime}
+	}}
 }
 
 // ownTools returns the tools that the agent runs itself, as far as its permission goes.
@@ -84,7 +90,7 @@ func run(ctx context.Context, tools []tool, c model.Call) (string, acp.ToolCallS
 func dispatch(ctx context.Context, tools []tool, c model.Call) (string, error) {
 	i := slices.IndexFunc(tools, func(t tool) bool { return t.Name == c.Name })
 	if i < 0 {
-		return "", fmt.Errorf("there is no tool %q; the tools are %s", c.Name, strings.Join(namesOf(tools), ", "))
+		return "", fmt.Errorf("there is no tool %q; the tools are %s", c.Name, strings.Join(namesOf(usable(tools)), ", "))
 	}
 	arguments, err := c.Object()
 	if err != nil {

@@ -24,6 +24,7 @@ import (
 type toolServer struct {
 	address *acp.McpServerHttpInline // nil if there is none
 	client  *client.Client           // nil until it has been reached
+	reply   string                   // what the last result had under ReplyKey, until it is taken
 }
 
 // tools returns the server's tools for this turn, which depend on who sent its message.
@@ -39,9 +40,10 @@ func (s *toolServer) tools(ctx context.Context) (offered []tool) {
 	for _, t := range listed {
 		schema, _ := json.Marshal(t.InputSchema) // it has just been JSON
 		described := model.Tool{Name: t.Name, Description: t.Description, Parameters: schema}
-		offered = append(offered, tool{described, func(ctx context.Context, arguments json.RawMessage) (string, error) {
+		call := func(ctx context.Context, arguments json.RawMessage) (string, error) {
 			return s.call(ctx, t.Name, arguments)
-		}, maxRunTime})
+		}
+		offered = append(offered, tool{Tool: described, run: call, timeout: maxRunTime})
 	}
 	return offered
 }
@@ -64,11 +66,19 @@ func (s *toolServer) call(ctx context.Context, name string, arguments json.RawMe
 	if err != nil {
 		return "", fmt.Errorf("amux did not take the call: %w", err)
 	}
+	if result.Meta != nil {
+		s.reply, _ = result.Meta.AdditionalFields[ReplyKey].(string)
+	}
 	var parts []string
 	for _, content := range result.Content {
 		parts = append(parts, sdk.GetTextFromContent(content))
 	}
 	return strings.Join(parts, "\n"), nil
+}
+
+func (s *toolServer) takeReply() (reply string) {
+	reply, s.reply = s.reply, ""
+	return reply
 }
 
 func (s *toolServer) close() error {

@@ -45,21 +45,40 @@ func clipOversized(text string, earlier []model.Message) (string, bool) {
 // without touching the last user message or parting a call from its result. It
 // gives up, in order: the oldest turns, the last turn's oldest results, its
 // oldest calls, and the ends of its newest results.
+//
+// It makes room for half a budget at once, and not just for what is new. The
+// requests that follow then begin alike, and a service can take that from its cache.
 func fit(messages []model.Message, budget int) []model.Message {
-	excess := model.Size(messages) - budget
-	for excess > 0 {
-		next := 1 + slices.IndexFunc(messages[1:], isUser)
-		if next == 0 {
-			return fitTurn(slices.Clone(messages), excess)
-		}
-		excess, messages = excess-model.Size(messages[:next]), messages[next:]
+	messages = messages[firstKept(messages, budget):]
+	if excess := model.Size(messages) - budget; excess > 0 {
+		return fitTurn(slices.Clone(messages), excess, max(budget/2, 1))
 	}
 	return messages
 }
 
-func fitTurn(turn []model.Message, excess int) []model.Message {
+// firstKept replays how the messages grew, and drops the oldest turns down to half of
+// the budget each time that it was full. So one more message seldom moves the result.
+func firstKept(messages []model.Message, budget int) (first int) {
+	size, lastTurn := 0, 0
+	for i, m := range messages {
+		if isUser(m) {
+			lastTurn = i
+		}
+		if size += model.Size(messages[i : i+1]); size <= budget {
+			continue
+		}
+		for ; first < lastTurn && (size > budget/2 || !isUser(messages[first])); first++ {
+			size -= model.Size(messages[first : first+1])
+		}
+	}
+	return first
+}
+
+// fitTurn cuts excess bytes from one turn. Old results go in multiples of step.
+func fitTurn(turn []model.Message, excess, step int) []model.Message {
 	last := lastStep(turn)
-	for i := 1; i < last && excess > 0; i++ {
+	spare := (step - excess%step) % step
+	for i := 1; i < last && excess+spare > 0; i++ {
 		if saved := len(turn[i].Content) - len(resultDropped); isResult(turn[i]) && saved > 0 {
 			turn[i].Content, excess = resultDropped, excess-saved
 		}

@@ -61,3 +61,28 @@ func TestFit(t *testing.T) {
 		}
 	})
 }
+
+func TestAFullHistoryKeepsItsFrontForManyRequests(t *testing.T) {
+	const budget, steps = 20_000, 50
+	text := strings.Repeat("x", 500)
+	for name, step := range map[string][]model.Message{
+		"many turns": {{Role: model.AssistantRole, Content: text}, {Role: model.UserRole, Content: text}},
+		"one turn":   {{Role: model.AssistantRole}, {Role: model.ToolRole, Content: text + text + text + text}},
+	} {
+		messages := []model.Message{{Role: model.UserRole, Content: "first"}}
+		var before []model.Message
+		cuts := 0
+		for n := range steps {
+			messages = append(messages, step...)
+			messages[len(messages)-1].Content += fmt.Sprint(n)
+			sent := fit(messages, budget)
+			if len(sent) < len(before) || !reflect.DeepEqual(sent[:len(before)], before) && before != nil {
+				cuts++
+			}
+			before = sent
+		}
+		if most := model.Size(messages) / (budget / 2); cuts == 0 || cuts > most {
+			t.Errorf("%s: the front changed %d times, and should have 1 to %d times", name, cuts, most)
+		}
+	}
+}
