@@ -125,7 +125,7 @@ func (f *fakeAgent) prompt(m fakeMessage) {
 		}
 	case "spend":
 		sendUpdate(`"sessionUpdate":"agent_message_chunk","content":{"text":""},"_meta":{"amux/notice":"forgot"}`)
-		m.answer(`{"stopReason":"end_turn","usage":{"inputTokens":600,"cachedReadTokens":400,"outputTokens":50,"totalTokens":1050}}`)
+		m.answer(`{"stopReason":"end_turn","usage":{"inputTokens":600,"cachedReadTokens":400,"outputTokens":20,"thoughtTokens":30,"totalTokens":1050}}`)
 		return
 	case "crash":
 		sendText("partial")

@@ -162,14 +162,18 @@ type Usage struct {
 	Output int
 }
 
-func (u *Usage) add(input, cached, output int) {
-	u.Known = true
+// add takes a total, or 0, because OpenCode counts thinking only there, and so does Qwen Code on some models.
+func (u *Usage) add(input, cached, output, total int) {
+	u.Known, output = true, max(output, total-input)
 	u.Input, u.Cached, u.Output = u.Input+max(input, 0), u.Cached+max(cached, 0), u.Output+max(output, 0)
 }
 
 // count adds the report of one model call, if meta has one. The caller holds t.mu.
 func (t *turn) count(meta acp.Meta) {
-	var call *builtin.Usage
+	var call *struct {
+		builtin.Usage
+		Total int `json:"totalTokens"`
+	}
 	if meta.Get(builtin.UsageKey, &call) != nil || call == nil {
 		return
 	}
@@ -178,7 +182,7 @@ func (t *turn) count(meta acp.Meta) {
 		t.usage.Partial = true
 		return
 	}
-	t.usage.add(*call.Input, call.Cached, call.Output)
+	t.usage.add(*call.Input, call.Cached, call.Output, call.Total)
 }
 
 // total adds the usage in a prompt's response, unless the agent reported each
@@ -194,7 +198,7 @@ func (t *turn) total(usage *acp.Usage, agentName string) {
 		return
 	}
 	read, written := orZero(usage.CachedReadTokens), orZero(usage.CachedWriteTokens)
-	t.usage.add(int(usage.InputTokens)+read+written, read, int(usage.OutputTokens))
+	t.usage.add(int(usage.InputTokens)+read+written, read, int(usage.OutputTokens), int(usage.TotalTokens))
 	if strings.EqualFold(agentName, "opencode") && len(t.calls) > 0 { // it reports only the turn's last call
 		t.usage.Partial = true
 	}
