@@ -16,6 +16,8 @@ type Answer struct {
 	Message Message // what the conversation keeps of it
 	Calls   []Call  // none unless Stop is Finished
 	Stop    Stop
+	// EchoesRefused says that the endpoint took the request only WithoutEchoes. The conversation must go on from that.
+	EchoesRefused bool
 }
 
 // A Stop says why the model ended its answer.
@@ -47,6 +49,19 @@ type Usage struct {
 	Output int
 }
 
+// newUsage takes the counts of OpenAI's APIs. Gemini and xAI count thinking only in the total,
+// and some gateways leave what was cached out of the input.
+func newUsage(input, output, total lenientInt, cached int) Usage {
+	if input.orNil() == nil {
+		return Usage{}
+	}
+	read := input.orZero()
+	if cached > read {
+		read += cached
+	}
+	return Usage{Input: &read, Cached: cached, Output: max(output.orZero(), total.orZero()-read)}
+}
+
 // A partialAnswer puts an Answer together from the events of a stream.
 type partialAnswer struct {
 	say    func(string) // gets the text that the user may see
@@ -59,6 +74,8 @@ type partialAnswer struct {
 	finish string
 	usage  Usage
 	unread *apiError // the last event, if it held a message and no part of the answer
+
+	blockStream
 
 	fromOllama bool
 	kept       int // bytes besides text
@@ -170,9 +187,9 @@ func (a *partialAnswer) continuedBy(piece callPiece) *partialCall {
 
 func (a *partialAnswer) stop() Stop {
 	switch a.finish {
-	case "length", "max_output_tokens", "model_length":
+	case "length", "max_tokens", "max_output_tokens", "model_length":
 		return OutOfTokens
-	case "content_filter", "sensitive":
+	case "content_filter", "sensitive", "refusal":
 		return Filtered
 	}
 	return Finished
@@ -210,6 +227,9 @@ func (a *partialAnswer) whole() Answer {
 			item, calls = callItem(item, calls[0]), calls[1:]
 		}
 		m.Items = append(m.Items, item)
+	}
+	for _, block := range a.blocks {
+		m.Blocks = append(m.Blocks, block.whole())
 	}
 	return Answer{Message: m, Calls: written}
 }

@@ -96,3 +96,21 @@ func TestOnlyALeadingThoughtIsHidden(t *testing.T) {
 		}
 	})
 }
+
+func TestThinkingAndCachedTokensAreCounted(t *testing.T) {
+	for usage, want := range map[string][3]int{
+		`"prompt_tokens": 20, "completion_tokens": 424, "total_tokens": 1016`:                              {20, 0, 996},
+		`"prompt_tokens": 20, "completion_tokens": 4, "prompt_tokens_details": {"cached_tokens": 9}`:       {20, 9, 4},
+		`"prompt_tokens": 20, "completion_tokens": 4, "prompt_cache_hit_tokens": 9, "total_tokens": 0`:     {20, 9, 4},
+		`"prompt_tokens": 20, "completion_tokens": 4, "cached_tokens": 9`:                                  {20, 9, 4},
+		`"prompt_tokens": 20, "completion_tokens": 4, "cache_read_input_tokens": 900, "total_tokens": 924`: {920, 900, 4},
+	} {
+		a := &partialAnswer{}
+		if err := (&chatFormat{}).read([]byte(`{"usage": {`+usage+`}}`), a); err != nil {
+			t.Fatal(err)
+		}
+		if got := [3]int{*a.usage.Input, a.usage.Cached, a.usage.Output}; got != want {
+			t.Errorf("%s gave %v", usage, got)
+		}
+	}
+}

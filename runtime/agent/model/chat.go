@@ -15,21 +15,25 @@ type chatFormat struct {
 	reasoningOff   bool
 	noUsage        bool
 	needsReasoning bool
+	noCache        bool
+	newLimitName   bool // max_completion_tokens
+
+	sentReasoning bool // in the latest request
 }
 
-func (*chatFormat) authorize(header http.Header, key string) {
-	header.Set("Authorization", "Bearer "+key)
-}
+func (*chatFormat) prepare(r *http.Request, key string) { setBearer(r, key) }
 
 func (*chatFormat) path() string { return "chat/completions" }
 
 func (c *chatFormat) adapt(rejection string) bool {
 	return enable(&c.reasoningOff, rejection, "reasoning_effort") ||
 		enable(&c.noUsage, rejection, "stream_options", "include_usage") ||
-		enable(&c.needsReasoning, rejection, reasoningField)
+		enable(&c.noCache, rejection, "cache_control") ||
+		enable(&c.newLimitName, rejection, "max_completion_tokens") ||
+		!c.sentReasoning && enable(&c.needsReasoning, rejection, reasoningField)
 }
 
-func (c *chatFormat) body(model string, r Request) any {
+func (c *chatFormat) body(model string, maxTokens int, r Request) any {
 	type offer struct {
 		Type     string `json:"type"`
 		Function Tool   `json:"function"`
@@ -41,7 +45,16 @@ func (c *chatFormat) body(model string, r Request) any {
 		Stream   bool            `json:"stream"`
 		Options  json.RawMessage `json:"stream_options,omitempty"`
 		Effort   string          `json:"reasoning_effort,omitempty"`
-	}{Model: model, Stream: true}
+		Cache    json.RawMessage `json:"cache_control,omitempty"`
+		Limit    int             `json:"max_tokens,omitempty"`
+		NewLimit int             `json:"max_completion_tokens,omitempty"`
+	}{Model: model, Stream: true, Limit: maxTokens}
+	if c.newLimitName {
+		body.Limit, body.NewLimit = 0, maxTokens
+	}
+	if !c.noCache && strings.Contains(strings.ToLower(model), "claude") { // other models cache unasked
+		body.Cache = cacheMark
+	}
 	if !c.noUsage {
 		body.Options = json.RawMessage(`{"include_usage":true}`)
 	}
@@ -53,6 +66,7 @@ func (c *chatFormat) body(model string, r Request) any {
 	}
 	// DeepSeek wants the field on every answer, even an empty one.
 	reasons := c.needsReasoning || slices.ContainsFunc(r.Messages, func(m Message) bool { return m.Reasoning != nil })
+	c.sentReasoning = reasons
 	for _, m := range r.Messages {
 		sent := m.Extra.with("role", m.Role).with("content", m.chatContent())
 		if reasons && m.Role == AssistantRole {
@@ -76,7 +90,10 @@ func (c *chatFormat) body(model string, r Request) any {
 type chatUsage struct {
 	Input   lenientInt `json:"prompt_tokens"`
 	Output  lenientInt `json:"completion_tokens"`
+	Total   lenientInt `json:"total_tokens"`
 	Hits    lenientInt `json:"prompt_cache_hit_tokens"` // DeepSeek's name for Details.Cached
+	Cached  lenientInt `json:"cached_tokens"`           // Moonshot's
+	Read    lenientInt `json:"cache_read_input_tokens"` // that of gateways to Claude
 	Details struct {
 		Cached lenientInt `json:"cached_tokens"`
 	} `json:"prompt_tokens_details"`
@@ -109,7 +126,8 @@ func (*chatFormat) read(event []byte, a *partialAnswer) error {
 	}
 	if chunk.Usage != nil && chunk.Usage.Value.Input.orNil() != nil {
 		u := chunk.Usage.Value
-		a.usage = Usage{Input: u.Input.orNil(), Cached: max(u.Hits.orZero(), u.Details.Cached.orZero()), Output: u.Output.orZero()}
+		cached := max(u.Details.Cached.orZero(), u.Hits.orZero(), u.Cached.orZero(), u.Read.orZero())
+		a.usage = newUsage(u.Input, u.Output, u.Total, cached)
 	}
 	if chunk.Error != nil && !blankError.MatchString(chunk.Error.raw) {
 		return chunk.Error

@@ -28,15 +28,17 @@ const (
 // An API is the protocol that an endpoint speaks, by its name in config.yaml.
 type API string
 
-// The APIs, both of which OpenAI defined.
+// The APIs.
 const (
 	ChatAPI      API = "chat"      // POST /chat/completions
 	ResponsesAPI API = "responses" // POST /responses
+	AnthropicAPI API = "anthropic" // POST /v1/messages
 )
 
 var formats = map[API]func() format{
 	ChatAPI:      func() format { return &chatFormat{} },
 	ResponsesAPI: func() format { return &responsesFormat{} },
+	AnthropicAPI: func() format { return &anthropicFormat{} },
 }
 
 // Known reports whether a Client can speak a.
@@ -45,12 +47,20 @@ func (a API) Known() bool { return formats[a] != nil }
 // A format writes an API's requests, and reads the events that answer them. Both are
 // handled as plain JSON, because every service adds fields that it wants back.
 type format interface {
-	authorize(header http.Header, key string)
+	// prepare adds the key, which may be empty, and whatever else the API wants outside the body.
+	prepare(r *http.Request, key string)
 	path() string
-	body(model string, r Request) any
+	// body takes 0 for no limit on the answer's tokens.
+	body(model string, maxTokens int, r Request) any
 	read(event []byte, into *partialAnswer) error
 	// adapt changes later requests to avoid a rejection, and reports whether it could.
 	adapt(rejection string) bool
+}
+
+func setBearer(r *http.Request, key string) {
+	if key != "" {
+		r.Header.Set("Authorization", "Bearer "+key)
+	}
 }
 
 // enable turns option on if it is off and rejection holds one of words, and reports whether it did.
@@ -68,6 +78,8 @@ type Endpoint struct {
 	BaseURL string
 	Key     string
 	KeyEnv  string // the variable that Key came from, for advice to the user
+
+	MaxOutputTokens int // for one answer, thinking included; 0 for the default
 }
 
 // A Client talks to one Endpoint, and remembers the options that it has rejected. It makes one
@@ -77,8 +89,9 @@ type Client struct {
 	Model  string
 	Pauses backoff.BackOff // between tries
 
-	format  format
-	silence time.Duration
+	format   format
+	silence  time.Duration
+	unwanted []string // the words with which the endpoint refused a field of its own answers
 }
 
 // NewClient returns a Client that asks the named model. It sends nothing yet.
@@ -131,6 +144,15 @@ type Listener interface {
 // Ask gets one answer, and repeats r for as long as its failures may pass.
 // The error is a *Fault, unless it is that of ctx or of the Listener.
 func (c *Client) Ask(ctx context.Context, r Request, listener Listener) (Answer, error) {
+	answer, err := c.retry(ctx, r, listener)
+	if refused, ok := errors.AsType[*Fault](err); ok && refused.mayBeEcho {
+		answer, err = c.askWithoutEchoes(ctx, r, listener, refused)
+	}
+	c.dropUnwanted(&answer.Message)
+	return answer, err
+}
+
+func (c *Client) retry(ctx context.Context, r Request, listener Listener) (Answer, error) {
 	tries := 0
 	return backoff.Retry(ctx, func() (Answer, error) {
 		if err := listener.BeforeTry(); err != nil {

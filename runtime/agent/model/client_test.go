@@ -2,6 +2,7 @@ package model
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -61,6 +62,7 @@ func TestOnlyPassingFailuresAreRetried(t *testing.T) {
 		want  string
 	}{
 		{standin.Status(429, "too many tokens a minute"), maxThrottledTries, "keeps answering 429"},
+		{standin.Status(429, "Request too large for m1 on tokens per min (TPM)"), 1, "too long for the account"},
 		{standin.Status(503, "overloaded"), maxTries, "keeps answering 503"},
 		{standin.Cut(standin.Text("half an answer")), maxTries, "no complete answer"},
 		{standin.Status(429, "insufficient_quota"), 1, "out of credit"},
@@ -143,5 +145,37 @@ func TestTheResponsesAPIGetsPictures(t *testing.T) {
 	items := encode(inputItems(Message{Role: UserRole, Content: "Look.", ImageCount: 1, Images: []string{"data:three"}}))
 	if !strings.Contains(string(items), `"image_url":"data:three","type":"input_image"`) {
 		t.Errorf("it would get %s", items)
+	}
+}
+
+func TestAThrottleInsideAStreamIsWaitedOut(t *testing.T) {
+	for message, want := range map[string]time.Duration{
+		"Please try again in 11.054s.": 11054 * time.Millisecond, "Please try again in 1m30s. Visit": 90 * time.Second,
+		"Please retry after 20 seconds.": 20 * time.Second, "Please try again in 20ms.": 0, "Slow down.": 0,
+	} {
+		client := speaking(ResponsesAPI, served(t, func(w http.ResponseWriter, _ *http.Request) {
+			fmt.Fprintf(w, events(`{"type": "response.failed", "response": {"error": {"code": "rate_limit_exceeded", "message": %q}}}`), message)
+		}))
+		_, err := client.try(t.Context(), Request{}, nil)
+		if f, ok := errors.AsType[*Fault](err); !ok || !f.passing || f.wait != want || !f.throttled && want <= 15*time.Second {
+			t.Errorf("%s: got %#v", message, err)
+		}
+	}
+}
+
+func TestEachAPIGetsTheLimitOnOutputAndIsAskedToCache(t *testing.T) {
+	for api, want := range map[API][]string{
+		ChatAPI:      {`"max_tokens":123`, `"cache_control":`},
+		ResponsesAPI: {`"max_output_tokens":123`, `"prompt_cache_key":`},
+		AnthropicAPI: {`"max_tokens":123`, `"cache_control":`},
+	} {
+		client := NewClient(Endpoint{API: api, MaxOutputTokens: 123}, "anthropic/claude-opus-5")
+		r := Request{Messages: []Message{{Role: UserRole, Content: "go"}}}
+		if body := string(client.body(r)); !strings.Contains(body, want[0]) || !strings.Contains(body, want[1]) {
+			t.Errorf("%s would get %s", api, body)
+		}
+		if !client.format.adapt("Unknown parameter "+want[1]) || strings.Contains(string(client.body(r)), want[1]) {
+			t.Errorf("%s would get %s again", api, want[1])
+		}
 	}
 }

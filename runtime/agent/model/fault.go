@@ -1,9 +1,6 @@
 package model
 
 import (
-	"bytes"
-	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
@@ -36,6 +33,8 @@ type Fault struct {
 	passing   bool          // another try may work
 	throttled bool          // and it is worth waiting for a limit per minute to reset
 	wait      time.Duration // before that try, if the endpoint said
+	mayBeEcho bool          // a try WithoutEchoes may work
+	said      string        // all of the endpoint's words, which may hold a secret
 }
 
 // The causes of a Fault that the agent's entry in config.yaml may mend.
@@ -69,11 +68,15 @@ var (
 	saysTooLong = regexp.MustCompile(`(?i)too (long|large)|token limit`) // an overflow only if the request was called invalid
 	saysTimeout = regexp.MustCompile(`(?i)(took|taking|takes|waited) too long|timed? ?out`)
 	saysNoModel = regexp.MustCompile(`(?i)model.*(not.found|not exist)|(unknown|invalid|no such) model|` +
-		`not a valid model|supported API model names|模型不存在`)
-	saysNoCredit = regexp.MustCompile(`(?i)insufficient.(quota|balance)|arrearage|credit balance is too low|余额不足`)
+		`not a valid model|supported API model names|模型不存在|not_found_error.*"model: `)
+	saysNoCredit = regexp.MustCompile(`(?i)insufficient.(quota|balance)|arrearage|credit balance is too low|余额不足|` +
+		`specified API usage limits|spend_limit_reached`)
 	// Gemini and xAI say this with status 400.
 	saysBadKey    = regexp.MustCompile(`(?i)API.key.(not valid|invalid|expired)|(invalid|incorrect|pass a valid) API.key`)
 	saysResponses = regexp.MustCompile(`(?i)\bv1/responses\b|\bresponses API\b`)
+	// OpenAI says this with 429, of a request that is larger than a whole minute's allowance.
+	saysNeverFits   = regexp.MustCompile(`(?i)request too large`)
+	saysOutputLimit = regexp.MustCompile(`\bmax_(completion_|output_)?tokens\b`)
 	// DashScope says this with OpenAI's code for no credit.
 	saysThrottled = regexp.MustCompile(`#token-limit|Allocated quota exceeded|Throttling`)
 )
@@ -97,7 +100,7 @@ func (c *Client) diagnose(err error) *Fault {
 		refused = reported
 	}
 	status, said, detail := refused.status, refused.raw+" "+refused.message, c.quote(refused.message)
-	f := &Fault{}
+	f := &Fault{said: said}
 	say := func(format string, args ...any) {
 		f.Problem = "the model endpoint " + c.address() + " " + fmt.Sprintf(format, args...)
 	}
@@ -125,6 +128,13 @@ func (c *Client) diagnose(err error) *Fault {
 	case status == http.StatusPaymentRequired, saysNoCredit.MatchString(said) && !saysThrottled.MatchString(said):
 		say("says that the account is out of credit (%s)", detail)
 		advise("top it up, or use another key%s", c.keyPlace())
+	case busy && saysNeverFits.MatchString(said):
+		f.Rejected, f.TooLong = true, true
+		say("finds the request too long for the account's rate limit (%s)", detail)
+		advise("have that limit raised, or choose another model")
+	case c.MaxOutputTokens > 0 && isInvalid(status) && saysOutputLimit.MatchString(said) && !saysOverflow.MatchString(said):
+		say("does not let the model %q write %d tokens (%s)", c.Model, c.MaxOutputTokens, detail)
+		advise("lower max_output_tokens for the agent in config.yaml, or remove it")
 	case busy && refused.retryAfter > maxRetryAfter:
 		say("is busy (%s)", detail)
 		advise("try again in %v", refused.retryAfter.Round(time.Second))
@@ -132,6 +142,9 @@ func (c *Client) diagnose(err error) *Fault {
 		f.Rejected, f.TooLong = true, true
 		say("finds the request too long for the model %q (%s)", c.Model, detail)
 		advise("choose a model with a larger context")
+		if c.MaxOutputTokens > 0 { // some services set that much of the context aside
+			f.Advice += ", or lower max_output_tokens"
+		}
 	case usesChat && (isInvalid(status) || status == http.StatusNotFound) && saysResponses.MatchString(said):
 		f.Cause = WrongAPI
 		say("wants the Responses API for the model %q (%s)", c.Model, detail)
@@ -141,22 +154,29 @@ func (c *Client) diagnose(err error) *Fault {
 		say("has no model %q (%s)", c.Model, detail)
 		advise("correct models in config.yaml, or AMUX_MODEL")
 	case status == http.StatusNotFound:
-		f.Cause = WrongEntry
+		f.Cause, f.mayBeEcho = WrongEntry, strings.Contains(said, "Item with id")
 		say("answered 404 (%s)", detail)
-		advise("check that base_url is the address that /%s follows, often ending in /v1, and that the model %q exists",
-			c.format.path(), c.Model)
+		follows := "/" + c.format.path() + " follows, often ending in /v1"
+		if c.API == AnthropicAPI {
+			follows = "/v1/messages follows"
+		}
+		advise("check that base_url is the address that %s, and that the model %q exists", follows, c.Model)
 	case status == 0:
 		f.passing = true
 		say("gave no complete answer (%s)", detail)
-		advise("try again, and check that it serves OpenAI's /%s", c.format.path())
+		vendor := "OpenAI"
+		if c.API == AnthropicAPI {
+			vendor = "Anthropic"
+		}
+		advise("try again, and check that it serves %s's /%s", vendor, c.format.path())
 	case busy, status >= http.StatusInternalServerError:
 		f.passing, f.wait = true, min(refused.retryAfter, maxRetryAfter)
 		// After longer waits, the usual tries are enough.
-		f.throttled = status == http.StatusTooManyRequests && f.wait <= 15*time.Second
+		f.throttled = (status == http.StatusTooManyRequests || status == statusOverloaded) && f.wait <= 15*time.Second
 		say("keeps answering %d (%s)", status, detail)
 		advise("try again later")
 	default:
-		f.Rejected, f.Cause = true, WrongEntry
+		f.Rejected, f.Cause, f.mayBeEcho = true, WrongEntry, true
 		say("rejected the request with %d (%s)", status, detail)
 		advise("choose another model")
 	}
@@ -209,37 +229,4 @@ var saysImages = regexp.MustCompile(`(?i)image|vision|multimodal`)
 func MayBeAboutImages(err error) bool {
 	fault, ok := errors.AsType[*Fault](err)
 	return ok && (fault.Rejected || saysImages.MatchString(fault.Problem))
-}
-
-// An apiError is a failure that the endpoint reported, as a response or inside a stream.
-type apiError struct {
-	status     int // 0 if a stream gave none
-	message    string
-	raw        string // all that was said, codes included
-	retryAfter time.Duration
-}
-
-func (e *apiError) Error() string { return e.message }
-
-// UnmarshalJSON reads the value of an "error" field: an object, or only a string.
-func (e *apiError) UnmarshalJSON(data []byte) error {
-	var said, metadata fields
-	_ = json.Unmarshal(data, &said)
-	_ = json.Unmarshal(said["metadata"], &metadata) // OpenRouter quotes its provider there
-	e.raw = shorten.Prefix(string(data[:min(len(data), maxErrorBytes)]), maxErrorBytes)
-	e.message = cmp.Or(strings.TrimSuffix(said.text("message")+": "+metadata.text("raw"), ": "), e.raw)
-	if code := parseInt(said["code"]).orZero(); 400 <= code && code < 600 {
-		e.status = code
-	}
-	return nil
-}
-
-// parseError reads a body that reports a failure, in JSON or not.
-func parseError(body []byte) *apiError {
-	var wrapped struct{ Error *apiError }
-	if json.Unmarshal(bytes.Trim(body, "[] \r\n"), &wrapped) != nil || wrapped.Error == nil { // Gemini sends a list of one
-		wrapped.Error = &apiError{}
-		_ = wrapped.Error.UnmarshalJSON(body)
-	}
-	return wrapped.Error
 }

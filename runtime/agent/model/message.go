@@ -1,6 +1,8 @@
 package model
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -32,6 +34,8 @@ type Message struct {
 
 	Extra fields   `json:"extra,omitempty"` // what else the chat API sent
 	Items []fields `json:"items,omitempty"` // the same answer, as the Responses API sent it
+	// Blocks are the same answer as the Messages API sent it. The input of a tool_use is only in ToolCalls.
+	Blocks []fields `json:"blocks,omitempty"`
 }
 
 // A ToolCall is a call as the conversation keeps it, which is always well formed.
@@ -76,6 +80,12 @@ func (f fields) size() int {
 func encode(value any) json.RawMessage {
 	data, _ := json.Marshal(value) // only literals and decoded JSON are passed in
 	return data
+}
+
+// digest stands for text where only its identity matters.
+func digest(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:8])
 }
 
 // streamedFields joins the pieces of fields that amux does not know. Strings
@@ -200,6 +210,11 @@ func Size(messages []Message) int {
 		}
 		for _, call := range m.ToolCalls {
 			own += MessageOverhead + len(call.Function.Arguments) + call.Extra.size()
+		}
+		for _, block := range m.Blocks {
+			if block["text"] == nil { // which Content has
+				own += block.size()
+			}
 		}
 		for _, item := range m.Items {
 			items += item.size()

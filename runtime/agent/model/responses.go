@@ -11,32 +11,37 @@ import (
 // nothing, so each request carries the whole conversation.
 type responsesFormat struct {
 	noEncryptedReasoning bool // the endpoint rejected a request for it
+	noCacheKey           bool
 }
 
-func (*responsesFormat) authorize(header http.Header, key string) {
-	header.Set("Authorization", "Bearer "+key)
-}
+func (*responsesFormat) prepare(r *http.Request, key string) { setBearer(r, key) }
 
 func (*responsesFormat) path() string { return "responses" }
 
 func (p *responsesFormat) adapt(rejection string) bool {
-	return enable(&p.noEncryptedReasoning, rejection, "Encrypted content is not supported", `"include"`)
+	return enable(&p.noEncryptedReasoning, rejection, "Encrypted content is not supported", `"include"`) ||
+		enable(&p.noCacheKey, rejection, "prompt_cache_key")
 }
 
-func (p *responsesFormat) body(model string, r Request) any {
+func (p *responsesFormat) body(model string, maxTokens int, r Request) any {
 	type offer struct {
 		Type   string `json:"type"`
 		Strict bool   `json:"strict"` // the default would make every argument required
 		Tool
 	}
 	body := struct {
-		Model   string   `json:"model"`
-		Input   []fields `json:"input"`
-		Tools   []offer  `json:"tools,omitempty"`
-		Stream  bool     `json:"stream"`
-		Store   bool     `json:"store"`
-		Include []string `json:"include,omitempty"`
-	}{Model: model, Stream: true}
+		Model    string   `json:"model"`
+		Input    []fields `json:"input"`
+		Tools    []offer  `json:"tools,omitempty"`
+		Stream   bool     `json:"stream"`
+		Store    bool     `json:"store"`
+		Include  []string `json:"include,omitempty"`
+		Limit    int      `json:"max_output_tokens,omitempty"`
+		CacheKey string   `json:"prompt_cache_key,omitempty"`
+	}{Model: model, Stream: true, Limit: maxTokens}
+	if !p.noCacheKey && len(r.Messages) > 0 { // it sends requests that begin alike to the same cache
+		body.CacheKey = digest(r.Messages[0].Content)
+	}
 	if !p.noEncryptedReasoning {
 		body.Include = []string{"reasoning.encrypted_content"}
 	}
@@ -75,6 +80,7 @@ func callItem(item fields, call ToolCall) fields {
 type responsesUsage struct {
 	Input   lenientInt `json:"input_tokens"`
 	Output  lenientInt `json:"output_tokens"`
+	Total   lenientInt `json:"total_tokens"`
 	Details struct {
 		Cached lenientInt `json:"cached_tokens"`
 	} `json:"input_tokens_details"`
@@ -111,7 +117,7 @@ func (*responsesFormat) read(data []byte, a *partialAnswer) error {
 		a.addItem(event.Item)
 	case "response.completed", "response.incomplete":
 		usage := event.Response.Usage.Value
-		a.usage = Usage{Input: usage.Input.orNil(), Cached: usage.Details.Cached.orZero(), Output: usage.Output.orZero()}
+		a.usage = newUsage(usage.Input, usage.Output, usage.Total, usage.Details.Cached.orZero())
 		a.fromOllama = ollamaResponseID.MatchString(event.Response.ID.Value)
 		a.finish = "stop"
 		if event.Type == "response.incomplete" {

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -19,6 +20,7 @@ const (
 	maxEventBytes  = maxAnswerBytes + 1<<20
 	maxStreamBytes = 256 << 20 // a stream takes some 50 times the size of its text
 	maxErrorBytes  = 64 << 10
+	maxRedirects   = 10
 )
 
 var (
@@ -55,7 +57,7 @@ func (c *Client) try(ctx context.Context, r Request, say func(string)) (*partial
 // open sends r, and again each time that the endpoint rejects an option that can be changed.
 func (c *Client) open(ctx context.Context, r Request) (io.ReadCloser, error) {
 	for {
-		response, err := c.send(ctx, http.MethodPost, c.format.path(), encode(c.format.body(c.Model, r)))
+		response, err := c.send(ctx, http.MethodPost, c.format.path(), c.body(r))
 		if err != nil {
 			return nil, err
 		}
@@ -65,17 +67,23 @@ func (c *Client) open(ctx context.Context, r Request) (io.ReadCloser, error) {
 		body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBytes)) // the status is enough without it
 		_ = response.Body.Close()
 		refused := parseError(body)
-		refused.status, refused.retryAfter = response.StatusCode, retryAfter(response.Header.Get("Retry-After"))
+		refused.status = response.StatusCode
+		refused.retryAfter = cmp.Or(retryAfter(response.Header.Get("Retry-After")), refused.retryAfter)
 		if !isInvalid(refused.status) || !c.format.adapt(refused.raw) {
 			return nil, refused
 		}
 	}
 }
 
+func (c *Client) body(r Request) []byte { return encode(c.format.body(c.Model, c.MaxOutputTokens, r)) }
+
 func (c *Client) send(ctx context.Context, method, path string, body []byte) (*http.Response, error) {
 	base, err := url.Parse(c.BaseURL)
 	if err != nil {
 		return nil, err
+	}
+	if c.API == AnthropicAPI && !strings.HasSuffix(strings.TrimRight(base.Path, "/"), "/v1") {
+		base = base.JoinPath("v1")
 	}
 	address := base.JoinPath(path).String() // keeps a query, such as Azure's api-version
 	r, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(body))
@@ -86,11 +94,20 @@ func (c *Client) send(ctx context.Context, method, path string, body []byte) (*h
 		r.Header.Set("Content-Type", "application/json")
 		r.Header.Set("Accept", "text/event-stream, application/json")
 	}
-	if c.Key != "" {
-		c.format.authorize(r.Header, c.Key)
-	}
-	return http.DefaultClient.Do(r)
+	c.format.prepare(r, c.Key)
+	return httpClient.Do(r)
 }
+
+// httpClient keeps Anthropic's key from another host that a redirect leads to, as net/http does for Authorization.
+var httpClient = &http.Client{CheckRedirect: func(r *http.Request, via []*http.Request) error {
+	if r.URL.Host != via[0].URL.Host {
+		r.Header.Del(anthropicKeyHeader)
+	}
+	if len(via) >= maxRedirects {
+		return errors.New("too many redirects")
+	}
+	return nil
+}}
 
 func retryAfter(header string) time.Duration {
 	if seconds, err := strconv.ParseFloat(header, 64); err == nil {

@@ -86,7 +86,7 @@ func readMessages(r *http.Request) (Request, error) {
 	return request, err
 }
 
-// streamMessage plays a Move's Text, Calls and Hang as Anthropic's API would.
+// streamMessage plays a Move's Text, Calls, Finish, Cut and Hang as Anthropic's API would.
 func (m Move) streamMessage(w http.ResponseWriter, request Request) {
 	send := func(event, format string, args ...any) {
 		_, _ = fmt.Fprintf(w, "event: %[1]s\ndata: {\"type\": %[1]q%s}\n\n", event, fmt.Sprintf(format, args...))
@@ -98,8 +98,13 @@ func (m Move) streamMessage(w http.ResponseWriter, request Request) {
 		send("content_block_stop", `, "index": %d`, index)
 		index++
 	}
-	const usage = `"usage": {"input_tokens": 10, "output_tokens": 10}`
+	usage := fmt.Sprintf(`"usage": {"input_tokens": 10, "output_tokens": 10, `+
+		`"cache_read_input_tokens": %d, "cache_creation_input_tokens": %d}`, request.Cached, request.tokens-request.Cached)
 	send("message_start", `, "message": {"id": "msg_%d", "type": "message", "role": "assistant", "model": %q, "content": [], %s}`, request.Number, request.Model, usage)
+	if request.signature != "" {
+		block(`{"type": "thinking", "thinking": `+encode(claudesThought)+`, "signature": ""}`,
+			`{"type": "signature_delta", "signature": `+encode(request.signature)+`}`)
+	}
 	if m.Text != "" {
 		block(`{"type": "text", "text": ""}`, `{"type": "text_delta", "text": `+encode(m.Text)+`}`)
 	}
@@ -108,8 +113,8 @@ func (m Move) streamMessage(w http.ResponseWriter, request Request) {
 		block(fmt.Sprintf(`{"type": "tool_use", "id": "toolu_%d_%d", "name": %q, "input": {}}`, request.Number, index, call.Name),
 			`{"type": "input_json_delta", "partial_json": `+encode(call.Arguments)+`}`)
 	}
-	if !m.Hang {
-		send("message_delta", `, "delta": {"stop_reason": %q}, %s`, stop, usage)
+	if !m.Hang && !m.Cut {
+		send("message_delta", `, "delta": {"stop_reason": %q}, %s`, cmp.Or(string(m.Finish), stop), usage)
 		send("message_stop", "")
 	}
 }

@@ -13,12 +13,13 @@ import (
 	"github.com/sashabaranov/go-openai"
 )
 
-// A Dialect is one service's additions to the chat API: what it sends, and
+// A Dialect is one service's additions to its API: what it sends, and
 // what it rejects a request for. The zero Dialect adds nothing.
 type Dialect struct {
 	lead       []object // deltas that begin each answer
 	callFields object   // added to each tool call, which then comes whole and without an index
 	check      func(rawRequest) error
+	claude     bool // the Messages API has Claude's habits
 }
 
 type rawRequest struct {
@@ -33,13 +34,14 @@ type rawRequest struct {
 	}
 }
 
-// errReasoningEffort is the one rejection that a correct client gets, since only it reveals the rule.
+// errReasoningEffort is a rejection that a correct client gets, since only it reveals the rule.
 var errReasoningEffort = errors.New("function tools with reasoning_effort are not supported; use /v1/responses or set reasoning_effort to 'none'")
 
 var signature = object{"google": object{"thought_signature": "c2lnbmVk"}}
 
 // Dialects follow each service's documentation.
 var Dialects = map[string]Dialect{
+	"anthropic": {claude: true},
 	"deepseek": {
 		lead: []object{{"reasoning_content": "Let me "}, {"reasoning_content": "see."}},
 		check: func(r rawRequest) error {

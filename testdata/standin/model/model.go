@@ -28,13 +28,17 @@ type Server struct {
 // Requests that overlap call script concurrently.
 func Start(script func(Request) Move) *Server { return Dialect{}.Start(script) }
 
-// Start is like the function Start, but the model's chat API speaks d.
+// Start is like the function Start, but the model speaks d.
 func (d Dialect) Start(script func(Request) Move) *Server {
 	s := &Server{script: script, closing: make(chan struct{})}
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /v1/chat/completions", s.handler(d.read, d.stream))
 	mux.HandleFunc("POST /v1/responses", s.handler(readResponses, Move.streamResponse))
-	mux.HandleFunc("POST /v1/messages", s.handler(readMessages, Move.streamMessage))
+	read := readMessages
+	if d.claude {
+		read = new(claude).read
+	}
+	mux.HandleFunc("POST /v1/messages", s.handler(read, Move.streamMessage))
 	s.http = httptest.NewServer(mux)
 	s.URL = s.http.URL + "/v1"
 	return s
@@ -92,7 +96,7 @@ func (s *Server) record(request Request, err error) (Request, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err != nil {
-		if !errors.Is(err, errReasoningEffort) {
+		if !errors.Is(err, errReasoningEffort) && !errors.Is(err, errBound) {
 			s.rejected = append(s.rejected, err)
 		}
 		return request, err

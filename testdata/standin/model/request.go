@@ -20,6 +20,11 @@ type Request struct {
 
 	Authorization string `json:"-"` // the header
 	Number        int    `json:"-"` // how many valid requests came before
+
+	// Only the anthropic Dialect sets these.
+	Cached    int `json:"-"` // how many of its tokens were in the cache
+	tokens    int
+	signature string // for the thinking that answers it
 }
 
 func readCompletion(r *http.Request) (Request, error) {
