@@ -13,6 +13,7 @@ import (
 	"amux/gitops/refusal"
 	"amux/runtime/approval"
 	"amux/runtime/change"
+	"amux/runtime/experts"
 	"amux/runtime/hub"
 	"amux/skills"
 )
@@ -41,7 +42,7 @@ type runFunc func(context.Context, *call) error
 // onExpert reads the first argument as an expert, and passes it to run.
 func onExpert(run func(context.Context, *call, skills.Ref) error) runFunc {
 	return func(ctx context.Context, c *call) error {
-		ref, err := c.ref()
+		ref, err := c.ref(ctx)
 		if err != nil {
 			return err
 		}
@@ -145,15 +146,31 @@ func (c *call) invalid(english, chinese string, args ...any) error {
 	return refusal.New(refusal.InvalidRequest, "%s", c.Pick(english, chinese, args...))
 }
 
-// ref reads the first argument as an expert.
-func (c *call) ref() (skills.Ref, error) {
-	ref, err := skills.ParseRef(plainSlashes.Replace(c.arguments[0]))
-	if _, extra := firstWord(c.arguments[0]); extra != "" {
-		return ref, c.usageError()
-	} else if err != nil {
-		return ref, refusal.New(refusal.InvalidRequest, "%s.", err)
+// name returns the first argument, which must be one word.
+func (c *call) name() (string, error) {
+	word, extra := firstWord(plainSlashes.Replace(c.arguments[0]))
+	if extra != "" {
+		return "", c.usageError()
 	}
-	return ref, nil
+	return word, nil
+}
+
+// ref reads the first argument as an expert, by its plain name or in full.
+func (c *call) ref(ctx context.Context) (skills.Ref, error) {
+	name, err := c.name()
+	if err != nil {
+		return skills.Ref{}, err
+	}
+	return c.router.runtime.Catalog.Resolve(ctx, name)
+}
+
+// item reads the first argument as an expert or skills/NAME. inPast says that the command reads its history.
+func (c *call) item(ctx context.Context, inPast bool) (experts.Item, error) {
+	name, err := c.name()
+	if err != nil {
+		return experts.Item{}, err
+	}
+	return c.router.runtime.Catalog.ResolveItem(ctx, name, inPast)
 }
 
 // run runs cmd. If that fails for want of its expert, the error says what became of the expert.
@@ -162,6 +179,6 @@ func (c *call) run(ctx context.Context, cmd command) error {
 	if !cmd.needsExpert || !refusal.Is(err, refusal.NotFound) {
 		return err
 	}
-	ref, _ := c.ref() // one that was left out names no expert
+	ref, _ := c.ref(ctx) // one that was left out names no expert
 	return cmp.Or(c.router.runtime.Catalog.Gone(ctx, c.turn.Caller(), ref), err)
 }

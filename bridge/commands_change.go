@@ -13,6 +13,7 @@ import (
 	"amux/runtime/approval"
 	"amux/runtime/change"
 	"amux/runtime/eval"
+	"amux/runtime/experts"
 	"amux/skills"
 	"amux/skills/bom"
 )
@@ -41,7 +42,7 @@ func changeCommands() commandGroup {
 		},
 		{
 			name: "/copy", arguments: []string{"REF", "NEW"}, needsExpert: true, run: toNewName(change.Copy),
-			help: wording{"preview a copy of an expert, named local/NAME", "预览复制一位专家，新名字写作 local/NAME"},
+			help: wording{"preview a copy of an expert, named NEW", "预览复制一位专家，新名字为 NEW"},
 		},
 		{
 			name: "/rename", arguments: []string{"REF", "NEW"}, needsExpert: true, run: toNewName(change.Rename),
@@ -67,7 +68,7 @@ func toNewName(writer func(from, to skills.Ref) change.Writer) runFunc {
 
 // parseNewName reads the argument NEW. If that is not valid, the error suggests a name that is.
 func parseNewName(typed string) (skills.Ref, error) {
-	name, err := skills.ParseRef(typed)
+	name, err := experts.ParseLocal(plainSlashes.Replace(typed))
 	if err == nil {
 		return name, nil
 	}
@@ -132,7 +133,7 @@ func runApply(ctx context.Context, c *call) error {
 	if err := c.turn.Caller().Authorize(); err != nil {
 		return err
 	}
-	ref, err := c.ref()
+	ref, err := c.ref(ctx)
 	if err != nil {
 		return err
 	}

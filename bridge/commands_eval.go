@@ -38,7 +38,7 @@ func runTest(ctx context.Context, c *call) error {
 	if c.arguments[0] == "" {
 		return c.turn.AsOwner(ctx, c.router.runtime.Evaluator.TestShown)
 	}
-	ref, err := c.ref()
+	ref, err := c.ref(ctx)
 	if err != nil {
 		return err
 	}

@@ -18,11 +18,14 @@ import (
 func historyCommands() commandGroup {
 	return commandGroup{wording{"History", "历史版本"}, []command{
 		{
-			name: "/history", arguments: []string{"REF", "[N]"}, run: onExpert(runHistory), openTo: anyone,
-			help: wording{"list an expert's revisions, from number N down", "列出专家的历史版本，可从第 N 版往前看"},
+			name: "/history", arguments: []string{"REF", "[N]"}, run: runHistory, openTo: anyone,
+			help: wording{
+				"list the revisions of an expert or skills/NAME, from number N down",
+				"列出专家或 skills/NAME 的历史版本，可从第 N 版往前看",
+			},
 		},
 		{
-			name: "/restore", arguments: []string{"REF", "N-or-REVISION"}, run: previewsWith(change.Restore),
+			name: "/restore", arguments: []string{"REF", "N-or-REVISION"}, run: runRestore,
 			help: wording{"preview going back to an earlier revision", "预览恢复到之前的版本"},
 		},
 	}}
@@ -58,8 +61,23 @@ func follow(ref skills.Ref, source string) change.Writer {
 // historyPage is how many revisions /history shows at once.
 const historyPage = 20
 
-func runHistory(ctx context.Context, c *call, ref skills.Ref) error {
-	history, err := c.router.runtime.Catalog.History(ctx, c.turn.Caller(), ref)
+func runRestore(ctx context.Context, c *call) error {
+	item, err := c.item(ctx, true)
+	if err != nil {
+		return err
+	} else if item.Skill != "" {
+		return c.invalid("A Skill is restored with an expert that uses it. Send /skills to find one, then its /history.",
+			"Skill 随使用它的专家一起恢复。请发送 /skills 找到这样的专家，再查看它的 /history。")
+	}
+	return c.turn.Preview(ctx, change.Restore(item.Expert, c.arguments[1]))
+}
+
+func runHistory(ctx context.Context, c *call) error {
+	item, err := c.item(ctx, true)
+	if err != nil {
+		return err
+	}
+	history, err := c.router.runtime.Catalog.History(ctx, c.turn.Caller(), item)
 	if err != nil {
 		return err
 	}
@@ -67,7 +85,7 @@ func runHistory(ctx context.Context, c *call, ref skills.Ref) error {
 	if from := c.arguments[1]; from != "" {
 		if newest, err = strconv.Atoi(from); err != nil || newest < 1 || newest > history.Total {
 			return c.invalid("The revisions of %s are numbered from 1 to %d. Give one of those.",
-				"%s 的版本编号为 1 到 %d，请从中选择。", ref, history.Total)
+				"%s 的版本编号为 1 到 %d，请从中选择。", item, history.Total)
 		}
 	}
 	history.Versions = history.Versions[history.Total-newest:][:min(newest, historyPage)]
@@ -79,10 +97,10 @@ func runHistory(ctx context.Context, c *call, ref skills.Ref) error {
 	lines = append(lines, "")
 	if history.MayRestore {
 		lines = append(lines, c.Pick("/restore %s N previews going back to revision N, as a new commit.",
-			"发送 /restore %s N 可预览恢复到第 N 版，恢复会生成新的提交。", ref))
+			"发送 /restore %s N 可预览恢复到第 N 版，恢复会生成新的提交。", item))
 	}
 	if older := newest - historyPage; older > 0 {
-		lines = append(lines, c.Pick("/history %s %d shows older ones.", "发送 /history %s %d 查看更早的版本。", ref, older))
+		lines = append(lines, c.Pick("/history %s %d shows older ones.", "发送 /history %s %d 查看更早的版本。", item, older))
 	}
 	_, err = c.show(ctx, Event{Text: strings.TrimSpace(strings.Join(lines, "\n")), Post: history})
 	return err

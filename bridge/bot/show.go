@@ -43,12 +43,12 @@ func (r *responder) historyCards(e bridge.Event, history experts.History) []Card
 		entry := plain(e.Language.Version(v))
 		if v.Number < history.Total && history.MayRestore {
 			entry.Buttons = append(entry.Buttons, r.button(e, say("Use this version",
-				"使用此版本"), fmt.Sprintf("/restore %s %s", history.Expert, v.Revision)))
+				"使用此版本"), fmt.Sprintf("/restore %s %s", history.Of, v.Revision)))
 		}
 		rows = append(rows, entry)
 	}
 	_, advice, _ := strings.Cut(e.Text, "\n\n")
-	return r.listCards(say("History: %s", "历史：%s", history.Expert), rows, advice)
+	return r.listCards(say("History: %s", "历史：%s", history.Of), rows, advice)
 }
 
 // showReport puts a report on a card. If it is too long, the card has its first

@@ -8,7 +8,9 @@ import (
 
 	"amux/cmd/amux/internal/console"
 	"amux/cmd/amux/internal/home"
+	"amux/gitops/refusal"
 	"amux/runtime/cluster"
+	"amux/runtime/experts"
 	"amux/skills"
 )
 
@@ -79,12 +81,32 @@ func withRoster(do func(context.Context, cluster.Roster, []string) error) action
 	}
 }
 
-func refArgument(text string) (skills.Ref, error) {
-	ref, err := skills.ParseRef(text)
-	if err != nil {
-		return ref, console.UsageError{Err: err}
+// refArgument reads an expert, by its plain name or in full.
+func refArgument(ctx context.Context, lib *home.Library, text string) (skills.Ref, error) {
+	ref, err := lib.Catalog.Resolve(ctx, text)
+	return ref, asUsage(err)
+}
+
+// itemArgument reads an expert or skills/NAME. inPast says that the command reads its history.
+func itemArgument(ctx context.Context, lib *home.Library, text string, inPast bool) (experts.Item, error) {
+	item, err := lib.Catalog.ResolveItem(ctx, text, inPast)
+	return item, asUsage(err)
+}
+
+// profileFlag reads the value of --profile, which may be empty.
+func profileFlag(ctx context.Context, lib *home.Library, text string) (skills.Ref, error) {
+	if text == "" {
+		return skills.Ref{}, nil
 	}
-	return ref, nil
+	return refArgument(ctx, lib, text)
+}
+
+// asUsage turns the refusal of a malformed argument into bad usage.
+func asUsage(err error) error {
+	if refusal.Is(err, refusal.InvalidRequest) {
+		return console.UsageError{Err: err}
+	}
+	return err
 }
 
 func optional(args []string, i int) string {

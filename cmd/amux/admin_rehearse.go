@@ -33,7 +33,7 @@ func rehearseCommand() *cobra.Command {
 		Args:  cobra.ExactArgs(2),
 		RunE: asAdmin(func(ctx context.Context, lib *home.Library, args []string) (err error) {
 			r := &rehearsal{}
-			if r.target, err = refArgument(args[0]); err != nil {
+			if r.target, err = refArgument(ctx, lib, args[0]); err != nil {
 				return err
 			}
 			if r.patch, err = bridge.ReadPatch(args[1]); err != nil {

@@ -19,18 +19,18 @@ import (
 	"amux/cmd/amux/internal/home"
 	"amux/runtime/agent"
 	"amux/runtime/agent/builtin"
-	"amux/skills"
 )
 
 func chatCommand() *cobra.Command {
 	options := terminal.Options{In: os.Stdin, Out: os.Stdout}
 	conversation := &options.Conversation
+	var profile string
 	command := &cobra.Command{
 		Use:   "chat",
 		Short: "Talk to an expert in the terminal, as the owner",
 		Args:  cobra.NoArgs,
 		RunE: inHome(asOwner(func(ctx context.Context, h *home.Home, _ []string) (err error) {
-			conversation.Insist, conversation.MemberExperts = !conversation.Profile.IsZero(), h.Config.MemberExperts
+			conversation.Insist, conversation.MemberExperts = profile != "", h.Config.MemberExperts
 			if conversation.Workspace, err = home.WorkspacePath(conversation.Workspace, conversation.Worker); err != nil {
 				return err
 			}
@@ -39,6 +39,9 @@ func chatCommand() *cobra.Command {
 			}
 			lib, err := h.OpenLibrary(ctx)
 			if err != nil {
+				return err
+			}
+			if conversation.Profile, err = profileFlag(ctx, lib, profile); err != nil {
 				return err
 			}
 			lib.KeepPushing(ctx)
@@ -50,7 +53,7 @@ func chatCommand() *cobra.Command {
 			return terminal.Run(ctx, bridge.NewRouter(*sessions, locale()), options)
 		})),
 	}
-	command.Flags().TextVar(&conversation.Profile, "profile", skills.Ref{},
+	command.Flags().StringVar(&profile, "profile", "",
 		"the expert to talk to, as a `REF` (default: the last Session's, or builtin/assistant)")
 	command.Flags().StringVar(&conversation.Workspace, "workspace", "", "the `DIR` that the agent works in (default: an empty one)")
 	command.Flags().StringVar(&conversation.Worker, "worker", "",
@@ -74,7 +77,11 @@ func keepLogOutOfChat(h *home.Home) error {
 
 func acpCommand() *cobra.Command {
 	options := acp.Options{In: os.Stdin, Out: os.Stdout, Version: version}
-	serve := withLibrary(func(ctx context.Context, lib *home.Library, _ []string) error {
+	var profile string
+	serve := withLibrary(func(ctx context.Context, lib *home.Library, _ []string) (err error) {
+		if options.Profile, err = profileFlag(ctx, lib, profile); err != nil {
+			return err
+		}
 		// Otherwise a write to an editor that has gone would end amux before it has stopped its agents.
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 		lib.KeepPushing(ctx)
@@ -96,7 +103,7 @@ func acpCommand() *cobra.Command {
 			return serve(ctx, h, args)
 		}),
 	}
-	command.Flags().TextVar(&options.Profile, "profile", skills.Ref{},
+	command.Flags().StringVar(&profile, "profile", "",
 		"the expert that a new Session runs, as a `REF` (default: builtin/assistant)")
 	command.Flags().BoolVar(&options.Owner, "owner", false,
 		"speak as the owner, who can change experts; only for an editor that you alone type in")

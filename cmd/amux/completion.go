@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -12,12 +13,11 @@ import (
 	"amux/cmd/amux/internal/home"
 	"amux/gitops"
 	"amux/runtime/experts"
-	"amux/skills"
 )
 
 // completeRefs has the shell offer the experts wherever a command's usage says REF.
 func completeRefs(command *cobra.Command) {
-	if operands := strings.Fields(command.Use)[1:]; len(operands) > 0 && operands[0] == "REF" {
+	if operands := strings.Fields(command.Use)[1:]; len(operands) > 0 && strings.Trim(operands[0], "[]") == "REF" {
 		command.ValidArgsFunction = func(command *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 			if len(args) > 0 && len(args) < len(operands) && strings.HasPrefix(operands[1], "[N") {
 				return offerParts(command, args, typed)
@@ -35,41 +35,35 @@ func completeRefs(command *cobra.Command) {
 	}
 }
 
+// takesSkill lists the commands whose REF may also be skills/NAME.
+var takesSkill = []string{"show", "diff", "history"}
+
+// offerRefs offers plain names, and full ones once what is typed can only be the start of one.
 func offerRefs(command *cobra.Command, _ []string, typed string) (offered []string, _ cobra.ShellCompDirective) {
 	err := inHome(func(ctx context.Context, h *home.Home, _ []string) error {
-		refs, err := expertRefs(ctx, h)
-		for _, ref := range refs {
-			if strings.HasPrefix(ref.String(), typed) {
-				offered = append(offered, ref.String())
+		listing, err := h.List(ctx, console.Viewer(ctx))
+		if err != nil {
+			return err
+		}
+		var plain, full []string
+		for _, expert := range listing.Experts {
+			plain, full = append(plain, listing.Names.Short(expert.Ref)), append(full, expert.Ref.String())
+		}
+		if slices.Contains(takesSkill, command.Name()) {
+			for _, skill := range listing.Skills {
+				plain = append(plain, experts.Item{Skill: skill.Name}.String())
 			}
 		}
-		return err
+		differs := func(name string) bool { return !strings.HasPrefix(name, typed) }
+		if offered = slices.DeleteFunc(plain, differs); len(offered) == 0 || strings.Contains(typed, "/") {
+			offered = slices.Compact(slices.Sorted(slices.Values(append(offered, slices.DeleteFunc(full, differs)...))))
+		}
+		return nil
 	})(command, nil)
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveError
 	}
 	return offered, cobra.ShellCompDirectiveNoFileComp
-}
-
-// expertRefs lists the experts without starting a library, which a press of Tab should not do.
-func expertRefs(ctx context.Context, h *home.Home) (refs []skills.Ref, _ error) {
-	if !gitops.Exists(h.Path) {
-		for _, unit := range skills.BuiltinPack().Units() {
-			if name, ok := unit.Profile(); ok {
-				refs = append(refs, skills.Ref{Namespace: skills.Builtin, Name: name})
-			}
-		}
-		return refs, nil
-	}
-	lib, err := h.OpenLibraryDespiteDamage(ctx)
-	if err != nil {
-		return nil, err
-	}
-	experts, err := lib.Catalog.Experts(ctx, console.Viewer(ctx))
-	for _, expert := range experts {
-		refs = append(refs, expert.Ref)
-	}
-	return refs, err
 }
 
 // offerParts completes what follows REF in show and diff: the numbers of its revisions, and for show its files.
@@ -82,16 +76,19 @@ func offerParts(command *cobra.Command, args []string, typed string) (offered []
 	showing := command.Name() == "show"
 	// Whatever cannot be read is not offered.
 	_ = inHome(asOwner(func(ctx context.Context, h *home.Home, _ []string) error {
-		ref, err := refArgument(args[0])
-		if err != nil || !gitops.Exists(h.Path) || len(args) > 1 && !experts.NamesRevision(args[1]) {
-			return err
+		if !gitops.Exists(h.Path) || len(args) > 1 && !experts.NamesRevision(args[1]) {
+			return nil
 		}
 		lib, err := h.OpenLibraryDespiteDamage(ctx)
 		if err != nil {
 			return err
 		}
+		item, err := itemArgument(ctx, lib, args[0], true)
+		if err != nil {
+			return err
+		}
 		if len(args) == 1 || !showing {
-			history, _ := lib.Catalog.History(ctx, console.Owner(ctx), ref)
+			history, _ := lib.Catalog.History(ctx, console.Owner(ctx), item)
 			for _, version := range history.Versions {
 				offer(strconv.Itoa(version.Number), version.Subject)
 			}

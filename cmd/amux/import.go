@@ -200,7 +200,7 @@ func exportCommand() *cobra.Command {
 		Short: "Write an expert and its Skills under DIR/.claude, where coding agents read them",
 		Args:  cobra.ExactArgs(2),
 		RunE: inHome(asOwner(readingLibrary(func(ctx context.Context, lib *home.Library, args []string) error {
-			ref, err := refArgument(args[0])
+			ref, err := refArgument(ctx, lib, args[0])
 			if err != nil {
 				return err
 			}

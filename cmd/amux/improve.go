@@ -46,7 +46,7 @@ func (f *improveFlags) run(ctx context.Context, lib *home.Library, args []string
 	if f.request.MaxRuns < 1 {
 		return console.UsageError{Err: errors.New("--max-runs is 1 or more")}
 	}
-	if f.request.Expert, err = refArgument(args[0]); err != nil {
+	if f.request.Expert, err = refArgument(ctx, lib, args[0]); err != nil {
 		return err
 	}
 	if err := f.html.check(); err != nil {

@@ -30,10 +30,10 @@ func runCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "run REF PROMPT [-]",
 		Short:   "Give one prompt to an expert, and print its answer",
-		Example: `  git diff | amux run local/reviewer "Review this diff:" -`,
+		Example: `  git diff | amux run reviewer "Review this diff:" -`,
 		Args:    cobra.RangeArgs(2, 3),
 		RunE: inHome(asOwner(withLibrary(func(ctx context.Context, lib *home.Library, args []string) (err error) {
-			if request.Expert, err = refArgument(args[0]); err != nil {
+			if request.Expert, err = refArgument(ctx, lib, args[0]); err != nil {
 				return err
 			}
 			if request.Prompt, err = promptOf(ctx, args[1:]); err != nil {

@@ -17,42 +17,66 @@ import (
 )
 
 func listCommand() *cobra.Command {
-	var asJSON bool
+	var asJSON, ofSkills bool
 	command := &cobra.Command{
 		Use:   "list",
-		Short: "List the experts",
+		Short: "List the experts, or the Skills",
 		Args:  cobra.NoArgs,
 		RunE: inHome(readingLibrary(func(ctx context.Context, lib *home.Library, _ []string) error {
-			experts, err := lib.Catalog.Experts(ctx, console.Viewer(ctx))
-			if err != nil {
-				return err
+			if ofSkills {
+				return listSkills(ctx, lib, asJSON)
 			}
-			if asJSON {
-				return console.PrintJSON(experts)
-			}
-			table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-			for _, expert := range experts {
-				fmt.Fprintf(table, "%s\t%s\n", expert.Ref, terminal.Visible(bridge.Summary(expert)))
-			}
-			return table.Flush()
+			return listExperts(ctx, lib, asJSON)
 		})),
 	}
+	command.Flags().BoolVar(&ofSkills, "skills", false, "list the local Skills, and the experts that use each")
 	jsonFlag(command, &asJSON)
 	return command
+}
+
+func listExperts(ctx context.Context, lib *home.Library, asJSON bool) error {
+	all, err := lib.Catalog.Experts(ctx, console.Viewer(ctx))
+	if err != nil {
+		return err
+	} else if asJSON {
+		return console.PrintJSON(all)
+	}
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	for _, expert := range experts.ForPeople(all) {
+		fmt.Fprintf(table, "%s\t%s\n", expert.Ref, terminal.Visible(bridge.Summary(expert)))
+	}
+	return table.Flush()
+}
+
+func listSkills(ctx context.Context, lib *home.Library, asJSON bool) error {
+	listed, err := lib.Catalog.Skills(ctx, console.Viewer(ctx))
+	if err != nil {
+		return err
+	} else if asJSON {
+		return console.PrintJSON(listed)
+	} else if len(listed) == 0 {
+		fmt.Fprintln(os.Stderr, "amux:", bridge.English.NoSkills())
+	}
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	for _, skill := range listed {
+		fmt.Fprintf(table, "skills/%s\t%s %s\n",
+			skill.Name, terminal.Visible(bridge.Brief(skill.Description)), bridge.English.UsersOf(skill))
+	}
+	return table.Flush()
 }
 
 func historyCommand() *cobra.Command {
 	var asJSON bool
 	command := &cobra.Command{
 		Use:   "history REF",
-		Short: "List the revisions that touched an expert or its Skills",
+		Short: "List the revisions that touched an expert and its Skills, or skills/NAME",
 		Args:  cobra.ExactArgs(1),
 		RunE: inHome(readingLibrary(func(ctx context.Context, lib *home.Library, args []string) error {
-			ref, err := refArgument(args[0])
+			item, err := itemArgument(ctx, lib, args[0], true)
 			if err != nil {
 				return err
 			}
-			history, err := lib.Catalog.History(ctx, console.Viewer(ctx), ref)
+			history, err := lib.Catalog.History(ctx, console.Viewer(ctx), item)
 			if err != nil {
 				return err
 			}
@@ -72,8 +96,8 @@ func historyCommand() *cobra.Command {
 func showCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "show REF [N] [PATH]",
-		Short:   "Print an expert's Profile, instructions and list of files, or one file; now, or at revision N",
-		Example: "  amux show local/reviewer\n  amux show local/reviewer 2 profiles/reviewer/prompt.md",
+		Short:   "Print an expert or skills/NAME, or one of its files; now, or at revision N",
+		Example: "  amux show reviewer\n  amux show skills/locks\n  amux show reviewer 2 profiles/reviewer/prompt.md",
 		Args:    cobra.RangeArgs(1, 3),
 		RunE: inHome(asOwner(readingLibrary(func(ctx context.Context, lib *home.Library, args []string) error {
 			source, err := selectedSource(ctx, lib, args)
@@ -99,29 +123,29 @@ func showCommand() *cobra.Command {
 
 // selectedSource returns what the arguments of show select.
 func selectedSource(ctx context.Context, lib *home.Library, args []string) (experts.Source, error) {
-	ref, err := refArgument(args[0])
-	if err != nil {
-		return experts.Source{}, err
-	}
 	which, path := optional(args, 1), optional(args, 2)
 	if len(args) == 2 && !experts.NamesRevision(which) {
 		which, path = "", which
 	}
-	return lib.Catalog.Show(ctx, console.Owner(ctx), ref, which, path)
+	item, err := itemArgument(ctx, lib, args[0], which != "")
+	if err != nil {
+		return experts.Source{}, err
+	}
+	return lib.Catalog.Show(ctx, console.Owner(ctx), item, which, path)
 }
 
 func diffCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "diff REF [N [M]]",
-		Short:   "Print what revision N of an expert changed (default: the last), or what differs from N to M",
-		Example: "  amux diff local/reviewer\n  amux diff local/reviewer 1 4",
+		Short:   "Print what revision N of an expert or skills/NAME changed (default: the last), or what differs from N to M",
+		Example: "  amux diff reviewer\n  amux diff reviewer 1 4",
 		Args:    cobra.RangeArgs(1, 3),
 		RunE: inHome(asOwner(readingLibrary(func(ctx context.Context, lib *home.Library, args []string) error {
-			ref, err := refArgument(args[0])
+			item, err := itemArgument(ctx, lib, args[0], true)
 			if err != nil {
 				return err
 			}
-			difference, err := lib.Catalog.Diff(ctx, console.Owner(ctx), ref, optional(args, 1), optional(args, 2))
+			difference, err := lib.Catalog.Diff(ctx, console.Owner(ctx), item, optional(args, 1), optional(args, 2))
 			if err != nil {
 				return err
 			}

@@ -80,7 +80,7 @@ func (f *testFlags) test(ctx context.Context, lib *home.Library, ref string) (no
 	} else if request.MaxRuns < 1 {
 		return none, console.UsageError{Err: errors.New("--max-runs is 1 or more")}
 	}
-	if request.Expert, err = refArgument(ref); err != nil {
+	if request.Expert, err = refArgument(ctx, lib, ref); err != nil {
 		return none, err
 	}
 	if f.from != "" {

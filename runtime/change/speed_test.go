@@ -68,9 +68,9 @@ func BenchmarkCommands(b *testing.B) {
 			preview := func(write Writer) func() {
 				return func() { must(p.ProposeNow(ctx, owner, write)) }
 			}
-			run("show", func() { must(must(catalog.Show(ctx, owner, expert, "", "")).Files[1].Read()) })
-			run("show-earlier", func() { must(must(catalog.Show(ctx, owner, expert, "1", "")).Files[1].Read()) })
-			run("diff", func() { must(catalog.Diff(ctx, owner, expert, "", "")) })
+			run("show", func() { must(must(catalog.Show(ctx, owner, experts.Item{Expert: expert}, "", "")).Files[1].Read()) })
+			run("show-earlier", func() { must(must(catalog.Show(ctx, owner, experts.Item{Expert: expert}, "1", "")).Files[1].Read()) })
+			run("diff", func() { must(catalog.Diff(ctx, owner, experts.Item{Expert: expert}, "", "")) })
 			run("rename", preview(Rename(expert, skills.Name("renamed").Local())))
 			run("retire", preview(Retire(expert)))
 			for _, text := range []string{"THE NEEDLE", "äRGER"} {

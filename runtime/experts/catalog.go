@@ -4,6 +4,7 @@ package experts
 
 import (
 	"context"
+	"slices"
 
 	"amux/gitops"
 	"amux/runtime/turn"
@@ -36,6 +37,11 @@ func (c *Catalog) Experts(ctx context.Context, caller turn.Caller) (experts []Ex
 		experts = append(experts, list(now, caller, Reader{})...)
 	}
 	return experts, nil
+}
+
+// ForPeople returns a list without the experts that only amux runs.
+func ForPeople(all []Expert) []Expert {
+	return slices.DeleteFunc(slices.Clone(all), func(e Expert) bool { return e.Ref.RunByAmux() })
 }
 
 func list(view View, caller turn.Caller, reader Reader) (experts []Expert) {

@@ -10,11 +10,11 @@ import (
 	"amux/skills"
 )
 
-// A History is some of the revisions that touched an expert or its Skills, newest first.
+// A History is some of the revisions that touched an Item, which for an expert includes its Skills, newest first.
 type History struct {
-	Expert   skills.Ref
+	Of       Item
 	Versions []Version
-	Total    int // the number of the newest, which is the expert as it is now
+	Total    int // the number of the newest, which is the Item as it is now
 	// MayRestore says that the caller may go back to one of them.
 	MayRestore bool
 }
@@ -31,39 +31,47 @@ type Version struct {
 	Evaluation turn.Verdict    `json:"evaluation,omitempty"`
 }
 
-// History returns the whole History of a local expert, under all the names that it has had. A retired expert has one too.
-// Anyone but an owner gets reasons and approvers only for an expert that they may use.
-func (c *Catalog) History(ctx context.Context, caller turn.Caller, expert skills.Ref) (History, error) {
-	p, err := c.pastOf(ctx, caller, expert)
+// History returns the whole History of a Skill, or of a local expert under all the names that it has had.
+// One that was removed has one too.
+func (c *Catalog) History(ctx context.Context, caller turn.Caller, item Item) (History, error) {
+	p, err := c.timelineOf(ctx, caller, item)
 	if err != nil {
 		return History{}, err
 	}
+	versions, err := p.versions(ctx)
+	return History{Of: item, Versions: versions, Total: len(versions), MayRestore: caller.IsOwner() && item.Skill == ""}, err
+}
+
+// versions gives anyone but an owner reasons and approvers only for an expert that they may use.
+func (p past) versions(ctx context.Context) (versions []Version, _ error) {
 	commits, err := p.commits(ctx)
 	if err != nil {
-		return History{}, err
+		return nil, err
 	}
-	theirs := caller.IsOwner()
+	theirs := p.caller.IsOwner()
 	if !theirs && !p.id.Retired() {
-		if theirs, err = Offered(ctx, p.library, caller, expert); err != nil {
-			return History{}, err
+		if theirs, err = Offered(ctx, p.library, p.caller, p.ref); err != nil {
+			return nil, err
 		}
 	}
-	history := History{Expert: expert, Total: len(commits), MayRestore: caller.IsOwner()}
 	for i, commit := range slices.Backward(commits) {
 		version := versionOf(i+1, commit)
 		if !theirs {
 			version = version.withoutReasons()
 		}
-		history.Versions = append(history.Versions, version)
+		versions = append(versions, version)
 	}
-	return history, nil
+	return versions, nil
 }
+
+// madeElsewhere stands in for a subject that the caller may not read.
+const madeElsewhere = "a change made elsewhere"
 
 // withoutReasons also drops a subject that amux did not write, which may be all the reason that a commit gives.
 func (v Version) withoutReasons() Version {
 	v.Reason, v.ApprovedBy = "", ""
 	if v.Operation == "" || v.Operation == turn.Pull {
-		v.Subject = "a change made elsewhere"
+		v.Subject = madeElsewhere
 	}
 	return v
 }
@@ -80,29 +88,29 @@ func versionOf(number int, commit gitops.Commit) Version {
 // EvaluationTrailer holds the verdict of a comparison of the tree that was committed.
 const EvaluationTrailer = "Amux-Evaluation"
 
-// A Difference is git's diff of an expert and its Skills between two revisions, with its keys hidden.
+// A Difference is git's diff of an Item between two revisions, with its keys hidden.
 type Difference struct {
-	Expert skills.Ref
+	Of Item
 	// From is empty if To is the library's first revision.
 	From, To gitops.Revision
 	Diff     string
 }
 
-// Diff returns to an owner what differs from one revision of a local expert to another, each named as
+// Diff returns to an owner what differs from one revision of an Item to another, each named as
 // for Former. With only the first, it is what that revision changed; with neither, what the last did.
-func (c *Catalog) Diff(ctx context.Context, caller turn.Caller, expert skills.Ref, first, second string) (Difference, error) {
+func (c *Catalog) Diff(ctx context.Context, caller turn.Caller, item Item, first, second string) (Difference, error) {
 	if err := caller.Authorize(); err != nil {
 		return Difference{}, err
 	}
-	p, err := c.pastOf(ctx, caller, expert)
+	p, err := c.timelineOf(ctx, caller, item)
 	if err != nil {
 		return Difference{}, err
 	}
-	d := Difference{Expert: expert}
+	d := Difference{Of: item}
 	if d.To, err = p.resolve(ctx, first); err != nil {
 		return d, err
 	}
-	if d.From = p.lineage.Before(d.To); second != "" {
+	if d.From = p.before(d.To); second != "" {
 		d.From = d.To
 		if d.To, err = p.resolve(ctx, second); err != nil {
 			return d, err
@@ -112,12 +120,11 @@ func (c *Catalog) Diff(ctx context.Context, caller turn.Caller, expert skills.Re
 	if err != nil {
 		return d, err
 	}
-	diff, err := p.library.Differ().Parts(ctx, from, to)
+	diff, err := c.Library.Differ().Parts(ctx, from, to)
 	d.Diff = c.Keys.Hider("")(diff)
 	return d, err
 }
 
-// parts returns what to compare of two revisions. Where the expert did not exist, that is nothing.
 func (p past) parts(ctx context.Context, from, to gitops.Revision) (_, _ gitops.Part, err error) {
 	var sides [2]Former
 	for i, revision := range []gitops.Revision{from, to} {

@@ -12,7 +12,25 @@ import (
 	"amux/skills"
 )
 
-// A past is a local expert that the caller may see, perhaps a retired one, with the means to read it at any revision.
+// A timeline reads an Item at any revision, as far as the caller may see it.
+type timeline interface {
+	// commits returns those of its History, oldest first, and versions the same as the caller is told them, newest first.
+	commits(ctx context.Context) ([]gitops.Commit, error)
+	versions(ctx context.Context) ([]Version, error)
+	resolve(ctx context.Context, which string) (gitops.Revision, error)
+	before(revision gitops.Revision) gitops.Revision
+	// parts returns what to compare of two revisions. Where the Item did not exist, that is nothing.
+	parts(ctx context.Context, from, to gitops.Revision) (_, _ gitops.Part, _ error)
+}
+
+func (c *Catalog) timelineOf(ctx context.Context, caller turn.Caller, item Item) (timeline, error) {
+	if item.Skill != "" {
+		return c.skillPastOf(ctx, caller, item)
+	}
+	return c.pastOf(ctx, caller, item.Expert)
+}
+
+// A past is the timeline of a local expert that the caller may see, perhaps a retired one.
 type past struct {
 	library *gitops.Library
 	caller  turn.Caller
@@ -23,7 +41,7 @@ type past struct {
 
 func (c *Catalog) pastOf(ctx context.Context, caller turn.Caller, expert skills.Ref) (past, error) {
 	if expert.Namespace != skills.Local {
-		return past{}, refusal.New(refusal.InvalidRequest, "Only local experts have a history. Name one as local/NAME.")
+		return past{}, refusal.New(refusal.InvalidRequest, "Only local experts and Skills have a history, and %s is not one.", expert)
 	}
 	p := past{library: c.Library, caller: caller, ref: expert}
 	now, err := p.library.Current(ctx, skills.Local)
@@ -81,8 +99,7 @@ func (p past) at(ctx context.Context, revision gitops.Revision) (Former, error) 
 		name, existed = p.id.NameAt(revision)
 	}
 	if !existed {
-		return Former{}, refusal.New(refusal.NotFound,
-			"%s did not exist at revision %s. Send /history %[1]s, and choose from it.", p.ref, revision.Short())
+		return Former{}, didNotExist(Item{Expert: p.ref}, revision)
 	}
 	view, err := uncheckedViewAt(ctx, p.library, revision)
 	if err != nil {
@@ -92,6 +109,13 @@ func (p past) at(ctx context.Context, revision gitops.Revision) (Former, error) 
 	profile.Name = name // even if nothing else of it can be made out
 	return Former{view.View, profile, view}, p.caller.MaySee(view.Labels(profile.Units()...))
 }
+
+func didNotExist(item Item, revision gitops.Revision) error {
+	return refusal.New(refusal.NotFound,
+		"%s did not exist at revision %s. Send /history %[1]s, and choose from it.", item, revision.Short())
+}
+
+func (p past) before(revision gitops.Revision) gitops.Revision { return p.lineage.Before(revision) }
 
 func (p past) endsAt(revision gitops.Revision) bool {
 	return slices.ContainsFunc(p.id.Spans, func(s gitops.Span) bool { return s.End != nil && s.End.Revision == revision })
@@ -106,11 +130,17 @@ func NamesRevision(word string) bool {
 	return err == nil || len(word) >= shortestID && strings.Trim(word, "0123456789abcdefABCDEF") == ""
 }
 
-// resolve returns the revision that which names: a number from the expert's History, or the id of a
-// commit of main. If which is empty, it is the newest of the History.
 func (p past) resolve(ctx context.Context, which string) (gitops.Revision, error) {
+	return resolveRevision(ctx, p, p.lineage, Item{Expert: p.ref}, which)
+}
+
+// resolveRevision returns the revision that which names: a number from the Item's History, or the id of a
+// commit of main. If which is empty, it is the newest of the History.
+func resolveRevision(
+	ctx context.Context, p timeline, lineage *gitops.Lineage, item Item, which string,
+) (gitops.Revision, error) {
 	if len(which) >= shortestID {
-		if revision, err := gitops.ResolveAmong(which, p.lineage.Commits()); err == nil { // the refusal below says more
+		if revision, err := gitops.ResolveAmong(which, lineage.Commits()); err == nil { // the refusal below says more
 			return revision, nil
 		}
 	}
@@ -124,7 +154,7 @@ func (p past) resolve(ctx context.Context, which string) (gitops.Revision, error
 	}
 	if err != nil || n < 1 || n > len(commits) || len(which) >= shortestID {
 		return "", refusal.New(refusal.NotFound,
-			"%s has no revision %q. Give a number from 1 to %d, or an id; /history %[1]s lists them.", p.ref, which, len(commits))
+			"%s has no revision %q. Give a number from 1 to %d, or an id; /history %[1]s lists them.", item, which, len(commits))
 	}
 	return commits[n-1].Revision, nil
 }

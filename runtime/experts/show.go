@@ -16,9 +16,9 @@ import (
 	"amux/skills/spelling"
 )
 
-// A Source is some of an expert's files, at one revision.
+// A Source is some of an Item's files, at one revision.
 type Source struct {
-	Expert   skills.Ref
+	Of       Item
 	Revision gitops.Revision
 	// Files has the Wanted ones first.
 	Files []Entry
@@ -31,40 +31,59 @@ func (s Source) Read(file Entry) ([]byte, error) {
 	return []byte(s.keys.Hider("")(string(data))), err
 }
 
-// Show returns to an owner an expert's Profile and instructions, and the names of its other files.
+// Show returns to an owner an expert's Profile and instructions, or a Skill's SKILL.md, and the names of its other files.
 // With a path, it returns that file, or the names in that folder. which is as for Former; empty means now.
-func (c *Catalog) Show(ctx context.Context, caller turn.Caller, expert skills.Ref, which, name string) (Source, error) {
+func (c *Catalog) Show(ctx context.Context, caller turn.Caller, item Item, which, name string) (Source, error) {
 	if err := caller.Authorize(); err != nil {
 		return Source{}, err
 	}
-	then, err := c.version(ctx, caller, expert, which)
+	then, err := c.contents(ctx, caller, item, which)
 	if err != nil {
 		return Source{}, err
 	}
-	paths, err := filesOf(then.View.FS, then.Profile.Units())
+	paths, err := filesOf(then.view.FS, then.units)
 	if err != nil {
 		return Source{}, err
 	}
-	wanted := []string{path.Join(string(skills.ProfileUnit(then.Profile.Name)), "profile.yaml")}
-	for _, file := range then.Profile.Instructions {
-		wanted = append(wanted, path.Join(string(skills.ProfileUnit(then.Profile.Name)), file))
-	}
+	wanted := then.main
 	if name != "" {
-		if paths, err = under(name, append(paths, string(skills.ManifestUnit)), expert); err != nil {
+		if item.Skill == "" { // an expert takes defaults from it
+			paths = append(paths, string(skills.ManifestUnit))
+		}
+		if paths, err = under(name, paths, item); err != nil {
 			return Source{}, err
 		}
 		wanted = []string{path.Clean(name)}
 	}
-	source := Source{Expert: expert, Revision: then.View.Revision, keys: c.Keys}
+	source := Source{Of: item, Revision: then.view.Revision, keys: c.Keys}
 	for _, file := range wanted {
 		if at := slices.Index(paths, file); at >= 0 {
-			source.Files, paths = append(source.Files, Entry{file, true, then.View.FS}), slices.Delete(paths, at, at+1)
+			source.Files, paths = append(source.Files, Entry{file, true, then.view.FS}), slices.Delete(paths, at, at+1)
 		}
 	}
 	for _, file := range paths {
-		source.Files = append(source.Files, Entry{file, false, then.View.FS})
+		source.Files = append(source.Files, Entry{file, false, then.view.FS})
 	}
 	return source, nil
+}
+
+// contents says where an Item's files are at one revision.
+type contents struct {
+	view  *gitops.View
+	units []skills.Unit
+	main  []string // the files that are shown unless another is asked for
+}
+
+func (c *Catalog) contents(ctx context.Context, caller turn.Caller, item Item, which string) (contents, error) {
+	if item.Skill != "" {
+		return c.skillContents(ctx, caller, item, which)
+	}
+	then, err := c.version(ctx, caller, item.Expert, which)
+	found := contents{view: then.View, units: then.Profile.Units()}
+	for _, file := range append([]string{"profile.yaml"}, then.Profile.Instructions...) {
+		found.main = append(found.main, path.Join(string(skills.ProfileUnit(then.Profile.Name)), file))
+	}
+	return found, err
 }
 
 // version returns an expert at the revision that which names. If which is empty, it returns
@@ -107,8 +126,8 @@ func filesOf(fsys fs.FS, units []skills.Unit) (paths []string, _ error) {
 	return paths, nil
 }
 
-// under returns those of an expert's paths that are name, or in the folder name.
-func under(name string, paths []string, expert skills.Ref) ([]string, error) {
+// under returns those of an Item's paths that are name, or in the folder name.
+func under(name string, paths []string, item Item) ([]string, error) {
 	name = path.Clean(name)
 	outside := func(file string) bool { return file != name && !strings.HasPrefix(file, name+"/") }
 	if found := slices.DeleteFunc(slices.Clone(paths), outside); len(found) > 0 {
@@ -120,8 +139,8 @@ func under(name string, paths []string, expert skills.Ref) ([]string, error) {
 		near, ok = paths[at], true
 	}
 	if ok {
-		return nil, refusal.New(refusal.NotFound, "%s has no file %q. Did you mean %s?", expert, name, near)
+		return nil, refusal.New(refusal.NotFound, "%s has no file %q. Did you mean %s?", item, name, near)
 	}
 	return nil, refusal.New(refusal.NotFound,
-		"%s has no file %q. A path starts at the Pack's root; leave it out to see the expert's files.", expert, name)
+		"%s has no file %q. A path starts at the Pack's root; leave it out to see all its files.", item, name)
 }
