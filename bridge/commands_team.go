@@ -1,10 +1,7 @@
 package bridge
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -39,8 +36,16 @@ func teamCommands() commandGroup {
 			help: wording{"close a suggestion, and tell its sender", "关闭某条建议，并告知提出者"},
 		},
 		{
-			name: "/usage", arguments: []string{"[DAYS]"}, run: runUsage,
-			help: wording{"count each expert's turns, Tasks, tokens and votes", "统计每位专家的回合、任务、token 和评价"},
+			name: "/usage", arguments: []string{"[DAYS]", "[skill-or-person]"}, run: runUsage,
+			help: wording{"count the use and cost of each expert, Skill or person", "按专家、Skill（skill）或人（person）统计用量和费用"},
+		},
+		{
+			name: "/activity", arguments: []string{"[REF]"}, run: runActivity,
+			help: wording{"list, in private, what was asked in shared conversations", "在私聊中列出已共享对话里的提问"},
+		},
+		{
+			name: "/fix", arguments: []string{"N", "[TEXT]"}, run: runFix,
+			help: wording{"have the agent preview a change for an entry of /activity", "让 Agent 按 /activity 中的某条记录预览修改"},
 		},
 	}}
 }
@@ -68,6 +73,12 @@ func runVote(ctx context.Context, c *call) error {
 	switch {
 	case err != nil:
 		return err
+	case voted.Listed:
+		return c.notice(ctx, c.Pick("Your 👎 is counted, and the owners can see it beside that answer. /suggest TEXT tells them what was wrong.",
+			"已记下这个 👎，所有者可以在该回答旁看到它。发送 /suggest TEXT 可以说明哪里不对。"))
+	case voted.KeptPrivate && c.turn.OwnersRead():
+		return c.notice(ctx, c.Pick("Your 👎 is counted, and the owners do not see that answer. /suggest TEXT would show them your text, who sent it, and this Session's last question and answer.",
+			"已记下这个 👎，所有者看不到那个回答。如果发送 /suggest TEXT，所有者会看到你写的内容、提出者，以及本会话最近的一问一答。"))
 	case voted.KeptPrivate:
 		return c.notice(ctx, c.Pick(
 			"Your 👎 is counted, and the owners see nothing of this chat. /suggest TEXT would show them your text, who sent it, and this Session's last question and answer.",
@@ -112,10 +123,14 @@ var takeOrDismiss = wording{
 func (l Language) Suggestion(one team.Suggestion) string {
 	lines := []string{l.Pick("%d. %s, from %s", "%d. %s，来自 %s", one.Number, one.Expert, one.From), agent.Quote(one.Text)}
 	if one.Answer != "" {
-		lines = append(lines, l.Pick("Question: %s",
-			"问题：%s", oneLine(one.Question)), l.Pick("Answer: %s", "回答：%s", oneLine(one.Answer)))
+		lines = append(lines, l.exchange(one.Question, one.Answer))
 	}
 	return strings.Join(lines, "\n")
+}
+
+// exchange words the beginning of a question and of its answer, on a line each.
+func (l Language) exchange(question, answer string) string {
+	return l.Pick("Question: %s\nAnswer: %s", "问题：%s\n回答：%s", oneLine(question), oneLine(answer))
 }
 
 // oneLine returns the beginning of text, as one line.
@@ -125,7 +140,7 @@ func oneLine(text string) string {
 }
 
 func runTake(ctx context.Context, c *call) error {
-	number, err := c.suggestionNumber()
+	number, err := c.number()
 	if err != nil {
 		return err
 	}
@@ -133,7 +148,7 @@ func runTake(ctx context.Context, c *call) error {
 }
 
 func runDismiss(ctx context.Context, c *call) error {
-	number, err := c.suggestionNumber()
+	number, err := c.number()
 	if err != nil {
 		return err
 	}
@@ -143,67 +158,11 @@ func runDismiss(ctx context.Context, c *call) error {
 	return c.notice(ctx, c.Pick("Dismissed suggestion %d.", "已关闭第 %d 条建议。", number))
 }
 
-// suggestionNumber reads the first argument, which may be copied from a list as "3." or written as "#3".
-func (c *call) suggestionNumber() (int, error) {
+// number reads the first argument, which may be copied from a list as "3." or written as "#3".
+func (c *call) number() (int, error) {
 	number, err := strconv.Atoi(strings.Trim(width.Fold.String(c.arguments[0]), "#."))
 	if err != nil {
 		return 0, c.usageError()
 	}
 	return number, nil
-}
-
-func runUsage(ctx context.Context, c *call) error {
-	days, err := strconv.Atoi(cmp.Or(c.arguments[0], strconv.Itoa(team.DefaultUsageDays)))
-	if err != nil {
-		return c.usageError()
-	}
-	report, err := c.router.runtime.Usage.Read(ctx, c.turn.Caller(), days)
-	if err != nil {
-		return err
-	}
-	lines := []string{c.Pick("Days covered, up to today: %d.", "统计范围：截至今天的 %d 天。", days)}
-	if len(report.Experts) == 0 {
-		lines = append(lines, c.Pick("No expert was used.", "没有专家被使用过。"))
-	}
-	for _, t := range report.Experts {
-		tokens := c.Pick("tokens not reported", "未报告 token 用量")
-		if t.InputTokens != nil {
-			tokens = c.Pick("tokens %s in and %s out",
-				"token 输入 %s、输出 %s", Tokens(t.InputTokens, t.Partial), Tokens(t.OutputTokens, t.Partial))
-		}
-		lines = append(lines, c.Pick("%s: turns %d, Tasks %d, %s, 👍 %d, 👎 %d",
-			"%s：回合 %d，任务 %d，%s，👍 %d，👎 %d", t.Expert, t.Turns, t.Tasks, tokens, t.Up, t.Down))
-	}
-	if _, atTerminal := c.chat.(Terminal); atTerminal {
-		lines = append(lines, c.Chart(report.Days)...)
-	}
-	return c.notice(ctx, strings.Join(lines, "\n"))
-}
-
-// Tokens writes a count of tokens: "-" if it is unknown, and with "+" if it is a lower bound.
-func Tokens(count *int, partial bool) string {
-	switch {
-	case count == nil:
-		return "-"
-	case partial:
-		return strconv.Itoa(*count) + "+"
-	}
-	return strconv.Itoa(*count)
-}
-
-// Chart draws a blank line, a title, and a bar for each of the last 30 days from the first that had any use.
-func (l Language) Chart(days []team.Day) []string {
-	const longestBar = 30
-	days = days[max(0, len(days)-team.DefaultUsageDays):]
-	first := slices.IndexFunc(days, func(day team.Day) bool { return day.Runs > 0 })
-	if first < 0 {
-		return nil
-	}
-	most := slices.MaxFunc(days, func(a, b team.Day) int { return cmp.Compare(a.Runs, b.Runs) }).Runs
-	lines := []string{"", l.Pick("Turns and Tasks, by day:", "每日的回合与任务数：")}
-	for _, day := range days[first:] {
-		bar := strings.Repeat("█", (day.Runs*longestBar+most-1)/most) // rounded up, so that any use shows
-		lines = append(lines, strings.TrimSpace(fmt.Sprintf("%s %*d %s", day.Date, len(strconv.Itoa(most)), day.Runs, bar)))
-	}
-	return lines
 }

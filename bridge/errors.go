@@ -16,6 +16,7 @@ var chineseRefusals = map[refusal.Code]string{
 	refusal.NotAuthorized:        "没有权限，请联系所有者",
 	refusal.NotFound:             "未找到",
 	refusal.LibraryInvalid:       "专家库的 main 分支未通过校验",
+	refusal.OverBudget:           "今天的 token 额度已用完，次日零点恢复",
 	refusal.Failed:               "操作失败",
 	refusal.AlreadyExists:        "已经存在，请换一个名字",
 	refusal.RevisionConflict:     "专家库已有新版本，请重新预览",

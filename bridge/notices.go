@@ -96,6 +96,10 @@ var notices = map[turn.Notice]wording{
 	turn.PicturesNotUsed: {
 		"The pictures were not used, as this message did not go to the expert.", "这条消息没有交给专家，因此图片未被使用。",
 	},
+	turn.OwnersCanRead: {
+		"The owners can read this conversation from the next message on: who asked, each question and answer, and the votes.",
+		"从下一条消息起，所有者可以查看这段对话：提问者、每次的提问和回答，以及评价。",
+	},
 	turn.EmptyReply: {"The agent ended its turn without a reply.", "Agent 结束了回合，但没有回复。"},
 }
 

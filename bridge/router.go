@@ -27,6 +27,7 @@ type Services struct {
 	Evaluator   *eval.Evaluator
 	Suggestions *team.Suggestions
 	Usage       team.Usage
+	Activity    team.Activity
 }
 
 // A Router sends host commands to amux and every other message to an agent.

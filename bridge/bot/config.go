@@ -30,6 +30,8 @@ type Settings struct {
 	MemberPermission skills.Permission `yaml:"member_permission,omitempty"`
 	// MemberExperts are the experts that members may choose, in place of the top level's.
 	MemberExperts *turn.ExpertSet `yaml:"member_experts,omitempty"`
+	// ShareConversations says whether the owners can read this bot's conversations, in place of the top level's.
+	ShareConversations *bool `yaml:"share_conversations,omitempty"`
 	// Profile is the expert that a conversation begins with, `builtin/assistant` by default.
 	Profile skills.Ref `yaml:"profile,omitempty"`
 	// Workspace is the folder where agents work. The default is an empty one.

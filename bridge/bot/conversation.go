@@ -62,6 +62,7 @@ func (b *Bot) describe(id ConversationID) turn.Conversation {
 		MemberExperts:    b.settings.MemberExperts,
 		Shared:           !id.Private && id.Root == "",
 		Private:          id.Private,
+		OwnersRead:       b.settings.ShareConversations,
 	}
 }
 

@@ -63,7 +63,7 @@ func rootCommand() *cobra.Command {
 		suggestionsCommand(),
 		testCommand(),
 		updateCommand(),
-		usageCommand(),
+		usageCommand(), activityCommand(),
 		workerCommand(),
 	)
 	completeRefs(root)

@@ -2,10 +2,7 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"os"
 	"slices"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
@@ -43,44 +40,33 @@ func suggestionsCommand() *cobra.Command {
 	return command
 }
 
-func usageCommand() *cobra.Command {
+func activityCommand() *cobra.Command {
 	var (
-		days   int
+		query  team.ActivityQuery
 		asJSON bool
 	)
 	command := &cobra.Command{
-		Use:   "usage",
-		Short: "Count each expert's turns, Tasks, tokens and votes",
-		Args:  cobra.NoArgs,
-		RunE: inHome(asOwner(withLibrary(func(ctx context.Context, lib *home.Library, _ []string) error {
-			report, err := team.Usage{Catalog: lib.Catalog, Store: lib.Store}.Read(ctx, console.Owner(ctx), days)
+		Use:   "activity [REF]",
+		Short: "List what was asked in shared conversations: the beginning of each, or with --json all",
+		Args:  cobra.MaximumNArgs(1),
+		RunE: inHome(asOwner(withLibrary(func(ctx context.Context, lib *home.Library, args []string) (err error) {
+			if len(args) > 0 {
+				if query.Expert, err = refArgument(args[0]); err != nil {
+					return err
+				}
+			}
+			entries, _, err := lib.Activity.Read(ctx, console.Owner(ctx), query)
 			if err != nil {
 				return err
 			}
 			if asJSON {
-				return console.PrintJSON(report.Experts)
+				return console.PrintJSON(entries)
 			}
-			return printUsage(report)
+			console.Say("%s", bridge.English.Entries(entries, query.Days))
+			return nil
 		}))),
 	}
-	command.Flags().IntVar(&days, "days", team.DefaultUsageDays, "cover the last `N` days, including today")
+	daysFlag(command, &query.Days)
 	jsonFlag(command, &asJSON)
 	return command
-}
-
-func printUsage(report team.UsageReport) error {
-	if len(report.Experts) == 0 {
-		console.Say("No expert has been used since %s began.", report.Days[0].Date)
-		return nil
-	}
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "EXPERT\tTURNS\tTASKS\tTOKENS IN\tTOKENS OUT\tUP\tDOWN")
-	for _, t := range report.Experts {
-		fmt.Fprintf(table, "%s\t%d\t%d\t%s\t%s\t%d\t%d\n",
-			t.Expert, t.Turns, t.Tasks, bridge.Tokens(t.InputTokens, t.Partial), bridge.Tokens(t.OutputTokens, t.Partial), t.Up, t.Down)
-	}
-	for _, line := range bridge.English.Chart(report.Days) {
-		fmt.Fprintln(table, line)
-	}
-	return table.Flush()
 }

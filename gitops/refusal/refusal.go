@@ -23,6 +23,8 @@ const (
 	NotFound Code = "not_found"
 	// LibraryInvalid says that `main` was moved by hand to a tree that fails the Contract.
 	LibraryInvalid Code = "library_invalid"
+	// OverBudget says that a member has used `member_daily_tokens`, and must wait for the next day.
+	OverBudget Code = "over_budget"
 	// Failed says that something went wrong, such as a full disk. The request itself may be fine.
 	Failed Code = "failed"
 )

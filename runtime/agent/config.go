@@ -35,6 +35,8 @@ type Config struct {
 	APIKeyEnv string `yaml:"api_key_env,omitempty"`
 	// Models are the models that experts may use. The first is the default.
 	Models []string `yaml:"models,omitempty"`
+	// Prices are what each model costs, by its name, for `amux usage`.
+	Prices map[string]Price `yaml:"prices,omitempty"`
 	// Permission is what the command is able to do, `full` by default.
 	Permission *skills.Permission `yaml:"permission,omitempty"`
 	// Sandbox says whether it is confined. The default is true for a preset, and false for a command.
@@ -95,7 +97,7 @@ func (c Config) validate() error {
 			return errors.New("env has a name that is empty or holds =; write each variable as NAME: value")
 		}
 	}
-	return nil
+	return validatePrices(c.Prices)
 }
 
 func isHTTP(address string) bool {

@@ -163,19 +163,25 @@ func currentLineage(ctx context.Context, library *gitops.Library) (*gitops.Linea
 	return library.Lineage(ctx, now)
 }
 
-// PresentNames returns a function that finds the expert which had a name at some moment.
-// It gives the name that this expert has today, or was retired with.
-func PresentNames(
-	ctx context.Context, library *gitops.Library,
-) (func(skills.Ref, time.Time) (present skills.Ref, retired bool), error) {
+// A Naming gives the name that an expert has today, or was retired with. If the version's
+// revision does not say which expert it is, it is the one that had the name at the moment given.
+type Naming func(version turn.Version, moment time.Time) (present skills.Ref, retired bool)
+
+// PresentNames returns the Naming of the library as it is now.
+func PresentNames(ctx context.Context, library *gitops.Library) (Naming, error) {
 	lineage, err := currentLineage(ctx, library)
 	if err != nil {
 		return nil, err
 	}
-	return func(ref skills.Ref, moment time.Time) (skills.Ref, bool) {
-		if id := lineage.AsOf(ref.Name, moment); ref.Namespace == skills.Local && id.Known() {
-			return id.Name().Local(), id.Retired()
+	return func(version turn.Version, moment time.Time) (skills.Ref, bool) {
+		ref := version.Expert
+		id := lineage.At(ref.Name, version.Revision)
+		if _, existed := id.NameAt(version.Revision); !existed {
+			id = lineage.AsOf(ref.Name, moment)
 		}
-		return ref, false
+		if ref.Namespace != skills.Local || !id.Known() {
+			return ref, false
+		}
+		return id.Name().Local(), id.Retired()
 	}, nil
 }

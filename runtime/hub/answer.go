@@ -99,6 +99,7 @@ func (t *Turn) prompt(ctx context.Context, process *task.Agent, missed catchUp) 
 	}
 	pictured := t.job.message.Images != nil
 	t.job.message.Images = nil // they are dealt with
+	shared := t.announceSharing(ctx)
 	answer, err := process.Ask(ctx, t.caller, prompt, func(u agent.Update) {
 		switch {
 		case u.Notice == agent.ImagesNotTaken:
@@ -115,7 +116,7 @@ func (t *Turn) prompt(ctx context.Context, process *task.Agent, missed catchUp) 
 	})
 	switch {
 	case strings.TrimSpace(answer.Text) != "":
-		t.recordExchange(answer.Text, pictured)
+		t.recordExchange(answer.Text, pictured, shared)
 		t.post(ctx, turn.Reply(answer.Text))
 	case err == nil:
 		t.post(ctx, turn.EmptyReply)

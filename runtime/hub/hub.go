@@ -37,7 +37,9 @@ type Options struct {
 	// Retention is how long an unused Session is kept. Zero is for ever.
 	Retention time.Duration
 	Refresh   Refresh
-	Log       zerolog.Logger
+	// ShareConversations lets the owners read each conversation that does not say otherwise.
+	ShareConversations bool
+	Log                zerolog.Logger
 }
 
 // A Hub runs the Sessions of one process.

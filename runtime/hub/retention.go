@@ -46,7 +46,8 @@ func (r Retention) RemoveUnused(ctx context.Context, now time.Time) (removed int
 		}
 	}
 	_, err = r.RemoveWorkspaces(ctx, cutoff)
-	return removed, errors.Join(append(errs, err, r.Store.Sessions().PruneOrphans(ctx, cutoff))...)
+	errs = append(errs, err, r.Store.Sessions().PruneOrphans(ctx, cutoff), r.Store.Activity().Prune(ctx, cutoff))
+	return removed, errors.Join(errs...)
 }
 
 // RemoveWorkspaces removes the workspaces whose Session or run had ended by cutoff, and returns how many there were.

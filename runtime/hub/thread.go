@@ -139,9 +139,9 @@ func (t *Turn) Exchanges(ctx context.Context) ([]turn.Exchange, error) {
 	return exchanges, err
 }
 
-// recordExchange stores the turn's question with its answer, in the background.
+// recordExchange stores the turn's question with its answer in the background, and for the owners too if it is shared.
 // It skips a turn that carries a member's text, since amux wrote that prompt and the sender did not ask it.
-func (t *Turn) recordExchange(answer string, pictured bool) {
+func (t *Turn) recordExchange(answer string, pictured, shared bool) {
 	if t.caller.MembersText {
 		return
 	}
@@ -153,4 +153,7 @@ func (t *Turn) recordExchange(answer string, pictured bool) {
 	t.hub.options.Store.Exchanges().Add(s.ID, exchange, func(err error) {
 		log.Warn().Err(err).Msg("could not store a Session's last answer")
 	})
+	if shared {
+		t.share(exchange)
+	}
 }

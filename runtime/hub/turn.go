@@ -26,6 +26,9 @@ type Turn struct {
 // Caller is the turn's authority, for calls that the Handler makes itself.
 func (t *Turn) Caller() turn.Caller { return t.caller }
 
+// Version is the expert that answers the turn's sender.
+func (t *Turn) Version() turn.Version { return t.version() }
+
 func (t *Turn) fromOwner() bool { return t.caller.Sender.Role == turn.Owner }
 
 // AsOwner runs work with the turn's grant, and refuses if it has none.

@@ -102,10 +102,10 @@ func TestASettingThatAnEarlierReleaseUnsetIsNotRevived(t *testing.T) {
 }
 
 func TestRecoveryNeitherDropsNorDoublesUsage(t *testing.T) {
-	home, other := newHome(t), newHome(t)
+	home, other, version := newHome(t), newHome(t), turn.Version{Expert: reviewer, Revision: "r"}
 	use := func(h testHome, answer turn.ID, up bool) {
-		h.Usage().Add(reviewer, Counts{Turns: 1}, func(err error) { t.Error(err) })
-		h.check(h.Usage().Vote(t.Context(), reviewer, answer, "voter", up))
+		h.Usage().Add(Use{Version: version, Person: "p"}, Counts{Turns: 1}, []skills.Name{"locks"}, func(err error) { t.Error(err) })
+		h.check(h.Usage().Vote(t.Context(), version, answer, "voter", up))
 		h.check(h.background.wait(t.Context()))
 	}
 	use(home, "a", true)
@@ -124,6 +124,15 @@ func TestRecoveryNeitherDropsNorDoublesUsage(t *testing.T) {
 		var sum Counts
 		for _, day := range days {
 			sum.Turns, sum.Up, sum.Down = sum.Turns+day.Turns, sum.Up+day.Up, sum.Down+day.Down
+		}
+		loaded, err := step.Usage().LoadsSince(t.Context(), time.Time{})
+		step.check(err)
+		loads := 0
+		for _, day := range loaded {
+			loads += day.Loads
+		}
+		if loads != sum.Turns {
+			t.Errorf("step %d: %d loads in %d turns, which made one each", i, loads, sum.Turns)
 		}
 		if got := fmt.Sprint(sum.Turns, sum.Up, sum.Down); got != step.want {
 			t.Errorf("step %d: turns, up and down are %s, want %s", i, got, step.want)

@@ -24,6 +24,7 @@ type Suggestion struct {
 
 	// It is about this exchange, if the Session had one.
 	Question string          `json:"question"`
+	AskedBy  string          `json:"asked_by,omitempty"` // set if an owner took the exchange from the Activity
 	Answer   string          `json:"answer"`
 	Turn     turn.ID         `json:"turn,omitempty"`
 	Revision gitops.Revision `json:"revision"`
@@ -31,7 +32,7 @@ type Suggestion struct {
 
 	Material     string    `json:"material,omitempty"` // what its message quoted or attached
 	Conversation string    `json:"conversation"`       // the Key of the one that it was made in
-	Private      bool      `json:"private"`            // whether that conversation is private
+	Private      bool      `json:"private"`            // whether the exchange's conversation is private
 	Made         time.Time `json:"made"`
 }
 
@@ -89,11 +90,11 @@ func (ss Suggestions) All(ctx context.Context) ([]Suggestion, error) {
 	return ss.where(ctx, `status != 'withdrawn'`)
 }
 
-// PrivateQuestions returns the questions of the suggestions that anyone but one sender made in private, by number.
+// PrivateQuestions returns the questions of the suggestions, by number, that anyone but one sender asked in private.
 func (ss Suggestions) PrivateQuestions(ctx context.Context, except string) (questions map[int]string, err error) {
 	err = ss.store.queryJSON(ctx, &questions, `
 		SELECT json_group_object(CAST(number AS TEXT), record ->> 'question') FROM suggestions
-		WHERE sender != ? AND record ->> 'private' AND record ->> 'question' != ''`, except)
+		WHERE ifnull(record ->> 'asked_by', sender) != ? AND record ->> 'private' AND record ->> 'question' != ''`, except)
 	return questions, err
 }
 

@@ -26,8 +26,10 @@ type Starter struct {
 	Sessions *approval.Sessions
 	Settings *experts.Settings
 	// Usage is where turns and Tasks are counted. If it is nil, they are not.
-	Usage   *state.Usage
-	Servers *tools.Proxy
+	Usage *state.Usage
+	// CheckBudget, if set, refuses a caller who may spend no more.
+	CheckBudget func(context.Context, turn.Caller) error
+	Servers     *tools.Proxy
 	// ToolsURL is where amux's tools are served. If it is empty, agents run without them.
 	ToolsURL string
 	Log      zerolog.Logger
@@ -128,6 +130,9 @@ func (a *Agent) Serves(thread string, resolved Resolved) bool {
 
 // Ask runs one turn, during which the agent's tool calls have the caller's authority.
 func (a *Agent) Ask(ctx context.Context, caller turn.Caller, prompt agent.Prompt, on func(agent.Update)) (agent.Answer, error) {
+	if err := a.starter.checkBudget(ctx, caller); err != nil { // again, as it may have waited behind their other turns
+		return agent.Answer{}, err
+	}
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	life, end := caller.Within(ctx)
@@ -136,7 +141,7 @@ func (a *Agent) Ask(ctx context.Context, caller turn.Caller, prompt agent.Prompt
 	caller.Life, caller.Agent = life, a.info
 	a.starter.credentials.with(a.token, func(c *credential) { c.caller, c.asker, c.checkPermission = caller, asker, check })
 	answer, err := a.Conn.Ask(ctx, prompt, on)
-	a.count(answer.Usage)
+	a.count(ctx, caller, answer)
 	return answer, err
 }
 
@@ -150,26 +155,6 @@ func (a *Agent) ReachedTools() (reached bool) {
 func (a *Agent) Close() error {
 	a.starter.credentials.revoke(a.token)
 	return a.Conn.Close()
-}
-
-// count adds one turn or Task to its expert's totals. A candidate counts as the expert that it would become.
-func (a *Agent) count(usage agent.Usage) {
-	if a.starter.Usage == nil {
-		return
-	}
-	counts := state.Counts{Turns: 1}
-	if a.info.Task != "" {
-		counts = state.Counts{Tasks: 1}
-	}
-	if usage.Known {
-		counts.Reported, counts.InputTokens, counts.OutputTokens = 1, usage.Input, usage.Output
-	}
-	if !usage.Known || usage.Partial {
-		counts.Incomplete = 1
-	}
-	a.starter.Usage.Add(experts.PublishedRef(a.expert.Ref), counts, func(err error) {
-		a.starter.Log.Warn().Err(err).Msg("could not count a turn, so amux usage leaves it out")
-	})
 }
 
 // RunScript runs a script of the caller's own expert, where its agent is. The

@@ -46,10 +46,10 @@ func (s *Starter) Resolve(ctx context.Context, caller turn.Caller, expert *gitop
 		return Resolved{}, err
 	}
 	resolved.Model, err = resolved.Placement.Model(expert.Profile.Models, want.Model)
-	return resolved, err
+	return resolved, cmp.Or(err, s.checkBudget(ctx, caller))
 }
 
-// Place is Resolve without the choice of a model. Every launch is authorized here.
+// Place is Resolve without the model and the budget. Every launch is authorized here.
 func (s *Starter) Place(
 	ctx context.Context, caller turn.Caller, expert *gitops.Snapshot, want Preferences,
 ) (resolved Resolved, err error) {

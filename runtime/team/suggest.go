@@ -69,6 +69,8 @@ type Voted struct {
 	Made, Withdrawn int // the number of a suggestion, or zero
 	// KeptPrivate says that a 👎 shared nothing, because its chat is private.
 	KeptPrivate bool
+	// Listed says that a 👎 in a private chat is shown to the owners, beside its answer in the Activity.
+	Listed bool
 }
 
 // Vote counts a vote on one of the Session's answers, or on its last if answer is empty.
@@ -88,7 +90,8 @@ func (s *Suggestions) Vote(ctx context.Context, t *hub.Turn, answer turn.ID, up 
 				"Send /suggest and what was wrong.")
 	}
 	caller, voted := t.Caller(), exchanges[at]
-	if err := s.Pipeline.Store.Usage().Vote(ctx, caller.Expert, voted.Turn, caller.Sender.ID, up); err != nil {
+	listed, err := s.count(ctx, t, voted.Turn, up)
+	if err != nil {
 		return Voted{}, err
 	}
 	earlier, err := s.table().About(ctx, voted.Turn, caller.Sender.ID)
@@ -104,10 +107,22 @@ func (s *Suggestions) Vote(ctx context.Context, t *hub.Turn, answer turn.ID, up 
 	case up || len(earlier) > 0:
 		return Voted{}, nil
 	case caller.Conversation.Private:
-		return Voted{KeptPrivate: true}, nil
+		return Voted{KeptPrivate: !listed, Listed: listed}, nil
 	}
 	made, err := s.add(ctx, caller, voted, thumbsDown, "")
 	return Voted{Made: made.Number}, err
+}
+
+// count adds a vote to the usage, and reports whether it is in the Activity too.
+func (s *Suggestions) count(ctx context.Context, t *hub.Turn, answer turn.ID, up bool) (listed bool, _ error) {
+	store := s.Pipeline.Store
+	if err := store.Usage().Vote(ctx, t.Version(), answer, t.Caller().Sender.ID, up); err != nil || !t.OwnersRead() {
+		return false, err
+	}
+	if up {
+		return store.Activity().Vote(ctx, answer, state.Up)
+	}
+	return store.Activity().Vote(ctx, answer, state.Down)
 }
 
 // exchangesFor returns the Session's exchanges, if a person sent the turn's message.
@@ -121,16 +136,21 @@ func exchangesFor(ctx context.Context, t *hub.Turn) ([]turn.Exchange, error) {
 func (s *Suggestions) add(
 	ctx context.Context, caller turn.Caller, about turn.Exchange, text, material string,
 ) (Suggestion, error) {
-	one, err := s.followExpert(ctx, Suggestion{
-		Expert: caller.Expert, From: caller.Sender.ID, Text: text, Material: clip(material),
+	return s.store(ctx, caller, Suggestion{
+		Expert: caller.Expert, Text: text, Material: clip(material),
 		Question: clip(about.Question), Answer: clip(about.Answer),
-		Turn: about.Turn, Revision: about.Revision, Labels: about.Labels,
-		Conversation: caller.Conversation.Key, Private: caller.Conversation.Private, Made: time.Now().UTC().Truncate(time.Second),
+		Turn: about.Turn, Revision: about.Revision, Labels: about.Labels, Private: caller.Conversation.Private,
 	})
+}
+
+// store adds one, as made by the caller just now.
+func (s *Suggestions) store(ctx context.Context, caller turn.Caller, one Suggestion) (Suggestion, error) {
+	today, err := s.followExpert(ctx, one)
 	if err != nil {
 		return Suggestion{}, err
 	}
-	one.Expert = caller.Expert // its name at that revision
+	one.Labels, one.From, one.Conversation = today.Labels, caller.Sender.ID, caller.Conversation.Key
+	one.Made = time.Now().UTC().Truncate(time.Second)
 	one.Number, err = s.table().Add(ctx, one, maxOpen, !caller.IsOwner())
 	return one, err
 }

@@ -1,4 +1,5 @@
-// Package team is what owners learn from the people who use their experts: suggestions, votes and usage.
+// Package team is what owners learn from the people who use their experts: suggestions, votes, usage
+// and what was asked.
 package team
 
 import (
@@ -102,9 +103,9 @@ func (s *Suggestions) followExpert(ctx context.Context, one Suggestion) (Suggest
 	return one, err
 }
 
-// maySee keeps from a group what is confidential, and what was said in private.
+// maySee keeps from a group what is confidential, what was said in private, and what an owner took from the Activity.
 func maySee(caller turn.Caller, one Suggestion) error {
-	if one.Private && !caller.Conversation.Private {
+	if (one.Private || one.AskedBy != "") && !caller.Conversation.Private {
 		return refusal.New(refusal.NotAuthorized,
 			"Suggestion %d was made in private, so it is not shown here. Ask for it in your private chat.", one.Number)
 	}

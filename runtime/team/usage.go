@@ -4,11 +4,12 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
-	"amux/gitops"
 	"amux/gitops/refusal"
+	"amux/runtime/agent"
 	"amux/runtime/experts"
 	"amux/runtime/state"
 	"amux/runtime/turn"
@@ -16,136 +17,255 @@ import (
 )
 
 const (
-	// DefaultUsageDays is how many days a UsageReport covers, unless it is asked for another number.
-	DefaultUsageDays = 30
-	maxDays          = 3660
+	// DefaultDays is how many days a report covers, unless it is asked for another number.
+	DefaultDays = 30
+	maxDays     = 3660
 )
 
-// A UsageReport covers some days, of which today is the last.
-type UsageReport struct {
-	Experts []Totals // the most used first
-	Days    []Day    // every one, oldest first
+func checkDays(days int) error {
+	if days < 1 || days > maxDays {
+		return refusal.New(refusal.InvalidRequest, "Give a number of days from 1 to %d.", maxDays)
+	}
+	return nil
 }
 
-// Totals are one expert's, over all the days of a UsageReport.
-type Totals struct {
+// Usage sums what has been counted in one home. Each report is for an owner, and covers some days, of which today
+// is the last. Outside their private chat, it has only the experts that are listed there.
+type Usage struct {
+	Catalog *experts.Catalog
+	Store   *state.Store
+	// Agents have the prices. A change to one applies to earlier days too.
+	Agents map[string]agent.Config
+}
+
+// A UsageReport is the use of each expert, and of all of them on each day.
+type UsageReport struct {
+	Experts []ExpertUse // the most used first
+	Days    []Day       // every one, oldest first
+}
+
+// An ExpertUse is one expert's totals.
+type ExpertUse struct {
 	Expert skills.Ref `json:"ref"`
-	Turns  int        `json:"turns"`
-	Tasks  int        `json:"tasks"`
-	// The tokens are nil if no agent reported any. Partial says that they are a lower bound.
-	InputTokens  *int `json:"input_tokens"`
-	OutputTokens *int `json:"output_tokens"`
-	Partial      bool `json:"tokens_partial,omitempty"`
-	Up           int  `json:"up"`
-	Down         int  `json:"down"`
+	// Retired tells it from an expert that has taken its name since.
+	Retired bool `json:"retired,omitempty"`
+	Turns   int  `json:"turns"`
+	Tasks   int  `json:"tasks"`
+	Spending
+	Up   int `json:"up"`
+	Down int `json:"down"`
+}
+
+// A PersonUse is the totals of one sender's turns, and of the Tasks that they led to.
+type PersonUse struct {
+	// Person is the sender's ID. It is empty for what a release counted that did not record it.
+	Person string `json:"name"`
+	Turns  int    `json:"uses"`
+	Tasks  int    `json:"tasks"`
+	Spending
+}
+
+// A SkillUse says how often a Skill was loaded, and by which experts.
+type SkillUse struct {
+	Skill   skills.Name  `json:"name"`
+	Loads   int          `json:"uses"`
+	Experts []skills.Ref `json:"experts"`
 }
 
 // A Day counts the turns and Tasks of all the experts in a UsageReport.
 type Day struct {
 	Date string // as time.DateOnly
 	Runs int
+	Spending
 }
 
-// Usage sums what has been counted in one home.
-type Usage struct {
-	Catalog *experts.Catalog
-	Store   *state.Store
+// Spending is the tokens of some turns and Tasks, and their cost.
+type Spending struct {
+	// The tokens are nil if no agent reported any. The input includes those that were cached.
+	InputTokens  *int `json:"input_tokens"`
+	CachedTokens *int `json:"cached_tokens"`
+	OutputTokens *int `json:"output_tokens"`
+	// Partial says that they are a lower bound.
+	Partial bool `json:"tokens_partial,omitempty"`
+	// Cost is nil if none of the tokens has a price. CostPartial says that it is a lower bound.
+	Cost        *float64 `json:"cost"`
+	CostPartial bool     `json:"cost_partial,omitempty"`
+
+	incomplete, unpriced bool
 }
 
-// Read returns an owner's UsageReport. Outside their private chat, it has only the experts that are listed there.
-func (u Usage) Read(ctx context.Context, caller turn.Caller, days int) (UsageReport, error) {
-	if err := caller.Authorize(); err != nil {
-		return UsageReport{}, err
-	}
-	if days < 1 || days > maxDays {
-		return UsageReport{}, refusal.New(refusal.InvalidRequest, "Give a number of days from 1 to %d.", maxDays)
-	}
-	now := time.Now()
-	// no change of the clocks skips noon
-	first := time.Date(now.Year(), now.Month(), now.Day()+1-days, 12, 0, 0, 0, now.Location())
-	rows, err := u.Store.Usage().Since(ctx, first)
-	if err != nil {
-		return UsageReport{}, err
-	}
-	// A retired expert may have been confidential, and a listed one may have its name.
-	if rows, err = underPresentNames(ctx, u.Catalog.Library, rows, caller.Conversation.Private); err != nil {
-		return UsageReport{}, err
-	}
-	if !caller.Conversation.Private {
-		listed, err := u.Catalog.Experts(ctx, caller)
-		if err != nil {
-			return UsageReport{}, err
-		}
-		rows = onlyOf(listed, rows)
-	}
-	return UsageReport{Experts: byExpert(rows), Days: byDay(rows, first, days)}, nil
+// A pricedCounts is a DailyCounts under its expert's present name, with its cost if that is known.
+type pricedCounts struct {
+	state.DailyCounts
+
+	retired bool
+	cost    *float64
 }
 
-// underPresentNames gives each row the name that its expert has now, or was retired with.
-func underPresentNames(
-	ctx context.Context, library *gitops.Library, rows []state.DailyCounts, keepRetired bool,
-) (kept []state.DailyCounts, _ error) {
-	present, err := experts.PresentNames(ctx, library)
-	if err != nil {
-		return nil, err
+func (s *Spending) add(row pricedCounts) {
+	if row.Reported > 0 {
+		s.InputTokens, s.OutputTokens = plus(s.InputTokens, row.InputTokens), plus(s.OutputTokens, row.OutputTokens)
+		s.CachedTokens = plus(s.CachedTokens, row.CachedTokens)
+		s.unpriced = s.unpriced || row.cost == nil
 	}
-	for _, row := range rows {
-		day, err := time.ParseInLocation(time.DateOnly, row.Day, time.Local)
-		if err != nil {
-			return nil, err
-		}
-		if ref, retired := present(row.Expert, day.AddDate(0, 0, 1)); !retired || keepRetired {
-			row.Expert = ref
-			kept = append(kept, row)
-		}
+	if row.cost != nil {
+		const precision = 1e12 // far below any price, and enough to hide the errors of adding floats
+		s.Cost = new(math.Round(*plus(s.Cost, *row.cost)*precision) / precision)
 	}
-	return kept, nil
+	s.incomplete = s.incomplete || row.Incomplete > 0
+	s.Partial, s.CostPartial = s.InputTokens != nil && s.incomplete, s.Cost != nil && (s.incomplete || s.unpriced)
 }
 
-func onlyOf(experts []experts.Expert, rows []state.DailyCounts) []state.DailyCounts {
-	listed := map[skills.Ref]bool{}
-	for _, expert := range experts {
-		listed[expert.Ref] = true
-	}
-	return slices.DeleteFunc(rows, func(row state.DailyCounts) bool { return !listed[row.Expert] })
-}
-
-func byExpert(rows []state.DailyCounts) []Totals {
-	totals := map[skills.Ref]Totals{}
-	for _, row := range rows {
-		t := totals[row.Expert]
-		t.Expert, t.Turns, t.Tasks, t.Up, t.Down = row.Expert, t.Turns+row.Turns, t.Tasks+row.Tasks, t.Up+row.Up, t.Down+row.Down
-		if row.Reported > 0 {
-			t.InputTokens, t.OutputTokens = plus(t.InputTokens, row.InputTokens), plus(t.OutputTokens, row.OutputTokens)
-		}
-		t.Partial = t.Partial || row.Incomplete > 0
-		totals[row.Expert] = t
-	}
-	sorted := slices.AppendSeq([]Totals{}, maps.Values(totals))
-	for i, t := range sorted {
-		sorted[i].Partial = t.Partial && t.InputTokens != nil
-	}
-	slices.SortFunc(sorted, func(a, b Totals) int {
-		return cmp.Or(cmp.Compare(b.Turns+b.Tasks, a.Turns+a.Tasks), cmp.Compare(a.Expert.String(), b.Expert.String()))
-	})
-	return sorted
-}
-
-func plus(total *int, more int) *int {
+func plus[T int | float64](total *T, more T) *T {
 	if total != nil {
 		more += *total
 	}
 	return &more
 }
 
-func byDay(rows []state.DailyCounts, first time.Time, count int) (days []Day) {
-	runs := map[string]int{}
+// ByExpert returns the use of each expert.
+func (u Usage) ByExpert(ctx context.Context, caller turn.Caller, days int) (UsageReport, error) {
+	p, err := u.period(ctx, caller, days)
+	if err != nil {
+		return UsageReport{}, err
+	}
+	rows, err := u.counts(ctx, p)
+	if err != nil {
+		return UsageReport{}, err
+	}
+	type identity struct {
+		ref     skills.Ref
+		retired bool
+	}
+	totals, daily := map[identity]ExpertUse{}, map[string]Day{}
 	for _, row := range rows {
-		runs[row.Day] += row.Turns + row.Tasks
+		id := identity{row.Expert, row.retired}
+		t, day := totals[id], daily[row.Day]
+		t.Expert, t.Retired, t.Turns, t.Tasks = id.ref, id.retired, t.Turns+row.Turns, t.Tasks+row.Tasks
+		t.Up, t.Down, day.Runs = t.Up+row.Up, t.Down+row.Down, day.Runs+row.Turns+row.Tasks
+		t.add(row)
+		day.add(row)
+		totals[id], daily[row.Day] = t, day
 	}
-	for n := range count {
-		date := first.AddDate(0, 0, n).Format(time.DateOnly)
-		days = append(days, Day{date, runs[date]})
+	report := UsageReport{Experts: mostUsedFirst(totals, func(t ExpertUse) (int, string) {
+		if t.Retired {
+			return t.Turns + t.Tasks, t.Expert.String() + " retired"
+		}
+		return t.Turns + t.Tasks, t.Expert.String()
+	})}
+	for n := range days {
+		date := startOfDay(p.first, n).Format(time.DateOnly)
+		day := daily[date]
+		day.Date = date
+		report.Days = append(report.Days, day)
 	}
-	return days
+	return report, nil
+}
+
+// ByPerson returns the use of each sender, the most first, and only in private. It says nothing of how they voted.
+func (u Usage) ByPerson(ctx context.Context, caller turn.Caller, days int) ([]PersonUse, error) {
+	if err := authorizeInPrivate(caller, "What each person has used"); err != nil {
+		return nil, err
+	}
+	p, err := u.period(ctx, caller, days)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := u.counts(ctx, p)
+	totals := map[string]PersonUse{}
+	for _, row := range rows {
+		if t := totals[row.Person]; row.Turns+row.Tasks > 0 {
+			t.Person, t.Turns, t.Tasks = row.Person, t.Turns+row.Turns, t.Tasks+row.Tasks
+			t.add(row)
+			totals[row.Person] = t
+		}
+	}
+	return mostUsedFirst(totals, func(t PersonUse) (int, string) { return t.Turns + t.Tasks, t.Person }), err
+}
+
+// BySkill returns each Skill that was loaded, the most first.
+func (u Usage) BySkill(ctx context.Context, caller turn.Caller, days int) ([]SkillUse, error) {
+	p, err := u.period(ctx, caller, days)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := u.Store.Usage().LoadsSince(ctx, p.first)
+	if err != nil {
+		return nil, err
+	}
+	totals := map[skills.Name]SkillUse{}
+	for _, row := range rows {
+		ref, _, shown := p.expert(row.Version, row.Day)
+		if shown && !caller.Conversation.Private { // the expert may have parted with a confidential Skill since
+			then, err := experts.ViewAt(ctx, u.Catalog.Library, row.Expert.Namespace, row.Revision)
+			if err != nil && !refusal.Is(err, refusal.NotFound) {
+				return nil, err
+			}
+			shown = err == nil && caller.MaySee(then.Labels(skills.SkillUnit(row.Skill))) == nil
+		}
+		if t := totals[row.Skill]; shown {
+			t.Skill, t.Loads = row.Skill, t.Loads+row.Loads
+			if !slices.Contains(t.Experts, ref) {
+				t.Experts = append(t.Experts, ref)
+			}
+			totals[row.Skill] = t
+		}
+	}
+	return mostUsedFirst(totals, func(t SkillUse) (int, string) { return t.Loads, string(t.Skill) }), nil
+}
+
+func mostUsedFirst[K comparable, T any](totals map[K]T, rank func(T) (uses int, name string)) []T {
+	sorted := slices.AppendSeq([]T{}, maps.Values(totals))
+	slices.SortFunc(sorted, func(a, b T) int {
+		aUses, aName := rank(a)
+		bUses, bName := rank(b)
+		return cmp.Or(cmp.Compare(bUses, aUses), cmp.Compare(aName, bName))
+	})
+	return sorted
+}
+
+// A period is the days of a report, and the experts that its reader is shown.
+type period struct {
+	first   time.Time
+	present experts.Naming
+	listed  map[skills.Ref]bool // nil in private, where all are shown
+}
+
+func (u Usage) period(ctx context.Context, caller turn.Caller, days int) (p period, err error) {
+	if err := cmp.Or(caller.Authorize(), checkDays(days)); err != nil {
+		return p, err
+	}
+	p.first = startOfDay(time.Now(), 1-days)
+	if p.present, err = experts.PresentNames(ctx, u.Catalog.Library); err != nil || caller.Conversation.Private {
+		return p, err
+	}
+	listed, err := u.Catalog.Experts(ctx, caller)
+	p.listed = map[skills.Ref]bool{}
+	for _, expert := range listed {
+		p.listed[expert.Ref] = true
+	}
+	return p, err
+}
+
+// expert returns the present name of the expert that was used on a day.
+// A group is shown no retired one: it may have been confidential, and a listed one may have its name.
+func (p period) expert(used turn.Version, day string) (ref skills.Ref, retired, shown bool) {
+	start, _ := time.ParseInLocation(time.DateOnly, day, time.Local) // amux wrote it
+	ref, retired = p.present(used, start.AddDate(0, 0, 1))
+	return ref, retired, p.listed == nil || !retired && (p.listed[ref] || ref.RunByAmux())
+}
+
+func (u Usage) counts(ctx context.Context, p period) (shownRows []pricedCounts, _ error) {
+	rows, err := u.Store.Usage().Since(ctx, p.first)
+	for _, stored := range rows {
+		row, shown := pricedCounts{DailyCounts: stored}, false
+		if row.Expert, row.retired, shown = p.expert(stored.Version, stored.Day); !shown {
+			continue
+		}
+		if price, ok := u.Agents[row.Agent].Prices[row.Model]; ok && row.Reported > 0 {
+			row.cost = new(price.Cost(row.InputTokens, row.CachedTokens, row.OutputTokens))
+		}
+		shownRows = append(shownRows, row)
+	}
+	return shownRows, err
 }

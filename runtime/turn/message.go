@@ -51,6 +51,8 @@ type Conversation struct {
 	Shared bool
 	// Private says that only the sender sees what is posted.
 	Private bool
+	// OwnersRead says whether the owners may read it, once it has been told. If nil, the top level of config.yaml does.
+	OwnersRead *bool
 	// ConfirmsByCode says that it cannot tell when a message was written. Its bridge shows a code
 	// under each preview and plan, and sets About on a message that repeats it. No other confirms.
 	ConfirmsByCode bool

@@ -75,6 +75,7 @@ const (
 	ExpertWithdrawn                    // a member's expert is retired or no longer offered, so a new Session has begun
 	VersionWithdrawn                   // a member's version was taken back, so a new Session has begun
 	ExpertRetired                      // an owner's expert has been retired, and has no rights left
+	OwnersCanRead                      // the conversation is shared with the owners from now on
 	PicturesNotUsed                    // amux answered the message itself, and has no use for pictures
 )
 

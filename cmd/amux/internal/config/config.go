@@ -42,6 +42,10 @@ type Config struct {
 	Bots Bots `yaml:"bots"`
 	// MemberExperts are the experts that members may choose: `all`, or a list. The default is none.
 	MemberExperts *turn.ExpertSet `yaml:"member_experts"`
+	// MemberDailyTokens is how many tokens, input and output together, a member may use in a day. The default is no limit.
+	MemberDailyTokens *int `yaml:"member_daily_tokens"`
+	// ShareConversations lets the owners read what is asked and answered, once each conversation has been told so.
+	ShareConversations bool `yaml:"share_conversations"`
 	// MaxAgents is how many chat agents run at once, 8 by default. On a worker, Tasks count too.
 	MaxAgents int `yaml:"max_agents"`
 	// MaxTasks is how many Tasks run at once at each of their two levels, 8 by default.
@@ -49,8 +53,8 @@ type Config struct {
 	// SessionRefresh is how long a conversation is idle before a member's message gets the published revision. The
 	// default is `1h`; `never` turns it off.
 	SessionRefresh hub.Refresh `yaml:"session_refresh"`
-	// SessionRetention is how long an unused Session, a kept workspace, and what a closed suggestion quotes are kept.
-	// The default is for ever.
+	// SessionRetention is how long an unused Session, a kept workspace, a shared question, and what a closed suggestion
+	// quotes are kept. The default is for ever.
 	SessionRetention time.Duration `yaml:"session_retention"`
 	// Cluster says how workers connect. Without it, amux listens only on loopback.
 	Cluster cluster.Config `yaml:"cluster"`
@@ -114,6 +118,9 @@ func (c Config) validate() error {
 	}
 	if c.MaxAgents < 1 || c.MaxTasks < 1 {
 		errs = append(errs, errors.New("max_agents and max_tasks must be 1 or more"))
+	}
+	if c.MemberDailyTokens != nil && *c.MemberDailyTokens < 1 {
+		errs = append(errs, errors.New("member_daily_tokens must be 1 or more; leave it out for no limit"))
 	}
 	if c.SessionRetention < 0 {
 		errs = append(errs, errors.New("session_retention must be a time above zero, such as 2160h; leave it out to keep every Session"))

@@ -55,7 +55,8 @@ func (l *Library) StartHub(ctx context.Context) (*bridge.Services, error) {
 	approvals := approval.NewSessions(l.Pipeline)
 	starter := &task.Starter{
 		Launcher: launcher, Library: l.Git, Sessions: approvals, Settings: l.Settings, Usage: new(l.Store.Usage()),
-		Servers: servers, Log: l.Log,
+		CheckBudget: team.Budget{Store: l.Store, DailyTokens: l.Config.MemberDailyTokens}.Check,
+		Servers:     servers, Log: l.Log,
 	}
 	executor := task.NewExecutor(starter, l.Config.MaxTasks)
 	tasks := task.NewRunner(task.Options{
@@ -77,7 +78,8 @@ func (l *Library) StartHub(ctx context.Context) (*bridge.Services, error) {
 	sessions, err := hub.New(hub.Options{
 		Home: l.Path, Library: l.Git, Store: l.Store, Approvals: approvals, Starter: starter, Tasks: tasks,
 		BeforePreview: evaluator.TestPending, Forget: launcher.Forget, Shelve: launcher.Shelve, Pool: pool,
-		Retention: l.Config.SessionRetention, Refresh: l.Config.SessionRefresh, Log: l.Log,
+		ShareConversations: l.Config.ShareConversations,
+		Retention:          l.Config.SessionRetention, Refresh: l.Config.SessionRefresh, Log: l.Log,
 	})
 	if err != nil {
 		return nil, err
@@ -86,7 +88,7 @@ func (l *Library) StartHub(ctx context.Context) (*bridge.Services, error) {
 	return &bridge.Services{
 		Hub: sessions, Catalog: l.Catalog, Settings: l.Settings, Remote: l.Remote, Evaluator: evaluator,
 		Suggestions: &team.Suggestions{Pipeline: l.Pipeline, Tasks: tasks, Log: l.Log},
-		Usage:       team.Usage{Catalog: l.Catalog, Store: l.Store},
+		Usage:       l.Usage, Activity: l.Activity,
 	}, nil
 }
 

@@ -12,6 +12,7 @@ import (
 	"amux/runtime/agent"
 	"amux/runtime/change"
 	"amux/runtime/experts"
+	"amux/runtime/team"
 	"amux/runtime/tools"
 	"amux/skills"
 )
@@ -25,6 +26,8 @@ type Library struct {
 	Catalog  *experts.Catalog
 	Settings *experts.Settings
 	Remote   *change.Remote
+	Usage    team.Usage
+	Activity team.Activity
 }
 
 // OpenLibrary opens state.db and the library. It warns of a database that was lost, and refuses one that is damaged.
@@ -68,6 +71,8 @@ func (s *State) AddLibrary(ctx context.Context) (_ *Library, err error) {
 	l.Catalog = &experts.Catalog{Library: l.Git, Origins: l.Pipeline.Origins, Keys: l.Pipeline.Deployment.Keys}
 	l.Settings = experts.NewSettings(l.Git, l.Store, l.Pipeline.RefuseKeysIn)
 	l.Remote = change.NewRemote(l.Pipeline, l.Config.Remote, l.Log)
+	l.Usage = team.Usage{Catalog: l.Catalog, Store: l.Store, Agents: l.Config.Agents}
+	l.Activity = team.Activity{Catalog: l.Catalog, Store: l.Store, Retention: l.Config.SessionRetention}
 	l.unpushed = append(l.unpushed, l.Remote)
 	return l, nil
 }
