@@ -14,7 +14,7 @@ const latestEntries = 20
 func runActivity(ctx context.Context, c *call) (err error) {
 	query := team.ActivityQuery{Days: team.DefaultDays, Latest: latestEntries}
 	if c.arguments[0] != "" {
-		if query.Expert, err = c.ref(); err != nil {
+		if query.Expert, err = c.ref(ctx); err != nil {
 			return err
 		}
 	}

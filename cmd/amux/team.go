@@ -51,7 +51,7 @@ func activityCommand() *cobra.Command {
 		Args:  cobra.MaximumNArgs(1),
 		RunE: inHome(asOwner(withLibrary(func(ctx context.Context, lib *home.Library, args []string) (err error) {
 			if len(args) > 0 {
-				if query.Expert, err = refArgument(args[0]); err != nil {
+				if query.Expert, err = refArgument(ctx, lib, args[0]); err != nil {
 					return err
 				}
 			}
