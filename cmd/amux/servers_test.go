@@ -46,7 +46,9 @@ func onlyAPI(t *testing.T, baseURL, path string) string {
 
 func TestServersHoldAConversationWithToolCalls(t *testing.T) {
 	for _, server := range realServers {
-		for api, path := range map[string]string{"chat": "/v1/chat/completions", "responses": "/v1/responses"} {
+		for api, path := range map[string]string{
+			"chat": "/v1/chat/completions", "responses": "/v1/responses", "anthropic": "/v1/messages",
+		} {
 			t.Run(server.name+"/"+api, func(t *testing.T) {
 				baseURL, home := onlyAPI(t, server.start(t, enoughContext), path), t.TempDir()
 				expectAmux(t, home, "", 0, []string{"setup", "--base-url", baseURL, "--api", api}, "offers: "+servers.Model, "It called a tool")

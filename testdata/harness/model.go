@@ -40,7 +40,7 @@ type modelRequest struct {
 // is empty, "responses" or one of model.Dialects.
 func (m *scriptedModel) start(s *script, dialect string) {
 	api := "chat"
-	if _, known := model.Dialects[dialect]; dialect == "responses" {
+	if _, known := model.Dialects[dialect]; dialect == "responses" || dialect == "anthropic" {
 		api = dialect
 	} else if !known && dialect != "" {
 		s.Fatalf("there is no dialect %q", dialect)

@@ -74,6 +74,8 @@ type Setup struct {
 	Edits        bool      `json:"edits"`     // it may change the workspace's files
 	Member       bool      `json:"member"`    // the .env files and .git of the workspace are hidden
 	Shell        *Shell    `json:"shell"`     // nil if it has none
+
+	MaxOutputTokens int `json:"max_output_tokens"` // 0 for the default
 }
 
 // A Shell says how the built-in agent's commands are confined.

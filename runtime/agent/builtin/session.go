@@ -46,6 +46,7 @@ type session struct {
 func newSession(id acp.SessionId, setup Setup, workspace string, servers []acp.McpServer) *session {
 	endpoint := model.Endpoint{
 		API: setup.API, BaseURL: setup.BaseURL, KeyEnv: setup.KeyEnv, Key: strings.TrimSpace(os.Getenv(setup.KeyEnv)),
+		MaxOutputTokens: setup.MaxOutputTokens,
 	}
 	s := &session{
 		instructions: setup.Instructions, models: setup.Models, client: model.NewClient(endpoint, setup.Models[0]),
@@ -82,6 +83,8 @@ func (s *session) turn(ctx context.Context, text string, images ...string) (acp.
 			return acp.StopReasonMaxTurnRequests, nil
 		case err != nil:
 			return "", err
+		case answer.Stop == model.Filtered:
+			return stopReasons[answer.Stop], s.history.withdraw() // or Claude would decline every later turn too
 		}
 		if err := s.history.answer(answer.Message); err != nil || len(answer.Calls) == 0 {
 			return stopReasons[answer.Stop], err
@@ -133,6 +136,9 @@ func (s *session) answer(ctx context.Context, tools []tool) (model.Answer, error
 		if err == nil {
 			shown.finish()
 			s.budget = budget
+			if answer.EchoesRefused {
+				s.history.messages = model.WithoutEchoes(s.history.messages)
+			}
 			if droppedImages {
 				s.notify(ctx, report(NoticeKey, ImagesNotTaken))
 			}

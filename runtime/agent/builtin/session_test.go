@@ -253,3 +253,39 @@ func TestAModelThatRefusesPicturesAnswersWithoutThem(t *testing.T) {
 		}
 	}
 }
+
+func TestAMessageThatTheModelDeclinedIsNotSentAgain(t *testing.T) {
+	s, m := scripted(t, func(r standin.Request) standin.Move {
+		if strings.Contains(r.Text(), "offensive") {
+			return standin.Move{Text: "Well", Finish: "refusal"}
+		}
+		return standin.Text("Done.")
+	})
+	for i, want := range []acp.StopReason{acp.StopReasonRefusal, acp.StopReasonEndTurn} {
+		if reason, err := s.turn(t.Context(), []string{"offensive", "polite"}[i]); reason != want || err != nil {
+			t.Errorf("%q got %q and %v", m.Requests()[i].Text(), reason, err)
+		}
+	}
+}
+
+func TestARefusedEchoLeavesTheConversationButThePicturesStay(t *testing.T) {
+	refusals, pictures := 0, 0
+	s := served(t, func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		if strings.Contains(string(body), "channel") {
+			refusals++
+			http.Error(w, "property 'channel' is unsupported", http.StatusBadRequest)
+			return
+		}
+		pictures += strings.Count(string(body), "data:one")
+		fmt.Fprint(w, `data: {"choices": [{"delta": {"channel": "final", "content": "Hi."}, "finish_reason": "stop"}]}`+"\n\n")
+	})
+	for _, images := range [][]string{nil, {"data:one"}, nil} {
+		if _, err := s.turn(t.Context(), "Look.", images...); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if refusals != 1 || pictures != 2 {
+		t.Errorf("%d requests were refused, and %d had the picture", refusals, pictures)
+	}
+}
