@@ -17,10 +17,28 @@ type commandGroup struct {
 
 // commandGroups lists every host command, in the order of /help. To add a command, add a row to its group.
 func commandGroups() []commandGroup {
-	return []commandGroup{
+	return mainJobFirst([]commandGroup{
 		sessionCommands(), readCommands(), changeCommands(), teamCommands(), testCommands(),
 		historyCommands(), remoteCommands(), settingsCommands(), originCommands(),
+	})
+}
+
+// mainJob names the commands that /help begins with.
+var mainJob = []string{"/experts", useCommand, "/test", "/publish", "/discard"}
+
+// mainJobFirst moves the commands of the main job out of their groups, into one that comes first.
+func mainJobFirst(groups []commandGroup) []commandGroup {
+	first := commandGroup{wording{"Start here", "常用命令"}, make([]command, len(mainJob))}
+	for i := range groups {
+		groups[i].commands = slices.DeleteFunc(groups[i].commands, func(c command) bool {
+			at := slices.Index(mainJob, c.name)
+			if at >= 0 {
+				first.commands[at] = c
+			}
+			return at >= 0
+		})
 	}
+	return append([]commandGroup{first}, groups...)
 }
 
 func commands() (all []command) {

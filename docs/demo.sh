@@ -30,7 +30,7 @@ diff --git a/profiles/reviewer/prompt.md b/profiles/reviewer/prompt.md
  Ask for a test with every fix.
 END
 
-echo 'With a model you would say "make local/reviewer focus on concurrency safety", and it'
+echo 'With a model you would say "make reviewer focus on concurrency safety", and it'
 echo 'would write the patch. Here /apply hands one over; all that follows is the same.'
 echo
 
@@ -46,7 +46,7 @@ type_after() {
 }
 : >transcript
 {
-	type_after 'Session' '/apply local/reviewer concurrency.patch'
+	type_after 'Session' '/apply reviewer concurrency.patch'
 	type_after 'or /discard it' 'Confirm publication.'
 } | "$amux" chat >>transcript
 sed -n '/^> /,$p' transcript
@@ -79,7 +79,7 @@ cat >test.patch <<'END'
 @@ -0,0 +1 @@
 +{"evals": [{"id": "held-lock", "prompt": "What will you check in my cache?", "must_contain": ["lock"]}]}
 END
-printf '%s\n' '/apply local/reviewer test.patch' /publish | "$amux" chat >/dev/null
+printf '%s\n' '/apply reviewer test.patch' /publish | "$amux" chat >/dev/null
 
 cat >shorten.patch <<'END'
 diff --git a/profiles/reviewer/prompt.md b/profiles/reviewer/prompt.md
@@ -97,7 +97,7 @@ echo 'In place of a model, a script answers by reciting the instructions that it
 echo
 : >transcript
 {
-	type_after 'Session' '/apply local/reviewer shorten.patch'
+	type_after 'Session' '/apply reviewer shorten.patch'
 	type_after 'or /discard it' '/test'
 	type_after 'regressed: held-lock' '/discard'
 } | "$amux" chat >>transcript
