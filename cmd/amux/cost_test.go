@@ -1,8 +1,11 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -22,21 +25,62 @@ import (
 	"amux/testdata/standin/model"
 )
 
-// A cost is what the model is sent and writes for one message of the owner.
+// A cost is what the model is sent.
 type cost struct {
 	calls, bytes int // requests, and the size of their bodies
-	preview      int // the bytes of local_expert_change's arguments and result
+	repeated     int // the bytes with which each request began as the one before it did
 }
 
-// An author is a model that follows amux-skill without a mistake, and counts what that costs.
+func (c cost) percentRepeated() float64 { return 100 * float64(c.repeated) / float64(c.bytes) }
+
+// A meter adds up the requests that pass through it.
+type meter struct {
+	mu   sync.Mutex
+	cost cost
+	last []byte
+}
+
+func (m *meter) before(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		m.mu.Lock()
+		same := 0
+		for same < min(len(body), len(m.last)) && body[same] == m.last[same] {
+			same++
+		}
+		m.cost, m.last = cost{m.cost.calls + 1, m.cost.bytes + len(body), m.cost.repeated + same}, body
+		m.mu.Unlock()
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		next.ServeHTTP(w, r)
+	})
+}
+
+// take returns the cost since it was last called.
+func (m *meter) take() (c cost) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	c, m.cost, m.last = m.cost, cost{}, nil
+	return c
+}
+
+// An author is a model that makes no mistake. The last word of a message names one of its requests, or else it just answers.
 type author struct {
 	mu            sync.Mutex
-	costs         map[string]*cost // by the owner's message
-	size          int              // of the request that is being answered
 	base, receipt string
 }
 
+const locksSkill = "skills/locks/SKILL.md"
+
 var requestsOfAuthor = map[string]map[string]string{
+	"small": {"operation": "create", "target_ref": "local/small",
+		"patch": adding("profiles/small/profile.yaml") + "@@ -0,0 +1,2 @@\n+description: Reviews changes.\n+skills: [locks]\n" +
+			adding("profiles/small/prompt.md") + "@@ -0,0 +1,2 @@\n+Review the change.\n+Check naming and tests.\n" +
+			adding(locksSkill) + "@@ -0,0 +1,10 @@\n+---\n+name: locks\n" +
+			"+description: Reviews locking. Use when a change takes or releases a lock.\n+---\n" + rules("+", 0, 6)},
+	"add": {"operation": "update", "target_ref": "local/small", "reason": "It missed a lock.",
+		"patch": changing(locksSkill) + "@@ -9,2 +9,3 @@\n" + rules(" ", 4, 5) + rules("+", 6, 7) + rules(" ", 5, 6)},
+	"remove": {"operation": "update", "target_ref": "local/small", "reason": "It said too much.",
+		"patch": changing(locksSkill) + "@@ -9,3 +9,2 @@\n" + rules(" ", 4, 5) + rules("-", 6, 7) + rules(" ", 5, 6)},
 	"fork": {"operation": "fork", "target_ref": "local/reviewer", "source_ref": "builtin/reviewer"},
 	"edit": {"operation": "update", "target_ref": "local/reviewer", "reason": "It missed a data race.",
 		"patch": changing("profiles/reviewer/prompt.md") + "@@ -1,3 +1,4 @@\n+Look for data races first.\n" + opening()},
@@ -73,38 +117,34 @@ func rules(sign string, from, to int) string {
 func (a *author) move(r model.Request) model.Move {
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	for _, message := range r.Messages {
+		var result struct {
+			Base    string `json:"base_revision"`
+			Receipt string `json:"preview_receipt"`
+		}
+		_ = json.Unmarshal([]byte(message.Content), &result) // only a tool's result is JSON
+		a.base, a.receipt = cmp.Or(result.Base, a.base), cmp.Or(result.Receipt, a.receipt)
+	}
 	words := strings.Fields(r.Prompt()) // amux's notes come first
 	job, results := words[len(words)-1], r.Results()
-	request, c := requestsOfAuthor[job], cmp.Or(a.costs[job], &cost{})
-	a.costs[job], c.calls, c.bytes = c, c.calls+1, c.bytes+a.size
-
-	var last struct {
-		Base    string `json:"base_revision"`
-		Receipt string `json:"preview_receipt"`
+	request, reads := requestsOfAuthor[job], 1
+	if job == "refine" {
+		reads = 0
 	}
-	if len(results) > 0 {
-		_ = json.Unmarshal([]byte(results[len(results)-1]), &last) // a Skill is not JSON
-	}
-	a.base = cmp.Or(last.Base, a.base)
 	switch {
-	case last.Receipt != "":
-		a.receipt, c.preview = last.Receipt, c.preview+len(results[len(results)-1])
-		return model.Text("Here it is.")
-	case c.preview > 0:
-		return model.Text("Refused: " + results[len(results)-1])
-	case job != "refine" && len(results) == 0:
-		return model.Call("load_skill", `{"name":"amux-skill"}`)
-	case job != "refine" && len(results) == 1:
+	case request == nil:
+		return model.Text("No: the copy guards nothing.")
+	case len(results) < reads:
 		return model.Call("local_expert_read", only(request, "operation", "target_ref", "source_ref"))
+	case len(results) > reads:
+		return model.Text("The turn went on after " + results[len(results)-1])
 	}
 	arguments := only(request, "operation", "target_ref", "source_ref", "reason", "patch")
-	arguments["mode"], arguments["base_revision"] = "preview", a.base
+	arguments["mode"], arguments["base_revision"], arguments["reply"] = "preview", a.base, "Here it is."
 	if job == "refine" {
 		arguments["amends"] = a.receipt
 	}
-	move := model.Call("local_expert_change", arguments)
-	c.preview = len(move.Calls[0].Arguments)
-	return move
+	return model.Call("local_expert_change", arguments)
 }
 
 func only(all map[string]string, keys ...string) map[string]string {
@@ -117,56 +157,112 @@ func only(all map[string]string, keys ...string) map[string]string {
 	return some
 }
 
-// authoringCosts has the built-in agent edit a fork of builtin/reviewer, create an expert and change
-// one word of that preview. The edit and the create each begin a Session.
-func authoringCosts(t testing.TB) map[string]*cost {
-	a := &author{costs: map[string]*cost{}}
-	llm := model.Start(a.move)
-	defer llm.Close()
+// meteredChat starts a chat on the built-in agent and an author. say sends a message, and fails
+// unless the answer has an event of the wanted type.
+func meteredChat(t testing.TB, m *meter) (say func(from, text, want string)) {
+	llm := model.Start((&author{}).move)
+	t.Cleanup(llm.Close)
 	target, _ := url.Parse(strings.TrimSuffix(llm.URL, "/v1"))
-	proxy := httputil.NewSingleHostReverseProxy(target)
-	meter := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		body, _ := io.ReadAll(r.Body)
-		a.mu.Lock()
-		a.size = len(body)
-		a.mu.Unlock()
-		r.Body = io.NopCloser(strings.NewReader(string(body)))
-		proxy.ServeHTTP(w, r)
-	}))
-	defer meter.Close()
+	front := httptest.NewServer(m.before(httputil.NewSingleHostReverseProxy(target)))
+	t.Cleanup(front.Close)
 
 	home := t.TempDir()
-	if err := os.WriteFile(config.Path(home), fmt.Appendf(nil, "agents: {builtin: {base_url: %q, models: [small]}}\n", meter.URL+"/v1"), 0o600); err != nil {
+	entry := fmt.Appendf(nil, "agents: {builtin: {base_url: %q, models: [small]}}\n", front.URL+"/v1")
+	if err := os.WriteFile(config.Path(home), entry, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	chat := exec.CommandContext(t.Context(), "amux", "chat")
+	chat := exec.CommandContext(context.WithoutCancel(t.Context()), "amux", "chat", "--json")
 	chat.Dir, chat.Env = t.TempDir(), []string{"PATH=" + os.Getenv("PATH"), "AMUX_HOME=" + home}
-	chat.Stdin = strings.NewReader("fork\n/publish\n/new\nedit\n/new\ncreate\nrefine\n")
-	if out, err := chat.CombinedOutput(); err != nil || strings.Count(string(out), "Here it is.") != len(requestsOfAuthor) {
-		t.Fatalf("amux chat ended with %v:\n%s", err, out)
+	in, inErr := chat.StdinPipe()
+	out, outErr := chat.StdoutPipe()
+	if err := errors.Join(inErr, outErr, chat.Start()); err != nil {
+		t.Fatal(err)
 	}
-	return a.costs
+	t.Cleanup(func() {
+		if err := errors.Join(in.Close(), chat.Wait()); err != nil {
+			t.Error(err)
+		}
+	})
+	messages, events := json.NewEncoder(in), json.NewDecoder(out)
+	return func(from, text, want string) {
+		t.Helper()
+		err := messages.Encode(map[string]string{"from": from, "text": text})
+		seen := map[string]string{}
+		for done := false; err == nil && !done; {
+			var event struct{ Type, Text string }
+			err = events.Decode(&event)
+			seen[event.Type], done = event.Text, event.Type == "done"
+		}
+		if _, found := seen[want]; err != nil || !found {
+			t.Fatalf("%.40q led to no %s, but to %q and %v", text, want, seen, err)
+		}
+	}
 }
 
-func TestAuthoringStaysWithinItsBudget(t *testing.T) {
+// modelCosts measures each job in a new Session, except that a refinement follows its preview.
+func modelCosts(t testing.TB) map[string]cost {
+	const question = "Is it safe to copy a mutex?"
+	m, costs := &meter{}, map[string]cost{}
+	say := meteredChat(t, m)
+	change := func(job string) {
+		say("owner", job, "preview")
+		say("owner", "publish", "published")
+	}
+	measure := func(name, expert string, job func()) {
+		say("owner", "/use "+expert, "done")
+		say("owner", "/new", "done")
+		m.take()
+		job()
+		costs[name] = m.take()
+	}
+	change("small")
+	change("fork")
+	measure("line", "local/small", func() { change("add") })
+	measure("question", "local/small", func() { say("member", question, "reply") })
+	measure("reviewer", "builtin/assistant", func() { change("edit") })
+	measure("create", "builtin/assistant", func() { say("owner", "create", "preview") })
+	change("refine")
+	costs["refine"] = m.take()
+	measure("session", "local/small", func() {
+		for range 5 {
+			for _, job := range []string{"remove", "add"} {
+				change(job)
+				say("owner", question, "reply")
+			}
+		}
+	})
+	measure("full", "local/small", func() {
+		for n := range 30 {
+			say("owner", strings.Repeat(fmt.Sprintf("Line %4d of a log.\n", n), 1000)+question, "reply")
+		}
+	})
+	return costs
+}
+
+func TestModelCostStaysWithinItsBudget(t *testing.T) {
 	t.Parallel()
-	costs := authoringCosts(t)
-	if edit := costs["edit"]; edit.calls > 4 || edit.bytes > 75_000 {
-		t.Errorf("a one-line edit costs %+v", *edit)
+	costs := modelCosts(t)
+	for job, most := range map[string]cost{
+		"line": {calls: 2, bytes: 22_000}, "question": {calls: 1, bytes: 4000}, "refine": {calls: 1, bytes: 22_000},
+	} {
+		if got := costs[job]; got.calls != most.calls || got.bytes > most.bytes {
+			t.Errorf("%s costs %+v, and its budget is %+v", job, got, most)
+		}
 	}
-	if refine := costs["refine"]; refine.calls > 2 || refine.preview >= 2000 {
-		t.Errorf("a one-word refinement costs %+v", *refine)
+	for _, job := range []string{"session", "full"} {
+		if got := costs[job].percentRepeated(); got < 85 {
+			t.Errorf("%s repeats only %.0f%% of its bytes", job, got)
+		}
 	}
 }
 
-// BenchmarkAuthoringCost reports what a change costs in model calls and bytes, up to its preview.
-func BenchmarkAuthoringCost(b *testing.B) {
+// BenchmarkModelCost reports what each job costs in model calls and bytes, and how much of that a service can cache.
+func BenchmarkModelCost(b *testing.B) {
 	for b.Loop() {
-		costs := authoringCosts(b)
-		for _, job := range []string{"edit", "create", "refine"} {
-			b.ReportMetric(float64(costs[job].calls), job+"-calls")
-			b.ReportMetric(float64(costs[job].bytes), job+"-sent-B")
-			b.ReportMetric(float64(costs[job].preview), job+"-preview-B")
+		for job, c := range modelCosts(b) {
+			b.ReportMetric(float64(c.calls), job+"-calls")
+			b.ReportMetric(float64(c.bytes), job+"-sent-B")
+			b.ReportMetric(c.percentRepeated(), job+"-repeated-%")
 		}
 	}
 }

@@ -40,8 +40,8 @@ func (c *chatFormat) body(model string, maxTokens int, r Request) any {
 	}
 	body := struct {
 		Model    string          `json:"model"`
+		Tools    []offer         `json:"tools,omitempty"` // first, so that a request begins as the last one did
 		Messages []fields        `json:"messages"`
-		Tools    []offer         `json:"tools,omitempty"`
 		Stream   bool            `json:"stream"`
 		Options  json.RawMessage `json:"stream_options,omitempty"`
 		Effort   string          `json:"reasoning_effort,omitempty"`

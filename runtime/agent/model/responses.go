@@ -31,8 +31,8 @@ func (p *responsesFormat) body(model string, maxTokens int, r Request) any {
 	}
 	body := struct {
 		Model    string   `json:"model"`
+		Tools    []offer  `json:"tools,omitempty"` // first, so that a request begins as the last one did
 		Input    []fields `json:"input"`
-		Tools    []offer  `json:"tools,omitempty"`
 		Stream   bool     `json:"stream"`
 		Store    bool     `json:"store"`
 		Include  []string `json:"include,omitempty"`
