@@ -25,12 +25,15 @@ type Config struct {
 	Command []string `yaml:"command,omitempty"`
 	// Env are more variables, which outrank a preset's.
 	Env map[string]string `yaml:"env,omitempty"`
-	// BaseURL is the address that `/chat/completions` follows. For `claude` it is an Anthropic-compatible one, without
-	// `/v1`.
+	// BaseURL is the address that `/chat/completions` follows. For `claude` and `api: anthropic`, it is the one
+	// that `/v1/messages` follows.
 	BaseURL string `yaml:"base_url,omitempty"`
-	// API is `chat` or `responses`, for the built-in agent. The default is `responses` at api.openai.com, and `chat`
-	// elsewhere.
+	// API is `chat`, `responses` or `anthropic`, for the built-in agent. The default is `responses` at api.openai.com,
+	// `anthropic` at api.anthropic.com, and `chat` elsewhere.
 	API model.API `yaml:"api,omitempty"`
+	// MaxOutputTokens is the limit on one answer of the built-in agent's model, thinking included. The default is the
+	// service's, or 32000 for `api: anthropic`.
+	MaxOutputTokens int `yaml:"max_output_tokens,omitempty"`
 	// APIKeyEnv is the variable that holds the key. No other agent inherits it.
 	APIKeyEnv string `yaml:"api_key_env,omitempty"`
 	// Models are the models that experts may use. The first is the default.
@@ -50,7 +53,14 @@ const (
 	modelVariable   = "AMUX_MODEL"
 )
 
-const openAIBaseURL = "https://api.openai.com/v1"
+const (
+	openAIBaseURL        = "https://api.openai.com/v1"
+	anthropicBaseURL     = "https://api.anthropic.com"
+	anthropicKeyVariable = "ANTHROPIC_API_KEY"
+)
+
+// usualAPIs are the defaults, by host, where that is not the chat API.
+var usualAPIs = map[string]model.API{"api.openai.com": model.ResponsesAPI, "api.anthropic.com": model.AnthropicAPI}
 
 var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
@@ -86,7 +96,11 @@ func (c Config) validate() error {
 	case c.API != "" && !c.isBuiltin():
 		return errors.New("api has an effect only on the built-in agent; remove it")
 	case c.API != "" && !c.API.Known():
-		return fmt.Errorf("api is neither %s nor %s; choose one, or remove it", model.ChatAPI, model.ResponsesAPI)
+		return fmt.Errorf("api is not %s, %s or %s; choose one, or remove it", model.ChatAPI, model.ResponsesAPI, model.AnthropicAPI)
+	case c.MaxOutputTokens != 0 && !c.isBuiltin():
+		return errors.New("max_output_tokens has an effect only on the built-in agent; remove it")
+	case c.MaxOutputTokens < 0:
+		return errors.New("max_output_tokens is negative; give a number such as 32000, or remove it")
 	case c.APIKeyEnv != "" && !variableName.MatchString(c.APIKeyEnv):
 		return errors.New("api_key_env is not the name of a variable; put the key in one, such as " + keyVariable + ", and name that")
 	case slices.Contains(c.Models, ""):
@@ -108,8 +122,8 @@ func isHTTP(address string) bool {
 func (c Config) isBuiltin() bool { return c.Preset == "" && c.Command == nil }
 
 func (c Config) api() model.API {
-	if u, err := url.Parse(c.BaseURL); c.API == "" && err == nil && strings.EqualFold(u.Hostname(), "api.openai.com") {
-		return model.ResponsesAPI
+	if u, err := url.Parse(c.BaseURL); err == nil {
+		c.API = cmp.Or(c.API, usualAPIs[strings.ToLower(u.Hostname())])
 	}
 	return cmp.Or(c.API, model.ChatAPI)
 }
@@ -117,6 +131,9 @@ func (c Config) api() model.API {
 // completed fills the gaps of an entry from the environment. One with an
 // endpoint of its own never borrows OpenAI's key.
 func (c Config) completed() Config {
+	if c.API == model.AnthropicAPI && c.BaseURL == "" {
+		c.BaseURL, c.APIKeyEnv = anthropicBaseURL, cmp.Or(c.APIKeyEnv, anthropicKeyVariable)
+	}
 	if c.isBuiltin() && c.BaseURL == "" {
 		c.APIKeyEnv = cmp.Or(c.APIKeyEnv, keyVariable)
 		if c.BaseURL = c.variable(baseURLVariable); c.BaseURL == "" && c.key() != "" {

@@ -157,6 +157,10 @@ func (c *Conn) interrupt(t *turn, answered <-chan struct{}) {
 func (c *Conn) stoppedEarly(reason acp.StopReason) error {
 	switch reason {
 	case acp.StopReasonMaxTokens:
+		if c.process.Setup.isBuiltin() {
+			return c.failure("stopped at the model's limit on length (%s); ask for less at once, "+
+				"or raise max_output_tokens for the agent in config.yaml", reason)
+		}
 		return c.failure("stopped at the model's limit on length (%s); ask it to go on, or for less at once", reason)
 	case acp.StopReasonMaxTurnRequests:
 		return c.failure("stopped at its limit of model calls in one turn (%s); ask it to go on, or for less at once", reason)

@@ -12,11 +12,12 @@ import (
 	"amux/runtime/agent/model"
 )
 
-// A provider is an OpenAI-compatible service, with the defaults that setup uses for it.
+// A provider is a model service, with the defaults that setup uses for it.
 type provider struct {
 	name, title                 string
 	baseURL, model, keyVariable string
-	note                        string // said once it is configured
+	api                         model.API // empty for one of OpenAI's
+	note                        string    // said once it is configured
 }
 
 const customProvider = "custom"
@@ -27,6 +28,8 @@ var providers = []provider{
 	{name: "dashscope", title: "DashScope (Qwen)", baseURL: "https://dashscope.aliyuncs.com/compatible-mode/v1",
 		model: "qwen-plus", keyVariable: "DASHSCOPE_API_KEY"},
 	{name: "openai", title: "OpenAI", baseURL: "https://api.openai.com/v1", model: "gpt-6-luna", keyVariable: "OPENAI_API_KEY"},
+	{name: "anthropic", title: "Anthropic (Claude)", baseURL: "https://api.anthropic.com", model: "claude-sonnet-5-5",
+		keyVariable: "ANTHROPIC_API_KEY", api: model.AnthropicAPI},
 	{name: "gemini", title: "Gemini", baseURL: "https://generativelanguage.googleapis.com/v1beta/openai",
 		model: "gemini-flash-latest", keyVariable: "GEMINI_API_KEY"},
 	{name: "openrouter", title: "OpenRouter", baseURL: "https://openrouter.ai/api/v1", model: "openrouter/auto",
@@ -109,7 +112,8 @@ func (s *wizard) connectModel(ctx context.Context, f modelFlags) error {
 	if err != nil {
 		return err
 	}
-	entry := agent.Config{BaseURL: strings.TrimRight(f.baseURL, "/"), API: model.API(f.api), APIKeyEnv: key.variable}
+	entry := agent.Config{BaseURL: strings.TrimRight(f.baseURL, "/"), APIKeyEnv: key.variable}
+	entry.API, entry.MaxOutputTokens = cmp.Or(model.API(f.api), preset.api), old.MaxOutputTokens
 	if entry.BaseURL == old.BaseURL {
 		entry.API = cmp.Or(entry.API, old.API)
 	}

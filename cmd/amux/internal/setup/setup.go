@@ -31,13 +31,14 @@ func (o *Options) AddFlags(command *cobra.Command) {
 	flags.StringVar(&o.model.provider, "provider", "",
 		"the `NAME` of the model's provider: "+providerNames()+", which is for any --base-url")
 	flags.StringVar(&o.model.baseURL, "base-url", "",
-		"the model's OpenAI-compatible `URL`, without /chat/completions (default: the provider's)")
+		"the model's `URL`, without /chat/completions or /v1/messages (default: the provider's)")
 	flags.StringVar(&o.model.name, "model", "",
 		"the model's `NAME` (default: the endpoint's only model, or the provider's usual one)")
 	flags.StringVar(&o.model.keyVariable, "api-key-env", "",
 		"the `VARIABLE` that holds the model's key (default: the provider's usual one)")
 	flags.StringVar(&o.model.api, "api", "",
-		"the `API` to call: chat or responses (default: responses at api.openai.com, chat elsewhere)")
+		"the `API` to call: chat, responses or anthropic "+
+			"(default: responses at api.openai.com, anthropic at api.anthropic.com, chat elsewhere)")
 	flags.BoolVar(&o.bot.qr, "qr", false, "create the bot by scanning a QR code")
 	flags.StringVar(&o.bot.appID, "app-id", "", "the App `ID` of a bot that exists")
 	flags.StringVar(&o.bot.secretVariable, "app-secret-env", "", "the `VARIABLE` that holds its App Secret")
