@@ -62,6 +62,7 @@ func (b *Bot) describe(id ConversationID) turn.Conversation {
 		MemberExperts:    b.settings.MemberExperts,
 		Shared:           !id.Private && id.Root == "",
 		Private:          id.Private,
+		CommandMark:      b.traits.CommandMark,
 		OwnersRead:       b.settings.ShareConversations,
 	}
 }

@@ -66,6 +66,7 @@ func rootCommand() *cobra.Command {
 		usageCommand(), activityCommand(),
 		workerCommand(),
 	)
+	groupCommands(root)
 	completeRefs(root)
 	return root
 }

@@ -61,6 +61,9 @@ func (t *Turn) Answer(ctx context.Context) error {
 		if isNew = !process.Resumed(); isNew && thread.resume != "" {
 			t.post(ctx, turn.ConversationLost)
 		}
+		if isNew {
+			t.rememberDirectory("")
+		}
 		for _, problem := range process.ServerProblems {
 			t.advise(ctx, problem)
 		}
@@ -86,7 +89,11 @@ func (t *Turn) resolve(ctx context.Context, expert *gitops.Snapshot) (task.Resol
 }
 
 func (t *Turn) prompt(ctx context.Context, process *task.Agent, missed catchUp) error {
-	prompt := agent.Prompt{Text: t.promptText(), Earlier: missed.exchanges}
+	directory, err := t.directoryNote(ctx)
+	if err != nil {
+		return err
+	}
+	prompt := agent.Prompt{Text: t.promptText(directory), Earlier: missed.exchanges}
 	if missed.incomplete && !t.caller.MembersText {
 		t.advise(ctx, turn.Forgot)
 	}
@@ -100,11 +107,13 @@ func (t *Turn) prompt(ctx context.Context, process *task.Agent, missed catchUp) 
 	pictured := t.job.message.Images != nil
 	t.job.message.Images = nil // they are dealt with
 	shared := t.announceSharing(ctx)
+	forgot := false
 	answer, err := process.Ask(ctx, t.caller, prompt, func(u agent.Update) {
 		switch {
 		case u.Notice == agent.ImagesNotTaken:
 			t.post(ctx, turn.PicturesNotTaken)
 		case u.Notice == agent.Forgot:
+			forgot = true
 			t.advise(ctx, turn.Forgot)
 		case u.Notice == agent.Clipped:
 			t.post(ctx, turn.Clipped)
@@ -114,6 +123,12 @@ func (t *Turn) prompt(ctx context.Context, process *task.Agent, missed catchUp) 
 			t.post(ctx, turn.Chunk(u.Text))
 		}
 	})
+	switch {
+	case forgot || err != nil && directory != "":
+		t.rememberDirectory("") // the agent may not have it
+	case directory != "":
+		t.rememberDirectory(directory)
+	}
 	switch {
 	case strings.TrimSpace(answer.Text) != "":
 		t.recordExchange(answer.Text, pictured, shared)
@@ -134,13 +149,16 @@ func (t *Turn) prompt(ctx context.Context, process *task.Agent, missed catchUp) 
 }
 
 // promptText is the message, after whatever amux has to tell the agent.
-func (t *Turn) promptText() string {
+func (t *Turn) promptText(directory string) string {
 	var notes []string
 	if s := t.conversation.session; !t.fromOwner() {
 		notes = []string{"This message is not from an owner, so experts cannot be read or changed in this turn."}
 	} else if !t.caller.MembersText {
 		notes = append(s.approval.TakeNotes(), s.ownerNotes...)
 		s.ownerNotes = nil
+	}
+	if directory != "" {
+		notes = append([]string{directory}, notes...)
 	}
 	var text strings.Builder
 	for _, note := range notes {

@@ -34,6 +34,8 @@ type session struct {
 	checkedAt gitops.Revision
 	// ownerNotes is what the owners' thread has yet to be told of a turn that ran without it.
 	ownerNotes []string
+	// directories holds the list of experts that the assistant was last given, by the folder of each thread.
+	directories map[string]string
 	// told holds the notices that are given only once.
 	told map[turn.Notice]bool
 }

@@ -53,6 +53,8 @@ type Conversation struct {
 	Private bool
 	// OwnersRead says whether the owners may read it, once it has been told. If nil, the top level of config.yaml does.
 	OwnersRead *bool
+	// CommandMark is what people type in place of a command's slash, where the chat keeps the slash for itself.
+	CommandMark string
 	// ConfirmsByCode says that it cannot tell when a message was written. Its bridge shows a code
 	// under each preview and plan, and sets About on a message that repeats it. No other confirms.
 	ConfirmsByCode bool
@@ -105,9 +107,12 @@ func (c Caller) MayPick(expert skills.Ref) bool {
 	return c.IsOwner() || c.Conversation.MemberExperts.Has(expert)
 }
 
+// Assistant is the expert that people meet first, unless their conversation names another.
+var Assistant = skills.Ref{Namespace: skills.Builtin, Name: "assistant"}
+
 // Default returns the expert that the conversation's first Session runs.
 func (c Conversation) Default() skills.Ref {
-	return cmp.Or(c.Profile, skills.Ref{Namespace: skills.Builtin, Name: "assistant"})
+	return cmp.Or(c.Profile, Assistant)
 }
 
 // The most pictures that one message may bring, and their most bytes in all.
