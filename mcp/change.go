@@ -147,7 +147,7 @@ func (r Runtime) preview(ctx context.Context, call *approval.Call, in changeInpu
 	}
 	var preview approval.Previewed
 	if in.Prepare || !in.Plan.IsZero() {
-		preview, err = r.Evaluator.Prepare(ctx, call.Caller(), request, in.Receipt, in.Plan)
+		preview, err = r.Evaluator.Prepare(ctx, call, request, in.Receipt, in.Plan)
 	} else {
 		preview, err = call.PreviewRequest(ctx, request, in.Receipt)
 	}

@@ -44,6 +44,7 @@ type Conn struct {
 	id       acp.SessionId
 	about    About
 	pictures pictures
+	finder   skillFinder
 	resumed  bool
 	preamble string
 
@@ -68,7 +69,7 @@ func start(ctx context.Context, launcher Launcher, spec Spec, log zerolog.Logger
 	c := &Conn{
 		agent: spec.Placement.Agent, permission: spec.Permission, timeouts: wait, process: process, preamble: process.Setup.Preamble,
 		log:  log.With().Str("agent", spec.Placement.Agent).Str("session", spec.Session).Logger(),
-		gone: make(chan struct{}),
+		gone: make(chan struct{}), finder: newSkillFinder(process.Setup.Folder, spec.Skills),
 	}
 	c.connect()
 

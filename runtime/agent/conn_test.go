@@ -190,7 +190,10 @@ func TestUsageIsSummedOrUnknown(t *testing.T) {
 	} {
 		m := startModel(t, inOrder(standin.Call("list_files", `{"path": "."}`)))
 		conn := newRig(t, Config{BaseURL: m.URL, API: api, Models: []string{"m1"}}).start(Spec{})
-		equal(t, must(conn.Ask(t.Context(), Prompt{Text: "go"}, nil)), Answer{Text: "Done.", Usage: want, Calls: "list_files \".\"\n"})
+		answer := must(conn.Ask(t.Context(), Prompt{Text: "go"}, nil))
+		equal(t, answer.Text, "Done.")
+		equal(t, answer.Usage, want)
+		equal(t, answer.Calls, "list_files \".\"\n")
 	}
 }
 

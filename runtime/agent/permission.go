@@ -25,12 +25,13 @@ type permissionOption struct {
 
 // A toolCall is what the driver reads of one. Any field but ID may be missing.
 type toolCall struct {
-	ID        acp.ToolCallId `json:"toolCallId"`
-	Kind      acp.ToolKind   `json:"kind,omitempty"` // the SDK reads an empty kind as "other"
-	Name      string         `json:"name"`
-	Title     string         `json:"title"`
-	Locations []location     `json:"locations"`
-	Meta      acp.Meta       `json:"_meta"`
+	ID        acp.ToolCallId     `json:"toolCallId"`
+	Kind      acp.ToolKind       `json:"kind,omitempty"` // the SDK reads an empty kind as "other"
+	Status    acp.ToolCallStatus `json:"status,omitempty"`
+	Name      string             `json:"name"`
+	Title     string             `json:"title"`
+	Locations []location         `json:"locations"`
+	Meta      acp.Meta           `json:"_meta"`
 }
 
 type location struct {
@@ -40,6 +41,7 @@ type location struct {
 // withDefaults fills the gaps of c from an earlier report of the same call.
 func (c toolCall) withDefaults(earlier toolCall) toolCall {
 	c.Kind, c.Name, c.Title = cmp.Or(c.Kind, earlier.Kind), cmp.Or(c.Name, earlier.Name), cmp.Or(c.Title, earlier.Title)
+	c.Status = cmp.Or(c.Status, earlier.Status)
 	if c.Locations == nil {
 		c.Locations = earlier.Locations
 	}

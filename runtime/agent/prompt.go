@@ -10,6 +10,7 @@ import (
 	"github.com/coder/acp-go-sdk"
 
 	"amux/runtime/agent/builtin"
+	"amux/skills"
 )
 
 // Some presets end their turn when they are refused a tool call, without a word
@@ -54,9 +55,12 @@ type Image struct {
 // An Answer is the outcome of one turn.
 type Answer struct {
 	Text  string // the whole reply
+	Final string // what it said after its last tool call
 	Usage Usage
 	// Calls has a line for each tool call, in order: its name, and the files that it named.
 	Calls string
+	// Skills are those that it loaded in this turn, each once, in order.
+	Skills []skills.Name
 }
 
 // Ask runs one turn and returns its answer, also beside an error. The
@@ -88,6 +92,7 @@ func (c *Conn) ask(ctx context.Context, blocks []acp.ContentBlock, meta acp.Meta
 	var answer Answer
 	for range maxRefusals {
 		t := newTurn(ctx.Done(), on, answer, c.process.Setup.isBuiltin())
+		t.finder = c.finder
 		err := c.roundTrip(ctx, giveUp, t, acp.PromptRequest{SessionId: c.id, Prompt: blocks, Meta: meta})
 		var stalled bool
 		if answer, stalled = t.end(); err != nil || !stalled || !c.process.Setup.Preset {

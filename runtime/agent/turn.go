@@ -12,6 +12,7 @@ import (
 	"github.com/coder/acp-go-sdk"
 
 	"amux/runtime/agent/builtin"
+	"amux/skills"
 )
 
 const maxReplyBytes = 64 << 20
@@ -20,13 +21,15 @@ const maxReplyBytes = 64 << 20
 type update struct {
 	Type    string                `json:"sessionUpdate"`
 	Content struct{ Text string } `json:"content"` // a tool call's is a list, and is skipped
+	Input   json.RawMessage       `json:"rawInput"`
 	toolCall
 }
 
 // A turn gathers what an agent says between a prompt and its response.
 type turn struct {
 	cancelled <-chan struct{}
-	ownAgent  bool          // the agent is amux's own, so its notices are trusted
+	ownAgent  bool // the agent is amux's own, so its notices are trusted
+	finder    skillFinder
 	sent      chan struct{} // closed once the prompt is on its way
 	watchdog  *time.Timer   // ends the turn after too long a silence; each message resets it
 
@@ -39,8 +42,10 @@ type turn struct {
 	newParagraph bool // the next text begins a paragraph
 	stalled      bool // it was refused a call, and has said nothing since
 	calls        map[acp.ToolCallId]toolCall
-	order        []acp.ToolCallId // of calls
-	earlierCalls string           // Answer.Calls, before this round trip
+	order        []acp.ToolCallId                 // of calls
+	earlier      Answer                           // before this round trip
+	named        map[acp.ToolCallId][]skills.Name // the Skills whose SKILL.md each call names
+	finalFrom    int                              // where in reply the words after the last call begin
 }
 
 // newTurn continues the answer so far.
@@ -50,8 +55,8 @@ func newTurn(cancelled <-chan struct{}, on func(Update), earlier Answer, ownAgen
 	}
 	return &turn{
 		cancelled: cancelled, sent: make(chan struct{}), on: on, ownAgent: ownAgent,
-		reply: []byte(earlier.Text), usage: earlier.Usage, earlierCalls: earlier.Calls, newParagraph: true,
-		calls: map[acp.ToolCallId]toolCall{},
+		reply: []byte(earlier.Text), usage: earlier.Usage, earlier: earlier, newParagraph: true,
+		calls: map[acp.ToolCallId]toolCall{}, named: map[acp.ToolCallId][]skills.Name{}, finalFrom: len(earlier.Text),
 	}
 }
 
@@ -75,7 +80,7 @@ func (t *turn) end() (answer Answer, stalled bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.request = nil
-	calls := []byte(t.earlierCalls)
+	calls, loaded := []byte(t.earlier.Calls), t.earlier.Skills
 	for _, id := range t.order {
 		call := t.calls[id] // an agent may name a call's files only after it has begun
 		calls = fmt.Appendf(calls, "%.200s", strings.ReplaceAll(cmp.Or(call.Name, call.Title, "tool"), "\n", " "))
@@ -83,8 +88,13 @@ func (t *turn) end() (answer Answer, stalled bool) {
 			calls = fmt.Appendf(calls, " %.500q", at.Path)
 		}
 		calls = append(calls, '\n')
+		if call.mayHaveRead() {
+			loaded = withSkills(loaded, t.named[id]...)
+		}
 	}
-	return Answer{Text: string(t.reply), Usage: t.usage, Calls: string(calls)}, t.stalled
+	text := string(t.reply)
+	final := strings.TrimSpace(text[min(t.finalFrom, len(text)):])
+	return Answer{Text: text, Final: final, Skills: loaded, Usage: t.usage, Calls: string(calls)}, t.stalled
 }
 
 func (t *turn) refuse() {
@@ -117,9 +127,11 @@ func (t *turn) apply(u update) error {
 		}
 	case "tool_call":
 		t.calls[u.ID], t.order, t.newParagraph = u.toolCall, append(t.order, u.ID), true
+		t.named[u.ID], t.finalFrom = t.finder.named(u.toolCall, u.Input), len(t.reply)
 		t.on(Update{Tool: cmp.Or(u.Name, u.Title, "tool")})
 	case "tool_call_update":
 		t.calls[u.ID] = u.withDefaults(t.calls[u.ID])
+		t.named[u.ID] = withSkills(t.named[u.ID], t.finder.named(u.toolCall, u.Input)...)
 	}
 	if len(t.reply) > maxReplyBytes {
 		return fmt.Errorf("its reply passed %d MiB", maxReplyBytes>>20)

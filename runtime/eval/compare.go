@@ -23,31 +23,29 @@ import (
 // Prepare previews an agent's request, and makes the result its Session's candidate. That
 // takes the owner's request and, if either version may have effects, a confirmed plan.
 func (e *Evaluator) Prepare(
-	ctx context.Context, caller turn.Caller, request change.Patch, token string, plan approval.TestPlan,
+	ctx context.Context, call *approval.Call, request change.Patch, token string, plan approval.TestPlan,
 ) (approval.Previewed, error) {
-	return approval.WithGrant(ctx, e.Approvals, caller, func(ctx context.Context, call *approval.Call) (approval.Previewed, error) {
-		var none approval.Previewed
-		var err error
-		if err := approval.CheckPlan(plan); err != nil {
-			return none, err
-		}
-		evaluation := approval.Evaluation{Plan: plan, TTL: e.Pipeline.Policy.CandidateTTL}
-		if evaluation.Proposal, err = call.ProposeRequest(ctx, request, token); err != nil {
-			return none, err
-		}
-		if err := call.MayEvaluate(evaluation.Proposal); err != nil {
-			return none, err
-		}
-		if evaluation.Baseline, evaluation.Changed, err = freeze(ctx, e.Library, evaluation.Proposal); err != nil {
-			return none, err
-		}
-		if evaluation.Conditions, err = e.conditions(ctx, caller, evaluation.Baseline, evaluation.Changed); err != nil {
-			return none, err
-		}
-		evaluation.Effects = evaluation.Conditions.Permission > skills.ReadOnly ||
-			mayHaveEffects(ctx, e.Library, evaluation.Baseline, evaluation.Changed)
-		return call.MakeCandidate(ctx, evaluation)
-	})
+	var none approval.Previewed
+	var err error
+	if err := approval.CheckPlan(plan); err != nil {
+		return none, err
+	}
+	evaluation := approval.Evaluation{Plan: plan, TTL: e.Pipeline.Policy.CandidateTTL}
+	if evaluation.Proposal, err = call.ProposeRequest(ctx, request, token); err != nil {
+		return none, err
+	}
+	if err := call.MayEvaluate(evaluation.Proposal); err != nil {
+		return none, err
+	}
+	if evaluation.Baseline, evaluation.Changed, err = freeze(ctx, e.Library, evaluation.Proposal); err != nil {
+		return none, err
+	}
+	if evaluation.Conditions, err = e.conditions(ctx, call.Caller(), evaluation.Baseline, evaluation.Changed); err != nil {
+		return none, err
+	}
+	evaluation.Effects = evaluation.Conditions.Permission > skills.ReadOnly ||
+		mayHaveEffects(ctx, e.Library, evaluation.Baseline, evaluation.Changed)
+	return call.MakeCandidate(ctx, evaluation)
 }
 
 // conditions says how the caller's Session would run both versions, for a test plan.

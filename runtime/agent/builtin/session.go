@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -108,7 +109,7 @@ func (s *session) runCalls(ctx context.Context, tools []tool, calls []model.Call
 		if err := ctx.Err(); err != nil {
 			return "", err
 		}
-		s.notify(ctx, acp.StartToolCall(acp.ToolCallId(call.ID), call.Name, acp.WithStartLocations(locations(call.Arguments))))
+		s.notify(ctx, acp.StartToolCall(acp.ToolCallId(call.ID), call.Name, acp.WithStartLocations(locations(call))))
 		result, status := run(ctx, tools, call)
 		reply = s.server.takeReply()
 		s.notify(ctx, acp.UpdateToolCall(acp.ToolCallId(call.ID), acp.WithUpdateStatus(status)))
@@ -178,10 +179,18 @@ func (s *session) system(forgot bool) []model.Message {
 }
 
 // locations returns the file that a call's arguments name, if they name one.
-func locations(arguments string) []acp.ToolCallLocation {
-	var named struct{ Path string }
-	if json.Unmarshal([]byte(arguments), &named) != nil || named.Path == "" {
+func locations(call model.Call) []acp.ToolCallLocation {
+	var named struct{ Path, Skill, Name string }
+	if arguments, err := call.Object(); err != nil || json.Unmarshal(arguments, &named) != nil {
 		return nil
+	}
+	if call.Name == "load_skill" {
+		named.Skill, named.Path = named.Name, "SKILL.md"
+	}
+	if named.Path == "" {
+		return nil
+	} else if named.Skill != "" { // the driver learns from this which Skills were loaded
+		named.Path = path.Join("$AMUX_PROFILE_DIR/skills", named.Skill, named.Path)
 	}
 	return []acp.ToolCallLocation{{Path: named.Path}}
 }
