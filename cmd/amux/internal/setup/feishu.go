@@ -223,7 +223,8 @@ func (s *wizard) saveBot(entry config.Bot) error {
 		s.edits = append(s.edits, config.Edit{Path: []string{"bots", config.NewItem}, Value: entry})
 	} else {
 		at := strconv.Itoa(i)
-		stage(s, cmp.Or(entry.Name, s.Config.Bots[i].Name), "bots", at, "name")
+		entry.Name = cmp.Or(entry.Name, s.Config.Bots[i].Name)
+		stage(s, entry.Name, "bots", at, "name")
 		stage(s, entry.AppID, "bots", at, "app_id")
 		stage(s, entry.AppSecret, "bots", at, "app_secret")
 		stage(s, entry.AppSecretEnv, "bots", at, "app_secret_env")
@@ -233,5 +234,6 @@ func (s *wizard) saveBot(entry config.Bot) error {
 		}
 	}
 	s.noteSecret(secret{entry.AppSecretEnv, entry.AppSecret}, "App Secret", "the bot's app_secret")
+	s.connected = entry.Label()
 	return s.save()
 }

@@ -18,8 +18,9 @@ import (
 
 // Options are the flags of amux setup.
 type Options struct {
-	model modelFlags
-	bot   botFlags
+	model   modelFlags
+	bot     botFlags
+	members memberFlags
 
 	force, noCheck bool
 }
@@ -56,6 +57,10 @@ func (o *Options) AddFlags(command *cobra.Command) {
 	flags.StringVar(&o.bot.name, "bot-name", "", "the bot's `NAME` in logs and commits (default: its App ID, or slack)")
 	flags.StringSliceVar(&o.bot.owners, "owner", nil,
 		"an owner's open_id or Slack member `ID`; may be repeated (default in Feishu: whoever scans, or the app's owner)")
+	flags.StringSliceVar(&o.members.allow, "allow", nil,
+		"`WHO` may chat with the bot: owners (the default), everyone, or ids with commas between")
+	flags.StringSliceVar(&o.members.experts, "member-experts", nil,
+		"the `EXPERTS` that members may choose there: none (the default), all, or names with commas between")
 	flags.BoolVar(&o.force, "force", false, "replace a model or a bot that is configured, without asking")
 	flags.BoolVar(&o.noCheck, "no-check", false, "write the config without trying the model or the bot")
 	command.MarkFlagsMutuallyExclusive("qr", "app-id")
@@ -67,9 +72,10 @@ type wizard struct {
 	*home.Home
 	Options
 
-	ask   *console.Asker
-	edits []config.Edit // not saved yet
-	notes []string      // printed after the edits are saved
+	ask       *console.Asker
+	edits     []config.Edit // not saved yet
+	notes     []string      // printed after the edits are saved
+	connected string        // the label of the bot that this run has saved
 }
 
 // Run connects a model and a bot. It tries each before it writes it to config.yaml.
@@ -78,9 +84,12 @@ func Run(ctx context.Context, h *home.Home, options Options) error {
 	if err := errors.Join(s.model.validate(), s.bot.validate()); err != nil {
 		return console.UsageError{Err: err}
 	}
+	if err := s.checkMembers(ctx); err != nil {
+		return console.UsageError{Err: err}
+	}
 	var err error
 	switch {
-	case s.model.given() || s.bot.chosen():
+	case s.model.given() || s.bot.chosen() || s.members.given() && !s.asksForBot():
 		err = s.runWithFlags(ctx)
 	case s.ask.Interactive():
 		err = s.runInteractively(ctx)
@@ -108,17 +117,20 @@ func (s *wizard) runWithFlags(ctx context.Context) error {
 			return err
 		}
 	}
-	if s.bot.given() {
+	if s.bot.chosen() || s.bot.given() && !s.members.given() {
 		if err := s.connectBot(ctx, s.bot); err != nil {
 			return err
 		}
+	}
+	if err := s.applyMemberFlags(ctx); err != nil {
+		return err
 	}
 	return s.save()
 }
 
 // runInteractively saves each part as soon as it works, and asks again after a failure.
 func (s *wizard) runInteractively(ctx context.Context) error {
-	for _, part := range []func(context.Context) error{s.offerModel, s.offerBot} {
+	for _, part := range []func(context.Context) error{s.offerModel, s.offerBot, s.offerMembers} {
 		for err := part(ctx); err != nil; err = part(ctx) {
 			if ctx.Err() != nil || errors.Is(err, console.ErrStopped) {
 				return err

@@ -126,5 +126,6 @@ func (s *wizard) saveSlack(entry config.Bot, known int) error {
 		stage(s, entry.Owners, "bots", at, "owners")
 	}
 	s.note("The tokens are not in that file: keep %s and %s set wherever amux runs.", entry.BotTokenEnv, entry.AppTokenEnv)
+	s.connected = entry.Label()
 	return s.save()
 }
