@@ -26,7 +26,15 @@ func changeCommands() commandGroup {
 		},
 		{
 			name: "/discard", run: asOwner((*approval.Call).Discard),
-			help: wording{"drop that preview", "放弃该预览"},
+			help: wording{"give up that preview", "放弃该预览"},
+		},
+		{
+			name: "/drop", arguments: []string{"HUNKS"}, run: onHunks((*approval.Call).Drop),
+			help: wording{"preview that change without some hunks, by number or path", "从预览中去掉几处改动，可写编号或路径"},
+		},
+		{
+			name: "/keep", arguments: []string{"HUNKS"}, run: onHunks((*approval.Call).Keep),
+			help: wording{"preview only those hunks", "只保留预览中的这几处改动"},
 		},
 		{
 			name: "/improve", arguments: []string{"REF"}, needsExpert: true, run: onExpert(runImprove),
@@ -53,6 +61,15 @@ func changeCommands() commandGroup {
 			help: wording{"preview removing an expert; /restore brings it back", "预览停用专家，之后可用 /restore 找回"},
 		},
 	}}
+}
+
+// onHunks is the run function of a command that chooses among the shown preview's hunks.
+func onHunks(choose func(*approval.Call, context.Context, string) error) runFunc {
+	return func(ctx context.Context, c *call) error {
+		return c.turn.AsOwner(ctx, func(ctx context.Context, owner *approval.Call) error {
+			return choose(owner, ctx, c.arguments[0])
+		})
+	}
 }
 
 // toNewName is the run function of a command that previews giving an expert, or its copy, the name NEW.

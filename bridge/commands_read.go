@@ -7,6 +7,7 @@ import (
 	"path"
 	"strings"
 
+	"amux/runtime/approval"
 	"amux/runtime/experts"
 	"amux/skills"
 	"amux/skills/bom"
@@ -26,10 +27,10 @@ func readCommands() commandGroup {
 			},
 		},
 		{
-			name: "/diff", arguments: []string{"REF", "[N [M]]"}, run: runDiff,
+			name: "/diff", arguments: []string{"[REF]", "[N [M]]"}, run: runDiff,
 			help: wording{
-				"show what revision N changed (default: the last), or what differs from N to M",
-				"查看第 N 版的改动（默认为最新一版），或第 N 版到第 M 版的差异",
+				"show the preview again; or what revision N (default: the last) changed, or N to M",
+				"重新显示预览；或查看第 N 版的改动（默认为最新一版），或第 N 版到第 M 版的差异",
 			},
 		},
 		{
@@ -134,6 +135,9 @@ func (l Language) Source(source experts.Source) (Event, error) {
 }
 
 func runDiff(ctx context.Context, c *call) error {
+	if c.arguments[0] == "" {
+		return asOwner((*approval.Call).ShowAgain)(ctx, c)
+	}
 	item, err := c.item(ctx, true)
 	if err != nil {
 		return err

@@ -118,6 +118,10 @@ func (l Language) Target(expert skills.Ref) string {
 func (l Language) Preview(p turn.Preview) string {
 	lines := []string{l.Pick("Preview: %s (%s). Not published yet.",
 		"预览：%s（%s），尚未发布。", operationText(l, p), statText(l, p))}
+	if p.LeftOut > 0 {
+		lines = append(lines, l.Pick("It is the last preview without %d of its hunks. What is left is numbered afresh.",
+			"已从上一份预览中去掉 %d 处改动，其余已重新编号。", p.LeftOut))
+	}
 	if p.Reason != "" {
 		lines = append(lines, l.Pick("The agent's reason: %s", "Agent 给出的理由：%s", p.Reason))
 	}

@@ -83,7 +83,7 @@ func (c *chat) showChange(e bridge.Event) (time.Time, error) {
 	if e.Type() == bridge.Published {
 		return at, c.say(prose(e.Footer))
 	}
-	return at, c.say(c.session.codes.issue(e))
+	return at, c.say(paragraphs(hunkBlock(e), c.session.codes.issue(e)))
 }
 
 // stream sends the next piece of the agent's reply.

@@ -31,6 +31,15 @@ func changeMarkdown(e bridge.Event) string {
 	return paragraphs(prose(e.Text), prose(since), diffBlock(p.Since()), prose(whole), diffBlock(p.Diff))
 }
 
+// hunkBlock keeps the list of hunks from being run together as one paragraph.
+func hunkBlock(e bridge.Event) string {
+	list := e.Hunks()
+	if list == "" {
+		return ""
+	}
+	return bridge.Fenced("", terminal.Visible(list))
+}
+
 func paragraphs(parts ...string) (text string) {
 	for _, part := range parts {
 		if text != "" && part != "" {

@@ -30,7 +30,7 @@ func (r *responder) showChange(e bridge.Event) error {
 	r.out.showing = p.ID
 	defer func() { r.out.showing = "" }()
 	title, colour, buttons := r.cardParts(e)
-	diff, footer := p.Diff, r.footer(e)
+	diff, footer := p.Diff, strings.TrimSpace(e.Hunks()+"\n\n"+r.footer(e))
 	asCard := func(text string, diffs ...Part) form {
 		return func() error {
 			err := r.out.asCards(newCard(title, colour, slices.Concat([]Part{plain(text)}, diffs, []Part{

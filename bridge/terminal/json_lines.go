@@ -129,6 +129,7 @@ type record struct {
 type previewRecord struct {
 	Target   string           `json:"target_ref"`
 	Diff     string           `json:"diff"`
+	Hunks    []gitops.Hunk    `json:"hunks"`
 	Since    string           `json:"since,omitempty"`
 	Reason   string           `json:"reason,omitempty"`
 	Tree     gitops.TreeID    `json:"tree"`
@@ -143,7 +144,8 @@ func newRecord(chat string, e bridge.Event) record {
 	if p := e.Preview(); p != nil {
 		warnings := append([]skills.Warning{}, p.Warnings...) // never null
 		r.previewRecord = &previewRecord{
-			Target: p.Target.String(), Diff: p.Diff, Since: p.Since(), Reason: p.Reason, Tree: p.Tree, Warnings: warnings,
+			Target: p.Target.String(), Diff: p.Diff, Hunks: p.Hunks(), Since: p.Since(),
+			Reason: p.Reason, Tree: p.Tree, Warnings: warnings,
 		}
 	}
 	if e.Type() == bridge.Progress {

@@ -2,7 +2,10 @@ package terminal
 
 import (
 	"os"
+	"regexp"
 	"strings"
+
+	"github.com/rivo/uniseg"
 
 	"amux/bridge"
 )
@@ -72,7 +75,33 @@ func (s style) message(e bridge.Event) string {
 	} else if e.Preview() == nil {
 		return s.lines(plain, e.Text) + s.lines(plain, e.Footer)
 	}
-	return s.lines(bold, e.Text) + "\n" + s.diffs(e) + "\n" + s.lines(bold, e.Footer)
+	summary, footer := s.lines(bold, e.Text), s.lines(bold, e.Footer)
+	body := summary + "\n" + s.diffs(e) + "\n"
+	if list := e.Hunks(); list != "" {
+		body += s.lines(plain, list) + "\n"
+	}
+	if s.overflows(body + footer) { // the summary and its warnings have scrolled away
+		body += summary
+	}
+	return body + footer
+}
+
+var sgr = regexp.MustCompile("\x1b\\[[0-9]*m")
+
+// overflows reports whether text, with the prompt below it, takes more rows than the screen has.
+func (s style) overflows(text string) bool {
+	if !s.terminal {
+		return false
+	}
+	const tab = "        " // at its widest
+	columns, rows := size(s.out)
+	for line := range strings.Lines(text) {
+		cells := uniseg.StringWidth(strings.ReplaceAll(sgr.ReplaceAllString(line, ""), "\t", tab))
+		if rows -= 1 + max(0, cells-1)/columns; rows <= 1 {
+			return true
+		}
+	}
+	return false
 }
 
 // lines lays out amux's own words. On a terminal it wraps them between words.

@@ -146,7 +146,7 @@ func refines(p *change.Proposal, shown consent.Shown) bool {
 func (c *Call) compareWithShown(ctx context.Context, r *remembered) (err error) {
 	shown := c.session.State().Shown
 	switch earlier := c.session.find(shown.ID); {
-	case !refines(r.Proposal, shown):
+	case r.continues, !refines(r.Proposal, shown):
 	case r.Preview.Tree == shown.Tree, earlier != nil && r.Preview.Diff == earlier.Preview.Diff:
 		r.continues = true
 	case earlier != nil && !r.Target.IsZero():

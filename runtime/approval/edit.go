@@ -112,6 +112,9 @@ func (c *Call) previewDraftAfresh(ctx context.Context, target skills.Ref) error 
 // it is no longer an earlier revision, nor what an origin has.
 func takenOver(p *change.Proposal) func(*change.Edit) {
 	operation := change.OperationOf(change.PatchFor(p.Result.Before, p.Target, ""))
+	if p.Target.IsZero() {
+		operation = turn.Edit
+	}
 	return func(e *change.Edit) {
 		e.Action, e.Author, e.Origins = "", experts.Reader{Knows: e.Author.Knows}, nil
 		if e.Operation == turn.Revert || e.From != "" {

@@ -55,6 +55,8 @@ type remembered struct {
 	// continues says that it repeats the preview shown before, or else that since shows how it differs.
 	continues bool
 	since     string
+	// leftOut counts the hunks of the preview shown before that it lacks, if it is a part of that.
+	leftOut int
 }
 
 // Record returns what is stored of r when it is shown.
@@ -67,7 +69,7 @@ func (r *remembered) Record() consent.Shown {
 // post returns the preview as the owner gets it.
 func (r *remembered) post() turn.Preview {
 	p := r.Preview
-	p.SinceShown = r.since
+	p.SinceShown, p.Divisible, p.LeftOut = r.since, r.Divisible(), r.leftOut
 	return p
 }
 

@@ -118,8 +118,11 @@ func (s State) Bind(m turn.Message) Binding {
 
 // Saw reports whether the message was an owner's, written with the shown
 // preview in front of them.
-func (s State) Saw(b Binding) bool {
-	return s.Shown.Delivered() && !b.LacksCode && b.preview == s.Shown.ID && b.written.After(s.Shown.At)
+func (s State) Saw(b Binding) bool { return s.Follows(b) && !b.LacksCode }
+
+// Follows is Saw, for a message that confirms nothing and so needs no code.
+func (s State) Follows(b Binding) bool {
+	return s.Shown.Delivered() && b.preview == s.Shown.ID && b.written.After(s.Shown.At)
 }
 
 // Elsewhere reports whether the message names another preview than the shown one.

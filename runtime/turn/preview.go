@@ -46,10 +46,17 @@ type Preview struct {
 
 	// These are git's diffs against a fork's source, and against the preview shown before, if it refines that.
 	SinceSource, SinceShown string
+	// Divisible says that the owner may answer by taking some of its hunks without the others.
+	Divisible bool
+	// LeftOut counts the hunks of the preview shown before that the owner has left out of this one.
+	LeftOut int
 }
 
 // Since returns the short diff that leads p, if it has one.
 func (p Preview) Since() string { return cmp.Or(p.SinceShown, p.SinceSource) }
+
+// Hunks numbers the parts of p's diff.
+func (p Preview) Hunks() []gitops.Hunk { return gitops.Hunks(p.Diff) }
 
 // Pulled says what a Pull brings.
 type Pulled struct {
