@@ -65,6 +65,22 @@ func (r *Router) Commands() []string {
 	return names
 }
 
+// CompleteRef returns the values that begin with typed, if the first argument of the named command is a REF.
+// If the library cannot be read there are none, and sending the command says why.
+func (r *Router) CompleteRef(ctx context.Context, caller turn.Caller, name, typed string) []string {
+	takesRef := func(c command) bool {
+		return c.name == name && len(c.arguments) > 0 && strings.Trim(c.arguments[0], "[]") == "REF"
+	}
+	if !slices.ContainsFunc(commands(), takesRef) {
+		return nil
+	}
+	listing, err := r.runtime.Catalog.List(ctx, caller)
+	if err != nil {
+		return nil
+	}
+	return listing.Complete(strings.TrimPrefix(name, "/"), typed)
+}
+
 // A CommandInfo describes a host command, for a chat's own menu or for the manual.
 type CommandInfo struct {
 	Group        string // the title of its section of /help

@@ -99,7 +99,7 @@ func (c *console) serve(ctx context.Context) error {
 		case <-nextFrame:
 		case typed := <-c.keyboard.typed:
 			for _, k := range typed.keys {
-				text, written := c.press(k, typed.at)
+				text, written := c.press(ctx, k, typed.at)
 				if leaves(text) {
 					return io.EOF
 				}
@@ -115,7 +115,7 @@ func (c *console) serve(ctx context.Context) error {
 }
 
 // press carries out one key, and returns the message that it sends, if any.
-func (c *console) press(k key, at time.Time) (text string, written time.Time) {
+func (c *console) press(ctx context.Context, k key, at time.Time) (text string, written time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	empty := c.line.before == "" && c.line.after == ""
@@ -139,7 +139,7 @@ func (c *console) press(k key, at time.Time) (text string, written time.Time) {
 		}
 		c.line.edit(k)
 	case keyTab:
-		c.hint(strings.Join(c.line.complete(c.commands), "  "))
+		c.complete(ctx)
 	case keyUp:
 		c.line.before, c.line.after = c.history.step(1, c.line.text()), ""
 	case keyDown:
@@ -302,4 +302,19 @@ func (x *consoleTurn) progress(columns int) (rows []row) {
 	status := fmt.Sprintf(language.Pick("%s (%ds, Ctrl-C stops)", "%s（%d 秒，Ctrl-C 停止）"), activity, int(elapsed.Seconds()))
 	frame := spinner[int(elapsed/spinnerFrame)%len(spinner)]
 	return append(rows, row{prefix: string(frame) + " ", colour: cyan, text: status[:firstRow(status, columns)]})
+}
+
+// complete extends a command, or the expert or Skill after it, and shows the choices that remain.
+func (c *console) complete(ctx context.Context) {
+	const mostShown = 60
+	choices := c.commands
+	if command, typed, found := strings.Cut(c.line.before, " "); found {
+		caller := turn.Caller{Sender: Owner(), Conversation: c.options.conversation(mainChat, turn.Owner)}
+		choices = c.router.CompleteRef(ctx, caller, command, typed)
+	}
+	matches := c.line.complete(choices)
+	if more := len(matches) - mostShown; more > 0 {
+		matches = append(matches[:mostShown], c.language.Pick("and %d more", "另有 %d 个", more))
+	}
+	c.hint(strings.Join(matches, "  "))
 }

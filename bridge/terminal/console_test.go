@@ -191,6 +191,16 @@ func TestTabPasteAndHistory(t *testing.T) {
 	w.expect(pasted)
 }
 
+func TestTabCompletesAnExpert(t *testing.T) {
+	w := openConsole(t, Options{})
+	w.send("/use r\t\r")
+	w.expect("/use reviewer ").end()
+	w.send("/use 审\t") // the two names differ only in the last byte
+	w.await("审校  审核")
+	w.send("\r")
+	w.expect("/use 审")
+}
+
 func TestAReplyStreamsBehindItsBar(t *testing.T) {
 	t.Setenv("NO_COLOR", "1")
 	w := openConsole(t, Options{})

@@ -61,21 +61,22 @@ func (l *line) moveTo(offset int) {
 	l.before, l.after = text[:offset], text[offset:]
 }
 
-// complete extends a command as far as it is certain, and returns the choices if several remain.
-func (l *line) complete(commands []string) []string {
-	matches := slices.DeleteFunc(slices.Clone(commands), func(c string) bool { return !strings.HasPrefix(c, l.before) })
+// complete extends the word before the cursor as far as it is certain, and returns the choices if several remain.
+func (l *line) complete(choices []string) []string {
+	start := strings.LastIndexByte(l.before, ' ') + 1
+	matches := slices.DeleteFunc(slices.Clone(choices), func(c string) bool { return !strings.HasPrefix(c, l.before[start:]) })
 	switch len(matches) {
 	case 0:
 		return nil
 	case 1:
-		l.before = matches[0] + " "
+		l.before = l.before[:start] + matches[0] + " "
 		return nil
 	}
 	common := slices.Min(matches)
 	for last := slices.Max(matches); !strings.HasPrefix(last, common); {
-		common = common[:len(common)-1]
+		common = common[:lastCharacter(common)]
 	}
-	l.before = common
+	l.before = l.before[:start] + common
 	return matches
 }
 

@@ -29,6 +29,8 @@ type Router interface {
 	Submit(ctx context.Context, m turn.Message, chat bridge.Chat) <-chan struct{}
 	// Commands lists the host commands, each with its slash.
 	Commands() []string
+	// CompleteRef lists the experts and Skills that begin with typed, if the named command takes one.
+	CompleteRef(ctx context.Context, caller turn.Caller, name, typed string) []string
 }
 
 // Options say where and how to chat.

@@ -61,6 +61,13 @@ func (r fakeRouter) Submit(ctx context.Context, m turn.Message, chat bridge.Chat
 
 func (fakeRouter) Commands() []string { return []string{"/help", "/status", "/stop", "/publish"} }
 
+func (fakeRouter) CompleteRef(_ context.Context, _ turn.Caller, name, _ string) []string {
+	if name != "/use" {
+		return nil
+	}
+	return []string{"reviewer", "审校", "审核"}
+}
+
 // A session is Run at work, seen from the far end of its input and output.
 type session struct {
 	t      *testing.T

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -35,30 +34,13 @@ func completeRefs(command *cobra.Command) {
 	}
 }
 
-// takesSkill lists the commands whose REF may also be skills/NAME.
-var takesSkill = []string{"show", "diff", "history"}
-
-// offerRefs offers plain names, and full ones once what is typed can only be the start of one.
 func offerRefs(command *cobra.Command, _ []string, typed string) (offered []string, _ cobra.ShellCompDirective) {
 	err := inHome(func(ctx context.Context, h *home.Home, _ []string) error {
 		listing, err := h.List(ctx, console.Viewer(ctx))
-		if err != nil {
-			return err
+		if err == nil {
+			offered = listing.Complete(command.Name(), typed)
 		}
-		var plain, full []string
-		for _, expert := range listing.Experts {
-			plain, full = append(plain, listing.Names.Short(expert.Ref)), append(full, expert.Ref.String())
-		}
-		if slices.Contains(takesSkill, command.Name()) {
-			for _, skill := range listing.Skills {
-				plain = append(plain, experts.Item{Skill: skill.Name}.String())
-			}
-		}
-		differs := func(name string) bool { return !strings.HasPrefix(name, typed) }
-		if offered = slices.DeleteFunc(plain, differs); len(offered) == 0 || strings.Contains(typed, "/") {
-			offered = slices.Compact(slices.Sorted(slices.Values(append(offered, slices.DeleteFunc(full, differs)...))))
-		}
-		return nil
+		return err
 	})(command, nil)
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveError

@@ -10,15 +10,8 @@ import (
 	"amux/skills"
 )
 
-// A Listing is what a person may name in a command.
-type Listing struct {
-	Experts []experts.Expert
-	Skills  []experts.Skill
-	Names   experts.Names
-}
-
 // List reads a Listing without starting a library, which neither setup nor a press of Tab should do.
-func (h *Home) List(ctx context.Context, caller turn.Caller) (l Listing, err error) {
+func (h *Home) List(ctx context.Context, caller turn.Caller) (l experts.Listing, err error) {
 	if !gitops.Exists(h.Path) {
 		pack, _ := skills.Load(skills.BuiltinPack().FS()) // it keeps the Contract
 		var all []experts.Expert
@@ -35,14 +28,5 @@ func (h *Home) List(ctx context.Context, caller turn.Caller) (l Listing, err err
 	if err != nil {
 		return l, err
 	}
-	all, err := lib.Catalog.Experts(ctx, caller)
-	if err != nil {
-		return l, err
-	}
-	l.Experts = experts.ForPeople(all)
-	if l.Skills, err = lib.Catalog.Skills(ctx, caller); err != nil {
-		return l, err
-	}
-	l.Names, err = lib.Catalog.Names(ctx)
-	return l, err
+	return lib.Catalog.List(ctx, caller)
 }
