@@ -39,7 +39,8 @@ func (l Language) Entries(entries []team.Entry, days int) string {
 	}
 	var paragraphs []string
 	for _, e := range entries {
-		title := l.Pick("%d. %s, %s, from %s", "%d. %s，%s，来自 %s", e.Number, e.Time.Local().Format("2006-01-02 15:04"), e.Expert, e.From)
+		title := l.Pick("%d. %s, %s, from %s", "%d. %s，%s，来自 %s",
+			e.Number, e.Time.Local().Format("2006-01-02 15:04"), e.Expert, e.From)
 		if e.Vote != nil {
 			title += map[state.Vote]string{state.Up: " 👍", state.Down: " 👎"}[*e.Vote]
 		}
@@ -63,7 +64,8 @@ func runFix(ctx context.Context, c *call) error {
 	if err != nil {
 		return err
 	}
-	if err := c.notice(ctx, c.Pick("Taking up entry %d as suggestion %d.", "第 %d 条记录已作为第 %d 条建议开始处理。", number, made.Number)); err != nil {
+	taking := c.Pick("Taking up entry %d as suggestion %d.", "第 %d 条记录已作为第 %d 条建议开始处理。", number, made.Number)
+	if err := c.notice(ctx, taking); err != nil {
 		return err
 	}
 	return services.Suggestions.Take(ctx, c.turn, made.Number)

@@ -44,7 +44,7 @@ func (a *Agent) count(ctx context.Context, caller turn.Caller, answer agent.Answ
 			use.Revision = now.Revision
 		}
 	}
-	a.starter.Usage.Add(use, counts, nil, func(err error) {
+	a.starter.Usage.Add(use, counts, answer.Skills, func(err error) {
 		a.starter.Log.Warn().Err(err).Msg("could not count a turn, so amux usage leaves it out")
 	})
 }
