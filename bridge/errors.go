@@ -47,6 +47,7 @@ var chineseWarnings = map[skills.WarningCode]string{
 	"large_deletion":         "删除了大量内容",
 	"permission_widened":     "权限被扩大",
 	"access_widened":         "将获得脚本、密钥或 MCP 服务器",
+	"already_delivered":      "已分发给团队，分支历史中仍会保留",
 	"needs":                  "缺少运行所需的条件",
 	"shared_skill":           "其他专家也在使用这个 Skill",
 	"script_changed":         "脚本有改动",

@@ -100,6 +100,11 @@ func eventFor(l Language, p turn.Post) (Event, bool) {
 		return Event{Text: l.KeptWorkspace(p)}, true
 	case turn.Conflict:
 		return Event{Text: conflictText(l, p)}, true
+	case turn.NotPushed:
+		return Event{Text: l.Pick("Revision %s is published here, but its push failed, so your team does not have it yet. "+
+			"amux keeps trying, and /status says how it stands.",
+			"版本 %s 已在本机发布，但推送（push）失败，团队暂时还用不上。amux 会继续重试，发送 /status 可查看进展。",
+			p.Revision.Short()) + "\n" + l.Explain(p.Err)}, true
 	case turn.Lacks:
 		return Event{Text: l.Lacks(p)}, true
 	case turn.ServerProblem:

@@ -24,12 +24,14 @@ type pendingCommit struct {
 	objects []git.ID // those in the scratchRepo that the library's repository may lack
 	merge   *Merge   // if set, it brings the objects and decides the parents
 	message string
+	by      Committer
 	guard   func() error
 }
 
 // commit is the only function that moves the local Pack's main. It returns a Revision if and
 // only if main moved. Everything that needs disk space is done first, in the scratchRepo.
 func (l *Library) commit(ctx context.Context, repo *scratchRepo, c pendingCommit) (Revision, error) {
+	c.by = l.home.committer
 	p, err := repo.prepare(ctx, c)
 	if err != nil {
 		return "", err
@@ -84,15 +86,12 @@ func (repo *scratchRepo) prepare(ctx context.Context, c pendingCommit) (p prepar
 }
 
 func (repo *scratchRepo) commitTree(ctx context.Context, c pendingCommit, parents ...Revision) (Revision, error) {
-	args := []string{"commit-tree", string(c.after.Tree)}
+	var ids []git.ID
 	for _, parent := range parents {
-		args = append(args, "-p", string(parent))
+		ids = append(ids, parent.id())
 	}
-	line, err := repo.Line(ctx, strings.NewReader(c.message), args...)
-	if err != nil {
-		return "", err
-	}
-	return ParseRevision(line)
+	id, err := c.by.commit(ctx, repo.Git, c.after.files.Root, c.message, ids...)
+	return Revision(id.String()), err
 }
 
 // expect returns a conflict with base unless main is at want.

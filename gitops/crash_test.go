@@ -28,6 +28,7 @@ type request struct {
 	Tree     TreeID // previewed first if it is empty
 	From, To string
 	Server   string // if set, the request is to pull and push instead
+	Deliver  bool   // to push with a plugin branch, and not to pull
 }
 
 type answer struct {
@@ -164,7 +165,9 @@ func (r request) pullAndPush(ctx context.Context, l *Library) (a answer, err err
 		return a, err
 	}
 	remote := Remote{Address: address, Branch: "main"}
-	if _, a.Revision, err = pull(ctx, l, remote); err != nil && !refusal.Is(err, refusal.NoChange) {
+	if r.Deliver {
+		remote.Plugin = plugins
+	} else if _, a.Revision, err = pull(ctx, l, remote); err != nil && !refusal.Is(err, refusal.NoChange) {
 		return a, err
 	}
 	_, err = l.Peer(remote).Push(ctx)

@@ -26,6 +26,8 @@ type homeDir struct {
 	git     git.Git
 	scratch disk.Scratch
 	log     zerolog.Logger
+
+	committer Committer
 }
 
 // openHome finds git, and removes the scratch folders of processes that were killed.
@@ -67,7 +69,11 @@ func (h *homeDir) prepareRepository(ctx context.Context, dir string, first func(
 		return h.configure(ctx, dir)
 	}
 	err := h.createRepository(ctx, dir, func(fresh git.Git, _ string) error {
-		return fresh.Import(ctx, mainRef, git.ID{}, message("Start the library", []Trailer{{OperationTrailer, "baseline"}}), first())
+		baseline := message("Start the library", []Trailer{{OperationTrailer, "baseline"}})
+		if err := fresh.Import(ctx, mainRef, git.ID{}, baseline, first()); err != nil || dir != h.localDir() {
+			return err
+		}
+		return h.committer.adopt(ctx, fresh, baseline)
 	})
 	if errors.Is(err, fs.ErrExist) { // another process was first
 		return nil
@@ -164,8 +170,15 @@ func (l *Library) Locked(ctx context.Context, work func() error) error {
 // locked holds the publish lock during work. Each git process that writes to a Pack's
 // repository inherits the lock, so the lock stays held if git outlives amux.
 func (h *homeDir) locked(ctx context.Context, work func(lock *os.File) error) error {
+	return h.holding(ctx, publishLock, work)
+}
+
+const publishLock = "publish.lock"
+
+// holding waits for the lock of this name, and holds it during work.
+func (h *homeDir) holding(ctx context.Context, name string, work func(lock *os.File) error) error {
 	for {
-		if ran, err := h.ifUnlocked(work); ran || err != nil {
+		if ran, err := h.ifFree(name, work); ran || err != nil {
 			return err
 		}
 		select {
@@ -178,7 +191,11 @@ func (h *homeDir) locked(ctx context.Context, work func(lock *os.File) error) er
 
 // ifUnlocked runs work under the publish lock if that is free now, and otherwise skips it.
 func (h *homeDir) ifUnlocked(work func(lock *os.File) error) (ran bool, err error) {
-	lock, err := os.OpenFile(filepath.Join(h.dir, "publish.lock"), os.O_CREATE|os.O_RDWR, 0o600)
+	return h.ifFree(publishLock, work)
+}
+
+func (h *homeDir) ifFree(name string, work func(lock *os.File) error) (ran bool, err error) {
+	lock, err := os.OpenFile(filepath.Join(h.dir, name), os.O_CREATE|os.O_RDWR, 0o600)
 	if err != nil {
 		return false, err
 	}

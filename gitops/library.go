@@ -28,10 +28,16 @@ type Library struct {
 
 // Open opens the library in home, and creates what is missing of it. The caller must Close it.
 func Open(ctx context.Context, home string, log zerolog.Logger) (*Library, error) {
+	return OpenAs(ctx, home, Committer{}, log)
+}
+
+// OpenAs is Open for a library whose commits have that Committer.
+func OpenAs(ctx context.Context, home string, committer Committer, log zerolog.Logger) (*Library, error) {
 	h, err := openHome(ctx, home, log)
 	if err != nil {
 		return nil, err
 	}
+	h.committer = committer
 	l := &Library{home: h, published: make(chan struct{}, 1)}
 	if l.local, err = h.openPack(ctx, skills.Local, skills.EmptyPack); err != nil {
 		return nil, err

@@ -78,6 +78,18 @@ func (l *Library) Log(ctx context.Context, q Query) ([]Commit, error) {
 	}), nil
 }
 
+// Held returns a test of whether any commit of the local Pack has had that content at a path of a Skill.
+func (l *Library) Held(ctx context.Context) (func(path string, data []byte) bool, error) {
+	out, err := l.local.git.Run(ctx, nil, "log", "-z", "--format=", "--raw", "--root", "--no-abbrev", "--no-renames",
+		"--full-history", "--diff-merges=first-parent", mainRef, "--", "skills")
+	held := map[[2]string]bool{}
+	// Each record is ":MODE MODE ID ID STATUS", then the path.
+	for fields := strings.Split(string(out), "\x00"); len(fields) > 1; fields = fields[2:] {
+		held[[2]string{fields[1], strings.Fields(fields[0])[3]}] = true
+	}
+	return func(path string, data []byte) bool { return held[[2]string{path, git.BlobID(data).String()}] }, err
+}
+
 // commitFormat has git log print a Commit, as commitFields fields.
 const commitFormat, commitFields = "%H%x00%ct%x00%s%x00%(trailers:only,unfold)%x00%b", 5
 

@@ -15,22 +15,36 @@ import (
 	"amux/skills"
 )
 
-// Push gives the Remote the commits that it lacks, and returns their Distance from before that.
-// It never forces. It takes no lock, so no publication waits for it.
-//
-// A library that has only its baseline commit is not pushed: that would give an empty server a
-// history which no teammate shares.
-func (p Peer) Push(ctx context.Context) (before Distance, err error) {
+// Pushed says what a push did.
+type Pushed struct {
+	Distance // from before it
+	// Empty says that the library has only its baseline commit. That is not pushed, as it would give an empty
+	// server a history which no teammate shares.
+	Empty bool
+	// Delivered says that the plugin branch has moved.
+	Delivered bool
+}
+
+// Push gives the Remote the commits that it lacks, and then their rendering on the plugin branch.
+// It never forces, and no publication waits for it.
+func (p Peer) Push(ctx context.Context) (pushed Pushed, err error) {
 	head, invalid, err := p.library.local.sync(ctx)
 	if err != nil {
-		return Distance{}, err
+		return pushed, err
 	} else if invalid != nil {
-		return Distance{}, invalid
+		return pushed, invalid
 	}
-	isNew, err := p.isNew(ctx, head)
-	if err != nil {
-		return Distance{}, err
+	if pushed.Empty, err = p.isNew(ctx, head); err != nil {
+		return pushed, err
 	}
+	pushed.Distance, err = p.pushLibrary(ctx, head, pushed.Empty)
+	if err == nil && !pushed.Empty && p.remote.Plugin.Branch != "" {
+		pushed.Delivered, err = p.deliver(ctx, head)
+	}
+	return pushed, err
+}
+
+func (p Peer) pushLibrary(ctx context.Context, head *View, isNew bool) (before Distance, err error) {
 	err = p.library.home.withScratchRepo(ctx, func(repo *scratchRepo) error {
 		c, err := p.compare(ctx, repo, head.Revision)
 		if err == nil && isNew {
@@ -40,9 +54,10 @@ func (p Peer) Push(ctx context.Context) (before Distance, err error) {
 			if c, err = p.clearToPush(ctx, head, c); err != nil {
 				break
 			}
-			failed := p.remote.contact(ctx, git.TransferLimit, func(ctx context.Context, remote git.Remote) error {
-				return repo.Push(ctx, remote, c.Tip.id(), head.Revision.id(), p.remote.Branch.ref())
-			})
+			if err = p.checkBranch(ctx, c); err != nil {
+				break
+			}
+			failed := p.remote.push(ctx, repo.Git, c.Tip.id(), head.Revision.id(), p.remote.Branch)
 			if failed == nil {
 				p.storeComparison(c, c.sharing(p.remote, head.Revision))
 				break
@@ -56,6 +71,19 @@ func (p Peer) Push(ctx context.Context) (before Distance, err error) {
 		return err
 	})
 	return before, err
+}
+
+// checkBranch refuses to begin a branch that nobody chose, beside the one that the team uses.
+func (p Peer) checkBranch(ctx context.Context, c comparison) error {
+	if c.Tip != "" || !p.remote.Assumed {
+		return nil
+	}
+	usual, err := p.remote.DefaultBranch(ctx)
+	if err != nil || usual == p.remote.Branch {
+		return err
+	}
+	return refusal.New(refusal.PushRefused, "The default branch of %s is %s, and it has no %s, so nothing was pushed. "+
+		"Set remote.branch in config.yaml to %[2]s, or to %[3]s to begin that branch.", p.remote.Address, usual, p.remote.Branch)
 }
 
 // clearToPush refuses unless head may be pushed. It returns c with what it has learned.
@@ -161,7 +189,7 @@ func (p Peer) Compare(ctx context.Context) (Distance, error) {
 func (p Peer) compare(ctx context.Context, repo *scratchRepo, head Revision) (comparison, error) {
 	// Read first: a push that another process records later may be newer than the remote's answer.
 	last := p.lastComparison()
-	tips, err := repo.branches(ctx, p.remote)
+	tips, err := p.remote.branches(ctx, repo.Git)
 	if err != nil {
 		return comparison{}, err
 	}

@@ -19,6 +19,9 @@ import (
 type Remote struct {
 	Address source.Address
 	Branch  Branch
+	// Assumed says that nobody chose Branch, so it must not be begun beside another default branch.
+	Assumed bool
+	Plugin  PluginBranch
 	// Confidential says that it may hold labelled experts.
 	Confidential bool
 
@@ -67,7 +70,43 @@ func (r Remote) contact(ctx context.Context, limit time.Duration, run func(conte
 	if err == nil || ctx.Err() != nil || errors.Is(err, git.ErrNoSuchRef) {
 		return err
 	}
+	if rejection, ok := errors.AsType[*git.Rejection](err); ok {
+		return refusal.New(refusal.PushRefused, "%s declined the push. If it wants another committer or a signature, "+
+			"set git.name, git.email or git.sign in config.yaml. Commits that exist stay as they are, "+
+			"so its admin must let those through once. It said:\n%s", r.Address, rejection)
+	}
 	return &remoteError{r.Address, err}
+}
+
+// push moves a branch of r's repository from one commit to a descendant, which repo has.
+func (r Remote) push(ctx context.Context, repo git.Git, from, to git.ID, branch Branch) error {
+	return r.contact(ctx, git.TransferLimit, func(ctx context.Context, remote git.Remote) error {
+		return repo.Push(ctx, remote, from, to, branch.ref())
+	})
+}
+
+// DefaultBranch asks r's repository which branch a clone gets. If that has no commit or is the plugin's,
+// the answer is main, or master if the repository has only that one of the two.
+func (r Remote) DefaultBranch(ctx context.Context) (Branch, error) {
+	program, err := git.Find(ctx)
+	if err != nil {
+		return "", err
+	}
+	var head string
+	err = r.contact(ctx, answerLimit, func(ctx context.Context, remote git.Remote) (err error) {
+		head, err = program.Head(ctx, remote)
+		return err
+	})
+	if err != nil {
+		return "", err
+	} else if name, ok := strings.CutPrefix(head, "refs/heads/"); ok && Branch(name) != r.Plugin.Branch {
+		return ParseBranch(name)
+	}
+	tips, err := r.branches(ctx, program)
+	if tips[mainRef] == (git.ID{}) && tips[Branch("master").ref()] != (git.ID{}) {
+		return "master", err
+	}
+	return "main", err
 }
 
 // A remoteError is a git command that failed against a remote.
@@ -84,7 +123,7 @@ func (e *remoteError) Error() string {
 func (e *remoteError) Unwrap() error { return e.cause }
 
 // branches returns the tips of all the branches of r's repository, by ref.
-func (repo *scratchRepo) branches(ctx context.Context, r Remote) (tips map[string]git.ID, err error) {
+func (r Remote) branches(ctx context.Context, repo git.Git) (tips map[string]git.ID, err error) {
 	err = r.contact(ctx, answerLimit, func(ctx context.Context, remote git.Remote) (err error) {
 		tips, err = repo.Branches(ctx, remote)
 		return err
@@ -106,7 +145,7 @@ func (repo *scratchRepo) fetch(ctx context.Context, r Remote, branch Branch) (Re
 }
 
 func (repo *scratchRepo) missingBranch(ctx context.Context, r Remote, branch Branch) error {
-	tips, err := repo.branches(ctx, r)
+	tips, err := r.branches(ctx, repo.Git)
 	if err != nil {
 		return err
 	} else if len(tips) == 0 {
@@ -169,6 +208,10 @@ func (in *Incoming) remote() Remote {
 
 // Fetch reads a branch of the Remote's repository. It changes nothing.
 func (p Peer) Fetch(ctx context.Context, branch Branch) (*Incoming, error) {
+	if branch == p.remote.Plugin.Branch {
+		return nil, refusal.New(refusal.InvalidRequest,
+			"amux renders the branch %s from the library, and never reads it back. Pull %s.", branch, p.remote.Branch)
+	}
 	in := &Incoming{from: p, branch: branch}
 	if branch == p.remote.Branch {
 		in.last = p.lastComparison()

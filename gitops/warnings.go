@@ -89,6 +89,9 @@ func (w *warnings) ofPermissions(p *Preview) {
 		if after.Permission > before.Permission {
 			w.add(PermissionWidened, file, "local/%s would have %s permission, up from %s", name, after.Permission, before.Permission)
 		}
+		if gained := after.ToolsBeyond(before); len(gained) > 0 && len(before.Export.Tools)+len(after.Export.Tools) > 0 {
+			w.add(PermissionWidened, file, "in Claude Code, local/%s would get %s", name, strings.Join(gained, ", "))
+		}
 		for _, ref := range after.Delegates {
 			delegate, _ := p.After.Pack.Profile(ref.Name)
 			if ref.Namespace == skills.Local && delegate.Permission > after.Permission && !slices.Contains(before.Delegates, ref) {

@@ -37,7 +37,7 @@ func (c *checker) checkProfile(name Name) *profileEntry {
 		return entry
 	}
 	keys := d.Keys(top, "description", "instructions", "skills", "agent", "models", "permission", "delegates", "settings", "labels",
-		"scripts", "secrets", "mcp_servers")
+		"scripts", "secrets", "mcp_servers", "export")
 	p := &entry.Profile
 	p.Description = d.description(keys["description"])
 	p.Instructions = d.instructions(keys["instructions"], files)
@@ -48,6 +48,7 @@ func (c *checker) checkProfile(name Name) *profileEntry {
 	p.Scripts = d.scripts(keys["scripts"])
 	p.Secrets, _ = parseSet(d, keys["secrets"], ParseSecretName)
 	p.MCPServers, _ = parseSet(d, keys["mcp_servers"], ParseServerName)
+	p.Export = d.export(keys["export"])
 	entry.Own = d.placement(keys)
 	return entry
 }

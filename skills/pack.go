@@ -91,7 +91,7 @@ func (p *Pack) Delegators(expert Ref) []Name {
 
 // indexVersion must be raised whenever the stored form or the Contract changes, so that an
 // index built under the old rules is discarded.
-const indexVersion = 1
+const indexVersion = 2
 
 type packJSON struct {
 	Version  int             `json:"version"`

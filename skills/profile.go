@@ -29,6 +29,8 @@ type Profile struct {
 	Scripts    ScriptAccess `json:"scripts,omitempty"`
 	Secrets    []string     `json:"secrets,omitempty"` // for its scripts
 	MCPServers []string     `json:"mcp_servers,omitempty"`
+
+	Export Export `json:"export,omitzero"`
 }
 
 // Units returns the Profile's folder, then those of its Skills.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -14,7 +13,6 @@ import (
 	"amux/bridge/terminal"
 	"amux/cmd/amux/internal/console"
 	"amux/cmd/amux/internal/home"
-	"amux/gitops/refusal"
 	"amux/gitops/source"
 	"amux/runtime/change"
 	"amux/runtime/turn"
@@ -191,37 +189,4 @@ func folded[T any](items []T, describe func(T) (kind, path, line string)) (lines
 			g.lines[0], len(g.lines)-1, others))
 	}
 	return lines
-}
-
-func exportCommand() *cobra.Command {
-	var update bool
-	command := &cobra.Command{
-		Use:   "export REF DIR",
-		Short: "Write an expert and its Skills under DIR/.claude, where coding agents read them",
-		Args:  cobra.ExactArgs(2),
-		RunE: inHome(asOwner(readingLibrary(func(ctx context.Context, lib *home.Library, args []string) error {
-			ref, err := refArgument(ctx, lib, args[0])
-			if err != nil {
-				return err
-			}
-			files, err := lib.Catalog.Export(ctx, console.Owner(ctx), ref)
-			if err != nil {
-				return err
-			}
-			dir := args[1]
-			conflicts, err := interop.WriteExport(dir, ref.Name, files, update)
-			if err != nil {
-				return err
-			} else if len(conflicts) > 0 {
-				refused := refusal.New(refusal.AlreadyExists,
-					"Nothing was exported, because these files would be lost. Move them away, or name another folder.")
-				refused.Findings = conflicts
-				return refused
-			}
-			console.Say("Exported %s to %s.", ref, filepath.Join(dir, ".claude"))
-			return nil
-		}))),
-	}
-	command.Flags().BoolVar(&update, "update", false, "replace what an earlier export wrote, unless it has been edited since")
-	return command
 }

@@ -24,17 +24,20 @@ func pushCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: inHome(asOwner(withLibrary(func(ctx context.Context, lib *home.Library, _ []string) error {
 			options.Attended = console.IsTerminal(os.Stdin)
-			before, err := lib.Remote.Push(ctx, console.Owner(ctx), options)
+			pushed, err := lib.Remote.Push(ctx, console.Owner(ctx), options)
 			switch {
 			case err != nil:
 				return err
-			case before.Ahead > 0:
-				console.Say("Pushed to %s (commits: %d).", before.Remote, before.Ahead)
-			case before.Behind > 0:
+			case pushed.Ahead > 0:
+				console.Say("Pushed to %s (commits: %d).", pushed.Remote, pushed.Ahead)
+			case pushed.Behind > 0:
 				console.Say("There is nothing to push to %s. It has commits that the library lacks; run `amux pull` to see them.",
-					before.Remote)
-			default:
-				console.Say("There is nothing to push to %s.", before.Remote)
+					pushed.Remote)
+			case !pushed.Delivered:
+				console.Say("There is nothing to push to %s.", pushed.Remote)
+			}
+			if pushed.Delivered {
+				console.Say("Updated the branch %s, which teammates' agents install.", lib.Config.Remote.PluginBranch)
 			}
 			return nil
 		}))),

@@ -29,7 +29,7 @@ func (p *Pipeline) Commit(
 	}
 	// This is the only call of Library.Publish.
 	publish := func(proposal *Proposal, tree gitops.TreeID) (gitops.Revision, error) {
-		return p.Library.Publish(ctx, gitops.Publication{
+		revision, err := p.Library.Publish(ctx, gitops.Publication{
 			Change: proposal.Change, Tree: tree, Subject: shown.Subject, Body: shown.Reason,
 			Trailers: slices.Concat(trailers, proposal.effects),
 			Guard: func(result *gitops.Preview) error {
@@ -39,6 +39,10 @@ func (p *Pipeline) Commit(
 				return caller.Authorize()
 			},
 		})
+		if err == nil {
+			p.remote.published(caller, revision)
+		}
+		return revision, err
 	}
 	if p.Policy.Conflicts != consent.ExpertConflicts || confirmed.rules.wholeLibrary {
 		return publish(confirmed, shown.Tree)

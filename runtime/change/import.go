@@ -135,6 +135,7 @@ func (in Import) edit(base *gitops.View, plan interop.Plan, summary Imported) Ed
 	if len(plan.Experts)+len(plan.Skills) == 0 {
 		edit.Operation = turn.Edit
 	}
+	edit.Trailers = experts.SubagentTrailers(plan)
 	for i, ref := range summary.Experts {
 		edit.Trailers = append(edit.Trailers, gitops.Trailer{Key: gitops.ExpertTrailer, Value: ref.String()})
 		if !in.Follow {

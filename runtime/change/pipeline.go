@@ -28,6 +28,8 @@ type Pipeline struct {
 	Key        ReceiptKey
 	Policy     Policy
 
+	remote *Remote // nil until NewRemote
+
 	// committing queues the commits of this process that may be replayed. If they raced,
 	// each winner would make all the others replay again.
 	committing sync.Mutex
@@ -147,6 +149,10 @@ func (p *Pipeline) propose(
 	if err != nil {
 		return nil, err
 	}
+	delivered, err := p.remote.deliveryWarnings(ctx, result)
+	if err != nil {
+		return nil, err
+	}
 	signed := p.Key.Issue(Claims{
 		FieldSession: string(caller.Session), FieldTurn: string(caller.Turn), FieldOperation: string(edit.Action),
 		FieldTarget: edit.Target.String(), FieldSource: edit.Source.String(), FieldBase: string(base.Revision),
@@ -156,7 +162,7 @@ func (p *Pipeline) propose(
 		ID: signed.ID(), Operation: edit.Operation, Target: edit.Target, Source: edit.Source,
 		RenamedFrom: edit.renamedFrom(), Origin: edit.From, Reason: edit.Reason,
 		Base: base.Revision, Tree: result.After.Tree, Diff: result.Diff, Stat: result.Stat, SinceSource: since,
-		Warnings: slices.Concat(keys, effects.Warnings, edit.Warnings, result.Warnings, tests),
+		Warnings: slices.Concat(keys, delivered, effects.Warnings, edit.Warnings, result.Warnings, tests),
 	}
 	if edit.rules.describe != nil {
 		edit.rules.describe(&preview)

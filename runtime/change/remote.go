@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -15,6 +16,7 @@ import (
 	"amux/gitops/refusal"
 	"amux/gitops/source"
 	"amux/runtime/turn"
+	"amux/skills/interop"
 )
 
 // A Remote connects one library to its remote, if it has one.
@@ -23,13 +25,17 @@ type Remote struct {
 	log      zerolog.Logger
 	config   RemoteConfig
 
+	wake chan struct{} // has a value once untold has grown
+
 	mu      sync.Mutex
-	failure error // of Run's last push
+	failure error         // of Run's last push
+	untold  []publication // since Run last began a push
 }
 
 // NewRemote returns the Remote of a pipeline's library.
 func NewRemote(p *Pipeline, config RemoteConfig, log zerolog.Logger) *Remote {
-	return &Remote{pipeline: p, config: config, log: log}
+	p.remote = &Remote{pipeline: p, config: config, log: log, wake: make(chan struct{}, 1)}
+	return p.remote
 }
 
 // Configured reports whether the library has a remote.
@@ -50,7 +56,7 @@ func (r *Remote) target(o RemoteOptions) (gitops.Remote, error) {
 		return gitops.Remote{}, refusal.New(refusal.NotFound,
 			"The library has no remote. Name the team's repository as remote.url in config.yaml, and start amux again.")
 	}
-	target, err := r.config.parse()
+	target, err := r.config.Parse()
 	target.Attended, target.AcceptRewrite, target.Unasked = o.Attended, o.AcceptRewrite, o.Unasked
 	return target, err
 }
@@ -78,7 +84,7 @@ func (r *Remote) Status(ctx context.Context, caller turn.Caller, patience time.D
 	defer cancel()
 	status := RemoteStatus{Remote: target.String()}
 	status.Distance, status.Problem = r.pipeline.Library.Peer(target).Compare(ctx)
-	if status.Problem == nil && status.Ahead > 0 && status.Behind == 0 {
+	if status.Problem == nil && (status.Ahead > 0 || r.config.PluginBranch != "") && status.Behind == 0 {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		status.Problem = r.failure
@@ -92,6 +98,10 @@ type RemoteConfig struct {
 	URL string `yaml:"url"`
 	// Branch is the library's branch there, `main` by default.
 	Branch string `yaml:"branch"`
+	// PluginBranch is the branch from which teammates' coding agents install the library. The default is none.
+	PluginBranch string `yaml:"plugin_branch"`
+	// PluginName is the name of that plugin and its marketplace, `team` by default.
+	PluginName string `yaml:"plugin_name"`
 	// Confidential says whether the repository may hold labelled experts.
 	Confidential bool `yaml:"confidential"`
 }
@@ -101,11 +111,12 @@ func (c RemoteConfig) Validate() error {
 	if c == (RemoteConfig{}) {
 		return nil
 	}
-	_, err := c.parse()
+	_, err := c.Parse()
 	return err
 }
 
-func (c RemoteConfig) parse() (gitops.Remote, error) {
+// Parse returns the Remote that c names.
+func (c RemoteConfig) Parse() (gitops.Remote, error) {
 	address, err := source.ParseAddress(c.URL)
 	// A relative path would name another repository in each folder that amux is started in.
 	relative := filepath.IsAbs(address.String()) && !filepath.IsAbs(c.URL)
@@ -117,7 +128,16 @@ func (c RemoteConfig) parse() (gitops.Remote, error) {
 	if err != nil {
 		return gitops.Remote{}, errors.New("remote.branch must be the name of a branch, such as main")
 	}
-	return gitops.Remote{Address: address, Branch: branch, Confidential: c.Confidential}, nil
+	remote := gitops.Remote{Address: address, Branch: branch, Assumed: c.Branch == "", Confidential: c.Confidential}
+	if remote.Plugin.Name, err = interop.ParsePlugin(cmp.Or(c.PluginName, "team")); err != nil {
+		return gitops.Remote{}, fmt.Errorf("remote.plugin_name: %w", err)
+	}
+	if c.PluginBranch != "" {
+		if remote.Plugin.Branch, err = gitops.ParseBranch(c.PluginBranch); err != nil || remote.Plugin.Branch == branch {
+			return gitops.Remote{}, errors.New("remote.plugin_branch must name a branch other than the library's, such as plugins")
+		}
+	}
+	return remote, nil
 }
 
 const (
@@ -127,25 +147,31 @@ const (
 	lastTry = 2 * time.Second
 )
 
-// Push pushes now, for an owner. It returns how the two compared just before.
-func (r *Remote) Push(ctx context.Context, caller turn.Caller, o RemoteOptions) (RemoteStatus, error) {
+// Pushed says what a push did, and where.
+type Pushed struct {
+	Remote string // with no credential
+	gitops.Pushed
+}
+
+// Push pushes now, for an owner.
+func (r *Remote) Push(ctx context.Context, caller turn.Caller, o RemoteOptions) (Pushed, error) {
 	if err := caller.Authorize(); err != nil {
-		return RemoteStatus{}, err
+		return Pushed{}, err
 	}
 	return r.push(ctx, o)
 }
 
-func (r *Remote) push(ctx context.Context, o RemoteOptions) (RemoteStatus, error) {
+func (r *Remote) push(ctx context.Context, o RemoteOptions) (Pushed, error) {
 	target, err := r.target(o)
 	if err != nil {
-		return RemoteStatus{}, err
+		return Pushed{}, err
 	}
-	before, err := r.pipeline.Library.Peer(target).Push(ctx)
-	return RemoteStatus{Remote: target.String(), Distance: before}, err
+	pushed, err := r.pipeline.Library.Peer(target).Push(ctx)
+	return Pushed{target.String(), pushed}, err
 }
 
 // Run pushes at once, after each publication of this process, and at least every minute, until
-// ctx ends. Nothing waits for it, and a push that fails is only logged.
+// ctx ends. Nothing waits for it. If a push fails, it tells the chats that had published.
 func (r *Remote) Run(ctx context.Context) {
 	if !r.Configured() {
 		return
@@ -159,6 +185,8 @@ func (r *Remote) Run(ctx context.Context) {
 		}
 		select {
 		case <-r.pipeline.Library.Published():
+			untried = true
+		case <-r.wake:
 			untried = true
 		case <-retry.C:
 			untried = false
@@ -175,9 +203,15 @@ func (r *Remote) Run(ctx context.Context) {
 
 // try pushes, and logs a failure unless it is of the same kind as the last.
 func (r *Remote) try(ctx context.Context) {
+	r.mu.Lock()
+	published := r.untold
+	r.untold = nil
+	r.mu.Unlock()
 	_, err := r.push(ctx, RemoteOptions{Unasked: true})
 	if ctx.Err() != nil {
 		return
+	} else if err != nil {
+		r.tell(published, err)
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()

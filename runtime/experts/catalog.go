@@ -9,7 +9,6 @@ import (
 	"amux/gitops"
 	"amux/runtime/turn"
 	"amux/skills"
-	"amux/skills/interop"
 	"amux/skills/keyscan"
 )
 
@@ -55,18 +54,6 @@ func list(view View, caller turn.Caller, reader Reader) (experts []Expert) {
 		}
 	}
 	return experts
-}
-
-// Export returns an expert and its Skills as coding agents read them.
-func (c *Catalog) Export(ctx context.Context, caller turn.Caller, expert skills.Ref) (skills.Files, error) {
-	if err := caller.Authorize(); err != nil {
-		return nil, err
-	}
-	snapshot, err := Visible(ctx, c.Library, caller, expert)
-	if err != nil {
-		return nil, err
-	}
-	return interop.Export(snapshot.FS, snapshot.Profile)
 }
 
 // A View is a Pack at one revision, with the labels that protect it.

@@ -183,21 +183,26 @@ func codes(plan Plan) string {
 }
 
 func TestWhatASubagentKeeps(t *testing.T) {
-	for keys, want := range map[string]struct{ profile, warnings string }{
-		"color: red":                                  {"", "tools_dropped"},
-		"tools:":                                      {"", "tools_dropped"},
-		"tools: []":                                   {"", ""},
-		"tools: Read, Grep Glob,LS":                   {"", ""},
-		"tools: [Read, 'Bash(git add:*)']":            {"", "tools_dropped"},
-		"tools: Read\nmodel: inherit":                 {"", ""},
-		"tools: Read\nmodel: m1":                      {"models: [m1]\n", ""},
-		"tools: Read\nmodel: opus":                    {"", "model_dropped"},
-		"tools: Read\nhooks: {}\nmcpServers: [a]":     {"", "key_dropped key_dropped"},
-		"tools: Read\nskills: New_One, p:old, old, x": {"skills: [new-one, old]\n", "skill_missing"},
-		"tools: Read\nvibe: a: b":                     {"", "front_matter_recovered"},
+	const reads = "export:\n  tools: [Read]\n"
+	for keys, want := range map[string]struct{ profile, export, warnings string }{
+		"color: red":                       {"", "", "tools_dropped"},
+		"tools:":                           {"", "", "tools_dropped"},
+		"tools: []":                        {"", "", ""},
+		"tools: Read, Grep Glob,LS":        {"", "export:\n  tools: [Read, Grep, Glob, LS]\n", ""},
+		"tools: [Read, 'Bash(git add:*)']": {"", "export:\n  tools: [Read, 'Bash(git add:*)']\n", "tools_dropped"},
+		"tools: Read, Bash\ndisallowedTools: Bash":    {"", reads, "tools_dropped"},
+		"tools: [read, search]\nmodel: m1":            {"models: [m1]\n", "", ""},
+		"mode: subagent\nmodel: x/y":                  {"", "", "tools_dropped model_dropped"},
+		"tools: Read\nmodel: inherit":                 {"", reads + "  model: inherit\n", ""},
+		"tools: Read\nmodel: m1":                      {"models: [m1]\n", reads + "  model: m1\n", ""},
+		"tools: Read\nmodel: opus":                    {"", reads + "  model: opus\n", "model_dropped"},
+		"tools: Read\nhooks: {}\nmcpServers: [a]":     {"", reads, "key_dropped key_dropped"},
+		"tools: Read\nskills: New_One, p:old, old, x": {"skills: [new-one, old]\n", reads, "skill_missing"},
+		"tools: Read\nvibe: a: b":                     {"", reads, "front_matter_recovered"},
 	} {
 		plan := tree{"a.md": described("a", keys), "new-one/SKILL.md": described("n")}.add(t, ".", tree{"skills/old/SKILL.md": described("old")})
-		if got := string(plan.Files["profiles/a/profile.yaml"].Data); got != "description: Does things.\n"+want.profile+"permission: read-only\n" || codes(plan) != want.warnings {
+		got := string(plan.Files["profiles/a/profile.yaml"].Data)
+		if got != "description: Does things.\n"+want.profile+"permission: read-only\n"+want.export || codes(plan) != want.warnings {
 			t.Errorf("%q gives %q and warns %q", keys, got, codes(plan))
 		}
 	}
@@ -236,14 +241,7 @@ func TestExportThenImportKeepsAnExpert(t *testing.T) {
 		name, prompt := rapid.SampledFrom([]skills.Name{"a", "2048", "null", "-", "审"}).Draw(rt, "name"), text.Draw(rt, "prompt")
 		first := library(t, nil, profile{Description: description}.files(name, []byte(prompt)))
 		expert, _ := first.Pack.Profile(name)
-		exported, err := Export(first.FS, expert)
-		if err != nil {
-			rt.Fatal(err)
-		}
-		source := tree{}
-		for path, file := range exported {
-			source[path] = string(file.Data)
-		}
+		source := rendered(t, first.FS, Selection{Experts: []skills.Profile{expert}}, Target{Agents: []CodingAgent{Claude}})
 		plan := source.add(t, ".", nil)
 		second := library(t, nil, plan.Files)
 		back, _ := second.Pack.Profile(name)

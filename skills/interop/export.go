@@ -16,91 +16,120 @@ import (
 
 	"amux/skills"
 	"amux/skills/bom"
+	"amux/skills/internal/evals"
 )
 
-const exportRoot = ".claude"
+// An Export is experts and Skills, rendered for a project.
+type Export struct {
+	Selection
 
-// A subagentHeader is the front matter of an exported subagent.
-type subagentHeader struct {
-	Name        skills.Name   `yaml:"name"`
-	Description string        `yaml:"description"`
-	Tools       string        `yaml:"tools,omitempty"`
-	Skills      []skills.Name `yaml:"skills,omitempty,flow"`
+	// Owner is the expert that was asked for, or [Everything]. An update removes what only its last export had.
+	Owner  skills.Name
+	Agents []CodingAgent
+	Files  skills.Files
+	// Held reports whether the library has ever had this content at a path of a Skill.
+	Held func(path string, data []byte) bool
+	// Subagents lists the experts that were made of a file, by its SHA-256.
+	Subagents map[string][]skills.Name
 }
 
-// toolsFor lists the tools of each permission. An export must list them, because a subagent
-// that lists none gets them all.
-var toolsFor = map[skills.Permission]string{
-	skills.ReadOnly:  "Read, Grep, Glob",
-	skills.Workspace: "Read, Grep, Glob, Edit, Write",
+// Everything is the Owner of an Export of the whole library.
+const Everything skills.Name = "*"
+
+// Roots returns the folders of a project that e writes to.
+func (e Export) Roots() (roots []string) {
+	for _, agent := range e.Agents {
+		roots = append(roots, layouts[agent].expertRoot, layouts[agent].skillRoot)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(roots)))
 }
 
-// Export returns an expert of the Pack in from as a subagent and its Skills,
-// by their paths from a project's root.
-func Export(from fs.FS, expert skills.Profile) (skills.Files, error) {
-	prompt, err := expert.Prompt(from)
-	if err != nil {
-		return nil, err
+// Write writes e under dir. With update set, it also replaces and removes what earlier exports wrote, and what is as
+// it was imported. If any other content is in the way, it changes nothing, and returns a finding for each such file.
+func (e Export) Write(dir string, update bool) (conflicts []skills.Finding, err error) {
+	unwritable := func(err error) error {
+		return fmt.Errorf("%w; name a folder that you can write, with no link that leads out of it", err)
 	}
-	used, err := skills.ReadUnits(from, expert.Units()[1:]...)
-	if err != nil {
-		return nil, err
+	var writes []func() error
+	for _, root := range e.Roots() {
+		record, err := readRecord(dir, root)
+		if err != nil {
+			return nil, err
+		}
+		files := maps.Clone(e.Files)
+		maps.DeleteFunc(files, func(name string, _ skills.File) bool { return record.partOf(name) == "" })
+		if len(files)+len(record.Files) == 0 {
+			continue
+		}
+		parts, imported := record.partsOf(slices.Collect(maps.Keys(files))), e.importedIn(dir, root)
+		var stale []string
+		if update {
+			maps.Copy(record.Files, imported)
+			stale = record.writtenFor(e.Owner, append(record.partsOf(slices.Collect(maps.Keys(imported))), parts...))
+		} else {
+			parts = slices.Compact(slices.Sorted(slices.Values(append(parts, record.Experts[e.Owner]...))))
+		}
+		found, err := record.conflicts(dir, files, stale, imported)
+		if err != nil {
+			return nil, unwritable(err)
+		}
+		record.Experts[e.Owner] = parts
+		conflicts, writes = append(conflicts, found...), append(writes, func() error { return record.write(dir, files, stale) })
 	}
-	const rule = "---\n"
-	front := encode(subagentHeader{expert.Name, expert.Description, toolsFor[expert.Permission], expert.Skills})
-	agentFile := path.Join(exportRoot, "agents", string(expert.Name)+".md")
-	files := skills.Files{agentFile: {Data: slices.Concat([]byte(rule), front, []byte(rule), []byte(prompt))}}
-	for name, file := range used {
-		files[path.Join(exportRoot, name)] = file
+	if len(conflicts) > 0 {
+		return conflicts, nil
 	}
-	return files, nil
+	for _, write := range writes {
+		if err := write(); err != nil {
+			return nil, unwritable(err)
+		}
+	}
+	return nil, nil
 }
 
-const (
-	recordFile   = exportRoot + "/amux-export.json"
-	recordFormat = 1
-)
+// importedIn returns the SHA-256 of each file in a root that is as one of e's experts or Skills was imported.
+// A file that cannot be read is none.
+func (e Export) importedIn(dir, root string) map[string]string {
+	found, project := map[string]string{}, os.DirFS(dir)
+	look := func(folder string, wasImported func(name string, data []byte) bool) {
+		_ = fs.WalkDir(project, path.Join(root, folder), func(name string, entry fs.DirEntry, err error) error {
+			if err == nil && entry.Type().IsRegular() {
+				if data, err := fs.ReadFile(project, name); err == nil && wasImported(strings.TrimPrefix(name, root+"/"), data) {
+					found[name] = digest(data)
+				}
+			}
+			return nil
+		})
+	}
+	for _, skill := range e.Skills {
+		if unit := string(skills.SkillUnit(skill)); e.Files[path.Join(root, unit, skillFile)].Data != nil {
+			// The project's saved tests stay, since no export replaces them.
+			look(unit, func(name string, data []byte) bool { return !evals.Holds(name) && e.Held(name, data) })
+		}
+	}
+	look("agents", func(_ string, data []byte) bool { // a subagent's file need not have the expert's name
+		return slices.ContainsFunc(e.Subagents[digest(data)], func(name skills.Name) bool {
+			return slices.ContainsFunc(e.Experts, func(expert skills.Profile) bool { return expert.Name == name })
+		})
+	})
+	return found
+}
 
-// An exportRecord says what exports have written to a project, so that a later one can tell
+const recordFile, recordFormat = "amux-export.json", 1
+
+// An exportRecord says what exports have written to one root of a project, so that a later one can tell
 // amux's own files from those that someone has edited.
 type exportRecord struct {
 	Format  int                      `json:"format"`
-	Experts map[skills.Name][]string `json:"experts"` // the file and the Skills' folders of each
+	Experts map[skills.Name][]string `json:"experts"` // the file and the Skills' folders of each Owner
 	Files   map[string]string        `json:"files"`   // the SHA-256 of each
-}
 
-// WriteExport writes what [Export] returned for an expert under dir. With update set, it also replaces
-// and removes what earlier exports wrote. If any other content is in the way, it changes nothing, and
-// returns a finding for each such file.
-func WriteExport(dir string, expert skills.Name, files skills.Files, update bool) ([]skills.Finding, error) {
-	last, err := readRecord(dir)
-	if err != nil {
-		return nil, err
-	}
-	var parts, stale []string
-	for name := range files {
-		parts = append(parts, partOf(name))
-	}
-	parts = slices.Compact(slices.Sorted(slices.Values(parts)))
-	if update {
-		stale = last.writtenFor(expert, parts)
-	} else {
-		parts = slices.Compact(slices.Sorted(slices.Values(append(parts, last.Experts[expert]...))))
-	}
-	conflicts, err := last.conflicts(dir, files, stale)
-	if err == nil && len(conflicts) == 0 {
-		last.Experts[expert] = parts
-		err = last.write(dir, files, stale)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%w; name a folder that you can write, with no link that leads out of it", err)
-	}
-	return conflicts, nil
+	root string
 }
 
 // write saves the record at the end, so that an export which is interrupted can be run again.
 func (r exportRecord) write(dir string, files skills.Files, stale []string) error {
-	if err := remove(dir, stale); err != nil {
+	if err := r.remove(dir, stale); err != nil {
 		return err
 	}
 	for _, name := range stale {
@@ -113,12 +142,12 @@ func (r exportRecord) write(dir string, files skills.Files, stale []string) erro
 		return err
 	}
 	data, _ := json.MarshalIndent(r, "", "  ") // it holds nothing but text
-	return skills.Files{recordFile: {Data: append(data, '\n')}}.Write(dir)
+	return skills.Files{path.Join(r.root, recordFile): {Data: append(data, '\n')}}.Write(dir)
 }
 
-func readRecord(dir string) (exportRecord, error) {
+func readRecord(dir, root string) (exportRecord, error) {
 	var r exportRecord
-	name := filepath.Join(dir, recordFile)
+	name := filepath.Join(dir, root, recordFile)
 	data, err := os.ReadFile(name)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return r, fmt.Errorf("%w; name a folder that you can write", err)
@@ -131,7 +160,7 @@ func readRecord(dir string) (exportRecord, error) {
 			return r, fmt.Errorf("%s is damaged (%w); restore it, or remove it", name, err)
 		}
 	}
-	next := exportRecord{recordFormat, map[skills.Name][]string{}, map[string]string{}}
+	next := exportRecord{recordFormat, map[skills.Name][]string{}, map[string]string{}, root}
 	maps.Copy(next.Experts, r.Experts)
 	maps.Copy(next.Files, r.Files)
 	return next, nil
@@ -139,13 +168,20 @@ func readRecord(dir string) (exportRecord, error) {
 
 // partOf returns the subagent's file or the Skill's folder that an exported file belongs to.
 // It returns "" for a path that no export writes.
-func partOf(name string) string {
+func (r exportRecord) partOf(name string) string {
 	elements := strings.SplitN(name, "/", 4)
-	if !fs.ValidPath(name) || len(elements) < 3 || elements[0] != exportRoot ||
+	if !fs.ValidPath(name) || len(elements) < 3 || elements[0] != r.root ||
 		elements[1] != "agents" && elements[1] != "skills" {
 		return ""
 	}
 	return path.Join(elements[:3]...)
+}
+
+func (r exportRecord) partsOf(names []string) (parts []string) {
+	for _, name := range names {
+		parts = append(parts, r.partOf(name))
+	}
+	return slices.Compact(slices.Sorted(slices.Values(parts)))
 }
 
 // writtenFor lists the recorded files of these parts, and of those that only the expert's last export had.
@@ -159,8 +195,11 @@ func (r exportRecord) writtenFor(expert skills.Name, parts []string) (names []st
 			own[part] = own[part] && other == expert
 		}
 	}
+	for _, part := range parts {
+		own[part] = true
+	}
 	for name := range r.Files {
-		if part := partOf(name); own[part] || slices.Contains(parts, part) {
+		if own[r.partOf(name)] {
 			names = append(names, name)
 		}
 	}
@@ -169,7 +208,9 @@ func (r exportRecord) writtenFor(expert skills.Name, parts []string) (names []st
 }
 
 // conflicts finds the content that writing files, and removing stale, would destroy.
-func (r exportRecord) conflicts(dir string, files skills.Files, stale []string) (found []skills.Finding, _ error) {
+func (r exportRecord) conflicts(
+	dir string, files skills.Files, stale []string, imported map[string]string,
+) (found []skills.Finding, _ error) {
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Clone(stale), maps.Keys(files))))) {
 		at := filepath.Join(dir, name)
 		data, err := os.ReadFile(at)
@@ -186,6 +227,8 @@ func (r exportRecord) conflicts(dir string, files skills.Files, stale []string) 
 			continue
 		case sum == r.Files[name]:
 			message = "differs from the library's, and is from an earlier export, which --update replaces"
+		case sum == imported[name]:
+			message = "differs from the library's, and is as it was imported, which --update replaces"
 		case r.Files[name] != "":
 			message = "has been edited since it was exported"
 		default:
@@ -197,7 +240,7 @@ func (r exportRecord) conflicts(dir string, files skills.Files, stale []string) 
 }
 
 // remove deletes files, and the folders of a Skill that this leaves empty. No link leads it out of dir.
-func remove(dir string, names []string) error {
+func (r exportRecord) remove(dir string, names []string) error {
 	if len(names) == 0 {
 		return nil
 	}
@@ -210,7 +253,7 @@ func remove(dir string, names []string) error {
 		if err := root.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
-		for above := path.Dir(name); partOf(above) != "" && isEmptyFolder(root, above) && root.Remove(above) == nil; {
+		for above := path.Dir(name); r.partOf(above) != "" && isEmptyFolder(root, above) && root.Remove(above) == nil; {
 			above = path.Dir(above)
 		}
 	}

@@ -10,6 +10,12 @@ import (
 	"amux/skills"
 )
 
+const exportRoot = ".claude"
+
+func writeExport(dir string, expert skills.Name, files skills.Files) ([]skills.Finding, error) {
+	return Export{Owner: expert, Agents: []CodingAgent{Claude}, Files: files}.Write(dir, true)
+}
+
 // A project is a folder that experts are exported to. Its paths leave out .claude/.
 type project struct {
 	*testing.T
@@ -34,7 +40,7 @@ func (p project) write(files tree) {
 // update checks that exporting files meets one conflict that says want, or none if want is empty.
 func (p project) update(expert skills.Name, files tree, want string) {
 	p.Helper()
-	conflicts, err := WriteExport(p.dir, expert, files.exported(), true)
+	conflicts, err := writeExport(p.dir, expert, files.exported())
 	if err != nil || len(conflicts) != min(len(want), 1) || want != "" && !strings.Contains(conflicts[0].Message, want) {
 		p.Fatalf("%v, %v; want %q", conflicts, err, want)
 	}
@@ -86,7 +92,7 @@ func TestARecordCannotNameOtherFiles(t *testing.T) {
 		t.Error(err)
 	}
 	p.write(tree{"amux-export.json": `{"format": 2, "files": []}`})
-	if _, err := WriteExport(p.dir, "a", nil, true); err == nil || !strings.Contains(err.Error(), "newer amux") {
+	if _, err := writeExport(p.dir, "a", nil); err == nil || !strings.Contains(err.Error(), "newer amux") {
 		t.Error(err)
 	}
 }

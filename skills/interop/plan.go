@@ -51,6 +51,8 @@ type Plan struct {
 	Warnings []skills.Warning
 	// Present says that something is skipped only because the library has it already, perhaps in another version.
 	Present bool
+	// Subagents has the SHA-256 of the file that each expert is made of, by which an export knows that file again.
+	Subagents map[skills.Name]string
 }
 
 // An Expert is one that a Plan writes, and the part of the Source that it is made of.
@@ -83,7 +85,7 @@ type planner struct {
 
 func newPlanner(into Library) (*planner, error) {
 	p := &planner{
-		Plan: Plan{Files: skills.Files{}}, into: into, labels: into.Pack.Labelling(),
+		Plan: Plan{Files: skills.Files{}, Subagents: map[skills.Name]string{}}, into: into, labels: into.Pack.Labelling(),
 		taken: map[string]bool{}, sourced: map[skills.Name]bool{}, arriving: map[skills.Name]bool{},
 	}
 	for _, dir := range []string{"profiles", "skills"} {
@@ -223,7 +225,8 @@ func (p *planner) putExpert(it *item, kept profileOnlyKeys) {
 	p.Warnings = append(p.Warnings, it.warnings...)
 	listed, part := p.pickSkills(it.name, it.skillNames())
 	part.Subagent = it.name
-	written := profile{Description: from.description, Skills: listed, profileOnlyKeys: kept}
+	written := profile{Description: from.description, Skills: listed, Export: from.export, profileOnlyKeys: kept}
+	p.Subagents[it.name] = digest(from.source)
 	if slices.Contains(p.into.Models, from.model) {
 		written.Models = []string{from.model}
 	} else if from.model != "" && from.model != "inherit" {

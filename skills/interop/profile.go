@@ -26,6 +26,7 @@ type profile struct {
 	Models      []string      `yaml:"models,omitempty,flow"`
 	// Permission is always written, since a Pack's default may be higher.
 	Permission skills.Permission `yaml:"permission"`
+	Export     skills.Export     `yaml:"export,omitempty"`
 
 	profileOnlyKeys `yaml:",inline"`
 }

@@ -26,6 +26,7 @@ type subagent struct {
 	body, source      []byte // source is the whole file
 	model             string
 	skills            []string
+	export            skills.Export
 
 	lostTools string   // what it can no longer do, as a warning says it
 	programs  []string // its keys that would have run one
@@ -113,7 +114,7 @@ func (s Source) parseDocument(f file) (*subagent, *frontmatter.Document, error) 
 	}
 	return &subagent{
 		name: doc.Text("name"), description: doc.Text("description"), body: doc.Body,
-		model: doc.Text("model"), skills: doc.List("skills"),
+		model: doc.Text("model"), skills: doc.List("skills"), export: exportOf(f.path, doc),
 		lostTools: lostTools(doc), recovered: doc.Recovered, source: data,
 		programs: slices.DeleteFunc([]string{"hooks", "mcpServers", "mcp-servers"},
 			func(key string) bool { return doc.Line(key) == 0 }),
@@ -141,6 +142,23 @@ var (
 	// OpenCode does not list an agent's tools, but switches some of them off or on.
 	toolSwitch = regexp.MustCompile(`: *(true|false)\b`)
 )
+
+// claudeTool tells a list of Claude Code's tools from another agent's, whose names are in lower case.
+var claudeTool = regexp.MustCompile(`^([A-Z*]|mcp__)`)
+
+// exportOf returns the tools and the model of a subagent of Claude Code. Those of another agent would fail there.
+func exportOf(name string, doc *frontmatter.Document) skills.Export {
+	tools := doc.List("tools")
+	if isOpenCodeAgent(doc) || agentSuffix.MatchString(name) || toolSwitch.MatchString(doc.Text("tools")) ||
+		len(tools) > 0 && !slices.ContainsFunc(tools, claudeTool.MatchString) {
+		return skills.Export{}
+	}
+	denied := doc.List("disallowedTools")
+	return skills.Export{Model: doc.Text("model"), Tools: slices.DeleteFunc(tools, func(tool string) bool {
+		_, err := skills.ParseToolName(tool)
+		return err != nil || slices.Contains(denied, tool) || tool == "*" && len(denied) > 0
+	})}
+}
 
 func lostTools(doc *frontmatter.Document) string {
 	lost := slices.DeleteFunc(doc.List("tools"), func(tool string) bool { return slices.Contains(readingTools, tool) })

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 	"sync"
 )
@@ -21,6 +22,8 @@ type terminal struct {
 	*process
 	read chan struct{} // closed at the end of its output, once bad is set
 	bad  error
+	// unpushed holds the notices of failed pushes, which come at any time and belong to no answer.
+	unpushed chan event
 
 	mu    sync.Mutex
 	chats map[string]*chat
@@ -77,7 +80,7 @@ func controlChat(s *script, args []string) {
 
 func (s *script) startTerminal(flags []string) *terminal {
 	p := s.spawn(append([]string{"chat", "--json"}, flags...)...)
-	t := &terminal{process: p, read: make(chan struct{}), chats: map[string]*chat{}}
+	t := &terminal{process: p, read: make(chan struct{}), unpushed: make(chan event, 256), chats: map[string]*chat{}}
 	go func() {
 		t.bad = t.readEvents()
 		close(t.read)
@@ -104,6 +107,8 @@ func (t *terminal) chat(name string) *chat {
 	return t.chats[name]
 }
 
+var failedPush = regexp.MustCompile(`its push failed|（push）失败`)
+
 func (t *terminal) readEvents() error {
 	lines, pending := json.NewDecoder(t.stdout), map[string][]event{}
 	for {
@@ -114,7 +119,10 @@ func (t *terminal) readEvents() error {
 			return fmt.Errorf("read the chat's output: %w", err)
 		}
 		name, _ := e["chat"].(string)
-		if e["type"] != "done" {
+		if text, _ := e["text"].(string); e["type"] == "notice" && failedPush.MatchString(text) {
+			t.unpushed <- e
+			continue
+		} else if e["type"] != "done" {
 			pending[name] = append(pending[name], e)
 			continue
 		}

@@ -7,7 +7,7 @@ import (
 )
 
 func init() {
-	register("remote start|commits|follows [ARG...]", 1, func(s *script, args []string) {
+	register("remote start|commits|follows|fails [ARG...]", 1, func(s *script, args []string) {
 		repo := filepath.Join(s.work, "team.git")
 		switch args[0] {
 		case "start":
@@ -23,6 +23,8 @@ func init() {
 					s.Fatalf("waited in vain for the remote to have main")
 				}
 			}
+		case "fails":
+			s.expectMatch(receive(s, s.terminal().unpushed, "the notice of a failed push"), args[1:])
 		default:
 			s.Fatalf("the remote cannot %s", args[0])
 		}

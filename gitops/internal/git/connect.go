@@ -15,17 +15,21 @@ import (
 	"unicode/utf8"
 )
 
-// connect runs a command that talks to a remote, and returns its output. These are the only
-// commands that have the user's environment and settings, since those hold their credentials.
-// With no checkout, no hook and no remote helper, nothing from the remote runs.
-func (g Git) connect(ctx context.Context, remote Remote, args ...string) (string, error) {
+// asUser returns g with the user's environment and settings, which hold their credentials and their keys.
+func (g Git) asUser() Git {
 	repository := slices.DeleteFunc(slices.Clone(g.env),
 		func(variable string) bool { return !strings.HasPrefix(variable, "GIT_DIR=") })
 	g.env = append(slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
 		return slices.Contains(repositoryVariables, name)
 	}), repository...)
-	g = g.With("LC_ALL", "C").With("GIT_ALLOW_PROTOCOL", "file:git:http:https:ssh").With("GIT_NO_LAZY_FETCH", "1")
+	return g.With("LC_ALL", "C").With("GIT_NO_LAZY_FETCH", "1")
+}
+
+// connect runs a command that talks to a remote, as the user, and returns its output.
+// With no checkout, no hook and no remote helper, nothing from the remote runs.
+func (g Git) connect(ctx context.Context, remote Remote, args ...string) (string, error) {
+	g = g.asUser().With("GIT_ALLOW_PROTOCOL", "file:git:http:https:ssh")
 	g = g.configured(append(remote.loginSettings(), "core.hooksPath", os.DevNull)...)
 	if password, ok := remote.Login.Password(); ok {
 		g = g.With("AMUX_GIT_USERNAME", remote.Login.Username()).With("AMUX_GIT_PASSWORD", password)

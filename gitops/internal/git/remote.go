@@ -182,7 +182,30 @@ func (g Git) Fetch(ctx context.Context, remote Remote, ref string) (ID, error) {
 func (g Git) Push(ctx context.Context, remote Remote, from, commit ID, ref string) error {
 	_, err := g.connect(ctx, remote, "push", "-q", "--no-verify", "--no-follow-tags", "--recurse-submodules=no",
 		"--force-with-lease="+ref+":"+from.String(), "--", remote.URL, commit.String()+":"+ref)
+	if failed, ok := errors.AsType[*Error](err); ok && strings.Contains(failed.stderr, "[remote rejected]") &&
+		!lostRace.MatchString(failed.stderr) {
+		return &Rejection{failed.stderr}
+	}
 	return err
+}
+
+// lostRace is how a server rejects a push because another has just moved the ref.
+var lostRace = regexp.MustCompile(`\[remote rejected\].*\((failed to (update|lock)|cannot lock|incorrect old value|reference already)`)
+
+// A Rejection is a push that the server received, and declined. Its text is all that the server said.
+type Rejection struct{ said string }
+
+func (r *Rejection) Error() string { return r.said }
+
+// Head returns the full ref of the remote's default branch, or "" if that has no commit.
+func (g Git) Head(ctx context.Context, remote Remote) (string, error) {
+	out, err := g.connect(ctx, remote, "ls-remote", "--symref", "--", remote.URL, "HEAD")
+	for line := range strings.Lines(out) {
+		if fields := strings.Fields(line); len(fields) == 3 && fields[0] == "ref:" && fields[2] == "HEAD" {
+			return fields[1], err
+		}
+	}
+	return "", err
 }
 
 // Merge has git merge two commits in g's bare repository, and returns the tree. If they

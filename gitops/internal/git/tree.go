@@ -32,6 +32,9 @@ func hash(kind string, data []byte) ID {
 	return ID(h.Sum(nil))
 }
 
+// BlobID returns the id that git gives a file's content.
+func BlobID(data []byte) ID { return hash("blob", data) }
+
 func (id ID) String() string { return hex.EncodeToString(id[:]) }
 
 // A Mode is the kind of a tree's entry. The zero Mode is an absent entry.

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"amux/gitops"
 	"amux/runtime/agent"
 	"amux/runtime/change"
 	"amux/runtime/cluster"
@@ -60,6 +61,8 @@ type Config struct {
 	Cluster cluster.Config `yaml:"cluster"`
 	// Remote is the team's git repository.
 	Remote change.RemoteConfig `yaml:"remote"`
+	// Git says who makes amux's commits, for a server that has rules about that.
+	Git gitops.Committer `yaml:"git"`
 	// Secrets are the secrets that an expert may ask for, by their variable's name.
 	Secrets sandbox.Secrets `yaml:"secrets"`
 	// MCPServers are the MCP servers that an expert may ask for, by name.
@@ -107,7 +110,8 @@ func Load(home string) (Config, error) {
 }
 
 func (c Config) validate() error {
-	errs := []error{c.Cluster.Validate(), c.Remote.Validate(), c.Secrets.Validate(), c.MCPServers.Validate(), c.Sandbox.Validate()}
+	errs := []error{c.Cluster.Validate(), c.Remote.Validate(), c.Git.Validate(),
+		c.Secrets.Validate(), c.MCPServers.Validate(), c.Sandbox.Validate()}
 	names := slices.Sorted(maps.Keys(c.Agents))
 	for _, name := range names {
 		errs = append(errs, c.Agents[name].Validate(name))

@@ -24,6 +24,9 @@ type Edit struct {
 	Value any
 }
 
+// Unescaped is a Value whose ${NAME} stands for that variable. In a plain string it is only text.
+type Unescaped string
+
 // NewItem is the step that adds an item to a list.
 const NewItem = yamlfile.NewItem
 

@@ -56,7 +56,7 @@ func (h *Home) OpenLibraryDespiteDamage(ctx context.Context) (*Library, error) {
 // an opened library proves that the home has had a database.
 func (s *State) AddLibrary(ctx context.Context) (_ *Library, err error) {
 	l := &Library{State: s}
-	if l.Git, err = gitops.Open(ctx, l.Path, l.Log); err != nil {
+	if l.Git, err = gitops.OpenAs(ctx, l.Path, l.Config.Git, l.Log); err != nil {
 		return nil, err
 	}
 	l.OnClose(l.Git.Close)
