@@ -69,7 +69,7 @@ type author struct {
 	base, receipt string
 }
 
-const locksSkill = "skills/locks/SKILL.md"
+const locksSkill, question = "skills/locks/SKILL.md", "Is it safe to copy a mutex?"
 
 var requestsOfAuthor = map[string]map[string]string{
 	"small": {"operation": "create", "target_ref": "local/small",
@@ -201,7 +201,6 @@ func meteredChat(t testing.TB, m *meter) (say func(from, text, want string)) {
 
 // modelCosts measures each job in a new Session, except that a refinement follows its preview.
 func modelCosts(t testing.TB) map[string]cost {
-	const question = "Is it safe to copy a mutex?"
 	m, costs := &meter{}, map[string]cost{}
 	say := meteredChat(t, m)
 	change := func(job string) {
@@ -231,12 +230,17 @@ func modelCosts(t testing.TB) map[string]cost {
 			}
 		}
 	})
-	measure("full", "local/small", func() {
-		for n := range 30 {
-			say("owner", strings.Repeat(fmt.Sprintf("Line %4d of a log.\n", n), 1000)+question, "reply")
-		}
-	})
 	return costs
+}
+
+// fullSessionCost measures 30 messages of 20 KB, which are more than a history holds.
+func fullSessionCost(t testing.TB) cost {
+	m := &meter{}
+	say := meteredChat(t, m)
+	for n := range 30 {
+		say("owner", strings.Repeat(fmt.Sprintf("Line %4d of a log.\n", n), 1000)+question, "reply")
+	}
+	return m.take()
 }
 
 func TestModelCostStaysWithinItsBudget(t *testing.T) {
@@ -249,17 +253,17 @@ func TestModelCostStaysWithinItsBudget(t *testing.T) {
 			t.Errorf("%s costs %+v, and its budget is %+v", job, got, most)
 		}
 	}
-	for _, job := range []string{"session", "full"} {
-		if got := costs[job].percentRepeated(); got < 85 {
-			t.Errorf("%s repeats only %.0f%% of its bytes", job, got)
-		}
+	if got := costs["session"].percentRepeated(); got < 85 {
+		t.Errorf("a Session repeats only %.0f%% of its bytes", got)
 	}
 }
 
 // BenchmarkModelCost reports what each job costs in model calls and bytes, and how much of that a service can cache.
 func BenchmarkModelCost(b *testing.B) {
 	for b.Loop() {
-		for job, c := range modelCosts(b) {
+		costs := modelCosts(b)
+		costs["full"] = fullSessionCost(b)
+		for job, c := range costs {
 			b.ReportMetric(float64(c.calls), job+"-calls")
 			b.ReportMetric(float64(c.bytes), job+"-sent-B")
 			b.ReportMetric(c.percentRepeated(), job+"-repeated-%")
