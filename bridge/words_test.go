@@ -149,7 +149,7 @@ func TestCommandsAsPeopleTypeThem(t *testing.T) {
 
 func TestAnExpertTypedWithAChineseKeyboard(t *testing.T) {
 	for _, typed := range []string{"local、dba", "local／dba"} {
-		if ref, err := (&call{arguments: []string{typed}}).ref(); err != nil || ref.String() != "local/dba" {
+		if ref, err := (&call{arguments: []string{typed}}).name(); err != nil || ref != "local/dba" {
 			t.Errorf("%s is read as %s, %v", typed, ref, err)
 		}
 	}

@@ -54,7 +54,7 @@ func BenchmarkHistory(b *testing.B) {
 	var ours, theirs time.Duration
 	for b.Loop() {
 		began := time.Now()
-		if history := must(c.History(b.Context(), turn.Caller{}, skills.Name("e7").Local())); history.Total != 100 {
+		if history := must(c.History(b.Context(), turn.Caller{}, Item{Expert: skills.Name("e7").Local()})); history.Total != 100 {
 			b.Fatalf("%d revisions, want 100", history.Total)
 		}
 		between := time.Now()
