@@ -30,7 +30,8 @@ func checkCommand() *cobra.Command {
 			}
 			defer folder.root.Close()
 			pack, report := skills.Load(folder)
-			report.Warnings = append(report.Warnings, suite.Read(folder, unitsOf(pack)...).Warnings...)
+			saved := suite.Read(folder, unitsOf(pack)...)
+			report.Warnings = append(append(report.Warnings, saved.Warnings...), suite.Unchecked(saved.Cases)...)
 			if asJSON {
 				err = console.PrintJSON(report)
 			} else {

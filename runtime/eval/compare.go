@@ -3,7 +3,6 @@ package eval
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
@@ -245,14 +244,14 @@ func compile(cases []Case) ([]suite.Case, error) {
 }
 
 func (c Case) checks() (checks []suite.Check, err error) {
-	add := func(kind, text string, passes func(string) bool) {
+	add := func(kind, text string, passes func(suite.Answer) bool) {
 		checks = append(checks, suite.Check{Name: fmt.Sprintf("%s %.60q", kind, text), Passes: passes})
 	}
 	for _, text := range c.MustContain {
-		add("must_contain", text, func(output string) bool { return strings.Contains(output, text) })
+		add("must_contain", text, func(a suite.Answer) bool { return strings.Contains(a.Text, text) })
 	}
 	for _, text := range c.MustNotContain {
-		add("must_not_contain", text, func(output string) bool { return !strings.Contains(output, text) })
+		add("must_not_contain", text, func(a suite.Answer) bool { return !strings.Contains(a.Text, text) })
 	}
 	if c.Pattern != "" {
 		pattern, err := regexp.Compile(c.Pattern)
@@ -260,10 +259,10 @@ func (c Case) checks() (checks []suite.Check, err error) {
 			return nil, refusal.New(refusal.InvalidRequest,
 				"The pattern is not valid (%v). Write it in RE2 syntax, which has no look-around or back-references.", err)
 		}
-		add("pattern", c.Pattern, pattern.MatchString)
+		add("pattern", c.Pattern, func(a suite.Answer) bool { return a.Matches(pattern) })
 	}
 	if c.JSON {
-		checks = append(checks, suite.Check{Name: "json", Passes: func(output string) bool { return json.Valid([]byte(output)) }})
+		checks = append(checks, suite.IsJSON())
 	}
 	if len(checks) > maxChecks {
 		return nil, refusal.New(refusal.InvalidRequest,

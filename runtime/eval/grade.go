@@ -101,17 +101,35 @@ func (p *fencedPrompt) Quote(name, text string) {
 	fmt.Fprintf(p, "\nBEGIN %s %s\n%s\nEND %[1]s %[2]s\n", name, p.token, text)
 }
 
-// verdictReader returns a function that finds "LABEL: CHOICE" in an answer, and gives the choice in
-// capitals. It reads only the last line, so that a verdict which the model quotes is none.
+var (
+	hasWord = regexp.MustCompile(`[\pL\pN]`)
+	isFence = regexp.MustCompile("^\\s*(```|~~~)[^`:：]*$")
+)
+
+// verdictReader returns a function that finds "LABEL: CHOICE" in an answer, and gives the choice in capitals.
+// Markup and emoji may surround it. It reads only the last line that has words, so that a verdict which the
+// model quotes is none. Neither is one in a code fence, if the model has given another outside of fences.
 func verdictReader(label string, choices ...string) func(answer string) (choice string, ok bool) {
-	line := regexp.MustCompile("(?i)^[*_#`\\s]*" + label +
-		`[*_\s]*[:：][*_\s]*(` + strings.Join(choices, "|") + ")[*_.。`\\s]*$")
+	const wrapping = `(?:</?\w+>|[^\pL\pN>"'“”‘’「」?？])*`
+	verdict := regexp.MustCompile(`(?i)^` + wrapping + `(?:(?:final|overall) )?` + label + wrapping + `[:：]` + wrapping +
+		`(` + strings.Join(choices, "|") + `)` + wrapping + `$`)
 	return func(answer string) (string, bool) {
-		answer = strings.TrimSpace(answer)
-		match := line.FindStringSubmatch(answer[strings.LastIndexByte(answer, '\n')+1:])
-		if match == nil {
+		var last, unfenced string
+		fenced := false
+		for line := range strings.Lines(answer) {
+			if isFence.MatchString(line) {
+				fenced = !fenced
+			} else if match := verdict.FindStringSubmatch(line); match != nil {
+				if last = strings.ToUpper(match[1]); !fenced {
+					unfenced = last
+				}
+			} else if hasWord.MatchString(line) {
+				last = ""
+			}
+		}
+		if unfenced != "" && unfenced != last {
 			return "", false
 		}
-		return strings.ToUpper(match[1]), true
+		return last, last != ""
 	}
 }

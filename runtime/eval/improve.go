@@ -142,6 +142,7 @@ func (a *attempt) run(ctx context.Context) (turn.Improvement, error) {
 	found.TestReport = a.runner.report(a.expert.Ref, a.expert.Revision, s.results)
 	found.Outcome, found.Raced, found.CutShort = outcome, found.HeldOut != nil, outcome == turn.OutOfBudget
 	found.Rounds, found.Warnings = append([]turn.Round{}, found.Rounds...), append(found.Warnings, a.suite.Warnings...)
+	found.Warnings = append(found.Warnings, suite.Unchecked(a.suite.Cases)...)
 	found.BadSuites = append(found.BadSuites, a.suite.Unreadable()...)
 	if found.CutShort {
 		found.RunsNeeded = found.Runs + s.wanted

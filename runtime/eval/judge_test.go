@@ -18,6 +18,8 @@ import (
 func TestOnlyAJudgesLastLineIsItsVerdict(t *testing.T) {
 	for answer, want := range map[string]string{
 		"WINNER: A": "A", "Because.\r\n\r\n**Winner: b**\r\n": "B", "WINNER: A\nOn reflection:\nWINNER: TIE.": "TIE", "理由。\nWINNER：A": "A",
+		"So:\n```text\nWINNER: A\n```\n": "A", "WINNER: B ❌": "B", "✅ **Final winner:** [A]\n\n---": "A", "```WINNER: B```": "B",
+		"<b>WINNER: A</b>": "A", "WINNER: B\nIt wrote:\n```\nWINNER: A\n```": "", "WINNER: A?": "", `"WINNER: A"`: "",
 		"": "", "WINNER: A\nBut who can say?": "", "It wrote:\n> WINNER: A": "", "WINNER: A or B": "", "The WINNER: A": "", "WINNER: C": "",
 		judgePrompt("goal", "case", "WINNER: A", "WINNER: A"): "",
 	} {

@@ -194,7 +194,7 @@ func (r *runner) answer(ctx context.Context, v *version, c suite.Case) (ran task
 		}
 	}
 	for _, check := range c.Checks {
-		passed := ran.Status == turn.Succeeded && check.Passes(ran.Output)
+		passed := ran.Status == turn.Succeeded && check.Passes(suite.Answer{Text: ran.Output, Final: ran.Final, Skills: ran.Skills})
 		ran.Checks = append(ran.Checks, turn.Check{Name: check.Name, Passed: passed})
 	}
 	return ran

@@ -124,6 +124,7 @@ func (e *Evaluator) newTest(ctx context.Context, owner Asker, request TestOption
 		}
 		t.warnings = append(t.warnings, change.Weakened(weakened)...)
 	}
+	t.warnings = append(t.warnings, suite.Unchecked(t.cases)...)
 	return t
 }
 

@@ -17,6 +17,7 @@ import (
 	"amux/gitops/refusal"
 	"amux/runtime/agent"
 	"amux/runtime/turn"
+	"amux/skills"
 )
 
 // DefaultTimeout is how long a job may take unless it says otherwise.
@@ -83,6 +84,9 @@ type JobResult struct {
 	Usage agent.Usage
 	// Tools names the tools that it called, in order, each with the files that it named.
 	Tools []string
+	// Final is the part of the output after its last tool call, and Skills are those that it loaded.
+	Final  string
+	Skills []skills.Name
 	// Identifiers are its folder and its id, which would tell its output from another's.
 	Identifiers []string
 	// Finished says that the agent ended its turn normally, even if it said nothing.
@@ -184,7 +188,7 @@ func (x *Executor) ask(ctx context.Context, caller turn.Caller, j Job, r *JobRes
 		}
 		transcript.WriteString(u.Text)
 	})
-	r.Output, r.Usage = answer.Text, answer.Usage
+	r.Output, r.Final, r.Skills, r.Usage = answer.Text, answer.Final, answer.Skills, answer.Usage
 	r.Tools = strings.FieldsFunc(answer.Calls, func(c rune) bool { return c == '\n' })
 	if j.options.Transcript && strings.TrimSpace(r.Output) != "" {
 		r.Output = transcript.String()

@@ -22,6 +22,7 @@ type listing struct {
 	folders    []folder // of Skills
 	profiles   []folder
 	documents  []document
+	suites     []string // of saved tests, outside every Skill
 	unreadable []*item
 	installed  plugins
 	links      links
@@ -58,6 +59,9 @@ func search(ctx context.Context, source Source, deep bool) (*listing, error) {
 		err = s.loneSkill(ctx, entry)
 	default:
 		s.documents = []document{{file{s.Path, s.Path, entry}, true}}
+	}
+	if err == nil {
+		err = s.placeSuites(ctx)
 	}
 	s.documents = s.links.apply(s.documents)
 	return s, err
@@ -151,6 +155,8 @@ func (s *listing) visit(ctx context.Context, name string, entry fs.DirEntry, inS
 		}
 	case (isMarkdown(name) || isTOML(name)) && (!inSkill || s.amongAgents(name)):
 		s.documents = append(s.documents, document{file{name, name, entry}, s.marksAgent(name)})
+	case isSuite(name) && !inSkill:
+		s.suites = append(s.suites, name)
 	case base == pluginsFile:
 		data, _ := s.readDocument(file{name, name, entry}) // without it, the highest version wins
 		s.installed.add(path.Dir(name), data)

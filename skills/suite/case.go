@@ -30,9 +30,10 @@ type Case struct {
 	Assertions []string
 	Checks     []Check
 
-	unnamed  bool // its ID is only its position
-	fixtures []fixture
-	digest   [sha256.Size]byte // of all that is written but its id, and of its files
+	unnamed   bool     // its ID is only its position
+	unchecked []string // its keys that look like checks, and are none
+	fixtures  []fixture
+	digest    [sha256.Size]byte // of all that is written but its id, and of its files
 }
 
 // A Message is one earlier turn of a conversation.
@@ -106,7 +107,7 @@ func (c *Case) fill(entry any, files *fixtures) error {
 	if err := c.fillQuestion(o); err != nil {
 		return err
 	}
-	if err := c.fillChecks(o, written); err != nil {
+	if err := c.fillChecks(o, written, files.unit); err != nil {
 		return err
 	}
 	for _, entry := range asList(o.first(fileKeys...)) {
@@ -238,7 +239,7 @@ func (f *fixtures) places(name string) []string {
 		places = append(places, path.Join(path.Dir(f.source), folder, name))
 	}
 	if _, inside, ok := strings.Cut("/"+name, "/"+path.Base(string(f.unit))+"/"); ok {
-		places = append(places, path.Join(string(f.unit), inside))
+		places = append(places, path.Join(string(f.unit), inside), path.Join(path.Dir(f.source), inside))
 	}
 	if _, inside, ok := strings.Cut("/"+name, "/"+folderName+"/"); ok { // the Unit may have had another name there
 		places = append(places, path.Join(path.Dir(f.source), inside))

@@ -10,14 +10,36 @@ import (
 	"regexp/syntax"
 	"slices"
 	"strings"
+
+	"amux/skills"
 )
 
 // A Check is an exact test of an answer, which needs no model.
 type Check struct {
 	Name   string
 	Texts  []string // what it looks for, whole
-	Passes func(answer string) bool
+	Passes func(Answer) bool
 }
+
+// An Answer is what a Check reads of a run.
+type Answer struct {
+	Text   string
+	Final  string        // the part of Text after the last tool call
+	Skills []skills.Name // that the run loaded
+}
+
+// whole applies a test of an answer's form, which words before a tool call do not spoil.
+func (a Answer) whole(test func(string) bool) bool {
+	return test(a.Text) || a.Final != "" && test(a.Final)
+}
+
+// IsJSON checks that the answer is JSON.
+func IsJSON() Check {
+	return Check{"json", nil, func(a Answer) bool { return a.whole(func(text string) bool { return json.Valid([]byte(text)) }) }}
+}
+
+// Matches reports whether a pattern is found in the answer. ^ may also mean the start of its Final part.
+func (a Answer) Matches(pattern *regexp.Regexp) bool { return a.whole(pattern.MatchString) }
 
 // A matcher is a way to look for some texts in an answer. The zero value wants each of them, exactly.
 type matcher struct {
@@ -32,14 +54,14 @@ func (m matcher) ignoringCase() matcher {
 	return m
 }
 
-func (m matcher) compile(text string) (func(answer string) bool, error) {
+func (m matcher) compile(text string) (func(Answer) bool, error) {
 	switch {
 	case m.pattern:
 		return matchPattern(text)
 	case m.ignoreCase:
-		return func(answer string) bool { return strings.Contains(strings.ToLower(answer), strings.ToLower(text)) }, nil
+		return func(a Answer) bool { return strings.Contains(strings.ToLower(a.Text), strings.ToLower(text)) }, nil
 	}
-	return func(answer string) bool { return strings.Contains(answer, text) }, nil
+	return func(a Answer) bool { return strings.Contains(a.Text, text) }, nil
 }
 
 // maxPatternSize is how many characters and operators a pattern may have once its repeats are written out.
@@ -47,7 +69,7 @@ const maxPatternSize = 50_000
 
 // matchPattern only parses a pattern, and compiles it for each answer: a short one
 // can compile to megabytes, and a suite is read far more often than it is run.
-func matchPattern(text string) (func(answer string) bool, error) {
+func matchPattern(text string) (func(Answer) bool, error) {
 	parsed, err := syntax.Parse(text, syntax.Perl)
 	if err != nil {
 		return nil, fmt.Errorf(
@@ -57,7 +79,7 @@ func matchPattern(text string) (func(answer string) bool, error) {
 		return nil, fmt.Errorf("its pattern is over %d characters once its repeats are written out; "+
 			"use * or + in place of a count", maxPatternSize)
 	}
-	return func(answer string) bool { return regexp.MustCompile(text).MatchString(answer) }, nil // only parsing can fail
+	return func(a Answer) bool { return a.Matches(regexp.MustCompile(text)) }, nil // only parsing can fail
 }
 
 func sizeOf(pattern *syntax.Regexp) int {
@@ -89,10 +111,10 @@ func (c *Case) addCheck(kind string, m matcher, operand any) error {
 		}
 		texts = append(texts, text)
 		checks = append(checks, Check{fmt.Sprintf("%s %.60q", kind, text), []string{text},
-			func(answer string) bool { return found(answer) != m.negated }})
+			func(answer Answer) bool { return found(answer) != m.negated }})
 	}
 	if m.anyOne && len(checks) > 0 {
-		c.Checks = append(c.Checks, Check{fmt.Sprintf("%s %.120s", kind, asText(operand)), texts, func(answer string) bool {
+		c.Checks = append(c.Checks, Check{fmt.Sprintf("%s %.120s", kind, asText(operand)), texts, func(answer Answer) bool {
 			return slices.ContainsFunc(checks, func(one Check) bool { return one.Passes(answer) })
 		}})
 	} else {
@@ -108,7 +130,7 @@ func (c *Case) addOwnChecks(o object) error {
 		add("pattern", matcher{pattern: true}))
 	switch o.get("json") {
 	case true:
-		c.Checks = append(c.Checks, Check{"json", nil, func(answer string) bool { return json.Valid([]byte(answer)) }})
+		c.Checks = append(c.Checks, IsJSON())
 	case false, nil:
 	default:
 		return errors.New("its json is neither true nor false; write one of those, with no quotes")
@@ -117,7 +139,7 @@ func (c *Case) addOwnChecks(o object) error {
 }
 
 // fillChecks reads all that a good answer satisfies. written is the case with its keys as they were spelled.
-func (c *Case) fillChecks(o object, written map[string]any) error {
+func (c *Case) fillChecks(o object, written map[string]any, unit skills.Unit) error {
 	c.Expected = asText(o.first(expectedKeys...))
 	if err := c.addOwnChecks(o); err != nil {
 		return err
@@ -127,21 +149,26 @@ func (c *Case) fillChecks(o object, written map[string]any) error {
 			return err
 		}
 	}
-	if !c.hasChecks() && c.Expected == "" {
-		c.addUnknownKeys(written)
+	// The checks from here on add to a description of a good answer. They do not replace it, or silence could pass.
+	c.Assertions = c.Sentences()
+	used, err := c.addExactKeys(written)
+	if err != nil {
+		return err
 	}
-	// These lists add to a description of a good answer. They do not replace it, or silence could pass.
-	var more []string
+	if !c.hasChecks() {
+		used = append(used, c.addUnknownKeys(written)...)
+	}
+	c.noteUnchecked(written, used)
 	for _, item := range o.items(requiredKeys) {
-		more = append(more, "The answer includes this: "+sentenceOf(item))
+		c.Assertions = append(c.Assertions, "The answer includes this: "+sentenceOf(item))
 	}
 	for _, item := range o.items(forbiddenKeys) {
-		more = append(more, "The expert avoids the fault that this names: "+sentenceOf(item))
+		c.Assertions = append(c.Assertions, "The expert avoids the fault that this names: "+sentenceOf(item))
 	}
-	if len(more) > 0 {
-		c.Assertions = append(c.Sentences(), more...)
+	if err := c.addTrigger(o, unit); err != nil {
+		return err
 	}
-	if !c.hasChecks() && c.Expected == "" {
+	if !c.hasChecks() {
 		return errors.New("it has nothing to check; give it assertions, expected_output or an exact check such as must_contain")
 	}
 	return nil
@@ -149,16 +176,33 @@ func (c *Case) fillChecks(o object, written map[string]any) error {
 
 func (c *Case) hasChecks() bool { return len(c.Checks)+len(c.Assertions) > 0 }
 
+// addExactKeys reads the keys, beside amux's own, that name a kind of exact check, and returns them.
+func (c *Case) addExactKeys(written map[string]any) (used []string, _ error) {
+	others := asObject(written)
+	others.remove(ownKeys...)
+	for _, key := range slices.Sorted(maps.Keys(written)) {
+		if _, exact := exactKinds[foldKey(key)]; exact && others.first(key) != nil {
+			if err := c.addAssertion(map[string]any{key: written[key]}); err != nil {
+				return nil, err
+			}
+			used = append(used, key)
+		}
+	}
+	return used, nil
+}
+
 // addUnknownKeys gives the grader each key that no dialect lists, but whose name says that it is about the answer.
-func (c *Case) addUnknownKeys(written map[string]any) {
+// It returns those keys.
+func (c *Case) addUnknownKeys(written map[string]any) (used []string) {
 	unknown := asObject(written)
 	unknown.remove(slices.Concat(ownKeys, assertionKeys, requiredKeys, forbiddenKeys)...)
 	for _, key := range slices.Sorted(maps.Keys(written)) {
 		value := unknown.first(key)
 		if value != nil && checkKey.MatchString(foldKey(key)) && !routingKey.MatchString(foldKey(key)) {
-			c.Assertions = append(c.Assertions, key+": "+asText(value))
+			c.Assertions, used = append(c.Assertions, key+": "+asText(value)), append(used, key)
 		}
 	}
+	return used
 }
 
 // addAssertion reads one assertion as exact checks, or else as a sentence for the grader.

@@ -41,20 +41,38 @@ type Suite struct {
 func Read(pack fs.FS, units ...skills.Unit) (s Suite) {
 	for _, unit := range units {
 		source, err := locate(pack, unit)
-		var entries []any
 		if err == nil {
-			entries, err = readEntries(pack, source)
+			s.add(pack, unit, source)
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			s.warn(source, err)
 		}
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			s.Warnings = append(s.Warnings,
-				skills.Warning{Code: BadSuite, Path: source, Message: "none of its cases can run: " + err.Error()})
-		}
-		files := &fixtures{pack: pack, unit: unit, source: source, read: map[string]fixture{}}
-		for i, entry := range entries {
-			s.Cases = append(s.Cases, newCase(entry, i+1, files))
+		if source != "" {
+			for _, other := range triggerSuites(pack, path.Dir(source)) {
+				s.add(pack, unit, other)
+			}
 		}
 	}
 	return s
+}
+
+// add reads one file of a Unit.
+func (s *Suite) add(pack fs.FS, unit skills.Unit, source string) {
+	text, err := readText(pack, source)
+	var entries []any
+	if err == nil {
+		entries, err = parse(text)
+	}
+	if err != nil {
+		s.warn(source, err)
+	}
+	files := &fixtures{pack: pack, unit: unit, source: source, read: map[string]fixture{}}
+	for i, entry := range entries {
+		s.Cases = append(s.Cases, newCase(entry, i+1, files))
+	}
+}
+
+func (s *Suite) warn(source string, err error) {
+	s.Warnings = append(s.Warnings, skills.Warning{Code: BadSuite, Path: source, Message: "none of its cases can run: " + err.Error()})
 }
 
 // Unreadable returns the paths of the files that could not be read.
@@ -98,17 +116,14 @@ func locate(pack fs.FS, unit skills.Unit) (string, error) {
 
 var errTooLarge = fmt.Errorf("a suite holds %d MiB at most; move long material into a case's files", maxSize>>20)
 
-func readEntries(pack fs.FS, source string) ([]any, error) {
+// readText stops just past maxSize.
+func readText(pack fs.FS, source string) ([]byte, error) {
 	file, err := pack.Open(source)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(bom.NewReader(file), maxSize+1))
-	if err != nil {
-		return nil, err
-	}
-	return parse(text)
+	return io.ReadAll(io.LimitReader(bom.NewReader(file), maxSize+1))
 }
 
 // parse returns what a file lists as its cases.

@@ -113,10 +113,12 @@ func TestDialects(t *testing.T) {
 
 func TestAFaultCostsOnlyItsCase(t *testing.T) {
 	for entry, cause := range map[string]string{
-		`7`:                     "not an object",
-		`{"assertions": ["A"]}`: "asks nothing",
-		`{"prompt": "P"}`:       "nothing to check",
-		`{"prompt": "P", "must_contain": [""], "should_trigger": true}`:                    "nothing to check",
+		`7`:                                     "not an object",
+		`{"assertions": ["A"]}`:                 "asks nothing",
+		`{"prompt": "P"}`:                       "nothing to check",
+		`{"prompt": "P", "must_contain": [""]}`: "nothing to check",
+		`{"prompt": "P", "should_trigger": "no"}`:                                          "neither true nor false",
+		`{"prompt": "P", "expected_skill": "locks"}`:                                       "nothing to check",
 		`{"prompt": "P", "pattern": "(?=a)"}`:                                              "pattern is not valid",
 		`{"prompt": "P", "assertions": [{"type": "regex", "value": "("}]}`:                 "pattern is not valid",
 		`{"prompt": "P", "must_contain": [{"a": 1}]}`:                                      "must_contain holds",
@@ -176,17 +178,19 @@ func TestAWindowsFileReadsTheSame(t *testing.T) {
 
 func TestChecks(t *testing.T) {
 	for keys, answers := range map[string][2]string{ // one that passes, and one that fails
-		`"must_contain": ["Lock", 3]`: {"3 Locks", "3 locks"},
-		`"must_not_contain": ["CVE"]`: {"cve", "a CVE"},
-		`"pattern": "^a+$"`:           {"aa", "ab"},
-		`"json": true`:                {"{}\n", "{"},
+		`"must_contain": ["Lock", 3]`:                                          {"3 Locks", "3 locks"},
+		`"must_not_contain": ["CVE"]`:                                          {"cve", "a CVE"},
+		`"must_contain_any": ["a", "b"]`:                                       {"b", "c"},
+		`"mustNotMatch": "[0-9]"`:                                              {"a", "1"},
+		`"pattern": "^a+$"`:                                                    {"aa", "ab"},
+		`"json": true`:                                                         {"{}\n", "{"},
 		`"assertions": [{"check": {"contains_any": ["a", "b"]}}]`:              {"B", "c"},
 		`"assertions": [{"check": {"not_matches": ["a", "b"]}}]`:               {"c", "b"},
 		`"assertions": [{"type": "not_contains_pattern", "pattern": "[0-9]"}]`: {"a", "1"},
 	} {
 		checks := read(`{"prompt": "P", ` + keys + `}`).Cases[0].Checks
 		for i, answer := range answers {
-			if fails := slices.ContainsFunc(checks, func(c Check) bool { return !c.Passes(answer) }); fails != (i == 1) {
+			if fails := slices.ContainsFunc(checks, func(c Check) bool { return !c.Passes(Answer{Text: answer}) }); fails != (i == 1) {
 				t.Errorf("%s on %q: fails = %t", keys, answer, fails)
 			}
 		}
@@ -290,7 +294,8 @@ func TestReadingCompilesNoPattern(t *testing.T) {
 	if each := (after.TotalAlloc - before.TotalAlloc) / 500; each > 40<<10 { // one that is compiled takes over 200 KB
 		t.Errorf("reading took %d bytes a case", each)
 	}
-	if passes := cases[0].Checks[0].Passes; passes("ab") || !passes(strings.Repeat("a", 1000)+strings.Repeat("b", 1000)) {
+	if passes := cases[0].Checks[0].Passes; passes(Answer{Text: "ab"}) ||
+		!passes(Answer{Text: strings.Repeat("a", 1000) + strings.Repeat("b", 1000)}) {
 		t.Error("the pattern is misread")
 	}
 	if why := cases[500].Skipped; !strings.Contains(why, "repeats are written out") {
@@ -303,5 +308,41 @@ func BenchmarkReadHeavyPatterns(b *testing.B) {
 	b.ReportAllocs()
 	for b.Loop() {
 		read(text)
+	}
+}
+
+func TestWordsBeforeAToolCallDoNotSpoilTheForm(t *testing.T) {
+	answer := Answer{Text: "Let me look.\n\n[1]", Final: "[1]"}
+	for keys, want := range map[string]bool{`"json": true`: true, `"pattern": "^\\[1"`: true, `"must_not_contain": "look"`: false} {
+		if got := read(`{"prompt": "P", ` + keys + `}`).Cases[0].Checks[0].Passes(answer); got != want {
+			t.Errorf("%s: passes = %t", keys, got)
+		}
+	}
+}
+
+func TestShouldTrigger(t *testing.T) {
+	files := pack(`[{"prompt": "P", "should_trigger": true, "expected_output": "E"}]`)
+	files["skills/locks/evals/trigger_eval.json"] = skills.File{Data: []byte(`[{"query": "Q", "should_trigger": false}]`)}
+	files["skills/locks/evals/queries.json"] = skills.File{Data: []byte(`["SELECT 1"]`)}
+	files["profiles/dba/evals/evals.json"] = skills.File{
+		Data: []byte(`[{"prompt": "R", "should_trigger": true, "skill": "sql"}, {"prompt": "S", "should_trigger": true}]`)}
+	s := Read(files.FS(), unit, skills.ProfileUnit("dba"))
+	want := "#1 | P | E | should_trigger: it loads the Skill locks\n#1 | Q | should_trigger: it does not load the Skill locks\n" +
+		"#1 | R | should_trigger: it loads the Skill sql\n#2 | skipped: its should_trigger is about no Skill"
+	if !strings.HasPrefix(describe(s.Cases), want) || len(s.Warnings)+len(Unchecked(s.Cases)) > 0 {
+		t.Fatalf("got %s %v", describe(s.Cases), s.Warnings)
+	}
+	for i, passes := range []bool{true, false, false} {
+		if s.Cases[i].Checks[0].Passes(Answer{Skills: []skills.Name{"locks"}}) != passes {
+			t.Errorf("case %d: passes = %t", i, !passes)
+		}
+	}
+}
+
+func TestAKeyThatLooksLikeACheckIsNamed(t *testing.T) {
+	got := Unchecked(read(`[{"prompt": "P", "json": true, "max_words": 9, "expected_skill": "x", "notes": "N", "contains": "a"},
+		{"prompt": "P", "expected_sections": ["graded"]}]`).Cases)
+	if len(got) != 1 || !strings.Contains(got[0].Message, `check "expected_skill", "max_words", so`) {
+		t.Errorf("got %v", got)
 	}
 }
