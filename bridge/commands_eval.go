@@ -2,6 +2,8 @@ package bridge
 
 import (
 	"context"
+	"regexp"
+	"strings"
 
 	"amux/runtime/approval"
 	"amux/runtime/eval"
@@ -10,10 +12,10 @@ import (
 func testCommands() commandGroup {
 	return commandGroup{wording{"Test an expert", "测试专家"}, []command{
 		{
-			name: "/test", arguments: []string{"[REF]"}, needsExpert: true, run: runTest,
+			name: "/test", arguments: []string{"[REF]", "[--only TEXT]"}, needsExpert: true, run: runTest,
 			help: wording{
-				"run the saved tests on the preview against the old version, or on an expert",
-				"用已保存的测试对比预览与旧版本，或测试某位专家",
+				"run the saved tests on the preview against the old version, or on an expert; --only picks cases",
+				"用已保存的测试对比预览与旧版本，或测试某位专家；--only 只运行部分用例",
 			},
 		},
 		{
@@ -34,16 +36,29 @@ func testCommands() commandGroup {
 	}}
 }
 
+// onlyFlag also takes the dash that a phone makes of two hyphens.
+var onlyFlag = regexp.MustCompile(`^(?:(\S+) )?(?:--|—)only[\s=](.*)$`)
+
 func runTest(ctx context.Context, c *call) error {
+	var only string
+	if match := onlyFlag.FindStringSubmatch(c.arguments[0] + " " + c.arguments[1]); match != nil {
+		if c.arguments[0], only = match[1], strings.Trim(match[2], " \"“”"); only == "" {
+			return c.usageError()
+		}
+	} else if c.arguments[1] != "" {
+		return c.usageError()
+	}
 	if c.arguments[0] == "" {
-		return c.turn.AsOwner(ctx, c.router.runtime.Evaluator.TestShown)
+		return c.turn.AsOwner(ctx, func(ctx context.Context, owner *approval.Call) error {
+			return c.router.runtime.Evaluator.TestShown(ctx, owner, only)
+		})
 	}
 	ref, err := c.ref(ctx)
 	if err != nil {
 		return err
 	}
 	return c.turn.AsOwner(ctx, func(ctx context.Context, owner *approval.Call) error {
-		return c.router.runtime.Evaluator.Test(ctx, owner, eval.TestOptions{Expert: ref})
+		return c.router.runtime.Evaluator.Test(ctx, owner, eval.TestOptions{Expert: ref, Only: only})
 	})
 }
 

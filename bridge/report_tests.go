@@ -39,12 +39,24 @@ func runPlanEvent(l Language, p turn.Plan) Event {
 		"Say \"confirm test\" to run exactly this. That publishes nothing.", "回复“确认测试”即按此运行。这不会发布任何内容。")}
 }
 
-// RunPlan words a plan for runs that may have effects.
+// RunPlan words a plan for runs that may have effects, or are many.
 func (l Language) RunPlan(p turn.Plan) string {
 	lines := []string{
 		l.Pick("Test plan for %s. Running it may have effects, and nothing has run yet.", "%s 的测试计划。运行它可能产生实际影响，目前尚未运行。", p.Preview.Target),
 		l.Pick("Runs: at most %d. Agent %s, model %s, permission %s, in an empty folder on %s.", "最多运行 %d 次。Agent %s，模型 %s，权限 %s，在%s的空目录中运行。",
 			p.Runs, p.Agent, modelName(l, p.Model), p.Permission, machineName(l, p.Worker)),
+	}
+	if p.Harmless {
+		lines[0] = l.Pick("Test plan for %s. It takes many runs, and nothing has run yet.", "%s 的测试计划。运行次数较多，目前尚未运行。", p.Preview.Target)
+	}
+	if p.FirstTokens > 0 {
+		lines = append(lines, l.Pick("It begins with %d runs: about %d tokens, going by this expert's earlier runs.",
+			"首先运行 %d 次：按该专家此前的用量估计，约 %d Token。", p.FirstRuns, p.FirstTokens))
+	} else if p.FirstRuns > 0 {
+		lines = append(lines, l.Pick("It begins with %d runs. Their tokens are not known yet.", "首先运行 %d 次。Token 用量尚无法估计。", p.FirstRuns))
+	}
+	if p.Harmless && p.Command == "/test" {
+		lines = append(lines, l.Pick("To run fewer, add --only and a part of a case's id or source.", "如需少运行一些，请加上 --only 及用例 id 或来源的一部分。"))
 	}
 	if p.Unpublished {
 		lines = append(lines, l.Pick("This runs a version that is not published.", "将运行尚未发布的版本。"))
@@ -100,6 +112,12 @@ func (l Language) TestReport(r turn.TestReport) string {
 	lines := []string{l.Pick("Saved tests of %s: %s.", "%s 已保存的测试：%s。", r.Target, l.TestCounts(r))}
 	if r.Raced {
 		lines[0] = l.Pick("Saved tests of %s, new version against old: %s.", "%s 已保存的测试（新旧版本对比）：%s。", r.Target, l.TestCounts(r))
+	}
+	if n := r.FailInBoth(); n > 0 {
+		lines = append(lines, l.Pick("Cases that fail in both versions: %d.", "新旧版本都未通过的用例：%d 个。", n))
+	}
+	if r.LeftOut > 0 {
+		lines = append(lines, l.Pick("Cases that --only left out: %d.", "被 --only 排除的用例：%d 个。", r.LeftOut))
 	}
 	lines = append(lines, l.TestFaults(r)...)
 	for _, warning := range r.Warnings {

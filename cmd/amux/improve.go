@@ -34,7 +34,7 @@ func improveCommand() *cobra.Command {
 		RunE:  inHome(asOwner(withLibrary(f.run))),
 	}
 	flags := command.Flags()
-	flags.IntVar(&f.request.MaxRuns, "max-runs", eval.DefaultMaxRuns, "start at most `N` runs of the expert")
+	maxRunsFlag(command, &f.request.MaxRuns)
 	flags.StringVar(&f.worker, "worker", "", "the `NAME` of the worker to run on, or any")
 	flags.BoolVar(&f.yes, "yes", false, "accept runs that may have effects; this never publishes")
 	htmlFlag(command, &f.html)
@@ -43,9 +43,6 @@ func improveCommand() *cobra.Command {
 }
 
 func (f *improveFlags) run(ctx context.Context, lib *home.Library, args []string) (err error) {
-	if f.request.MaxRuns < 1 {
-		return console.UsageError{Err: errors.New("--max-runs is 1 or more")}
-	}
 	if f.request.Expert, err = refArgument(ctx, lib, args[0]); err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -43,7 +44,8 @@ func testCommand() *cobra.Command {
 	flags.BoolVar(&f.request.List, "list", false, "list the cases, and run nothing")
 	flags.IntVar(&f.request.Runs, "runs", eval.DefaultRuns, "run each case `N` times")
 	flags.StringVar(&f.from, "from", "", "race the version in the Pack folder `DIR` against the published one")
-	flags.IntVar(&f.request.MaxRuns, "max-runs", eval.DefaultMaxRuns, "start at most `N` runs of the expert")
+	flags.StringVar(&f.request.Only, "only", "", "run only the cases whose id or source holds `TEXT`")
+	maxRunsFlag(command, &f.request.MaxRuns)
 	flags.StringVar(&f.worker, "worker", "", "the `NAME` of the worker to run on, or any")
 	flags.BoolVar(&f.yes, "yes", false, "accept runs that may have effects")
 	flags.StringVar((*string)(&f.junit), "junit", "", "also write the result as JUnit XML to `FILE`")
@@ -51,6 +53,18 @@ func testCommand() *cobra.Command {
 	jsonFlag(command, &f.asJSON)
 	command.MarkFlagsMutuallyExclusive("runs", "from")
 	return command
+}
+
+// maxRunsFlag leaves limit at zero, which is the default, unless the flag is given.
+func maxRunsFlag(command *cobra.Command, limit *int) {
+	usage := fmt.Sprintf("start at most `N` runs of the expert (default %d, or %d for each case if that is more)",
+		eval.DefaultMaxRuns, eval.DefaultRunsPerCase)
+	command.Flags().Func("max-runs", usage, func(text string) (err error) {
+		if *limit, err = strconv.Atoi(text); err != nil || *limit < 1 {
+			return errors.New("--max-runs is 1 or more")
+		}
+		return nil
+	})
 }
 
 func (f *testFlags) run(ctx context.Context, lib *home.Library, args []string) error {
@@ -77,8 +91,6 @@ func (f *testFlags) test(ctx context.Context, lib *home.Library, ref string) (no
 	request := f.request
 	if request.Runs < 1 || request.Runs > maxRepeats {
 		return none, console.UsageError{Err: fmt.Errorf("--runs is from 1 to %d", maxRepeats)}
-	} else if request.MaxRuns < 1 {
-		return none, console.UsageError{Err: errors.New("--max-runs is 1 or more")}
 	}
 	if request.Expert, err = refArgument(ctx, lib, ref); err != nil {
 		return none, err
@@ -116,9 +128,9 @@ func newRunAsker(ctx context.Context, lib *home.Library, worker string, yes bool
 	return &runAsker{Asker: lib.Pipeline.AtTerminal(caller, confirm), yes: yes}
 }
 
-// ConfirmPlan shows the plan, and refuses unless the owner agrees to it.
+// ConfirmPlan shows the plan, and refuses unless the owner agrees to it. A shell has --max-runs to bound the cost.
 func (a *runAsker) ConfirmPlan(ctx context.Context, plan approval.Plan) (bool, error) {
-	if a.yes {
+	if a.yes || plan.Post.Harmless {
 		return true, nil
 	}
 	fmt.Fprintln(os.Stderr, terminal.Visible(bridge.English.RunPlan(plan.Post)))

@@ -111,9 +111,10 @@ func some(ids []string) string {
 }
 
 // RecordRace stores how a proposal fared in its saved tests, for its later previews and its
-// commit. A race that did not decide every case cannot erase a regression.
+// commit. A race that did not decide every case cannot erase a regression, and one of some cases
+// replaces a whole one only to add a regression.
 func (p *Pipeline) RecordRace(ctx context.Context, change consent.Change, report turn.TestReport) error {
-	race := state.Race{Complete: report.Complete()}
+	race := state.Race{Complete: report.Complete() && report.LeftOut == 0}
 	var counts []string
 	for _, status := range turn.CaseStatuses() {
 		if n := report.Count(status); n > 0 {
@@ -123,6 +124,9 @@ func (p *Pipeline) RecordRace(ctx context.Context, change consent.Change, report
 	if n := len(report.BadSuites); n > 0 {
 		counts = slices.Insert(counts, 0, fmt.Sprintf("%d %s", n, suite.BadSuite))
 	}
+	if report.LeftOut > 0 {
+		counts = append(counts, fmt.Sprintf("%d not run", report.LeftOut))
+	}
 	race.Counts = strings.Join(counts, ", ")
 	for _, c := range report.Cases {
 		if c.Status == turn.CaseRegressed {
@@ -130,8 +134,11 @@ func (p *Pipeline) RecordRace(ctx context.Context, change consent.Change, report
 		}
 	}
 	earlier, err := p.Store.Races().Of(ctx, change)
-	if err != nil || !race.Complete && len(earlier.Regressed) > 0 {
+	if err != nil {
 		return err
+	}
+	if !race.Complete && len(earlier.Regressed) > 0 || report.LeftOut > 0 && earlier.Complete && len(race.Regressed) == 0 {
+		return nil
 	}
 	return p.Store.Races().Save(ctx, change, race)
 }

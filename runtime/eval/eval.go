@@ -32,7 +32,7 @@ type Evaluator struct {
 // An Asker is the owner for whom experts are run. A chat's turn is one, and so is the command line.
 type Asker interface {
 	change.Asker
-	// ConfirmPlan reports whether the owner has agreed to runs that may have effects. A chat
+	// ConfirmPlan reports whether the owner has agreed to runs that may have effects, or are many. A chat
 	// says no at first, posts the plan, and calls its Again in the turn that confirms it.
 	ConfirmPlan(ctx context.Context, plan approval.Plan) (confirmed bool, err error)
 	// Tell gives the owner progress or a result.

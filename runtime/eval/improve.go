@@ -19,7 +19,7 @@ import (
 // ImproveOptions say which expert to improve.
 type ImproveOptions struct {
 	Expert  skills.Ref
-	MaxRuns int // zero is DefaultMaxRuns
+	MaxRuns int // zero is the default
 }
 
 // Improve looks for an edit that passes more of an expert's saved tests, and tells the owner what it found.
@@ -32,7 +32,7 @@ func (e *Evaluator) Improve(ctx context.Context, owner Asker, request ImproveOpt
 	if err != nil {
 		return "", err
 	}
-	if plan, effects := a.plan(); effects {
+	if plan, ask := a.plan(ctx); ask {
 		confirmed, err := owner.ConfirmPlan(ctx, approval.Plan{
 			Post: plan, Change: consent.Change{Target: request.Expert}, Digests: []string{a.expert.Digest},
 			Again: func(ctx context.Context, call *approval.Call) error {
@@ -84,7 +84,7 @@ func (e *Evaluator) newAttempt(ctx context.Context, owner Asker, request Improve
 	if err := experts.CheckTarget(request.Expert); err != nil {
 		return nil, err
 	}
-	a := &attempt{evaluator: e, owner: owner, runner: newRunner(e, owner.Caller(), request.MaxRuns)}
+	a := &attempt{evaluator: e, owner: owner}
 	if a.base, err = e.Pipeline.Base(ctx); err != nil {
 		return nil, err
 	}
@@ -95,6 +95,7 @@ func (e *Evaluator) newAttempt(ctx context.Context, owner Asker, request Improve
 		return nil, err
 	}
 	a.suite = suite.Read(a.expert.FS, a.expert.Profile.Units()...)
+	a.runner = newRunner(e, owner.Caller(), limitFor(request.MaxRuns, a.suite.Cases))
 	if a.published, err = a.runner.prepare(ctx, a.expert, a.suite.Cases); err != nil {
 		return nil, err
 	}
@@ -112,10 +113,12 @@ func (e *Evaluator) newAttempt(ctx context.Context, owner Asker, request Improve
 
 // plan says what would run, and whether the owner must confirm it.
 // An edit changes only words, so it can do no more than the expert.
-func (a *attempt) plan() (plan turn.Plan, effects bool) {
-	plan, effects = a.runner.plan(a.suite.Cases, mostRunsPerCase*len(suite.Ready(a.suite.Cases)), a.published)
+func (a *attempt) plan(ctx context.Context) (_ turn.Plan, ask bool) {
+	ready := len(suite.Ready(a.suite.Cases))
+	plan, effects := a.runner.plan(a.suite.Cases, mostRunsPerCase*ready, a.published)
 	plan.Command, plan.Preview.Target, plan.Unpublished = "/improve", a.expert.Ref, true
-	return plan, effects && plan.Runs > 0 && a.suiteRuns()
+	ask = a.runner.estimate(ctx, &plan, runsPerCase*ready, effects)
+	return plan, ask && plan.Runs > 0 && a.suiteRuns()
 }
 
 // suiteRuns reports whether the saved tests can judge an edit. It could break the cases of a suite that cannot be read.

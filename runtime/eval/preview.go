@@ -12,24 +12,28 @@ import (
 	"amux/skills"
 )
 
-// TestShown races the shown preview against its baseline, and posts the report.
-func (e *Evaluator) TestShown(ctx context.Context, owner *approval.Call) error {
+// TestShown races the shown preview against its baseline, and posts the report. only is as in TestOptions.
+func (e *Evaluator) TestShown(ctx context.Context, owner *approval.Call, only string) error {
 	p, err := owner.ShownToRun()
 	if err != nil {
 		return err
 	}
-	t, err := e.raceOf(ctx, owner, p)
+	t, err := e.raceOf(ctx, owner, p, only)
 	if err != nil {
 		return err
 	}
-	if allowed, err := t.allowed(ctx, owner, p.Record().Change(), e.TestShown); !allowed {
+	if err := t.refuseEmptyPick(); err != nil {
+		return err
+	}
+	again := func(ctx context.Context, call *approval.Call) error { return e.TestShown(ctx, call, only) }
+	if allowed, err := t.allowed(ctx, owner, p.Record().Change(), again); !allowed {
 		return err
 	}
 	return e.race(ctx, owner, p, t)
 }
 
 // TestPending races the preview that the caller's turn is about to show, if authoring.always_test
-// lists its expert, it has not been raced yet, and it can have no effects. A member's
+// lists its expert, it has not been raced yet, and it needs no plan. A member's
 // text starts no race: it could write both the cases and the expert that runs them.
 // If the expert has a suite and no case can run, it posts the report that says so.
 func (e *Evaluator) TestPending(ctx context.Context, caller turn.Caller) error {
@@ -48,7 +52,7 @@ func (e *Evaluator) testPending(ctx context.Context, owner *approval.Call) error
 	if raceable := p.Raceable() == nil; !untested && !raceable {
 		return nil
 	}
-	t, err := e.raceOf(ctx, owner, p)
+	t, err := e.raceOf(ctx, owner, p, "")
 	if err != nil {
 		return err
 	}
@@ -58,7 +62,7 @@ func (e *Evaluator) testPending(ctx context.Context, owner *approval.Call) error
 		}
 		return nil
 	}
-	if _, effects, err := t.prepare(ctx); effects || err != nil {
+	if _, ask, err := t.prepare(ctx); ask || err != nil {
 		return err
 	}
 	if err := e.race(ctx, owner, p, t); err != nil {
@@ -67,12 +71,12 @@ func (e *Evaluator) testPending(ctx context.Context, owner *approval.Call) error
 	return owner.Retested(ctx)
 }
 
-func (e *Evaluator) raceOf(ctx context.Context, owner Asker, p *change.Proposal) (*test, error) {
+func (e *Evaluator) raceOf(ctx context.Context, owner Asker, p *change.Proposal, only string) (*test, error) {
 	baseline, changed, err := freeze(ctx, e.Library, p)
 	if err != nil {
 		return nil, err
 	}
-	return e.newTest(ctx, owner, TestOptions{Expert: p.Target}, baseline, changed), nil
+	return e.newTest(ctx, owner, TestOptions{Expert: p.Target, Only: only}, baseline, changed), nil
 }
 
 // race runs a prepared race, and records it before it posts the report.

@@ -20,19 +20,17 @@ import (
 	"amux/skills/suite"
 )
 
-// DefaultMaxRuns is the budget of a command that names none.
-const DefaultMaxRuns = 400
-
 // A runner runs versions of an expert on cases, for one command and within one budget of runs. A run is
 // one Task of the expert; judges and graders are not counted.
 type runner struct {
 	// progress, if set, is told as saved cases end, by one goroutine at a time.
 	progress func(turn.TestProgress)
 
-	evaluator *Evaluator
-	caller    turn.Caller
-	worker    string // of the first version, so that all run on one machine
-	grader    *task.Job
+	evaluator  *Evaluator
+	caller     turn.Caller
+	worker     string // of the first version, so that all run on one machine
+	grader     *task.Job
+	conditions turn.Conditions // of its plan
 
 	mu         sync.Mutex
 	left, runs int
@@ -40,9 +38,9 @@ type runner struct {
 	usage      agent.Usage
 }
 
-// newRunner returns a runner that starts at most maxRuns runs, or DefaultMaxRuns if that is zero.
+// newRunner returns a runner that starts at most maxRuns runs.
 func newRunner(evaluator *Evaluator, caller turn.Caller, maxRuns int) *runner {
-	return &runner{evaluator: evaluator, caller: caller, worker: caller.Conversation.Worker, left: cmp.Or(maxRuns, DefaultMaxRuns)}
+	return &runner{evaluator: evaluator, caller: caller, worker: caller.Conversation.Worker, left: maxRuns}
 }
 
 // A version is a frozen expert that is ready to run.
@@ -166,6 +164,7 @@ func (r *runner) plan(cases []suite.Case, runs int, versions ...*version) (plan 
 	if r.grader != nil {
 		plan.Permission = max(plan.Permission, r.grader.Effective())
 	}
+	r.conditions = plan.Conditions
 	return plan, effects || plan.Permission > skills.ReadOnly
 }
 
@@ -258,6 +257,12 @@ func (r *runner) report(target skills.Ref, revision gitops.Revision, results []t
 	report := turn.TestReport{
 		Target: target, Revision: revision, Runs: r.runs, CutShort: r.cutShort,
 		Cases: append([]turn.CaseResult{}, results...), Warnings: []skills.Warning{}, BadSuites: []string{},
+		Time: time.Now().Truncate(time.Millisecond), Agent: r.conditions.Agent, Model: r.conditions.Model,
+	}
+	for _, c := range results {
+		if c.Runs.NeverPassed() {
+			report.NeverPassed++
+		}
 	}
 	if r.usage.Known {
 		report.Usage = turn.Tokens{Input: new(r.usage.Input), Output: new(r.usage.Output), Partial: r.usage.Partial}

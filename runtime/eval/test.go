@@ -3,7 +3,9 @@ package eval
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
+	"strings"
 
 	"amux/gitops"
 	"amux/gitops/refusal"
@@ -25,13 +27,15 @@ type TestOptions struct {
 	// From is a Pack whose version of Expert is raced against the published one.
 	From    skills.Files
 	Runs    int // of each case, outside a race
-	MaxRuns int // in all
+	MaxRuns int // in all; zero is the default
+	// Only, if set, picks the cases whose id or source holds it.
+	Only string
 	// List asks only which cases would run.
 	List bool
 }
 
 // Test runs an expert's saved tests, and tells the owner the report. If ctx ends meanwhile, the report
-// holds the cases that were decided by then. Runs that may have effects need the owner's confirmation.
+// holds the cases that were decided by then. Runs that may have effects, or are many, need a plan.
 func (e *Evaluator) Test(ctx context.Context, owner Asker, request TestOptions) error {
 	if err := owner.Caller().Authorize(); err != nil {
 		return err
@@ -41,6 +45,9 @@ func (e *Evaluator) Test(ctx context.Context, owner Asker, request TestOptions) 
 		return err
 	}
 	t := e.newTest(ctx, owner, request, versions...)
+	if err := t.refuseEmptyPick(); err != nil {
+		return err
+	}
 	if request.List {
 		return owner.Tell(ctx, t.report(listCases(t.cases)))
 	}
@@ -91,6 +98,8 @@ type test struct {
 	repeats   int
 	snapshots []*gitops.Snapshot // the baseline first
 	cases     []suite.Case
+	only      string
+	leftOut   int // cases that can run, and that only did not pick
 	warnings  []skills.Warning
 	badSuites []string // of the version under test
 
@@ -100,13 +109,7 @@ type test struct {
 
 func (e *Evaluator) newTest(ctx context.Context, owner Asker, request TestOptions, snapshots ...*gitops.Snapshot) *test {
 	t := &test{
-		target: request.Expert, repeats: cmp.Or(request.Runs, DefaultRuns), snapshots: snapshots,
-		runner: newRunner(e, owner.Caller(), request.MaxRuns),
-	}
-	t.runner.progress = func(p turn.TestProgress) {
-		if p.Done < p.Cases { // otherwise the report follows
-			e.tellProgress(ctx, owner, p)
-		}
+		target: request.Expert, repeats: cmp.Or(request.Runs, DefaultRuns), snapshots: snapshots, only: request.Only,
 	}
 	tested := snapshots[len(snapshots)-1]
 	own := suite.Read(tested.FS, tested.Profile.Units()...)
@@ -124,14 +127,33 @@ func (e *Evaluator) newTest(ctx context.Context, owner Asker, request TestOption
 		}
 		t.warnings = append(t.warnings, change.Weakened(weakened)...)
 	}
-	t.warnings = append(t.warnings, suite.Unchecked(t.cases)...)
+	ready := len(suite.Ready(t.cases))
+	t.cases = slices.DeleteFunc(t.cases, func(c suite.Case) bool {
+		return !strings.Contains(c.ID, t.only) && !strings.Contains(c.Source, t.only)
+	})
+	t.leftOut, t.warnings = ready-len(suite.Ready(t.cases)), append(t.warnings, suite.Unchecked(t.cases)...)
+	t.runner = newRunner(e, owner.Caller(), limitFor(request.MaxRuns, t.cases))
+	t.runner.progress = func(p turn.TestProgress) {
+		if p.Done < p.Cases { // otherwise the report follows
+			e.tellProgress(ctx, owner, p)
+		}
+	}
 	return t
+}
+
+// refuseEmptyPick keeps a misspelled --only from passing, as a test of nothing would.
+func (t *test) refuseEmptyPick() error {
+	if t.only == "" || len(t.cases)+len(t.badSuites) > 0 {
+		return nil
+	}
+	return refusal.New(refusal.NotFound,
+		"No case of %s has %.80q in its id or its source, so nothing was run. `amux test %[1]s --list` shows them.", t.target, t.only)
 }
 
 func (t *test) raced() bool { return len(t.snapshots) == 2 }
 
 // prepare decides how the test will run, and says whether the owner must confirm that.
-func (t *test) prepare(ctx context.Context) (plan turn.Plan, effects bool, err error) {
+func (t *test) prepare(ctx context.Context) (plan turn.Plan, ask bool, err error) {
 	ready := len(suite.Ready(t.cases))
 	if ready == 0 {
 		return plan, false, nil
@@ -143,39 +165,72 @@ func (t *test) prepare(ctx context.Context) (plan turn.Plan, effects bool, err e
 		}
 		t.versions = append(t.versions, version)
 	}
-	most := ready * t.repeats
+	first, most := ready*t.repeats, ready*t.repeats
 	if t.raced() {
-		most = ready * 2 * maxPairs
+		first, most = ready*2*openingPairs, ready*2*maxPairs
 	}
-	plan, effects = t.runner.plan(t.cases, most, t.versions...)
+	plan, effects := t.runner.plan(t.cases, most, t.versions...)
 	plan.Command, plan.Preview.Target, plan.Unpublished = "/test", t.target, t.snapshots[len(t.snapshots)-1].Revision == ""
-	return plan, effects, nil
+	ask = t.runner.estimate(ctx, &plan, first, effects)
+	return plan, ask, nil
 }
 
 // allowed prepares the test, and reports whether it may run now. again repeats its command once the plan is confirmed.
 func (t *test) allowed(
 	ctx context.Context, owner Asker, tested consent.Change, again func(context.Context, *approval.Call) error,
 ) (bool, error) {
-	plan, effects, err := t.prepare(ctx)
-	if err != nil || !effects {
+	plan, ask, err := t.prepare(ctx)
+	if err != nil || !ask {
 		return err == nil, err
 	}
 	return owner.ConfirmPlan(ctx, approval.Plan{Post: plan, Change: tested, Digests: []string{t.snapshots[0].Digest}, Again: again})
 }
 
+// run makes the runs, and keeps their result.
 func (t *test) run(ctx context.Context) turn.TestReport {
+	report, e := t.report(t.decide(ctx)), t.runner.evaluator
+	if report.Runs == 0 {
+		return report
+	}
+	ctx = context.WithoutCancel(ctx) // a test that was stopped has results too
+	var diffErr error
+	report.Diff, diffErr = t.diff(ctx)
+	if err := errors.Join(diffErr, e.Results().keep(ctx, report, t.snapshots)); err != nil {
+		report.Warnings = append(report.Warnings, skills.Warning{Code: notKept, Message: "this result was not stored whole: " + err.Error()})
+	}
+	return report
+}
+
+// notKept warns that a result, which cost many runs and so is still reported, could not be stored.
+const notKept skills.WarningCode = "result_not_kept"
+
+// diff leads from the old version of a race to the new one.
+func (t *test) diff(ctx context.Context) (_ string, err error) {
+	if !t.raced() {
+		return "", nil
+	}
+	var files [2]skills.Files
+	for i, snapshot := range t.snapshots {
+		if files[i], err = skills.ReadUnits(snapshot.FS, snapshot.Profile.Units()...); err != nil {
+			return "", err
+		}
+	}
+	return t.runner.evaluator.Library.Differ().Files(ctx, files[0], files[1])
+}
+
+func (t *test) decide(ctx context.Context) []turn.CaseResult {
 	switch {
 	case len(t.versions) == 0:
-		return t.report(listCases(t.cases))
+		return listCases(t.cases)
 	case t.raced():
-		return t.report(t.runner.Race(ctx, t.versions[0], t.versions[1], t.cases))
+		return t.runner.Race(ctx, t.versions[0], t.versions[1], t.cases)
 	}
-	return t.report(t.runner.Run(ctx, t.versions[0], t.cases, t.repeats))
+	return t.runner.Run(ctx, t.versions[0], t.cases, t.repeats)
 }
 
 func (t *test) report(results []turn.CaseResult) turn.TestReport {
 	report := t.runner.report(t.target, t.snapshots[0].Revision, results)
 	report.Raced, report.Warnings = t.raced(), append(report.Warnings, t.warnings...)
-	report.BadSuites = append(report.BadSuites, t.badSuites...)
+	report.BadSuites, report.LeftOut = append(report.BadSuites, t.badSuites...), t.leftOut
 	return report
 }

@@ -13,7 +13,7 @@ import (
 
 // merges copy what a backup holds from the attached source. The other tables belong to one
 // installation: its Sessions, its Tasks, its messages and its keys.
-var merges = []string{mergeSettings, mergeSuggestions, mergeUsage}
+var merges = []string{mergeSettings, mergeSuggestions, mergeUsage, mergeTestResults}
 
 // Backup makes a database in the folder dir that holds what is backed up, as of one moment.
 func (s *Store) Backup(ctx context.Context, dir string) error {
@@ -55,7 +55,7 @@ func BackupIsEmpty(ctx context.Context, dir string) (bool, error) {
 	defer backup.Close()
 	var empty bool
 	err = backup.db.QueryRowContext(ctx,
-		`SELECT NOT EXISTS (SELECT 1 FROM suggestions UNION ALL SELECT 1 FROM usage)`).Scan(&empty)
+		`SELECT NOT EXISTS (SELECT 1 FROM suggestions UNION ALL SELECT 1 FROM usage UNION ALL SELECT 1 FROM test_results)`).Scan(&empty)
 	return empty, err
 }
 

@@ -6,7 +6,7 @@ import (
 	"amux/skills"
 )
 
-// A Plan asks the owner to allow runs that may have effects. An agent proposes one, or a host command does.
+// A Plan asks the owner to allow runs that may have effects, or are many. An agent proposes one, or a host command does.
 type Plan struct {
 	// Preview is the change that an agent would test. A command's has only an ID and a Target,
 	// since what it would run is published, or has been shown already.
@@ -19,6 +19,11 @@ type Plan struct {
 	Impact      string // in the agent's words
 	Message     string // what a command asks, if that is no saved case
 	Unpublished bool   // a command would run a version that is not published
+
+	// FirstRuns are those that a test begins with, and FirstTokens about what they take, or zero if that is not known.
+	FirstRuns, FirstTokens int
+	// Harmless says that the runs can have no effects, so the owner is asked only because they are many.
+	Harmless bool
 }
 
 // Conditions say how the runs of a Plan would be made.

@@ -19,7 +19,7 @@ const (
 // An Improvement is the result of an attempt to improve an expert on its saved tests. If HeldOut
 // is set, its cases compare the best edit with the published version. Otherwise they are the latter's.
 type Improvement struct {
-	TestReport
+	TestReport // its Diff, with Improved, is the edit against Revision
 
 	Outcome ImproveOutcome `json:"outcome"`
 	// Failing counts the cases that the published version failed at least once.
@@ -30,8 +30,6 @@ type Improvement struct {
 	RunsNeeded int          `json:"runs_needed,omitempty"`
 	Rounds     []Round      `json:"rounds"`
 	HeldOut    *HeldOutTest `json:"held_out"`
-	// Diff, with Improved, is the edit against Revision.
-	Diff string `json:"diff,omitempty"`
 }
 
 // OK reports whether the outcome is an answer: a gain, or the lack of one with nothing cut short or in error.

@@ -3,6 +3,7 @@ package turn
 import (
 	"encoding/json"
 	"slices"
+	"time"
 
 	"amux/gitops"
 	"amux/skills"
@@ -54,6 +55,26 @@ type TestReport struct {
 	Warnings []skills.Warning `json:"warnings"`
 	// BadSuites are the paths of the tested version's suites that cannot be read. The Warnings say why.
 	BadSuites []string `json:"bad_suites"`
+	// NeverPassed counts the cases that the version under test failed, and passed in no run.
+	NeverPassed int `json:"never_passed"`
+	// LeftOut counts the cases that could have run, but that --only did not pick.
+	LeftOut int `json:"left_out,omitempty"`
+
+	Time  time.Time `json:"time"`            // when it ended
+	Agent string    `json:"agent,omitempty"` // empty if nothing ran
+	Model string    `json:"model,omitempty"` // empty also if the agent chose it
+	// Diff leads from the old version of a race to the new one.
+	Diff string `json:"diff,omitempty"`
+}
+
+// FailInBoth counts the cases of a race that neither version ever passed.
+func (r TestReport) FailInBoth() (n int) {
+	for _, c := range r.Cases {
+		if c.Runs.NeverPassed() && c.Baseline.NeverPassed() {
+			n++
+		}
+	}
+	return n
 }
 
 // Count returns how many cases have a status.
@@ -87,14 +108,16 @@ type Tokens struct {
 	Partial bool `json:"partial,omitempty"`
 }
 
-// A CaseResult is one saved case, and its runs.
+// A CaseResult is one saved case, and its runs. Its tags, and those of a CaseRun, are how it is stored.
 type CaseResult struct {
-	ID, Source string
-	Prompt     string
-	Status     CaseStatus
-	Reason     string // why it was skipped, failed, ended in an error or was left undecided
+	ID     string     `json:"id"`
+	Source string     `json:"source"`
+	Prompt string     `json:"prompt"`
+	Status CaseStatus `json:"status"`
+	Reason string     `json:"reason,omitempty"` // why it was skipped, failed, ended in an error or was left undecided
 	// Runs are those of the version under test. If it ran in pairs, Baseline[i] is the partner of Runs[i].
-	Runs, Baseline CaseRuns
+	Runs     CaseRuns `json:"runs"`
+	Baseline CaseRuns `json:"baseline,omitempty"`
 }
 
 // MarshalJSON gives counts in place of the runs. Those of a race are null outside one.
@@ -117,14 +140,14 @@ func (c CaseResult) MarshalJSON() ([]byte, error) {
 
 // A CaseRun is one answer to a case, and how it was graded.
 type CaseRun struct {
-	Status CaseStatus // CasePassed, CaseFailed or CaseError
-	Reason string     // why it did not pass
-	Lacks  Lacks      // what it went without, which makes it an error
-	Answer string
-	Tools  []string // that the expert called
-	Checks []Check
+	Status CaseStatus `json:"status"`           // CasePassed, CaseFailed or CaseError
+	Reason string     `json:"reason,omitempty"` // why it did not pass
+	Lacks  Lacks      `json:"lacks,omitempty"`  // what it went without, which makes it an error
+	Answer string     `json:"answer"`
+	Tools  []string   `json:"tools,omitempty"` // that the expert called
+	Checks []Check    `json:"checks,omitempty"`
 	// Evidence is the grader's whole answer. It is empty if the exact checks decided.
-	Evidence string
+	Evidence string `json:"evidence,omitempty"`
 }
 
 // CaseRuns are one version's runs of one case.
@@ -139,6 +162,9 @@ func (runs CaseRuns) Passed() (n int) {
 	}
 	return n
 }
+
+// NeverPassed reports whether a run failed, and none passed. An error is neither.
+func (runs CaseRuns) NeverPassed() bool { return runs.Passed() == 0 && runs.First(CaseFailed) != nil }
 
 // First returns the first run that has a status, or nil.
 func (runs CaseRuns) First(status CaseStatus) *CaseRun {

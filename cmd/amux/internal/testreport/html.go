@@ -22,7 +22,6 @@ type page struct {
 
 	Title   string
 	Summary []string
-	Diff    string
 	Rows    []row
 }
 
@@ -51,7 +50,7 @@ func ImprovementHTML(i turn.Improvement) ([]byte, error) {
 		heldOut = i.HeldOut.Cases
 	}
 	return page{
-		TestReport: i.TestReport, Title: fmt.Sprintf("Improving %s", i.Target), Diff: i.Diff, Rows: rows(i.TestReport, heldOut),
+		TestReport: i.TestReport, Title: fmt.Sprintf("Improving %s", i.Target), Rows: rows(i.TestReport, heldOut),
 		Summary: strings.Split(bridge.English.ImprovementSummary(i), "\n"),
 	}.render()
 }

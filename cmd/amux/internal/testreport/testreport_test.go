@@ -80,7 +80,9 @@ func TestJUnitDoesNotPassACaseThatWasCutShort(t *testing.T) {
 func TestTextAddsNoTagToThePage(t *testing.T) {
 	tag := regexp.MustCompile(`<[^>]*>`)
 	tags := func(t rapid.TB, text string) []byte {
-		page, err := ImprovementHTML(turn.Improvement{TestReport: reportOf(text), Diff: text})
+		report := reportOf(text)
+		report.Diff = text
+		page, err := ImprovementHTML(turn.Improvement{TestReport: report})
 		if err != nil {
 			t.Fatal(err)
 		}
