@@ -12,9 +12,10 @@ LINT_VERSION := v2.15.0
 TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/amux/tools
 GOLANGCI_LINT ?= $(TOOLS)/golangci-lint-$(LINT_VERSION)/golangci-lint
 
-# The versions that the presets, the MCP proxy and amux acp are tested with.
+# The versions that the presets, the MCP proxy, amux acp and the plugin branch are tested with.
 AGENT_PACKAGES := @agentclientprotocol/claude-agent-acp@0.101.0 opencode-ai@1.18.33 @qwen-code/qwen-code@0.24.4 \
-	@modelcontextprotocol/server-everything@2026.8.31 @modelcontextprotocol/server-filesystem@2026.8.31 acpx@0.19.1
+	@modelcontextprotocol/server-everything@2026.8.31 @modelcontextprotocol/server-filesystem@2026.8.31 acpx@0.19.1 \
+	@anthropic-ai/claude-code@2.1.318 @openai/codex@0.177.4 skills@1.7.4
 AGENTS ?= $(dir $(TOOLS))agents
 
 # The model servers that amux is tested with, from conda-forge. Each has a prefix
@@ -66,7 +67,7 @@ else
 	CGO_ENABLED=0 $(GO_TEST) $(PACKAGES)
 endif
 
-# Runs the real coding agents on a scripted model, the reference MCP servers, and acpx. ARGS go to go test.
+# Runs the real coding agents on a scripted model, the reference MCP servers, acpx, and the installers of plugins. ARGS go to go test.
 test-agents:
 	@node -e 'process.exit(parseInt(process.versions.node) < 22 ? 1 : 0)' && rg --version >/dev/null || \
 		{ echo 'test-agents needs Node.js 22 or later and ripgrep on PATH' >&2; exit 1; }

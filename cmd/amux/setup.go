@@ -14,8 +14,8 @@ func setupCommand() *cobra.Command {
 	var options setup.Options
 	command := &cobra.Command{
 		Use:   "setup",
-		Short: "Connect a model, and a Feishu, Lark or Slack bot",
-		Long: `Connect a model, and a Feishu, Lark or Slack bot. Each is tried before it is written to config.yaml.
+		Short: "Connect a model, a Feishu, Lark or Slack bot, and the team's git server",
+		Long: `Connect a model, a Feishu, Lark or Slack bot, and the team's git server. Each is tried before it is written to config.yaml.
 
 At a terminal, setup asks for what it needs. With flags it sets up only the part
 that they name, and needs no terminal. No flag takes a secret: name its variable.`,
@@ -24,7 +24,8 @@ that they name, and needs no terminal. No flag takes a secret: name its variable
   amux setup --base-url http://127.0.0.1:8000/v1 --model m1 --api-key-env MODEL_KEY
   amux setup --qr
   amux setup --brand lark --app-id cli_a1 --app-secret-env LARK_SECRET
-  amux setup --slack --owner U012AB3CD`,
+  amux setup --slack --owner U012AB3CD
+  amux setup --remote git@git.example.com:team/experts.git`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 0 { // not quoted, as it may be a key
 				return errors.New("setup takes flags only")

@@ -176,6 +176,7 @@ func (d *doctor) checkRemote(ctx context.Context, r report) {
 	default:
 		r.Pass(topic, "%s", line)
 	}
+	d.checkPlugin(ctx, r, err == nil && status.Problem == nil && status.Ahead == 0)
 }
 
 // checkNeeds only warns, since an expert may be meant for another machine.

@@ -22,6 +22,8 @@ type Options struct {
 	bot     botFlags
 	members memberFlags
 
+	remote string
+
 	force, noCheck bool
 }
 
@@ -61,8 +63,10 @@ func (o *Options) AddFlags(command *cobra.Command) {
 		"`WHO` may chat with the bot: owners (the default), everyone, or ids with commas between")
 	flags.StringSliceVar(&o.members.experts, "member-experts", nil,
 		"the `EXPERTS` that members may choose there: none (the default), all, or names with commas between")
-	flags.BoolVar(&o.force, "force", false, "replace a model or a bot that is configured, without asking")
-	flags.BoolVar(&o.noCheck, "no-check", false, "write the config without trying the model or the bot")
+	flags.StringVar(&o.remote, "remote", "",
+		"push the library to the git repository at this `URL`, with a branch that teammates' coding agents install")
+	flags.BoolVar(&o.force, "force", false, "replace a model, a bot or a remote that is configured, without asking")
+	flags.BoolVar(&o.noCheck, "no-check", false, "write the config without trying the model, the bot or the remote")
 	command.MarkFlagsMutuallyExclusive("qr", "app-id")
 	command.MarkFlagsMutuallyExclusive("qr", "app-secret-env")
 }
@@ -89,7 +93,7 @@ func Run(ctx context.Context, h *home.Home, options Options) error {
 	}
 	var err error
 	switch {
-	case s.model.given() || s.bot.chosen() || s.members.given() && !s.asksForBot():
+	case s.model.given() || s.bot.chosen() || s.remote != "" || s.members.given() && !s.asksForBot():
 		err = s.runWithFlags(ctx)
 	case s.ask.Interactive():
 		err = s.runInteractively(ctx)
@@ -102,7 +106,9 @@ func Run(ctx context.Context, h *home.Home, options Options) error {
 	} else if err != nil {
 		return err
 	}
-	if len(s.Config.Bots) > 0 {
+	if s.remote != "" {
+		return s.deliver(ctx)
+	} else if len(s.Config.Bots) > 0 {
 		console.Say("\nNext: run `amux serve`, and send the bot a message. `amux doctor` checks everything.")
 	} else {
 		console.Say("\nNext: run `amux chat`. `amux doctor` checks everything.")
@@ -124,6 +130,11 @@ func (s *wizard) runWithFlags(ctx context.Context) error {
 	}
 	if err := s.applyMemberFlags(ctx); err != nil {
 		return err
+	}
+	if s.remote != "" {
+		if err := s.connectRemote(ctx); err != nil {
+			return err
+		}
 	}
 	return s.save()
 }
