@@ -69,11 +69,13 @@ type Message struct {
 	// MentionsOthers says that it mentions anyone but the bot: a person, a group or
 	// everyone. Such a message may be meant for them, so it confirms and requests nothing.
 	MentionsOthers bool
-	// Material is what came with them, such as a quotation or a file. The agent
+	// Material is what came with them, such as a quotation. The agent
 	// reads it, and amux ignores it.
 	Material string
 	// Images are its pictures; see AddImage. Like Material, they confirm nothing.
 	Images *Images
+	// Files are its other attachments. They confirm nothing either.
+	Files []File
 	// Written is when it was written, by the clock that dates the chat's deliveries.
 	Written time.Time
 	// About is the preview that a button, a quotation or a code ties it to, if any.
