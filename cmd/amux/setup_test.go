@@ -63,9 +63,9 @@ func TestSetupGuidesANewcomerAndShowsNoSecret(t *testing.T) {
 
 	home, args := t.TempDir(), []string{"setup", "--bot-base-url", tenant.URL}
 	shown, err := converse(t, home, args,
-		"Choose", "7\r", "Base URL", endpoint.URL+"\r", "API key", wrongKey+"\r", "Model", "m1\r",
+		"Choose", "8\r", "Base URL", endpoint.URL+"\r", "API key", wrongKey+"\r", "Model", "m1\r",
 		"Choose", "custom\r", "Base URL", endpoint.URL+"\r", "API key", key+"\r", "Model", "m1\r",
-		"Choose", "2\r", "App ID (", tenant.ID+"\r", "App Secret (", tenant.Secret+"\r")
+		"Choose", "2\r", "App ID (", tenant.ID+"\r", "App Secret (", tenant.Secret+"\r", "Who may chat", "\r")
 	if err != nil || !strings.Contains(shown, "rejected the key (401)") || !strings.Contains(shown, "agents.builtin.env.AMUX_API_KEY") {
 		t.Fatalf("%v, after:\n%s", err, shown)
 	}
@@ -83,7 +83,7 @@ func TestSetupGuidesANewcomerAndShowsNoSecret(t *testing.T) {
 	file := config.Path(filepath.Join(home, ".amux"))
 	before, _ := os.ReadFile(file)
 	shown, err = converse(t, home, args,
-		"Choose", "7\r", "Base URL", endpoint.URL+"\r", "API key", "\r", "Model", "m2\r", "Replace the agent builtin", "\r",
+		"Choose", "8\r", "Base URL", endpoint.URL+"\r", "API key", "\r", "Model", "m2\r", "Replace the agent builtin", "\r",
 		"Choose", "\r", "Choose", "2\r", "App ID (", tenant.ID+"\r", "App Secret (", "another\r", "Replace the bot", "no\r", "Choose", "\x03")
 	if after, _ := os.ReadFile(file); err == nil || string(after) != string(before) {
 		t.Errorf("%v, and the config is now:\n%s\nafter:\n%s", err, after, shown)
@@ -119,12 +119,13 @@ func TestSetupConnectsSlackAtATerminal(t *testing.T) {
 	}
 
 	tokens := []string{"SLACK_BOT_TOKEN=" + slack.BotToken, "SLACK_APP_TOKEN=" + slack.AppToken}
-	shown, saved = setUp(tokens, "Your member ID", "@alice\r", "Choose", "4\r", "Your member ID", "UALICE\r")
+	shown, saved = setUp(tokens, "Your member ID", "@alice\r", "Choose", "4\r", "Your member ID", "UALICE\r",
+		"Who may chat", "\r")
 	if !strings.Contains(shown, "no member ID") || !strings.Contains(shown, "all are granted") || !strings.Contains(saved, "kind: slack") || !strings.Contains(saved, "UALICE") {
 		t.Fatalf("it saved:\n%s\nafter:\n%s", saved, shown)
 	}
 
-	if shown, again := setUp(tokens); again != saved {
+	if shown, again := setUp(tokens, "Who may chat", "\r"); again != saved {
 		t.Errorf("a second setup saved:\n%s\nafter:\n%s", again, shown)
 	}
 }
