@@ -74,3 +74,13 @@ func TestServersWithASmallContextAreNotReady(t *testing.T) {
 		})
 	}
 }
+
+func TestServersDropNothingInSilenceOnTheMessagesAPI(t *testing.T) {
+	for _, server := range realServers {
+		t.Run(server.name, func(t *testing.T) {
+			baseURL, home := strings.TrimSuffix(server.start(t, 4096), "/v1"), t.TempDir()
+			expectAmux(t, home, "", 0, []string{"setup", "--base-url", baseURL, "--api", "anthropic", "--model", servers.Model, "--no-check"})
+			expectAmux(t, home, strings.Repeat("word ", 2000)+"\n", 0, []string{"chat"}, "error:", "too long")
+		})
+	}
+}

@@ -153,7 +153,8 @@ func textBlocks(text string) []fields {
 func imageBlocks(dataURLs []string) (blocks []fields) {
 	for _, url := range dataURLs {
 		mediaType, data, _ := strings.Cut(strings.TrimPrefix(url, "data:"), ";base64,")
-		blocks = append(blocks, newItem("image").with("source", newItem("base64").with("media_type", mediaType).with("data", data)))
+		source := newItem("base64").with("media_type", mediaType).with("data", data)
+		blocks = append(blocks, newItem("image").with("source", source))
 	}
 	return blocks
 }

@@ -86,7 +86,7 @@ func readMessages(r *http.Request) (Request, error) {
 	return request, err
 }
 
-// streamMessage plays a Move's Text, Calls, Finish, Cut and Hang as Anthropic's API would.
+// streamMessage plays a Move's Text, Calls, Finish, Usage, Cut and Hang as Anthropic's API would.
 func (m Move) streamMessage(w http.ResponseWriter, request Request) {
 	send := func(event, format string, args ...any) {
 		_, _ = fmt.Fprintf(w, "event: %[1]s\ndata: {\"type\": %[1]q%s}\n\n", event, fmt.Sprintf(format, args...))
@@ -98,8 +98,9 @@ func (m Move) streamMessage(w http.ResponseWriter, request Request) {
 		send("content_block_stop", `, "index": %d`, index)
 		index++
 	}
-	usage := fmt.Sprintf(`"usage": {"input_tokens": 10, "output_tokens": 10, `+
-		`"cache_read_input_tokens": %d, "cache_creation_input_tokens": %d}`, request.Cached, request.tokens-request.Cached)
+	u := cmp.Or(m.Usage, &Usage{Input: 10 + request.tokens, Cached: request.Cached, Output: 10})
+	usage := fmt.Sprintf(`"usage": {"input_tokens": 10, "output_tokens": %d, `+
+		`"cache_read_input_tokens": %d, "cache_creation_input_tokens": %d}`, u.Output, u.Cached, u.Input-u.Cached-10)
 	send("message_start", `, "message": {"id": "msg_%d", "type": "message", "role": "assistant", "model": %q, "content": [], %s}`, request.Number, request.Model, usage)
 	if request.signature != "" {
 		block(`{"type": "thinking", "thinking": `+encode(claudesThought)+`, "signature": ""}`,

@@ -15,6 +15,7 @@ type Move struct {
 	Text      string // with Status, the error's message
 	Calls     []openai.FunctionCall
 	Finish    openai.FinishReason // default: stop, or tool_calls
+	Usage     *Usage              // for the chat API and the Messages API
 
 	Status     int    // if set, an HTTP error instead of a stream
 	RetryAfter string // the header that goes with Status
@@ -23,6 +24,9 @@ type Move struct {
 	Hang   bool // the stream goes silent before its finish reason
 	Sloppy bool // the chunks of a tool call have no index and no id
 }
+
+// A Usage is the tokens that a Move reports. Input includes Cached, and Output includes Thinking.
+type Usage struct{ Input, Cached, Output, Thinking int }
 
 // Text answers with text.
 func Text(text string) Move { return Move{Text: text} }
@@ -73,6 +77,13 @@ func (m Move) streamCompletion(w http.ResponseWriter, request Request) {
 	}
 	if !m.Cut && !m.Hang {
 		send(delta{}, m.finish())
+		if u := m.Usage; u != nil {
+			_, _ = fmt.Fprintf(w, "data: %s\n\n", encode(object{"choices": []object{}, "usage": object{
+				"prompt_tokens": u.Input, "completion_tokens": u.Output, "total_tokens": u.Input + u.Output,
+				"prompt_tokens_details":     object{"cached_tokens": u.Cached},
+				"completion_tokens_details": object{"reasoning_tokens": u.Thinking},
+			}}))
+		}
 		_, _ = fmt.Fprint(w, "data: [DONE]\n\n")
 	}
 }
