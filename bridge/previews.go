@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"amux/runtime/experts"
 	"amux/runtime/turn"
 	"amux/skills"
 )
@@ -114,6 +115,19 @@ func (l Language) Target(expert skills.Ref) string {
 	return cmp.Or(expert.String(), l.Pick("the library", "专家库"))
 }
 
+// expertsOf lists the experts that a preview changes.
+func expertsOf(p turn.Preview) string {
+	return cmp.Or(experts.Also(p.Experts).String(), p.Target.String())
+}
+
+// Changed names, for a title, what a preview changes.
+func (l Language) Changed(p turn.Preview) string {
+	if len(p.Experts) > 1 {
+		return l.Pick("%d experts", "%d 位专家", len(p.Experts))
+	}
+	return cmp.Or(experts.Also(p.Experts).String(), l.Target(p.Target))
+}
+
 // Preview words what goes above a preview's diff.
 func (l Language) Preview(p turn.Preview) string {
 	lines := []string{l.Pick("Preview: %s (%s). Not published yet.",
@@ -145,7 +159,7 @@ func operationText(l Language, p turn.Preview) string {
 	case p.Operation == turn.Revert:
 		return l.Pick("restore an earlier revision of %s", "将 %s 恢复到之前的版本", p.Target)
 	default:
-		return l.Pick("edit %s", "修改 %s", p.Target)
+		return l.Pick("edit %s", "修改 %s", expertsOf(p))
 	}
 }
 
@@ -171,7 +185,8 @@ func publishedEvent(l Language, p turn.Published) Event {
 		next = l.Pick("A Session keeps the revision that it began with; /restart --refresh-profile loads this one.",
 			"会话沿用开始时的版本，发送 /restart --refresh-profile 即可载入此版本。")
 	}
-	e := Event{Text: l.Pick("Published %s as revision %s. ", "已发布 %s，版本 %s。", p.Target, p.Revision) + next}
+	changed := append(experts.Also{p.Target}, p.Also...)
+	e := Event{Text: l.Pick("Published %s as revision %s. ", "已发布 %s，版本 %s。", changed, p.Revision) + next}
 	if p.Operation == turn.Retire {
 		e.Text = l.Pick("Retired %s in revision %s. It answers no member from now on. To bring it back, send /restore %[1]s %[3]s",
 			"已停用 %s，版本 %s。此后它不再回答成员。如需找回，请发送 /restore %[1]s %[3]s",

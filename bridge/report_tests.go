@@ -42,12 +42,12 @@ func runPlanEvent(l Language, p turn.Plan) Event {
 // RunPlan words a plan for runs that may have effects, or are many.
 func (l Language) RunPlan(p turn.Plan) string {
 	lines := []string{
-		l.Pick("Test plan for %s. Running it may have effects, and nothing has run yet.", "%s 的测试计划。运行它可能产生实际影响，目前尚未运行。", p.Preview.Target),
+		l.Pick("Test plan for %s. Running it may have effects, and nothing has run yet.", "%s 的测试计划。运行它可能产生实际影响，目前尚未运行。", expertsOf(p.Preview)),
 		l.Pick("Runs: at most %d. Agent %s, model %s, permission %s, in an empty folder on %s.", "最多运行 %d 次。Agent %s，模型 %s，权限 %s，在%s的空目录中运行。",
 			p.Runs, p.Agent, modelName(l, p.Model), p.Permission, machineName(l, p.Worker)),
 	}
 	if p.Harmless {
-		lines[0] = l.Pick("Test plan for %s. It takes many runs, and nothing has run yet.", "%s 的测试计划。运行次数较多，目前尚未运行。", p.Preview.Target)
+		lines[0] = l.Pick("Test plan for %s. It takes many runs, and nothing has run yet.", "%s 的测试计划。运行次数较多，目前尚未运行。", expertsOf(p.Preview))
 	}
 	if p.FirstTokens > 0 {
 		lines = append(lines, l.Pick("It begins with %d runs: about %d tokens, going by this expert's earlier runs.",

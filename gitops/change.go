@@ -15,8 +15,9 @@ import (
 // A Change is what is done to the local Pack: first Remove, then Put, then Patch.
 type Change struct {
 	Base Revision
-	// Target is the one Profile that Patch may touch. It has to exist afterwards.
+	// Target and Also are the only Profiles that Patch may touch. They have to exist afterwards.
 	Target skills.Name
+	Also   []skills.Name
 	// RenamedFrom, if set, says that the change only moves this Profile to Target, and mends what names it.
 	RenamedFrom skills.Name
 	Remove      []skills.Unit
@@ -111,9 +112,10 @@ func (c Change) patchedUnits(parsed *patch.Patch) ([]skills.Unit, error) {
 			return nil, refusal.New(refusal.ForbiddenPath, "%v.", err)
 		}
 		unit, _ := skills.UnitOf(path)
-		if name, isProfile := unit.Profile(); isProfile && name != c.Target {
+		if name, isProfile := unit.Profile(); isProfile && name != c.Target && !slices.Contains(c.Also, name) {
 			return nil, refusal.New(refusal.ForbiddenPath,
-				"%q belongs to another expert. This patch may touch only pack.yaml, %s/ and skills/; change one expert at a time. "+
+				"%q belongs to another expert. This patch may touch only pack.yaml, %s/ and skills/, "+
+					"and in an update the experts that also_refs names. "+
 					"No patch can rename an expert: the owner sends /rename REF NEW for that.",
 				path, skills.ProfileUnit(c.Target))
 		}

@@ -76,11 +76,13 @@ func (l *Library) check(ctx context.Context, change Change) (*Preview, *outcome,
 	if err != nil {
 		return nil, nil, err
 	}
-	if folder, err := o.files(o.end).Lookup(string(skills.ProfileUnit(change.Target))); err != nil {
-		return nil, nil, err
-	} else if change.Target != "" && folder == (git.Node{}) {
-		return nil, nil, refusal.New(refusal.ForbiddenPath, "A patch may not delete the expert that it changes. Keep %s/. "+
-			"To remove the expert, the owner sends /retire %s.", skills.ProfileUnit(change.Target), change.Target.Local())
+	for _, name := range append([]skills.Name{change.Target}, change.Also...) {
+		if folder, err := o.files(o.end).Lookup(string(skills.ProfileUnit(name))); err != nil {
+			return nil, nil, err
+		} else if name != "" && folder == (git.Node{}) {
+			return nil, nil, refusal.New(refusal.ForbiddenPath, "A patch may not delete the expert that it changes. Keep %s/. "+
+				"To remove the expert, the owner sends /retire %s.", skills.ProfileUnit(name), name.Local())
+		}
 	}
 	hidden, err := o.hiddenControls()
 	if err != nil {
@@ -116,7 +118,7 @@ func (l *Library) Compose(ctx context.Context, change Change, amendment string) 
 	} else if err != nil {
 		return "", nil, err
 	}
-	second, err := Change{Target: change.Target, Patch: amendment, Visit: change.Visit,
+	second, err := Change{Target: change.Target, Also: change.Also, Patch: amendment, Visit: change.Visit,
 		CheckPath: change.CheckPath}.outcome(newView("", first.files(first.end), nil))
 	if err != nil {
 		return "", nil, err

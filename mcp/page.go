@@ -136,7 +136,7 @@ func (c cursor) String() string {
 
 // parseCursor returns the start of the read if text is empty.
 func parseCursor(text string, s experts.Selection) (cursor, error) {
-	arguments := crc32.ChecksumIEEE(fmt.Append(nil, s.Action, s.Target, s.Source, s.Paths, s.Revision))
+	arguments := crc32.ChecksumIEEE(fmt.Append(nil, s.Action, s.Target, s.Also, s.Source, s.Paths, s.Revision))
 	c := cursor{arguments: arguments}
 	if text == "" {
 		return c, nil

@@ -9,6 +9,7 @@ import (
 
 	"amux/bridge"
 	"amux/runtime/turn"
+	"amux/skills"
 )
 
 // maxDiffCards is the most cards that a diff is spread over. A longer one reads better as a file.
@@ -131,7 +132,7 @@ func (r *responder) diffCards(title, diff string) (cards []Card) {
 
 // cardParts returns the title, colour and buttons of the card for an event that has a diff.
 func (r *responder) cardParts(e bridge.Event) (title string, colour Colour, buttons Part) {
-	say, target := e.Language.Pick, e.Language.Target(e.Preview().Target)
+	say, target := e.Language.Pick, e.Language.Changed(*e.Preview())
 	switch p := e.Post.(type) {
 	case turn.Plan:
 		return say("Test plan: %s", "测试计划：%s", target), Orange, Part{}
@@ -162,7 +163,8 @@ func (r *responder) useNow(e bridge.Event, p turn.Published) Part {
 
 // showPublished announces a commit. "Use now" goes on the preview's card, or failing that on the announcement.
 func (r *responder) showPublished(e bridge.Event, p turn.Published) error {
-	title := e.Language.Pick("Published: %s", "已发布：%s", e.Language.Target(p.Target))
+	changed := e.Language.Changed(turn.Preview{Target: p.Target, Experts: append([]skills.Ref{p.Target}, p.Also...)})
+	title := e.Language.Pick("Published: %s", "已发布：%s", changed)
 	revision := e.Language.Pick("Revision %s", "版本 %s", p.Revision.Short())
 	if r.closePreviewCard(p.Preview, title, Green, revision, r.useNow(e, p)) {
 		return r.out.say(e.Text, e.Language)

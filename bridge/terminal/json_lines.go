@@ -3,6 +3,7 @@ package terminal
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -128,6 +129,7 @@ type record struct {
 
 type previewRecord struct {
 	Target   string           `json:"target_ref"`
+	Also     []skills.Ref     `json:"also_refs,omitempty"`
 	Diff     string           `json:"diff"`
 	Hunks    []gitops.Hunk    `json:"hunks"`
 	Since    string           `json:"since,omitempty"`
@@ -146,6 +148,7 @@ func newRecord(chat string, e bridge.Event) record {
 		r.previewRecord = &previewRecord{
 			Target: p.Target.String(), Diff: p.Diff, Hunks: p.Hunks(), Since: p.Since(),
 			Reason: p.Reason, Tree: p.Tree, Warnings: warnings,
+			Also: slices.DeleteFunc(slices.Clone(p.Experts), func(ref skills.Ref) bool { return ref == p.Target }),
 		}
 	}
 	if e.Type() == bridge.Progress {

@@ -92,7 +92,16 @@ func howToAmend(part *change.Proposal) string {
 	case len(part.Change.Put)+len(part.Change.Remove) > 0:
 		return ""
 	}
-	return fmt.Sprintf(" To refine what is left, preview with operation %s and\namends: %s", action, part.Receipt)
+	return fmt.Sprintf(" To refine what is left, preview with operation %s, target_ref %s%s and\namends: %s",
+		action, part.Target, alsoRefs(part.Also), part.Receipt)
+}
+
+// alsoRefs words that argument for a list of them, or is empty.
+func alsoRefs(also experts.Also) string {
+	if len(also) == 0 {
+		return ""
+	}
+	return fmt.Sprintf(", also_refs [%s]", also)
 }
 
 // ShowAgain has the shown preview posted once more, with the warnings that its saved tests earn now.

@@ -50,7 +50,7 @@ func (c *Call) ConfirmPlan(ctx context.Context, p Plan) (confirmed bool, err err
 		return true, nil
 	}
 	if p.Post.Command != "" {
-		p.Post.Preview = turn.Preview{ID: turn.PreviewID(terms[:32]), Target: p.Change.Target}
+		p.Post.Preview = turn.Preview{ID: turn.PreviewID(terms[:32]), Target: p.Change.Target, Experts: p.Post.Preview.Experts}
 	} else if err := c.dropOtherChanges(ctx, p.Change); err != nil { // an agent's plan shows a diff
 		return false, err
 	}

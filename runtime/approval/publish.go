@@ -3,6 +3,7 @@ package approval
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"amux/gitops"
@@ -163,7 +164,7 @@ func (c *Call) commit(
 	recorded.ID = receiptID
 	revision, err := c.commitWithCredit(ctx, p, recorded)
 	if err == nil {
-		c.announce(ctx, shown, revision)
+		c.announce(ctx, shown, p.Preview.Experts, revision)
 	}
 	return revision, err
 }
@@ -175,17 +176,20 @@ func (c *Call) alreadyPublished(ctx context.Context, id turn.PreviewID, base git
 		return "", err
 	}
 	if shown := c.session.State().Shown; shown.ID == id { // amux ended before it could announce the commit
-		c.announce(ctx, shown, revision)
+		c.announce(ctx, shown, nil, revision)
 	}
 	c.turn.update(func(o *outcome) { o.published = true })
 	return revision, nil
 }
 
-func (c *Call) announce(ctx context.Context, shown consent.Shown, revision gitops.Revision) {
+func (c *Call) announce(ctx context.Context, shown consent.Shown, changed []skills.Ref, revision gitops.Revision) {
+	if len(changed) == 0 {
+		changed = []skills.Ref{shown.Target}
+	}
 	c.turn.update(func(o *outcome) { o.published = true })
 	c.turn.post(turn.Published{
-		Preview: shown.ID, Operation: shown.Operation, Target: shown.Target,
-		Revision: revision, Running: c.caller.Expert == shown.Target,
+		Preview: shown.ID, Operation: shown.Operation, Target: changed[0], Also: changed[1:],
+		Revision: revision, Running: slices.Contains(changed, c.caller.Expert),
 	})
 	c.turn.withdraw(func(change consent.Change) bool { return change == shown.Change() })
 	c.session.forget(shown.Target, c.turn.soFar().preview)

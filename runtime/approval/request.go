@@ -25,21 +25,27 @@ func (c *Call) verify(token string) (change.Receipt, error) {
 // first field that does. A patch that was left out does not differ.
 func checkMatch(r change.Patch, signed change.Receipt) error {
 	claims := change.Claims{
-		change.FieldOperation: string(r.Action), change.FieldTarget: r.Target.String(), change.FieldSource: r.Source.String(),
-		change.FieldBase: string(r.Base), change.FieldPatch: r.Patch,
+		change.FieldOperation: string(r.Action), change.FieldTarget: r.Target.String(),
+		change.FieldSource: change.SourceClaim(r.Source, r.Also), change.FieldBase: string(r.Base), change.FieldPatch: r.Patch,
 	}
 	for field := change.FieldOperation; field <= change.FieldPatch; field++ {
-		if !signed.Says(field, claims[field]) && (field != change.FieldPatch || r.Patch != "") {
+		switch {
+		case signed.Says(field, claims[field]), field == change.FieldPatch && r.Patch == "":
+		case field == change.FieldSource && r.Action == experts.Update && r.Source.IsZero():
+			return mismatchOf("also_refs")
+		default:
 			return mismatch(field)
 		}
 	}
 	return nil
 }
 
-func mismatch(field change.ReceiptField) error {
+func mismatch(field change.ReceiptField) error { return mismatchOf(field.String()) }
+
+func mismatchOf(field string) error {
 	refused := refusal.New(refusal.ReceiptMismatch,
 		"The receipt was issued for another %s. Repeat the arguments of its preview, or preview this change here.", field)
-	refused.Field = field.String()
+	refused.Field = field
 	return refused
 }
 

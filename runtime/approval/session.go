@@ -177,7 +177,8 @@ func (s *Session) TakeNotes() []string {
 		}
 		notes = append(notes,
 			fmt.Sprintf("The owner is looking at a change that you did not write. To evaluate it, preview with no patch, "+
-				"operation %s, target_ref %s, base_revision %s and\npreview_receipt: %s", action, r.Target, r.Preview.Base, r.Receipt))
+				"operation %s, target_ref %s%s, base_revision %s and\npreview_receipt: %s",
+				action, r.Target, alsoRefs(r.Also), r.Preview.Base, r.Receipt))
 	}
 	return notes
 }

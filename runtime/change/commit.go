@@ -23,7 +23,7 @@ const receiptTrailer = "Amux-Receipt"
 func (p *Pipeline) Commit(
 	ctx context.Context, caller turn.Caller, confirmed *Proposal, shown consent.Shown, extra ...gitops.Trailer,
 ) (gitops.Revision, error) {
-	trailers, err := p.trailers(ctx, caller, confirmed.Edit, shown, extra)
+	trailers, err := p.trailers(ctx, caller, confirmed, shown, extra)
 	if err != nil {
 		return "", err
 	}
@@ -65,25 +65,37 @@ func (p *Pipeline) Commit(
 
 // trailers returns those that say what a commit is, who approved it, and how it fared in comparisons and tests.
 func (p *Pipeline) trailers(
-	ctx context.Context, caller turn.Caller, edit Edit, shown consent.Shown, extra []gitops.Trailer,
+	ctx context.Context, caller turn.Caller, confirmed *Proposal, shown consent.Shown, extra []gitops.Trailer,
 ) ([]gitops.Trailer, error) {
-	trailers := append([]gitops.Trailer{
-		{Key: gitops.OperationTrailer, Value: string(edit.Operation)},
-		{Key: gitops.ExpertTrailer, Value: edit.Target.String()},
+	changed := confirmed.changed(confirmed.Result)
+	trailers := []gitops.Trailer{{Key: gitops.OperationTrailer, Value: string(confirmed.Operation)}}
+	for _, expert := range changed {
+		trailers = append(trailers, gitops.Trailer{Key: gitops.ExpertTrailer, Value: expert.String()})
+	}
+	trailers = slices.Concat(trailers, []gitops.Trailer{
 		{Key: gitops.ApproverTrailer, Value: caller.Sender.ID},
 		{Key: receiptTrailer, Value: string(shown.ID)},
-	}, edit.Trailers...)
+	}, confirmed.Trailers)
+	// A comparison is of the target alone, and a history would show its verdict as that of each expert.
 	if verdict, err := p.Store.Verdicts().Of(ctx, shown.Change()); err != nil {
 		return nil, err
-	} else if verdict != "" {
+	} else if verdict != "" && slices.Equal(changed, []skills.Ref{shown.Target}) {
 		trailers = append(trailers, gitops.Trailer{Key: experts.EvaluationTrailer, Value: string(verdict)})
 	}
 	trailers = append(trailers, extra...)
-	race, err := p.Store.Races().Of(ctx, shown.Change())
-	if race.Counts != "" {
-		trailers = append(trailers, gitops.Trailer{Key: testsTrailer, Value: race.Counts})
+	for _, expert := range changed {
+		race, err := p.Store.Races().Of(ctx, consent.Change{Target: expert, Base: shown.Base, Tree: shown.Tree})
+		switch {
+		case err != nil:
+			return nil, err
+		case race.Counts == "":
+		case len(changed) > 1:
+			trailers = append(trailers, gitops.Trailer{Key: testsTrailer, Value: expert.String() + ": " + race.Counts})
+		default:
+			trailers = append(trailers, gitops.Trailer{Key: testsTrailer, Value: race.Counts})
+		}
 	}
-	return trailers, err
+	return trailers, nil
 }
 
 // Committed returns the commit that a preview of base has become, if there is
@@ -103,22 +115,25 @@ func (p *Pipeline) Committed(ctx context.Context, id turn.PreviewID, base gitops
 	return commits[0].Revision, nil
 }
 
-// subject says in one line what e changes.
-func (e Edit) subject(paths []string) string {
+// subject says in one line what p changes.
+func (p *Proposal) subject(paths []string) string {
+	changed := p.changed(p.Result)
 	switch {
-	case e.Subject != "":
-		return e.Subject
-	case !e.Source.IsZero():
-		return fmt.Sprintf("%s: fork %s", e.Target, e.Source)
-	case e.Operation != turn.Edit:
-		return fmt.Sprintf("%s: %s", e.Target, e.Operation)
+	case p.Subject != "":
+		return p.Subject
+	case !p.Source.IsZero():
+		return fmt.Sprintf("%s: fork %s", p.Target, p.Source)
+	case len(changed) > 1:
+		return subjectOfSeveral(len(changed), paths)
+	case p.Operation != turn.Edit:
+		return fmt.Sprintf("%s: %s", p.Target, p.Operation)
 	}
 	const named = 2
 	var names []string
 	for _, path := range paths[:min(named, len(paths))] {
-		names = append(names, strings.TrimPrefix(path, string(skills.ProfileUnit(e.Target.Name))+"/"))
+		names = append(names, strings.TrimPrefix(path, string(skills.ProfileUnit(changed[0].Name))+"/"))
 	}
-	line := fmt.Sprintf("%s: edit %s", e.Target, strings.Join(names, ", "))
+	line := fmt.Sprintf("%s: edit %s", changed[0], strings.Join(names, ", "))
 	if len(paths) > named {
 		line += fmt.Sprintf(" and %d more", len(paths)-named)
 	}
@@ -146,7 +161,8 @@ func (p *Pipeline) replay(ctx context.Context, caller turn.Caller, confirmed *Pr
 
 // involved returns the Units that p reads or writes.
 func (p *Proposal) involved() []skills.Unit {
-	units := slices.Concat(p.units(p.Result), experts.UnitsOf(p.Result.Before, p.Target.Name), []skills.Unit{skills.ManifestUnit})
+	units := slices.Concat(p.units(p.Result), experts.UnitsOf(p.Result.Before, p.Target.Name),
+		p.Also.Units(p.Result.Before), []skills.Unit{skills.ManifestUnit})
 	if p.Source.Namespace == skills.Local {
 		units = append(units, experts.UnitsOf(p.Result.Before, p.Source.Name)...)
 	}

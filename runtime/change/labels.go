@@ -13,7 +13,7 @@ import (
 	"amux/skills"
 )
 
-// checkReadAccess refuses an edit whose author may not read its target. It also has each
+// checkReadAccess refuses an edit whose author may not read its experts. It also has each
 // Unit that the patch names checked before it is read, since a patch's errors quote lines.
 func (p *Pipeline) checkReadAccess(ctx context.Context, caller turn.Caller, base *gitops.View, edit *Edit) error {
 	labelling, author := base.Pack.Labelling(), edit.Author
@@ -26,12 +26,13 @@ func (p *Pipeline) checkReadAccess(ctx context.Context, caller turn.Caller, base
 	if edit.Source.Namespace == skills.Local {
 		source = labelling.Of(experts.UnitsOf(base, edit.Source.Name)...)
 	}
-	return author.MayRead(caller, labelling.Of(experts.UnitsOf(base, edit.Target.Name)...).With(source))
+	own := slices.Concat(experts.UnitsOf(base, edit.Target.Name), edit.Also.Units(base))
+	return author.MayRead(caller, labelling.Of(own...).With(source))
 }
 
-// units returns the Units that e changes, and those of its target.
+// units returns the Units that e changes, and those of its experts.
 func (e Edit) units(result *gitops.Preview) []skills.Unit {
-	return append(experts.UnitsOf(result.After, e.Target.Name), result.Units...)
+	return slices.Concat(experts.UnitsOf(result.After, e.Target.Name), e.Also.Units(result.After), result.Units)
 }
 
 // mayShow refuses a result that involves what its author may not read, or what this chat may not see.

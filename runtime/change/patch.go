@@ -17,7 +17,8 @@ import (
 type Patch struct {
 	Action experts.Action
 	Target skills.Ref
-	Source skills.Ref // for Fork
+	Also   experts.Also // for Update
+	Source skills.Ref   // for Fork
 	Base   gitops.Revision
 	Patch  string
 	// Amends is the receipt of the preview whose files Patch is against. With none, Patch is the whole change.
@@ -52,9 +53,13 @@ func (r Patch) By(author experts.Reader) Writer {
 		if err != nil {
 			return Edit{}, err
 		}
+		also, err := r.Also.Names(base.View)
+		if err != nil {
+			return Edit{}, err
+		}
 		return Edit{
-			Operation: OperationOf(r), Target: r.Target, Source: r.Source, Author: author,
-			Change: gitops.Change{Base: base.Revision, Target: r.Target.Name, Put: start,
+			Operation: OperationOf(r), Target: r.Target, Also: r.Also, Source: r.Source, Author: author,
+			Change: gitops.Change{Base: base.Revision, Target: r.Target.Name, Also: also, Put: start,
 				Patch: r.Patch, Template: r.Action == experts.Create},
 		}, nil
 	}

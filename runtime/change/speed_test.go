@@ -3,6 +3,7 @@ package change
 import (
 	"crypto/sha256"
 	"fmt"
+	"io/fs"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -91,4 +92,41 @@ func BenchmarkCommands(b *testing.B) {
 			}
 		})
 	}
+}
+
+// BenchmarkSeveralExperts previews a new line for 20 experts, in turns with the same for one.
+func BenchmarkSeveralExperts(b *testing.B) {
+	home, ctx := b.TempDir(), b.Context()
+	p, owner := openIn(b, home), owner(ctx)
+	fill := exec.Command("git", "--git-dir", filepath.Join(home, "managed-agent-packs", "local", "origin.git"), "fast-import", "--quiet")
+	fill.Stdin, fill.Env = strings.NewReader(largeLibrary(100)), []string{}
+	must(fill.Output())
+	base := must(p.Base(ctx))
+	preview := func(count int) func() time.Duration {
+		before, after := skills.Files{}, skills.Files{}
+		var refs []skills.Ref
+		for n := range count {
+			path := fmt.Sprintf("profiles/e%d/prompt.md", n)
+			text := string(must(fs.ReadFile(base.FS, path)))
+			before[path], after[path] = skills.File{Data: []byte(text)}, skills.File{Data: []byte(text + "Be brief.\n")}
+			refs = append(refs, skills.Name(fmt.Sprint("e", n)).Local())
+		}
+		write := Patch{Action: experts.Update, Target: refs[0], Also: must(experts.NewAlso(experts.Update, refs[0], refs)),
+			Patch: must(p.Library.Differ().Files(ctx, before, after))}.By(experts.Reader{})
+		return func() time.Duration {
+			began := time.Now()
+			if files := must(p.ProposeNow(ctx, owner, write)).Preview.Stat.Files; files != count {
+				b.Fatalf("%d files, want %d", files, count)
+			}
+			return time.Since(began)
+		}
+	}
+	one, twenty := preview(1), preview(1+experts.MaxAlso)
+	twenty() // reads what the process then keeps
+	var ofOne, ofTwenty time.Duration
+	for b.Loop() {
+		ofOne, ofTwenty = ofOne+one(), ofTwenty+twenty()
+	}
+	b.ReportMetric(float64(ofTwenty)/float64(b.N), "ns/op")
+	b.ReportMetric(float64(ofTwenty)/float64(ofOne), "×one")
 }

@@ -31,11 +31,26 @@ func (p *Pipeline) testWarnings(ctx context.Context, edit Edit, result *gitops.P
 	if len(result.Paths) == 0 {
 		return nil, nil
 	}
-	target := edit.Target
+	changed := experts.Also(edit.changed(result))
+	own := slices.Concat(changed.Units(result.Before), changed.Units(result.After))
+	others := slices.DeleteFunc(slices.Clone(result.Units), func(u skills.Unit) bool { return slices.Contains(own, u) })
+	var warnings []skills.Warning
+	for _, target := range changed {
+		more, err := p.testWarningsOf(ctx, edit, result, target, others)
+		if err != nil {
+			return nil, err
+		}
+		// Experts that share a Skill share its tests.
+		warnings = append(warnings, slices.DeleteFunc(more, func(w skills.Warning) bool { return slices.Contains(warnings, w) })...)
+	}
+	return warnings, nil
+}
+
+// testWarningsOf is testWarnings for one expert, and for the changed Units that belong to none of the edit's.
+func (p *Pipeline) testWarningsOf(
+	ctx context.Context, edit Edit, result *gitops.Preview, target skills.Ref, others []skills.Unit,
+) ([]skills.Warning, error) {
 	had, has := experts.UnitsOf(result.Before, target.Name), experts.UnitsOf(result.After, target.Name)
-	others := slices.DeleteFunc(slices.Clone(result.Units), func(u skills.Unit) bool {
-		return slices.Contains(had, u) || slices.Contains(has, u)
-	})
 	before, after := suite.Read(result.Before.FS, had...), suite.Read(result.After.FS, has...)
 	othersBefore, othersAfter := suite.Read(result.Before.FS, others...), suite.Read(result.After.FS, others...)
 	_, weakened := suite.Compare(slices.Concat(before.Cases, othersBefore.Cases), slices.Concat(after.Cases, othersAfter.Cases))
@@ -59,8 +74,11 @@ func (p *Pipeline) testWarnings(ctx context.Context, edit Edit, result *gitops.P
 		warnings = slices.Insert(warnings, 0, skills.Warning{Code: Untested, Message: message})
 	}
 	if len(race.Regressed) > 0 {
-		warnings = slices.Insert(warnings, 0,
-			skills.Warning{Code: Regression, Message: "this change breaks saved tests: " + some(race.Regressed)})
+		message := "this change breaks saved tests"
+		if len(edit.Also) > 0 {
+			message += " of " + target.String()
+		}
+		warnings = slices.Insert(warnings, 0, skills.Warning{Code: Regression, Message: message + ": " + some(race.Regressed)})
 	}
 	return warnings, err
 }

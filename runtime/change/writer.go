@@ -20,6 +20,7 @@ import (
 type Edit struct {
 	Operation      turn.Operation
 	Target, Source skills.Ref // Source is what a fork copies
+	Also           experts.Also
 	Change         gitops.Change
 	Author         experts.Reader
 	// Action is set if an agent asked for the edit. Only then can an agent publish with its receipt.

@@ -12,24 +12,32 @@ import (
 	"amux/skills"
 )
 
-// TestShown races the shown preview against its baseline, and posts the report. only is as in TestOptions.
+// TestShown races each expert of the shown preview against its baseline, and posts the reports.
+// only is as in TestOptions.
 func (e *Evaluator) TestShown(ctx context.Context, owner *approval.Call, only string) error {
 	p, err := owner.ShownToRun()
 	if err != nil {
 		return err
 	}
-	t, err := e.raceOf(ctx, owner, p, only)
+	entrants, err := e.entrants(ctx, owner, p, only)
 	if err != nil {
 		return err
 	}
-	if err := t.refuseEmptyPick(); err != nil {
+	if plan, ask, err := jointPlan(ctx, entrants); err != nil {
 		return err
+	} else if ask {
+		plan.Change = p.Record().Change()
+		plan.Again = func(ctx context.Context, call *approval.Call) error { return e.TestShown(ctx, call, only) }
+		if confirmed, err := owner.ConfirmPlan(ctx, plan); !confirmed {
+			return err
+		}
 	}
-	again := func(ctx context.Context, call *approval.Call) error { return e.TestShown(ctx, call, only) }
-	if allowed, err := t.allowed(ctx, owner, p.Record().Change(), again); !allowed {
-		return err
+	for _, one := range entrants {
+		if err := e.race(ctx, owner, one.proposal, one.test); err != nil {
+			return err
+		}
 	}
-	return e.race(ctx, owner, p, t)
+	return nil
 }
 
 // TestPending races the preview that the caller's turn is about to show, if authoring.always_test
@@ -44,9 +52,26 @@ func (e *Evaluator) TestPending(ctx context.Context, caller turn.Caller) error {
 }
 
 func (e *Evaluator) testPending(ctx context.Context, owner *approval.Call) error {
-	p := owner.Pending()
-	if p == nil || !slices.Contains(e.Pipeline.Policy.AlwaysTest, p.Target) {
+	pending := owner.Pending()
+	if pending == nil {
 		return nil
+	}
+	for _, one := range pending.Each() {
+		if !slices.Contains(e.Pipeline.Policy.AlwaysTest, one.Target) {
+			continue
+		}
+		if err := e.testUnasked(ctx, owner, one); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// testUnasked is TestPending for one expert.
+func (e *Evaluator) testUnasked(ctx context.Context, owner *approval.Call, p *change.Proposal) error {
+	p, err := e.Pipeline.Retested(ctx, p) // for the warnings of this expert alone
+	if err != nil {
+		return err
 	}
 	untested := slices.ContainsFunc(p.Preview.Warnings, func(w skills.Warning) bool { return w.Code == change.Untested })
 	if raceable := p.Raceable() == nil; !untested && !raceable {
@@ -90,7 +115,7 @@ func (e *Evaluator) race(ctx context.Context, owner Asker, p *change.Proposal, t
 	return owner.Tell(ctx, report)
 }
 
-// Try puts one message to the shown preview's version, and posts its answer.
+// Try puts one message to the shown preview's version of its first expert, and posts its answer.
 func (e *Evaluator) Try(ctx context.Context, owner *approval.Call, message string) error {
 	if err := task.CheckPrompt(message); err != nil {
 		return err
@@ -99,7 +124,7 @@ func (e *Evaluator) Try(ctx context.Context, owner *approval.Call, message strin
 	if err != nil {
 		return err
 	}
-	_, changed, err := freeze(ctx, e.Library, p)
+	_, changed, err := freeze(ctx, e.Library, p.Each()[0])
 	if err != nil {
 		return err
 	}

@@ -22,6 +22,7 @@ type Revisions struct{ Local, Builtin gitops.Revision }
 type Selection struct {
 	Action Action
 	Target skills.Ref
+	Also   Also
 	Source skills.Ref
 	Paths  []string // files or folders; the default is the expert's own
 	At     Revisions
@@ -39,6 +40,8 @@ func (s Selection) check() error {
 		problem = "Name a local expert in target_ref, or a builtin one in source_ref."
 	case (s.Query != "" || s.Revision != "") && (!s.Source.IsZero() || s.Action == Create):
 		problem = "query and revision are for the local experts that exist. Leave out operation and source_ref."
+	case s.Revision != "" && len(s.Also) > 0:
+		problem = "revision is for one expert. Leave out also_refs."
 	default:
 		return nil
 	}
@@ -105,7 +108,7 @@ func (c *Catalog) Read(ctx context.Context, caller turn.Caller, reader Reader, s
 		source = local
 	}
 	reading.Labels = local.Labels(UnitsOf(local.View, s.Target.Name)...).With(source.Labels(UnitsOf(source.View, s.Source.Name)...))
-	if err := mayRead(reading.Labels); err != nil {
+	if err := mayRead(reading.Labels.With(local.Labels(s.Also.Units(local.View)...))); err != nil {
 		return Reading{}, err
 	}
 	from, err := s.scope(local, builtin)
@@ -179,7 +182,7 @@ func NewEntry(pack fs.FS, path string, wanted bool) Entry {
 type scope struct {
 	view  View
 	added fs.FS         // the template, or a fork's copy
-	own   []skills.Unit // the expert's Profile and Skills
+	own   []skills.Unit // the Profiles and Skills of the experts that were named
 }
 
 func (s Selection) scope(local, builtin View) (scope, error) {
@@ -199,7 +202,8 @@ func (s Selection) scope(local, builtin View) (scope, error) {
 	if err != nil {
 		return scope{}, err
 	}
-	return scope{view: view, own: expert.Profile.Units()}, nil
+	_, err = s.Also.Names(view.View)
+	return scope{view: view, own: slices.Concat(expert.Profile.Units(), s.Also.Units(view.View))}, err
 }
 
 // entries lists the files under paths, or the expert's own if there are none, and the paths that do not exist.
@@ -260,7 +264,7 @@ func (s scope) unitOf(name string) (skills.Unit, error) {
 	if _, isProfile := unit.Profile(); !ok || !fs.ValidPath(name) || isProfile && !slices.Contains(s.own, unit) {
 		return "", refusal.New(refusal.ForbiddenPath,
 			"%q cannot be read here. A path is pack.yaml, "+
-				"or is in skills/NAME/ or in the folder of the expert that target_ref names.", name)
+				"or is in skills/NAME/ or in the folder of an expert that target_ref or also_refs names.", name)
 	}
 	return unit, nil
 }

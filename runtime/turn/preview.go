@@ -44,6 +44,9 @@ type Preview struct {
 	Warnings    []skills.Warning
 	Reason      string // why its author wants it, as its commit would say
 
+	// Experts are those that it changes, if it may touch others than Target. Target need not be among them.
+	Experts []skills.Ref
+
 	// These are git's diffs against a fork's source, and against the preview shown before, if it refines that.
 	SinceSource, SinceShown string
 	// Divisible says that the owner may answer by taking some of its hunks without the others.
@@ -70,8 +73,9 @@ type Published struct {
 	Preview   PreviewID
 	Operation Operation
 	Target    skills.Ref
+	Also      []skills.Ref // the other experts that the commit changes
 	Revision  gitops.Revision
-	// Running says that Target is this Session's expert.
+	// Running says that one of them is this Session's expert.
 	Running bool
 	// Unseen is the change, if it was made in place, with no preview.
 	Unseen *Preview
