@@ -100,6 +100,8 @@ type Process struct {
 	Setup Setup
 	// RunScript runs one of the expert's scripts where the agent is. It may be nil.
 	RunScript func(context.Context, tools.ScriptCall) (tools.ScriptResult, error)
+	// Written reads what a Task has changed in a workspace of its own. It is nil for any other launch.
+	Written func(context.Context) (Written, error)
 
 	secrets secretValues
 }

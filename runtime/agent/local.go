@@ -186,7 +186,8 @@ func (l *Local) Launch(ctx context.Context, spec Spec) (_ *Process, err error) {
 		return nil, cannotStart(name, err)
 	}
 	scripts := l.scripts(spec, dirs)
-	return &Process{ReadWriteCloser: l.track(child, scripts, release), Setup: plan.setup, RunScript: scripts.run, secrets: masked}, nil
+	return &Process{ReadWriteCloser: l.track(child, scripts, release), Setup: plan.setup, RunScript: scripts.run,
+		Written: writtenReader(spec, dirs), secrets: masked}, nil
 }
 
 func cannotStart(agent string, err error) error {

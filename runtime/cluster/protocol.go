@@ -30,6 +30,7 @@ const (
 	launchPath   = "/launches/"  // on the worker. POST: a launchRequest and stdin -> a launchReply and stdout. DELETE: await its end
 	sessionPath  = "/sessions/"  // on the worker. DELETE: forget it. POST: shelve it -> the path of its workspace
 	scriptPath   = "/scripts/"   // on the worker. POST: a tools.ScriptCall for that launch -> a scriptReply
+	writtenPath  = "/written/"   // on the worker. GET: a writtenReply for that launch
 	snapshotPath = "/snapshots/" // on the server. GET: that launch's files
 	toolsPath    = "/tools/"     // on the server: MCP, for that launch
 	// exitTrailer is the HTTP trailer that says why an agent's output ended.

@@ -5,11 +5,15 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 
+	"amux/runtime/agent"
 	"amux/runtime/task"
 	"amux/runtime/turn"
+	"amux/skills"
 	"amux/skills/shorten"
 	"amux/skills/suite"
 )
@@ -34,8 +38,9 @@ func (r *runner) grade(ctx context.Context, c suite.Case, ran task.JobResult) tu
 		return result
 	}
 
-	grader := r.grader.Asking(graderPrompt(c, ran.Tools, ran.Output))
-	grader.Inputs = c.Files()
+	files, changes := asLeft(c.Files(), ran.Written)
+	grader := r.grader.Asking(graderPrompt(c, ran.Tools, changes, ran.Output))
+	grader.Inputs = files
 	graded := r.execute(ctx, grader)
 	result.Evidence = clip(graded.Output)
 	switch passed, ok := verdict(graded.Output); {
@@ -49,8 +54,37 @@ func (r *runner) grade(ctx context.Context, c suite.Case, ran task.JobResult) tu
 	return result
 }
 
+// agentsFile matches what an agent would take from its workspace as its own instructions or settings.
+var agentsFile = regexp.MustCompile(`(?i)(^|/)(\.|(agents|claude|qwen|gemini|context)[^/]*\.md$|opencode\.jsonc?$)`)
+
+// asLeft returns a case's files as a run left them, and a line for each change.
+// A run must not instruct its grader, so what it wrote under an agentsFile's name gets another.
+func asLeft(files skills.Files, w agent.Written) (_ skills.Files, changes []string) {
+	for _, name := range w.Removed {
+		delete(files, name)
+		changes = append(changes, fmt.Sprintf("%q was removed", name))
+	}
+	for _, name := range slices.Sorted(maps.Keys(w.Unread)) {
+		delete(files, name)
+		changes = append(changes, fmt.Sprintf("%q is there, but you are not given it: %s", name, w.Unread[name]))
+	}
+	for _, name := range slices.Sorted(maps.Keys(w.Files)) {
+		line, kept := fmt.Sprintf("%q is new", name), name
+		if _, given := files[name]; given {
+			line = fmt.Sprintf("%q was edited", name)
+		}
+		if agentsFile.MatchString(name) {
+			delete(files, name)
+			kept = strings.ReplaceAll("/"+name, "/.", "/_.")[1:] + ".txt"
+			line += fmt.Sprintf(", and you have it as %q", kept)
+		}
+		files[kept], changes = w.Files[name], append(changes, line)
+	}
+	return files, changes
+}
+
 // graderPrompt says nothing of which version answered.
-func graderPrompt(c suite.Case, tools []string, answer string) string {
+func graderPrompt(c suite.Case, tools, changes []string, answer string) string {
 	text := newFencedPrompt()
 	text.Quote("CASE", c.Question())
 	if len(c.Assertions) > 0 && c.Expected != "" {
@@ -58,6 +92,10 @@ func graderPrompt(c suite.Case, tools []string, answer string) string {
 	}
 	text.Quote("SENTENCES", "- "+strings.Join(c.Sentences(), "\n- "))
 	text.Quote("TOOL CALLS", clip(cmp.Or(strings.Join(tools, "\n"), "(none)")))
+	if len(changes) > 0 {
+		text.WriteString("\nYour working folder holds the files as the run left them. Read those that a sentence is about.\n")
+		text.Quote("CHANGED FILES", clip(strings.Join(changes, "\n")))
+	}
 	text.Quote("ANSWER", clip(answer))
 	text.WriteString("\nDoes every sentence hold? Give your evidence, then end with the verdict line that your instructions describe.")
 	return text.String()

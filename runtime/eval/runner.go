@@ -187,7 +187,7 @@ func (r *runner) answer(ctx context.Context, v *version, c suite.Case) (ran task
 		ran = *unfit
 	} else {
 		job := v.job.Asking(c.Question())
-		job.Inputs, job.NeedsAll = c.Files(), true
+		job.Inputs, job.NeedsAll, job.ReadWritten = c.Files(), true, len(c.Sentences()) > 0
 		if ran = r.execute(ctx, job); ran.Unfit {
 			v.unfit.Store(new(ran))
 		}

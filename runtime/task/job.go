@@ -36,6 +36,8 @@ type Job struct {
 	Launch
 	// NeedsAll says that its answer is evidence, and so it fails if it lacks a server or a secret of its expert's.
 	NeedsAll bool
+	// ReadWritten asks for what it changes in its workspace, which must be its own.
+	ReadWritten bool
 
 	prompt  string
 	options JobOptions
@@ -87,6 +89,8 @@ type JobResult struct {
 	// Final is the part of the output after its last tool call, and Skills are those that it loaded.
 	Final  string
 	Skills []skills.Name
+	// Written is set if the Job asked for it.
+	Written agent.Written
 	// Identifiers are its folder and its id, which would tell its output from another's.
 	Identifiers []string
 	// Finished says that the agent ended its turn normally, even if it said nothing.
@@ -192,6 +196,9 @@ func (x *Executor) ask(ctx context.Context, caller turn.Caller, j Job, r *JobRes
 	r.Tools = strings.FieldsFunc(answer.Calls, func(c rune) bool { return c == '\n' })
 	if j.options.Transcript && strings.TrimSpace(r.Output) != "" {
 		r.Output = transcript.String()
+	}
+	if err == nil && j.ReadWritten {
+		r.Written, err = process.Written(ctx)
 	}
 	return err
 }
