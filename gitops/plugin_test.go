@@ -178,6 +178,7 @@ func BenchmarkDelivery(b *testing.B) {
 				}},
 			} {
 				b.Run(step.name, func(b *testing.B) {
+					var spent int64
 					for b.Loop() {
 						b.StopTimer()
 						change := Change{Base: current(b, tm.Library).Revision, Target: "e5", Patch: edits.patch(true)}
@@ -187,8 +188,11 @@ func BenchmarkDelivery(b *testing.B) {
 						succeed(b, err)
 						plain.push(b)
 						b.StartTimer()
+						spent -= cpuTime(b)
 						step.run(b)
+						spent += cpuTime(b)
 					}
+					b.ReportMetric(float64(spent)/float64(b.N), "cpu-ns/op")
 				})
 			}
 		})
