@@ -4,6 +4,7 @@ package mcp
 // agent's first read, so that it costs no model call, and nothing in a Session that edits nothing.
 const patchGuide = `Give local_expert_change a unified diff. Make the smallest change that does what was asked, in the file's own ` +
 	`language and style. Patch only files that you have read, and copy context and removed lines exactly.
+diff --git a/profiles/NAME/prompt.md b/profiles/NAME/prompt.md
 --- a/profiles/NAME/prompt.md
 +++ b/profiles/NAME/prompt.md
 @@ -1,2 +1,2 @@
