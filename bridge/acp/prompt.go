@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	sdk "github.com/coder/acp-go-sdk"
 
@@ -64,11 +66,10 @@ func (s *server) submit(ctx context.Context, m turn.Message, c *chat, answer fun
 // fill puts a prompt's blocks into m, and names those that no agent can be given.
 // Only text blocks are the sender's own words.
 func fill(m *turn.Message, blocks []sdk.ContentBlock) (leftOut []string) {
-	var words, material []string
+	var material []string
 	for _, block := range blocks {
 		switch {
 		case block.Text != nil:
-			words = append(words, block.Text.Text)
 		case block.Image != nil:
 			addImage(m, block.Image.Data)
 		case block.ResourceLink != nil:
@@ -88,8 +89,55 @@ func fill(m *turn.Message, blocks []sdk.ContentBlock) (leftOut []string) {
 			leftOut = append(leftOut, "a block of an unknown type")
 		}
 	}
-	m.Text, m.Material = strings.Join(words, "\n"), strings.Join(material, "\n\n")
+	if m.Text = sentence(blocks); len(leftOut) > 0 && (strings.TrimSpace(m.Text) != "" || len(material) > 0) {
+		material = append(material, "[amux] This could not be passed on. Say so if it matters: "+strings.Join(leftOut, ", "))
+	}
+	m.Material = strings.Join(material, "\n\n")
 	return leftOut
+}
+
+// sentence returns what was typed. An editor cuts the text at each mention of a file, so the file's address
+// goes back in its place, as code, which requests nothing. A command or a confirmation gets none, because
+// some editors add the open file to every prompt.
+func sentence(blocks []sdk.ContentBlock) string {
+	var (
+		words []string
+		whole strings.Builder
+	)
+	for i, block := range blocks {
+		if block.Text != nil {
+			if i > 0 && len(words) > 0 && address(blocks[i-1]) == "" {
+				whole.WriteByte('\n')
+			}
+			words = append(words, block.Text.Text)
+			whole.WriteString(block.Text.Text)
+		} else if uri := address(block); uri != "" {
+			if before, _ := utf8.DecodeLastRuneInString(whole.String()); whole.Len() > 0 && !unicode.IsSpace(before) {
+				whole.WriteByte(' ')
+			}
+			whole.WriteString("`" + strings.NewReplacer("`", "%60", "\n", "%0A").Replace(uri) + "`")
+		}
+	}
+	typed := strings.Join(words, "\n")
+	code := confirmation.FindStringSubmatch(typed)
+	if trimmed := strings.TrimSpace(typed); trimmed == "" || trimmed[0] == '/' || code != nil && looksLikeCode(code[3]) {
+		return typed
+	}
+	return whole.String()
+}
+
+// address returns the URI of the file that a block stands for, if it stands for one.
+func address(block sdk.ContentBlock) string {
+	switch {
+	case block.ResourceLink != nil:
+		return block.ResourceLink.Uri
+	case block.Resource == nil:
+	case block.Resource.Resource.TextResourceContents != nil:
+		return block.Resource.Resource.TextResourceContents.Uri
+	case block.Resource.Resource.BlobResourceContents != nil:
+		return block.Resource.Resource.BlobResourceContents.Uri
+	}
+	return ""
 }
 
 func addImage(m *turn.Message, encoded string) {
