@@ -75,7 +75,7 @@ func Classify(text string, target skills.Ref) Answer {
 	if len(text) > maxAnswer {
 		return Other
 	}
-	text = strings.TrimSpace(normalize(text))
+	text = strings.TrimSpace(bold.ReplaceAllString(normalize(text), " $1 "))
 	if strings.HasPrefix(text, "~") { // struck through
 		return Other
 	}

@@ -21,6 +21,7 @@ var confirmations = []string{
 	"Confirm and publish", "Great work, publish it. Thanks a lot!", "That's perfect, ship the change", "publish it then", "publish :rocket:",
 	"确认并发布", "没问题了，发布吧", "确认无误，发布这次修改", "沒問題，請發佈，謝謝", "确认发布[赞]", "[THUMBSUP] publish", "确认发布@amux",
 	"就这样，发吧", "没问题，上线", "沒問題，上線吧", "publish ✔️", "@amux: publish",
+	"publish :white_check_mark:", ":+1::skin-tone-4: publish :pray::skin-tone-2:", "*publish*", "*确认发布* :ok_hand:",
 }
 
 func TestClassify(t *testing.T) {
@@ -37,6 +38,8 @@ func TestClassify(t *testing.T) {
 			"可以发布对吧", "发布好了", "我发布", "then publish", "publish and", "❝publish❞", "publish [later]", "publish [No]", "@小助手先测试再 发布",
 			"@alice please confirm publication", "@amux @alice publish", "@小助手取消 发布", "@all publish", "@amux-bot publish", "@amux.dev publish", "publish @",
 			"publish ⏳", "publish 🙈", "publish ⚠️", "publish 👀", "publish 🏽", "publish REF", "publish local/dba", "上线了", "别上线", "发", "发吧？",
+			"publish :skin-tone-2:", "publish :-1::skin-tone-2:", "publish :x:", "publish [pray]", "*don't* publish", "*publish*?",
+			"*~publish~*", "_publish_", "publish*", "* publish", "pub*li*sh", ":white_check_mark:",
 			strings.Repeat("publish ", 1000),
 		},
 	} {

@@ -51,11 +51,17 @@ const (
 	approvingNames = `(?:ok|yes|\+1|lgtm|like|thumbsup|smile|done|checkmark|thanks|applause|` +
 		`clap|heart|fingerheart|muscle|fire|party|tada|rocket|shipit|` +
 		`赞|强|微笑|完成|感谢|鼓掌|爱心|比心|加油|撒花)`
+	// slackNames are Slack's names for the rest of approvingEmoji.
+	slackNames = `ok_hand|white_check_mark|heavy_check_mark|ballot_box_with_check|pray|100|sparkles|` +
+		`slightly_smiling_face|blush|grinning`
 	emojiVariants = `\x{1F3FB}-\x{1F3FF}\x{FE0E}\x{FE0F}` // skin tones and presentation
 )
 
-var approval = regexp.MustCompile(`[` + approvingEmoji + `][` + emojiVariants + `]*|\[` + approvingNames + `\]|:` +
-	approvingNames + `:|:-?\)`)
+var approval = regexp.MustCompile(`[` + approvingEmoji + `][` + emojiVariants + `]*|\[` + approvingNames + `\]|:(?:` +
+	approvingNames + `|` + slackNames + `):(?::skin-tone-[2-6]:)?|:-?\)`)
+
+// bold matches Slack's bold text. Its other styles can mean a quotation or a retraction, so they stay.
+var bold = regexp.MustCompile(`\*([^*\n]+)\*`)
 
 // normalize folds text, and removes the bot's mentions and approving emoji.
 func normalize(text string) string {
