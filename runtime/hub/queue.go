@@ -168,7 +168,7 @@ func (h *Hub) run(c *conversation, j *job) error {
 	}
 	t := &Turn{hub: h, conversation: c, job: j, caller: turn.Caller{
 		Turn: turn.ID(uuid.NewString()), Sender: j.message.Sender, Conversation: j.message.Conversation,
-		Outlet: j.outlet, Life: j.life,
+		Outlet: j.outlet, Life: j.life, QuotesOthers: j.message.QuotesOthers,
 	}}
 	h.mu.Lock()
 	t.idle = time.Since(c.used)

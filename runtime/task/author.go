@@ -164,7 +164,7 @@ func (s *authorSource) revise(
 	if err != nil {
 		return "", "", err
 	}
-	if !slices.Contains(pipeline.Policy.InPlace, s.target) || !p.WordsOnly() || s.owner.MembersText {
+	if !slices.Contains(pipeline.Policy.InPlace, s.target) || !p.WordsOnly() || s.owner.MembersText || s.owner.QuotesOthers {
 		_, err := call.Ask(ctx, p)
 		return OutcomePreviewed, base.Revision, err
 	}

@@ -34,6 +34,8 @@ type Caller struct {
 	// MembersText says that an owner began the turn with text that a member wrote.
 	// Such a turn holds the grant, and otherwise gets only what a member would.
 	MembersText bool
+	// QuotesOthers says that the turn's message quotes anyone but an owner. Such a turn commits nothing in place.
+	QuotesOthers bool
 }
 
 // A Version is an expert by the name that it had at a revision. With no Revision, it is the latest.

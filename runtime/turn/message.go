@@ -72,6 +72,8 @@ type Message struct {
 	// Material is what came with them, such as a quotation. The agent
 	// reads it, and amux ignores it.
 	Material string
+	// QuotesOthers says that some of the Material was written by anyone but an owner.
+	QuotesOthers bool
 	// Images are its pictures; see AddImage. Like Material, they confirm nothing.
 	Images *Images
 	// Files are its other attachments. They confirm nothing either.
