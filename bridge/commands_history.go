@@ -34,7 +34,7 @@ func historyCommands() commandGroup {
 func remoteCommands() commandGroup {
 	return commandGroup{wording{"The team's git server", "团队的 git 服务器"}, []command{
 		{
-			name: "/pull", arguments: []string{"[BRANCH]"}, run: runPull,
+			name: "/pull", arguments: []string{"[BRANCH]", preferArgument}, run: runPull,
 			help: wording{"preview merging what the team has changed", "预览合并团队的改动"},
 		},
 	}}
@@ -42,6 +42,13 @@ func remoteCommands() commandGroup {
 
 func originCommands() commandGroup {
 	return commandGroup{wording{"Origins", "来源"}, []command{
+		{
+			name: "/upstream", arguments: []string{"[NAME]", preferArgument}, run: runUpstream,
+			help: wording{
+				"list what is behind its source, or preview merging the source's changes with yours",
+				"列出落后于来源的内容，或预览将来源的更新与你的修改合并",
+			},
+		},
 		{
 			name: "/follow", arguments: []string{"REF", "[SOURCE]"}, needsExpert: true, run: previewsWith(follow),
 			help: wording{"update an expert from its origin, or give it one", "从来源更新专家，或为它指定来源"},
@@ -126,9 +133,13 @@ func (l Language) Version(v experts.Version) string {
 }
 
 func runPull(ctx context.Context, c *call) error {
+	prefer, err := c.cutPreference()
+	if err != nil {
+		return err
+	}
 	var moved gitops.Revision
-	err := c.turn.AsOwner(ctx, func(ctx context.Context, owner *approval.Call) (err error) {
-		moved, err = c.router.runtime.Remote.Pull(ctx, owner, c.arguments[0], change.RemoteOptions{})
+	err = c.turn.AsOwner(ctx, func(ctx context.Context, owner *approval.Call) (err error) {
+		moved, err = c.router.runtime.Remote.Pull(ctx, owner, c.arguments[0], change.RemoteOptions{Prefer: prefer})
 		return err
 	})
 	if err != nil || moved == "" {

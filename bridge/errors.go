@@ -59,6 +59,8 @@ var chineseWarnings = map[skills.WarningCode]string{
 	"long_description":       "描述过长",
 	"detaches":               "专家将不再跟随来源",
 	"origin_set":             "拉取的提交会为专家指定来源",
+	"source_set":             "拉取的提交带来了新的上游来源",
+	"tests_kept":             "保留了专家库自己的测试",
 	"origin_ignored":         "拉取的提交所指定的来源无法使用",
 	"name_reused":            "这个名字曾属于一位已停用的专家",
 	"delegate_retired":       "已停用的受托专家未予恢复",

@@ -53,6 +53,8 @@ func originOperationText(l Language, p turn.Preview) string {
 	switch p.Operation {
 	case turn.OriginUpdate:
 		return l.Pick("update %s from %s", "更新 %s，来源为 %s", p.Target, p.Origin)
+	case turn.Upstream:
+		return l.Pick("merge into %s the changes of %s", "向 %s 合并 %s 的更新", p.Merged, p.Origin)
 	case turn.Repoint:
 		return l.Pick("repoint %s to %s", "让 %s 改为跟随 %s", p.Target, p.Origin)
 	case turn.Detach:
@@ -175,7 +177,9 @@ func statText(l Language, p turn.Preview) string {
 }
 
 func publishedEvent(l Language, p turn.Published) Event {
-	if p.Target.IsZero() {
+	if p.Target.IsZero() && p.Operation == turn.Upstream {
+		return Event{Text: l.Pick("Published the merge as revision %s.", "已发布合并的内容，版本 %s。", p.Revision)}
+	} else if p.Target.IsZero() {
 		return Event{Text: l.Pick(
 			"Published the pull as revision %s. A Session keeps the revision that it began with; /restart --refresh-profile loads this one.",
 			"已发布拉取的内容，版本 %s。会话沿用开始时的版本，发送 /restart --refresh-profile 即可载入此版本。", p.Revision)}

@@ -23,6 +23,7 @@ type Services struct {
 	Hub         *hub.Hub
 	Catalog     *experts.Catalog
 	Settings    *experts.Settings
+	Pipeline    *change.Pipeline
 	Remote      *change.Remote
 	Evaluator   *eval.Evaluator
 	Suggestions *team.Suggestions

@@ -35,6 +35,7 @@ type Merge struct {
 	Names []NameChange
 
 	base     Revision
+	options  MergeOptions
 	incoming *Incoming
 	objects  skills.Files // the Incoming's, and those that git's merge wrote
 	outcome  *outcome
@@ -52,8 +53,16 @@ type PulledCommit struct {
 	firstParent Revision
 }
 
-// Merge merges the branch into base, and changes nothing. watched is the key of a trailer.
-func (in *Incoming) Merge(ctx context.Context, base *View, watched string) (*Merge, error) {
+// MergeOptions adjust a Merge.
+type MergeOptions struct {
+	Watched string // the key of a trailer; see PulledCommit
+	Prefer  Preference
+	// MaySee, if set, is asked about each of the branch's labels before a conflict quotes its lines.
+	MaySee func(skills.Labels) error
+}
+
+// Merge merges the branch into base, and changes nothing.
+func (in *Incoming) Merge(ctx context.Context, base *View, options MergeOptions) (*Merge, error) {
 	isNew, err := in.from.isNew(ctx, base)
 	if err != nil {
 		return nil, err
@@ -62,7 +71,7 @@ func (in *Incoming) Merge(ctx context.Context, base *View, watched string) (*Mer
 	if err != nil {
 		return nil, err
 	}
-	m := &Merge{base: base.Revision, incoming: in, objects: in.objects}
+	m := &Merge{base: base.Revision, options: options, incoming: in, objects: in.objects}
 	err = in.from.library.home.withScratchRepo(ctx, func(repo *scratchRepo) error {
 		if err := repo.restoreObjects(in.objects); err != nil {
 			return err
@@ -94,7 +103,7 @@ func (in *Incoming) Merge(ctx context.Context, base *View, watched string) (*Mer
 			return err
 		}
 		m.Commits = d.theirs
-		if err := m.watch(watched, objects, tree); err != nil {
+		if err := m.watch(options.Watched, objects, tree); err != nil {
 			return err
 		}
 		if err := m.load(base, objects, tree); err != nil || isNew || len(d.ours) == 0 {
@@ -147,12 +156,17 @@ func (m *Merge) merge(ctx context.Context, t *tracer, base *View, theirs git.ID)
 	if err := t.trace(ctx, m.base, tip, Revision(fork)); err != nil {
 		return git.ID{}, err
 	}
-	left, right, err := t.align(ctx, m.incoming.remote(), Revision(fork), m.base, tip)
+	left, right, err := t.align(ctx, m.incoming.remote(), m.options.Prefer, Revision(fork), m.base, tip)
 	if err != nil {
 		return git.ID{}, err
 	}
-	tree, err := m.mergeFiles(ctx, t.repo, left, right)
+	tree, conflicts, err := t.repo.MergeCommits(ctx, t.repo.path("work"), left.id(), right.id(), m.options.Prefer.side())
 	if err != nil {
+		return git.ID{}, err
+	} else if len(conflicts) > 0 {
+		return git.ID{}, m.refuse(base, git.FS{Store: t.objects, Root: theirs}, conflicts)
+	}
+	if m.objects, err = t.repo.saveObjects(); err != nil {
 		return git.ID{}, err
 	}
 	merged, err := t.step(ctx, tracedCommit{root: tree, parents: []Revision{m.base, tip}})
@@ -162,20 +176,20 @@ func (m *Merge) merge(ctx context.Context, t *tracer, base *View, theirs git.ID)
 	return tree, err
 }
 
-func (m *Merge) mergeFiles(ctx context.Context, repo *scratchRepo, ours, theirs Revision) (git.ID, error) {
-	tree, conflicts, err := repo.Merge(ctx, repo.path("work"), ours.id(), theirs.id())
-	if err != nil {
-		return git.ID{}, err
-	} else if len(conflicts) > 0 {
-		for i, path := range conflicts {
-			conflicts[i] = oneLine(path)
+// refuse shows what conflicts with the branch, whose files are theirs.
+func (m *Merge) refuse(base *View, theirs git.FS, conflicts []git.Conflict) error {
+	if m.options.MaySee != nil {
+		pack, _, err := loadPack(theirs, base)
+		if err != nil {
+			return err
 		}
-		return git.ID{}, refusal.New(refusal.MergeConflict, "Nothing was changed, because the library and %s of %s both changed %s. "+
-			"Make those files here as they are there and pull again, or merge the two in a clone and push that.",
-			m.incoming.branch, m.incoming.from.remote.Address, someOf(conflicts))
+		for _, labels := range pack.Labelling() {
+			if err := m.options.MaySee(labels); err != nil {
+				return err
+			}
+		}
 	}
-	m.objects, err = repo.saveObjects()
-	return tree, err
+	return RefuseConflicts("the library and "+m.incoming.remote().String()+" have both changed these", fileConflicts(conflicts))
 }
 
 // watch sets ChangedSince in each commit that has a trailer with this key.

@@ -11,6 +11,7 @@ import (
 	"amux/gitops/internal/git"
 	"amux/gitops/refusal"
 	"amux/skills"
+	"amux/skills/interop"
 )
 
 // Git merges files by their paths. So it would leave a new file in the folder that an expert has
@@ -20,15 +21,18 @@ type alignment struct {
 	base, ours, theirs side
 	from               Remote
 	objects            git.Store
+	prefer             Preference
 }
 
 // A side is one of the three commits of a merge, and how its profiles/ is to change.
 type side struct {
 	revision Revision
+	root     git.ID
 	folders  git.Tree
 	fates    map[skills.Name]skills.Name // since the base
 	cleared  map[skills.Name]bool
 	placed   map[skills.Name]git.Node
+	returned map[skills.Unit]git.Node // the Skills that come back with an expert which it had removed
 }
 
 // nameOf returns what this side calls the base's expert, or "" if it has removed it.
@@ -42,10 +46,16 @@ func (s side) nameOf(name skills.Name) skills.Name {
 func (s side) folder(name skills.Name) git.Node { return s.folders.Find(string(name)) }
 
 // align returns two commits whose merge is that of ours and theirs, expert by expert.
-func (t *tracer) align(ctx context.Context, from Remote, base, ours, theirs Revision) (_, _ Revision, err error) {
-	a := alignment{side{revision: base}, side{revision: ours}, side{revision: theirs}, from, t.objects}
+func (t *tracer) align(
+	ctx context.Context, from Remote, prefer Preference, base, ours, theirs Revision,
+) (_, _ Revision, err error) {
+	a := alignment{side{revision: base}, side{revision: ours}, side{revision: theirs}, from, t.objects, prefer}
 	for _, s := range []*side{&a.base, &a.ours, &a.theirs} {
 		s.fates, s.cleared, s.placed = t.rosters[base].fates(t.rosters[s.revision]), map[skills.Name]bool{}, map[skills.Name]git.Node{}
+		s.returned = map[skills.Unit]git.Node{}
+		if s.root, err = t.objects.TreeOf(s.revision.id()); err != nil {
+			return "", "", err
+		}
 		if s.folders, err = folderAt(t.objects, s.revision, "profiles"); err != nil {
 			return "", "", err
 		}
@@ -101,11 +111,11 @@ func (a alignment) plan() error {
 	return nil
 }
 
-// remove drops an expert that one side has removed, unless the other has changed it.
+// remove drops an expert that one side has removed, unless the other has changed it. Then the preferred side decides.
 func (a alignment) remove(name, ours, theirs skills.Name) error {
-	keeper, kept := a.ours, cmp.Or(ours, theirs)
+	keeper, remover, keeps, kept := a.ours, a.theirs, Mine, cmp.Or(ours, theirs)
 	if ours == "" {
-		keeper = a.theirs
+		keeper, remover, keeps = a.theirs, a.ours, Theirs
 	}
 	switch {
 	case kept == "":
@@ -114,6 +124,13 @@ func (a alignment) remove(name, ours, theirs skills.Name) error {
 		keeper.cleared[name] = true
 		return nil
 	case a.ours.folder(kept) == a.theirs.folder(kept): // the same change on both sides, which one has squashed
+		return nil
+	case a.prefer == keeps && remover.folder(kept) != git.Node{}:
+		return a.taken(kept)
+	case a.prefer == keeps:
+		return a.bringBack(kept, keeper, remover)
+	case a.prefer != "":
+		keeper.cleared[kept] = true
 		return nil
 	}
 	change := "renamed it " + kept.Local().String()
@@ -130,11 +147,35 @@ func (a alignment) remove(name, ours, theirs skills.Name) error {
 	}
 	if ours == "" {
 		return a.conflict("the library has retired %s, and the server has %s. "+
-			"/restore %[1]s and pull again; you can /retire it afterwards",
+			"Pull with --prefer mine to leave it retired, or with --prefer theirs to have it back",
 			name.Local(), change)
 	}
-	return a.conflict("the server has retired %s, and the library has %s. /retire %s and pull again; its files stay in its /history",
-		name.Local(), change, ours.Local())
+	return a.conflict("the server has retired %s, and the library has %s. "+
+		"Pull with --prefer mine to keep it, or with --prefer theirs to retire it; its files stay in its /history",
+		name.Local(), change)
+}
+
+// bringBack has the merge keep an expert as keeper has it, with the Skills that remover removed along with it.
+func (a alignment) bringBack(name skills.Name, keeper, remover side) error {
+	kept, left := git.FS{Store: a.objects, Root: keeper.root}, git.FS{Store: a.objects, Root: remover.root}
+	manifest, err := kept.ReadFile(interop.ManifestOf(skills.ProfileUnit(name)))
+	if err != nil {
+		return err
+	}
+	for _, skill := range interop.ListedSkills(manifest) {
+		if _, invalid := skills.ParseName(string(skill)); invalid != nil {
+			continue // the Contract reports it
+		}
+		unit := skills.SkillUnit(skill)
+		node, err := left.Lookup(string(unit))
+		if err == nil && node == (git.Node{}) {
+			remover.returned[unit], err = kept.Lookup(string(unit))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (a alignment) taken(name skills.Name) error {
@@ -156,11 +197,11 @@ func (t *tracer) write(ctx context.Context, s side, parents ...string) (Revision
 	for name, folder := range s.placed {
 		placed[string(skills.ProfileUnit(name))] = folder
 	}
-	o := &outcome{objects: git.NewOverlay(t.objects)}
-	root, err := t.objects.TreeOf(s.revision.id())
-	if err != nil {
-		return "", err
+	for unit, folder := range s.returned {
+		placed[string(unit)] = folder
 	}
+	o, root := &outcome{objects: git.NewOverlay(t.objects)}, s.root
+	var err error
 	for _, nodes := range []map[string]git.Node{cleared, placed} {
 		if root, err = o.objects.Edit(root, nodes); err != nil {
 			return "", err

@@ -126,7 +126,7 @@ func TestAPullTakesMemoryByTheBytesThatItMayKeep(t *testing.T) {
 		runtime.ReadMemStats(&before)
 		in, err := tm.Peer(tm.remote).Fetch(t.Context(), "main")
 		if err == nil {
-			_, err = in.Merge(t.Context(), current(t, tm.Library), "")
+			_, err = in.Merge(t.Context(), current(t, tm.Library), MergeOptions{})
 		}
 		runtime.ReadMemStats(&after)
 		return after.TotalAlloc - before.TotalAlloc, err

@@ -73,7 +73,7 @@ func pull(ctx context.Context, l *Library, r Remote) (*Preview, Revision, error)
 	if err != nil {
 		return nil, "", err
 	}
-	m, err := in.Merge(ctx, base, "")
+	m, err := in.Merge(ctx, base, MergeOptions{})
 	if err != nil {
 		return nil, "", err
 	}

@@ -79,7 +79,7 @@ func (d document) instructions(f yamlfile.Field, files *folder) []string {
 		if !ok {
 			continue
 		}
-		if amongSavedTests(file) {
+		if IsSavedTest(file) {
 			d.checker.warn(IgnoredFile, file,
 				"it is listed under instructions, but no agent is given what is in evals/; if the expert needs it, move it")
 		}

@@ -21,6 +21,11 @@ type File struct {
 	Executable bool
 }
 
+// Equal reports whether two files have the same bytes and mode.
+func (f File) Equal(other File) bool {
+	return f.Executable == other.Executable && bytes.Equal(f.Data, other.Data)
+}
+
 func (f File) mode() fs.FileMode {
 	if f.Executable {
 		return 0o755
@@ -32,6 +37,9 @@ func isExecutable(info fs.FileInfo) bool { return info.Mode()&0o100 != 0 }
 
 // Files holds files in memory, by their path from the Pack's root.
 type Files map[string]File
+
+// Equal reports whether both have the same files.
+func (f Files) Equal(other Files) bool { return maps.EqualFunc(f, other, File.Equal) }
 
 // ReadUnits copies whole Units out of a Pack. It is an error, which matches
 // [fs.ErrNotExist], if one is not there.

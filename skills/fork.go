@@ -17,11 +17,15 @@ import (
 // is taken, the copy's is <target>-<skill>. It keeps the source's agent, models and
 // permission, whatever the defaults of into are.
 func Fork(from fs.FS, source Profile, target Name, into *Pack) (Files, error) {
+	return ForkAs(from, source, target, into, ForkedSkillNames(source, target, into))
+}
+
+// ForkAs is Fork with the new names of the Skills given.
+func ForkAs(from fs.FS, source Profile, target Name, into *Pack, renamed map[Name]Name) (Files, error) {
 	original, err := ReadUnits(from, source.Units()...)
 	if err != nil {
 		return nil, err
 	}
-	renamed := forkedSkillNames(source, target, into)
 	moves := map[Unit]Unit{ProfileUnit(source.Name): ProfileUnit(target)}
 	for old, name := range renamed {
 		moves[SkillUnit(old)] = SkillUnit(name)
@@ -49,8 +53,8 @@ func Fork(from fs.FS, source Profile, target Name, into *Pack) (Files, error) {
 	return files, nil
 }
 
-// forkedSkillNames returns the new names of the Skills that cannot keep theirs.
-func forkedSkillNames(source Profile, target Name, into *Pack) map[Name]Name {
+// ForkedSkillNames returns the new names of the Skills that cannot keep theirs.
+func ForkedSkillNames(source Profile, target Name, into *Pack) map[Name]Name {
 	taken := map[string]bool{string(amuxSkillName): true}
 	for _, skill := range into.skills {
 		taken[Fold(string(skill.Name))] = true

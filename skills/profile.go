@@ -49,7 +49,7 @@ func (p Profile) Prompt(fsys fs.FS) (string, error) {
 	var prompt strings.Builder
 	for _, name := range p.Instructions {
 		file := ProfileUnit(p.Name).file(name)
-		if amongSavedTests(file) {
+		if IsSavedTest(file) {
 			continue
 		}
 		data, err := fs.ReadFile(fsys, file)
@@ -68,8 +68,8 @@ func (p Profile) Prompt(fsys fs.FS) (string, error) {
 	return prompt.String(), nil
 }
 
-// amongSavedTests reports whether a file of the Pack lies in a top-level evals folder.
-func amongSavedTests(file string) bool { return evals.Holds(path.Dir(file)) }
+// IsSavedTest reports whether a file of the Pack lies in a top-level evals folder.
+func IsSavedTest(file string) bool { return evals.Holds(path.Dir(file)) }
 
 // Labels mark what is confidential. They are a sorted set, and none means public.
 type Labels []Name

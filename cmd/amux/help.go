@@ -14,7 +14,7 @@ var helpGroups = []struct {
 	{"Start here:", []string{"setup", "chat", "serve", "list", "doctor"}},
 	{"Read the library:", []string{"show", "diff", "history", "search"}},
 	{"Run and test experts:", []string{"run", "test", "improve", "acp"}},
-	{"Share experts:", []string{"import", "export", "pull", "push", "check"}},
+	{"Share experts:", []string{"import", "upstream", "export", "pull", "push", "check"}},
 	{"See what the team does:", []string{"suggestions", "usage", "activity"}},
 }
 

@@ -43,7 +43,8 @@ func importCommand() *cobra.Command {
 	flags.StringArrayVar(&im.only, "only", nil, "take only the Skill or subagent of this `NAME`; may be repeated")
 	flags.StringVar(&im.as, "as", "", "also make an expert of this `NAME` that uses the Skills")
 	flags.BoolVar(&im.request.Follow, "follow", false, "remember the source, so that /follow can update each expert from it")
-	flags.BoolVar(&im.request.Update, "update", false, "also replace the Skills that came from this source, after showing the diff")
+	flags.BoolVar(&im.request.Update, "update", false, "also merge this source's changes into what came from it, after showing the diff")
+	preferFlag(command, &im.request.Prefer)
 	flags.BoolVarP(&im.yes, "yes", "y", false, "do not ask")
 	jsonFlag(command, &im.asJSON)
 	return command
@@ -88,6 +89,9 @@ func (im *importer) run(ctx context.Context, lib *home.Library, args []string) e
 
 func (im *importer) parse(address string) (err error) {
 	r := &im.request
+	if r.Prefer != "" && !r.Update {
+		return console.UsageError{Err: errors.New("--prefer settles the conflicts of --update; add that too")}
+	}
 	if r.From, err = source.Parse(address); err != nil {
 		return err
 	}
@@ -132,7 +136,7 @@ func (im *importer) confirm(ctx context.Context, summary change.Imported) (bool,
 	return agreed, nil
 }
 
-// summarize prints what an import adds and replaces, and what it leaves out.
+// summarize prints what an import adds and updates, and what it leaves out.
 func summarize(ctx context.Context, out *os.File, summary change.Imported) error {
 	var lines []string
 	list := func(title string, n int, names any) {
@@ -142,6 +146,7 @@ func summarize(ctx context.Context, out *os.File, summary change.Imported) error
 	}
 	list("Experts", len(summary.Experts), summary.Experts)
 	list("Skills", len(summary.Skills), summary.Skills)
+	list("Updated experts", len(summary.UpdatedExperts), summary.UpdatedExperts)
 	list("Updated Skills", len(summary.Updated), summary.Updated)
 	lines = append(lines, folded(summary.Skipped, func(s interop.Skip) (kind, path, line string) {
 		return s.Reason, s.Path, "Skipped " + strings.Join(strings.Fields(s.Path+": "+s.Reason), " ")

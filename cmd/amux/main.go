@@ -63,6 +63,7 @@ func rootCommand() *cobra.Command {
 		suggestionsCommand(),
 		testCommand(),
 		updateCommand(),
+		upstreamCommand(),
 		usageCommand(), activityCommand(),
 		workerCommand(),
 	)

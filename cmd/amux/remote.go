@@ -7,13 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"amux/bridge"
-	"amux/bridge/terminal"
 	"amux/cmd/amux/internal/console"
 	"amux/cmd/amux/internal/home"
 	"amux/gitops/refusal"
 	"amux/runtime/change"
-	"amux/runtime/turn"
 )
 
 func pushCommand() *cobra.Command {
@@ -60,14 +57,7 @@ func pullCommand() *cobra.Command {
 		RunE: inHome(asOwner(withLibrary(func(ctx context.Context, lib *home.Library, args []string) error {
 			options.Attended = console.IsTerminal(os.Stdin)
 			branch := append(args, "")[0]
-			asker := lib.Pipeline.AtTerminal(console.Owner(ctx), func(preview turn.Preview) (bool, error) {
-				shown := bridge.Event{Post: preview, Text: bridge.English.Preview(preview)}
-				if _, err := terminal.NewPrinter(os.Stdout).Show(ctx, shown); err != nil {
-					return false, err
-				}
-				return yes || console.Agrees(ctx, "Publish exactly this?"), nil
-			})
-			revision, err := lib.Remote.Pull(ctx, asker, branch, options)
+			revision, err := lib.Remote.Pull(ctx, previewAsker(ctx, lib, yes), branch, options)
 			switch {
 			case refusal.Is(err, refusal.NoChange):
 				console.Say("%s", err)
@@ -82,6 +72,7 @@ func pullCommand() *cobra.Command {
 		}))),
 	}
 	command.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
+	preferFlag(command, &options.Prefer)
 	acceptRewriteFlag(command, &options)
 	return command
 }

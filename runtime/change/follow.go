@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 
 	"amux/gitops"
 	"amux/gitops/refusal"
 	"amux/runtime/experts"
 	"amux/runtime/turn"
 	"amux/skills"
+	"amux/skills/interop"
 )
 
 // Follow replaces an expert with what a source has now, and records that source as its origin. An empty
@@ -60,23 +63,25 @@ func following(expert skills.Ref, refresh refreshFunc) Writer {
 		if err != nil {
 			return Edit{}, err
 		}
-		next, plan, err := refresh(ctx, base.View, profile)
+		plan, err := refresh(ctx, base.View, profile)
 		if err != nil {
 			return Edit{}, err
 		}
+		taken, err := plan.takings(base.View)
+		if err != nil {
+			return Edit{}, err
+		}
+		next := plan.origin
 		operation, verb := turn.Follow, "follow"
 		if provenance != experts.AuthoredInPlace && next.Source == last.Source && next.Path == last.Path {
 			operation, verb = turn.OriginUpdate, "update from"
 		} else if provenance == experts.Followed {
 			operation, verb = turn.Repoint, "repoint to"
 		}
-		warnings := plan.Warnings
-		for _, skip := range plan.Skipped {
-			warnings = append(warnings, skills.Warning{Code: leftOut, Path: skip.Path, Message: skip.Reason})
-		}
 		return Edit{
 			Operation: operation, Target: expert, Subject: fmt.Sprintf("%s: %s %s", expert, verb, next.Source),
-			Origins: []experts.Origin{next}, From: next.Source, Warnings: warnings,
+			Origins: []experts.Origin{next}, From: next.Source, taken: taken,
+			Warnings:  append(plan.Warnings, leftOutWarnings(plan.Skipped)...),
 			Unchanged: fmt.Sprintf("%s is already as its origin has it, so there is nothing to publish.", expert),
 			Change: gitops.Change{Base: base.Revision, Target: expert.Name, Put: plan.Files,
 				MayBeEmpty: operation != turn.OriginUpdate},
@@ -84,8 +89,27 @@ func following(expert skills.Ref, refresh refreshFunc) Writer {
 	}
 }
 
+// takings returns what r takes. That includes the Skills that base already has just as the source does.
+func (r refreshed) takings(base *gitops.View) ([]taking, error) {
+	put := r.Files.Units()
+	files, err := skills.ReadUnits(base.FS, slices.DeleteFunc(slices.Collect(maps.Keys(r.names)),
+		func(unit skills.Unit) bool { return slices.Contains(put, unit) })...)
+	if err != nil {
+		return nil, err
+	}
+	maps.Copy(files, r.Files)
+	return takings(experts.SourceRecord{From: r.origin.Source, Path: r.origin.Path, Only: len(r.origin.Only) > 0}, files, r.names), nil
+}
+
 // leftOut warns that something in the source was not taken.
 const leftOut skills.WarningCode = "left_out"
+
+func leftOutWarnings(skipped []interop.Skip) (warnings []skills.Warning) {
+	for _, skip := range skipped {
+		warnings = append(warnings, skills.Warning{Code: leftOut, Path: skip.Path, Message: skip.Reason})
+	}
+	return warnings
+}
 
 // Detach changes no file, and leaves an expert with no origin.
 func Detach(expert skills.Ref) Writer {

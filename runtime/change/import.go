@@ -21,26 +21,30 @@ type Import struct {
 
 	As     skills.Name // of one more expert, which uses the Skills
 	Follow bool        // makes the source the origin of each new expert
-	// Update also replaces the Skills that came from the source, or that Only names.
+	// Update also merges the source's changes into what came from it, and into the Skills that Only names.
 	Update bool
+	Prefer gitops.Preference // settles what conflicts in that
 }
 
 // Imported is what an Import adds. It has a Revision only once that is committed.
 type Imported struct {
-	Revision gitops.Revision  `json:"revision"`
-	Experts  []skills.Ref     `json:"experts"`
-	Skills   []skills.Name    `json:"skills"`
-	Updated  []skills.Name    `json:"updated,omitempty"` // the Skills that it replaces
-	Skipped  []interop.Skip   `json:"skipped"`
-	Warnings []skills.Warning `json:"warnings"`
-	// Diff is that of the whole import, and is made only if something is replaced.
+	Revision       gitops.Revision  `json:"revision"`
+	Experts        []skills.Ref     `json:"experts"`
+	Skills         []skills.Name    `json:"skills"`
+	Updated        []skills.Name    `json:"updated,omitempty"` // the Skills that it merges into
+	UpdatedExperts []skills.Ref     `json:"updated_experts,omitempty"`
+	Skipped        []interop.Skip   `json:"skipped"`
+	Warnings       []skills.Warning `json:"warnings"`
+	// Diff is that of the whole import, and is made only if something is updated.
 	Diff string `json:"-"`
 	// Present says that the library already has some of what was found.
 	Present bool `json:"-"`
 }
 
 // Empty reports whether there is nothing to add.
-func (i Imported) Empty() bool { return len(i.Experts)+len(i.Skills)+len(i.Updated) == 0 }
+func (i Imported) Empty() bool {
+	return len(i.Experts)+len(i.Skills)+len(i.Updated)+len(i.UpdatedExperts) == 0
+}
 
 // Refused reports whether all that was found is left out, and none of it for being here already.
 func (i Imported) Refused() bool { return i.Empty() && !i.Present }
@@ -57,6 +61,7 @@ func (i Imported) Count() string {
 	}
 	count(len(i.Experts), "expert")
 	count(len(i.Skills), "Skill")
+	count(len(i.UpdatedExperts), "updated expert")
 	count(len(i.Updated), "updated Skill")
 	return cmp.Or(strings.Join(counts, " and "), "0 Skills")
 }
@@ -83,21 +88,22 @@ func (p *Pipeline) Import(
 	if err != nil {
 		return Imported{}, err
 	}
-	planFor := found.Add
-	if in.Update {
-		planFor = found.Update
-	}
 	if in.Progress != nil {
 		in.Progress("Checking", 0, -1)
 	}
 	var result Imported
 	write := func(ctx context.Context, base Base) (Edit, error) {
-		plan, err := planFor(p.importer().into(ctx, base.View, in.From), in.As)
+		plan, err := found.Add(p.importer().into(ctx, base.View, in.From), in.As)
 		if err != nil {
 			return Edit{}, refusal.New(refusal.InvalidRequest, "Nothing was imported: %v.", err)
 		}
 		result = summarize(plan)
-		return in.edit(base.View, plan, result), nil
+		edit := in.edit(base.View, plan, result)
+		if in.Update {
+			err = in.update(ctx, base, found, &edit, &result)
+		}
+		edit.Subject = fmt.Sprintf("Import %s from %s", result.Count(), in.From)
+		return edit, err
 	}
 	owner := p.AtTerminal(caller, func(preview turn.Preview) (bool, error) {
 		result.Warnings, result.Diff = append(result.Warnings, preview.Warnings...), preview.Diff
@@ -118,7 +124,7 @@ func (p *Pipeline) Import(
 // summarize leaves no list nil, so that JSON has no null.
 func summarize(plan interop.Plan) Imported {
 	result := Imported{
-		Experts: []skills.Ref{}, Skills: append([]skills.Name{}, plan.Skills...), Updated: plan.Updated,
+		Experts: []skills.Ref{}, Skills: append([]skills.Name{}, plan.Skills...),
 		Skipped: append([]interop.Skip{}, plan.Skipped...), Warnings: []skills.Warning{}, Present: plan.Present,
 	}
 	for _, expert := range plan.Experts {
@@ -129,14 +135,16 @@ func summarize(plan interop.Plan) Imported {
 
 func (in Import) edit(base *gitops.View, plan interop.Plan, summary Imported) Edit {
 	edit := Edit{
-		Operation: turn.Create, Subject: fmt.Sprintf("Import %s from %s", summary.Count(), in.From), Warnings: plan.Warnings,
-		Change: gitops.Change{Base: base.Revision, Put: plan.Files, SkipDiff: len(plan.Updated) == 0},
+		Operation: turn.Create, Warnings: plan.Warnings,
+		Change: gitops.Change{Base: base.Revision, Put: plan.Files, SkipDiff: true},
 	}
 	if len(plan.Experts)+len(plan.Skills) == 0 {
 		edit.Operation = turn.Edit
 	}
 	edit.Trailers = experts.SubagentTrailers(plan)
+	names := sourceNames(plan.Skills...)
 	for i, ref := range summary.Experts {
+		names[skills.ProfileUnit(ref.Name)] = plan.Experts[i].Subagent
 		edit.Trailers = append(edit.Trailers, gitops.Trailer{Key: gitops.ExpertTrailer, Value: ref.String()})
 		if !in.Follow {
 			continue
@@ -147,6 +155,7 @@ func (in Import) edit(base *gitops.View, plan interop.Plan, summary Imported) Ed
 		}
 		edit.Origins = append(edit.Origins, o)
 	}
+	edit.taken = takings(experts.SourceRecord{From: in.From.String(), Path: in.Path, Only: len(in.Only) > 0}, plan.Files, names)
 	if in.Follow && len(plan.Experts) == 0 {
 		edit.Warnings = append(edit.Warnings, skills.Warning{Code: nothingFollowed,
 			Message: "only an expert can follow a source; import again with --follow and --as NAME to have one follow these Skills"})

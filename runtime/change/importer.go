@@ -2,8 +2,8 @@ package change
 
 import (
 	"context"
-	"regexp"
 	"slices"
+	"sync"
 
 	"amux/gitops"
 	"amux/gitops/refusal"
@@ -21,44 +21,39 @@ type importer struct {
 
 func (p *Pipeline) importer() importer { return importer{p.Library, p.Deployment} }
 
-// into returns what the planning of an import from an address needs to know of base.
-func (im importer) into(ctx context.Context, base *gitops.View, from source.Address) interop.Library {
-	asked := map[skills.Name]bool{}
-	return interop.Library{
-		FS: base.FS, Pack: base.Pack, Models: im.deployment.Models, Keys: im.deployment.Keys,
-		Imported: func(skill skills.Name) bool {
-			if _, known := asked[skill]; !known {
-				asked[skill] = im.wasTakenFrom(ctx, base, skills.SkillUnit(skill), from, 1)
-			}
-			return asked[skill]
-		},
-		EverImported: func(unit skills.Unit) bool { return im.wasTakenFrom(ctx, base, unit, from, searchedCommits) },
-	}
+// libraryOf returns what any planning needs to know of base.
+func (im importer) libraryOf(base *gitops.View) interop.Library {
+	return interop.Library{FS: base.FS, Pack: base.Pack, Models: im.deployment.Models, Keys: im.deployment.Keys}
 }
 
-// searchedCommits is how far back in a Unit's history its import is looked for.
-const searchedCommits = 1000
-
-// takenFrom finds the source in the subject of an import, or of what /follow has published. A
-// Skill that no expert follows has no origin, so this is the only record of where it came from.
-var takenFrom = regexp.MustCompile(`^(?:Import \d.*? from|local/\S+: (?:follow|update from|repoint to)) (.+)$`)
-
-// wasTakenFrom reports whether one of the last commits that changed a Unit took it from this address.
-// If the history cannot be read, it says no, and so the Unit is kept.
-func (im importer) wasTakenFrom(ctx context.Context, base *gitops.View, unit skills.Unit, from source.Address, last int) bool {
-	commits, err := im.library.Log(ctx, gitops.Query{From: base.Revision, Units: []skills.Unit{unit}, Limit: last})
-	return err == nil && slices.ContainsFunc(commits, func(commit gitops.Commit) bool {
-		match := takenFrom.FindStringSubmatch(commit.Subject)
-		if match == nil {
+// into adds what base once took from an address. If the history cannot be read, that is nothing, and so all is kept.
+func (im importer) into(ctx context.Context, base *gitops.View, from source.Address) interop.Library {
+	sources := sync.OnceValue(func() experts.Sources {
+		sources, _ := experts.ReadSources(ctx, im.library, base)
+		return sources
+	})
+	into := im.libraryOf(base)
+	into.EverImported = func(unit skills.Unit) bool { return exists(base, unit) && sources()[unit].Is(from) }
+	into.Imported = func(skill skills.Name) bool {
+		unit := skills.SkillUnit(skill)
+		if !into.EverImported(unit) {
 			return false
 		}
-		address, err := source.Parse(match[1])
-		return err == nil && address.SameSource(from)
-	})
+		t, err := im.track(base, unit, sources()[unit])
+		return err == nil && t.base.Equal(t.mine)
+	}
+	return into
 }
 
-// A refreshFunc returns the origin and the files that an expert of base gets from a fetched source.
-type refreshFunc func(ctx context.Context, base *gitops.View, expert skills.Profile) (experts.Origin, interop.Plan, error)
+// A refreshed is what an expert gets from a fetched source.
+type refreshed struct {
+	interop.Plan
+	origin experts.Origin
+	names  map[skills.Unit]skills.Name // that the Units which are the source's have there
+}
+
+// A refreshFunc returns that for an expert of base.
+type refreshFunc func(ctx context.Context, base *gitops.View, expert skills.Profile) (refreshed, error)
 
 // fetch reads the source of next. If last has the same source, the same part of it is read.
 func (im importer) fetch(ctx context.Context, next, last experts.Origin) (refreshFunc, error) {
@@ -87,14 +82,16 @@ func (im importer) fetch(ctx context.Context, next, last experts.Origin) (refres
 	if !again {
 		part = found.Counterpart(next.Expert.Name, last.Part)
 	}
-	return func(ctx context.Context, base *gitops.View, expert skills.Profile) (experts.Origin, interop.Plan, error) {
+	return func(ctx context.Context, base *gitops.View, expert skills.Profile) (refreshed, error) {
 		plan, err := found.Refresh(im.into(ctx, base, address), expert, part)
 		if err != nil {
-			return next, plan, refusal.New(refusal.NotFound,
+			return refreshed{}, refusal.New(refusal.NotFound,
 				"%s has nothing that %s can follow, so nothing was changed: %v.", address, next.Expert, err)
 		}
 		next.Part = plan.Experts[0].Part
-		return next, plan, nil
+		names := sourceNames(next.Skills...)
+		names[skills.ProfileUnit(expert.Name)] = next.Subagent
+		return refreshed{plan, next, names}, nil
 	}, nil
 }
 
@@ -108,9 +105,10 @@ func (im importer) fetchBuiltin(ctx context.Context, next experts.Origin, ref sk
 	if err != nil {
 		return nil, err
 	}
-	return func(_ context.Context, base *gitops.View, expert skills.Profile) (experts.Origin, interop.Plan, error) {
+	return func(_ context.Context, base *gitops.View, expert skills.Profile) (refreshed, error) {
 		own := slices.DeleteFunc(slices.Clone(expert.Skills), func(skill skills.Name) bool { return len(base.Pack.Users(skill)) > 1 })
-		files, err := skills.Fork(source.FS, source.Profile, expert.Name, base.Pack.Without(own))
-		return next, interop.Plan{Files: files}, err
+		renamed := skills.ForkedSkillNames(source.Profile, expert.Name, base.Pack.Without(own))
+		files, err := skills.ForkAs(source.FS, source.Profile, expert.Name, base.Pack, renamed)
+		return refreshed{interop.Plan{Files: files}, next, forkNames(source.Profile, expert.Name, renamed)}, err
 	}, nil
 }

@@ -179,7 +179,7 @@ func (p *Pipeline) ProposeNow(ctx context.Context, caller turn.Caller, write Wri
 	return p.Propose(ctx, caller, base, write)
 }
 
-// effects returns what an edit does besides changing files: to origins, and to names.
+// effects returns what an edit does besides changing files: to origins, sources and names.
 func (p *Pipeline) effects(ctx context.Context, edit Edit, result *gitops.Preview) (experts.Effects, error) {
 	if edit.rules.effects != nil {
 		return edit.rules.effects(ctx, result)
@@ -193,6 +193,10 @@ func (p *Pipeline) effects(ctx context.Context, edit Edit, result *gitops.Previe
 	if err != nil {
 		return origins, err
 	}
+	sources, err := p.sourceEffects(ctx, edit, result)
+	if err != nil {
+		return sources, err
+	}
 	names, err := experts.ReusedNames(ctx, p.Library, edit.Operation, result)
-	return origins.With(names), err
+	return origins.With(sources).With(names), err
 }

@@ -51,12 +51,12 @@ func (r *Remote) propose(ctx context.Context, caller turn.Caller, typed string, 
 		return nil, err
 	}
 	target.Branch = branch
-	p, err := r.pipeline.ProposeNow(ctx, caller, merging(target, fetched))
+	p, err := r.pipeline.ProposeNow(ctx, caller, merging(target, fetched, o.Prefer))
 	return p, withRemedy(err, target)
 }
 
 // merging is the Writer for a fetched branch. Running it again does not fetch again.
-func merging(from gitops.Remote, fetched *gitops.Incoming) Writer {
+func merging(from gitops.Remote, fetched *gitops.Incoming, prefer gitops.Preference) Writer {
 	return func(ctx context.Context, base Base) (Edit, error) {
 		// A conflict, a finding or an origin may name any expert.
 		for _, labels := range base.Pack.Labelling() {
@@ -64,7 +64,8 @@ func merging(from gitops.Remote, fetched *gitops.Incoming) Writer {
 				return Edit{}, err
 			}
 		}
-		merge, err := fetched.Merge(ctx, base.View, experts.OriginTrailer)
+		merge, err := fetched.Merge(ctx, base.View,
+			gitops.MergeOptions{Watched: experts.OriginTrailer, Prefer: prefer, MaySee: base.Caller.MaySee})
 		if err != nil {
 			return Edit{}, err
 		}
@@ -182,7 +183,11 @@ func (p pull) effects(ctx context.Context, result *gitops.Preview) (experts.Effe
 		return c.Trailer(gitops.OperationTrailer) == string(turn.Pull)
 	})
 	origins, err := p.pipeline.Origins.Adopt(ctx, commits, result)
-	return origins.With(experts.Effects{Warnings: p.passedNames()}), err
+	if err != nil {
+		return origins, err
+	}
+	sources, err := p.pipeline.pulledSources(ctx, commits, result.Before)
+	return origins.With(experts.Effects{Warnings: append(sources, p.passedNames()...)}), err
 }
 
 // passedNames warns of each name that a pull passes from one expert to another, which a diff shows as an edit.

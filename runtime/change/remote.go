@@ -47,6 +47,8 @@ type RemoteOptions struct {
 	Attended bool
 	// AcceptRewrite goes on although the remote's branch has lost commits that it had.
 	AcceptRewrite bool
+	// Prefer settles what conflicts in a pull.
+	Prefer gitops.Preference
 	// Unasked means that no person asked for this push.
 	Unasked bool
 }

@@ -39,6 +39,7 @@ type Edit struct {
 	Origins []experts.Origin // that it gives to experts
 	From    string           // the upstream source that its operation is about
 
+	taken []taking // from sources
 	rules rules
 }
 

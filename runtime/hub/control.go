@@ -147,7 +147,7 @@ func (t *Turn) Status(ctx context.Context) Status {
 	status := Status{Expert: v.Expert, Revision: v.Revision, Resumed: s.Answered(), Library: t.hub.options.Library.Valid(ctx)}
 	status.ByCode = t.caller.Conversation.ConfirmsByCode
 	if shown := s.approval.State().Shown; shown.Delivered() && t.fromOwner() {
-		status.Awaiting, status.AwaitingPull = shown.Target, shown.Operation == turn.Pull
+		status.Awaiting, status.AwaitingPull = shown.Target, shown.Operation != "" && shown.Target.IsZero()
 	}
 	expert, err := t.loadVersion(ctx)
 	if err != nil {

@@ -21,6 +21,7 @@ const (
 	Follow       Operation = "follow"        // it gets an origin
 	Repoint      Operation = "repoint"       // it gets another origin
 	OriginUpdate Operation = "origin-update" // it takes what its origin has now
+	Upstream     Operation = "upstream"      // it, or one of its Skills, is merged with what its source has now
 	Detach       Operation = "detach"        // it loses its origin
 	Rename       Operation = "rename"
 	Retire       Operation = "retire" // it is removed, and keeps its history
@@ -36,6 +37,7 @@ type Preview struct {
 	Source      skills.Ref // what a fork copies
 	RenamedFrom skills.Ref // what Target was called, with Rename
 	Origin      string     // the source that it follows, or is detached from
+	Merged      string     // the expert or the Skill that an Upstream merges Origin into
 	Pulled      Pulled     // for a Pull
 	Base        gitops.Revision
 	Tree        gitops.TreeID

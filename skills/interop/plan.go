@@ -1,7 +1,6 @@
 package interop
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -32,13 +31,16 @@ func (l Library) imported(name skills.Name) bool {
 	return exists && l.Imported != nil && l.Imported(name)
 }
 
-// has reports whether the library holds a version of the item, rather than something else of the same name.
+// cameFromSource reports whether the library's Skill of that name was once taken from the Collection's source.
+func (l Library) cameFromSource(name skills.Name) bool {
+	return l.EverImported != nil && l.EverImported(skills.SkillUnit(name))
+}
+
+// has reports whether the library holds a version of the expert, rather than something else of the same name.
 func (l Library) has(it *item) bool {
-	if own, ok := l.Pack.Profile(it.name); ok && (it.subagent != nil && own.Description == it.subagent.description ||
-		it.profile != nil && own.Description == it.profile.Description) {
-		return true
-	}
-	return l.EverImported != nil && l.EverImported(it.unit())
+	own, ok := l.Pack.Profile(it.name)
+	return ok && (it.subagent != nil && own.Description == it.subagent.description ||
+		it.profile != nil && own.Description == it.profile.Description)
 }
 
 // A Plan is what a Collection would bring to a Library.
@@ -46,7 +48,6 @@ type Plan struct {
 	Files    skills.Files // whole Units
 	Experts  []Expert
 	Skills   []skills.Name
-	Updated  []skills.Name // the Skills that Update replaces, which are not among Skills
 	Skipped  []Skip
 	Warnings []skills.Warning
 	// Present says that something is skipped only because the library has it already, perhaps in another version.
@@ -54,6 +55,8 @@ type Plan struct {
 	// Subagents has the SHA-256 of the file that each expert is made of, by which an export knows that file again.
 	Subagents map[skills.Name]string
 }
+
+func emptyPlan() Plan { return Plan{Files: skills.Files{}, Subagents: map[skills.Name]string{}} }
 
 // An Expert is one that a Plan writes, and the part of the Source that it is made of.
 type Expert struct {
@@ -85,7 +88,7 @@ type planner struct {
 
 func newPlanner(into Library) (*planner, error) {
 	p := &planner{
-		Plan: Plan{Files: skills.Files{}, Subagents: map[skills.Name]string{}}, into: into, labels: into.Pack.Labelling(),
+		Plan: emptyPlan(), into: into, labels: into.Pack.Labelling(),
 		taken: map[string]bool{}, sourced: map[skills.Name]bool{}, arriving: map[skills.Name]bool{},
 	}
 	for _, dir := range []string{"profiles", "skills"} {
@@ -102,20 +105,13 @@ func newPlanner(into Library) (*planner, error) {
 
 // Add plans to add every Skill and expert whose name is free in the library. If as is set,
 // it also adds an expert of that name which uses the Skills.
-func (c *Collection) Add(into Library, as skills.Name) (Plan, error) { return c.plan(into, as, false) }
-
-// Update plans to add what is new, and to replace the Skills that came from this source or were asked for by name.
-func (c *Collection) Update(into Library, as skills.Name) (Plan, error) {
-	return c.plan(into, as, true)
-}
-
-func (c *Collection) plan(into Library, as skills.Name, update bool) (Plan, error) {
+func (c *Collection) Add(into Library, as skills.Name) (Plan, error) {
 	p, err := newPlanner(into)
 	if err != nil {
 		return Plan{}, err
 	}
-	for _, it := range adopt(c.skills, into.imported) {
-		p.addSkill(p.withoutUnsafeFiles(it), update, c.askedFor(it))
+	for _, it := range adopt(c.skills, into.cameFromSource) {
+		p.addSkill(p.withoutUnsafeFiles(it))
 	}
 	var experts []*item
 	for _, it := range c.experts {
@@ -124,6 +120,9 @@ func (c *Collection) plan(into Library, as skills.Name, update bool) (Plan, erro
 			p.Skipped = append(p.Skipped, *it.fault)
 		case it.doubt != "" && !c.askedFor(it):
 			p.skip(it, "looks like %s, and not like a subagent; if it is one, name it with --only", it.doubt)
+		case into.EverImported != nil && into.EverImported(it.unit()):
+			p.Present = true
+			p.skip(it, "the library already has local/%s; to preview merging the source's changes, add --update", it.name)
 		case !p.claim(it.unit()):
 			p.Present = p.Present || p.into.has(it)
 			p.skip(it, "the library already has local/%s; to replace it, send /follow local/%[1]s SOURCE in a chat", it.name)
@@ -144,11 +143,11 @@ func (c *Collection) plan(into Library, as skills.Name, update bool) (Plan, erro
 	if as != "" {
 		err = p.putSkillsExpert(as)
 	}
+	p.Warnings = append(p.Warnings, c.outdatedLinks(p.Files)...)
 	return p.finish(), err
 }
 
-func (p *planner) addSkill(it *item, update, askedFor bool) {
-	_, inLibrary := p.into.Pack.Skill(it.name)
+func (p *planner) addSkill(it *item) {
 	switch {
 	case it.fault != nil:
 		p.Skipped = append(p.Skipped, *it.fault)
@@ -157,17 +156,16 @@ func (p *planner) addSkill(it *item, update, askedFor bool) {
 	case p.matches(it):
 		p.Present = true
 		p.skip(it, "the library already has the Skill %s, with the same files", it.name)
-	case update && inLibrary && (askedFor || p.into.imported(it.name)):
-		p.putFiles(it)
-		p.Updated = append(p.Updated, it.name)
 	case p.into.imported(it.name):
 		p.Present = true
 		p.sourced[it.name] = true // so an expert that follows the source takes the change at its first update
 		p.skip(it, "the Skill %s has changed since it was imported; to preview the update, add --update", it.name)
+	case p.into.cameFromSource(it.name):
+		p.Present = true
+		p.skip(it, "the Skill %s has been edited here; to preview merging the source's changes, add --update", it.name)
 	default:
-		p.Present = p.Present || p.into.has(it)
 		p.skip(it, "the library already has another Skill named %s; to preview replacing it, "+
-			"add --update --only %[1]s, and to have both, import a renamed copy", it.name)
+			"add --update --only %[1]s --prefer theirs, and to have both, import a renamed copy", it.name)
 	}
 }
 
@@ -190,16 +188,12 @@ func (p *planner) claim(unit skills.Unit) bool {
 // matches reports whether the library has a Skill just as the Source does.
 func (p *planner) matches(it *item) bool {
 	files, err := skills.ReadUnits(p.into.FS, skills.SkillUnit(it.name))
-	if err != nil || !maps.EqualFunc(files, it.files, sameFile) {
+	if err != nil || !files.Equal(it.files) {
 		return false
 	}
 	p.sourced[it.name] = true
 	p.Skipped = append(p.Skipped, it.dropped...)
 	return true
-}
-
-func sameFile(a, b skills.File) bool {
-	return a.Executable == b.Executable && bytes.Equal(a.Data, b.Data)
 }
 
 func (p *planner) putSkill(it *item) {
@@ -293,7 +287,6 @@ func (p *planner) putSkillsExpert(name skills.Name) error {
 func (p *planner) finish() Plan {
 	p.hideKeys()
 	slices.Sort(p.Skills)
-	slices.Sort(p.Updated)
 	slices.SortFunc(p.Experts, func(a, b Expert) int { return strings.Compare(string(a.Name), string(b.Name)) })
 	slices.SortStableFunc(p.Skipped, func(a, b Skip) int { return strings.Compare(a.Path, b.Path) })
 	return p.Plan

@@ -86,7 +86,8 @@ func (l *Library) StartHub(ctx context.Context) (*bridge.Services, error) {
 	}
 	l.OnClose(sessions.Close)
 	return &bridge.Services{
-		Hub: sessions, Catalog: l.Catalog, Settings: l.Settings, Remote: l.Remote, Evaluator: evaluator,
+		Hub: sessions, Catalog: l.Catalog, Settings: l.Settings, Pipeline: l.Pipeline, Remote: l.Remote,
+		Evaluator:   evaluator,
 		Suggestions: &team.Suggestions{Pipeline: l.Pipeline, Tasks: tasks, Log: l.Log},
 		Usage:       l.Usage, Activity: l.Activity,
 	}, nil
