@@ -16,10 +16,7 @@ import (
 )
 
 // An agent in the sandbox inherits these besides what a script does.
-var (
-	userVariables        = []string{"USER", "LOGNAME", "SHELL", "TERM"}
-	certificateVariables = []string{"SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS"}
-)
+var userVariables = []string{"USER", "LOGNAME", "SHELL", "TERM"}
 
 // Sandboxed reports whether the entry's agent runs in the sandbox.
 func (c Config) Sandboxed() bool { return *cmp.Or(c.Sandbox, new(c.Preset != "")) }
@@ -94,10 +91,8 @@ func (l *Local) confinedCommand(config Config, spec Spec, plan launchPlan, dirs 
 		}
 	}
 	for _, pair := range inherited {
-		name, value, _ := strings.Cut(pair, "=")
-		if slices.Contains(certificateVariables, name) {
-			env, read = append(env, pair), append(read, value)
-		} else if plan.login.inherits(name) || name == config.APIKeyEnv || slices.Contains(userVariables, name) {
+		name, _, _ := strings.Cut(pair, "=")
+		if plan.login.inherits(name) || name == config.APIKeyEnv || slices.Contains(userVariables, name) {
 			env = append(env, pair)
 		}
 	}

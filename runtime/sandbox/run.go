@@ -117,7 +117,7 @@ var (
 
 // Environment makes a home and a temporary folder in private, which the Command
 // must be allowed to write, and returns the variables that name them. Of amux's own
-// it adds only PATH, the locale, the time zone and, with a network, the proxies.
+// it adds only PATH, the locale, the time zone and, with a network, the proxies and certificates.
 func Environment(private string, network bool) ([]string, error) {
 	env := slices.DeleteFunc(os.Environ(), func(pair string) bool {
 		name, _, _ := strings.Cut(pair, "=")
@@ -125,9 +125,32 @@ func Environment(private string, network bool) ([]string, error) {
 		isProxy := slices.Contains(proxyVariables, strings.ToUpper(name))
 		return !isLocale && (!network || !isProxy)
 	})
+	if network {
+		for name, paths := range certificates() {
+			env = append(env, name+"="+strings.Join(paths, string(filepath.ListSeparator)))
+		}
+	}
 	path := strings.Join(searchPath(os.Environ()), string(filepath.ListSeparator))
 	home, temporary := filepath.Join(private, "home"), filepath.Join(private, "tmp")
 	return append(env, "PATH="+path, "HOME="+home, "TMPDIR="+temporary), errors.Join(mkdir(home), mkdir(temporary))
+}
+
+// certificateVariables name the authorities to trust, such as that of a company's proxy.
+var certificateVariables = []string{
+	"SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "PIP_CERT",
+}
+
+// certificates returns the absolute paths in each of those variables that amux has.
+func certificates() map[string][]string {
+	named := map[string][]string{}
+	for _, name := range certificateVariables {
+		for _, path := range filepath.SplitList(os.Getenv(name)) {
+			if absolute, err := filepath.Abs(path); err == nil && path != "" {
+				named[name] = append(named[name], absolute)
+			}
+		}
+	}
+	return named
 }
 
 // mkdir accepts whatever is there already, since that is the last command's to arrange.

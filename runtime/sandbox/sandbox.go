@@ -38,7 +38,7 @@ type Command struct {
 
 	Read    []string // files and folders that it may read and execute
 	Write   []string // those that it may also change
-	Network bool     // it may use TCP and UDP; it never has Unix sockets
+	Network bool     // it may use TCP and UDP, and read amux's certificates; it never has Unix sockets
 	Guard   Guard
 }
 
@@ -108,6 +108,13 @@ func (s Sandbox) policy(c Command) (p policy, err error) {
 		err = errors.New("amux's home is in /etc, which every sandbox may read; move it")
 	}
 	p.read = slices.Concat(p.read, systemSettings(), s.programFolders(c, changeable))
+	if c.Network {
+		user := ancestorsOf(os.Getenv("HOME"))
+		exposes := func(path string) bool { return home.include(path) || user.include(path) }
+		for _, paths := range certificates() {
+			p.read = append(p.read, slices.DeleteFunc(resolveGrants(paths, changeable), exposes)...)
+		}
+	}
 	p.network, p.sharedMemory = c.Network, !home.include("/dev/shm")
 	if c.Guard.ProtectGit || c.Guard.HideSecrets {
 		p.guarded, p.hideSecrets = resolve(c.Guard.Folders...), c.Guard.HideSecrets
@@ -137,6 +144,9 @@ func (s Sandbox) Enforces() (string, error) {
 	_, err := s.policy(Command{})
 	return on.describe(), errors.Join(on.check(), err)
 }
+
+// Breaks says which common programs this machine's sandbox stops from working, and what to do. It is nil for none.
+func Breaks() error { return thisSystem().breaks() }
 
 // CanGrant reports whether this machine can confine a command that may read dir.
 func (s Sandbox) CanGrant(dir string) bool {

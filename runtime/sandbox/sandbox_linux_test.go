@@ -229,6 +229,29 @@ func TestPrivateSettingsAreLeftOut(t *testing.T) {
 	}
 }
 
+func TestCertificatesComeWithANetworkAndExposeNoHome(t *testing.T) {
+	r := newRig(t)
+	r.write(r.user+"/company/roots.pem", "roots\n")
+	t.Chdir(r.user)
+	t.Setenv("SSL_CERT_FILE", "company/roots.pem")
+	t.Setenv("SSL_CERT_DIR", r.user+":"+r.Home)
+	for network, want := range map[bool]string{true: "roots\nroots\n", false: ""} {
+		c := r.sh(`cat "$SSL_CERT_FILE" ../company/roots.pem ../notes ../.amux/notes`)
+		env, err := Environment(c.Write[0], network)
+		r.must(err)
+		c.Env, c.Network = env, network
+		if got := r.run(Job{Command: c}); got.Stdout != want {
+			t.Errorf("with network %v: got %+v", network, got)
+		}
+	}
+}
+
+func TestOnlyTheFirstLandlockBreaksUV(t *testing.T) {
+	if err := (system{abi: 1}).breaks(); !strings.Contains(fmt.Sprint(err), "hwe-22.04") || (system{abi: 2}).breaks() != nil {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestSeatbeltTakesPathsAsParameters(t *testing.T) {
 	const odd = `/a") (allow default`
 	args := policy{read: []string{"/usr"}, write: []string{odd}}.seatbelt()

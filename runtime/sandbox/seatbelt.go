@@ -20,15 +20,18 @@ const seatbeltBase = `(version 1)
 (allow ipc-posix-sem)
 (allow sysctl-read (sysctl-name-prefix "hw.") (sysctl-name-prefix "machdep.cpu.") (sysctl-name-prefix "kern.os")
   (sysctl-name "kern.argmax" "kern.hostname" "kern.maxfilesperproc" "kern.ngroups" "kern.usrstack64" "kern.version" "vm.loadavg"))
-(allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo"))
+(allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo" "com.apple.system.opendirectoryd.membership"
+  "com.apple.bsd.dirhelper"))
 `
 
-// seatbeltNetwork allows TCP and UDP, name lookups, and the service that checks certificates.
+// seatbeltNetwork allows TCP and UDP, name lookups, and the services that check certificates.
+// The only Unix socket that can be connected is the resolver's.
 const seatbeltNetwork = `(allow network-outbound (remote ip) (literal "/private/var/run/mDNSResponder"))
 (allow network-bind network-inbound (local ip))
-(allow system-socket)
+(allow system-socket (require-all (socket-domain AF_SYSTEM) (socket-protocol 2)) (socket-domain AF_UNIX))
 (allow sysctl-read (sysctl-name-prefix "net.routetable"))
-(allow mach-lookup (global-name "com.apple.trustd.agent" "com.apple.SystemConfiguration.configd" "com.apple.SystemConfiguration.DNSConfiguration"))
+(allow mach-lookup (global-name "com.apple.trustd.agent" "com.apple.SecurityServer"
+  "com.apple.SystemConfiguration.configd" "com.apple.SystemConfiguration.DNSConfiguration"))
 `
 
 // seatbelt returns the arguments that make macOS's sandbox-exec enforce p. Paths

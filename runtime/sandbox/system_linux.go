@@ -48,6 +48,15 @@ func (s system) describe() string {
 	return text + ", and signals too"
 }
 
+func (s system) breaks() error {
+	if s.abi != 1 {
+		return nil
+	}
+	return errors.New(`before Linux 5.19 the sandbox lets no file move between folders, so uv and uvx fail with ` +
+		`"Invalid cross-device link"; use a newer kernel (on Ubuntu 22.04, install linux-generic-hwe-22.04), ` +
+		"or install Python servers and libraries beforehand")
+}
+
 func (s system) command(ctx context.Context, p policy, args []string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, "/proc/self/exe") // still this program after an upgrade has replaced its file
 	cmd.Args = supervisor.Rules{

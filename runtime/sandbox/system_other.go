@@ -6,6 +6,9 @@ import (
 	"context"
 	"errors"
 	"os/exec"
+	"slices"
+	"strings"
+	"sync"
 	"syscall"
 )
 
@@ -20,6 +23,16 @@ var (
 	// The terminal is not among them.
 	devices = []string{"/dev/null", "/dev/zero", "/dev/random", "/dev/urandom", "/dev/fd", "/dev/dtracehelper"}
 )
+
+// developerFolders returns the Xcode that is selected, which /usr/bin/python3 and /usr/bin/git start their programs from.
+var developerFolders = sync.OnceValue(func() []string {
+	selected, err := exec.Command("/usr/bin/xcode-select", "-p").Output()
+	if err != nil {
+		return nil // there is none
+	}
+	// Its programs load frameworks from beside Contents/Developer.
+	return resolve(strings.TrimSuffix(strings.TrimSpace(string(selected)), "/Contents/Developer"))
+})
 
 // A system says whether there is a sandbox-exec.
 type system struct{ available bool }
@@ -40,8 +53,11 @@ func (system) describe() string {
 	return "sandbox-exec is to confine files, sockets and signals; amux's policy for it has never been run on a Mac"
 }
 
+func (system) breaks() error { return nil }
+
 func (s system) command(ctx context.Context, p policy, args []string) *exec.Cmd {
 	if s.available {
+		p.read = slices.Concat(p.read, developerFolders())
 		args = append(append([]string{sandboxExec}, p.seatbelt()...), args...)
 	}
 	cmd := exec.CommandContext(ctx, args[0], args[1:]...)

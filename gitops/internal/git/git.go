@@ -85,7 +85,8 @@ func Find(ctx context.Context) (Git, error) {
 	var major, minor int
 	if _, err := fmt.Sscanf(version, "git version %d.%d", &major, &minor); err != nil ||
 		cmp.Or(major-minMajor, minor-minMinor) < 0 {
-		return Git{}, fmt.Errorf("%s is %q, which is too old; install git %d.%d or later", program, version, minMajor, minMinor)
+		return Git{}, fmt.Errorf("%s is %q, which is too old; install git %d.%d or later "+
+			"(on Ubuntu 22.04, from ppa:git-core/ppa)", program, version, minMajor, minMinor)
 	}
 	return g, nil
 }

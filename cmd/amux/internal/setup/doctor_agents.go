@@ -137,6 +137,9 @@ func (d *doctor) checkSandbox(r report) {
 		r.Warn(topic,
 			fmt.Errorf("sandbox.required is false, so scripts, shells and presets can reach amux's home and its secrets: %w", err))
 	}
+	if err := sandbox.Breaks(); err != nil {
+		r.Warn(topic, err)
+	}
 	for _, path := range box.Missing() {
 		r.Warn(topic, fmt.Errorf("%s does not exist, so nothing is granted there; create it, or correct config.yaml", path))
 	}
