@@ -145,6 +145,8 @@ func (p *Proxy) offered(names []string) (tools []Tool, leftOut map[string][]stri
 			if slices.Contains(p.options.Reserved, tool.Definition.Name) || slices.ContainsFunc(tools, same) {
 				leftOut[name] = append(leftOut[name], fmt.Sprintf("%q (another tool is called %s)", tool.ownName, tool.Definition.Name))
 			} else {
+				tool.Definition.Description += listed.instructions
+				listed.instructions = ""
 				tools = append(tools, tool)
 			}
 		}

@@ -32,6 +32,7 @@ type fakeServer struct {
 	tools           string // JSON
 	endless         bool   // each page of tools is followed by another
 	silent, deaf    bool   // it never answers; it never even reads
+	only            string // the one request that may come first; it exits on any other
 	starts, running atomic.Int32
 }
 
@@ -58,6 +59,7 @@ func (f *fakeServer) spawn() (io.ReadWriteCloser, error) {
 }
 
 func (f *fakeServer) serve(conn net.Conn) {
+	first := true
 	for in, out := json.NewDecoder(conn), json.NewEncoder(conn); ; {
 		var request struct {
 			ID     json.RawMessage
@@ -70,6 +72,10 @@ func (f *fakeServer) serve(conn net.Conn) {
 		if in.Decode(&request) != nil || request.Params.Name == "crash" {
 			return
 		}
+		if first && f.only != "" && request.Method != f.only {
+			return
+		}
+		first = false
 		reply := map[string]any{"jsonrpc": "2.0", "id": request.ID}
 		switch {
 		case request.ID == nil:
@@ -81,6 +87,8 @@ func (f *fakeServer) serve(conn net.Conn) {
 			_, _ = conn.Write(make([]byte, 2*maxMessageBytes))
 		case request.Method == "initialize":
 			reply["result"] = json.RawMessage(`{"protocolVersion":"2025-06-18","capabilities":{"tools":{}}}`)
+		case request.Method == "server/discover":
+			reply["result"] = json.RawMessage(`{"supportedVersions":["2026-07-28"],"capabilities":{"tools":{}}}`)
 		case request.Method == "tools/list" && f.endless:
 			reply["result"] = json.RawMessage(`{"nextCursor":"more","tools":` + f.tools + `}`)
 		case request.Method == "tools/list":

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"sync"
 	"time"
 
@@ -18,6 +19,8 @@ import (
 const (
 	// startTimeout allows for a server that first downloads itself.
 	startTimeout = 45 * time.Second
+	// endpointTimeout is how long an event stream may take to say where requests go.
+	endpointTimeout = 10 * time.Second
 	// callTimeout is below the minute after which agents give up on a tool.
 	callTimeout  = 50 * time.Second
 	checkTimeout = 3 * time.Second
@@ -45,9 +48,23 @@ type server struct {
 
 func newServer(life context.Context, name string, options ProxyOptions) *server {
 	config := options.Servers[name]
-	s := &server{name: name, config: config, options: options, life: life, mask: sandbox.NewMasker(config.keys()).Mask}
+	s := &server{name: name, config: config, options: options, life: life, mask: maskerOf(config.keys())}
 	s.spawn = s.startProcess
 	return s
+}
+
+// maskerOf masks keys as they are, and as they are written in JSON.
+func maskerOf(keys map[string]string) func(string) string {
+	escaped := map[string]string{}
+	for name, key := range keys {
+		quoted := encodeJSON(key)
+		escaped[name] = quoted[1 : len(quoted)-1]
+	}
+	plain, inJSON := sandbox.NewMasker(keys), sandbox.NewMasker(escaped)
+	if maps.Equal(keys, escaped) {
+		return plain.Mask
+	}
+	return func(text string) string { return inJSON.Mask(plain.Mask(text)) }
 }
 
 // use returns a working connection, and starts the server if need be. release must follow, also after an error.
@@ -63,7 +80,7 @@ func (s *server) use(ctx context.Context) (*connection, error) {
 		return nil, errors.New("amux is stopping")
 	}
 	if s.current == nil || s.current.spent() {
-		c := newConnection(s.life)
+		c := newConnection(s.life, s.options.Version)
 		s.current = c
 		s.running.Go(func() { s.serve(c) })
 	}
@@ -96,14 +113,14 @@ func (s *server) release() {
 // any caller's context, so one who gives up does not fail the others.
 func (s *server) serve(c *connection) {
 	defer c.close()
-	listed, err := c.start(s)
+	offer, err := c.start(s)
 	if err != nil {
 		c.startErr, c.failedAt = errors.New(s.mask(err.Error())), time.Now()
 		s.options.Log.Warn().Str("server", s.name).Err(c.startErr).Msg("an MCP server could not be started")
 		close(c.started)
 		return
 	}
-	tools := s.adapt(listed)
+	tools := s.adapt(offer)
 	s.mu.Lock()
 	s.tools = &tools
 	s.mu.Unlock()
@@ -188,7 +205,7 @@ func (s *server) send(ctx context.Context, request sdk.CallToolRequest) (*sdk.Ca
 	case err != nil && ctx.Err() != nil:
 		return nil, context.Cause(ctx)
 	case broken:
-		c.end(err)
+		c.end(explainLogin(err))
 		return nil, outage{fmt.Errorf("%w; it is started again at the next call", context.Cause(c.life))}
 	}
 	return result, err

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,7 @@ import (
 type connection struct {
 	life context.Context
 	end  context.CancelCauseFunc
+	self sdk.Implementation // how amux introduces itself
 
 	started chan struct{} // closed once the rest is set
 	client  *client.Client
@@ -29,8 +31,8 @@ type connection struct {
 	stuck atomic.Bool
 }
 
-func newConnection(life context.Context) *connection {
-	c := &connection{started: make(chan struct{})}
+func newConnection(life context.Context, version string) *connection {
+	c := &connection{started: make(chan struct{}), self: sdk.Implementation{Name: "amux", Version: version}}
 	c.life, c.end = context.WithCancelCause(life)
 	return c
 }
@@ -48,52 +50,131 @@ func (c *connection) spent() bool {
 	}
 }
 
-// start connects, and returns the server's tools.
-func (c *connection) start(s *server) ([]sdk.Tool, error) {
-	if err := s.options.Servers.Check(s.name); err != nil {
-		return nil, err
-	}
-	link, err := c.dial(s)
-	if err != nil {
-		return nil, err
-	}
-	c.client = client.NewClient(link)
-	ctx, cancel := context.WithTimeoutCause(c.life, startTimeout, fmt.Errorf("it did not answer within %v", startTimeout))
-	defer cancel()
-	amux := sdk.Implementation{Name: "amux", Version: s.options.Version}
-	hello := sdk.InitializeParams{ProtocolVersion: sdk.LATEST_PROTOCOL_VERSION, ClientInfo: amux}
-	if err = c.client.Start(c.life); err == nil {
-		_, err = c.client.Initialize(ctx, sdk.InitializeRequest{Params: hello})
-	}
-	var listed []sdk.Tool
-	if err == nil {
-		listed, err = listTools(ctx, c.client, s.config.Tools)
-	}
-	switch {
-	case err == nil:
-		return listed, nil
-	case ctx.Err() != nil:
-		return nil, context.Cause(ctx)
-	}
-	return nil, err
+// A dialect is one way to speak to a server.
+type dialect struct {
+	version string
+	// dial returns a link that lasts for life, and that calls lost if the server goes away.
+	dial func(life context.Context, lost context.CancelCauseFunc) (transport.Interface, error)
 }
 
-func (c *connection) dial(s *server) (transport.Interface, error) {
-	silent := slog.New(slog.DiscardHandler) // the SDK would log what the server said, unmasked
-	if s.config.URL != "" {
-		link, err := transport.NewStreamableHTTP(expand(s.config.URL),
-			transport.WithHTTPHeaders(expandAll(s.config.Headers)),
-			transport.WithHTTPMaxMessageBytes(maxMessageBytes), transport.WithHTTPLogger(silent))
-		return httpLink{link}, err
+// dialects returns them in the order to try. The handshake of 2025 comes first, because
+// many servers crash on the request with which later versions begin, or never answer it.
+func (s *server) dialects() []dialect {
+	const older, newest = sdk.LATEST_LEGACY_PROTOCOL_VERSION, sdk.LATEST_PROTOCOL_VERSION
+	if s.config.URL == "" {
+		return []dialect{{older, s.dialProcess}, {newest, s.dialProcess}}
 	}
+	return []dialect{{older, s.dialHTTP}, {newest, s.dialHTTP}, {older, s.dialEventStream}}
+}
+
+// start connects, and returns what the server offers.
+func (c *connection) start(s *server) (catalog, error) {
+	if err := s.options.Servers.Check(s.name); err != nil {
+		return catalog{}, err
+	}
+	tooSlow := fmt.Errorf("it did not answer within %v", startTimeout)
+	defer time.AfterFunc(startTimeout, func() { c.end(tooSlow) }).Stop()
+	instructions, err := c.negotiate(s.dialects())
+	var offer catalog
+	if err == nil {
+		offer, err = listTools(c.life, c.client, s.config.Tools)
+	}
+	if err != nil {
+		return catalog{}, cmp.Or(context.Cause(c.life), explainLogin(err))
+	}
+	offer.instructions = instructions
+	return offer, nil
+}
+
+// negotiate opens the connection in the first dialect that the server takes.
+func (c *connection) negotiate(dialects []dialect) (instructions string, err error) {
+	var first error
+	for _, d := range dialects {
+		if instructions, err = c.open(d); err == nil || c.life.Err() != nil || wantsLogin(err) {
+			return instructions, err
+		}
+		first = cmp.Or(first, err)
+	}
+	if errors.Is(first, transport.ErrLegacySSEServer) { // any 4xx, so it says nothing of the cause
+		return "", fmt.Errorf("it refuses streamable HTTP, and gives no event stream (%w); check its url and headers", err)
+	}
+	return "", first
+}
+
+// open makes one handshake, on a link of its own. If that fails, the connection can still make another.
+func (c *connection) open(d dialect) (instructions string, err error) {
+	life, end := context.WithCancelCause(c.life)
+	var opened atomic.Bool
+	link, err := d.dial(life, func(cause error) {
+		if end(cause); opened.Load() {
+			c.end(cause)
+		}
+	})
+	if err != nil {
+		end(err)
+		return "", err
+	}
+	peer := client.NewClient(link)
+	var hello *sdk.InitializeResult
+	if err = peer.Start(life); err == nil {
+		params := sdk.InitializeParams{ProtocolVersion: d.version, ClientInfo: c.self}
+		hello, err = peer.Initialize(life, sdk.InitializeRequest{Params: params})
+	}
+	opened.Store(err == nil)
+	if err = cmp.Or(context.Cause(life), err); err != nil {
+		end(err)
+		_ = peer.Close() // it has failed either way
+		return "", err
+	}
+	c.client = peer
+	return hello.Instructions, nil
+}
+
+func wantsLogin(err error) bool {
+	_, wants := errors.AsType[*transport.AuthorizationRequiredError](err)
+	return wants
+}
+
+// explainLogin gives a server's 401 its next step, and returns any other error as it is.
+func explainLogin(err error) error {
+	if !wantsLogin(err) {
+		return err
+	}
+	return errors.New("it wants a valid token, and amux cannot log in with OAuth; " +
+		`put a token in its headers in config.yaml, as in {Authorization: "Bearer ${TOKEN}"}`)
+}
+
+// silent is the SDK's log, which would hold what the server said, unmasked.
+var silent = slog.New(slog.DiscardHandler)
+
+func (s *server) dialProcess(life context.Context, lost context.CancelCauseFunc) (transport.Interface, error) {
 	process, err := s.spawn()
 	if err != nil {
 		return nil, err
 	}
-	pipes := newServerPipes(c.life, c.end, process)
+	pipes := newServerPipes(life, lost, process)
 	link := transport.NewIO(pipes, pipes, nil)
 	transport.WithCommandLogger(silent)(link)
 	return stdioLink{link}, nil
+}
+
+func (s *server) dialHTTP(context.Context, context.CancelCauseFunc) (transport.Interface, error) {
+	link, err := transport.NewStreamableHTTP(expand(s.config.URL),
+		transport.WithHTTPHeaders(expandAll(s.config.Headers)),
+		transport.WithHTTPMaxMessageBytes(maxMessageBytes), transport.WithHTTPLogger(silent))
+	return httpLink{link}, err
+}
+
+// dialEventStream speaks MCP's transport of 2024. The SDK posts only to the stream's own origin.
+func (s *server) dialEventStream(_ context.Context, lost context.CancelCauseFunc) (transport.Interface, error) {
+	link, err := transport.NewSSE(expand(s.config.URL), transport.WithHeaders(expandAll(s.config.Headers)),
+		transport.WithEndpointTimeout(endpointTimeout), transport.WithResponseTimeout(2*callTimeout),
+		transport.WithMaxMessageBytes(maxMessageBytes), transport.WithSSELogger(silent))
+	if err != nil {
+		return nil, err
+	}
+	link.SetConnectionLostHandler(func(err error) { lost(fmt.Errorf("its event stream has ended (%w)", err)) })
+	return streamLink{link}, nil
 }
 
 func (c *connection) close() {

@@ -4,9 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"hash/crc32"
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/mark3labs/mcp-go/client"
 	"github.com/mark3labs/mcp-go/client/transport"
@@ -24,27 +26,36 @@ const (
 type listing struct {
 	pages, tools, bytes int
 	tooLong             error
+	malformed           []string // the names of the tools that the SDK cannot decode
+}
+
+// A catalog is what a server offers, as it describes it.
+type catalog struct {
+	tools        []sdk.Tool
+	malformed    []string // the names of its other tools
+	instructions string
 }
 
 type listingKey struct{}
 
 // listTools reads a server's pages of tools to their end, or until it has all the wanted ones, if any are named.
-func listTools(ctx context.Context, server *client.Client, wanted []string) (tools []sdk.Tool, err error) {
+func listTools(ctx context.Context, server *client.Client, wanted []string) (catalog, error) {
+	var tools []sdk.Tool
 	read, missing := &listing{}, slices.Clone(wanted)
 	ctx = context.WithValue(ctx, listingKey{}, read)
 	for request := (sdk.ListToolsRequest{}); ; {
 		page, err := server.ListToolsByPage(ctx, request)
 		if read.tooLong != nil {
-			return nil, read.tooLong
+			return catalog{}, read.tooLong
 		} else if err != nil {
-			return nil, err
+			return catalog{}, err
 		}
 		tools = append(tools, page.Tools...)
 		for _, tool := range page.Tools {
 			missing = slices.DeleteFunc(missing, func(name string) bool { return name == tool.Name })
 		}
 		if request.Params.Cursor = page.NextCursor; page.NextCursor == "" || len(wanted) > 0 && len(missing) == 0 {
-			return tools, nil
+			return catalog{tools: tools, malformed: read.malformed}, nil
 		}
 	}
 }
@@ -61,6 +72,28 @@ func (l *listing) add(page json.RawMessage) error {
 	return l.tooLong
 }
 
+// withoutMalformed returns a page without the tools for which the SDK would refuse all of it.
+func (l *listing) withoutMalformed(page json.RawMessage) json.RawMessage {
+	var rest struct {
+		Tools      []json.RawMessage `json:"tools"`
+		NextCursor string            `json:"nextCursor,omitempty"`
+	}
+	if json.Unmarshal(page, &rest) != nil {
+		return page
+	}
+	rest.Tools = slices.DeleteFunc(rest.Tools, func(tool json.RawMessage) bool {
+		if json.Unmarshal(tool, &sdk.Tool{}) == nil {
+			return false
+		}
+		var named struct{ Name string }
+		_ = json.Unmarshal(tool, &named) // it may have no name either
+		l.malformed = append(l.malformed, named.Name)
+		return true
+	})
+	page, _ = json.Marshal(rest) // it was just decoded from JSON
+	return page
+}
+
 // sendWithinLimits measures a page of tools before the SDK decodes it, which takes many times its size.
 func sendWithinLimits(ctx context.Context, link transport.Interface, request transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
 	response, err := link.SendRequest(ctx, request)
@@ -71,13 +104,18 @@ func sendWithinLimits(ctx context.Context, link transport.Interface, request tra
 	if !ok {
 		read = &listing{}
 	}
-	return response, read.add(response.Result)
+	if err := read.add(response.Result); err != nil {
+		return nil, err
+	}
+	response.Result = read.withoutMalformed(response.Result)
+	return response, nil
 }
 
 // The SDK's transports, with those limits. They embed the concrete types, whose other methods the SDK looks for.
 type (
-	stdioLink struct{ *transport.Stdio }
-	httpLink  struct{ *transport.StreamableHTTP }
+	stdioLink  struct{ *transport.Stdio }
+	httpLink   struct{ *transport.StreamableHTTP }
+	streamLink struct{ *transport.SSE }
 )
 
 func (l stdioLink) SendRequest(ctx context.Context, request transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
@@ -88,38 +126,47 @@ func (l httpLink) SendRequest(ctx context.Context, request transport.JSONRPCRequ
 	return sendWithinLimits(ctx, l.StreamableHTTP, request)
 }
 
+func (l streamLink) SendRequest(ctx context.Context, request transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
+	return sendWithinLimits(ctx, l.SSE, request)
+}
+
 // maxToolName leaves room for the prefix that agents add, within the 64 characters that models allow.
 const maxToolName = 50
 
 // maxToolBytes is how long one tool's definition may be, as JSON. Every request to the model carries it.
 const maxToolBytes = 32 << 10
 
+// maxInstructionBytes is how much of a server's instructions the model is given.
+const maxInstructionBytes = 8 << 10
+
 // A toolList is a server's tools as agents can take them.
 type toolList struct {
 	tools   []Tool
 	bytes   int      // of their definitions
 	leftOut []string // each names a tool and says why
+	// instructions go after the description of its first tool, the one place that every agent shows its model.
+	instructions string
 }
 
-var (
-	notInName    = regexp.MustCompile(`[^a-z0-9_]`)
-	propertyName = regexp.MustCompile(`^[a-zA-Z0-9_.-]{1,64}$`)
-)
+var notInName = regexp.MustCompile(`[^a-z0-9_]`)
 
 // adapt renames the tools that the config allows. It leaves out any that a model
 // would refuse, because one such tool fails every request that offers it.
-func (s *server) adapt(listed []sdk.Tool) (list toolList) {
+func (s *server) adapt(offer catalog) (list toolList) {
 	leaveOut := func(name, why string) {
-		list.leftOut = append(list.leftOut, s.mask(fmt.Sprintf("%.80q (%s)", name, why)))
+		list.leftOut = append(list.leftOut, fmt.Sprintf("%.80q (%s)", s.mask(name), s.mask(why)))
 	}
-	for _, tool := range listed {
-		if len(s.config.Tools) > 0 && !slices.Contains(s.config.Tools, tool.Name) {
+	allowed := func(name string) bool { return len(s.config.Tools) == 0 || slices.Contains(s.config.Tools, name) }
+	list.instructions = s.quoteInstructions(offer.instructions)
+	list.bytes = len(list.instructions)
+	for _, tool := range offer.tools {
+		if !allowed(tool.Name) {
 			continue
 		}
-		name := notInName.ReplaceAllString(strings.ToLower(s.name+"_"+tool.Name), "_")
-		schema, _ := json.Marshal(tool.InputSchema) // it was just decoded from JSON
+		name, description := s.rename(tool)
+		schema, refused := repairSchema(tool.InputSchema)
 		schema = []byte(s.mask(string(schema)))
-		definition := sdk.NewToolWithRawSchema(name, s.mask(tool.Description), schema)
+		definition := sdk.NewToolWithRawSchema(name, s.mask(description), schema)
 		definition.Annotations = tool.Annotations
 		encoded, _ := json.Marshal(definition) // a schema that masking broke is left out below
 		switch {
@@ -129,68 +176,48 @@ func (s *server) adapt(listed []sdk.Tool) (list toolList) {
 			leaveOut(tool.Name, fmt.Sprintf("with the server's name it is over %d characters", maxToolName))
 		case tool.Execution != nil && tool.Execution.TaskSupport == sdk.TaskSupportRequired:
 			leaveOut(tool.Name, "it runs only as an MCP task")
-		case !isPlainObject(schema):
-			leaveOut(tool.Name, "models refuse its schema")
+		case refused != nil:
+			leaveOut(tool.Name, "models refuse its schema: "+refused.Error())
+		case !json.Valid(schema):
+			leaveOut(tool.Name, "its schema holds a key")
 		default:
 			list.bytes += len(encoded)
 			list.tools = append(list.tools, Tool{Definition: definition, server: s, ownName: tool.Name})
 		}
 	}
+	for _, name := range offer.malformed {
+		if allowed(name) {
+			leaveOut(name, "its definition is not valid MCP")
+		}
+	}
 	for _, wanted := range s.config.Tools {
-		if !slices.ContainsFunc(listed, func(tool sdk.Tool) bool { return tool.Name == wanted }) {
+		isWanted := func(tool sdk.Tool) bool { return tool.Name == wanted }
+		if !slices.ContainsFunc(offer.tools, isWanted) && !slices.Contains(offer.malformed, wanted) {
 			leaveOut(wanted, "the server has no such tool")
 		}
 	}
 	return list
 }
 
-// isPlainObject reports whether a schema is an object with simply named properties, and no alternatives at the top.
-func isPlainObject(schema []byte) bool {
-	var top struct {
-		Type                           string
-		Properties                     map[string]json.RawMessage
-		OneOf, AnyOf, AllOf, Not, Enum json.RawMessage
+// rename returns a name that models take, and the description to go with it. They take only ASCII, so
+// a name in another script ends in a checksum that tells it from the others, and begins the description.
+func (s *server) rename(tool sdk.Tool) (name, description string) {
+	name = notInName.ReplaceAllString(strings.ToLower(s.name+"_"+tool.Name), "_")
+	if utf8.RuneCountInString(tool.Name) == len(tool.Name) {
+		return name, tool.Description
 	}
-	if json.Unmarshal(schema, &top) != nil || top.Type != "object" ||
-		slices.Concat(top.OneOf, top.AnyOf, top.AllOf, top.Not, top.Enum) != nil {
-		return false
-	}
-	for name := range top.Properties {
-		if !propertyName.MatchString(name) {
-			return false
-		}
-	}
-	return true
+	checksum := fmt.Sprintf("_%08x", crc32.ChecksumIEEE([]byte(tool.Name)))
+	name = strings.Join(strings.FieldsFunc(name, func(r rune) bool { return r == '_' }), "_")
+	return name[:min(len(name), maxToolName-len(checksum))] + checksum, tool.Name + ": " + tool.Description
 }
 
-// textOf turns a result into text. Agents disagree on all other content, and some
-// would give a model the base64, so each such part becomes a line that names it.
-func textOf(result *sdk.CallToolResult) string {
-	var parts []string
-	for _, content := range result.Content {
-		switch c := content.(type) {
-		case sdk.TextContent:
-			parts = append(parts, c.Text)
-		case sdk.ImageContent:
-			parts = append(parts, fmt.Sprintf("[an image (%s), which amux does not pass on]", c.MIMEType))
-		case sdk.ResourceLink:
-			parts = append(parts, fmt.Sprintf("[a link to %s: %s]", c.Name, c.URI))
-		case sdk.EmbeddedResource:
-			if resource, isText := c.Resource.(sdk.TextResourceContents); isText {
-				parts = append(parts, resource.Text)
-			} else {
-				parts = append(parts, "[a binary file, which amux does not pass on]")
-			}
-		default:
-			parts = append(parts, "[content that is not text, which amux does not pass on]")
-		}
+func (s *server) quoteInstructions(text string) string {
+	if text = s.mask(strings.TrimSpace(text)); text == "" {
+		return ""
 	}
-	if len(parts) == 0 && result.StructuredContent != nil {
-		var encoded strings.Builder
-		encoder := json.NewEncoder(&encoded)
-		encoder.SetEscapeHTML(false) // or a key that holds "&" would not be masked
-		_ = encoder.Encode(result.StructuredContent)
-		return strings.TrimSpace(encoded.String())
+	if len(text) > maxInstructionBytes {
+		s.options.Log.Warn().Str("server", s.name).Int("bytes", len(text)).Msg("an MCP server's instructions were cut")
+		text = strings.ToValidUTF8(text[:maxInstructionBytes], "") + "\n[amux] The rest is too long to pass on."
 	}
-	return strings.Join(parts, "\n")
+	return fmt.Sprintf("\n\nThe server %s says of all its tools:\n%s", s.name, text)
 }
