@@ -74,8 +74,8 @@ func TestASkillWithScriptsSaysSo(t *testing.T) {
 func TestAnUnusableIndexIsRefused(t *testing.T) {
 	for stored, says := range map[string]string{
 		`{"version": 99}`:                  "version 99",
-		`{"version": 1, "skills": [null]}`: "damaged",
-		`{"version": 1, "profiles": [{"profile": {"skills": ["a"]}}]}`: "damaged",
+		`{"version": 2, "skills": [null]}`: "damaged",
+		`{"version": 2, "profiles": [{"profile": {"skills": ["a"]}}]}`: "damaged",
 	} {
 		if err := json.Unmarshal([]byte(stored), new(Pack)); err == nil || !strings.Contains(err.Error(), says) {
 			t.Errorf("%s: got %v, want %q", stored, err, says)

@@ -228,7 +228,7 @@ func TestRefreshKeepsWhatIsTheLibrarys(t *testing.T) {
 	if got := fmt.Sprint(plan.Skills, plan.Experts[0].Skills, codes(plan)); got != "[followed new own] [own followed new]skill_kept" {
 		t.Errorf("it writes, follows and warns of %s", got)
 	}
-	if got := string(plan.Files["profiles/a/profile.yaml"].Data); !strings.HasSuffix(got, "permission: read-only\n"+arranged) {
+	if got := string(plan.Files["profiles/a/profile.yaml"].Data); !strings.HasSuffix(got, "tools: [Read]\n"+arranged) {
 		t.Errorf("profile.yaml is %q", got)
 	}
 }
