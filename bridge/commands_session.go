@@ -30,6 +30,10 @@ func sessionCommands() commandGroup {
 			help: wording{"say which expert, revision and model this Session runs", "查看本会话的专家、版本和模型"},
 		},
 		{
+			name: "/attach", arguments: []string{"FILE"}, terminalOnly: true, run: runAttach,
+			help: wording{"send a file with your next message", "随下一条消息发送一个文件"},
+		},
+		{
 			name: "/restart", arguments: []string{"[--refresh-profile]"}, run: runRestart, openTo: whoeverMayEnd,
 			help: wording{
 				"restart the agent and keep the conversation; the flag loads the latest revision",

@@ -100,6 +100,8 @@ func eventFor(l Language, p turn.Post) (Event, bool) {
 		return Event{Text: l.KeptWorkspace(p)}, true
 	case turn.SentFile:
 		return Event{Text: l.Pick("The expert sent the file %s.", "专家发来了文件 %s。", p.Name)}, true
+	case turn.FileProblem:
+		return Event{Text: l.FileProblem(p)}, true
 	case turn.Conflict:
 		return Event{Text: conflictText(l, p)}, true
 	case turn.NotPushed:

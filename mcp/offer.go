@@ -21,6 +21,9 @@ func (e endpoint) offer(ctx context.Context, _ any, request *sdk.ListToolsReques
 	if caller.Agent != nil && caller.Agent.Scripts > skills.NoScripts {
 		useful = append(useful, scriptTool.Name)
 	}
+	if caller.Agent != nil && caller.Agent.SendsFiles {
+		useful = append(useful, fileTool.Name)
+	}
 	if session, ok := server.ClientSessionFromContext(ctx).(requestSession); ok {
 		useful = slices.AppendSeq(useful, maps.Keys(session.tools))
 	}

@@ -125,6 +125,7 @@ func (r Runtime) tools() []server.ServerTool {
 		{Tool: compareTool, Handler: handle(r.Log, turn.Caller.Live, r.compare)},
 		{Tool: waitTool, Handler: handle(r.Log, turn.Caller.Live, r.wait)},
 		{Tool: scriptTool, Handler: handle(r.Log, turn.Caller.Live, r.runScript)},
+		{Tool: fileTool, Handler: handle(r.Log, turn.Caller.Live, r.sendFile)},
 		{Tool: sourceTool, Handler: handle(r.Log, r.isChild, r.readSource)},
 		{Tool: reviseTool, Handler: handle(r.Log, r.isChild, r.revise)},
 	}

@@ -45,7 +45,10 @@ func (c *chat) Show(_ context.Context, e bridge.Event) (time.Time, error) {
 	if e.Preview() != nil {
 		return c.showChange(e)
 	}
-	var err error
+	e, err := e.Saved()
+	if err != nil {
+		return time.Time{}, err
+	}
 	switch p := e.Post.(type) {
 	case turn.Chunk:
 		c.streaming, err = true, c.stream(e.Text)

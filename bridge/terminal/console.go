@@ -243,6 +243,10 @@ func (c *console) newTurn() *consoleTurn {
 }
 
 func (x *consoleTurn) Show(_ context.Context, e bridge.Event) (time.Time, error) {
+	e, err := e.Saved()
+	if err != nil {
+		return time.Time{}, err
+	}
 	c := x.console
 	c.mu.Lock()
 	defer c.mu.Unlock()

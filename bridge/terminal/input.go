@@ -2,11 +2,11 @@ package terminal
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"errors"
 	"io"
 	"os"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -87,24 +87,24 @@ func (in *input) await(timeout *unix.Timeval) (ready bool, err error) {
 // skips a line of over limit bytes, and returns errLongLine in its place.
 func readLine(r *bufio.Reader, limit int) (string, error) {
 	const crlf = "\r\n"
-	var line []byte
-	for {
+	var parts []string // joined once, as a growing buffer would take several times the room of a long line
+	for size := 0; ; {
 		part, err := r.ReadSlice('\n')
-		if len(line) <= len(bom.Mark)+limit+len(crlf) {
-			line = append(line, part...)
+		if size <= len(bom.Mark)+limit+len(crlf) {
+			parts, size = append(parts, string(part)), size+len(part)
 		}
 		if errors.Is(err, bufio.ErrBufferFull) {
 			continue
 		}
-		line = bom.TrimBytes(line)
+		line := bom.Trim(strings.Join(parts, ""))
 		if err != nil && (!errors.Is(err, io.EOF) || len(line) == 0) {
 			return "", err
 		}
-		line = bytes.TrimSuffix(bytes.TrimSuffix(line, []byte("\n")), []byte("\r"))
+		line = strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
 		if len(line) > limit {
 			return "", errLongLine
 		}
-		return string(line), nil
+		return line, nil
 	}
 }
 

@@ -35,7 +35,7 @@ func runJSON(ctx context.Context, router Router, o Options) error {
 	defer notify(ctx, router, out)()
 	chats := map[string]*jsonChat{}
 	for {
-		line, err := readLine(lines, maxLineWithImages)
+		line, err := readLine(lines, maxLineWithFiles)
 		written := time.Now()
 		r, blank := inputLine{chat: mainChat}, err == nil && strings.TrimSpace(line) == ""
 		switch {
@@ -62,6 +62,7 @@ func runJSON(ctx context.Context, router Router, o Options) error {
 		} else if !chat.mixed {
 			message.Conversation.Private = true
 		}
+		message.Files = r.files
 		for _, image := range r.images {
 			message.AddImage(image)
 		}

@@ -2,10 +2,15 @@ package terminal
 
 import (
 	"cmp"
+	"context"
+	"encoding/base64"
 	"encoding/json"
+	"io"
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
 
 	"amux/bridge"
 	"amux/gitops"
@@ -17,14 +22,15 @@ import (
 // maxChatName is the most bytes in the name of a chat.
 const maxChatName = 256
 
-// maxLineWithImages is well above what pictures may take, so that a turn whose
-// pictures are too large goes on without them.
-const maxLineWithImages = 32 << 20
+// maxLineWithFiles is above what a message's files and pictures may take in base64, so that a turn
+// with one that is too large goes on without it.
+const maxLineWithFiles = 320 << 20
 
 // An inputLine is one line of JSON input.
 type inputLine struct {
 	text, from, chat string
 	images           [][]byte
+	files            []turn.File
 }
 
 var roles = map[string]turn.Role{"owner": turn.Owner, "member": turn.Member, "bot": turn.Bot}
@@ -34,10 +40,10 @@ var roles = map[string]turn.Role{"owner": turn.Owner, "member": turn.Member, "bo
 // result still names the chat to report it in.
 func parseInputLine(line string) (inputLine, error) {
 	r := inputLine{from: "owner", chat: mainChat}
-	if len(line) > maxLine && !strings.Contains(line, `"images"`) {
+	if len(line) > maxLine && !strings.Contains(line, `"images"`) && !strings.Contains(line, `"files"`) {
 		return r, errLongLine
 	}
-	if !json.Valid([]byte(line)) || !strings.HasPrefix(strings.TrimSpace(line), "{") {
+	if !gjson.Valid(line) || !strings.HasPrefix(strings.TrimSpace(line), "{") {
 		return r, invalid(`the line is not a JSON object; send one such as {"text": "hello"}`)
 	}
 	var first error
@@ -45,13 +51,8 @@ func parseInputLine(line string) (inputLine, error) {
 		first = invalid("the line is not UTF-8; convert it and send it again")
 	}
 	seen := map[string]bool{}
-	decoder := json.NewDecoder(strings.NewReader(line))
-	_, _ = decoder.Token() // The line is a valid object, so decoding cannot fail.
-	for decoder.More() {
-		token, _ := decoder.Token()
-		key, _ := token.(string)
-		var value json.RawMessage
-		_ = decoder.Decode(&value)
+	for name, value := range gjson.Parse(line).ForEach { // unlike encoding/json, it makes no copy of a file
+		key := name.Str
 		if seen[key] {
 			first = cmp.Or(first, invalid("the key %.40q is given twice; give it once", key))
 			continue
@@ -61,20 +62,22 @@ func parseInputLine(line string) (inputLine, error) {
 	}
 	if len(r.text) > maxLine {
 		first = cmp.Or[error](first, errLongLine)
-	} else if strings.TrimSpace(r.text) == "" && len(r.images) == 0 {
+	} else if strings.TrimSpace(r.text) == "" && len(r.images)+len(r.files) == 0 {
 		first = cmp.Or(first, invalid(`"text" is missing or blank; put the message in it`))
 	}
 	return r, first
 }
 
-func (r *inputLine) set(key string, value json.RawMessage) error {
+func (r *inputLine) set(key string, value gjson.Result) error {
 	var s string
-	isString := value[0] == '"' && json.Unmarshal(value, &s) == nil
+	isString := value.Type == gjson.String && json.Unmarshal([]byte(value.Raw), &s) == nil
 	switch key {
+	case "files":
+		return r.setFiles(value)
 	case "images":
 		// media_type is not needed, as a picture's type is read from its bytes.
 		var images []struct{ Data []byte }
-		if json.Unmarshal(value, &images) != nil {
+		if json.Unmarshal([]byte(value.Raw), &images) != nil {
 			return invalid(`"images" must be a list such as [{"media_type": "image/png", "data": "BASE64"}]`)
 		}
 		for _, image := range images {
@@ -87,7 +90,7 @@ func (r *inputLine) set(key string, value json.RawMessage) error {
 		r.text = s
 	case "from":
 		if _, known := roles[s]; !known {
-			return invalid(`"from" is %.40s; it must be "owner", "member" or "bot"`, value)
+			return invalid(`"from" is %.40s; it must be "owner", "member" or "bot"`, value.Raw)
 		}
 		r.from = s
 	case "chat":
@@ -96,7 +99,29 @@ func (r *inputLine) set(key string, value json.RawMessage) error {
 		}
 		r.chat = s
 	default:
-		return invalid(`unknown key %.40q; the keys are "text", "from", "chat" and "images"`, key)
+		return invalid(`unknown key %.40q; the keys are "text", "from", "chat", "images" and "files"`, key)
+	}
+	return nil
+}
+
+// setFiles checks each file, and leaves it in the line until its turn reads it.
+func (r *inputLine) setFiles(list gjson.Result) error {
+	malformed := invalid(`"files" must be a list such as [{"name": "stock.csv", "data": "BASE64"}]`)
+	if !list.IsArray() && list.Type != gjson.Null {
+		return malformed
+	}
+	for _, item := range list.Array() {
+		name, data := item.Get("name"), item.Get("data")
+		if name.Type != gjson.String || data.Type != gjson.String {
+			return malformed
+		}
+		decoded := func() io.Reader { return base64.NewDecoder(base64.StdEncoding, strings.NewReader(data.Str)) }
+		size, err := io.Copy(io.Discard, decoded())
+		if err != nil {
+			return invalid(`the "data" of the file %.80q is not base64; encode it with the standard alphabet and padding`, name.Str)
+		}
+		open := func(context.Context) (io.ReadCloser, error) { return io.NopCloser(decoded()), nil }
+		r.files = append(r.files, turn.File{Name: strings.Clone(name.Str), Size: size, Open: open})
 	}
 	return nil
 }
@@ -125,6 +150,12 @@ type record struct {
 	Outcome   turn.ImproveOutcome `json:"outcome,omitempty"`
 	BadSuites []string            `json:"bad_suites,omitempty"`
 	*previewRecord
+	*fileRecord
+}
+
+type fileRecord struct {
+	Name string `json:"name"`
+	Data string `json:"data"` // in base64
 }
 
 type previewRecord struct {
@@ -157,6 +188,8 @@ func newRecord(chat string, e bridge.Event) record {
 	switch p := e.Post.(type) {
 	case turn.Failure:
 		r.Code = refusal.From(p.Err).Code
+	case turn.SentFile:
+		r.Type, r.fileRecord = "file", &fileRecord{p.Name, base64.StdEncoding.EncodeToString(p.Data)}
 	case turn.Published:
 		r.Revision = p.Revision
 	case turn.Report:

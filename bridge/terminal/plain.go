@@ -56,6 +56,10 @@ type plainChat struct {
 }
 
 func (c plainChat) Show(ctx context.Context, e bridge.Event) (time.Time, error) {
+	e, err := e.Saved()
+	if err != nil {
+		return time.Time{}, err
+	}
 	at, err := c.printer.Show(ctx, e)
 	if err != nil {
 		c.fail(err)

@@ -25,6 +25,7 @@ func runCommand() *cobra.Command {
 	var (
 		request task.Request
 		place   turn.Conversation
+		output  runOutput
 		asJSON  bool
 	)
 	command := &cobra.Command{
@@ -43,7 +44,12 @@ func runCommand() *cobra.Command {
 				defer warnOfUnreadInput() // not sooner, as whatever writes to the pipe may be slow
 			}
 			caller := console.Owner(ctx)
-			caller.Conversation.Worker = place.Worker
+			caller.Conversation.Worker, caller.Outlet = place.Worker, &output
+			if output.dir != "" {
+				if err := os.MkdirAll(output.dir, 0o777); err != nil {
+					return fmt.Errorf("--output: %w", err)
+				}
+			}
 			if caller.Conversation.Workspace, err = home.WorkspacePath(place.Workspace, place.Worker); err != nil {
 				return err
 			}
@@ -58,18 +64,20 @@ func runCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return printResult(result, kept, asJSON)
+			return errors.Join(printResult(result, kept, output.saved, asJSON), output.lost)
 		}))),
 	}
 	command.Flags().StringVar(&place.Workspace, "workspace", "",
 		"the `DIR` that the agent works in (default: an empty one, which is kept if it gets files)")
+	command.Flags().StringVar(&output.dir, "output", "",
+		"the `DIR` for the files that the expert sends (default: a temporary one)")
 	command.Flags().StringVar(&place.Worker, "worker", "", "the `NAME` of the worker to run on, or any")
 	command.Flags().Float64Var(&request.Seconds, "timeout", 600, "give up after this many `SECONDS`")
 	jsonFlag(command, &asJSON)
 	return command
 }
 
-func printResult(result task.Result, kept []turn.KeptWorkspace, asJSON bool) (err error) {
+func printResult(result task.Result, kept []turn.KeptWorkspace, files []string, asJSON bool) (err error) {
 	if len(result.Lacked) > 0 {
 		console.Warn(bridge.English.Lacks(result.Lacked))
 	}
@@ -77,8 +85,9 @@ func printResult(result task.Result, kept []turn.KeptWorkspace, asJSON bool) (er
 	case asJSON:
 		err = console.PrintJSON(struct {
 			task.Result
-			Kept []turn.KeptWorkspace `json:"kept,omitempty"`
-		}{result, kept})
+			Kept  []turn.KeptWorkspace `json:"kept,omitempty"`
+			Files []string             `json:"files,omitempty"`
+		}{result, kept, files})
 	case result.Output == nil || *result.Output == "":
 	case console.IsTerminal(os.Stdout):
 		_, err = fmt.Println(terminal.Visible(*result.Output))

@@ -24,9 +24,9 @@ func (c Config) Sandboxed() bool { return *cmp.Or(c.Sandbox, new(c.Preset != "")
 // leaveSandbox is the last resort for an agent that does not work in the sandbox.
 const leaveSandbox = "give its entry in config.yaml sandbox: false, which lets it reach all that you can"
 
-// grants returns what every sandbox of a launch may use: the expert's files, and the workspace.
+// grants returns what every sandbox of a launch may use: the expert's files, the Session's, and the workspace.
 func (f folders) grants(permission skills.Permission) (read, write []string) {
-	read = []string{f.profile, f.workspace}
+	read = append([]string{f.profile, f.workspace}, f.files.readable...)
 	if f.original != "" {
 		read = append(read, f.original) // the copy borrows its git objects
 	}
@@ -86,7 +86,7 @@ func (l *Local) confinedCommand(config Config, spec Spec, plan launchPlan, dirs 
 	read, write = slices.Concat(read, plan.login.read, []string{self}, sandbox.ProgramFiles(plan.command)), append(write, dirs.state)
 	// The launch's folder is not granted whole, because scripts get their folders in it later.
 	for _, entry := range entries {
-		if path := filepath.Join(dirs.launch, entry.Name()); path != dirs.profile && path != dirs.workspace {
+		if path := filepath.Join(dirs.launch, entry.Name()); path != dirs.profile && path != dirs.workspace && entry.Name() != filesDir {
 			write = append(write, path)
 		}
 	}

@@ -20,6 +20,7 @@ const (
 	launchesDir = "agents/launches"
 	sessionsDir = "agents/sessions"
 	lockSuffix  = ".lock"
+	filesDir    = "files" // beside a workspace of the Session's own; see sessionFiles
 )
 
 // folders are the places of one launch. All are absolute.
@@ -29,6 +30,7 @@ type folders struct {
 	profile   string // AMUX_PROFILE_DIR
 	state     string // private, and kept between the launches of one thread of a Session
 	workspace string
+	files     sessionFiles
 	original  string // what the workspace is a copy of, if it is one
 
 	lock *flock.Flock
@@ -65,6 +67,7 @@ func makeFolders(ctx context.Context, home string, spec Spec) (folders, error) {
 		}
 	}
 	f.profile, f.state, f.workspace = filepath.Join(f.launch, "profile"), filepath.Join(kept, "state"), filepath.Join(kept, "workspace")
+	f.files = sessionFilesIn(kept, spec.Member)
 	if spec.Thread != "" {
 		if !filepath.IsLocal(spec.Thread) {
 			return f, fmt.Errorf("the thread %q cannot name a folder", spec.Thread)
@@ -90,7 +93,7 @@ func makeFolders(ctx context.Context, home string, spec Spec) (folders, error) {
 	if err := f.lock.Lock(); err != nil {
 		return f, fmt.Errorf("lock the agent's folder: %w", err)
 	}
-	for _, dir := range []string{f.profile, f.state, f.workspace} {
+	for _, dir := range append([]string{f.profile, f.state, f.workspace, f.files.attachments, f.files.output}, f.files.readable...) {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return f, errors.Join(fmt.Errorf("make the agent's folders: %w", err), f.release())
 		}

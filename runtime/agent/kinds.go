@@ -58,9 +58,9 @@ func (b builtinAgent) launchPlan(config Config, spec Spec, dirs folders) (launch
 	}
 	own := builtin.Setup{
 		BaseURL: config.BaseURL, KeyEnv: config.APIKeyEnv, Models: models, API: config.api(),
-		MaxOutputTokens: config.MaxOutputTokens,
-		Instructions:    systemPrompt(spec, "call load_skill with its name", func(name skills.Name) string { return string(name) }),
-		SkillsDir:       dirs.skills(), Home: dirs.home, Edits: spec.Permission >= skills.Workspace, Member: spec.Member,
+		MaxOutputTokens: config.MaxOutputTokens, SessionDirs: dirs.files.readable,
+		Instructions: systemPrompt(spec, "call load_skill with its name", func(name skills.Name) string { return string(name) }),
+		SkillsDir:    dirs.skills(), Home: dirs.home, Edits: spec.Permission >= skills.Workspace, Member: spec.Member,
 	}
 	if spec.Permission == skills.Full {
 		read, _ := dirs.grants(spec.Permission)

@@ -102,6 +102,7 @@ type Process struct {
 	RunScript func(context.Context, tools.ScriptCall) (tools.ScriptResult, error)
 	// Written reads what a Task has changed in a workspace of its own. It is nil for any other launch.
 	Written func(context.Context) (Written, error)
+	Files   Files
 
 	secrets secretValues
 }

@@ -82,7 +82,7 @@ func adaptClaude(l *presetLaunch) (err error) {
 		"claudeCode": object{"options": object{
 			"tools":                           l.tools,
 			"allowedTools":                    []string{"mcp__" + toolServer},
-			"additionalDirectories":           []string{l.dirs.profile},
+			"additionalDirectories":           append([]string{l.dirs.profile}, l.dirs.files.readable...),
 			"settingSources":                  []string{},
 			"strictMcpConfig":                 true,
 			"promptSuggestions":               false,

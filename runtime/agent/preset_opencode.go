@@ -48,7 +48,11 @@ const nothingToInstall = `{"packages": {"": {"dependencies": {"@opencode-ai/plug
 
 func adaptOpenCode(l *presetLaunch) error {
 	// The last rule that matches wins, and "*" sorts first.
-	rules := object{"*": "deny", "external_directory": object{l.dirs.profile + "/*": "allow"}}
+	outside := object{l.dirs.profile + "/*": "allow"}
+	for _, dir := range l.dirs.files.readable {
+		outside[dir+"/*"] = "allow"
+	}
+	rules := object{"*": "deny", "external_directory": outside}
 	for _, tool := range l.tools {
 		rules[tool] = "allow"
 	}

@@ -50,8 +50,11 @@ func adaptQwen(l *presetLaunch) error {
 			"discoveryCommand": "", "sandbox": false, "truncateToolOutputThreshold": 64000,
 			"shell": object{"enableInteractiveShell": !l.config.Sandboxed()}, // that needs a terminal
 		},
-		"mcp":             object{"allowed": []string{toolServer}, "serverCommand": ""},
-		"context":         object{"includeDirectories": []string{l.dirs.profile}, "fileName": filepath.Base(l.dirs.launch)}, // a name that no file has
+		"mcp": object{"allowed": []string{toolServer}, "serverCommand": ""},
+		"context": object{
+			"includeDirectories": append([]string{l.dirs.profile}, l.dirs.files.readable...),
+			"fileName":           filepath.Base(l.dirs.launch), // a name that no file has
+		},
 		"skills":          object{"disabledLevels": []string{"bundled", "extension", "project", "user"}},
 		"memory":          object{"enableManagedAutoMemory": false, "enableManagedAutoDream": false, "enableAutoSkill": false, "enableTeamMemory": false},
 		"agents":          object{"crossSessionMessaging": false},

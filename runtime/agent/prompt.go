@@ -10,6 +10,7 @@ import (
 	"github.com/coder/acp-go-sdk"
 
 	"amux/runtime/agent/builtin"
+	values "amux/runtime/turn"
 	"amux/skills"
 )
 
@@ -25,6 +26,8 @@ type Update struct {
 	Text   string // a piece of the reply
 	Tool   string // a tool call that has begun
 	Notice Notice // something that the user must be told
+	// File is a SentFile that is part of the answer, or the FileProblem that says why it cannot be delivered.
+	File values.Post
 }
 
 // A Notice says that the model did not get all that it was sent. Each is raised

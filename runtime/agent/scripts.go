@@ -50,6 +50,7 @@ func (l *Local) scriptRunner(spec Spec, dirs folders) *tools.ScriptRunner {
 		Workspace: dirs.workspace, AgentCopy: dirs.profile, Scratch: dirs.launch, Guard: dirs.guard(spec),
 	}
 	runner.Read, runner.Write = dirs.grants(spec.Permission)
+	runner.Output, runner.Write = dirs.files.output, append(runner.Write, dirs.files.output)
 	return runner
 }
 

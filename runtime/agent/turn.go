@@ -19,9 +19,9 @@ const maxReplyBytes = 64 << 20
 
 // An update is what the driver reads of a session/update.
 type update struct {
-	Type    string                `json:"sessionUpdate"`
-	Content struct{ Text string } `json:"content"` // a tool call's is a list, and is skipped
-	Input   json.RawMessage       `json:"rawInput"`
+	Type    string          `json:"sessionUpdate"`
+	Content content         `json:"content"` // a tool call's is a list, and is skipped
+	Input   json.RawMessage `json:"rawInput"`
 	toolCall
 }
 
@@ -122,8 +122,10 @@ func (t *turn) apply(u update) error {
 			t.on(Update{Notice: notice})
 		}
 		t.count(u.Meta)
-		if u.Content.Text != "" {
-			t.say(u.Content.Text)
+		if words := u.Content.words(); words != "" {
+			t.say(words)
+		} else if file := u.Content.file(); file != nil {
+			t.on(Update{File: file})
 		}
 	case "tool_call":
 		t.calls[u.ID], t.order, t.newParagraph = u.toolCall, append(t.order, u.ID), true

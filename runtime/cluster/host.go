@@ -61,6 +61,7 @@ func openHost(options WorkerOptions, link string) (*host, error) {
 	fromServer.HandleFunc("POST "+launchPath+"{launch}", h.serveLaunch)
 	fromServer.HandleFunc("DELETE "+launchPath+"{launch}", h.awaitEnd)
 	fromServer.HandleFunc("POST "+scriptPath+"{launch}", h.serveScript)
+	fromServer.HandleFunc(filePath+"{launch}", h.serveFile)
 	fromServer.HandleFunc("GET "+writtenPath+"{launch}", h.serveWritten)
 	fromServer.HandleFunc("DELETE "+sessionPath+"{session}", h.forget)
 	fromServer.HandleFunc("POST "+sessionPath+"{session}", h.shelve)

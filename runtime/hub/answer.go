@@ -93,6 +93,9 @@ func (t *Turn) prompt(ctx context.Context, process *task.Agent, missed catchUp) 
 	if err != nil {
 		return err
 	}
+	if err := t.attachFiles(ctx, process.Files()); err != nil {
+		return err
+	}
 	prompt := agent.Prompt{Text: t.promptText(directory), Earlier: missed.exchanges}
 	if missed.incomplete && !t.caller.MembersText {
 		t.advise(ctx, turn.Forgot)
@@ -107,7 +110,7 @@ func (t *Turn) prompt(ctx context.Context, process *task.Agent, missed catchUp) 
 	pictured := t.job.message.Images != nil
 	t.job.message.Images = nil // they are dealt with
 	shared := t.announceSharing(ctx)
-	forgot := false
+	forgot, hadFile := false, false
 	answer, err := process.Ask(ctx, t.caller, prompt, func(u agent.Update) {
 		switch {
 		case u.Notice == agent.ImagesNotTaken:
@@ -117,6 +120,8 @@ func (t *Turn) prompt(ctx context.Context, process *task.Agent, missed catchUp) 
 			t.advise(ctx, turn.Forgot)
 		case u.Notice == agent.Clipped:
 			t.post(ctx, turn.Clipped)
+		case u.File != nil:
+			hadFile = true // Ask has posted it
 		case u.Tool != "":
 			t.post(ctx, turn.Activity(u.Tool))
 		default:
@@ -133,7 +138,7 @@ func (t *Turn) prompt(ctx context.Context, process *task.Agent, missed catchUp) 
 	case strings.TrimSpace(answer.Text) != "":
 		t.recordExchange(answer.Text, pictured, shared)
 		t.post(ctx, turn.Reply(answer.Text))
-	case err == nil:
+	case err == nil && !hadFile:
 		t.post(ctx, turn.EmptyReply)
 	}
 	if err == nil && t.caller.Sender.Role == turn.Owner && !process.ReachedTools() {

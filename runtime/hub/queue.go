@@ -30,6 +30,7 @@ type conversation struct {
 	pinned  bool     // it stays in memory until the Hub closes
 	// used is when its last turn ended, and recorded is the last such time in the store.
 	used, recorded time.Time
+	attached       []turn.File // for the next message that an owner sends to the agent
 }
 
 // A Handler does what one message asks. An error is posted to the chat.

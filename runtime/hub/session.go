@@ -152,9 +152,9 @@ func (h *Hub) ensureSession(ctx context.Context, c *conversation, in turn.Conver
 	return nil
 }
 
-// bind ties a message to what is shown now. Pictures with no words answer nothing, under any rule.
+// bind ties a message to what is shown now. Pictures or files with no words answer nothing, under any rule.
 func (s *session) bind(m turn.Message) consent.Binding {
-	if m.Images != nil && strings.TrimSpace(m.Text) == "" {
+	if (m.Images != nil || len(m.Files) > 0) && strings.TrimSpace(m.Text) == "" {
 		return consent.Binding{}
 	}
 	return s.approval.State().Bind(m)

@@ -51,6 +51,9 @@ func (t *Turn) handle(ctx context.Context) error {
 	if err == nil && t.job.message.Images != nil {
 		t.post(ctx, turn.PicturesNotUsed)
 	}
+	if err == nil {
+		t.reportUnusedFiles(ctx)
+	}
 	return err
 }
 

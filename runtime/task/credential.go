@@ -102,6 +102,7 @@ func (a *Agent) infoNow(ctx context.Context, asker turn.Caller) (*turn.AgentInfo
 	rights, err := a.rightsNow(ctx, asker)
 	info := *a.info
 	info.Scripts, info.MCPServers = rights.Scripts, rights.MCPServers
+	info.SendsFiles = info.SendsFiles && maySendFiles(rights)
 	if len(info.Delegates) > 0 {
 		info.Delegates = rights.Delegates
 	}

@@ -36,6 +36,8 @@ type Job struct {
 	Launch
 	// NeedsAll says that its answer is evidence, and so it fails if it lacks a server or a secret of its expert's.
 	NeedsAll bool
+	// filesTo is where the files go that it sends. The zero value shows them to nobody.
+	filesTo taskOutlet
 	// ReadWritten asks for what it changes in its workspace, which must be its own.
 	ReadWritten bool
 
@@ -182,7 +184,7 @@ func (x *Executor) ask(ctx context.Context, caller turn.Caller, j Job, r *JobRes
 		return nil
 	}
 	var transcript strings.Builder
-	caller.Life, caller.Expert = ctx, j.Expert.Ref
+	caller.Life, caller.Expert, caller.Outlet = ctx, j.Expert.Ref, j.filesTo
 	answer, err := process.Ask(ctx, caller, agent.Prompt{Text: j.prompt}, func(u agent.Update) {
 		if !j.options.Transcript {
 			return

@@ -62,7 +62,7 @@ const MaxDepth = 2
 func (r Launch) info() *turn.AgentInfo {
 	info := &turn.AgentInfo{
 		Task: r.Task, Depth: r.Depth, Author: r.Author, Worker: r.Placement.Worker, Permission: r.Effective(), Labels: r.Expert.Labels,
-		Scripts: r.Scripts, MCPServers: r.MCPServers, Confined: r.Placement.Confined,
+		Scripts: r.Scripts, MCPServers: r.MCPServers, Confined: r.Placement.Confined, SendsFiles: !r.Author && maySendFiles(r.Rights),
 	}
 	if r.Depth < MaxDepth && !r.Author {
 		info.Delegates, info.Revision = r.Delegates, r.Expert.Revision
@@ -72,7 +72,8 @@ func (r Launch) info() *turn.AgentInfo {
 
 // needsTools reports whether any of amux's tools is of use to the agent.
 func needsTools(info *turn.AgentInfo) bool {
-	return info.Task == "" || info.Author || len(info.Delegates) > 0 || info.Scripts > skills.NoScripts || len(info.MCPServers) > 0
+	return info.Task == "" || info.Author || len(info.Delegates) > 0 || info.Scripts > skills.NoScripts || info.SendsFiles ||
+		len(info.MCPServers) > 0
 }
 
 // An Agent is a running process that holds a credential.
@@ -140,7 +141,7 @@ func (a *Agent) Ask(ctx context.Context, caller turn.Caller, prompt agent.Prompt
 	asker, check := caller, a.guardPermission(life, caller, stop)
 	caller.Life, caller.Agent = life, a.info
 	a.starter.credentials.with(a.token, func(c *credential) { c.caller, c.asker, c.checkPermission = caller, asker, check })
-	answer, err := a.Conn.Ask(ctx, prompt, on)
+	answer, err := a.Conn.Ask(ctx, prompt, deliveringFiles(ctx, caller.Outlet, on))
 	a.count(ctx, caller, answer)
 	return answer, err
 }

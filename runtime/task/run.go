@@ -173,6 +173,9 @@ func (r *Runner) setUpExpert(ctx context.Context, caller turn.Caller, request Re
 	j := NewJob(caller, expert, resolved, options).Asking(request.Prompt)
 	t.Result.ID = cmp.Or(request.KeepAs, t.Result.ID)
 	j.Task, j.KeepFolder = t.Result.ID, request.KeepAs != ""
+	if !evaluated {
+		j.filesTo = taskOutlet{caller}
+	}
 	t.work = func(ctx context.Context) Result {
 		result, ran := t.Result, r.options.Executor.Run(ctx, caller, j)
 		result.Status, result.Reason, result.Output, result.Lacked = ran.Status, ran.Reason, &ran.Output, ran.Lacks

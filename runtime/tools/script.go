@@ -44,6 +44,9 @@ type ScriptResult struct {
 	sandbox.Result
 	// MissingSecrets are those that the expert asks for and the script did not get.
 	MissingSecrets []string `json:"missing_secrets,omitempty"`
+	// Files are those that it left in its output folder. MoreFiles counts any that are not listed.
+	Files     []OutputFile `json:"files,omitempty"`
+	MoreFiles int          `json:"more_files,omitempty"`
 }
 
 // A ScriptRunner runs the scripts of one launch. It is safe for concurrent use.
@@ -59,6 +62,7 @@ type ScriptRunner struct {
 	Read, Write []string      // what its scripts may use besides their own files
 	Guard       sandbox.Guard // besides which no script changes a .git, and only an owner's reads the secrets there
 	AgentCopy   string        // where the agent has the Files; a model may give paths in there
+	Output      string        // AMUX_OUTPUT, which is among Write
 	Scratch     string        // where each run has a folder, which no agent's sandbox may reach
 }
 
@@ -89,10 +93,11 @@ func (r *ScriptRunner) Run(ctx context.Context, call ScriptCall) (ScriptResult, 
 	for _, variable := range folderVariables {
 		env = append(env, variable+"="+folder)
 	}
+	env, before := append(env, OutputVariable+"="+r.Output), scanOutput(r.Output)
 	granted, missing := r.Defined.Grant(r.Secrets, call.OwnerAccess)
 	args := slices.Concat(interpreter, []string{filepath.Join(profile, name)})
 	for _, arg := range call.Args {
-		args = append(args, skills.ReplaceSkillFolder(arg, folder))
+		args = append(args, ExpandOutput(skills.ReplaceSkillFolder(arg, folder), r.Output))
 	}
 	guard := r.Guard
 	guard.ProtectGit, guard.HideSecrets = true, guard.HideSecrets || !call.OwnerAccess
@@ -105,7 +110,8 @@ func (r *ScriptRunner) Run(ctx context.Context, call ScriptCall) (ScriptResult, 
 		},
 		Stdin: call.Stdin, Timeout: call.Timeout, Masker: sandbox.NewMasker(r.Defined.Values()),
 	})
-	return ScriptResult{result, missing}, err
+	files, more := outputSince(r.Output, before)
+	return ScriptResult{Result: result, MissingSecrets: missing, Files: files, MoreFiles: more}, err
 }
 
 // find returns the script's path among the Files.

@@ -69,6 +69,8 @@ type AgentInfo struct {
 	// Whether a call gets a secret or a server depends on HasOwnerAccess too.
 	Scripts    skills.ScriptAccess
 	MCPServers []string
+	// SendsFiles says that its expert has scripts, or may write.
+	SendsFiles bool
 }
 
 // Task returns the Task that is calling, if one is.

@@ -5,7 +5,12 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"path"
 	"slices"
+	"strings"
+	"unicode"
+
+	"amux/skills/shorten"
 )
 
 // The most files that one message may bring, and the most bytes in a file, whichever way it goes.
@@ -49,3 +54,49 @@ func (f SentFile) PictureType() string {
 }
 
 func (SentFile) post() {}
+
+// A FileProblem says that a file, or a part of it, did not get where it was meant to. The turn goes on.
+type FileProblem struct {
+	Name string
+	Kind FileProblemKind
+	Err  error // with FileNotFetched and FileNotSent
+}
+
+// A FileProblemKind is what went wrong with a file.
+type FileProblemKind string
+
+// The kinds. After the first three an attachment is left out; after the next five it is kept all the same.
+const (
+	TooManyFiles   FileProblemKind = "too_many"
+	FileTooLarge   FileProblemKind = "too_large"
+	FileNotFetched FileProblemKind = "not_fetched"
+	FileNotText    FileProblemKind = "not_text"   // it is neither Unicode text nor a document that amux reads
+	FileUnreadable FileProblemKind = "unreadable" // a document is broken or encrypted, or is past its reader's limits
+	FileWordless   FileProblemKind = "wordless"   // a document has no words, as a scan has none
+	FileNoReader   FileProblemKind = "no_reader"  // the reader of documents could not be started
+	FileCut        FileProblemKind = "cut"        // the prompt has only the start of its words
+	FileNotUsed    FileProblemKind = "not_used"   // amux answered the message itself
+	FileNotSent    FileProblemKind = "not_sent"   // a part of the agent's answer could not be delivered
+)
+
+func (FileProblem) post() {}
+
+// maxFileName leaves room for an ending within the 255 bytes that file systems allow.
+const maxFileName = 200
+
+// FileName makes anyone's name for a file into one that names no folder and hides no character. It keeps the ending.
+func FileName(name string) string {
+	name = strings.Map(func(r rune) rune {
+		if !unicode.IsGraphic(r) {
+			return '_'
+		}
+		return r
+	}, strings.TrimSpace(name[strings.LastIndexAny(name, `/\`)+1:]))
+	if strings.Trim(name, ".") == "" {
+		return "file"
+	} else if len(name) <= maxFileName {
+		return name
+	}
+	ending := shorten.Prefix(path.Ext(name), maxFileName/10)
+	return shorten.Prefix(name, maxFileName-len(ending)) + ending
+}

@@ -24,7 +24,7 @@ const (
 )
 
 const placeSchema = `
-	"path": {"type": "string", "description": "Relative to the workspace, or to the Skill."},
+	"path": {"type": "string", "description": "Relative to the workspace or to the Skill, or an attachment's full path."},
 	"skill": {"type": "string", "description": "A Skill's name, to look in its folder and not in the workspace."},
 	"offset": {"type": "integer", "description": "Where to go on, as the previous page says."}`
 

@@ -75,6 +75,8 @@ type Setup struct {
 	Member       bool      `json:"member"`    // the .env files and .git of the workspace are hidden
 	Shell        *Shell    `json:"shell"`     // nil if it has none
 
+	SessionDirs []string `json:"session_dirs"` // hold attachments and scripts' output, which it may read
+
 	MaxOutputTokens int `json:"max_output_tokens"` // 0 for the default
 }
 

@@ -52,7 +52,7 @@ func newTool[Input any](name, description, schema string, run func(context.Conte
 
 // ownTools returns the tools that the agent runs itself, as far as its permission goes.
 func ownTools(setup Setup, workspace string) []tool {
-	f := files{workspace: workspace, skills: setup.SkillsDir, home: setup.Home, member: setup.Member}
+	f := filesOf(setup, workspace)
 	tools := f.tools()
 	if setup.Edits {
 		tools = append(tools, f.editTools()...)

@@ -21,7 +21,22 @@ const maxLinks = 40 // on the way to one file, as in the kernel
 // files are the folders that the model may read, and the one that it may not.
 type files struct {
 	workspace, skills, home string
-	member                  bool // the workspace's .env files and .git are hidden too
+	member                  bool     // the workspace's .env files and .git are hidden too
+	session                 []string // the Session's own folders, whose files go by their absolute paths
+}
+
+func filesOf(setup Setup, workspace string) files {
+	return files{workspace: workspace, skills: setup.SkillsDir, home: setup.Home, member: setup.Member, session: setup.SessionDirs}
+}
+
+// OpenFile opens a regular file of the workspace or of the Session, if read_file would.
+func OpenFile(setup Setup, workspace, path string) (*os.File, error) {
+	t, name, err := filesOf(setup, workspace).open(place{Path: path})
+	if err != nil {
+		return nil, err
+	}
+	defer t.Close()
+	return t.openFile(name)
 }
 
 // A place is a path in the workspace, or in one Skill.
@@ -44,7 +59,10 @@ func (f files) open(p place) (tree, string, error) {
 		return tree{}, "", err
 	}
 	dir, title := f.workspace, "the workspace"
-	if p.Skill != "" {
+	holds := func(dir string) bool { return strings.HasPrefix(filepath.Clean(p.Path)+"/", dir+"/") }
+	if at := slices.IndexFunc(f.session, holds); at >= 0 {
+		dir, title = f.session[at], "the Session's folder"
+	} else if p.Skill != "" {
 		name, err := skills.ParseName(p.Skill)
 		if err != nil {
 			return tree{}, "", err
@@ -61,7 +79,7 @@ func (f files) open(p place) (tree, string, error) {
 	}
 	t := tree{Root: root}
 	t.home, _ = os.Stat(f.home) // a home that is not there needs no hiding
-	if f.member && p.Skill == "" {
+	if f.member && dir == f.workspace {
 		t.secrets = new(guarded.Open(resolved, true))
 	}
 	if t.hides(p.Path) {
