@@ -28,7 +28,7 @@ var changeTool = sdk.NewTool("local_expert_change",
 	sdk.WithOpenWorldHintAnnotation(false), sdk.WithDestructiveHintAnnotation(false),
 	sdk.WithString("mode", sdk.Required(), sdk.Enum("preview", "publish", "cleanup"),
 		sdk.Description("cleanup ends the evaluation candidate of preview_receipt, and needs nothing else.")),
-	operationArgument, targetArgument, sourceArgument,
+	operationArgument, targetArgument, alsoArgument, sourceArgument,
 	sdk.WithString("base_revision", sdk.Description("As local_expert_read returned it.")),
 	sdk.WithString("patch", sdk.Description("A unified diff of text files against base_revision, holding the whole change. "+
 		"It may touch pack.yaml, profiles/<target>/ and skills/. It may be empty for create and fork. "+
@@ -53,6 +53,7 @@ var (
 	operationArgument = sdk.WithString("operation", sdk.Enum("create", "fork", "update"),
 		sdk.Description("create starts from the template, fork from source_ref, update from the expert as it is."))
 	targetArgument = sdk.WithString("target_ref", sdk.Description("The local expert, as in local/reviewer."))
+	alsoArgument   = sdk.WithArray("also_refs", sdk.WithStringItems(), sdk.Description("With update: up to 19 more experts to change."))
 	sourceArgument = sdk.WithString("source_ref", sdk.Description("The expert that fork copies, as in builtin/reviewer."))
 )
 
@@ -60,6 +61,7 @@ type changeInput struct {
 	Mode      string            `json:"mode"`
 	Operation experts.Action    `json:"operation"`
 	Target    skills.Ref        `json:"target_ref"`
+	Also      []skills.Ref      `json:"also_refs"`
 	Source    skills.Ref        `json:"source_ref"`
 	Base      string            `json:"base_revision"`
 	Patch     string            `json:"patch"`
@@ -79,9 +81,13 @@ func (in changeInput) request(more argument) (change.Patch, error) {
 	if err != nil {
 		return change.Patch{}, err
 	}
+	also, err := experts.NewAlso(in.Operation, in.Target, in.Also)
+	if err != nil {
+		return change.Patch{}, err
+	}
 	base, err := parseRevision(in.Base, "base_revision", readTool)
 	return change.Patch{
-		Action: in.Operation, Target: in.Target, Source: in.Source,
+		Action: in.Operation, Target: in.Target, Also: also, Source: in.Source,
 		Base: base, Patch: in.Patch, Amends: in.Amends, Reason: in.Reason,
 	}, err
 }

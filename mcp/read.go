@@ -17,7 +17,7 @@ var readTool = sdk.NewTool("local_expert_read",
 		"the content of pack.yaml, the Profile and each SKILL.md, and the names of the rest. "+
 		"With source_ref alone, returns a builtin expert."),
 	sdk.WithReadOnlyHintAnnotation(true), sdk.WithOpenWorldHintAnnotation(false), sdk.WithDestructiveHintAnnotation(false),
-	operationArgument, targetArgument, sourceArgument, pathsArgument, cursorArgument,
+	operationArgument, targetArgument, alsoArgument, sourceArgument, pathsArgument, cursorArgument,
 	sdk.WithString("query", sdk.Description("Return the lines that hold this text, in any case. Not a pattern.")),
 	sdk.WithString("revision", sdk.Description("Read an earlier one: an id, or a number from /history, as a string.")),
 )
@@ -31,6 +31,7 @@ var (
 type readInput struct {
 	Operation experts.Action `json:"operation"`
 	Target    skills.Ref     `json:"target_ref"`
+	Also      []skills.Ref   `json:"also_refs"`
 	Source    skills.Ref     `json:"source_ref"`
 	Paths     []string       `json:"paths"`
 	Query     string         `json:"query"`
@@ -49,6 +50,9 @@ func (r Runtime) read(ctx context.Context, call *approval.Call, in readInput) (p
 	selection := experts.Selection{
 		Action: cmp.Or(in.Operation, experts.Update), Target: in.Target, Source: in.Source,
 		Paths: in.Paths, Query: in.Query, Revision: in.Revision,
+	}
+	if selection.Also, err = experts.NewAlso(selection.Action, in.Target, in.Also); err != nil {
+		return page{}, err
 	}
 	at, err := parseCursor(in.Cursor, selection)
 	if err != nil {

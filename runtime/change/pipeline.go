@@ -155,7 +155,7 @@ func (p *Pipeline) propose(
 	}
 	signed := p.Key.Issue(Claims{
 		FieldSession: string(caller.Session), FieldTurn: string(caller.Turn), FieldOperation: string(edit.Action),
-		FieldTarget: edit.Target.String(), FieldSource: edit.Source.String(), FieldBase: string(base.Revision),
+		FieldTarget: edit.Target.String(), FieldSource: SourceClaim(edit.Source, edit.Also), FieldBase: string(base.Revision),
 		FieldPatch: edit.Change.Patch, FieldTree: string(result.After.Tree),
 	}, time.Now().Add(p.Policy.ReceiptTTL))
 	preview := turn.Preview{
@@ -163,6 +163,9 @@ func (p *Pipeline) propose(
 		RenamedFrom: edit.renamedFrom(), Origin: edit.From, Reason: edit.Reason,
 		Base: base.Revision, Tree: result.After.Tree, Diff: result.Diff, Stat: result.Stat, SinceSource: since,
 		Warnings: slices.Concat(keys, delivered, effects.Warnings, edit.Warnings, result.Warnings, tests),
+	}
+	if len(edit.Also) > 0 {
+		preview.Experts = edit.changed(result)
 	}
 	if edit.rules.describe != nil {
 		edit.rules.describe(&preview)
@@ -189,7 +192,7 @@ func (p *Pipeline) effects(ctx context.Context, edit Edit, result *gitops.Previe
 	if edit.Source.Namespace == skills.Builtin && strings.TrimSpace(edit.Change.Patch) == "" {
 		given = []experts.Origin{{Expert: edit.Target, Source: edit.Source.String()}}
 	}
-	origins, err := p.Origins.Effects(ctx, edit.Operation, edit.Target.Name, given, result)
+	origins, err := p.Origins.Effects(ctx, edit.Operation, edit.changed(result)[0].Name, given, result)
 	if err != nil {
 		return origins, err
 	}
