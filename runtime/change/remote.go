@@ -86,10 +86,16 @@ func (r *Remote) Status(ctx context.Context, caller turn.Caller, patience time.D
 	defer cancel()
 	status := RemoteStatus{Remote: target.String()}
 	status.Distance, status.Problem = r.pipeline.Library.Peer(target).Compare(ctx)
-	if status.Problem == nil && (status.Ahead > 0 || r.config.PluginBranch != "") && status.Behind == 0 {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		status.Problem = r.failure
+	r.mu.Lock()
+	failure := r.failure
+	r.mu.Unlock()
+	switch {
+	case status.Problem != nil || status.Behind > 0:
+	case status.Ahead > 0:
+		status.Problem = failure
+	case failure != nil && target.Plugin.Branch != "": // another process may have pushed since
+		target.Unasked = true
+		status.Problem = r.pipeline.Library.Peer(target).CheckPlugin(ctx)
 	}
 	return status, nil
 }
