@@ -47,6 +47,7 @@ func rootCommand() *cobra.Command {
 		checkCommand(),
 		diffCommand(),
 		doctorCommand(),
+		documentCommand(),
 		exportCommand(),
 		historyCommand(),
 		importCommand(),

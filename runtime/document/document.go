@@ -28,6 +28,9 @@ type Words struct {
 // Read returns the words of the file at path. If they have more than limit bytes, it returns only the
 // first excerpt bytes. It may write another file beside path. What is wrong with the file is a Problem, not an error.
 func Read(ctx context.Context, box sandbox.Sandbox, path string, limit, excerpt int) (Words, error) {
+	if readerOf(path) != nil {
+		return readDocument(ctx, box, path, limit, excerpt)
+	}
 	return readText(path, limit, excerpt)
 }
 
