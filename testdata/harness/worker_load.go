@@ -114,7 +114,12 @@ func (f *Fleet) start(cmd *exec.Cmd) {
 
 // turn has play take one of the chat's turns, and returns once the chat has the reply.
 func (f *Fleet) turn(chat string, play func(*turn)) {
-	f.check(f.input.Encode(object{"chat": chat, "text": "Go on."}))
+	f.answer(object{"chat": chat, "text": "Go on."}, play)
+}
+
+// answer is turn, for any line of input.
+func (f *Fleet) answer(line object, play func(*turn)) {
+	f.check(f.input.Encode(line))
 	select {
 	case t := <-f.agents.prompts:
 		play(t)
