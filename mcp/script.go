@@ -18,7 +18,8 @@ var scriptTool = sdk.NewTool("skill_run",
 		"amux picks the interpreter, gives the script its keys, "+
 		"and runs it in the workspace, in a sandbox. There is no shell, so there are no pipes, globs or variables."),
 	sdk.WithString("skill", sdk.Required(), sdk.Description("The Skill's name.")),
-	sdk.WithString("script", sdk.Required(), sdk.Description("The file, relative to the Skill, such as scripts/report.py.")),
+	sdk.WithString("script", sdk.Description("The file, relative to the Skill, such as scripts/report.py.")),
+	sdk.WithString("module", sdk.Description("Instead, for python -m: scripts.report.")),
 	sdk.WithArray("args", sdk.WithStringItems(), sdk.Description(
 		"One item for each argument. Paths are relative to the workspace; {baseDir} stands for the Skill's folder.")),
 	sdk.WithString("stdin"),
@@ -28,7 +29,7 @@ var scriptTool = sdk.NewTool("skill_run",
 
 func (r Runtime) runScript(ctx context.Context, caller turn.Caller, request tools.Script) (tools.ScriptResult, error) {
 	if err := require(scriptTool.Name, argument{"skill", request.Skill == ""},
-		argument{"script", request.Script == ""}); err != nil {
+		argument{"script", request.Script == "" && request.Module == ""}); err != nil {
 		return tools.ScriptResult{}, err
 	}
 	result, err := r.Starter.RunScript(ctx, caller, request)

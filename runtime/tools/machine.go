@@ -62,6 +62,7 @@ func (m Machine) OfLibrary(ctx context.Context, view *gitops.View) ([]skills.War
 // check gives at most one warning for each Profile, and one for each Skill.
 func (m Machine) check(ctx context.Context, view *gitops.View, profiles []skills.Profile, names []skills.Name) ([]skills.Warning, error) {
 	var warnings []skills.Warning
+	installed := onceInstalled(ctx)
 	warn := func(unit skills.Unit, lacks []string) {
 		if len(lacks) > 0 {
 			warnings = append(warnings, skills.Warning{Code: needsWarning, Path: string(unit), Message: strings.Join(lacks, "; ")})
@@ -80,7 +81,7 @@ func (m Machine) check(ctx context.Context, view *gitops.View, profiles []skills
 			profile, _ := view.Pack.Profile(user)
 			users = append(users, profile)
 		}
-		lacks, err := ofSkill(view.FS, skill, users)
+		lacks, err := ofSkill(view.FS, skill, users, installed)
 		if err != nil {
 			return nil, err
 		}
@@ -111,7 +112,7 @@ func (m Machine) ofProfile(ctx context.Context, p skills.Profile) (lacks []strin
 }
 
 // ofSkill says what a Skill lacks on this machine, and what its users' Profiles do not ask for.
-func ofSkill(fsys fs.FS, skill skills.Skill, users []skills.Profile) (lacks []string, err error) {
+func ofSkill(fsys fs.FS, skill skills.Skill, users []skills.Profile, installed func() []string) (lacks []string, err error) {
 	declared, err := skills.RequirementsOf(fsys, skill.Name)
 	if err != nil {
 		return nil, err
@@ -133,6 +134,18 @@ func ofSkill(fsys fs.FS, skill skills.Skill, users []skills.Profile) (lacks []st
 	if found.any {
 		mustAsk("its scripts do not run", "scripts: offline", func(p skills.Profile) bool { return p.Scripts > skills.NoScripts })
 	}
+	if missing := strings.Join(missingLibraries(found.inline, installed), ", "); missing != "" && hasUV() {
+		mustAsk("its scripts declare "+missing+", which uv must download", "scripts: network",
+			func(p skills.Profile) bool { return p.Scripts == skills.NetworkScripts })
+	} else if missing != "" {
+		lacks = append(lacks, "its scripts declare "+missing+", which this machine lacks (install uv, and set `scripts: network`)")
+	}
+	if missing := strings.Join(missingLibraries(found.listed, installed), ", "); missing != "" && found.any {
+		lacks = append(lacks, "its requirements.txt lists "+missing+", which the python3 on amux's PATH lacks (install them there)")
+	}
+	if missing := strings.Join(found.packages, ", "); missing != "" && found.any {
+		lacks = append(lacks, "its package.json lists "+missing+", which amux does not install (bundle them into the script)")
+	}
 	for _, key := range slices.Compact(slices.Sorted(slices.Values(append(declared.Keys, found.keys...)))) {
 		mustAsk("it may need the key "+key, "secrets: ["+key+"]", func(p skills.Profile) bool { return slices.Contains(p.Secrets, key) })
 	}
@@ -153,6 +166,24 @@ type scriptSurvey struct {
 	any        bool
 	keys       []string // variables that they read, and that are named like keys
 	unrunnable []string // why, once for each cause
+
+	inline, listed []string // Python's requirements, in the scripts themselves and in a requirements.txt
+	packages       []string // that a package.json names, and the Skill does not hold
+}
+
+// readManifest adds what a requirements.txt or a package.json asks for.
+func (s *scriptSurvey) readManifest(fsys fs.FS, file string) error {
+	data, err := fs.ReadFile(fsys, file)
+	if path.Ext(file) == ".txt" {
+		s.listed = append(s.listed, strings.Split(plainText(data), "\n")...)
+		return err
+	}
+	for _, name := range nodePackages(data) {
+		if _, err := fs.Stat(fsys, path.Join(path.Dir(file), "node_modules", name)); err != nil {
+			s.packages = append(s.packages, name)
+		}
+	}
+	return err
 }
 
 // keySuffixes end the names of the variables that hold keys.
@@ -176,9 +207,13 @@ func surveyScripts(fsys fs.FS, skill skills.Name) (found scriptSurvey, err error
 	root, causes := string(skills.SkillUnit(skill)), map[string]bool{}
 	err = fs.WalkDir(fsys, root, func(file string, entry fs.DirEntry, err error) error {
 		name := strings.TrimPrefix(file, root+"/")
-		// Only a file with no extension has to be read to know whether it is a script.
-		if err != nil || entry.IsDir() || suite.Holds(file) || path.Ext(name) != "" && !isScript(name, nil) {
+		switch base := path.Base(name); {
+		case err != nil || entry.IsDir() || suite.Holds(file):
 			return err
+		case (base == "requirements.txt" || base == "package.json") && !strings.Contains(name, "node_modules/"):
+			return found.readManifest(fsys, file)
+		case path.Ext(name) != "" && !isScript(name, nil): // only a file with no extension has to be read to know
+			return nil
 		}
 		data, err := fs.ReadFile(fsys, file)
 		if err != nil || !isScript(name, data) {
@@ -190,7 +225,11 @@ func surveyScripts(fsys fs.FS, skill skills.Name) (found scriptSurvey, err error
 				causes[cause], found.unrunnable = true, append(found.unrunnable, err.Error())
 			}
 		}
-		found.keys = append(found.keys, keysReadBy(data)...)
+		declared, err := metadataOf(name, data)
+		if err != nil {
+			found.unrunnable = append(found.unrunnable, fmt.Sprintf("the `# /// script` block of %s is not valid TOML (%v)", name, err))
+		}
+		found.inline, found.keys = append(found.inline, declared.Dependencies...), append(found.keys, keysReadBy(data)...)
 		return nil
 	})
 	return found, err

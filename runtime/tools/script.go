@@ -26,7 +26,8 @@ var folderVariables = []string{"SKILL_DIR", "CLAUDE_SKILL_DIR", "HERMES_SKILL_DI
 // A Script is what a model asks to run.
 type Script struct {
 	Skill   string   `json:"skill"`
-	Script  string   `json:"script"` // relative to the Skill
+	Script  string   `json:"script"`           // relative to the Skill
+	Module  string   `json:"module,omitempty"` // in its place, as for python -m
 	Args    []string `json:"args"`
 	Stdin   string   `json:"stdin"`
 	Timeout float64  `json:"timeout_s"`
@@ -44,6 +45,8 @@ type ScriptResult struct {
 	sandbox.Result
 	// MissingSecrets are those that the expert asks for and the script did not get.
 	MissingSecrets []string `json:"missing_secrets,omitempty"`
+	// Note is what amux knows of why it failed, or of how it ran.
+	Note string `json:"note,omitempty"`
 	// Files are those that it left in its output folder. MoreFiles counts any that are not listed.
 	Files     []OutputFile `json:"files,omitempty"`
 	MoreFiles int          `json:"more_files,omitempty"`
@@ -95,23 +98,34 @@ func (r *ScriptRunner) Run(ctx context.Context, call ScriptCall) (ScriptResult, 
 	}
 	env, before := append(env, OutputVariable+"="+r.Output), scanOutput(r.Output)
 	granted, missing := r.Defined.Grant(r.Secrets, call.OwnerAccess)
-	args := slices.Concat(interpreter, []string{filepath.Join(profile, name)})
+	run := &scriptRun{
+		name: name, profile: profile, folder: folder, private: private, cache: r.cacheFor(call),
+		interpreter: interpreter, start: []string{filepath.Join(profile, name)}, secrets: granted,
+	}
 	for _, arg := range call.Args {
-		args = append(args, ExpandOutput(skills.ReplaceSkillFolder(arg, folder), r.Output))
+		run.args = append(run.args, ExpandOutput(skills.ReplaceSkillFolder(arg, folder), r.Output))
 	}
 	guard := r.Guard
 	guard.ProtectGit, guard.HideSecrets = true, guard.HideSecrets || !call.OwnerAccess
-	result, err := r.Sandbox.Run(ctx, sandbox.Job{
+	run.job = sandbox.Job{
 		Command: sandbox.Command{
-			Args: args, Dir: r.Workspace, Network: network, Guard: guard,
+			Dir: r.Workspace, Network: network, Guard: guard,
 			// Python would otherwise lose what it had printed when it timed out.
-			Env:  slices.Concat(env, []string{"AMUX_PROFILE_DIR=" + profile, "PYTHONUNBUFFERED=1"}, granted),
+			Env:  slices.Concat(env, []string{"AMUX_PROFILE_DIR=" + profile, "PYTHONUNBUFFERED=1"}),
 			Read: append([]string{profile}, r.Read...), Write: append([]string{private}, r.Write...),
 		},
 		Stdin: call.Stdin, Timeout: call.Timeout, Masker: sandbox.NewMasker(r.Defined.Values()),
-	})
+	}
+	if call.Module != "" {
+		if err := run.asModule(call.Module); err != nil {
+			return ScriptResult{}, fmt.Errorf("start the module: %w", err)
+		}
+	}
+	result, err := r.execute(ctx, run)
 	files, more := outputSince(r.Output, before)
-	return ScriptResult{Result: result, MissingSecrets: missing, Files: files, MoreFiles: more}, err
+	return ScriptResult{
+		Result: result, MissingSecrets: missing, Note: strings.Join(run.notes, " "), Files: files, MoreFiles: more,
+	}, err
 }
 
 // find returns the script's path among the Files.
@@ -124,15 +138,20 @@ func (r *ScriptRunner) find(script Script) (string, error) {
 	if _, ok := r.Files[unit+"/SKILL.md"]; err != nil || !ok {
 		return "", refusal.New(refusal.NotFound, "this expert has no Skill %.80q; give the name of one of its Skills", script.Skill)
 	}
+	if slices.ContainsFunc(script.Args, func(arg string) bool { return strings.ContainsRune(arg, 0) }) {
+		return "", refusal.New(refusal.InvalidRequest, "an argument cannot hold a NUL; pass such data in stdin")
+	}
+	if script.Module != "" && script.Script != "" {
+		return "", refusal.New(refusal.InvalidRequest, "give either script or module, not both")
+	} else if script.Module != "" {
+		return r.findModule(unit, script.Module)
+	}
 	relative, _ := skills.CutSkillFolder(script.Script)
 	relative = path.Clean(strings.TrimPrefix(relative, filepath.Join(r.AgentCopy, unit)+"/"))
 	if _, ok := r.Files[unit+"/"+relative]; !ok {
 		return "", refusal.New(refusal.NotFound,
 			"the Skill %s has no file %.200q; give a path relative to the Skill, and the arguments in args. Its scripts: %s",
 			skill, script.Script, r.scriptsIn(unit+"/"))
-	}
-	if slices.ContainsFunc(script.Args, func(arg string) bool { return strings.ContainsRune(arg, 0) }) {
-		return "", refusal.New(refusal.InvalidRequest, "an argument cannot hold a NUL; pass such data in stdin")
 	}
 	return unit + "/" + relative, nil
 }

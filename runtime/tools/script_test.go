@@ -118,6 +118,58 @@ process.stdout.write(execFileSync("cat", [process.argv[2]]))
 	}
 }
 
+func TestAModuleIsTheSkillsOwn(t *testing.T) {
+	if _, err := exec.LookPath("python3"); err != nil {
+		t.Skip(err)
+	}
+	r := newRunner(t, map[string]string{
+		"kit/scripts/rates.py": "VAT = 19\n", "kit/tool/__main__.py": "from scripts.rates import VAT\nprint(VAT)\n",
+		"kit/scripts/total.py": "import sys\nfrom .rates import VAT\nprint(__name__, VAT, sys.argv[1:])\n",
+	})
+	shadow := skills.Files{"scripts/__init__.py": {}, "scripts/total.py": {}, "runpy.py": {}}
+	if err := shadow.Write(r.Workspace + "/w"); err != nil {
+		t.Fatal(err)
+	}
+	r.Workspace += "/w"
+	run := func(s Script) (ScriptResult, error) {
+		s.Skill, s.Args = "kit", []string{"-x"}
+		return r.Run(t.Context(), ScriptCall{Script: s})
+	}
+	for module, want := range map[string]string{"scripts.total": "__main__ 19 ['-x']\n", "tool": "19\n"} {
+		if got, err := run(Script{Module: module}); got.Stdout != want || got.Note != "" {
+			t.Errorf("%s: got %+v, %v", module, got, err)
+		}
+	}
+	for _, module := range []string{"platform", "scripts", "scripts/total", ".scripts.total", "scripts.total.py"} {
+		if _, err := run(Script{Module: module}); !refusal.Is(err, refusal.NotFound) {
+			t.Errorf("%s: got %v", module, err)
+		}
+	}
+	if _, err := run(Script{Module: "tool", Script: "scripts/total.py"}); !refusal.Is(err, refusal.InvalidRequest) {
+		t.Errorf("both: got %v", err)
+	}
+	for _, script := range []string{"scripts/total.py", "tool/__main__.py"} {
+		if got, err := run(Script{Script: script}); !strings.Contains(got.Note, "give module") {
+			t.Errorf("%s: got %+v, %v", script, got, err)
+		}
+	}
+}
+
+func TestAWriteThatTheSandboxStoppedIsExplained(t *testing.T) {
+	t.Setenv("LC_ALL", "C")
+	r := newRunner(t, map[string]string{"kit/a.sh": `touch "$1"; echo goes on`})
+	check := func(file, want string) {
+		got, err := r.Run(t.Context(), ScriptCall{Script: Script{Skill: "kit", Script: "a.sh", Args: []string{file}}})
+		if err != nil || !strings.Contains(got.Note, want) || want == "" && got.Note != "" {
+			t.Errorf("%s: got %+v, %v", file, got, err)
+		}
+	}
+	check("report", "")
+	check("{baseDir}/state", "$TMPDIR and the workspace")
+	r.Read, r.Write = r.Write, nil
+	check("another", "The workspace is read-only")
+}
+
 // BenchmarkRun times the whole run of an empty script. BenchmarkSandbox in cmd/amux has the sandbox's share.
 func BenchmarkRun(b *testing.B) {
 	r := newRunner(b, map[string]string{"kit/a": "#!/bin/sh\n"})
