@@ -69,8 +69,8 @@ endif
 
 # Runs the real coding agents on a scripted model, the reference MCP servers, acpx, and the installers of plugins. ARGS go to go test.
 test-agents:
-	@node -e 'process.exit(parseInt(process.versions.node) < 22 ? 1 : 0)' && rg --version >/dev/null || \
-		{ echo 'test-agents needs Node.js 22 or later and ripgrep on PATH' >&2; exit 1; }
+	@node -e 'process.exit(parseInt(process.versions.node) < 22 ? 1 : 0)' && rg --version >/dev/null && uv --version >/dev/null || \
+		{ echo 'test-agents needs Node.js 22 or later, ripgrep and uv on PATH' >&2; exit 1; }
 	npm install --prefix $(AGENTS) --save-exact --prefer-offline --no-audit --no-fund $(AGENT_PACKAGES)
 	PATH="$(AGENTS)/node_modules/.bin:$$PATH" CGO_ENABLED=0 go test -tags agents -count 1 -timeout 30m \
 		-exec 'sh $(CURDIR)/testdata/loopback-only.sh' -run 'Installed|TestScripts/editors/acpx' $(ARGS) ./runtime/agent ./runtime/tools ./cmd/amux

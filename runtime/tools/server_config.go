@@ -23,7 +23,7 @@ type ServerConfig struct {
 	Command []string `yaml:"command"`
 	// Env are that program's variables.
 	Env map[string]string `yaml:"env"`
-	// URL is the address of a server that speaks streamable HTTP, instead.
+	// URL is the address of a server that speaks streamable HTTP or the older SSE, instead.
 	URL string `yaml:"url"`
 	// Headers is what is sent with each request.
 	Headers map[string]string `yaml:"headers"`
