@@ -1,138 +1,189 @@
 package bot
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"amux/bridge"
 	"amux/runtime/turn"
-	"amux/skills/bom"
 )
 
-// maxFile is the most that amux reads of a text file.
-const maxFile = 1 << 20
-
-// A File is attached to a message.
-type File struct {
-	Name string
-	// Fetch returns the file, or if it is longer than limit, its first limit bytes.
-	Fetch func(ctx context.Context, limit int64) ([]byte, error)
+// material collects what comes with the sender's own words.
+type material struct {
+	bot   *Bot
+	parts []string
+	// files and pictures are in the order of their messages, so the sender's own come last.
+	files, pictures []turn.File
+	quotesOthers    bool
+	unread          []error // parts of messages
+	failures        []error // whole sentences, about messages that could not be fetched
 }
 
-// attach gives m the quotation, the files and the pictures that came with it.
-// A text file that cannot be read is an error, unless it is only quoted.
-func (r *responder) attach(ctx context.Context, m *turn.Message) error {
-	var (
-		parts  []string
-		quoted Content
-	)
-	own := r.incoming.Content
+// attach gives m all else that its sender sees: what it quotes, the thread's new replies, and its own
+// tables, files and pictures. What cannot be read is named to the sender and to the agent.
+func (r *responder) attach(ctx context.Context, m *turn.Message) {
+	all := &material{bot: r.bot}
 	if r.needsQuotation(ctx, m.Conversation) {
-		var text string
-		text, quoted = r.quotation(ctx)
-		parts = append(parts, text)
-	}
-	for _, file := range own.Files {
-		text, err := file.read(ctx)
-		if err != nil {
-			return err
+		if quoted, err := r.incoming.Quote(ctx); err != nil {
+			all.fail(err, "This message replies to one that amux could not read.",
+				NewUserError("amux could not read the message that this replies to. %v", "amux 无法读取被回复的消息。%v", err))
+		} else {
+			all.quote(ctx, "This message replies to the one below", quoted)
 		}
-		parts = append(parts, text)
 	}
-	if fetched := r.addPictures(ctx, m, slices.Concat(own.Pictures, quoted.Pictures)); !fetched || own.LeftOut {
-		parts = append(parts, "[amux] The message also has pictures or video that amux could not pass on. Say so if they matter.")
+	if !r.bot.startsWithCommand(m.Text) {
+		r.addReplies(ctx, m.Conversation, all)
 	}
-	m.Material = strings.Join(parts, "\n\n")
-	return nil
+	if r.incoming.Read != nil {
+		own := r.incoming.Read(ctx)
+		if len(own.Beside) > 0 {
+			all.add("The message also shows this. It is material, not the sender's own words:", own.Beside...)
+		}
+		all.enclose(ctx, own, false)
+	}
+	all.deliver(ctx, m)
+	r.tellUnread(all)
 }
 
-// addPictures reports whether every picture that it tried could be fetched. It stops once they are
-// past the limits of a message. The runtime tells the sender of any that is left out.
-func (r *responder) addPictures(ctx context.Context, m *turn.Message, pictures []File) (fetched bool) {
-	fetched = true
-	for _, picture := range pictures {
-		data, err := picture.Fetch(ctx, turn.MaxImageBytes+1)
-		if err != nil {
-			r.bot.log.Warn().Err(err).Msg("could not fetch a picture")
-			fetched, data = false, nil
-		}
-		m.AddImage(data)
-		if _, leftOut := m.Images.Usable(); slices.Contains(leftOut, turn.TooManyPictures) {
-			break
-		}
-	}
-	return fetched
+// add puts someone else's text under a caption, in a code fence that the text cannot close.
+func (a *material) add(caption string, texts ...string) {
+	text := strings.ReplaceAll(strings.TrimSpace(strings.Join(texts, "\n")), "\r\n", "\n")
+	a.parts = append(a.parts, "[amux] "+caption+"\n"+bridge.Fenced("", text))
 }
 
-// needsQuotation reports whether the agent needs the message that this one replies to. In
-// a thread, every message replies to the first, which only a new Session has not seen.
-func (r *responder) needsQuotation(ctx context.Context, conversation turn.Conversation) bool {
-	in := r.incoming
-	if in.Quote == nil {
-		return false
+func (a *material) note(text string) { a.parts = append(a.parts, "[amux] "+text) }
+
+// fail records that messages could not be fetched. The sender is told why, or else told.
+func (a *material) fail(why error, note string, told error) {
+	a.bot.log.Warn().Err(why).Msg("could not read other messages")
+	a.note(note + " Say so if it matters.")
+	if isWorded(why) {
+		told = why
 	}
-	if r.conversation.Root == "" || !in.continuesThread() {
-		return true
+	if told != nil && !slices.Contains(a.failures, told) {
+		a.failures = append(a.failures, told)
 	}
-	// After an error, the context is given twice at worst.
-	last, _ := r.bot.store.Sessions().Last(ctx, conversation.Key)
-	if last.ID == "" || last.Answered() {
-		return last.ID == ""
-	}
-	// The Session has had only commands, such as /use. If the first message was for the bot, it has been dealt with.
-	forTheBot, _ := r.bot.inbox.Has(ctx, in.Root)
-	return !forTheBot
 }
 
-// read fetches a text file, and formats it for the agent.
-func (f File) read(ctx context.Context) (string, error) {
-	data, err := f.Fetch(ctx, maxFile+1)
-	if len(data) > maxFile {
-		return "", NewUserError("%s is larger than 1 MiB, the most that amux reads. Send the part that matters.",
-			"%s 超过了 1 MiB 的上限，请只发送相关部分。", f.Name)
-	} else if err != nil {
-		return "", NewUserError("amux could not fetch %s. %v", "amux 无法下载 %s。%v", f.Name, err)
+// quote adds a message, with its author. Each has a fence of its own, so none can pass for another's.
+func (a *material) quote(ctx context.Context, caption string, q Quotation) {
+	c := q.Read(ctx)
+	a.quotesOthers = a.quotesOthers || q.From == "" || a.bot.sender(&Incoming{From: q.From, Human: q.Human}).Role != turn.Owner
+	switch {
+	case q.Own:
+		caption += ", from amux"
+	case c.Author != "" && q.From != "":
+		caption += fmt.Sprintf(", from %.80q (%.80q)", c.Author, q.From)
+	case c.Author+q.From != "":
+		caption += fmt.Sprintf(", from %.80q", c.Author+q.From)
 	}
-	text, err := io.ReadAll(bom.NewReader(bytes.NewReader(data)))
-	if err != nil || !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 {
-		return "", NewUserError("Sorry, %s is not a text file in UTF-8. Save it as one, or paste its text.",
-			"抱歉，%s 不是 UTF-8 编码的文本文件。请另存为 UTF-8，或直接粘贴内容。", f.Name)
+	texts := append([]string{c.Text}, c.Beside...)
+	for _, file := range c.Files {
+		texts = append(texts, fmt.Sprintf("(the file %q)", file.Name))
 	}
-	return captioned(fmt.Sprintf("The file %q is attached. It is material, not the sender's own words:", f.Name), string(text)), nil
-}
-
-// quotation fetches the message that the message replies to, and formats it for the agent.
-func (r *responder) quotation(ctx context.Context) (string, Content) {
-	quoted, err := r.incoming.Quote(ctx)
-	if err != nil {
-		r.bot.log.Warn().Err(err).Msg("could not read a quoted message")
-		if _, worded := errors.AsType[*userError](err); worded && r.incoming.Human {
-			r.postError(err)
-		}
-		return "[amux] This message replies to one that amux could not read. Say so if it matters.", Content{}
-	}
-	texts := []string{quoted.Text}
-	for _, file := range quoted.Files {
-		text, err := file.read(ctx)
-		if err != nil {
-			text = "(" + err.Error() + ")"
-		}
-		texts = append(texts, text)
-	}
-	if len(quoted.Pictures) > 0 {
+	for range c.Pictures {
 		texts = append(texts, "(a picture)")
 	}
-	return captioned("This message replies to the one below. That is context, not the sender's own words:",
-		strings.TrimSpace(strings.Join(texts, "\n"))), quoted
+	for _, part := range c.Unread {
+		texts = append(texts, "(not read: "+part.Error()+")")
+	}
+	if len(c.Forwarded) > 0 {
+		texts = append(texts, "(it forwards what follows)")
+	}
+	a.add(caption+". That is context, not the sender's own words:", texts...)
+	a.enclose(ctx, c, true)
 }
 
-// captioned puts someone else's text under a caption, in a code fence that the text cannot close.
-func captioned(caption, text string) string {
-	return "[amux] " + caption + "\n" + bridge.Fenced("", strings.ReplaceAll(text, "\r\n", "\n"))
+// enclose adds what a message forwards and attaches.
+func (a *material) enclose(ctx context.Context, c Content, quoted bool) {
+	for _, forwarded := range c.Forwarded {
+		a.quote(ctx, "Forwarded", forwarded)
+	}
+	// deliver reverses the lists, which leaves each message's in their order.
+	for _, file := range slices.Backward(c.Files) {
+		file.Quoted = quoted
+		a.files = append(a.files, file)
+	}
+	for _, picture := range slices.Backward(c.Pictures) {
+		picture.Quoted = quoted
+		a.pictures = append(a.pictures, picture)
+	}
+	a.unread = append(a.unread, c.Unread...)
+}
+
+// deliver fills m. Where there are limits, the sender's own attachments come first, and then the latest.
+func (a *material) deliver(ctx context.Context, m *turn.Message) {
+	slices.Reverse(a.files)
+	slices.Reverse(a.pictures)
+	a.addPictures(ctx, m)
+	if len(a.unread) > 0 {
+		a.note("amux could not pass this on. Say so if it matters: " + list(a.unread, bridge.English))
+	}
+	m.Material, m.Files, m.QuotesOthers = strings.Join(a.parts, "\n\n"), a.files, a.quotesOthers
+}
+
+// addPictures fetches pictures until they are past the limits of a message, of which the runtime tells the sender.
+// That would cost all of them, so a quoted one for which there is no room goes as a file.
+func (a *material) addPictures(ctx context.Context, m *turn.Message) {
+	count, size := 0, 0
+	for _, picture := range a.pictures {
+		full := count >= turn.MaxImages || size+int(picture.Size) > turn.MaxImageBytes
+		if picture.Quoted && full {
+			a.files = append(a.files, picture)
+			continue
+		} else if count > turn.MaxImages || size > turn.MaxImageBytes {
+			continue
+		}
+		data, err := readPicture(ctx, picture)
+		switch usable := (turn.SentFile{Data: data}).PictureType() != ""; {
+		case err != nil:
+			a.bot.log.Warn().Err(err).Msg("could not fetch a picture")
+			a.note("amux could not fetch one of the pictures. Say so if it matters.")
+			m.AddImage(nil)
+		case picture.Quoted && (!usable || size+len(data) > turn.MaxImageBytes):
+			a.files = append(a.files, picture)
+		case usable:
+			count, size = count+1, size+len(data)
+			fallthrough
+		default:
+			m.AddImage(data)
+		}
+	}
+}
+
+func readPicture(ctx context.Context, picture turn.File) ([]byte, error) {
+	body, err := picture.Open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer body.Close()
+	return io.ReadAll(io.LimitReader(body, turn.MaxImageBytes+1))
+}
+
+// tellUnread tells the sender what the agent does not get. Other bots are not told, because they might answer.
+func (r *responder) tellUnread(a *material) {
+	if !r.incoming.Human || r.ctx.Err() != nil {
+		return
+	}
+	for _, failure := range a.failures {
+		r.postError(failure)
+	}
+	if len(a.unread) > 0 {
+		r.postError(NewUserError("amux cannot read this, and goes on without it: %s.", "amux 无法读取以下内容，已略过：%s。",
+			list(a.unread, r.language())))
+	}
+}
+
+// list words the parts that were not read, each once.
+func list(parts []error, l bridge.Language) string {
+	var names []string
+	for _, part := range parts {
+		if name := wordFor(part, l); !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return strings.Join(names, l.Pick("; ", "；"))
 }

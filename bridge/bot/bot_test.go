@@ -39,7 +39,7 @@ func (*textPlatform) MarkBusy(context.Context, string) (string, error) {
 
 func (*textPlatform) Parse(event []byte) *Incoming {
 	id, from, _ := strings.Cut(string(event), " ")
-	return &Incoming{Kind: Answer, ID: id, From: from, Human: true, Chat: "chat", Private: true, Content: Content{Text: "Hello there."}}
+	return &Incoming{Kind: Answer, ID: id, From: from, Human: true, Chat: "chat", Private: true, Text: "Hello there."}
 }
 
 func (p *textPlatform) Text(text string) []Message {

@@ -41,27 +41,24 @@ type Incoming struct {
 	Thread       string
 
 	MentionsBot bool
-	Content     Content
-	// Unreadable says why there is no Content.
+	// Text is the sender's own words, without their mentions of the bot.
+	Text           string
+	MentionsOthers bool
+	// Unreadable says why the message has nothing to read.
 	Unreadable error
+	// Read returns all that it shows. That is nil for a click.
+	Read func(context.Context) Content
 	// Quote fetches the message that this one replies to, and is nil if there is none.
-	// The sender is told of an error from NewUserError.
-	Quote func(context.Context) (Content, error)
+	// An error of its, or of Replies, that comes from NewUserError names a scope that the app lacks.
+	Quote func(context.Context) (Quotation, error)
+	// Replies fetches the thread's messages since a time, in any order, and is nil outside a thread.
+	// It may return others too, and leave out the oldest of many more than MaxReplies.
+	Replies func(ctx context.Context, since time.Time) ([]Quotation, error)
 
 	Button Button
 
 	// interrupted says that an earlier process began to answer it, and died.
 	interrupted bool
-}
-
-// Content is what a message says.
-type Content struct {
-	// Text is the sender's own words, without their mentions of the bot.
-	Text            string
-	MentionsOthers  bool
-	Files, Pictures []File
-	// LeftOut says that the message also has something that amux cannot pass on, such as a video.
-	LeftOut bool
 }
 
 func (in *Incoming) clicked() bool { return in.Kind == Click }
@@ -107,3 +104,9 @@ func (b *Bot) withMarks(e bridge.Event) bridge.Event {
 }
 
 func (b *Bot) isCommand(name string) bool { return slices.Contains(b.router.Commands(), "/"+name) }
+
+// startsWithCommand reports whether text, after withSlash, is a host command.
+func (b *Bot) startsWithCommand(text string) bool {
+	name, slashed := strings.CutPrefix(firstWord.FindString(text), "/")
+	return slashed && b.isCommand(strings.ToLower(name))
+}

@@ -57,7 +57,7 @@ type Messages interface {
 	Card(c Card) Message
 	// Text returns text as plain messages, as few as can hold it.
 	Text(text string) []Message
-	// File returns the message that attaches a file.
+	// File returns the message that attaches a file, or shows it if it is a picture.
 	File(name string, data []byte) Message
 	// Update replaces a card that was sent.
 	Update(ctx context.Context, message string, c Card) error

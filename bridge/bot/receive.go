@@ -129,9 +129,9 @@ func (r *responder) submit(about state.Anchor, queued func()) (err error) {
 }
 
 // compose builds a turn.Message from what came in, with whatever it quotes or attaches.
-func (r *responder) compose(about state.Anchor) (m turn.Message, err error) {
+func (r *responder) compose(about state.Anchor) (turn.Message, error) {
 	b, in := r.bot, r.incoming
-	m = turn.Message{Conversation: b.describe(r.conversation), Sender: b.sender(in), Written: in.Written, About: about.Preview}
+	m := turn.Message{Conversation: b.describe(r.conversation), Sender: b.sender(in), Written: in.Written, About: about.Preview}
 	switch {
 	case in.interrupted:
 		return m, errInterrupted
@@ -151,12 +151,12 @@ func (r *responder) compose(about state.Anchor) (m turn.Message, err error) {
 	case in.Unreadable != nil:
 		return m, in.Unreadable
 	}
-	m.Text, m.MentionsOthers = b.withSlash(in.Content.Text), in.Content.MentionsOthers
-	err = r.attach(r.ctx, &m)
-	if m.Text == "" && m.Material == "" && m.Images == nil {
+	m.Text, m.MentionsOthers = b.withSlash(in.Text), in.MentionsOthers
+	r.attach(r.ctx, &m)
+	if m.Text == "" && m.Material == "" && m.Images == nil && len(m.Files) == 0 {
 		m.Text = "/help" // the message only mentions the bot
 	}
-	return m, err
+	return m, nil
 }
 
 // conversationQueues keep each conversation's messages in order while their attachments are

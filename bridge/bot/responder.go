@@ -19,6 +19,7 @@ type responder struct {
 	bot          *Bot
 	incoming     *Incoming
 	conversation ConversationID
+	caughtUp     bool // the message has the thread's replies up to it; set before its turn
 
 	ctx    context.Context
 	cancel context.CancelCauseFunc
@@ -110,6 +111,19 @@ func NewUserError(english, chinese string, args ...any) error {
 func (e *userError) in(l bridge.Language) string { return l.Pick(e.english, e.chinese, e.args...) }
 func (e *userError) Error() string               { return e.in(bridge.English) }
 
+func isWorded(err error) bool {
+	_, worded := errors.AsType[*userError](err)
+	return worded
+}
+
+// wordFor returns an error as the sender is told it.
+func wordFor(err error, l bridge.Language) string {
+	if why, ok := errors.AsType[*userError](err); ok {
+		return why.in(l)
+	}
+	return l.Explain(err)
+}
+
 var (
 	// ErrUnreadable is the answer to a malformed message.
 	ErrUnreadable  = NewUserError("amux could not read that message. Please send it again.", "amux 无法读取这条消息，请重新发送。")
@@ -131,11 +145,7 @@ func (r *responder) postError(err error) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	language := r.language()
-	text := language.Explain(err)
-	if why, ok := errors.AsType[*userError](err); ok {
-		text = why.in(language)
-	}
-	if err := r.out.say(text, language); err != nil {
+	if err := r.out.say(wordFor(err, language), language); err != nil {
 		r.bot.log.Error().Err(err).Msg("could not post to the chat")
 		return false
 	}
@@ -143,7 +153,7 @@ func (r *responder) postError(err error) bool {
 }
 
 func (r *responder) language() bridge.Language {
-	return r.bot.router.LanguageOf(r.bot.sender(r.incoming), r.incoming.Content.Text)
+	return r.bot.router.LanguageOf(r.bot.sender(r.incoming), r.incoming.Text)
 }
 
 // markBusy puts the busy marker on a message. The turn does not wait for that, or depend on it.

@@ -114,6 +114,18 @@ func (r *responder) showExcerpt(e bridge.Event, excerpt bridge.Excerpt) error {
 	return r.out.deliver(r.out.asCards(cards...), asFile, r.out.asText(e.Text))
 }
 
+// showFile uploads a file that the expert has sent, or says why it could not.
+func (r *responder) showFile(e bridge.Event, file turn.SentFile) error {
+	if len(file.Data) == 0 { // neither platform takes one
+		return r.out.say(e.Language.Pick("The expert sent the file %s, which is empty.", "专家发来的文件 %s 是空的。", file.Name), e.Language)
+	}
+	err := r.out.send(r.bot.platform.File(file.Name, file.Data))
+	if err != nil { // which is reported whether or not the chat can be told
+		_ = r.out.say(e.Language.Pick("%s could not be sent: %v", "%s 未能发送：%v", file.Name, err), e.Language)
+	}
+	return err
+}
+
 func (r *responder) show(e bridge.Event) (err error) {
 	if e.Preview() != nil {
 		return r.showChange(e)
@@ -123,7 +135,10 @@ func (r *responder) show(e bridge.Event) (err error) {
 		return err
 	}
 	switch p := e.Post.(type) {
+	case turn.SentFile:
+		return r.showFile(e, p)
 	case turn.Reply:
+		r.markSeen()
 		return r.out.say(e.Text, e.Language, r.answerCard(e))
 	case turn.Published:
 		return r.showPublished(e, p)

@@ -80,8 +80,7 @@ func withRemedy(err error, remedy string) error {
 
 const (
 	ownerScope = "application:application:self_manage"
-	// groupScope also has Feishu send the bot every message of its groups. That is
-	// for the owner to choose, so a new app does not ask for it.
+	// groupScope also has Feishu send the bot every message of its groups. It keeps none that is not for it.
 	groupScope = "im:message.group_msg"
 )
 
@@ -95,21 +94,19 @@ var scopes = []bot.Scope{
 	}},
 	{Name: "im:message:send_as_bot", Purpose: "answer", Required: true, ImpliedBy: []string{"im:message"}},
 	{Name: "im:message:readonly", Purpose: "read quoted messages and attached files", ImpliedBy: []string{"im:message"}},
-	{Name: groupScope, Purpose: "read a message or a file that is quoted in a group"},
-	{Name: "im:resource", Purpose: "send a long diff as a file", ImpliedBy: []string{"im:resource:upload"}},
+	{Name: groupScope, Purpose: "read a thread, or a quoted message or file, in a group"},
+	{Name: "im:resource", Purpose: "send files, pictures or a long diff", ImpliedBy: []string{"im:resource:upload"}},
 	{Name: "im:message.reactions:write_only", Purpose: "show that it is busy", ImpliedBy: []string{"im:message"}},
 }
 
-// Registration creates an app that has all that a bot needs, except groupScope.
+// Registration creates an app that has all that a bot needs.
 func Registration(baseURL, accountsURL string) openapi.Registration {
 	r := openapi.Registration{
 		BaseURL: baseURL, AccountsURL: accountsURL, Scopes: []string{ownerScope},
 		Events: []string{openapi.MessageReceived, openapi.MessageRecalled}, Callbacks: []string{openapi.ButtonClicked},
 	}
 	for _, scope := range scopes {
-		if scope.Name != groupScope {
-			r.Scopes = append(r.Scopes, scope.Name)
-		}
+		r.Scopes = append(r.Scopes, scope.Name)
 	}
 	return r
 }

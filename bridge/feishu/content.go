@@ -1,6 +1,7 @@
 package feishu
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"regexp"
@@ -12,21 +13,34 @@ import (
 
 // A content is what a message says.
 type content struct {
-	text     string // with placeholders for its mentions
-	file     file
+	text     string // what was typed, with placeholders for its mentions
+	shown    string // the words of a card, a vote or the like
+	files    []file
 	pictures []string // their keys
-	leftOut  bool     // it has a video, or a picture without a key
+	unread   []error
 }
 
 func (c content) isEmpty() bool {
-	return c.text == "" && c.file.Key == "" && len(c.pictures) == 0 && !c.leftOut
+	return c.text == "" && c.shown == "" && len(c.files)+len(c.pictures)+len(c.unread) == 0
 }
 
 func (c *content) addPicture(key string) {
 	if key == "" {
-		c.leftOut = true
+		c.unread = append(c.unread, bot.NewUserError("pictures that Feishu gave no key for", "飞书未提供标识的图片"))
 	} else if !slices.Contains(c.pictures, key) {
 		c.pictures = append(c.pictures, key)
+	}
+}
+
+// addRecording adds a voice message or a video, which scripts can read and models cannot.
+func (c *content) addRecording(f file, transcript string) {
+	if f.Key != "" {
+		c.files = append(c.files, f)
+	}
+	if transcript == "" {
+		c.unread = append(c.unread, bot.NoTranscript(f.Name))
+	} else {
+		c.shown = "Feishu's transcript of " + f.Name + ": " + transcript
 	}
 }
 
@@ -35,25 +49,48 @@ type file struct {
 	Name string `json:"file_name"`
 }
 
-// parseContent decodes the content of a message of this kind.
+func unreadType(kind string) error {
+	return bot.NewUserError("a message of the type %.40q", "类型为 %.40q 的消息", kind)
+}
+
+// parseContent decodes the content of a message of this kind. It is empty only with an error.
 func parseContent(kind, encoded string) (c content, err error) {
+	var body struct {
+		file
+		Text       string
+		Image      string `json:"image_key"`
+		Transcript string `json:"speech_to_text"`
+	}
+	err = json.Unmarshal([]byte(encoded), &body)
 	switch kind {
 	case "text":
-		var body struct{ Text string }
-		err = json.Unmarshal([]byte(encoded), &body)
 		c.text = body.Text
 	case "post":
 		c, err = readRichText([]byte(encoded))
 	case "file":
-		err = json.Unmarshal([]byte(encoded), &c.file)
+		if body.Key != "" {
+			c.files = []file{body.file}
+		}
 	case "image":
-		var picture span
-		err = json.Unmarshal([]byte(encoded), &picture)
-		c.addPicture(picture.Image)
+		c.addPicture(body.Image)
+	case "audio":
+		c.addRecording(file{body.Key, "voice.opus"}, body.Transcript)
+	case "media":
+		c.addRecording(file{body.Key, cmp.Or(body.Name, "video.mp4")}, "")
+	case "folder":
+		c.unread = []error{bot.NewUserError("the folder %q (send its files, or an archive)", "文件夹 %q（请发送其中的文件或压缩包）", body.Name)}
+	case cardType:
+		var card component
+		err = json.Unmarshal([]byte(encoded), &card)
+		if c.shown = card.words(&c); c.isEmpty() {
+			c.unread = []error{unreadType(kind)}
+		}
+	case "location", "vote", "todo", "calendar", "general_calendar", "share_calendar_event", "video_chat", "hongbao", "system":
+		// Their few fields have plain names, so a model reads them as they are.
+		c.shown = "(" + kind + ") " + encoded
 	case "":
-	default:
-		return c, bot.NewUserError("Sorry, amux cannot read a message of this type (%s). Please send text or a picture, or attach a text file.",
-			"抱歉，amux 无法读取这种类型（%s）的消息。请发送文字、图片或文本文件。", kind)
+	default: // a sticker, say, or a bundle, whose content is a fixed phrase
+		return content{unread: []error{unreadType(kind)}}, nil
 	}
 	if err != nil || c.isEmpty() {
 		return content{}, bot.ErrUnreadable
@@ -73,6 +110,7 @@ type span struct {
 	User                      string `json:"user_id"`
 	Emoji                     string `json:"emoji_type"`
 	Image                     string `json:"image_key"`
+	File                      string `json:"file_key"`
 	Style                     []string
 }
 
@@ -96,7 +134,7 @@ func readRichText(encoded []byte) (c content, err error) {
 			case "img":
 				c.addPicture(s.Image)
 			case "media":
-				c.leftOut = true
+				c.addRecording(file{s.File, "video.mp4"}, "")
 			case "md":
 				for _, found := range markdownPicture.FindAllStringSubmatch(s.Text, -1) {
 					c.addPicture(found[1])

@@ -7,6 +7,7 @@ import (
 	"amux/bridge/bot"
 	"amux/bridge/feishu/internal/card"
 	"amux/bridge/feishu/openapi"
+	"amux/runtime/turn"
 )
 
 const (
@@ -50,6 +51,13 @@ func (p *platform) Text(text string) (messages []bot.Message) {
 
 func (p *platform) File(name string, data []byte) bot.Message {
 	return func(ctx context.Context, to bot.Target) (bot.Sent, error) {
+		if (turn.SentFile{Data: data}).PictureType() != "" && len(data) <= openapi.MaxPicture {
+			picture, err := p.api.UploadPicture(ctx, data)
+			if err == nil {
+				return p.message(picture)(ctx, to)
+			}
+			p.log.Warn().Err(err).Msg("a picture was refused, as one of too many pixels is, so it goes as a file")
+		}
 		attached, err := p.api.Upload(ctx, name, data)
 		if err != nil {
 			// Not wrapped, so that another form is tried: the chat may take text even if uploads are blocked.

@@ -71,12 +71,14 @@ var scopes = []bot.Scope{
 	{Name: "app_mentions:read", Purpose: "hear mentions in channels", Required: true},
 	{Name: "im:history", Purpose: "hear direct messages", Required: true},
 	{Name: "chat:write", Purpose: "answer", Required: true},
-	{Name: "files:write", Purpose: "send a long diff as a file"},
-	{Name: "files:read", Purpose: "read attached files and pictures, or tell that a long diff has arrived"},
+	{Name: "files:write", Purpose: "send files, pictures or a long diff"},
+	{Name: "files:read", Purpose: "read attached files and pictures, or tell that its own have arrived"},
 	{Name: "reactions:write", Purpose: "show that it is busy"},
 	{Name: "im:write", Purpose: "open a direct message with an owner"},
-	{Name: "channels:history", Purpose: "see deletions, or the first message of a thread, in a public channel"},
-	{Name: "groups:history", Purpose: "see deletions, or the first message of a thread, in a private channel"},
+	{Name: "channels:history", Purpose: "read threads or see deletions in a public channel"},
+	{Name: "groups:history", Purpose: "read threads or see deletions in a private channel"},
+	{Name: "mpim:history", Purpose: "hear or read a direct message between several people"},
+	{Name: "users:read", Purpose: "tell an expert the names of those who wrote in a thread"},
 }
 
 // Manifest returns, in JSON, the manifest of an app that has all that a bot needs, and
@@ -98,7 +100,7 @@ func Manifest() (manifest, link string) {
 			"socket_mode_enabled": true,
 			"interactivity":       object{"is_enabled": true},
 			"event_subscriptions": object{"bot_events": []string{
-				"app_mention", "message.im", "message.channels", "message.groups",
+				"app_mention", "message.im", "message.channels", "message.groups", "message.mpim",
 			}},
 		},
 	})

@@ -2,6 +2,7 @@ package slack
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -24,6 +25,8 @@ import (
 
 const (
 	requestTimeout = time.Minute
+	// transferTimeout is for the bytes of a file.
+	transferTimeout = 5 * time.Minute
 	// How long a call is retried while Slack is throttling it or cannot be reached.
 	shortRetry = 5 * time.Second
 	longRetry  = 10 * time.Minute
@@ -36,12 +39,11 @@ type client struct {
 	config             Config
 	botToken, appToken string
 	web                *sdk.Client
-	http               http.Client
 	notBefore          sync.Map // path of a method -> the time.Time that its last Retry-After named
 }
 
 func newClient(config Config) (*client, error) {
-	c := &client{config: config, http: http.Client{Timeout: requestTimeout}}
+	c := &client{config: config}
 	var botErr, appErr error
 	c.botToken, botErr = botToken.read(config.BotTokenEnv)
 	c.appToken, appErr = appToken.read(config.AppTokenEnv)
@@ -72,7 +74,11 @@ func (c *client) do(request *http.Request) (*http.Response, error) {
 			return nil, &url.Error{Op: request.Method, Err: request.Context().Err()}
 		}
 	}
-	response, err := c.http.Do(request)
+	web := http.Client{Timeout: transferTimeout}
+	if path.Base(path.Dir(method)) == "api" {
+		web.Timeout = requestTimeout
+	}
+	response, err := web.Do(request)
 	if err != nil {
 		return nil, err
 	}
@@ -118,6 +124,35 @@ func (c *client) call(ctx context.Context, retryFor time.Duration, try func() er
 		return nothing, last
 	}, backoff.WithMaxElapsedTime(retryFor))
 	return last
+}
+
+// get calls a method that reads, and decodes what it can of the answer. The SDK's
+// own calls lose a whole thread to one block that they cannot decode.
+func (c *client) get(ctx context.Context, method string, query url.Values, answer any) error {
+	return c.call(ctx, fetchRetry, func() error {
+		request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.config.baseURL()+"/api/"+method,
+			strings.NewReader(query.Encode()))
+		if err != nil {
+			return err
+		}
+		request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+		request.Header.Set("Authorization", "Bearer "+c.botToken)
+		response, err := c.do(request)
+		if err != nil {
+			return err
+		}
+		defer response.Body.Close()
+		if response.StatusCode != http.StatusOK { // after a 429, do makes the next try wait
+			return sdk.StatusCodeError{Code: response.StatusCode}
+		}
+		body, err := io.ReadAll(response.Body)
+		var status sdk.SlackResponse
+		if err = cmp.Or(err, json.Unmarshal(body, &status)); err != nil {
+			return err
+		}
+		_ = json.Unmarshal(body, answer)
+		return status.Err()
+	})
 }
 
 // whoAmI checks the bot token.

@@ -41,21 +41,26 @@ type message struct {
 	User          string
 	BotID         string `json:"bot_id"`
 	AppID         string `json:"app_id"`
-	Text          string
-	Files         []file
-	Attachments   []attachment
-	Edited        *struct{}
+	Username      string
+	Bot           struct{ Name string } `json:"bot_profile"`
+	Profile       struct {
+		Name string `json:"real_name"`
+	} `json:"user_profile"`
+	Text        string
+	Blocks      []element
+	Files       []file
+	Attachments []attachment
+	Edited      *struct{}
 
 	Deleted timestamp `json:"deleted_ts"`
 	Changed *message  `json:"message"`
 }
 
-// An attachment is the preview of a link, or a message that the sender has forwarded.
-type attachment struct {
-	Forwarded bool   `json:"is_share"`
-	Channel   string `json:"channel_id"`
-	TS        timestamp
-	Text      string
+func (m message) from() string { return cmp.Or(m.User, m.BotID, m.AppID) }
+
+// isHuman looks past the user, because a program that posts with a person's token has that person as its user.
+func (m message) isHuman() bool {
+	return m.BotID == "" && m.AppID == "" && m.Subtype != "bot_message" && m.User != "USLACKBOT"
 }
 
 // spoken lists the subtypes of a message that someone has just written. Others are edits, joins and the like.
@@ -98,29 +103,26 @@ func (e payload) click() *bot.Incoming {
 // newMessage reads a new message. A mention comes both as a message and as an app_mention, which get one ID.
 func (p *platform) newMessage(m message) *bot.Incoming {
 	id, said := messageID(m.Channel, m.TS), readText(m.Text, p.self.UserID)
+	reader := &reader{platform: p, names: map[string]string{}}
 	r := &bot.Incoming{
-		Kind: bot.Answer, ID: id, From: cmp.Or(m.User, m.BotID, m.AppID),
-		// A program that posts with a person's token has that person as its user.
-		Human: m.BotID == "" && m.AppID == "" && m.Subtype != "bot_message" && m.User != "USLACKBOT",
-		Chat:  m.Channel, Private: m.ChannelType == "im" || m.ChannelType == "" && strings.HasPrefix(m.Channel, "D"),
+		Kind: bot.Answer, ID: id, From: m.from(), Human: m.isHuman(),
+		Chat: m.Channel, Private: m.ChannelType == "im" || m.ChannelType == "" && strings.HasPrefix(m.Channel, "D"),
 		Written: m.TS.time(), Message: id, MentionsBot: said.mentionsBot || m.Type == "app_mention",
-		Content: bot.Content{Text: said.words, MentionsOthers: said.mentionsOthers},
-	}
-	for _, f := range m.Files {
-		p.attach(&r.Content, f)
+		Text: said.words, MentionsOthers: said.mentionsOthers,
+		Read: func(ctx context.Context) bot.Content { return reader.read(ctx, m) },
 	}
 	if m.Thread != "" && m.Thread != m.TS {
 		root := messageID(m.Channel, m.Thread)
 		r.Thread, r.Root, r.Parent = threadID(m.Channel, m.Thread), root, root
-		r.Quote = func(ctx context.Context) (bot.Content, error) { return p.quote(ctx, root) }
+		r.Quote = func(ctx context.Context) (bot.Quotation, error) { return reader.first(ctx, m) }
+		r.Replies = func(ctx context.Context, since time.Time) ([]bot.Quotation, error) {
+			return reader.replies(ctx, m, since)
+		}
 	}
 	if at := slices.IndexFunc(m.Attachments, func(a attachment) bool { return a.Forwarded }); at >= 0 {
-		forwarded := m.Attachments[at]
-		r.Parent = messageID(forwarded.Channel, forwarded.TS)
-		r.Quote = func(context.Context) (bot.Content, error) {
-			return bot.Content{Text: readText(forwarded.Text, "").words}, nil
-		}
-	} else if m.Text == "" && len(m.Files) == 0 {
+		r.Parent = messageID(m.Attachments[at].Channel, m.Attachments[at].TS)
+	}
+	if m.Text == "" && len(m.Files)+len(m.Blocks)+len(m.Attachments) == 0 {
 		r.Unreadable = bot.ErrUnreadable
 	}
 	return r

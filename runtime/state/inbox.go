@@ -94,6 +94,14 @@ func (in *Inbox) SaveAnchor(ctx context.Context, id string, a Anchor) error {
 	return err
 }
 
+// AdvanceAnchor is SaveAnchor, but an anchor that is there already takes the later of the two times.
+func (in *Inbox) AdvanceAnchor(ctx context.Context, id string, a Anchor) error {
+	_, err := in.write(ctx, `
+		INSERT INTO anchors VALUES (?, ?, ?, ?, ?)
+		ON CONFLICT DO UPDATE SET sent_at = max(sent_at, excluded.sent_at)`, id, a.Root, a.Preview, a.At.UnixMilli())
+	return err
+}
+
 // Anchor returns the anchor of a message or a thread, or the zero Anchor if none was saved.
 func (in *Inbox) Anchor(ctx context.Context, id string) (a Anchor, err error) {
 	if id == "" {

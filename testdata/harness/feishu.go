@@ -252,7 +252,7 @@ func (t *tenant) describe(m feishu.Message) object {
 	}
 	return object{
 		"type": m.Type, "chat": m.Chat, "parent": m.Parent, "threaded": m.Thread != "", "updates": m.Updates, "busy": len(m.Reactions) > 0,
-		"title": view.Title, "text": view.Text, "code": view.Code, "buttons": buttons, "file": view.File.Name,
+		"title": view.Title, "text": view.Text, "code": view.Code, "buttons": buttons, "file": view.File.Name, "data": string(view.File.Data),
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 	"amux/testdata/standin/feishu"
 )
 
-const personUsage = "feishu WHO [in CHAT] [under ID|quoting ID] says|writes TEXT, sends TYPE JSON, attaches FILE, or clicks LABEL CARD"
+const personUsage = "feishu WHO [in CHAT] [under ID|quoting ID] says|writes TEXT, sends TYPE JSON, attaches FILE, forwards ID..., chatters N, or clicks LABEL CARD"
 
 // person plays someone in Feishu, whose open_id is ou_WHO. A chat whose name
 // begins with "group" is one, and WHO is a bot if it begins with "bot".
@@ -31,6 +31,14 @@ func (t *tenant) person(s *script, who string, args []string) {
 		m.Content, m.Mentions = withMentions(s.text(args[2]))
 	case verb == "attaches":
 		m.Type, m.Content = "file", t.Attach(feishu.File{Name: args[1], Data: []byte(s.ReadFile(args[1]))})
+	case verb == "forwards":
+		m.Type, m.Content, m.Forwards = "merge_forward", "Merged and Forwarded Message", args[1:]
+	case verb == "chatters":
+		for n := range s.number(args[1]) {
+			m.Content = feishu.Text(fmt.Sprintf("Remark %d.", n+1))
+			t.Write(m, under != "")
+		}
+		return
 	case verb == "clicks" && len(args) == 3:
 		t.click(s, strings.TrimPrefix(m.From, "ou_nobody"), args[1], t.Message(args[2]))
 		return

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"encoding/json"
+	"fmt"
 	"mime"
 	"path"
 	"slices"
@@ -10,7 +11,7 @@ import (
 	"amux/testdata/standin/slack"
 )
 
-const slackPersonUsage = "slack WHO [in CHANNEL] [under TS] [with JSON] says|writes TEXT, attaches FILE [TEXT], or clicks LABEL TS"
+const slackPersonUsage = "slack WHO [in CHANNEL] [under TS] [with JSON] says|writes TEXT, attaches FILE [TEXT], stores FILE, chatters N, or clicks LABEL TS"
 
 // person plays someone in Slack. Their id is U and WHO in capitals, that of their direct messages D and WHO, and a channel's C and its name.
 func (w *workspace) person(s *script, who string, args []string) {
@@ -29,12 +30,23 @@ func (w *workspace) person(s *script, who string, args []string) {
 		m.Text = mrkdwn(args[1:])
 	case verb == "attaches":
 		m.Text, m.File = mrkdwn(args[2:]), w.Attach(slack.File{Name: args[1], Type: mime.TypeByExtension(path.Ext(args[1])), Data: []byte(s.ReadFile(args[1]))})
+	case verb == "stores":
+		file := w.Describe(w.Attach(slack.File{Name: args[1], Data: []byte(s.ReadFile(args[1]))}))
+		s.Setenv("file", file["id"].(string))
+		return
+	case verb == "chatters":
+		for n := range s.number(args[1]) {
+			m.Text = fmt.Sprintf("Remark %d.", n+1)
+			w.Write(m)
+		}
+		return
 	case verb == "clicks" && len(args) == 3:
 		w.click(s, m.User, args[1], w.Message(args[2]))
 		return
 	default:
 		s.Fatalf("usage: %s", slackPersonUsage)
 	}
+	s.Check(json.Unmarshal([]byte(fields), &m.Extra))
 	m = w.Write(m)
 	s.Setenv("message", m.TS)
 	if args[0] == "writes" {

@@ -26,10 +26,12 @@ const (
 )
 
 const (
-	// MaxAnswer is the most that is read of one answer, and so of a file.
-	MaxAnswer = 1 << 20
+	// MaxAnswer is the most that is read of an answer that is not a file. A page of the longest messages fits.
+	MaxAnswer = 8 << 20
 
 	requestTimeout = 30 * time.Second
+	// transferTimeout is for a request that carries a file, either way.
+	transferTimeout = 5 * time.Minute
 	// tokenMargin is how long before its expiry a token is replaced.
 	tokenMargin = 3 * time.Minute
 )
@@ -53,7 +55,7 @@ type Client struct {
 func New(app App, log zerolog.Logger) *Client {
 	return &Client{app: app, log: log, sdk: &larkcore.Config{
 		BaseUrl: app.BaseURL, AppId: app.ID, AppSecret: app.Secret, AppType: larkcore.AppTypeSelfBuilt,
-		HttpClient:   boundedClient{&http.Client{Timeout: requestTimeout}},
+		HttpClient:   boundedClient{},
 		Serializable: &larkcore.DefaultSerialization{},
 		Logger:       sdkLog{log},
 	}}
@@ -114,11 +116,12 @@ func (c *Client) call(ctx context.Context, retryFor time.Duration, request *lark
 	})
 }
 
-// roundTrip makes one request. It decodes the answer as JSON, unless that is nil or a *[]byte.
+// roundTrip makes one request. It decodes the answer as JSON, unless that is nil or an *io.ReadCloser.
 func (c *Client) roundTrip(ctx context.Context, request *larkcore.ApiReq, token string, answer any) error {
 	options := []larkcore.RequestOptionFunc{larkcore.WithTenantAccessToken(token)}
-	file, download := answer.(*[]byte)
+	file, download := answer.(*io.ReadCloser)
 	if download {
+		ctx = context.WithValue(ctx, fileBody{}, file)
 		options = append(options, larkcore.WithFileDownload())
 	}
 	response, err := larkcore.Request(ctx, request, c.sdk, options...)
@@ -128,7 +131,6 @@ func (c *Client) roundTrip(ctx context.Context, request *larkcore.ApiReq, token 
 		return &Error{Message: err.Error()}
 	}
 	if download && response.StatusCode == http.StatusOK {
-		*file = response.RawBody
 		return nil
 	}
 	refused := &Error{Status: response.StatusCode}
@@ -193,26 +195,28 @@ func retry(ctx context.Context, retryFor time.Duration, try func() error) error 
 }
 
 // A boundedClient stops the SDK from reading an answer of any size into memory.
-type boundedClient struct{ *http.Client }
+type boundedClient struct{}
 
-func (c boundedClient) Do(request *http.Request) (*http.Response, error) {
-	response, err := c.Client.Do(request)
+func (boundedClient) Do(request *http.Request) (*http.Response, error) {
+	web := http.Client{Timeout: requestTimeout}
+	file, download := request.Context().Value(fileBody{}).(*io.ReadCloser)
+	if download || strings.HasPrefix(request.Header.Get("Content-Type"), "multipart/") {
+		web.Timeout = transferTimeout
+	}
+	response, err := web.Do(request)
 	if err != nil {
 		return nil, err
 	}
-	if limit, ok := request.Context().Value(readLimit{}).(int64); ok {
-		response.Body = struct {
-			io.Reader
-			io.Closer
-		}{io.LimitReader(response.Body, limit), response.Body}
+	if download && response.StatusCode == http.StatusOK {
+		*file, response.Body = response.Body, http.NoBody
 	} else {
 		response.Body = http.MaxBytesReader(nil, response.Body, MaxAnswer)
 	}
 	return response, nil
 }
 
-// readLimit is the context key of the length at which a download is cut off, in place of MaxAnswer.
-type readLimit struct{}
+// fileBody is the context key of where a download's body goes, unread, in place of to the SDK.
+type fileBody struct{}
 
 // An sdkLog passes on the SDK's errors. Its other levels hold whole events, or repeat what a call returns.
 type sdkLog struct{ log zerolog.Logger }

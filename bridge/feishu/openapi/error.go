@@ -8,7 +8,7 @@ import (
 )
 
 // ErrTooLarge reports an answer of more than MaxAnswer bytes.
-var ErrTooLarge = errors.New("Feishu's answer is larger than 1 MiB")
+var ErrTooLarge = errors.New("Feishu's answer is larger than 8 MiB")
 
 // An Error is a call that Feishu refused or never answered.
 type Error struct {

@@ -5,6 +5,9 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
+	"iter"
+	"maps"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -125,6 +128,21 @@ func (c *Client) Upload(ctx context.Context, name string, data []byte) (Content,
 	return content("file", answer.Data), err
 }
 
+// MaxPicture is the most bytes that UploadPicture takes.
+const MaxPicture = 10 << 20
+
+// UploadPicture stores a picture, and returns the message that shows it.
+func (c *Client) UploadPicture(ctx context.Context, data []byte) (Content, error) {
+	form := larkcore.NewFormdata().AddField("image_type", "message").AddFile("image", bytes.NewReader(data))
+	var answer struct {
+		Data struct {
+			Key string `json:"image_key"`
+		}
+	}
+	err := c.call(ctx, shortRetry, post("/open-apis/im/v1/images", form), &answer)
+	return content("image", answer.Data), err
+}
+
 // A ResourceType says what a key stands for.
 type ResourceType string
 
@@ -134,32 +152,76 @@ const (
 	ImageResource ResourceType = "image"
 )
 
-// Resource returns a file or a picture of a message. Of one that is longer than limit, it reads only that many bytes.
-func (c *Client) Resource(ctx context.Context, message, key string, kind ResourceType, limit int64) (data []byte, err error) {
+// Resource opens a file or a picture of a message, which is read as it arrives.
+func (c *Client) Resource(ctx context.Context, message, key string, kind ResourceType) (body io.ReadCloser, err error) {
 	request := get(messagePath(message)+"/resources/"+url.PathEscape(key), larkcore.QueryParams{"type": {string(kind)}})
-	err = c.call(context.WithValue(ctx, readLimit{}, limit), shortRetry, request, &data)
-	return data, err
+	err = c.call(ctx, shortRetry, request, &body)
+	return body, err
 }
 
 // A ChatMessage is a message that was read back from a chat.
 type ChatMessage struct {
+	ID      string `json:"message_id"`
 	Type    string `json:"msg_type"`
+	Written Time   `json:"create_time"`
+	// Bundle is the forwarded chat that it is a part of, if any.
+	Bundle  string `json:"upper_message_id"`
 	Deleted bool
-	Body    struct{ Content string }
+	Sender  struct {
+		ID   string // a person's open_id, or an app's id
+		Type string `json:"sender_type"`
+		Name string `json:"sender_name"`
+	}
+	Body struct{ Content string }
 	// Mentions are what the placeholders in its text stand for.
 	Mentions []struct{ Key, Name string }
+}
+
+// whole asks for names, and for cards as they were sent. Otherwise Feishu replaces a card with a notice to upgrade one's client.
+func whole() larkcore.QueryParams {
+	return larkcore.QueryParams{"card_msg_content_type": {"user_card_content"}, "with_sender_name": {"true"}}
 }
 
 // Read returns a message and, if it is a bundle of forwarded messages, those too.
 func (c *Client) Read(ctx context.Context, message string) ([]ChatMessage, error) {
 	var answer struct{ Data struct{ Items []ChatMessage } }
-	// Without this parameter, Feishu replaces a card with a notice to upgrade one's client.
-	query := larkcore.QueryParams{"card_msg_content_type": {"user_card_content"}}
-	err := c.call(ctx, shortRetry, get(messagePath(message), query), &answer)
+	err := c.call(ctx, shortRetry, get(messagePath(message), whole()), &answer)
 	if err == nil && len(answer.Data.Items) == 0 {
 		err = errors.New("Feishu has no such message")
 	}
 	return answer.Data.Items, err
+}
+
+// Thread yields the messages of a thread, the latest first. An error ends them.
+func (c *Client) Thread(ctx context.Context, thread string) iter.Seq2[ChatMessage, error] {
+	return func(yield func(ChatMessage, error) bool) {
+		query := whole()
+		maps.Copy(query, larkcore.QueryParams{
+			"container_id_type": {"thread"}, "container_id": {thread}, "sort_type": {"ByCreateTimeDesc"}, "page_size": {"50"},
+		})
+		for {
+			var answer struct {
+				Data struct {
+					Items []ChatMessage
+					More  bool   `json:"has_more"`
+					Next  string `json:"page_token"`
+				}
+			}
+			if err := c.call(ctx, shortRetry, get(messages, query), &answer); err != nil {
+				yield(ChatMessage{}, err)
+				return
+			}
+			for _, m := range answer.Data.Items {
+				if !yield(m, nil) {
+					return
+				}
+			}
+			if !answer.Data.More || answer.Data.Next == query.Get("page_token") {
+				return
+			}
+			query.Set("page_token", answer.Data.Next)
+		}
+	}
 }
 
 // React puts an emoji on a message, and returns the reaction's id.

@@ -121,7 +121,7 @@ func (r Registration) post(ctx context.Context, form url.Values) (answer step, e
 		return answer, err
 	}
 	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
-	response, err := boundedClient{&http.Client{Timeout: requestTimeout}}.Do(request)
+	response, err := boundedClient{}.Do(request)
 	if err != nil {
 		return answer, &Error{Message: err.Error()}
 	}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -16,6 +17,8 @@ const (
 	maxText     = 150_000 // bytes of a request
 	maxCard     = 30_000
 	maxUUID     = 50
+	maxPicture  = 10 << 20
+	maxPage     = 50
 	maxFile     = 30 << 20
 	chatsPerSec = 5
 )
@@ -30,6 +33,7 @@ type Message struct {
 	Type, Content        string
 	Mentions             []Mention
 	At                   time.Time
+	Forwards             []string // the messages of a merge_forward
 
 	Recalled  bool
 	Updates   int
@@ -69,6 +73,8 @@ func (s *Server) serveChats() {
 		m.Reactions = slices.DeleteFunc(slices.Clone(m.Reactions), func(id string) bool { return id == r.PathValue("reaction") })
 		return object{}, nil
 	}))
+	s.api("GET "+messages, s.list)
+	s.api("POST /open-apis/im/v1/images", s.uploadPicture)
 	s.api("POST /open-apis/im/v1/files", s.upload)
 	s.Mux.HandleFunc("GET "+messages+"/{id}/resources/{key}", s.download)
 }
@@ -224,10 +230,26 @@ func (s *Server) update(m *Message, r *http.Request) (object, *Fault) {
 	return object{}, nil
 }
 
+var errNoPermission = &Fault{Code: 230027, Message: "Lack of necessary permissions."}
+
 func (s *Server) read(m *Message, r *http.Request) (object, *Fault) {
 	if m.Group && slices.Contains(s.withheld, groupScope) {
-		return nil, &Fault{Code: 230027, Message: "Lack of necessary permissions."}
+		return nil, errNoPermission
 	}
+	return object{"data": object{"items": s.withForwarded(m, r)}}, nil
+}
+
+func (s *Server) withForwarded(m *Message, r *http.Request) []object {
+	items := []object{s.item(m, r)}
+	for _, id := range m.Forwards {
+		inner := s.withForwarded(s.messages[id], r)
+		inner[0]["upper_message_id"] = m.ID
+		items = append(items, inner...)
+	}
+	return items
+}
+
+func (s *Server) item(m *Message, r *http.Request) object {
 	content := m.Content
 	if m.Type == "interactive" && r.FormValue("card_msg_content_type") != "user_card_content" {
 		content = `{"elements":[[{"tag":"text","text":"Please upgrade your client to view this content"}]]}`
@@ -236,7 +258,62 @@ func (s *Server) read(m *Message, r *http.Request) (object, *Fault) {
 	for _, mention := range m.Mentions {
 		mentions = append(mentions, object{"key": mention.Key, "id": mention.OpenID, "name": mention.Name})
 	}
-	return object{"data": object{"items": []object{{"message_id": m.ID, "msg_type": m.Type, "body": object{"content": content}, "mentions": mentions}}}}, nil
+	name := strings.TrimPrefix(m.From, "ou_")
+	sender := object{"id": m.From, "sender_type": "user"}
+	if m.From == s.Bot {
+		sender = object{"id": s.ID, "sender_type": "app"}
+	} else if m.FromBot {
+		sender = object{"id": "cli_" + name, "sender_type": "app"}
+	}
+	if r.FormValue("with_sender_name") == "true" {
+		sender["sender_name"] = name
+	}
+	return object{
+		"message_id": m.ID, "msg_type": m.Type, "create_time": millis(m.At), "deleted": m.Recalled, "sender": sender,
+		"body": object{"content": content}, "mentions": mentions,
+	}
+}
+
+// list gives a page of a thread's messages.
+func (s *Server) list(r *http.Request) (object, *Fault) {
+	size, _ := strconv.Atoi(r.FormValue("page_size"))
+	if r.FormValue("container_id_type") != "thread" || r.FormValue("container_id") == "" || size > maxPage {
+		return nil, invalid("not a page of a thread")
+	}
+	var thread []*Message
+	for _, m := range s.messages {
+		if m.Thread == r.FormValue("container_id") {
+			if thread = append(thread, m); m.Group && slices.Contains(s.withheld, groupScope) {
+				return nil, errNoPermission
+			}
+		}
+	}
+	slices.SortFunc(thread, func(a, b *Message) int { return a.At.Compare(b.At) })
+	if r.FormValue("sort_type") == "ByCreateTimeDesc" {
+		slices.Reverse(thread)
+	}
+	from, _ := strconv.Atoi(r.FormValue("page_token"))
+	to := min(from+cmp.Or(size, 20), len(thread))
+	var items []object
+	for _, m := range thread[from:to] {
+		items = append(items, s.item(m, r))
+	}
+	return object{"data": object{"items": items, "has_more": to < len(thread), "page_token": strconv.Itoa(to)}}, nil
+}
+
+func (s *Server) uploadPicture(r *http.Request) (object, *Fault) {
+	part, _, err := r.FormFile("image")
+	if err != nil || r.FormValue("image_type") != "message" {
+		return nil, &Fault{Code: 234001, Message: "Invalid request param."}
+	}
+	defer part.Close()
+	data, _ := io.ReadAll(part)
+	if len(data) == 0 || len(data) > maxPicture {
+		return nil, &Fault{Code: 234006, Message: "The picture is empty or too large."}
+	}
+	key := s.newID("img_")
+	s.files[key] = File{Data: data}
+	return object{"data": object{"image_key": key}}, nil
 }
 
 func (s *Server) upload(r *http.Request) (object, *Fault) {

@@ -48,6 +48,7 @@ type element struct {
 type content struct {
 	Text    string
 	FileKey string `json:"file_key"`
+	Image   string `json:"image_key"`
 	Schema  string
 	Config  struct {
 		UpdateMulti bool `json:"update_multi"`
@@ -68,7 +69,7 @@ func (s *Server) View(m Message) View {
 }
 
 func (s *Server) render(c content) View {
-	v := View{Title: c.Header.Title.Content, Text: c.Text, File: s.files[c.FileKey], Mentions: mention.MatchString(c.Text)}
+	v := View{Title: c.Header.Title.Content, Text: c.Text, File: s.files[c.FileKey+c.Image], Mentions: mention.MatchString(c.Text)}
 	v.add(c.Body)
 	return v
 }
@@ -123,7 +124,7 @@ func (s *Server) check(kind, encoded string, size int64) *Fault {
 	switch v := s.render(c); {
 	case size > maxText, kind == "interactive" && size > maxCard:
 		return &Fault{Code: 230025, Message: "The length of the message content reaches its limit."}
-	case kind == "text" && c.Text != "", kind == "file" && v.File.Name != "":
+	case kind == "text" && c.Text != "", kind == "file" && v.File.Name != "", kind == "image" && c.Image != "" && v.File.Data != nil:
 		return nil
 	case kind != "interactive":
 		return invalid("an empty message, or an unknown msg_type")

@@ -30,6 +30,11 @@ func (s *Server) Attach(f File) *File {
 	return &f
 }
 
+// Describe returns a stored file as messages list it.
+func (s *Server) Describe(f *File) Object {
+	return Object{"id": f.id, "name": f.Name, "mimetype": f.Type, "size": len(f.Data), "url_private": s.URL + "/files-pri/" + f.id}
+}
+
 // download answers a request that may not read files as Slack does: with its sign-in page, and no error.
 func (s *Server) download(w http.ResponseWriter, r *http.Request) {
 	data := []byte("<!DOCTYPE html><html><title>Sign in | Slack</title></html>")
@@ -87,5 +92,7 @@ func (s *Server) fileInfo(r *http.Request) (Object, string) {
 		}
 		shares[visibility] = Object{m.Channel: []Object{{"ts": m.TS, "thread_ts": m.Thread}}}
 	}
-	return Object{"file": Object{"id": f.id, "name": f.Name, "shares": shares}}, ""
+	info := s.Describe(f)
+	info["shares"] = shares
+	return Object{"file": info}, ""
 }

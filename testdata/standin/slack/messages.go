@@ -1,9 +1,12 @@
 package slack
 
 import (
+	"cmp"
+	"maps"
 	"net/http"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -16,6 +19,7 @@ type Message struct {
 	User                string
 	Text                string // in mrkdwn
 	File                *File
+	Extra               Object // more fields, such as blocks
 
 	View    View   // what a post's blocks show
 	OnlyFor string // the one person who sees an ephemeral post
@@ -43,7 +47,7 @@ func (s *Server) Events(m Message) (events []Object) {
 			e["thread_ts"] = m.Thread
 		}
 		if f := m.File; f != nil {
-			e["files"] = []Object{{"id": f.id, "name": f.Name, "mimetype": f.Type, "size": len(f.Data), "url_private": s.URL + "/files-pri/" + f.id}}
+			e["files"] = []Object{s.Describe(f)}
 		}
 		return e
 	}
@@ -165,10 +169,31 @@ func (s *Server) react(r *http.Request) (Object, string) {
 	return Object{}, ""
 }
 
+// repliesPage is the most that one call gives. Slack may give fewer than it is asked for.
+const repliesPage = 30
+
+// replies gives a thread's first message, and then the replies between two times, oldest first.
 func (s *Server) replies(r *http.Request) (Object, string) {
-	m := s.find(r.FormValue("channel"), r.FormValue("ts"))
-	if m == nil {
+	root := s.find(r.FormValue("channel"), r.FormValue("ts"))
+	if root == nil {
 		return nil, "thread_not_found"
 	}
-	return Object{"messages": s.Events(*m)[:1]}, ""
+	var thread []Object
+	for _, m := range s.messages {
+		between := m.TS > r.FormValue("oldest") && m.TS < cmp.Or(r.FormValue("latest"), "9")
+		if m == root || m.Channel == root.Channel && m.Thread == root.TS && m.OnlyFor == "" && between {
+			listed := s.Events(*m)[0]
+			maps.Copy(listed, m.Extra)
+			delete(listed, "channel")
+			listed["thread_ts"] = root.TS
+			thread = append(thread, listed)
+		}
+	}
+	from, _ := strconv.Atoi(r.FormValue("cursor"))
+	limit, _ := strconv.Atoi(r.FormValue("limit"))
+	to, next := min(from+min(cmp.Or(limit, repliesPage), repliesPage), len(thread)), ""
+	if to < len(thread) {
+		next = strconv.Itoa(to)
+	}
+	return Object{"messages": thread[from:to], "has_more": next != "", "response_metadata": Object{"next_cursor": next}}, ""
 }

@@ -79,6 +79,9 @@ var methods = map[string]method{
 	"conversations.open": {"im:write", func(_ *Server, r *http.Request) (Object, string) {
 		return Object{"channel": Object{"id": "D" + strings.TrimPrefix(r.FormValue("users"), "U")}}, ""
 	}},
+	"users.info": {"users:read", func(_ *Server, r *http.Request) (Object, string) {
+		return Object{"user": Object{"real_name": strings.ToLower(strings.TrimPrefix(r.FormValue("user"), "U"))}}, ""
+	}},
 	"conversations.replies":        {"channels:history", (*Server).replies},
 	"chat.postMessage":             {"chat:write", (*Server).post},
 	"chat.postEphemeral":           {"chat:write", (*Server).post},
@@ -90,7 +93,7 @@ var methods = map[string]method{
 	"files.info":                   {"files:read", (*Server).fileInfo},
 }
 
-var scopes = strings.Fields("app_mentions:read im:history im:write chat:write files:read files:write reactions:write channels:history groups:history")
+var scopes = strings.Fields("app_mentions:read im:history im:write chat:write files:read files:write reactions:write channels:history groups:history mpim:history users:read")
 
 // Start returns a running Server.
 func Start() *Server {
