@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"amux/runtime/sandbox"
 	"amux/skills"
 )
 
@@ -95,4 +96,13 @@ func TestInstalledUVProvidesDeclaredLibraries(t *testing.T) {
 			t.Errorf("step %d: got %+v, %v, after %d requests", i, got, err, asked)
 		}
 	}
+}
+
+func TestInstalledUVTakesItsIndexFromASecret(t *testing.T) {
+	r := newRunner(t, map[string]string{
+		"kit/a.py": "# /// script\n# dependencies = ['ledgerfold']\n# ///\nimport ledgerfold\nprint(ledgerfold.TOTAL)\n",
+	})
+	r.Defined = sandbox.Secrets{"UV_DEFAULT_INDEX": {Value: serveWheel(t, new(atomic.Int32)), Members: true}}
+	r.Access, r.Secrets = skills.NetworkScripts, []string{"UV_DEFAULT_INDEX"}
+	r.want(t, "a.py", "119\n")
 }
