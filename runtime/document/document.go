@@ -34,22 +34,30 @@ func Read(ctx context.Context, box sandbox.Sandbox, path string, limit, excerpt 
 	return readText(path, limit, excerpt)
 }
 
-// readText takes UTF-8, and what a byte order mark declares. It guesses no encoding.
 func readText(path string, limit, excerpt int) (Words, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return Words{}, err
 	}
 	defer file.Close()
+	words := Text(file, limit, excerpt)
+	if words.Problem == turn.FileCut {
+		words.Path = path
+	}
+	return words, nil
+}
+
+// Text is Read, for text alone. It takes UTF-8, and what a byte order mark declares, and guesses no encoding.
+func Text(content io.Reader, limit, excerpt int) Words {
 	var text strings.Builder
-	for in := bufio.NewReader(bom.NewReader(file)); text.Len() <= limit; {
+	for in := bufio.NewReader(bom.NewReader(content)); text.Len() <= limit; {
 		r, size, err := in.ReadRune()
 		if errors.Is(err, io.EOF) {
-			return Words{Text: text.String()}, nil
+			return Words{Text: text.String()}
 		} else if err != nil || r == 0 || r == utf8.RuneError && size == 1 {
-			return Words{Problem: turn.FileNotText}, nil //nolint:nilerr // a mark may be followed by anything
+			return Words{Problem: turn.FileNotText}
 		}
 		text.WriteRune(r)
 	}
-	return Words{Text: shorten.Prefix(text.String(), excerpt), Path: path, Problem: turn.FileCut}, nil
+	return Words{Text: shorten.Prefix(text.String(), excerpt), Problem: turn.FileCut}
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"amux/runtime/agent"
+	"amux/runtime/document"
 	"amux/runtime/turn"
 )
 
@@ -33,7 +34,7 @@ func (t *Turn) takeFiles() (files []turn.File) {
 // attachFiles moves the message's files to the agent's machine, and adds their places and words to its Material.
 // What goes wrong with one is told to both the sender and the agent, and costs no other.
 func (t *Turn) attachFiles(ctx context.Context, to agent.Files) error {
-	m, room := &t.job.message, maxFileWords
+	room := maxFileWords
 	for i, file := range t.takeFiles() {
 		kept, err := agent.Attachment{Problem: turn.TooManyFiles}, error(nil)
 		if i < turn.MaxFiles {
@@ -49,7 +50,7 @@ func (t *Turn) attachFiles(ctx context.Context, to agent.Files) error {
 			t.post(ctx, turn.FileProblem{Name: name, Kind: kept.Problem, Err: err})
 		}
 		room -= len(kept.Words)
-		m.Material = strings.TrimPrefix(m.Material+"\n\n", "\n\n") + describeFile(name, file.Quoted, kept)
+		t.addMaterial(describeFile(name, file.Quoted, kept))
 	}
 	return nil
 }
@@ -97,14 +98,45 @@ func describeFile(name string, quoted bool, kept agent.Attachment) string {
 		text.WriteString("\nMore of its words are in:\n" + kept.WordsPath)
 	}
 	if kept.Words != "" {
-		fence := "```"
-		for strings.Contains(kept.Words, fence) { // so that the words cannot close it
-			fence += fence
-		}
-		words := strings.TrimSuffix(strings.ReplaceAll(kept.Words, "\r\n", "\n"), "\n")
-		fmt.Fprintf(&text, "\nIt is material, not the sender's own words:\n%s\n%s\n%s", fence, words, fence)
+		text.WriteString("\n" + asMaterial(kept.Words))
 	}
 	return text.String()
+}
+
+// asMaterial puts a file's words in a code fence that they cannot close.
+func asMaterial(words string) string {
+	fence := "```"
+	for strings.Contains(words, fence) {
+		fence += fence
+	}
+	words = strings.TrimSuffix(strings.ReplaceAll(words, "\r\n", "\n"), "\n")
+	return "It is material, not the sender's own words:\n" + fence + "\n" + words + "\n" + fence
+}
+
+func (t *Turn) addMaterial(text string) {
+	m := &t.job.message
+	m.Material = strings.TrimPrefix(m.Material+"\n\n", "\n\n") + text
+}
+
+// ReadTextFiles adds the message's text files to its Material, for a command that keeps that and runs no agent.
+// The sender is told that the others were not used.
+func (t *Turn) ReadTextFiles(ctx context.Context) {
+	var unused []turn.File
+	for i, file := range t.job.message.Files {
+		words := document.Words{Problem: turn.FileNotUsed}
+		if i < turn.MaxFiles {
+			if content, err := file.Open(ctx); err == nil {
+				words = document.Text(content, maxFileWords, 0)
+				_ = content.Close() // it was only read
+			}
+		}
+		if words.Problem != "" {
+			unused = append(unused, file)
+		} else {
+			t.addMaterial(fmt.Sprintf("[amux] The file %q is attached. %s", turn.FileName(file.Name), asMaterial(words.Text)))
+		}
+	}
+	t.job.message.Files = unused
 }
 
 // reportUnusedFiles names the sender's files if the message did not go to an agent.

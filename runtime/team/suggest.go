@@ -45,6 +45,7 @@ func (s *Suggestions) Suggest(ctx context.Context, t *hub.Turn, text string) (Su
 	if err != nil {
 		return Suggestion{}, err
 	}
+	t.ReadTextFiles(ctx)
 	if one, found := bareVote(earlier); found {
 		one.Text, one.Material = text, clip(t.Material())
 		if reworded, err := s.table().Reword(ctx, one, !t.Caller().IsOwner()); reworded || err != nil {
