@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -87,16 +88,20 @@ func (in *input) await(timeout *unix.Timeval) (ready bool, err error) {
 // skips a line of over limit bytes, and returns errLongLine in its place.
 func readLine(r *bufio.Reader, limit int) (string, error) {
 	const crlf = "\r\n"
-	var parts []string // joined once, as a growing buffer would take several times the room of a long line
-	for size := 0; ; {
+	var parts spool // a growing buffer would take several times the room of a long line
+	for {
 		part, err := r.ReadSlice('\n')
-		if size <= len(bom.Mark)+limit+len(crlf) {
-			parts, size = append(parts, string(part)), size+len(part)
+		if parts.size <= len(bom.Mark)+limit+len(crlf) {
+			_, _ = parts.Write(part) // text reports a failure
 		}
 		if errors.Is(err, bufio.ErrBufferFull) {
 			continue
 		}
-		line := bom.Trim(strings.Join(parts, ""))
+		line, lost := parts.text()
+		if lost != nil {
+			return "", fmt.Errorf("keep a long line in the temporary folder: %w", lost)
+		}
+		line = bom.Trim(line)
 		if err != nil && (!errors.Is(err, io.EOF) || len(line) == 0) {
 			return "", err
 		}

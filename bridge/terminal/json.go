@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -62,7 +63,9 @@ func runJSON(ctx context.Context, router Router, o Options) error {
 		} else if !chat.mixed {
 			message.Conversation.Private = true
 		}
-		message.Files = r.files
+		if message.Files, r.files = spooled(ctx, r.files), nil; message.Files != nil {
+			runtime.GC() // or the heap would grow to twice the size of the line
+		}
 		for _, image := range r.images {
 			message.AddImage(image)
 		}
