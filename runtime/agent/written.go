@@ -15,6 +15,7 @@ import (
 	"syscall"
 	"unicode/utf8"
 
+	"amux/runtime/tools"
 	"amux/skills"
 )
 
@@ -25,6 +26,7 @@ const (
 )
 
 // Written is how a Task's workspace differs from the Inputs that it began with. It is plain data.
+// What its scripts left in $AMUX_OUTPUT counts as a new folder of that name.
 type Written struct {
 	Files   skills.Files // new or changed
 	Removed []string
@@ -53,22 +55,54 @@ func writtenReader(spec Spec, dirs folders) func(context.Context) (Written, erro
 			return Written{}, err
 		}
 		defer launch.Close()
-		if info, err := launch.Lstat("workspace"); err != nil || !info.IsDir() {
-			return Written{}, errors.New("the run has removed its workspace")
-		}
-		workspace, err := launch.OpenRoot("workspace")
+		workspace, err := openFolder(launch, "workspace")
 		if err != nil {
-			return Written{}, err
+			return Written{}, fmt.Errorf("the run has removed its workspace: %w", err)
 		}
 		defer workspace.Close()
-		return readWritten(ctx, workspace, inputs)
+		w := Written{Files: skills.Files{}, Removed: removed(workspace, inputs), Unread: map[string]string{}}
+		shownAs := outputName(workspace, inputs)
+		// The output comes first, since a workspace may be full of installed packages.
+		if output, err := openFolder(launch, sessionFilesIn("", spec.Member).output); err == nil {
+			defer output.Close()
+			w.read(ctx, output, shownAs, nil)
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			w.Unread[shownAs] = "it cannot be listed"
+		}
+		w.read(ctx, workspace, "", inputs)
+		return w, context.Cause(ctx)
 	}
 }
 
-// readWritten goes breadth first, so that installed packages cannot crowd out the files at the top.
-func readWritten(ctx context.Context, root *os.Root, inputs skills.Files) (Written, error) {
-	w, room := Written{Files: skills.Files{}, Unread: map[string]string{}}, maxWrittenBytes
-	leave := func(name, why string) { w.Unread[name] = why }
+// openFolder refuses a link in the folder's place.
+func openFolder(parent *os.Root, name string) (*os.Root, error) {
+	if info, err := parent.Lstat(name); err != nil {
+		return nil, err
+	} else if !info.IsDir() {
+		return nil, syscall.ENOTDIR
+	}
+	return parent.OpenRoot(name)
+}
+
+// outputName returns a name for the scripts' output folder that the workspace does not use, and did not.
+func outputName(workspace *os.Root, inputs skills.Files) string {
+	paths := slices.Collect(maps.Keys(inputs))
+	for name := tools.OutputVariable; ; name += "_" {
+		given := slices.ContainsFunc(paths, func(p string) bool { return strings.HasPrefix(p+"/", name+"/") })
+		if _, err := workspace.Lstat(name); err != nil && !given {
+			return name
+		}
+	}
+}
+
+// read adds the files of root that differ from inputs, under the folder shownAs. It goes
+// breadth first, so that installed packages cannot crowd out the files at the top.
+func (w Written) read(ctx context.Context, root *os.Root, shownAs string, inputs skills.Files) {
+	room := maxWrittenBytes
+	for _, file := range w.Files {
+		room -= len(file.Data)
+	}
+	leave := func(name, why string) { w.Unread[path.Join(shownAs, name)] = why }
 	for queue := []string{"."}; len(queue) > 0 && ctx.Err() == nil; queue = queue[1:] {
 		entries, err := fs.ReadDir(root.FS(), queue[0])
 		if err != nil {
@@ -78,8 +112,7 @@ func readWritten(ctx context.Context, root *os.Root, inputs skills.Files) (Writt
 			switch name := path.Join(queue[0], entry.Name()); {
 			case len(w.Files)+len(w.Unread) >= maxWrittenFiles:
 				leave(name, fmt.Sprintf("only %d files are read, so neither is anything after it", maxWrittenFiles))
-				w.Removed = removed(root, inputs)
-				return w, nil
+				return
 			case !utf8.ValidString(name) || strings.EqualFold(entry.Name(), ".git"):
 				leave(name, "its name is .git, or is not UTF-8")
 			case entry.IsDir():
@@ -96,13 +129,11 @@ func readWritten(ctx context.Context, root *os.Root, inputs skills.Files) (Writt
 				case len(data) > room:
 					leave(name, fmt.Sprintf("only %d MiB are read in all", maxWrittenBytes>>20))
 				default:
-					w.Files[name], room = skills.File{Data: data}, room-len(data)
+					w.Files[path.Join(shownAs, name)], room = skills.File{Data: data}, room-len(data)
 				}
 			}
 		}
 	}
-	w.Removed = removed(root, inputs)
-	return w, context.Cause(ctx)
 }
 
 // readUpTo does not wait for a pipe that has taken a file's place since it was listed.

@@ -24,3 +24,19 @@ func TestWrittenIsWhatATaskChangedInItsWorkspace(t *testing.T) {
 	equal(t, fmt.Sprint(slices.Sorted(maps.Keys(w.Files)), w.Removed, slices.Sorted(maps.Keys(w.Unread))),
 		"[edited new/file] [gone] [.git huge link]")
 }
+
+func TestWrittenHasWhatScriptsLeftInTheirOutput(t *testing.T) {
+	t.Parallel()
+	for inWorkspace, want := range map[string]string{
+		"order.csv":             "[AMUX_OUTPUT/order.csv order.csv] [AMUX_OUTPUT/link]",
+		"AMUX_OUTPUT/order.csv": "[AMUX_OUTPUT/order.csv AMUX_OUTPUT_/order.csv] [AMUX_OUTPUT_/link]",
+	} {
+		dirs := folders{launch: t.TempDir()}
+		output := sessionFilesIn(dirs.launch, false).output
+		equal(t, skills.Files{"workspace/" + inWorkspace: {}}.Write(dirs.launch), nil)
+		equal(t, skills.Files{"order.csv": {}}.Write(output), nil)
+		equal(t, os.Symlink("order.csv", filepath.Join(output, "link")), nil)
+		w := must(writtenReader(Spec{Task: true}, dirs)(t.Context()))
+		equal(t, fmt.Sprint(slices.Sorted(maps.Keys(w.Files)), slices.Sorted(maps.Keys(w.Unread))), want)
+	}
+}
