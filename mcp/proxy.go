@@ -8,6 +8,7 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 
 	"amux/gitops/refusal"
+	"amux/runtime/agent"
 	"amux/runtime/experts"
 	"amux/runtime/tools"
 	"amux/runtime/turn"
@@ -25,6 +26,7 @@ func ToolNames() (names []string) {
 func (r Runtime) forwarding(proxied []tools.Tool) map[string]server.ServerTool {
 	tools := map[string]server.ServerTool{}
 	for _, tool := range proxied {
+		tool.Definition.Meta = sdk.NewMetaFromMap(map[string]any{agent.ServerKey: tool.Server()})
 		tools[tool.Definition.Name] = server.ServerTool{Tool: tool.Definition, Handler: r.forward(tool)}
 	}
 	return tools

@@ -21,6 +21,17 @@ const (
 	maxRefusals    = 4
 )
 
+// ServerKey marks a tool of an expert's MCP server, which the built-in agent may leave out.
+const ServerKey = builtin.ServerKey
+
+func leftOut(refused builtin.RefusedTools) *values.ServerProblem {
+	problem := &values.ServerProblem{Server: refused.Server, Offered: refused.Remaining}
+	for _, name := range refused.Names {
+		problem.LeftOut = append(problem.LeftOut, fmt.Sprintf("%q (the model service refused a request that had it)", name))
+	}
+	return problem
+}
+
 // An Update is a sign of progress in a turn. One of its fields is set.
 type Update struct {
 	Text   string // a piece of the reply
@@ -28,6 +39,8 @@ type Update struct {
 	Notice Notice // something that the user must be told
 	// File is a SentFile that is part of the answer, or the FileProblem that says why it cannot be delivered.
 	File values.Post
+	// LeftOut names tools that the agent goes without from now on.
+	LeftOut *values.ServerProblem
 }
 
 // A Notice says that the model did not get all that it was sent. Each is raised

@@ -121,6 +121,10 @@ func (t *turn) apply(u update) error {
 			(notice == Forgot || notice == Clipped || notice == ImagesNotTaken) {
 			t.on(Update{Notice: notice})
 		}
+		var refused builtin.RefusedTools
+		if t.ownAgent && u.Meta.Get(builtin.RefusedKey, &refused) == nil && len(refused.Names) > 0 {
+			t.on(Update{LeftOut: leftOut(refused)})
+		}
 		t.count(u.Meta)
 		if words := u.Content.words(); words != "" {
 			t.say(words)

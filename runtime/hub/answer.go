@@ -120,6 +120,8 @@ func (t *Turn) prompt(ctx context.Context, process *task.Agent, missed catchUp) 
 			t.advise(ctx, turn.Forgot)
 		case u.Notice == agent.Clipped:
 			t.post(ctx, turn.Clipped)
+		case u.LeftOut != nil:
+			t.advise(ctx, *u.LeftOut)
 		case u.File != nil:
 			hadFile = true // Ask has posted it
 		case u.Tool != "":

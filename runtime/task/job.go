@@ -186,6 +186,9 @@ func (x *Executor) ask(ctx context.Context, caller turn.Caller, j Job, r *JobRes
 	var transcript strings.Builder
 	caller.Life, caller.Expert, caller.Outlet = ctx, j.Expert.Ref, j.filesTo
 	answer, err := process.Ask(ctx, caller, agent.Prompt{Text: j.prompt}, func(u agent.Update) {
+		if u.LeftOut != nil && u.LeftOut.Offered == 0 {
+			turn.NoteLack(ctx, lackedServer(*u.LeftOut))
+		}
 		if !j.options.Transcript {
 			return
 		}
@@ -205,12 +208,16 @@ func (x *Executor) ask(ctx context.Context, caller turn.Caller, j Job, r *JobRes
 	return err
 }
 
+func lackedServer(p turn.ServerProblem) turn.Lack {
+	why := cmp.Or(p.Failure, fmt.Sprintf("its tools are left out: %.300s", strings.Join(p.LeftOut, ", ")))
+	return turn.Lack{Kind: turn.LackedServer, Name: p.Server, Reason: why}
+}
+
 // lacksOf returns what an agent was started without. A server that offers some of its tools is not lacking.
 func lacksOf(process *Agent, worker string) (lacks turn.Lacks) {
 	for _, p := range process.ServerProblems {
 		if p.Offered == 0 {
-			why := cmp.Or(p.Failure, fmt.Sprintf("its tools are left out: %.300s", strings.Join(p.LeftOut, ", ")))
-			lacks = append(lacks, turn.Lack{Kind: turn.LackedServer, Name: p.Server, Reason: why})
+			lacks = append(lacks, lackedServer(p))
 		}
 	}
 	why := "it has no value; define it under secrets in config.yaml"

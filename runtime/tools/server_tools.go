@@ -199,6 +199,9 @@ func (s *server) adapt(offer catalog) (list toolList) {
 	return list
 }
 
+// Server returns the name of the server that has the tool.
+func (t Tool) Server() string { return t.server.name }
+
 // rename returns a name that models take, and the description to go with it. They take only ASCII, so
 // a name in another script ends in a checksum that tells it from the others, and begins the description.
 func (s *server) rename(tool sdk.Tool) (name, description string) {

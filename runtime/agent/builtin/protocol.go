@@ -24,6 +24,19 @@ const (
 	ImagesNotTaken = "images_not_taken"
 )
 
+// ServerKey holds the name of an expert's MCP server, in the _meta of each tool that amux forwards to it.
+const ServerKey = "amux/server"
+
+// RefusedKey holds a RefusedTools, in an empty agent_message_chunk.
+const RefusedKey = "amux/refused"
+
+// RefusedTools are the tools of one MCP server that the agent leaves out, so that its model service takes a request.
+type RefusedTools struct {
+	Server    string   `json:"server"`
+	Names     []string `json:"names"`
+	Remaining int      `json:"remaining"` // how many of the server's tools it still has
+}
+
 // EarlierKey holds a list of Exchanges, in the _meta of a prompt. They join the conversation before it.
 const EarlierKey = "amux/earlier"
 

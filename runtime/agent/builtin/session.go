@@ -36,6 +36,7 @@ type session struct {
 	client       *model.Client
 	server       toolServer
 	ownTools     []tool
+	refused      []tool // of MCP servers; see keepOut
 	history      history
 	notify       func(context.Context, acp.SessionUpdate)
 
@@ -64,7 +65,7 @@ func newSession(id acp.SessionId, setup Setup, workspace string, servers []acp.M
 
 // turn answers one message, whose pictures are data URLs. However it ends, the history stays valid.
 func (s *session) turn(ctx context.Context, text string, images ...string) (acp.StopReason, error) {
-	tools := slices.Concat(s.server.tools(ctx), s.ownTools)
+	tools := without(slices.Concat(s.server.tools(ctx), s.ownTools), s.refused)
 	offered := usable(tools)
 	s.callsLeft, s.toldForgot = maxModelCalls, false
 	text, clipped := clipOversized(text, s.history.messages)
@@ -121,22 +122,23 @@ func (s *session) runCalls(ctx context.Context, tools []tool, calls []model.Call
 }
 
 // answer gets the model's next answer, with less and less of the history
-// while the endpoint finds it too long.
+// while the endpoint finds it too long, and without the tools that it refuses.
 func (s *session) answer(ctx context.Context, tools []tool) (model.Answer, error) {
 	shown := &replyStream{notify: func(update acp.SessionUpdate) { s.notify(ctx, update) }, callsLeft: &s.callsLeft}
 	request := model.Request{TokensPerByte: &s.history.tokensPerByte}
-	for _, t := range tools {
-		request.Tools = append(request.Tools, t.Tool)
-	}
+	var suspects []tool
 	budget, droppedImages := s.budget, false
 	for {
 		sent := fit(s.history.messages, budget)
 		forgot := turns(sent) < turns(s.history.messages)
 		request.Messages = slices.Concat(s.system(forgot), sent)
+		offered := without(tools, slices.Concat(s.refused, suspects))
+		request.Tools = definitions(offered)
 		answer, err := s.client.Ask(ctx, request, shown)
 		if err == nil {
 			shown.finish()
 			s.budget = budget
+			s.keepOut(ctx, suspects, offered)
 			if answer.EchoesRefused {
 				s.history.messages = model.WithoutEchoes(s.history.messages)
 			}
@@ -148,9 +150,13 @@ func (s *session) answer(ctx context.Context, tools []tool) (model.Answer, error
 				s.notify(ctx, report(NoticeKey, Forgot))
 			}
 		}
+		if more := blamed(err, offered); len(more) > 0 {
+			suspects = append(suspects, more...)
+			continue
+		}
 		if model.HasImages(sent) && model.MayBeAboutImages(err) {
 			s.history.dropImages()
-			droppedImages = true
+			droppedImages, suspects = true, nil // the tools may not have been at fault
 			continue
 		}
 		fault, ok := errors.AsType[*model.Fault](err)

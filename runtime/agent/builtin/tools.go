@@ -31,6 +31,7 @@ type tool struct {
 	run     func(ctx context.Context, arguments json.RawMessage) (string, error)
 	timeout time.Duration
 	canWork func() bool // nil if it always can
+	server  string      // the expert's MCP server that it belongs to; empty for amux's own
 }
 
 // usable returns the tools that can work now. The model is offered only those; another still says why it cannot.
@@ -73,6 +74,13 @@ func namesOf(tools []tool) (names []string) {
 		names = append(names, t.Name)
 	}
 	return names
+}
+
+func definitions(tools []tool) (described []model.Tool) {
+	for _, t := range tools {
+		described = append(described, t.Tool)
+	}
+	return described
 }
 
 // run returns what the model is told. A failure is a result too, so that the model can correct its call.

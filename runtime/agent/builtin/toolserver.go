@@ -43,7 +43,11 @@ func (s *toolServer) tools(ctx context.Context) (offered []tool) {
 		call := func(ctx context.Context, arguments json.RawMessage) (string, error) {
 			return s.call(ctx, t.Name, arguments)
 		}
-		offered = append(offered, tool{Tool: described, run: call, timeout: maxRunTime})
+		var from string
+		if t.Meta != nil {
+			from, _ = t.Meta.AdditionalFields[ServerKey].(string)
+		}
+		offered = append(offered, tool{Tool: described, run: call, timeout: maxRunTime, server: from})
 	}
 	return offered
 }
