@@ -72,6 +72,8 @@ var chineseWarnings = map[skills.WarningCode]string{
 	"skill_missing":          "缺少所列的 Skill",
 	"skill_kept":             "保留了专家库中同名的 Skill",
 	"bad_suite":              "测试文件无法读取",
+	"unchecked_key":          "有些键看似检查项，但不会被检查",
+	"result_not_kept":        "测试结果未能完整保存",
 	"untested":               "此改动尚未跑完已保存的测试，可发送 /test",
 	"regression":             "此改动使已保存的测试退步",
 	"tests_weakened":         "此改动删除或修改了已保存的测试",

@@ -140,15 +140,16 @@ func invalid(format string, args ...any) error {
 
 // A record is one line of JSON output.
 type record struct {
-	Chat      string              `json:"chat"`
-	Type      bridge.EventType    `json:"type"`
-	Text      string              `json:"text"`
-	Code      refusal.Code        `json:"code,omitempty"`
-	Revision  gitops.Revision     `json:"revision,omitempty"`
-	Verdict   turn.Verdict        `json:"verdict,omitempty"`
-	Cases     []turn.CaseResult   `json:"cases,omitzero"`
-	Outcome   turn.ImproveOutcome `json:"outcome,omitempty"`
-	BadSuites []string            `json:"bad_suites,omitempty"`
+	Chat        string              `json:"chat"`
+	Type        bridge.EventType    `json:"type"`
+	Text        string              `json:"text"`
+	Code        refusal.Code        `json:"code,omitempty"`
+	Revision    gitops.Revision     `json:"revision,omitempty"`
+	Verdict     turn.Verdict        `json:"verdict,omitempty"`
+	Cases       []turn.CaseResult   `json:"cases,omitzero"`
+	Outcome     turn.ImproveOutcome `json:"outcome,omitempty"`
+	BadSuites   []string            `json:"bad_suites,omitempty"`
+	NeverPassed *int                `json:"never_passed,omitempty"`
 	*previewRecord
 	*fileRecord
 }
@@ -195,7 +196,7 @@ func newRecord(chat string, e bridge.Event) record {
 	case turn.Report:
 		r.Verdict = p.Verdict
 	case turn.TestReport:
-		r.Cases, r.BadSuites = p.Cases, p.BadSuites
+		r.Cases, r.BadSuites, r.NeverPassed = p.Cases, p.BadSuites, &p.NeverPassed
 	case turn.Improvement:
 		r.Cases, r.BadSuites, r.Outcome = p.Cases, p.BadSuites, p.Outcome
 	}
