@@ -35,7 +35,7 @@ func TestJSONEvents(t *testing.T) {
 	}
 	c.end()
 	check(t, receive(t, s.result))
-	const change = `"text":"A change\nSay publish.","target_ref":"local/reviewer","diff":"+x\n","tree":"7ree","warnings":[]}`
+	const change = `"text":"A change\nSay publish.","target_ref":"local/reviewer","diff":"+x\n","hunks":[],"tree":"7ree","warnings":[]}`
 	for _, want := range []string{
 		`{"chat":"main","type":"reply","text":"<a>\u001b"}`,
 		`{"chat":"main","type":"preview",` + change,
