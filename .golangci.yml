@@ -42,34 +42,37 @@ linters:
           deny:
             - {pkg: amux/gitops, desc: imports point from gitops to skills}
         # Each package of runtime imports only those after it: team, hub, eval, task, approval, change, experts,
-        # cluster, agent, tools, sandbox, state, consent, turn.
+        # cluster, agent, document, tools, sandbox, state, consent, turn.
         below-team:
-          files: ["${base-path}/runtime/{hub,eval,task,approval,change,experts,cluster,agent,tools,sandbox,state,consent,turn}/**"]
+          files: ["${base-path}/runtime/{hub,eval,task,approval,change,experts,cluster,agent,document,tools,sandbox,state,consent,turn}/**"]
           deny: [{pkg: amux/runtime/team, desc: imports point downwards}]
         below-hub:
-          files: ["${base-path}/runtime/{eval,task,approval,change,experts,cluster,agent,tools,sandbox,state,consent,turn}/**"]
+          files: ["${base-path}/runtime/{eval,task,approval,change,experts,cluster,agent,document,tools,sandbox,state,consent,turn}/**"]
           deny: [{pkg: amux/runtime/hub, desc: imports point downwards}]
         below-eval:
-          files: ["${base-path}/runtime/{task,approval,change,experts,cluster,agent,tools,sandbox,state,consent,turn}/**"]
+          files: ["${base-path}/runtime/{task,approval,change,experts,cluster,agent,document,tools,sandbox,state,consent,turn}/**"]
           deny: [{pkg: amux/runtime/eval, desc: imports point downwards}]
         below-task:
-          files: ["${base-path}/runtime/{approval,change,experts,cluster,agent,tools,sandbox,state,consent,turn}/**"]
+          files: ["${base-path}/runtime/{approval,change,experts,cluster,agent,document,tools,sandbox,state,consent,turn}/**"]
           deny: [{pkg: amux/runtime/task, desc: imports point downwards}]
         below-approval:
-          files: ["${base-path}/runtime/{change,experts,cluster,agent,tools,sandbox,state,consent,turn}/**"]
+          files: ["${base-path}/runtime/{change,experts,cluster,agent,document,tools,sandbox,state,consent,turn}/**"]
           deny: [{pkg: amux/runtime/approval, desc: imports point downwards}]
         below-change:
-          files: ["${base-path}/runtime/{experts,cluster,agent,tools,sandbox,state,consent,turn}/**"]
+          files: ["${base-path}/runtime/{experts,cluster,agent,document,tools,sandbox,state,consent,turn}/**"]
           deny: [{pkg: amux/runtime/change, desc: imports point downwards}]
         below-experts:
-          files: ["${base-path}/runtime/{cluster,agent,tools,sandbox,state,consent,turn}/**"]
+          files: ["${base-path}/runtime/{cluster,agent,document,tools,sandbox,state,consent,turn}/**"]
           deny: [{pkg: amux/runtime/experts, desc: imports point downwards}]
         below-cluster:
-          files: ["${base-path}/runtime/{agent,tools,sandbox,state,consent,turn}/**"]
+          files: ["${base-path}/runtime/{agent,document,tools,sandbox,state,consent,turn}/**"]
           deny: [{pkg: amux/runtime/cluster, desc: imports point downwards}]
         below-agent:
-          files: ["${base-path}/runtime/{tools,sandbox,state,consent,turn}/**"]
+          files: ["${base-path}/runtime/{document,tools,sandbox,state,consent,turn}/**"]
           deny: [{pkg: amux/runtime/agent, desc: imports point downwards}]
+        below-document:
+          files: ["${base-path}/runtime/{tools,sandbox,state,consent,turn}/**"]
+          deny: [{pkg: amux/runtime/document, desc: imports point downwards}]
         below-tools:
           files: ["${base-path}/runtime/{sandbox,state,consent,turn}/**"]
           deny: [{pkg: amux/runtime/tools, desc: imports point downwards}]
