@@ -1,6 +1,7 @@
 package git
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -20,7 +21,8 @@ var ErrDamaged = errors.New("missing or damaged object")
 // later commits and is started again if it dies. It is safe for concurrent use.
 type Objects struct {
 	git   Git
-	trees treeCache
+	trees cache[Tree]
+	blobs cache[[]byte] // only small ones, which each check of a change reads again
 
 	mu     sync.Mutex
 	batch  *batch
@@ -28,7 +30,13 @@ type Objects struct {
 }
 
 // NewObjects returns a reader of g's repository. git starts at the first read.
-func (g Git) NewObjects() *Objects { return &Objects{git: g} }
+func (g Git) NewObjects() *Objects {
+	return &Objects{
+		git:   g,
+		trees: cache[Tree]{weigh: func(t Tree) int { return entryBytes * (len(t) + 1) }, limit: treeCacheBytes},
+		blobs: cache[[]byte]{weigh: func(data []byte) int { return entryBytes + len(data) }, limit: blobCacheBytes},
+	}
+}
 
 // Close ends git. Later reads fail.
 func (o *Objects) Close() {
@@ -88,12 +96,21 @@ func (o *Objects) Tree(id ID) (Tree, error) {
 
 // Blob implements Store.
 func (o *Objects) Blob(id ID) ([]byte, error) {
+	if data, ok := o.blobs.get(id); ok {
+		return bytes.Clone(data), nil
+	}
 	found, err := o.read("contents", id.String())
+	if err == nil && len(found.data) <= maxCachedBlob {
+		o.blobs.put(id, bytes.Clone(found.data))
+	}
 	return found.data, err
 }
 
 // Size implements Store.
 func (o *Objects) Size(id ID) (int64, error) {
+	if data, ok := o.blobs.get(id); ok {
+		return int64(len(data)), nil
+	}
 	found, err := o.read("info", id.String())
 	return found.size, err
 }
@@ -154,37 +171,44 @@ func (o *Objects) reply(verb, name string) (found object, err error) {
 	return found, err
 }
 
-// generationSize is counted in entries, which take about 80 bytes each.
-const generationSize = 1 << 16
+const (
+	entryBytes     = 80 // about what an entry of a tree, or of a cache, takes
+	treeCacheBytes = 5 << 20
+	blobCacheBytes = 1 << 20
+	maxCachedBlob  = 64 << 10
+)
 
-// A treeCache keeps the trees in recent use, in two generations: when the new
+// A cache keeps the objects in recent use, in two generations: when the new
 // one is full, the old one is dropped whole.
-type treeCache struct {
+type cache[T any] struct {
+	weigh func(T) int
+	limit int // of each generation
+
 	mu         sync.Mutex
-	young, old map[ID]Tree
+	young, old map[ID]T
 	size       int // of young
 }
 
-func (c *treeCache) get(id ID) (Tree, bool) {
+func (c *cache[T]) get(id ID) (T, bool) {
 	c.mu.Lock()
-	tree, young := c.young[id]
+	value, young := c.young[id]
 	older, old := c.old[id]
 	c.mu.Unlock()
 	if !young && old {
 		c.put(id, older)
 		return older, true
 	}
-	return tree, young
+	return value, young
 }
 
-func (c *treeCache) put(id ID, tree Tree) {
+func (c *cache[T]) put(id ID, value T) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.young == nil || c.size > generationSize {
-		c.young, c.old, c.size = map[ID]Tree{}, c.young, 0
+	if c.young == nil || c.size > c.limit {
+		c.young, c.old, c.size = map[ID]T{}, c.young, 0
 	}
-	c.young[id] = tree
-	c.size += len(tree) + 1
+	c.young[id] = value
+	c.size += c.weigh(value)
 }
 
 // pipelined is how many requests go out before their replies are read. They
