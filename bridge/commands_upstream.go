@@ -38,11 +38,12 @@ func runUpstream(ctx context.Context, c *call) error {
 		return err
 	}
 	prefer, err := c.cutPreference()
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	} else if c.arguments[0] == "" && prefer != "" {
+	case c.arguments[0] == "" && prefer != "":
 		return c.usageError()
-	} else if c.arguments[0] == "" {
+	case c.arguments[0] == "":
 		return listUpstream(ctx, c)
 	}
 	item, err := c.item(ctx, false)

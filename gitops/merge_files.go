@@ -49,11 +49,12 @@ type LineConflict struct {
 func fileConflicts(found []git.Conflict) (conflicts []FileConflict) {
 	for _, c := range found {
 		conflict := FileConflict{Path: c.Path, whole: "the two differ, and it cannot be merged by lines"}
-		if !c.Has(git.Ours) && !c.Has(git.Theirs) {
+		switch {
+		case !c.Has(git.Ours) && !c.Has(git.Theirs):
 			conflict.whole = "each side moved it elsewhere"
-		} else if !c.Has(git.Ours) {
+		case !c.Has(git.Ours):
 			conflict.whole = "mine deleted or moved it, and theirs changed or added it"
-		} else if !c.Has(git.Theirs) {
+		case !c.Has(git.Theirs):
 			conflict.whole = "theirs deleted or moved it, and mine changed or added it"
 		}
 		for _, hunk := range c.Hunks {

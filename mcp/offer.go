@@ -38,7 +38,7 @@ func (e endpoint) useful(caller turn.Caller, forThisTurn bool) []string {
 	delegating := []string{runTool.Name, waitTool.Name}
 	switch {
 	case caller.Task() == "" && (!forThisTurn || caller.IsOwner()):
-		owners := append(delegating, readTool.Name, changeTool.Name)
+		owners := slices.Concat(delegating, []string{readTool.Name, changeTool.Name})
 		if !forThisTurn || e.evaluates(caller) {
 			owners = append(owners, compareTool.Name)
 		}

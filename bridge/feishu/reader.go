@@ -142,7 +142,8 @@ func (p *platform) replies(ctx context.Context, thread string, since time.Time) 
 			return nil, inGroup(err)
 		} else if !m.Written.After(since) || len(replies) == enough {
 			break
-		} else if !m.Deleted {
+		}
+		if !m.Deleted {
 			replies = append(replies, p.quotation(m, nil))
 		}
 	}

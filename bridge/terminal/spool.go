@@ -45,11 +45,13 @@ func (s *spool) open(context.Context) (io.ReadCloser, error) {
 	if s.file == nil {
 		return io.NopCloser(rest), s.err
 	}
-	_, err := s.file.Seek(0, io.SeekStart)
+	if _, err := s.file.Seek(0, io.SeekStart); err != nil || s.err != nil {
+		return nil, errors.Join(s.err, err, s.file.Close())
+	}
 	return struct {
 		io.Reader
 		io.Closer
-	}{io.MultiReader(s.file, rest), s.file}, errors.Join(s.err, err)
+	}{io.MultiReader(s.file, rest), s.file}, nil
 }
 
 // text returns all that was written, and allocates no more than that.
@@ -58,10 +60,10 @@ func (s *spool) text() (string, error) {
 		return string(s.short), nil
 	}
 	content, err := s.open(context.Background())
-	defer content.Close()
 	if err != nil {
 		return "", err
 	}
+	defer content.Close()
 	var text strings.Builder
 	text.Grow(s.size)
 	_, err = io.Copy(&text, content)

@@ -50,11 +50,12 @@ func listExperts(ctx context.Context, lib *home.Library, asJSON bool) error {
 
 func listSkills(ctx context.Context, lib *home.Library, asJSON bool) error {
 	listed, err := lib.Catalog.Skills(ctx, console.Viewer(ctx))
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	} else if asJSON {
+	case asJSON:
 		return console.PrintJSON(listed)
-	} else if len(listed) == 0 {
+	case len(listed) == 0:
 		fmt.Fprintln(os.Stderr, "amux:", bridge.English.NoSkills())
 	}
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)

@@ -47,11 +47,12 @@ func upstreamCommand() *cobra.Command {
 
 func listUpstream(ctx context.Context, lib *home.Library, asJSON bool) error {
 	rows, err := lib.Pipeline.Upstream(ctx, console.Owner(ctx), console.IsTerminal(os.Stdin))
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	} else if asJSON {
+	case asJSON:
 		return console.PrintJSON(rows)
-	} else if len(rows) == 0 {
+	case len(rows) == 0:
 		console.Say("%s", bridge.English.NoUpstream())
 	}
 	for _, row := range rows {

@@ -38,7 +38,7 @@ func (p *Pipeline) Part(ctx context.Context, whole *Proposal, kept func(gitops.H
 	write, err := p.partWriter(ctx, whole, v)
 	return write.With(func(e *Edit) {
 		others := slices.DeleteFunc(slices.Clone(e.Warnings), func(w skills.Warning) bool { return w.Code == gitops.PatchRepaired })
-		e.Warnings, e.Subject = append(others, repairs...), ""
+		e.Warnings, e.Subject = slices.Concat(others, repairs), ""
 	}), err
 }
 

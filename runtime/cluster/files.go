@@ -45,7 +45,7 @@ type watchedReader struct {
 
 func (r *watchedReader) Read(p []byte) (int, error) {
 	n, err := r.Reader.Read(p)
-	if err != nil && err != io.EOF && len(r.failed) == 0 { //nolint:errorlint // a reader's EOF is never wrapped
+	if err != nil && err != io.EOF && len(r.failed) == 0 {
 		r.failed <- err
 	}
 	return n, err

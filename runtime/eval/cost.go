@@ -3,6 +3,7 @@ package eval
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"amux/runtime/turn"
@@ -45,8 +46,8 @@ func (r *runner) tokensPerRun(ctx context.Context, plan turn.Plan) (int, error) 
 	if err != nil {
 		return 0, err
 	}
-	for i := len(earlier) - 1; i >= 0; i-- {
-		if test := earlier[i]; test.Usage.Input != nil && test.Usage.Output != nil && test.Runs > 0 {
+	for _, test := range slices.Backward(earlier) {
+		if test.Usage.Input != nil && test.Usage.Output != nil && test.Runs > 0 {
 			return (*test.Usage.Input + *test.Usage.Output) / test.Runs, nil
 		}
 	}

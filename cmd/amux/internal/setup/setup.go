@@ -106,11 +106,12 @@ func Run(ctx context.Context, h *home.Home, options Options) error {
 	} else if err != nil {
 		return err
 	}
-	if s.remote != "" {
+	switch {
+	case s.remote != "":
 		return s.deliver(ctx)
-	} else if len(s.Config.Bots) > 0 {
+	case len(s.Config.Bots) > 0:
 		console.Say("\nNext: run `amux serve`, and send the bot a message. `amux doctor` checks everything.")
-	} else {
+	default:
 		console.Say("\nNext: run `amux chat`. `amux doctor` checks everything.")
 	}
 	return nil
