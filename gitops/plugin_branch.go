@@ -75,19 +75,18 @@ func (p Peer) mayFollow(ctx context.Context, repo *pluginRepo, tip git.ID, head 
 	if first, err := repo.lastStamp(ctx, tip, "--max-parents=0"); err != nil {
 		return false, err
 	} else if first == (stamp{}) {
-		return false, refusal.New(refusal.PushRefused, "The library is on the server, but teammates' agents do not get it: "+
-			"%s has a branch %s that amux did not begin. Delete or rename that branch, "+
-			"or set remote.plugin_branch in config.yaml to another name.", p.remote.Address, branch)
+		return false, refusal.New(refusal.PushRefused, "%s has a branch %s that amux did not begin. "+
+			"Delete or rename that branch, or set remote.plugin_branch in config.yaml to another name.", p.remote.Address, branch)
 	}
 	last, err := repo.lastStamp(ctx, tip)
 	switch {
 	case err != nil:
 		return false, err
 	case last.format > interop.PluginFormat:
-		return false, refusal.New(refusal.PushRefused, "The library is on the server, but its branch %s has format %d, "+
+		return false, refusal.New(refusal.PushRefused, "The branch %s has format %d, "+
 			"and this amux writes format %d. Install a newer amux.", branch, last.format, interop.PluginFormat)
 	case last.name != p.remote.Plugin.Name && p.remote.Unasked: // two homes would undo each other for ever
-		return false, refusal.New(refusal.PushRefused, "The library is on the server, but its branch %s holds the plugin %q. "+
+		return false, refusal.New(refusal.PushRefused, "The branch %s holds the plugin %q. "+
 			"Set remote.plugin_name to that, or run `amux push` to rename the plugin.", branch, last.name)
 	case shared == head.Revision.id():
 		return true, nil

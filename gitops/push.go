@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,8 +27,17 @@ type Pushed struct {
 }
 
 // Push gives the Remote the commits that it lacks, and then their rendering on the plugin branch.
-// It never forces, and no publication waits for it.
+// It never forces, and no publication waits for it. The pushes of one home take turns, since a server
+// refuses the second of two that meet, even if they bring the same commit.
 func (p Peer) Push(ctx context.Context) (pushed Pushed, err error) {
+	err = p.library.home.holding(ctx, "push.lock", func(*os.File) error {
+		pushed, err = p.push(ctx)
+		return err
+	})
+	return pushed, err
+}
+
+func (p Peer) push(ctx context.Context) (pushed Pushed, err error) {
 	head, invalid, err := p.library.local.sync(ctx)
 	if err != nil {
 		return pushed, err
@@ -38,8 +48,12 @@ func (p Peer) Push(ctx context.Context) (pushed Pushed, err error) {
 		return pushed, err
 	}
 	pushed.Distance, err = p.pushLibrary(ctx, head, pushed.Empty)
-	if err == nil && !pushed.Empty && p.remote.Plugin.Branch != "" {
-		pushed.Delivered, err = p.deliver(ctx, head)
+	if err != nil || pushed.Empty || p.remote.Plugin.Branch == "" {
+		return pushed, err
+	}
+	if pushed.Delivered, err = p.deliver(ctx, head); refusal.Is(err, refusal.PushRefused) {
+		err = refusal.New(refusal.PushRefused, "Revision %s is on the server, but teammates' agents do not get it. %s",
+			head.Revision.Short(), err)
 	}
 	return pushed, err
 }

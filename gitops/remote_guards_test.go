@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/rs/zerolog"
@@ -114,6 +116,27 @@ func TestAPushFailsIfTheBranchWasMovedBackSinceItWasSeen(t *testing.T) {
 	})
 	if wantError(t, err, "stale info"); tm.server.head() != first {
 		t.Error("the server's branch has moved")
+	}
+}
+
+func TestThePushesOfOneHomeTakeTurns(t *testing.T) {
+	t.Parallel()
+	tm := newTeam(t, packWith())
+	reword(t, tm.Library, "second")
+	var (
+		pushers sync.WaitGroup
+		sent    atomic.Int64
+	)
+	for range 3 {
+		pushers.Go(func() {
+			pushed, err := tm.Peer(tm.remote).Push(t.Context())
+			if sent.Add(int64(pushed.Ahead)); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	if pushers.Wait(); sent.Load() != 1 {
+		t.Errorf("one commit was sent %d times", sent.Load())
 	}
 }
 

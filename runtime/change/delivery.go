@@ -46,12 +46,14 @@ type publication struct {
 
 // published has Run push a commit, and tell the caller's chat if it cannot.
 func (r *Remote) published(caller turn.Caller, revision gitops.Revision) {
-	if r == nil || !r.Configured() || caller.Outlet == nil {
+	if r == nil || !r.Configured() {
 		return
 	}
-	r.mu.Lock()
-	r.untold = append(r.untold, publication{revision, caller})
-	r.mu.Unlock()
+	if caller.Outlet != nil {
+		r.mu.Lock()
+		r.untold = append(r.untold, publication{revision, caller})
+		r.mu.Unlock()
+	}
 	select {
 	case r.wake <- struct{}{}:
 	default:

@@ -25,7 +25,7 @@ type Remote struct {
 	log      zerolog.Logger
 	config   RemoteConfig
 
-	wake chan struct{} // has a value once untold has grown
+	wake chan struct{} // has a value after a publication, once that is in untold
 
 	mu      sync.Mutex
 	failure error         // of Run's last push
@@ -192,9 +192,8 @@ func (r *Remote) Run(ctx context.Context) {
 			break
 		}
 		select {
-		case <-r.pipeline.Library.Published():
-			untried = true
 		case <-r.wake:
+			r.NeedsPush() // Run has now seen it
 			untried = true
 		case <-retry.C:
 			untried = false
