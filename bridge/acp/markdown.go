@@ -7,7 +7,7 @@ import (
 	"unicode"
 
 	"amux/bridge"
-	"amux/bridge/terminal"
+	"amux/bridge/visible"
 )
 
 // markdown lays out an event that has no Preview.
@@ -16,7 +16,7 @@ func markdown(e bridge.Event) string {
 	case ok && x.Diff:
 		return paragraphs(prose(x.Title), diffBlock(x.Body))
 	case ok:
-		return paragraphs(prose(x.Title), bridge.Fenced("", terminal.Visible(x.Body)))
+		return paragraphs(prose(x.Title), bridge.Fenced("", visible.Text(x.Body)))
 	}
 	return paragraphs(prose(e.Text), prose(e.Footer))
 }
@@ -37,7 +37,7 @@ func hunkBlock(e bridge.Event) string {
 	if list == "" {
 		return ""
 	}
-	return bridge.Fenced("", terminal.Visible(list))
+	return bridge.Fenced("", visible.Text(list))
 }
 
 func paragraphs(parts ...string) (text string) {
@@ -55,7 +55,7 @@ var markup = regexp.MustCompile("[<`*~\\\\$]|&#?\\w+;|\\][(:]|\\b_|_\\b")
 
 // prose keeps amux's own words, which may quote anyone, from being read as Markdown. It never alters them.
 func prose(text string) string {
-	if text = strings.TrimRight(terminal.Visible(text), "\n"); markup.MatchString(text) {
+	if text = strings.TrimRight(visible.Text(text), "\n"); markup.MatchString(text) {
 		return bridge.Fenced("", text)
 	}
 	return strings.ReplaceAll(text, "\n", "  \n") // a single newline would be a space
@@ -66,7 +66,7 @@ func diffBlock(diff string) string {
 	if diff == "" {
 		return ""
 	}
-	return bridge.Fenced("diff", terminal.Visible(strings.ReplaceAll(diff, "\r", "<U+000D>")))
+	return bridge.Fenced("diff", visible.Text(strings.ReplaceAll(diff, "\r", "<U+000D>")))
 }
 
 var fenceLine = regexp.MustCompile("(?m)^ {0,3}(?:(`{3,})([^`\n]*)|(~{3,})(.*))$")

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"amux/bridge"
+	"amux/bridge/visible"
 	"amux/runtime/turn"
 )
 
@@ -165,7 +166,7 @@ func (c *console) enter() (text string, written time.Time) {
 		c.print(c.screen.style.event(failure(errLongLine)))
 		return "", written
 	}
-	echo := strings.ReplaceAll((&escaper{keepJoiners: true}).end(text), "\n", "\n  ")
+	echo := strings.ReplaceAll((&visible.Escaper{KeepJoiners: true}).End(text), "\n", "\n  ")
 	c.print("\n" + c.screen.style.paint(bold, prompt) + echo + "\n")
 	c.checkHistory(c.history.add(text))
 	return text, written
@@ -302,7 +303,7 @@ func (x *consoleTurn) progress(columns int) (rows []row) {
 		}
 	}
 	language, elapsed := x.console.language, time.Since(x.began)
-	activity := cmp.Or(strings.Join(strings.Fields(Visible(x.activity)), " "), language.Pick("Working", "处理中"))
+	activity := cmp.Or(strings.Join(strings.Fields(visible.Text(x.activity)), " "), language.Pick("Working", "处理中"))
 	status := fmt.Sprintf(language.Pick("%s (%ds, Ctrl-C stops)", "%s（%d 秒，Ctrl-C 停止）"), activity, int(elapsed.Seconds()))
 	frame := spinner[int(elapsed/spinnerFrame)%len(spinner)]
 	return append(rows, row{prefix: string(frame) + " ", colour: cyan, text: status[:firstRow(status, columns)]})

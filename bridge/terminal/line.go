@@ -7,6 +7,8 @@ import (
 	"unicode"
 
 	"github.com/rivo/uniseg"
+
+	"amux/bridge/visible"
 )
 
 const prompt = "> "
@@ -82,10 +84,10 @@ func (l *line) complete(choices []string) []string {
 
 // layOut returns the line as rows on a screen, and where the cursor is in them.
 func (l *line) layOut(columns int) (rows []row, cursor position) {
-	v := escaper{keepJoiners: true}
-	before := v.end(l.before)
+	v := visible.Escaper{KeepJoiners: true}
+	before := v.End(l.before)
 	offset, prefix := len(before), prompt // offset is the cursor's distance from the start of the row
-	for text := range strings.SplitSeq(before+v.end(l.after), "\n") {
+	for text := range strings.SplitSeq(before+v.End(l.after), "\n") {
 		for _, part := range wrap(text, columns) {
 			if 0 <= offset && offset <= len(part) {
 				cursor = position{row: len(rows), column: cells(prefix + part[:offset])}

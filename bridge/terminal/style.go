@@ -8,6 +8,7 @@ import (
 	"github.com/rivo/uniseg"
 
 	"amux/bridge"
+	"amux/bridge/visible"
 )
 
 // A colour is the parameter of an SGR escape sequence.
@@ -107,7 +108,7 @@ func (s style) overflows(text string) bool {
 // lines lays out amux's own words. On a terminal it wraps them between words.
 func (s style) lines(c colour, text string) string {
 	var out strings.Builder
-	for line := range strings.Lines(Visible(text)) {
+	for line := range strings.Lines(visible.Text(text)) {
 		rows := []string{strings.TrimSuffix(line, "\n")}
 		if s.terminal {
 			columns, _ := size(s.out)
@@ -124,26 +125,26 @@ func (s style) lines(c colour, text string) string {
 // itself, since a row that the terminal wrapped would begin without the bar.
 type reply struct {
 	style   style
-	escaper escaper
+	escaper visible.Escaper
 	open    string // the last row, to which more may be added
 }
 
-func newReply(s style) *reply { return &reply{style: s, escaper: escaper{keepJoiners: true}} }
+func newReply(s style) *reply { return &reply{style: s, escaper: visible.Escaper{KeepJoiners: true}} }
 
 // add returns the rows that piece completes.
-func (r *reply) add(piece string) string { return r.layOut(r.escaper.next(piece)) }
+func (r *reply) add(piece string) string { return r.layOut(r.escaper.Next(piece)) }
 
 // flush returns whatever add has kept back.
 func (r *reply) flush() string {
-	rows := r.layOut(r.escaper.end(""))
+	rows := r.layOut(r.escaper.End(""))
 	if r.open != "" {
 		rows += r.layOut("\n")
 	}
 	return rows
 }
 
-func (r *reply) layOut(visible string) string {
-	rows := strings.Split(r.open+visible, "\n")
+func (r *reply) layOut(text string) string {
+	rows := strings.Split(r.open+text, "\n")
 	if r.style.terminal {
 		columns, _ := size(r.style.out)
 		lines := rows

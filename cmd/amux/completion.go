@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"amux/bridge/terminal"
+	"amux/bridge/visible"
 	"amux/cmd/amux/internal/console"
 	"amux/cmd/amux/internal/home"
 	"amux/gitops"
@@ -52,7 +52,7 @@ func offerRefs(command *cobra.Command, _ []string, typed string) (offered []stri
 func offerParts(command *cobra.Command, args []string, typed string) (offered []string, _ cobra.ShellCompDirective) {
 	offer := func(word, description string) {
 		if strings.HasPrefix(word, typed) {
-			offered = append(offered, cobra.CompletionWithDesc(word, terminal.Visible(description)))
+			offered = append(offered, cobra.CompletionWithDesc(word, visible.Text(description)))
 		}
 	}
 	showing := command.Name() == "show"

@@ -11,6 +11,7 @@ import (
 
 	"amux/bridge"
 	"amux/bridge/terminal"
+	"amux/bridge/visible"
 	"amux/cmd/amux/internal/console"
 	"amux/cmd/amux/internal/home"
 	"amux/gitops/source"
@@ -161,7 +162,7 @@ func summarize(ctx context.Context, out *os.File, summary change.Imported) error
 		}
 	}
 	for _, line := range lines {
-		if _, err := fmt.Fprintln(out, terminal.Visible(line)); err != nil {
+		if _, err := fmt.Fprintln(out, visible.Text(line)); err != nil {
 			return err
 		}
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"amux/bridge"
-	"amux/bridge/terminal"
+	"amux/bridge/visible"
 	"amux/cmd/amux/internal/console"
 )
 
@@ -89,10 +89,10 @@ func run(ctx context.Context) int {
 	case err == nil:
 		return 0
 	case !parsed || misused:
-		fmt.Fprintf(os.Stderr, "amux: %s\nRun '%s --help' for usage.\n", terminal.Visible(err.Error()), command.CommandPath())
+		fmt.Fprintf(os.Stderr, "amux: %s\nRun '%s --help' for usage.\n", visible.Text(err.Error()), command.CommandPath())
 		return exitUsage
 	case !errors.Is(err, console.ErrReported):
-		fmt.Fprintln(os.Stderr, "amux:", terminal.Visible(bridge.English.Explain(err)))
+		fmt.Fprintln(os.Stderr, "amux:", visible.Text(bridge.English.Explain(err)))
 	}
 	return exitFailure
 }

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"amux/bridge"
-	"amux/bridge/terminal"
+	"amux/bridge/visible"
 	"amux/cmd/amux/internal/console"
 	"amux/cmd/amux/internal/home"
 	"amux/runtime/task"
@@ -59,7 +59,7 @@ func runCommand() *cobra.Command {
 			}
 			result, kept, err := sessions.Hub.RunKeepingFiles(ctx, caller, request)
 			for _, workspace := range kept {
-				fmt.Fprintln(os.Stderr, "amux:", terminal.Visible(bridge.English.KeptWorkspace(workspace)))
+				fmt.Fprintln(os.Stderr, "amux:", visible.Text(bridge.English.KeptWorkspace(workspace)))
 			}
 			if err != nil {
 				return err
@@ -90,7 +90,7 @@ func printResult(result task.Result, kept []turn.KeptWorkspace, files []string, 
 		}{result, kept, files})
 	case result.Output == nil || *result.Output == "":
 	case console.IsTerminal(os.Stdout):
-		_, err = fmt.Println(terminal.Visible(*result.Output))
+		_, err = fmt.Println(visible.Text(*result.Output))
 	default:
 		_, err = fmt.Println(*result.Output) // a program gets it as it is
 	}

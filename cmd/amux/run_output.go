@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"amux/bridge"
-	"amux/bridge/terminal"
+	"amux/bridge/visible"
 	"amux/cmd/amux/internal/console"
 	"amux/runtime/turn"
 )
@@ -46,7 +46,7 @@ func (o *runOutput) save(file turn.SentFile) (err error) {
 	path, err := bridge.SaveFile(o.dir, file)
 	if err == nil {
 		o.saved = append(o.saved, path)
-		fmt.Fprintln(os.Stderr, "amux: the expert sent a file:", terminal.Visible(path))
+		fmt.Fprintln(os.Stderr, "amux: the expert sent a file:", visible.Text(path))
 	}
 	return err
 }

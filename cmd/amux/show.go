@@ -11,6 +11,7 @@ import (
 
 	"amux/bridge"
 	"amux/bridge/terminal"
+	"amux/bridge/visible"
 	"amux/cmd/amux/internal/console"
 	"amux/cmd/amux/internal/home"
 	"amux/runtime/experts"
@@ -43,7 +44,7 @@ func listExperts(ctx context.Context, lib *home.Library, asJSON bool) error {
 	}
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	for _, expert := range experts.ForPeople(all) {
-		fmt.Fprintf(table, "%s\t%s\n", expert.Ref, terminal.Visible(bridge.Summary(expert)))
+		fmt.Fprintf(table, "%s\t%s\n", expert.Ref, visible.Text(bridge.Summary(expert)))
 	}
 	return table.Flush()
 }
@@ -61,7 +62,7 @@ func listSkills(ctx context.Context, lib *home.Library, asJSON bool) error {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	for _, skill := range listed {
 		fmt.Fprintf(table, "skills/%s\t%s %s\n",
-			skill.Name, terminal.Visible(bridge.Brief(skill.Description)), bridge.English.UsersOf(skill))
+			skill.Name, visible.Text(bridge.Brief(skill.Description)), bridge.English.UsersOf(skill))
 	}
 	return table.Flush()
 }

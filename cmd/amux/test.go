@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"amux/bridge"
-	"amux/bridge/terminal"
+	"amux/bridge/visible"
 	"amux/cmd/amux/internal/console"
 	"amux/cmd/amux/internal/home"
 	"amux/cmd/amux/internal/testreport"
@@ -133,7 +133,7 @@ func (a *runAsker) ConfirmPlan(ctx context.Context, plan approval.Plan) (bool, e
 	if a.yes || plan.Post.Harmless {
 		return true, nil
 	}
-	fmt.Fprintln(os.Stderr, terminal.Visible(bridge.English.RunPlan(plan.Post)))
+	fmt.Fprintln(os.Stderr, visible.Text(bridge.English.RunPlan(plan.Post)))
 	if !console.Agrees(ctx, "Run it?") {
 		return false, refusal.New(refusal.TestPlanUnconfirmed,
 			"These runs may have effects, and the plan was not accepted, so nothing was run. Answer y, or pass --yes.")

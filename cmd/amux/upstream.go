@@ -10,6 +10,7 @@ import (
 
 	"amux/bridge"
 	"amux/bridge/terminal"
+	"amux/bridge/visible"
 	"amux/cmd/amux/internal/console"
 	"amux/cmd/amux/internal/home"
 	"amux/gitops"
@@ -56,7 +57,7 @@ func listUpstream(ctx context.Context, lib *home.Library, asJSON bool) error {
 		console.Say("%s", bridge.English.NoUpstream())
 	}
 	for _, row := range rows {
-		fmt.Println(terminal.Visible(bridge.English.Upstream(row)))
+		fmt.Println(visible.Text(bridge.English.Upstream(row)))
 	}
 	return nil
 }
@@ -70,7 +71,7 @@ func mergeUpstream(ctx context.Context, lib *home.Library, name string, prefer g
 	revision, err := lib.Pipeline.Offer(ctx, previewAsker(ctx, lib, yes), merge)
 	switch {
 	case refusal.Is(err, refusal.NoChange):
-		console.Say("%s", terminal.Visible(err.Error()))
+		console.Say("%s", visible.Text(err.Error()))
 		return nil
 	case err != nil:
 		return err

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"amux/bridge"
-	"amux/bridge/terminal"
+	"amux/bridge/visible"
 	"amux/cmd/amux/internal/console"
 	"amux/cmd/amux/internal/home"
 	"amux/runtime/team"
@@ -117,7 +117,7 @@ func (t usageTable) print() error {
 	for _, row := range t.rows {
 		var cells []string
 		for _, cell := range row {
-			cells = append(cells, terminal.Visible(fmt.Sprint(cell)))
+			cells = append(cells, visible.Text(fmt.Sprint(cell)))
 		}
 		fmt.Fprintln(out, strings.Join(cells, "\t"))
 	}

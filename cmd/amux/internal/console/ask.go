@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/term"
 
-	"amux/bridge/terminal"
+	"amux/bridge/visible"
 )
 
 // ErrStopped means that the user broke off at a question.
@@ -120,14 +120,14 @@ func (a *Asker) Choose(ctx context.Context, question string, fallback int, choic
 func ShowMenu(title string, choices []string) {
 	fmt.Fprintf(os.Stderr, "\n%s\n", title)
 	for i, choice := range choices {
-		fmt.Fprintf(os.Stderr, "%3d  %s\n", i+1, terminal.Visible(choice))
+		fmt.Fprintf(os.Stderr, "%3d  %s\n", i+1, visible.Text(choice))
 	}
 }
 
 // read returns one line. At a terminal it turns echo off before it shows the question, so that
 // a secret stays hidden even if it is pasted immediately.
 func (a *Asker) read(ctx context.Context, question string, echo bool) (string, error) {
-	question = terminal.Visible(question)
+	question = visible.Text(question)
 	read := func() (string, error) {
 		fmt.Fprint(os.Stderr, question)
 		lines := bufio.NewScanner(os.Stdin)

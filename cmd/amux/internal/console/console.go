@@ -13,6 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"amux/bridge/terminal"
+	"amux/bridge/visible"
 	"amux/runtime/turn"
 )
 
@@ -42,11 +43,11 @@ func RunByAgent() bool { return os.Getenv("AMUX_SESSION_ID") != "" }
 
 // Say prints a line. It makes control characters visible, since the line may quote untrusted text.
 func Say(format string, args ...any) {
-	fmt.Println(terminal.Visible(fmt.Sprintf(format, args...)))
+	fmt.Println(visible.Text(fmt.Sprintf(format, args...)))
 }
 
 // Warn prints a warning to stderr. It bypasses the log, which a chat sends to a file.
-func Warn(text string) { fmt.Fprintln(os.Stderr, "amux: warning:", terminal.Visible(text)) }
+func Warn(text string) { fmt.Fprintln(os.Stderr, "amux: warning:", visible.Text(text)) }
 
 // PrintJSON prints a value as indented JSON.
 func PrintJSON(value any) error {

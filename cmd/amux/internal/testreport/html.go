@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"amux/bridge"
-	"amux/bridge/terminal"
+	"amux/bridge/visible"
 	"amux/runtime/turn"
 )
 
@@ -76,7 +76,7 @@ func mostTelling(c turn.CaseResult) int {
 
 func (p page) render() ([]byte, error) {
 	layout, err := template.New("page").Funcs(template.FuncMap{
-		"visible": func(text string) string { return terminal.Visible(strings.ReplaceAll(text, "\r\n", "\n")) },
+		"visible": func(text string) string { return visible.Text(strings.ReplaceAll(text, "\r\n", "\n")) },
 		"number":  func(index int) int { return index + 1 },
 		"sign": func(status turn.CaseStatus) string {
 			return map[turn.CaseStatus]string{turn.CasePassed: "✓", turn.CaseFailed: "✗", turn.CaseError: "!"}[status]

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"amux/bridge"
-	"amux/bridge/terminal"
+	"amux/bridge/visible"
 	"amux/runtime/turn"
 )
 
@@ -44,13 +44,13 @@ type junitMark struct {
 // JUnit returns a document with one testcase for each case, and one more if the test fails for another
 // reason than a case. So it has a failure or an error exactly when the command fails.
 func JUnit(r turn.TestReport) ([]byte, error) {
-	suite := junitSuite{junitCounts: junitCounts{Name: r.Target.String(), Tests: len(r.Cases)}, Notes: terminal.Visible(strings.Join(notes(r), "\n"))}
+	suite := junitSuite{junitCounts: junitCounts{Name: r.Target.String(), Tests: len(r.Cases)}, Notes: visible.Text(strings.Join(notes(r), "\n"))}
 	for _, c := range r.Cases {
 		test := junitCase{Name: c.ID, Source: c.Source}
-		mark := &junitMark{Message: terminal.Visible(headline(c))}
+		mark := &junitMark{Message: visible.Text(headline(c))}
 		switch {
 		case c.Status == turn.CaseFailed || c.Status == turn.CaseRegressed:
-			test.Failure, mark.Text = mark, terminal.Visible(evidence(c))
+			test.Failure, mark.Text = mark, visible.Text(evidence(c))
 			suite.Failures++
 		case c.Status == turn.CaseError:
 			test.Error = mark
@@ -64,7 +64,7 @@ func JUnit(r turn.TestReport) ([]byte, error) {
 		suite.Cases = append(suite.Cases, test)
 	}
 	if faults := bridge.English.TestFaults(r); len(faults) > 0 {
-		mark := &junitMark{Message: terminal.Visible(strings.Join(faults, " ")), Text: suite.Notes}
+		mark := &junitMark{Message: visible.Text(strings.Join(faults, " ")), Text: suite.Notes}
 		suite.Cases = append(suite.Cases, junitCase{Name: "the whole test", Source: r.Target.String(), Error: mark})
 		suite.Tests, suite.Errors = suite.Tests+1, suite.Errors+1
 	}

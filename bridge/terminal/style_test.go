@@ -3,29 +3,13 @@ package terminal
 import (
 	"strings"
 	"testing"
-	"unicode"
-	"unicode/utf8"
 
 	"pgregory.net/rapid"
 
 	"amux/bridge"
+	"amux/bridge/visible"
 	"amux/runtime/turn"
 )
-
-func TestVisible(t *testing.T) {
-	for text, want := range map[string]string{
-		"a\tb\n中文 é ⚠️ \ufffd":   "a\tb\n中文 é ⚠️ \ufffd",
-		"\x1b[2J\a\x7f":          "<U+001B>[2J<U+0007><U+007F>",
-		"a\r\nb\rc\r":            "a\nb<U+000D>c<U+000D>",
-		"\u009b\x9b\xe4\xb8":     "<U+009B><9B><E4><B8>",
-		"\u202e\u2066\u2028":     "<U+202E><U+2066><U+2028>",
-		"\u200b\ufeff\u3164":     "<U+200B><U+FEFF><U+3164>",
-		"a\ufe0f\U000e0041":      "a<U+FE0F><U+E0041>",
-		"👩\u200d💻 ⚠\ufe0f\ufe0f": "👩<U+200D>💻 ⚠\ufe0f<U+FE0F>",
-	} {
-		equal(t, Visible(text), want)
-	}
-}
 
 func TestRepliesKeepOnlyTheJoinersOfEmoji(t *testing.T) {
 	const emoji = "👩🏽\u200d💻 🏳\ufe0f\u200d🌈"
@@ -40,16 +24,6 @@ var awkward = rapid.Custom(func(t *rapid.T) string {
 		rapid.StringN(0, 4, -1),
 	)).Draw(t, "parts"), "")
 })
-
-func TestVisibleLeavesNothingHidden(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		got := Visible(awkward.Draw(t, "text"))
-		obeyed := func(r rune) bool { return r != '\n' && r != '\t' && unicode.In(r, unicode.Cc, unicode.Cf) }
-		if !utf8.ValidString(got) || strings.ContainsFunc(got, obeyed) || Visible(got) != got {
-			t.Fatalf("got %q", got)
-		}
-	})
-}
 
 func TestAReplyIsTheSameHoweverItIsCut(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
@@ -68,7 +42,7 @@ func TestAReplyIsTheSameHoweverItIsCut(t *testing.T) {
 
 func TestWrapLosesNothingAndFits(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		line := strings.ReplaceAll(Visible(awkward.Draw(t, "text")), "\n", "")
+		line := strings.ReplaceAll(visible.Text(awkward.Draw(t, "text")), "\n", "")
 		columns := rapid.IntRange(1, 40).Draw(t, "columns")
 		rows := wrap(line, columns)
 		if strings.Join(rows, "") != line {
