@@ -176,6 +176,24 @@ func TestDivergedHistoriesAreMergedAndPushedOverEachProtocol(t *testing.T) {
 	}
 }
 
+func TestALinkBesideThePackIsPulledAndShown(t *testing.T) {
+	t.Parallel()
+	tm := newTeam(t, packWith())
+	reword(t, tm.Library, "mine")
+	tm.server.commitEntry("120000 blob " + tm.server.id("AGENTS.md", "hash-object", "-w", "--stdin") + "\tCLAUDE.md")
+	preview, _, err := pull(t.Context(), tm.Library, tm.remote)
+	succeed(t, err)
+	if !strings.Contains(preview.Diff, "new file mode 120000") || preview.Stat.Files != 1 {
+		t.Errorf("the preview does not show the link: %+v", preview)
+	}
+	reword(t, tm.Library, "later")
+	_, err = tm.Peer(tm.remote).Push(t.Context())
+	succeed(t, err)
+	if listed := tm.server.git("", "ls-tree", "main", "CLAUDE.md"); !strings.HasPrefix(listed, "120000") || tm.server.head() != tm.home.head() {
+		t.Errorf("the server has %q", listed)
+	}
+}
+
 func TestAPasswordReachesNoErrorAndNoFile(t *testing.T) {
 	t.Parallel()
 	tm := newTeam(t, packWith())
@@ -220,7 +238,7 @@ func TestARefusedPullChangesNothing(t *testing.T) {
 			succeed(s.t, os.WriteFile(filepath.Join(s.repository, "shallow"), []byte(tip+"\n"), 0o600))
 		}, refusal.Failed, "shallow"},
 		"link": {func(s testHome) {
-			s.commitEntry("120000 blob " + s.id("/etc/passwd", "hash-object", "-w", "--stdin") + "\tlink")
+			s.commitEntry("120000 blob " + s.id("/etc/passwd", "hash-object", "-w", "--stdin") + "\tSkills")
 		}, refusal.ContractViolation, "Contract"},
 		"submodule": {func(s testHome) { s.commitEntry("160000 commit " + string(s.head()) + "\tmodule") },
 			refusal.ContractViolation, "Contract"},

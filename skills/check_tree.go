@@ -32,6 +32,8 @@ func (c *checker) allows(name string, mode fs.FileMode) bool {
 	switch err := checkSpelling(name); {
 	case err != nil:
 		c.fail(name, 0, "%v", err)
+	case mode&fs.ModeSymlink != 0 && !isRead(name): // such as CLAUDE.md, for the people who work in a clone
+		return true
 	case mode&fs.ModeSymlink != 0:
 		c.fail(name, 0, "is a symbolic link; replace it with a copy of what it points to")
 	case !mode.IsDir() && !mode.IsRegular():
@@ -40,6 +42,12 @@ func (c *checker) allows(name string, mode fs.FileMode) bool {
 		return true
 	}
 	return false
+}
+
+// isRead reports whether a path lies where amux reads a Pack, in any spelling.
+func isRead(name string) bool {
+	top, _, _ := strings.Cut(Fold(name), "/")
+	return top == manifestFile || top == profilesDir || top == skillsDir
 }
 
 // checkCollisions looks at the sorted names of one folder.
