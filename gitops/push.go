@@ -92,8 +92,8 @@ func (p Peer) checkBranch(ctx context.Context, c comparison) error {
 	if c.Tip != "" || !p.remote.Assumed {
 		return nil
 	}
-	usual, err := p.remote.DefaultBranch(ctx)
-	if err != nil || usual == p.remote.Branch {
+	usual, err := p.remote.usedBranch(ctx, p.library.home.git)
+	if err != nil || usual == "" || usual == p.remote.Branch {
 		return err
 	}
 	return refusal.New(refusal.PushRefused, "The default branch of %s is %s, and it has no %s, so nothing was pushed. "+

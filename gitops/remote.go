@@ -6,9 +6,11 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
 	"strings"
 	"time"
 
+	"amux/gitops/internal/disk"
 	"amux/gitops/internal/git"
 	"amux/gitops/refusal"
 	"amux/gitops/source"
@@ -85,15 +87,35 @@ func (r Remote) push(ctx context.Context, repo git.Git, from, to git.ID, branch 
 	})
 }
 
-// DefaultBranch asks r's repository which branch a clone gets. If that has no commit or is the plugin's,
-// the answer is main, or master if the repository has only that one of the two.
-func (r Remote) DefaultBranch(ctx context.Context) (Branch, error) {
+// DefaultBranch asks r's repository which branch a clone gets, even if the repository is empty.
+// It may use a temporary folder in amux's home.
+func (r Remote) DefaultBranch(ctx context.Context, home string) (Branch, error) {
 	program, err := git.Find(ctx)
 	if err != nil {
 		return "", err
 	}
+	branch, err := r.usedBranch(ctx, program)
+	if err != nil || branch != "" {
+		return branch, err
+	}
+	var name string
+	err = disk.Scratch{Home: home}.Use(func(scratch string) error {
+		return r.contact(ctx, answerLimit, func(ctx context.Context, remote git.Remote) (err error) {
+			name, err = program.UnbornHead(ctx, remote, filepath.Join(scratch, "empty.git"))
+			return err
+		})
+	})
+	if err != nil || Branch(name) == r.Plugin.Branch {
+		return "main", err
+	}
+	return ParseBranch(name)
+}
+
+// usedBranch returns the default branch of r's repository, or "" if it has no branch. If that has no commit or is
+// the plugin's, the answer is main, or master if the repository has only that one of the two.
+func (r Remote) usedBranch(ctx context.Context, program git.Git) (Branch, error) {
 	var head string
-	err = r.contact(ctx, answerLimit, func(ctx context.Context, remote git.Remote) (err error) {
+	err := r.contact(ctx, answerLimit, func(ctx context.Context, remote git.Remote) (err error) {
 		head, err = program.Head(ctx, remote)
 		return err
 	})
@@ -102,11 +124,13 @@ func (r Remote) DefaultBranch(ctx context.Context) (Branch, error) {
 	} else if name, ok := strings.CutPrefix(head, "refs/heads/"); ok && Branch(name) != r.Plugin.Branch {
 		return ParseBranch(name)
 	}
-	tips, err := r.branches(ctx, program)
-	if tips[mainRef] == (git.ID{}) && tips[Branch("master").ref()] != (git.ID{}) {
-		return "master", err
+	switch tips, err := r.branches(ctx, program); {
+	case len(tips) == 0:
+		return "", err
+	case tips[mainRef] == (git.ID{}) && tips[Branch("master").ref()] != (git.ID{}):
+		return "master", nil
 	}
-	return "main", err
+	return "main", nil
 }
 
 // A remoteError is a git command that failed against a remote.

@@ -207,3 +207,15 @@ func (g Git) Head(ctx context.Context, remote Remote) (string, error) {
 	}
 	return "", err
 }
+
+// UnbornHead returns the short name of an empty remote's default branch, or main if its server does not say.
+// Git learns that only by cloning, which makes dir.
+func (g Git) UnbornHead(ctx context.Context, remote Remote, dir string) (string, error) {
+	_, err := g.connect(ctx, remote, "-c", "init.defaultBranch=main", "clone", "-q", "--bare", "--no-local", "--template=",
+		"--", remote.URL, dir)
+	if err != nil {
+		return "", err
+	}
+	head, err := g.Bare(dir).Line(ctx, nil, "symbolic-ref", "HEAD")
+	return strings.TrimPrefix(head, "refs/heads/"), err
+}

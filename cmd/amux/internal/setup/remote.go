@@ -61,7 +61,7 @@ func (s *wizard) connectRemote(ctx context.Context) error {
 	if !s.noCheck {
 		target := gitops.Remote{Address: address, Plugin: gitops.PluginBranch{Branch: gitops.Branch(plugins)},
 			Attended: console.IsTerminal(os.Stdin)}
-		if branch, err = target.DefaultBranch(ctx); err != nil {
+		if branch, err = target.DefaultBranch(ctx, s.Path); err != nil {
 			return fmt.Errorf("config.yaml was left as it is: %w", err)
 		}
 	}
