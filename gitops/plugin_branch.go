@@ -3,6 +3,8 @@ package gitops
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 
 	"amux/gitops/internal/git"
 	"amux/gitops/refusal"
@@ -122,11 +124,12 @@ func (p Peer) CheckPlugin(ctx context.Context) error {
 	return err
 }
 
-// Delivered returns those of the Units that had no label when the remote was last seen with the library's
-// commits, so that the plugin branch has them. It contacts nobody.
-func (p Peer) Delivered(ctx context.Context, units []skills.Unit) (delivered []skills.Unit, _ error) {
-	if p.remote.Plugin.Branch == "" {
-		return nil, nil
+// Delivered returns those of now's Units that had no label when the remote was last seen with the library's
+// commits, so that the plugin branch has them, perhaps under an earlier name. It contacts nobody.
+func (p Peer) Delivered(ctx context.Context, now *View, units []skills.Unit) (delivered []skills.Unit, _ error) {
+	lineage, err := p.library.Lineage(ctx, now)
+	if err != nil {
+		return nil, err
 	}
 	for _, revision := range p.lastComparison().Shared {
 		then, err := p.library.Unchecked(ctx, revision)
@@ -135,13 +138,22 @@ func (p Peer) Delivered(ctx context.Context, units []skills.Unit) (delivered []s
 		} else if err != nil {
 			return nil, err
 		}
-		public := interop.PublicAmong(then.Pack, units)
+		present := map[skills.Unit]skills.Unit{}
+		for _, unit := range units {
+			name, isProfile := unit.Profile()
+			if earlier, known := lineage.Named(name).NameAt(revision); isProfile && known {
+				present[skills.ProfileUnit(earlier)] = unit
+			} else {
+				present[unit] = unit
+			}
+		}
+		public := interop.PublicAmong(then.Pack, slices.Collect(maps.Keys(present)))
 		for _, expert := range public.Experts {
-			delivered = append(delivered, skills.ProfileUnit(expert.Name))
+			delivered = append(delivered, present[skills.ProfileUnit(expert.Name)])
 		}
 		for _, skill := range public.Skills {
 			delivered = append(delivered, skills.SkillUnit(skill))
 		}
 	}
-	return delivered, nil
+	return slices.Compact(slices.Sorted(slices.Values(delivered))), nil
 }

@@ -28,8 +28,11 @@ func inHome(do action) func(*cobra.Command, []string) error {
 			return err
 		}
 		defer func() { h.WarnIfReadOnly(err) }()
+		defer h.FinishPushing()
 		defer func() { err = errors.Join(err, h.Close()) }()
-		defer h.PushInBackground()
+		if command.Name() != "push" && !console.RunByAgent() { // a push says how things stand now
+			h.TellOfFailedPush()
+		}
 		return do(command.Context(), h, args)
 	}
 }

@@ -22,7 +22,10 @@ func pushCommand() *cobra.Command {
 		RunE: inHome(asOwner(withLibrary(func(ctx context.Context, lib *home.Library, _ []string) error {
 			options.Attended = console.IsTerminal(os.Stdin)
 			pushed, err := lib.Remote.Push(ctx, console.Owner(ctx), options)
-			switch {
+			if options.Unasked && err != nil {
+				return lib.NoteFailedPush(err)
+			}
+			switch lib.ForgetFailedPush(); {
 			case err != nil:
 				return err
 			case pushed.Ahead > 0:
@@ -41,7 +44,7 @@ func pushCommand() *cobra.Command {
 	}
 	acceptRewriteFlag(command, &options)
 	command.Flags().BoolVar(&options.Unasked, "unasked", false, "")
-	command.Flags().Lookup("unasked").Hidden = true // for Home.PushInBackground
+	command.Flags().Lookup("unasked").Hidden = true // for Home.FinishPushing
 	return command
 }
 

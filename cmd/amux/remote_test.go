@@ -109,9 +109,11 @@ func benchmarkPull(b *testing.B, experts int, diverged bool) {
 	git(teammate, "commit", "-qm", "Start")
 	git(user, "clone", "-q", "--bare", "--no-local", teammate, server)
 	git(user, "clone", "-q", "--no-local", server, clone)
-	// Nobody waits for the push that follows a pull, so that is finished outside the timing.
+	// git pull does not push, so the push that follows amux's is finished outside the timing.
 	pull := func() time.Duration {
-		took := mustRun(b, inOwnHome(user, "amux", "pull", "--yes"))
+		command := inOwnHome(user, "amux", "pull", "--yes")
+		command.Env = append(command.Env, "PUSH_PATIENCE=0s")
+		took := mustRun(b, command)
 		mustRun(b, inOwnHome(user, "amux", "push"))
 		return took
 	}

@@ -15,25 +15,36 @@ import (
 // AlreadyDelivered warns that a label comes too late for what teammates have been given.
 const AlreadyDelivered skills.WarningCode = "already_delivered"
 
-// deliveryWarnings names what a change labels after it has been on the plugin branch.
-func (r *Remote) deliveryWarnings(ctx context.Context, result *gitops.Preview) (warnings []skills.Warning, _ error) {
+// deliveryWarnings names what an edit labels after it has been on the plugin branch, under whichever name.
+func (r *Remote) deliveryWarnings(ctx context.Context, edit Edit, result *gitops.Preview) (warnings []skills.Warning, _ error) {
 	if r == nil || r.config.PluginBranch == "" {
 		return nil, nil
 	}
-	before, after := result.Before.Pack.Labelling(), result.After.Pack.Labelling()
-	maps.DeleteFunc(after, func(unit skills.Unit, _ skills.Labels) bool { return len(before[unit]) > 0 })
-	if len(after) == 0 {
+	before, labelled := result.Before.Pack.Labelling(), map[skills.Unit]skills.Unit{} // by the Unit that each was
+	for unit := range result.After.Pack.Labelling() {
+		was := unit
+		if name, isProfile := unit.Profile(); isProfile && edit.Source.IsZero() {
+			was = skills.ProfileUnit(edit.startsAs(name))
+		}
+		if len(before[was]) == 0 {
+			labelled[was] = unit
+		}
+	}
+	if len(labelled) == 0 {
 		return nil, nil
 	}
 	target, err := r.target(RemoteOptions{})
 	if err != nil {
 		return nil, err
 	}
-	delivered, err := r.pipeline.Library.Peer(target).Delivered(ctx, slices.Collect(maps.Keys(after)))
-	for _, unit := range slices.Compact(slices.Sorted(slices.Values(delivered))) {
-		warnings = append(warnings, skills.Warning{Code: AlreadyDelivered, Path: string(unit), Message: fmt.Sprintf(
-			"it has been delivered on the branch %s; that branch's history keeps it, as do teammates' machines",
-			target.Plugin.Branch)})
+	message := fmt.Sprintf("it has been delivered on the branch %s; that branch's history keeps it, as do teammates' machines",
+		target.Plugin.Branch)
+	if !target.Confidential {
+		message += "; and it is not even taken off there, since without remote.confidential a label stops every push"
+	}
+	delivered, err := r.pipeline.Library.Peer(target).Delivered(ctx, result.Before, slices.Sorted(maps.Keys(labelled)))
+	for _, was := range delivered {
+		warnings = append(warnings, skills.Warning{Code: AlreadyDelivered, Path: string(labelled[was]), Message: message})
 	}
 	return warnings, err
 }
@@ -49,11 +60,9 @@ func (r *Remote) published(caller turn.Caller, revision gitops.Revision) {
 	if r == nil || !r.Configured() {
 		return
 	}
-	if caller.Outlet != nil {
-		r.mu.Lock()
-		r.untold = append(r.untold, publication{revision, caller})
-		r.mu.Unlock()
-	}
+	r.mu.Lock()
+	r.untold = append(r.untold, publication{revision, caller})
+	r.mu.Unlock()
 	select {
 	case r.wake <- struct{}{}:
 	default:
@@ -64,7 +73,7 @@ func (r *Remote) published(caller turn.Caller, revision gitops.Revision) {
 func (r *Remote) tell(publications []publication, failure error) {
 	told := map[string]bool{}
 	for _, p := range slices.Backward(publications) {
-		if told[p.caller.Conversation.Key] {
+		if p.caller.Outlet == nil || told[p.caller.Conversation.Key] {
 			continue
 		}
 		told[p.caller.Conversation.Key] = true

@@ -149,7 +149,7 @@ func (p *Pipeline) propose(
 	if err != nil {
 		return nil, err
 	}
-	delivered, err := p.remote.deliveryWarnings(ctx, result)
+	delivered, err := p.remote.deliveryWarnings(ctx, edit, result)
 	if err != nil {
 		return nil, err
 	}

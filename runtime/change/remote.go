@@ -29,7 +29,7 @@ type Remote struct {
 
 	mu      sync.Mutex
 	failure error         // of Run's last push
-	untold  []publication // since Run last began a push
+	untold  []publication // that Run has not finished a push for
 }
 
 // NewRemote returns the Remote of a pipeline's library.
@@ -148,12 +148,8 @@ func (c RemoteConfig) Parse() (gitops.Remote, error) {
 	return remote, nil
 }
 
-const (
-	// retryEvery keeps the time between two tries under a minute.
-	retryEvery = 50 * time.Second
-	// lastTry is how long Run may take, as it ends, to push a commit that was only just published.
-	lastTry = 2 * time.Second
-)
+// retryEvery keeps the time between two tries under a minute.
+const retryEvery = 50 * time.Second
 
 // Pushed says what a push did, and where.
 type Pushed struct {
@@ -186,33 +182,21 @@ func (r *Remote) Run(ctx context.Context) {
 	}
 	retry := time.NewTicker(retryEvery)
 	defer retry.Stop()
-	untried := false // a publication has not had a whole try yet
 	for ctx.Err() == nil {
-		if r.try(ctx); ctx.Err() != nil {
-			break
-		}
+		r.try(ctx)
 		select {
 		case <-r.wake:
-			r.NeedsPush() // Run has now seen it
-			untried = true
 		case <-retry.C:
-			untried = false
 		case <-ctx.Done():
-			untried = false
 		}
-	}
-	if r.NeedsPush() || untried {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastTry)
-		defer cancel()
-		r.try(ctx)
 	}
 }
 
 // try pushes, and logs a failure unless it is of the same kind as the last.
 func (r *Remote) try(ctx context.Context) {
+	r.NeedsPush() // this push takes whatever the library has announced
 	r.mu.Lock()
 	published := r.untold
-	r.untold = nil
 	r.mu.Unlock()
 	_, err := r.push(ctx, RemoteOptions{Unasked: true})
 	if ctx.Err() != nil {
@@ -222,18 +206,22 @@ func (r *Remote) try(ctx context.Context) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.untold = r.untold[len(published):]
 	if err != nil && !refusal.Is(r.failure, refusal.From(err).Code) {
 		r.log.Warn().Err(err).Msg("the library was not pushed; amux will keep trying")
 	}
 	r.failure = err
 }
 
-// NeedsPush reports, once, that this process has published a commit which Run has not seen.
+// NeedsPush reports whether this process has published a commit that Run has not finished a push for.
+// Of a commit that did not come through the Pipeline, it says so only once.
 func (r *Remote) NeedsPush() bool {
 	select {
 	case <-r.pipeline.Library.Published():
 		return r.Configured()
 	default:
-		return false
 	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.untold) > 0
 }

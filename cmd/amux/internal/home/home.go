@@ -31,8 +31,8 @@ type Home struct {
 	Log     zerolog.Logger
 	Version string // of this amux
 
-	unpushed []*change.Remote // of the opened libraries, unless KeepPushing has taken over
-	closers  []func() error
+	remotes []*change.Remote // of the opened libraries
+	closers []func() error
 }
 
 // Open finds the home and reads its config. The log goes to stderr, from warnings up.

@@ -2,11 +2,7 @@ package home
 
 import (
 	"context"
-	"os"
-	"os/exec"
-	"slices"
 	"sync"
-	"syscall"
 
 	"amux/gitops"
 	"amux/runtime/agent"
@@ -73,7 +69,7 @@ func (s *State) AddLibrary(ctx context.Context) (_ *Library, err error) {
 	l.Remote = change.NewRemote(l.Pipeline, l.Config.Remote, l.Log)
 	l.Usage = team.Usage{Catalog: l.Catalog, Store: l.Store, Agents: l.Config.Agents}
 	l.Activity = team.Activity{Catalog: l.Catalog, Store: l.Store, Retention: l.Config.SessionRetention}
-	l.unpushed = append(l.unpushed, l.Remote)
+	l.remotes = append(l.remotes, l.Remote)
 	return l, nil
 }
 
@@ -109,32 +105,6 @@ func (h *Home) Machine() tools.Machine {
 		return err
 	}
 	return tools.Machine{Secrets: h.Config.Secrets, Servers: h.Config.MCPServers, Run: run}
-}
-
-// KeepPushing pushes for as long as the home is open.
-func (l *Library) KeepPushing(ctx context.Context) {
-	l.unpushed = nil
-	l.Background(ctx, func(ctx context.Context) error {
-		l.Remote.Run(ctx)
-		return nil
-	})
-}
-
-// PushInBackground starts an amux push, if this command has published something. The command does
-// not wait for it, so a slow remote holds nobody up. What it fails to push goes with the next push.
-func (h *Home) PushInBackground() {
-	if !slices.ContainsFunc(h.unpushed, (*change.Remote).NeedsPush) {
-		return
-	}
-	self, err := os.Executable()
-	push := exec.Command(self, "push", "--unasked")
-	push.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // it has no terminal to ask at, or to be hung up by
-	if err == nil {
-		err = push.Start()
-	}
-	if err != nil {
-		h.Log.Warn().Err(err).Msg("the library was not pushed; run `amux push`")
-	}
 }
 
 // A Status is what admin status prints. A home with no library has no Packs.
