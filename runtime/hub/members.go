@@ -15,7 +15,8 @@ import (
 // followLibrary moves a member off an expert that has been withdrawn, and
 // to the published revision if the conversation has been idle. It says so.
 func (t *Turn) followLibrary(ctx context.Context) error {
-	s := t.conversation.session
+	s, idle := t.conversation.session, t.conversation.idle
+	t.conversation.idle = 0
 	if t.fromOwner() || t.caller.MaySee(s.approval.State().Read) != nil { // the launch refuses that
 		return nil
 	}
@@ -23,7 +24,7 @@ func (t *Turn) followLibrary(ctx context.Context) error {
 		return err
 	}
 	after := time.Duration(t.hub.options.Refresh)
-	if after <= 0 || t.idle < after || s.approval.Abandoned() != nil || t.version().Revision == "" {
+	if after <= 0 || idle < after || s.approval.Abandoned() != nil || t.version().Revision == "" {
 		return nil
 	}
 	running, err := t.loadVersion(ctx)
@@ -38,14 +39,14 @@ func (t *Turn) followLibrary(ctx context.Context) error {
 	return nil
 }
 
-// offered returns the sender's expert as it is published. If that is retired, or no longer
+// offered returns the sender's expert as it is published. If that is retired, confidential or no longer
 // offered to a member, the member gets the conversation's default, and same is false.
 func (t *Turn) offered(ctx context.Context) (_ *gitops.Snapshot, same bool, _ error) {
 	latest, err := t.hub.successor(ctx, t.version())
 	if t.fromOwner() || err != nil && !refusal.Is(err, refusal.NotFound) {
 		return latest, true, err
 	}
-	if err == nil {
+	if err == nil && t.caller.MaySee(latest.Labels) == nil {
 		if ok, err := experts.Offered(ctx, t.hub.options.Library, t.caller, latest.Ref); ok || err != nil {
 			return latest, true, err
 		}
@@ -73,9 +74,6 @@ func (t *Turn) leaveWithdrawn(ctx context.Context) (bool, error) {
 			return false, err
 		}
 		notice = turn.VersionWithdrawn
-	}
-	if err := t.caller.MaySee(next.Labels); err != nil {
-		return false, err
 	}
 	if s := t.conversation.session; s.AgentSession != "" || s.Chosen || s.approval.Abandoned() != nil {
 		err = t.moveMembers(ctx, next)

@@ -24,6 +24,10 @@ const maxQueue = 1000
 type conversation struct {
 	opening sync.Mutex // held while its Session is read from disk
 
+	// idle is its longest pause since an agent was last asked, so a vote or a command puts off no refresh.
+	// Only the running turn uses it.
+	idle time.Duration
+
 	// Hub.mu guards the rest.
 	session *session // nil until it is open; only the running turn replaces it
 	queue   []*job   // the first is running
@@ -172,7 +176,7 @@ func (h *Hub) run(c *conversation, j *job) error {
 		Outlet: j.outlet, Life: j.life, QuotesOthers: j.message.QuotesOthers,
 	}}
 	h.mu.Lock()
-	t.idle = time.Since(c.used)
+	c.idle = max(c.idle, time.Since(c.used))
 	h.mu.Unlock()
 	t.begin(j.binding)
 	err = task.CatchPanic(h.options.Log, func() error { return t.handle(j.life) })

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"regexp"
-	"time"
 
 	"amux/runtime/approval"
 	"amux/runtime/change"
@@ -19,8 +18,7 @@ type Turn struct {
 	conversation *conversation
 	job          *job
 	caller       turn.Caller
-	text         string        // for the agent, in place of the message's own
-	idle         time.Duration // how long the conversation had been without a turn
+	text         string // for the agent, in place of the message's own
 }
 
 // Caller is the turn's authority, for calls that the Handler makes itself.

@@ -107,8 +107,10 @@ func (s *ExpertSet) Has(expert skills.Ref) bool {
 }
 
 // MayPick reports whether the caller may begin a Session with expert, if they may see it.
+// A member who may leave the conversation's default may also go back to it.
 func (c Caller) MayPick(expert skills.Ref) bool {
-	return c.IsOwner() || c.Conversation.MemberExperts.Has(expert)
+	offered := c.Conversation.MemberExperts
+	return c.IsOwner() || offered.Has(expert) || offered != nil && len(offered.Listed) > 0 && expert == c.Conversation.Default()
 }
 
 // Assistant is the expert that people meet first, unless their conversation names another.
