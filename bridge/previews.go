@@ -138,6 +138,10 @@ func (l Language) Preview(p turn.Preview) string {
 		lines = append(lines, l.Pick("It is the last preview without %d of its hunks. What is left is numbered afresh.",
 			"已从上一份预览中去掉 %d 处改动，其余已重新编号。", p.LeftOut))
 	}
+	if p.KeysHidden {
+		lines = append(lines, l.Pick("Others can read this chat, so the diff has <key> where the files have a key.",
+			"其他人也能看到这里，因此 diff 中的密钥显示为 <key>，文件本身不变。"))
+	}
 	if p.Reason != "" {
 		lines = append(lines, l.Pick("The agent's reason: %s", "Agent 给出的理由：%s", p.Reason))
 	}

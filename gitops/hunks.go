@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"amux/skills"
+	"amux/skills/keyscan"
 )
 
 // A Hunk is the smallest part of a diff that can be taken or left. A file's change that has
@@ -80,6 +81,41 @@ func rangeOf(first, count string) lineRange {
 		start--
 	}
 	return lineRange{start, start + lines}
+}
+
+// HideKeys returns git's diff between some Views with <key> in place of each key, also of one that it shows only
+// a part of. The diff keeps its lines and its Hunks. A View may be nil.
+func HideKeys(diff string, scanner keyscan.Scanner, views ...*View) (string, error) {
+	var sources []string
+	collect := func(data []byte) {
+		if len(scanner.Find(data)) > 0 {
+			sources = append(sources, string(data))
+		}
+	}
+	collect([]byte(diff))
+	for _, hunk := range slices.CompactFunc(Hunks(diff), func(a, b Hunk) bool { return a.Path == b.Path }) {
+		for _, view := range views {
+			if view == nil || hunk.Header == "" {
+				continue
+			}
+			files := skills.Files{}
+			if err := readInto(files, view.FS, hunk.Path); err != nil {
+				return "", err
+			}
+			collect(files[hunk.Path].Data)
+		}
+	}
+	if len(sources) == 0 {
+		return diff, nil
+	}
+	hide := scanner.Hider(strings.Join(sources, "\n"))
+	var hidden strings.Builder
+	for line := range strings.Lines(diff) {
+		text := strings.TrimSuffix(line, "\n")
+		start := min(len(text), max(1, len(hunkRanges.FindString(text)))) // past its sign, or its ranges
+		hidden.WriteString(text[:start] + hide(text[start:]) + line[len(text):])
+	}
+	return hidden.String(), nil
 }
 
 // Versions are the files that a Preview changes: as they were, as it leaves them, and as

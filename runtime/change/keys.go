@@ -1,6 +1,7 @@
 package change
 
 import (
+	"context"
 	"fmt"
 	"reflect"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"amux/gitops"
 	"amux/gitops/refusal"
+	"amux/runtime/turn"
 	"amux/skills"
 	"amux/skills/keyscan"
 )
@@ -72,6 +74,30 @@ func secretFound(places string, keys []keyscan.Key) *refusal.Error {
 	}
 	refused.Fingerprint = keys[0].Fingerprint
 	return refused
+}
+
+// diffFor returns a diff between some Views as the caller's chat may see it. Only a private one is shown the keys
+// that the library already holds, or that a pull brings.
+func (p *Pipeline) diffFor(caller turn.Caller, diff string, views ...*gitops.View) (string, error) {
+	if caller.Conversation.Private {
+		return diff, nil
+	}
+	return gitops.HideKeys(diff, p.Deployment.Keys, views...)
+}
+
+// setDiffs gives a preview its diffs, as the caller's chat may see them.
+func (p *Pipeline) setDiffs(
+	ctx context.Context, caller turn.Caller, edit Edit, result *gitops.Preview, preview *turn.Preview,
+) (err error) {
+	if preview.Diff, err = p.diffFor(caller, result.Diff, result.Before, result.After); err != nil {
+		return err
+	}
+	preview.KeysHidden = preview.Diff != result.Diff
+	since, err := p.sinceSource(ctx, edit, result)
+	if err == nil {
+		preview.SinceSource, err = p.diffFor(caller, since, result.After)
+	}
+	return err
 }
 
 // hideKeys returns err without the keys that it quotes, as the refusal of a faulty patch may.

@@ -129,7 +129,8 @@ func (p *Pipeline) Since(ctx context.Context, caller turn.Caller, earlier, later
 		!worthShowing(diff, later.Preview.Diff) {
 		return "", false, err
 	}
-	return diff, true, nil
+	diff, err = p.diffFor(caller, diff, earlier.Result.After, later.Result.After)
+	return diff, true, err
 }
 
 // WordsOnly reports whether p changes nothing but its expert's instructions, and

@@ -134,10 +134,6 @@ func (p *Pipeline) propose(
 	if err != nil {
 		return nil, err
 	}
-	since, err := p.sinceSource(ctx, edit, result)
-	if err != nil {
-		return nil, err
-	}
 	if p.Deployment.Needs != nil {
 		needs, err := p.Deployment.Needs(ctx, result)
 		if err != nil {
@@ -161,8 +157,11 @@ func (p *Pipeline) propose(
 	preview := turn.Preview{
 		ID: signed.ID(), Operation: edit.Operation, Target: edit.Target, Source: edit.Source,
 		RenamedFrom: edit.renamedFrom(), Origin: edit.From, Reason: edit.Reason,
-		Base: base.Revision, Tree: result.After.Tree, Diff: result.Diff, Stat: result.Stat, SinceSource: since,
+		Base: base.Revision, Tree: result.After.Tree, Stat: result.Stat,
 		Warnings: slices.Concat(keys, delivered, effects.Warnings, edit.Warnings, result.Warnings, tests),
+	}
+	if err := p.setDiffs(ctx, caller, edit, result, &preview); err != nil {
+		return nil, err
 	}
 	if len(edit.Also) > 0 {
 		preview.Experts = edit.changed(result)

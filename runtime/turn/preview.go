@@ -51,6 +51,8 @@ type Preview struct {
 
 	// These are git's diffs against a fork's source, and against the preview shown before, if it refines that.
 	SinceSource, SinceShown string
+	// KeysHidden says that Diff has <key> in place of some keys, because others can read the chat.
+	KeysHidden bool
 	// Divisible says that the owner may answer by taking some of its hunks without the others.
 	Divisible bool
 	// LeftOut counts the hunks of the preview shown before that the owner has left out of this one.

@@ -107,7 +107,8 @@ type match struct {
 	configured bool
 }
 
-// matches returns the configured values first, so that a key which is also one counts as that.
+// matches returns the configured values first, so that a key which is also one counts as that. It leaves out
+// what is allowed.
 func (s Scanner) matches(data []byte) (found []match) {
 	for _, c := range s.configured {
 		for _, spelling := range c.spellings {
@@ -121,7 +122,8 @@ func (s Scanner) matches(data []byte) (found []match) {
 			}
 		}
 	}
-	return append(found, byShape(data)...)
+	allowed := func(m match) bool { return slices.Contains(s.allowed, fingerprint(m.key)) }
+	return append(found, slices.DeleteFunc(byShape(data), allowed)...)
 }
 
 // Find returns the keys in a file, each once, in the order of their lines.
@@ -133,7 +135,7 @@ func (s Scanner) Find(data []byte) (keys []Key) {
 	seen := map[Fingerprint]bool{}
 	found := slices.DeleteFunc(s.matches(data), func(m match) bool {
 		f := fingerprint(m.key)
-		drop := seen[f] || !m.configured && slices.Contains(s.allowed, f)
+		drop := seen[f]
 		seen[f] = true
 		return drop
 	})
