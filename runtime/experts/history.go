@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"amux/gitops"
+	"amux/gitops/refusal"
 	"amux/runtime/turn"
 	"amux/skills"
 )
@@ -42,26 +43,73 @@ func (c *Catalog) History(ctx context.Context, caller turn.Caller, item Item) (H
 	return History{Of: item, Versions: versions, Total: len(versions), MayRestore: caller.IsOwner() && item.Skill == ""}, err
 }
 
-// versions gives anyone but an owner reasons and approvers only for an expert that they may use.
-func (p past) versions(ctx context.Context) (versions []Version, _ error) {
+// versions gives anyone but an owner reasons and approvers only for an expert that they may use. A commit that was
+// made for another expert, and reaches this one through a Skill, has that other's reasons.
+func (p past) versions(ctx context.Context) (_ []Version, err error) {
 	commits, err := p.commits(ctx)
 	if err != nil {
 		return nil, err
 	}
-	theirs := p.caller.IsOwner()
-	if !theirs && !p.id.Retired() {
-		if theirs, err = Offered(ctx, p.library, p.caller, p.ref); err != nil {
+	offered := false
+	if !p.id.Retired() {
+		if offered, err = Offered(ctx, p.library, p.caller, p.ref); err != nil {
 			return nil, err
 		}
 	}
+	return p.tell(ctx, commits, func(commit gitops.Commit) bool {
+		name, _ := p.id.NameAt(commit.Revision)
+		madeFor := commit.Experts(gitops.ExpertTrailer)
+		return offered && (len(madeFor) == 0 || slices.Contains(madeFor, name))
+	})
+}
+
+// A historian reads the history of the library for one caller.
+type historian struct {
+	library *gitops.Library
+	caller  turn.Caller
+	lineage *gitops.Lineage
+}
+
+// tell returns commits as the caller is told them, newest first. Nothing is told of one that was made for an expert
+// which they may not see. Anyone but an owner gets the reasons and approvers only of those that are open to them.
+func (h historian) tell(
+	ctx context.Context, commits []gitops.Commit, open func(gitops.Commit) bool,
+) (versions []Version, _ error) {
+	now, err := ViewAt(ctx, h.library, skills.Local, "")
+	if err != nil {
+		return nil, err
+	}
 	for i, commit := range slices.Backward(commits) {
 		version := versionOf(i+1, commit)
-		if !theirs {
+		switch err := h.maySeeExpertsOf(ctx, now, commit); {
+		case refusal.Is(err, refusal.NotAuthorized):
+			version = Version{Number: version.Number, Revision: version.Revision, Time: version.Time, Subject: madeElsewhere}
+		case err != nil:
+			return nil, err
+		case !h.caller.IsOwner() && !open(commit):
 			version = version.withoutReasons()
 		}
 		versions = append(versions, version)
 	}
 	return versions, nil
+}
+
+func (h historian) maySeeExpertsOf(ctx context.Context, now View, commit gitops.Commit) (err error) {
+	for _, name := range commit.Experts(gitops.ExpertTrailer) {
+		id := h.lineage.At(name, commit.Revision)
+		if !id.Known() { // this commit retired it
+			id = h.lineage.At(name, h.lineage.Before(commit.Revision))
+		}
+		if !id.Retired() {
+			err = h.caller.MaySee(now.Labels(UnitsOf(now.View, id.Name())...))
+		} else if id.Last() != "" {
+			_, err = past{h, name.Local(), id}.at(ctx, id.Last())
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // madeElsewhere stands in for a subject that the caller may not read.
@@ -120,8 +168,10 @@ func (c *Catalog) Diff(ctx context.Context, caller turn.Caller, item Item, first
 	if err != nil {
 		return d, err
 	}
-	diff, err := c.Library.Differ().Parts(ctx, from, to)
-	d.Diff = c.Keys.Hider("")(diff)
+	if d.Diff, err = c.Library.Differ().Parts(ctx, from, to); err != nil {
+		return d, err
+	}
+	d.Diff, err = gitops.HideKeys(d.Diff, c.Keys, from.View, to.View)
 	return d, err
 }
 

@@ -32,18 +32,17 @@ func (c *Catalog) timelineOf(ctx context.Context, caller turn.Caller, item Item)
 
 // A past is the timeline of a local expert that the caller may see, perhaps a retired one.
 type past struct {
-	library *gitops.Library
-	caller  turn.Caller
-	ref     skills.Ref
-	lineage *gitops.Lineage
-	id      gitops.Identity
+	historian
+
+	ref skills.Ref
+	id  gitops.Identity
 }
 
 func (c *Catalog) pastOf(ctx context.Context, caller turn.Caller, expert skills.Ref) (past, error) {
 	if expert.Namespace != skills.Local {
 		return past{}, refusal.New(refusal.InvalidRequest, "Only local experts and Skills have a history, and %s is not one.", expert)
 	}
-	p := past{library: c.Library, caller: caller, ref: expert}
+	p := past{historian: historian{library: c.Library, caller: caller}, ref: expert}
 	now, err := p.library.Current(ctx, skills.Local)
 	if err != nil {
 		return p, err

@@ -44,15 +44,14 @@ func (c *Catalog) Skills(ctx context.Context, caller turn.Caller) ([]Skill, erro
 
 // A skillPast is the timeline of a local Skill that the caller may see, perhaps a removed one.
 type skillPast struct {
-	library *gitops.Library
-	caller  turn.Caller
-	item    Item
-	lineage *gitops.Lineage
-	log     []gitops.Commit // those that change its folder, oldest first
+	historian
+
+	item Item
+	log  []gitops.Commit // those that change its folder, oldest first
 }
 
 func (c *Catalog) skillPastOf(ctx context.Context, caller turn.Caller, item Item) (p skillPast, err error) {
-	p = skillPast{library: c.Library, caller: caller, item: item}
+	p = skillPast{historian: historian{library: c.Library, caller: caller}, item: item}
 	now, err := c.Library.Current(ctx, skills.Local)
 	if err != nil {
 		return p, err
@@ -133,39 +132,9 @@ func (p skillPast) parts(ctx context.Context, from, to gitops.Revision) (_, _ gi
 	return parts[0], parts[1], nil
 }
 
-// versions gives reasons and approvers only to an owner. A commit is made for an expert, which may be
-// confidential though the Skill is not, so nothing is told of one whose expert the caller may not see.
-func (p skillPast) versions(ctx context.Context) (versions []Version, _ error) {
-	for i, commit := range slices.Backward(p.log) {
-		version := versionOf(i+1, commit)
-		switch err := p.maySeeExpertsOf(ctx, commit); {
-		case refusal.Is(err, refusal.NotAuthorized):
-			version = Version{Number: version.Number, Revision: version.Revision, Time: version.Time, Subject: madeElsewhere}
-		case err != nil:
-			return nil, err
-		case !p.caller.IsOwner():
-			version = version.withoutReasons()
-		}
-		versions = append(versions, version)
-	}
-	return versions, nil
-}
-
-func (p skillPast) maySeeExpertsOf(ctx context.Context, commit gitops.Commit) error {
-	for _, name := range commit.Experts(gitops.ExpertTrailer) {
-		id := p.lineage.At(name, commit.Revision)
-		if !id.Known() { // this commit retired it
-			id = p.lineage.At(name, p.lineage.Before(commit.Revision))
-		}
-		if id.Last() == "" {
-			continue
-		}
-		expert := past{library: p.library, caller: p.caller, ref: name.Local(), lineage: p.lineage, id: id}
-		if _, err := expert.at(ctx, id.Last()); err != nil {
-			return err
-		}
-	}
-	return nil
+// versions gives reasons and approvers only to an owner.
+func (p skillPast) versions(ctx context.Context) ([]Version, error) {
+	return p.tell(ctx, p.log, func(gitops.Commit) bool { return false })
 }
 
 // skillContents returns a Skill's files at the revision that which names. If which is empty, it reads no history.
