@@ -173,6 +173,9 @@ func (c *Call) Shown() (*change.Proposal, error) {
 			"No preview is waiting. Ask for a change first; to test an expert as it is published, send /test REF.")
 	case state.Elsewhere(c.turn.binding) && c.turn.soFar().confirmedTerms == "": // an answer may quote the plan
 		return nil, errReplaced
+	case r == nil && state.Shown.Typed:
+		return nil, refusal.New(refusal.NotFound, "amux has restarted since that preview, or has waited a day for an answer. "+
+			"What you typed is kept: send /diff to preview it afresh.")
 	case r == nil:
 		return nil, refusal.New(refusal.NotFound, "amux has restarted since that preview, or has waited a day for an answer, "+
 			"and it stores no patch. Make the change again.")

@@ -14,6 +14,9 @@ import (
 // An Editor lets the owner change files, which are in folder.
 type Editor func(folder string, files skills.Files) error
 
+// noEditor leaves a draft as it is.
+func noEditor(string, skills.Files) error { return nil }
+
 // Kept says where the owner's edits are, after an Edit that failed.
 type Kept struct {
 	Folder string // empty if there are none
@@ -101,7 +104,7 @@ func (c *Call) startOfEdit(ctx context.Context, target skills.Ref, shown *change
 
 // previewDraftAfresh previews the draft behind a shown preview whose patch is no longer held.
 func (c *Call) previewDraftAfresh(ctx context.Context, target skills.Ref) error {
-	kept, err := c.edit(ctx, target, func(string, skills.Files) error { return nil }, c.previewWriterAfresh)
+	kept, err := c.edit(ctx, target, noEditor, c.previewWriterAfresh)
 	if err != nil && kept.Folder != "" {
 		return refusal.Reword(err, "Nothing was published. "+refusal.From(err).Message+"\nYour edits are kept in "+kept.Folder+".")
 	}

@@ -8,6 +8,7 @@ import (
 	"amux/gitops/refusal"
 	"amux/runtime/change"
 	"amux/runtime/experts"
+	"amux/runtime/turn"
 )
 
 // Keep previews only the hunks of the shown preview that list names, as change.ChooseHunks reads it.
@@ -41,7 +42,7 @@ func (c *Call) previewPart(ctx context.Context, list string, keep bool) error {
 	if err != nil {
 		return err
 	}
-	part, err := c.pipeline.ProposeNow(ctx, c.caller, write.With(takenOver(whole)))
+	part, err := c.pipeline.ProposeNow(ctx, c.caller, write.With(partOf(whole)))
 	switch {
 	case refusal.Is(err, refusal.BadPatch):
 		return refusal.Reword(err, "Someone has changed the same lines since that preview, so that part no longer applies. "+
@@ -57,6 +58,16 @@ func (c *Call) previewPart(ctx context.Context, list string, keep bool) error {
 	c.session.tellAgent("The owner left %d of the %d hunks out of the preview, and its receipt has ended. Do not bring those back.%s",
 		leftOut, len(hunks), howToAmend(part))
 	return nil
+}
+
+// partOf makes the edit of a part the owner's own. A part of a restore is still a restore: it takes
+// a version back from members, and brings a retired expert back with its settings and history.
+func partOf(whole *change.Proposal) func(*change.Edit) {
+	return func(e *change.Edit) {
+		if takenOver(whole)(e); whole.Operation == turn.Revert {
+			e.Operation, e.Subject = turn.Revert, whole.Target.String()+": restore a part of an earlier revision"
+		}
+	}
 }
 
 // shownToDivide returns the shown proposal, if the turn's message was written about it and it has parts.
@@ -109,6 +120,10 @@ func (c *Call) ShowAgain(ctx context.Context) error {
 	shown := c.session.State().Shown
 	if !shown.Delivered() {
 		return refusal.New(refusal.NotShown, "No preview is waiting. To see the last change to an expert, send /diff REF.")
+	}
+	if target := c.draftToShowAgain(); !target.IsZero() {
+		_, err := c.Edit(ctx, target, noEditor)
+		return err
 	}
 	if _, err := c.Shown(); err != nil {
 		return err
