@@ -189,6 +189,13 @@ func (l *Library) Restore(
 	case tree == git.ID{}:
 		parent = to
 	}
+	lineage, err := l.Lineage(ctx, &View{Revision: parent})
+	if err != nil {
+		return "", err
+	}
+	for _, change := range lineage.NamesBackTo(to) {
+		trailers = append(trailers, Trailer{NameChangeTrailer, change.String()})
+	}
 	guard := func() error {
 		current, _, err := r.sync(ctx)
 		if err != nil {

@@ -2,6 +2,7 @@ package gitops
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"os"
 	"path/filepath"
@@ -18,17 +19,21 @@ type Counterpart struct {
 	Here  Identity // not Known if this library has never held it
 }
 
-// Counterparts returns each expert that the library in a backup has held. If the two libraries have
-// no commit in common, all there is to go by is the name that an expert has in each.
-func (a Admin) Counterparts(ctx context.Context, file string) (found []Counterpart, err error) {
+// Counterparts returns each expert that the library in a backup has held, and that library's Lineage. If the
+// two libraries have no commit in common, an expert is the one of its name here if the two share a file.
+func (a Admin) Counterparts(ctx context.Context, file string) (found []Counterpart, saved *Lineage, err error) {
 	l := a.library
 	here, err := l.lineageNow(ctx)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	err = l.home.scratch.Use(func(home string) error {
-		saved, err := l.home.lineageOfBackup(ctx, file, home)
+		backup, err := l.home.openBackupIn(ctx, file, home)
 		if err != nil {
+			return err
+		}
+		defer backup.Close()
+		if saved, err = backup.lineageNow(ctx); err != nil {
 			return err
 		}
 		related := slices.ContainsFunc(saved.commits, func(c Commit) bool { _, ok := here.position[c.Revision]; return ok })
@@ -46,7 +51,14 @@ func (a Admin) Counterparts(ctx context.Context, file string) (found []Counterpa
 			case existed && related:
 				elsewhere[len(found)] = sighting{name, last}
 			case !c.Saved.Retired():
-				c.Here = here.At(name, here.head())
+				folder := string(skills.ProfileUnit(name))
+				was, wasErr := folderAt(backup.local.objects, last, folder)
+				is, isErr := folderAt(l.local.objects, here.head(), folder)
+				if err := errors.Join(wasErr, isErr); err != nil {
+					return err
+				} else if sharedEntries(was, is) > 0 {
+					c.Here = here.At(name, here.head())
+				}
 			}
 			found = append(found, c)
 		}
@@ -55,7 +67,7 @@ func (a Admin) Counterparts(ctx context.Context, file string) (found []Counterpa
 		}
 		return a.traceInto(ctx, here, repositoryDir(home, skills.Local), elsewhere, func(i int, id Identity) { found[i].Here = id })
 	})
-	return found, err
+	return found, saved, err
 }
 
 func (l *Library) lineageNow(ctx context.Context) (*Lineage, error) {
@@ -66,17 +78,12 @@ func (l *Library) lineageNow(ctx context.Context) (*Lineage, error) {
 	return l.Lineage(ctx, now)
 }
 
-// lineageOfBackup unpacks a backup into a new home, and reads its Lineage.
-func (h *homeDir) lineageOfBackup(ctx context.Context, file, into string) (*Lineage, error) {
+// openBackupIn unpacks a backup into a new home, and opens its library.
+func (h *homeDir) openBackupIn(ctx context.Context, file, into string) (*Library, error) {
 	if err := Recover(ctx, into, file, h.log, func(string) error { return nil }); err != nil {
 		return nil, err
 	}
-	saved, err := Open(ctx, into, h.log)
-	if err != nil {
-		return nil, err
-	}
-	defer saved.Close()
-	return saved.lineageNow(ctx)
+	return Open(ctx, into, h.log)
 }
 
 // traceInto calls found for each expert, seen in another repository, that main has held.

@@ -26,6 +26,7 @@ type span struct {
 	from, until    int
 	previous, next int // the same expert's other spans, or none
 	generation     int
+	oldGeneration  int // see Renumberings
 	endedByAmux    bool
 }
 
@@ -85,6 +86,47 @@ func (l *Lineage) AsOf(name skills.Name, moment time.Time) Identity {
 // Generation returns the expert that has a Span with this name and Generation.
 func (l *Lineage) Generation(name skills.Name, generation int) Identity {
 	return l.find(name, func(s span) bool { return s.generation == generation })
+}
+
+// A Renumbering says that the Generation of a name which earlier releases called From is To.
+type Renumbering struct {
+	Name     skills.Name
+	From, To int
+}
+
+// Renumberings lists where earlier releases counted otherwise. To them, a name that was both freed and
+// taken by hand stayed in its generation, so what they stored under it is its last taker's.
+func (l *Lineage) Renumberings() (all []Renumbering) {
+	for _, s := range l.spans {
+		if s.oldGeneration != 0 && s.oldGeneration != s.generation {
+			all = append(all, Renumbering{s.name, s.oldGeneration, s.generation})
+		}
+	}
+	return all
+}
+
+// NamesBackTo returns what a return of the whole library to one of its revisions does to names.
+// It is nothing if each expert of that revision is still the one that its name means.
+func (l *Lineage) NamesBackTo(revision Revision) (changes []NameChange) {
+	contested := false
+	for i, s := range l.spans {
+		if s.next != none {
+			continue
+		}
+		id := l.identity(i)
+		then, existed := id.NameAt(revision)
+		contested = contested || existed && (then != s.name || l.Named(then).Spans[0].index != id.Spans[0].index)
+		switch {
+		case id.Retired() && existed:
+			changes = append(changes, NameChange{From: then, To: then, Returns: revision})
+		case !id.Retired() && then != s.name:
+			changes = append(changes, NameChange{From: s.name, To: then})
+		}
+	}
+	if !contested {
+		return nil
+	}
+	return changes
 }
 
 func (l *Lineage) find(name skills.Name, wanted func(span) bool) Identity {
@@ -151,17 +193,18 @@ func (l *Lineage) add(commit Commit) {
 }
 
 // begin gives a free name to the expert of the span previous, or to a new expert if that is none.
-//
-// The first release stored settings by name alone, and could neither rename nor retire. So a
-// name moves on to its next generation only by a step that it cannot have made, which byAmux
-// says. Otherwise what is stored may be the newcomer's, and the newcomer takes it over.
+// byAmux says that amux recorded the step.
 func (l *Lineage) begin(name skills.Name, previous int, byAmux bool) {
-	s := span{name: name, from: len(l.commits) - 1, until: forever, previous: previous, next: none, generation: 1}
-	if spans := l.byName[name]; len(spans) > 0 {
+	spans := l.byName[name]
+	s := span{
+		name: name, from: len(l.commits) - 1, until: forever, previous: previous, next: none,
+		generation: len(spans) + 1, oldGeneration: 1,
+	}
+	if len(spans) > 0 {
 		if last := &l.spans[spans[len(spans)-1]]; byAmux || last.endedByAmux {
-			s.generation = last.generation + 1
+			s.oldGeneration = last.oldGeneration + 1
 		} else {
-			s.generation, last.generation = last.generation, 0
+			s.oldGeneration, last.oldGeneration = last.oldGeneration, 0
 		}
 	}
 	if previous != none {
@@ -204,7 +247,7 @@ func (l *Lineage) applyTrailers(commit Commit) {
 	}
 }
 
-// applyNameChanges begins and ends spans as a pull recorded. A pull made by an earlier release recorded
+// applyNameChanges begins and ends spans as a pull or a restore recorded. A pull made by an earlier release recorded
 // nothing. It is read by comparing its trees, as that release did, because stored settings depend on the result.
 func (l *Lineage) applyNameChanges(changes []NameChange) {
 	previous := slices.Repeat([]int{none}, len(changes))
@@ -238,7 +281,7 @@ type Identity struct {
 type Span struct {
 	Name skills.Name
 	// Generation tells apart the Spans that have had this name, counting from 1, so that what
-	// is stored outside git can be kept apart too. It is 0 once another Span has taken it over.
+	// is stored outside git can be kept apart too.
 	Generation int
 	// Commits are those at which it had the name, oldest first. There are none if a trailer that was
 	// written by hand names an expert that is not there.

@@ -89,7 +89,7 @@ func TestLineageFollowsEachExpertWhoeverMadeTheCommits(t *testing.T) {
 				}
 				for _, span := range id.Spans {
 					key := fmt.Sprint(span.Name, span.Generation)
-					if owner := owners[key]; span.Generation > 0 && owner != 0 && owner != n {
+					if owner := owners[key]; owner != 0 && owner != n {
 						r.Fatalf("experts %d and %d share %s", n, owner, key)
 					}
 					owners[key] = n
@@ -99,8 +99,7 @@ func TestLineageFollowsEachExpertWhoeverMadeTheCommits(t *testing.T) {
 	})
 }
 
-// The first release stored settings by name, and let an expert be replaced by hand.
-func TestANameThatPassedOnByHandKeepsItsFirstGeneration(t *testing.T) {
+func TestANameThatPassedOnByHandIsRenumbered(t *testing.T) {
 	t.Parallel()
 	s := newTestHome(t, packWith())
 	s.commit(skills.EmptyPack())
@@ -108,8 +107,11 @@ func TestANameThatPassedOnByHandKeepsItsFirstGeneration(t *testing.T) {
 	l := s.open(t)
 	lineage, err := l.Lineage(t.Context(), current(t, l))
 	succeed(t, err)
-	if spans := lineage.Named("dba").Spans; len(spans) != 1 || spans[0].Generation != 1 {
-		t.Errorf("the new expert has the spans %+v, want one of generation 1", spans)
+	if spans := lineage.Named("dba").Spans; len(spans) != 1 || spans[0].Generation != 2 {
+		t.Errorf("the new expert has the spans %+v, want one of generation 2", spans)
+	}
+	if got := lineage.Renumberings(); !slices.Equal(got, []Renumbering{{"dba", 1, 2}}) {
+		t.Errorf("got the renumberings %v", got)
 	}
 }
 

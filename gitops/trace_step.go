@@ -57,7 +57,7 @@ func (t *tracer) step(ctx context.Context, commit tracedCommit) (_ *roster, err 
 
 func (s *step) changesNoName() bool {
 	first := s.parents[0]
-	if len(s.commit.Experts(ReusesNameTrailer)) > 0 ||
+	if len(s.commit.Experts(ReusesNameTrailer))+len(s.restoredNames()) > 0 ||
 		slices.ContainsFunc(s.parents, func(p parent) bool { return p.roster != first.roster }) {
 		return false
 	}
@@ -67,6 +67,17 @@ func (s *step) changesNoName() bool {
 		}
 	}
 	return true
+}
+
+// restoredNames returns the name that a restore of the whole library gives each expert whose name it frees.
+func (s *step) restoredNames() map[skills.Name]skills.Name {
+	names := map[skills.Name]skills.Name{}
+	for _, change := range s.commit.NameChanges() {
+		if change.Frees() && s.commit.Trailer(OperationTrailer) == restoreOperation {
+			names[change.From] = change.To
+		}
+	}
+	return names
 }
 
 // keeps reports whether the commit has a parent's folder of this name, unchanged.
@@ -140,11 +151,11 @@ func (s *step) added() (names []skills.Name) {
 
 // matchTree changes next until the names that are held are the commit's folders.
 func (s *step) matchTree(ctx context.Context) error {
-	reused := s.commit.Experts(ReusesNameTrailer)
+	reused, restored := s.commit.Experts(ReusesNameTrailer), s.restoredNames()
 	removed := map[skills.Name]expertID{}
 	for name, e := range s.next.holders {
 		replaced := len(s.parents) == 1 && slices.Contains(reused, name) && !s.keeps(s.parents[0], name)
-		if replaced || s.folders.Find(string(name)).Mode != git.Folder {
+		if _, freed := restored[name]; freed || replaced || s.folders.Find(string(name)).Mode != git.Folder {
 			removed[name] = e
 		}
 	}
@@ -160,9 +171,14 @@ func (s *step) matchTree(ctx context.Context) error {
 	if from, to := s.commit.Experts(RenamedFromTrailer), s.commit.Experts(ExpertTrailer); len(from) == 1 && len(to) == 1 {
 		give(removed[from[0]], to[0])
 	}
+	for _, name := range slices.Sorted(maps.Keys(restored)) {
+		give(removed[name], restored[name])
+	}
 	for _, name := range s.added() { // a merge may keep what one side removed or renamed
 		for _, p := range s.parents {
-			give(p.holders[name], name)
+			if _, freed := restored[name]; !freed {
+				give(p.holders[name], name)
+			}
 		}
 	}
 	if len(removed) > 0 && len(s.added()) > 0 {

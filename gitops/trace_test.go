@@ -96,7 +96,7 @@ func (m *teammate) wantFollowed(t *testing.T) {
 			first[number] = id.Spans[0].index
 			for _, span := range id.Spans {
 				slot := fmt.Sprint(span.Name, span.Generation)
-				if owner, held := m.slots[slot]; span.Generation == 0 || held && owner != number {
+				if owner, held := m.slots[slot]; held && owner != number {
 					t.Fatalf("expert %s has the slot %s, which was %s's, at %+v", number, slot, owner, commit)
 				}
 				m.slots[slot] = number
@@ -110,7 +110,7 @@ func (m *teammate) wantCounterparts(t *testing.T, other *teammate) {
 	backup := filepath.Join(t.TempDir(), "backup")
 	_, err := m.Admin().Backup(t.Context(), backup, func(string) error { return nil })
 	succeed(t, err)
-	counterparts, err := other.Admin().Counterparts(t.Context(), backup)
+	counterparts, _, err := other.Admin().Counterparts(t.Context(), backup)
 	succeed(t, err)
 	number := func(in *teammate, id Identity) string {
 		if !id.Known() {

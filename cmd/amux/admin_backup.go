@@ -113,7 +113,12 @@ func recoverHome(ctx context.Context, h *home.Home, source string) error {
 	if interrupted {
 		return nil
 	}
-	return lib.Git.Admin().ReadAttached(source, func(dir string) error { return nameOutdatedSettings(ctx, lib.Store, dir) })
+	return lib.Git.Admin().ReadAttached(source, func(dir string) error {
+		if err := lib.UpgradeBackup(ctx, dir); err != nil {
+			return err
+		}
+		return nameOutdatedSettings(ctx, lib.Store, dir)
+	})
 }
 
 // recoverSettings checks the backup before it touches a damaged state.db.
@@ -190,49 +195,49 @@ func acceptLoss(ctx context.Context, h *home.Home) error {
 // fitSettings moves the settings of a backup, which is unpacked in dir, to the Slots that their experts
 // have in this library, and returns them. It leaves out, and names, those of an expert that was never here.
 func fitSettings(ctx context.Context, lib *home.Library, file, dir string) ([]state.StoredSetting, error) {
+	if err := state.CheckBackup(ctx, dir); err != nil {
+		return nil, err
+	}
+	counterparts, lineage, err := lib.Git.Admin().Counterparts(ctx, file)
+	if err != nil {
+		return nil, err
+	}
+	err = state.EditBackup(ctx, dir, func(saved state.Settings) error {
+		return experts.UpgradeSettings(ctx, saved, func() (*gitops.Lineage, error) { return lineage, nil })
+	})
+	if err != nil {
+		return nil, err
+	}
 	settings, err := state.BackupSettings(ctx, dir)
 	if err != nil {
 		return nil, err
 	}
-	counterparts, err := lib.Git.Admin().Counterparts(ctx, file)
-	if err != nil {
-		return nil, err
-	}
-	bySlot := map[state.Slot][]string{}
+	bySlot := map[state.Slot][]state.StoredSetting{}
 	for _, setting := range settings {
-		bySlot[setting.Slot] = append(bySlot[setting.Slot], setting.Key)
+		bySlot[setting.Slot] = append(bySlot[setting.Slot], setting)
 	}
 	var moves []state.SlotMove
 	for _, expert := range counterparts {
-		here, leftOut := slotsOf(expert.Here), map[string]bool{}
-		for _, slot := range slotsOf(expert.Saved) {
+		here, leftOut := experts.SlotsOf(expert.Here), map[string]skills.Value{}
+		for _, slot := range experts.SlotsOf(expert.Saved) {
 			switch {
 			case slices.Contains(here, slot):
 			case len(here) > 0: // the first, since a value that this home has in any other overrides it
 				moves = append(moves, state.SlotMove{From: slot, To: here[0]})
 			default:
 				moves = append(moves, state.SlotMove{From: slot})
-				for _, key := range bySlot[slot] {
-					leftOut[key] = true
+				for _, setting := range bySlot[slot] {
+					leftOut[setting.Key] = setting.Value
 				}
 			}
 		}
 		for _, key := range slices.Sorted(maps.Keys(leftOut)) {
 			console.Say("The setting %s of %s is left out, because this library does not have that expert. "+
-				"If a pull brings it, recover again.", key, expert.Saved.Name().Local())
+				"If a pull brings it, recover again. The backup has %v.", key, expert.Saved.Name().Local(), leftOut[key])
 		}
 	}
-	if err := state.MoveBackupSettings(ctx, dir, moves); err != nil {
+	if err := state.EditBackup(ctx, dir, func(saved state.Settings) error { return saved.Move(ctx, moves) }); err != nil {
 		return nil, err
 	}
 	return state.BackupSettings(ctx, dir)
-}
-
-func slotsOf(expert gitops.Identity) (slots []state.Slot) {
-	for _, span := range expert.Spans {
-		if span.Generation > 0 {
-			slots = append(slots, state.Slot{Expert: span.Name.Local(), Generation: span.Generation})
-		}
-	}
-	return slots
 }

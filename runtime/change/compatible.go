@@ -45,18 +45,11 @@ func (p *Pipeline) checkResult(ctx context.Context, caller turn.Caller, edit Edi
 	if err := p.checkPrivateWords(ctx, caller, edit, result); err != nil {
 		return err
 	}
-	kept := slices.DeleteFunc(slices.Clone(revised(result)), func(after skills.Profile) bool {
-		return frees(edit.rules.names, after.Name)
-	})
-	reasons, err := p.breaks(ctx, result.Before, result.After, kept)
+	reasons, err := p.breaks(ctx, result.Before, result.After, revised(result), edit.rules.names)
 	if err != nil {
 		return err
 	}
-	renamed, err := p.renameBreaks(ctx, edit, result)
-	if err != nil {
-		return err
-	}
-	reasons = slices.Concat(reasons, renamed, edit.leaks(result))
+	reasons = append(reasons, edit.leaks(result)...)
 	if edit.rules.breaks != nil {
 		reasons = append(reasons, edit.rules.breaks(result)...)
 	}
@@ -72,14 +65,14 @@ func (p *Pipeline) checkResult(ctx context.Context, caller turn.Caller, edit Edi
 	return refused
 }
 
-// breaks compares each of the profiles, which are from next, with the one of the same name in current.
-// It lists the settings, stored values, bots and delegations that would stop working.
+// breaks compares each of the profiles, which are from next, with the same expert in current, given these
+// changes of names. It lists the settings, stored values, bots and delegations that would stop working.
 func (p *Pipeline) breaks(
-	ctx context.Context, current, next *gitops.View, profiles []skills.Profile,
+	ctx context.Context, current, next *gitops.View, profiles []skills.Profile, names []gitops.NameChange,
 ) (reasons []refusal.Reason, err error) {
 	for _, after := range profiles {
 		before, existed := current.Pack.Profile(after.Name)
-		if !existed {
+		if !existed || frees(names, after.Name) {
 			continue
 		}
 		settings, err := p.settingBreaks(ctx, current, before, after)
@@ -88,7 +81,8 @@ func (p *Pipeline) breaks(
 		}
 		reasons = append(append(reasons, settings...), p.Deployment.linkBreaks(ctx, next, before, after)...)
 	}
-	return reasons, nil
+	renamed, err := p.renameBreaks(ctx, current, next, names)
+	return append(reasons, renamed...), err
 }
 
 // settingBreaks lists the settings and stored values that would break if after replaced before, a Profile of current.
@@ -193,15 +187,17 @@ func (d Deployment) linkBreaks(ctx context.Context, view *gitops.View, before, a
 	return slices.Compact(reasons)
 }
 
-// renameBreaks lists the settings that an edit would break in the experts that it renames, which keep their stored values.
-func (p *Pipeline) renameBreaks(ctx context.Context, edit Edit, result *gitops.Preview) (reasons []refusal.Reason, _ error) {
-	for _, change := range edit.rules.names {
+// renameBreaks lists the settings that would break in the experts that are renamed, which keep their stored values.
+func (p *Pipeline) renameBreaks(
+	ctx context.Context, current, next *gitops.View, names []gitops.NameChange,
+) (reasons []refusal.Reason, _ error) {
+	for _, change := range names {
 		if !change.Frees() || change.To == "" {
 			continue
 		}
-		before, _ := result.Before.Pack.Profile(change.From)
-		after, _ := result.After.Pack.Profile(change.To)
-		broken, err := p.settingBreaks(ctx, result.Before, before, after)
+		before, _ := current.Pack.Profile(change.From)
+		after, _ := next.Pack.Profile(change.To)
+		broken, err := p.settingBreaks(ctx, current, before, after)
 		if err != nil {
 			return nil, err
 		}

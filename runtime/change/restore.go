@@ -65,7 +65,11 @@ func (p *Pipeline) RestoreLibrary(
 		if err := p.refuseAddedKeys(current, restored); err != nil {
 			return err
 		}
-		if broken, err = p.breaks(ctx, current, restored, restored.Pack.Profiles()); err != nil {
+		lineage, err := p.Library.Lineage(ctx, current)
+		if err != nil {
+			return err
+		}
+		if broken, err = p.breaks(ctx, current, restored, restored.Pack.Profiles(), lineage.NamesBackTo(to)); err != nil {
 			return err
 		}
 		return refuseIfValueFails(broken, "restore")

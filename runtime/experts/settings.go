@@ -159,13 +159,33 @@ func settingSlots(ctx context.Context, library *gitops.Library, ref skills.Ref, 
 	if revision == "" && (id.Retired() || id.Name() != ref.Name) { // a new expert, which would reuse the name
 		return nil, nil
 	}
-	var slots []state.Slot
+	return SlotsOf(id), nil
+}
+
+// SlotsOf returns where the settings of a local expert are, oldest first.
+func SlotsOf(id gitops.Identity) (slots []state.Slot) {
 	for _, span := range id.Spans {
-		if span.Generation > 0 {
-			slots = append(slots, state.Slot{Expert: span.Name.Local(), Generation: span.Generation})
-		}
+		slots = append(slots, state.Slot{Expert: span.Name.Local(), Generation: span.Generation})
 	}
-	return slots, nil
+	return slots
+}
+
+// UpgradeSettings gives each value that an earlier release stored for a library's experts to the one that it has
+// there, so that no later taker of the name gets it.
+func UpgradeSettings(ctx context.Context, settings state.Settings, lineage func() (*gitops.Lineage, error)) error {
+	return settings.Upgrade(ctx, func() (moves []state.SlotMove, _ error) {
+		history, err := lineage()
+		if err != nil {
+			return nil, err
+		}
+		for _, r := range history.Renumberings() {
+			moves = append(moves, state.SlotMove{
+				From: state.Slot{Expert: r.Name.Local(), Generation: r.From},
+				To:   state.Slot{Expert: r.Name.Local(), Generation: r.To},
+			})
+		}
+		return moves, nil
+	})
 }
 
 // StoredValues returns, by key, the values that are stored for the expert that ref names at a revision.

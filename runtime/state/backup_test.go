@@ -187,3 +187,19 @@ func TestRetentionRemovesWhatAClosedSuggestionQuotes(t *testing.T) {
 		}
 	}
 }
+
+func TestTheValuesOfAnEarlierReleaseAreMovedOnce(t *testing.T) {
+	home := newHome(t)
+	home.set("key", "1")
+	home.exec(`DELETE FROM setting_changes`)
+	for range 2 {
+		home.check(home.Settings().Upgrade(t.Context(), func() ([]SlotMove, error) {
+			return []SlotMove{{Slot{reviewer, 1}, Slot{reviewer, 2}}, {Slot{reviewer, 2}, Slot{reviewer, 3}}}, nil
+		}))
+	}
+	stored, err := home.Settings().all(t.Context())
+	home.check(err)
+	if len(stored) != 1 || stored[0].Generation != 2 {
+		t.Errorf("got %v, want one value of generation 2", stored)
+	}
+}

@@ -69,6 +69,61 @@ func (ss Settings) Set(ctx context.Context, slots []Slot, key string, value *ski
 	})
 }
 
+// A SlotMove says where the settings of a Slot belong. The zero To is nowhere.
+type SlotMove struct{ From, To Slot }
+
+// Move makes all the moves at once. Where two lead to one Slot, the later overrides the earlier.
+func (ss Settings) Move(ctx context.Context, moves []SlotMove) error {
+	return ss.store.transact(ctx, func(tx *sql.Tx) error { return moveSettings(ctx, tx, moves) })
+}
+
+func moveSettings(ctx context.Context, tx *sql.Tx, moves []SlotMove) error {
+	if _, err := tx.ExecContext(ctx, `CREATE TEMP TABLE moves (old TEXT, new TEXT)`); err != nil {
+		return err
+	}
+	for _, move := range moves {
+		to := sql.NullString{String: move.To.column(), Valid: move.To != Slot{}}
+		if _, err := tx.ExecContext(ctx, `INSERT INTO moves VALUES (?, ?)`, move.From.column(), to); err != nil {
+			return err
+		}
+	}
+	_, err := tx.ExecContext(ctx, `
+		CREATE TEMP TABLE moved_values AS
+			SELECT new, key, value FROM moves JOIN settings ON expert = old WHERE new IS NOT NULL ORDER BY moves.rowid;
+		CREATE TEMP TABLE moved_changes AS
+			SELECT new, key, max(changed_at) FROM moves JOIN setting_changes ON expert = old
+			WHERE new IS NOT NULL GROUP BY new, key;
+		DELETE FROM settings WHERE expert IN (SELECT old FROM moves);
+		DELETE FROM setting_changes WHERE expert IN (SELECT old FROM moves);
+		REPLACE INTO settings SELECT * FROM moved_values ORDER BY rowid;
+		REPLACE INTO setting_changes SELECT * FROM moved_changes;
+		DROP TABLE moves; DROP TABLE moved_values; DROP TABLE moved_changes`)
+	return err
+}
+
+// Upgrade moves the values that an earlier release stored to the Slots that they have now, once. It knows
+// them by having no date, and gives them the earliest. It calls moves only if there are such values.
+func (ss Settings) Upgrade(ctx context.Context, moves func() ([]SlotMove, error)) error {
+	const query = `SELECT EXISTS (SELECT 1 FROM settings) AND NOT EXISTS (SELECT 1 FROM setting_changes)`
+	var undated bool
+	if err := ss.store.db.QueryRowContext(ctx, query).Scan(&undated); err != nil || !undated {
+		return err
+	}
+	due, err := moves()
+	if err != nil {
+		return err
+	}
+	return ss.store.transact(ctx, func(tx *sql.Tx) error {
+		if err := tx.QueryRowContext(ctx, query).Scan(&undated); err != nil || !undated { // another process was first
+			return err
+		}
+		if _, err := tx.ExecContext(ctx, `INSERT INTO setting_changes SELECT expert, key, 0 FROM settings`); err != nil {
+			return err
+		}
+		return moveSettings(ctx, tx, due)
+	})
+}
+
 // mergeSettings takes a setting from the attached source if this database knows nothing of it, or if the
 // source changed it later. A change that is dated in the future is not taken to be later. If both are
 // from before changes were dated, and this one has lost nothing (:whole), a value that it lacks stays unset.

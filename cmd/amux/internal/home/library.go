@@ -8,6 +8,7 @@ import (
 	"amux/runtime/agent"
 	"amux/runtime/change"
 	"amux/runtime/experts"
+	"amux/runtime/state"
 	"amux/runtime/team"
 	"amux/runtime/tools"
 	"amux/skills"
@@ -57,7 +58,16 @@ func (s *State) AddLibrary(ctx context.Context) (_ *Library, err error) {
 	}
 	l.OnClose(l.Git.Close)
 	if l.damage == nil {
-		if err := l.Git.Admin().FinishRecovery(ctx, func(dir string) error { return l.Store.Recover(ctx, dir) }); err != nil {
+		if err := l.upgradeSettings(ctx, l.Store.Settings()); err != nil { // the commands that mend a library must still run
+			l.Log.Warn().Err(err).Msg("could not match the settings of an earlier release with their experts")
+		}
+		err := l.Git.Admin().FinishRecovery(ctx, func(dir string) error {
+			if err := l.UpgradeBackup(ctx, dir); err != nil {
+				return err
+			}
+			return l.Store.Recover(ctx, dir)
+		})
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -71,6 +81,21 @@ func (s *State) AddLibrary(ctx context.Context) (_ *Library, err error) {
 	l.Activity = team.Activity{Catalog: l.Catalog, Store: l.Store, Retention: l.Config.SessionRetention}
 	l.remotes = append(l.remotes, l.Remote)
 	return l, nil
+}
+
+// UpgradeBackup brings the state in dir up to date. It is from the backup that the library was recovered from.
+func (l *Library) UpgradeBackup(ctx context.Context, dir string) error {
+	return state.EditBackup(ctx, dir, func(saved state.Settings) error { return l.upgradeSettings(ctx, saved) })
+}
+
+func (l *Library) upgradeSettings(ctx context.Context, settings state.Settings) error {
+	return experts.UpgradeSettings(ctx, settings, func() (*gitops.Lineage, error) {
+		now, err := l.Git.Current(ctx, skills.Local)
+		if err != nil {
+			return nil, err
+		}
+		return l.Git.Lineage(ctx, now)
+	})
 }
 
 // deployment tells the compatibility check what the config relies on.
