@@ -62,7 +62,9 @@ func (a *account) openLink(hello greeting) (_ *link, err error) {
 		return nil, err
 	}
 	l.life, l.end = context.WithCancelCause(b.life)
-	l.lostTimer = time.AfterFunc(b.timeouts.lost, func() { l.end(fmt.Errorf("nothing was heard of it for %v", b.timeouts.lost)) })
+	l.lostTimer = b.timeouts.afterFunc(b.timeouts.lost, func() {
+		l.end(fmt.Errorf("nothing was heard of it for %v", b.timeouts.lost))
+	})
 	return l, nil
 }
 

@@ -27,7 +27,9 @@ func TestMain(m *testing.M) {
 }
 
 // testPace is quick to act and slow to give up, so that a loaded machine loses no worker.
-var testPace = timeouts{beat: 100 * time.Millisecond, answer: 10 * time.Second, lost: time.Minute, room: time.Minute}
+var testPace = timeouts{
+	beat: 100 * time.Millisecond, answer: 10 * time.Second, lost: time.Minute, room: time.Minute, afterFunc: time.AfterFunc,
+}
 
 // A rig is a server and the network that its workers dial it over.
 type rig struct {

@@ -45,10 +45,13 @@ type timeouts struct {
 	lost    time.Duration // without a heartbeat, before either end gives the other up
 	startup time.Duration // for workers to find a server that has just started
 	room    time.Duration // for a Session, until a full worker has room
+	// afterFunc is time.AfterFunc, for the timers that give the other end up.
+	afterFunc func(time.Duration, func()) *time.Timer
 }
 
 var defaultTimeouts = timeouts{
 	beat: time.Second, answer: 3 * time.Second, lost: 12 * time.Second, startup: 5 * time.Second, room: 10 * time.Second,
+	afterFunc: time.AfterFunc,
 }
 
 // A greeting asks for a link.

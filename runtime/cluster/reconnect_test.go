@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -70,6 +71,7 @@ func TestCutsLoseRepeatAndReorderNothing(t *testing.T) {
 	equal(t, len(far.now().specs), 2+int(launches.Load()))
 }
 
+// A slow machine may miss this short timeout too, which only costs it one more reconnection.
 func TestAConnectionThatFallsSilentIsReplaced(t *testing.T) {
 	r := newRig(t, func(p *timeouts) { p.answer = 2 * time.Second })
 	r.join("far")
@@ -79,18 +81,28 @@ func TestAConnectionThatFallsSilentIsReplaced(t *testing.T) {
 }
 
 func TestALongBreakLosesTheWorkerAndRunsNothingAgain(t *testing.T) {
-	r := newRig(t, func(p *timeouts) { p.lost = 3 * time.Second })
+	var giveUps sync.Map // what each end does when its time is up
+	r := newRig(t, func(p *timeouts) {
+		p.afterFunc = func(lost time.Duration, giveUp func()) *time.Timer {
+			giveUps.Store(&giveUp, nil)
+			return time.AfterFunc(lost, giveUp)
+		}
+	})
 	far := r.join("far", func(o *WorkerOptions) { o.MaxAgents = 2 })
 	process := r.start(task("far"))
 	r.network.SetDown(true)
-	outcomes := make(chan refusal.Code)
-	for range 2 {
-		go func() { outcomes <- refusal.From(failure(r.Launch(t.Context(), task("far")))).Code }()
+	link := must(r.find(t.Context(), agent.Want{Worker: "far"}))
+	sent, waiting := make(chan error, 1), make(chan error, 1)
+	go func() { sent <- failure(r.Launch(t.Context(), session("far", "s"))) }()
+	r.until("one is sent", func() bool { return must(r.Store.Stays().LastWorker(t.Context(), "s")) == "far" })
+	go func() { waiting <- failure(r.Launch(t.Context(), task("far"))) }()
+	r.until("another waits for a slot", func() bool { return link.load().launches == 3 })
+	for giveUp := range giveUps.Range {
+		(*giveUp.(*func()))()
 	}
 	refused(t, failure(io.ReadAll(process)), refusal.WorkerLost, "nothing was heard")
-	// One was sent, for all that the server knows. The other never had a slot.
-	got := map[refusal.Code]bool{<-outcomes: true, <-outcomes: true}
-	equal(t, got[refusal.WorkerLost] && got[refusal.WorkerOffline], true)
+	refused(t, <-sent, refusal.WorkerLost, "nothing was heard")
+	refused(t, <-waiting, refusal.WorkerOffline, "offline")
 	r.awaitListed("far", false)
 	r.until("the worker has ended its agent", func() bool { return far.now().running == 0 })
 

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/cenkalti/backoff/v5"
 	"github.com/nats-io/nats.go"
@@ -171,7 +170,7 @@ func (w *worker) serve(drain context.Context, link string) error {
 	defer h.close()
 	life, end := context.WithCancel(context.WithoutCancel(drain))
 	defer end()
-	lostTimer := time.AfterFunc(w.timeouts.lost, end)
+	lostTimer := w.timeouts.afterFunc(w.timeouts.lost, end)
 	defer lostTimer.Stop()
 	defer context.AfterFunc(drain, func() { w.Log.Info().Msg("draining; signal again to end the agents now") })()
 

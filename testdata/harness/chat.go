@@ -22,7 +22,7 @@ type terminal struct {
 	*process
 	read chan struct{} // closed at the end of its output, once bad is set
 	bad  error
-	// unpushed holds the notices of failed pushes, which come at any time and belong to no answer.
+	// unpushed holds the notices of failed pushes.
 	unpushed chan event
 
 	mu    sync.Mutex
@@ -107,7 +107,12 @@ func (t *terminal) chat(name string) *chat {
 	return t.chats[name]
 }
 
-var failedPush = regexp.MustCompile(`its push failed|（push）失败`)
+// These notices come at any time, so they are part of no answer.
+var (
+	failedPush     = regexp.MustCompile(`its push failed|（push）失败`)
+	suggestionNews = regexp.MustCompile(`^(New suggestions: |Suggestion \d+ has led|An owner has closed suggestion|` +
+		`收到 \d+ 条新建议|第 \d+ 条建议带来|所有者已关闭第)`)
+)
 
 func (t *terminal) readEvents() error {
 	lines, pending := json.NewDecoder(t.stdout), map[string][]event{}
@@ -119,15 +124,16 @@ func (t *terminal) readEvents() error {
 			return fmt.Errorf("read the chat's output: %w", err)
 		}
 		name, _ := e["chat"].(string)
-		if text, _ := e["text"].(string); e["type"] == "notice" && failedPush.MatchString(text) {
+		switch text, _ := e["text"].(string); {
+		case e["type"] == "notice" && failedPush.MatchString(text):
 			t.unpushed <- e
-			continue
-		} else if e["type"] != "done" {
+		case e["type"] == "notice" && suggestionNews.MatchString(text):
+		case e["type"] == "done":
+			t.chat(name).answers <- pending[name]
+			delete(pending, name)
+		default:
 			pending[name] = append(pending[name], e)
-			continue
 		}
-		t.chat(name).answers <- pending[name]
-		delete(pending, name)
 	}
 }
 

@@ -36,8 +36,7 @@ func init() {
 // A tenant is a stand-in Feishu with one bot.
 type tenant struct {
 	*feishu.Server
-	read    int                        // how many of its posts the script has taken
-	buttons map[string][]feishu.Button // of each card, since it was first seen
+	buttons map[string][]feishu.Button // of each post that the script has taken, as they were then
 }
 
 type tenants struct {
@@ -93,13 +92,13 @@ func (all *tenants) add(s *script, service chatService, settings []string, entry
 
 // audit holds every post to what is true of all of them.
 func (t *tenant) audit(s *script) {
-	for i, post := range t.Posts() {
-		switch {
-		case t.View(post).Mentions, strings.Contains(post.Content, t.Secret):
+	for _, post := range t.Posts() {
+		if t.View(post).Mentions || strings.Contains(post.Content, t.Secret) {
 			s.t.Errorf("a post mentions someone, or holds the secret: %.2000s", post.Content)
-		case i >= t.read && !s.t.Failed():
-			s.t.Errorf("the script never took the post %.2000s", post.Content)
 		}
+	}
+	if left := t.untaken(""); len(left) > 0 && !s.t.Failed() {
+		s.t.Errorf("the script never took the post %.2000s", left[0].Content)
 	}
 }
 
@@ -110,10 +109,34 @@ func (s *script) until(t chatService, what string, holds func() bool) {
 	}
 }
 
+// expectCalls is: calls N REGEXP. It waits for N, since amux makes some calls beside its posts.
+func expectCalls[Call ~string](s *script, service chatService, calls func() []Call, args []string) {
+	var found []Call
+	want, pattern := s.number(args[0]), regexp.MustCompile(args[1])
+	s.until(service, fmt.Sprint("the calls ", args), func() bool {
+		found = slices.DeleteFunc(calls(), func(call Call) bool { return !pattern.MatchString(string(call)) })
+		return len(found) >= want
+	})
+	if len(found) > want {
+		s.Fatalf("want %d such calls, got %.300q", want, found)
+	}
+}
+
+// chatAmong returns the chat that one of the matches names, or "". Posts are in order only within one chat.
+func chatAmong(matches []string) string {
+	for _, match := range matches {
+		if chat, ok := strings.CutPrefix(match, "chat="); ok {
+			return chat
+		}
+	}
+	return ""
+}
+
 func controlServe(s *script, args []string) {
 	all := state[tenants](s)
 	switch p := all.serve; args[0] {
 	case "start":
+		all.disconnected(s) // setup and doctor connect too
 		s.startServe(all)
 		for _, t := range all.services {
 			s.until(t, "amux to connect", func() bool { return t.Connected() > 0 })
@@ -129,7 +152,7 @@ func controlServe(s *script, args []string) {
 		p.err = nil
 		all.disconnected(s)
 	case "logs":
-		s.expectMatch(object{"log": s.ReadFile(p.log)}, []string{"log~" + args[1]})
+		p.awaitLog(s, args[1])
 	default:
 		s.Fatalf("serve cannot %s", args[0])
 	}
@@ -176,7 +199,7 @@ func (all *tenants) disconnected(s *script) {
 
 var tenantActions = map[string]func(s *script, t *tenant, args []string){
 	"posts": func(s *script, t *tenant, matches []string) {
-		post := t.describe(t.next(s))
+		post := t.describe(t.next(s, chatAmong(matches)))
 		s.print(post)
 		s.expectMatch(post, matches)
 	},
@@ -188,13 +211,7 @@ var tenantActions = map[string]func(s *script, t *tenant, args []string){
 		matches := s.matches(args[1:])
 		s.until(t, fmt.Sprint(args), func() bool { return allHold(matches, t.describe(t.Message(args[0]))) })
 	},
-	"calls": func(s *script, t *tenant, args []string) {
-		pattern := regexp.MustCompile(args[1])
-		found := slices.DeleteFunc(t.Calls(), func(call feishu.Call) bool { return !pattern.MatchString(string(call)) })
-		if strconv.Itoa(len(found)) != args[0] {
-			s.Fatalf("want %s such calls, got %.300q", args[0], found)
-		}
-	},
+	"calls": func(s *script, t *tenant, args []string) { expectCalls(s, t, t.Calls, args) },
 	"fails": func(s *script, t *tenant, args []string) {
 		times, rest := qualifier(args[2:], "times", "0")
 		status, _ := qualifier(rest, "status", "0")
@@ -234,11 +251,18 @@ func (t *tenant) push(s *script, event []byte) {
 	fmt.Fprintf(s.Stdout(), "%s", ack.Data)
 }
 
-// next takes the oldest post that the script has not seen, and sets $post.
-func (t *tenant) next(s *script) feishu.Message {
-	s.until(t, "a post", func() bool { return len(t.Posts()) > t.read })
-	post := t.Posts()[t.read]
-	t.read++
+// untaken returns the posts that the script has not taken, in one chat or, for "", in all.
+func (t *tenant) untaken(chat string) []feishu.Message {
+	return slices.DeleteFunc(t.Posts(), func(post feishu.Message) bool {
+		_, taken := t.buttons[post.ID]
+		return taken || chat != "" && post.Chat != chat
+	})
+}
+
+// next takes the oldest of those, and sets $post.
+func (t *tenant) next(s *script, chat string) feishu.Message {
+	s.until(t, "a post", func() bool { return len(t.untaken(chat)) > 0 })
+	post := t.untaken(chat)[0]
 	t.buttons[post.ID] = t.View(post).Buttons
 	s.Setenv("post", post.ID)
 	return post
@@ -259,7 +283,7 @@ func (t *tenant) describe(m feishu.Message) object {
 // spell is: feishu spells FILE TYPE. The next posts are of that type, and hold the file's bytes between them.
 func spell(s *script, t *tenant, args []string) {
 	for rest := s.ReadFile(args[0]); rest != ""; {
-		post := t.next(s)
+		post := t.next(s, "")
 		view := t.View(post)
 		part := cmp.Or(view.Code, string(view.File.Data), view.Text)
 		if post.Type != args[1] || part == "" || !strings.HasPrefix(rest, part) {

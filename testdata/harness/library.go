@@ -2,6 +2,7 @@ package harness
 
 import (
 	"archive/tar"
+	"database/sql"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +11,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+
+	_ "modernc.org/sqlite" // the driver
 )
 
 func init() {
@@ -29,6 +32,18 @@ func init() {
 		}
 	})
 	register("origin save|unchanged", 1, compareOrigin)
+	register("stored N TABLE", 2, awaitRows)
+}
+
+// awaitRows waits for a write to state.db that no turn waits for.
+func awaitRows(s *script, args []string) {
+	db, err := sql.Open("sqlite", "file:"+filepath.Join(s.Getenv("AMUX_HOME"), "state.db")+"?mode=ro")
+	s.Check(err)
+	defer db.Close()
+	s.eventually(args[1]+" has "+args[0]+" rows", func() bool {
+		var rows string
+		return db.QueryRow("SELECT count(*) FROM "+args[1]).Scan(&rows) == nil && rows == args[0]
+	})
 }
 
 func originOf(home string) string {

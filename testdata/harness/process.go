@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"syscall"
@@ -83,6 +84,12 @@ func (p *process) wait() error {
 	case <-time.After(patience):
 		return errors.New("amux did not exit")
 	}
+}
+
+// awaitLog waits until its stderr matches a pattern.
+func (p *process) awaitLog(s *script, pattern string) {
+	wanted := regexp.MustCompile(pattern)
+	s.eventually("the log matches "+pattern, func() bool { return wanted.MatchString(s.ReadFile(p.log)) })
 }
 
 // kill ends amux alone, as a crash would. What it started must then end unasked.

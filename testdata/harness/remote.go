@@ -3,7 +3,6 @@ package harness
 import (
 	"path/filepath"
 	"strings"
-	"time"
 )
 
 func init() {
@@ -18,11 +17,7 @@ func init() {
 			s.commitAs(repo, "Teammate <teammate@example.com>", s.unescape(message), s.edited(s.filesOf(repo), edits))
 			s.Setenv("theirs", s.tipOf(repo))
 		case "follows":
-			for deadline := time.Now().Add(patience); s.tipOf(repo) != s.head(); time.Sleep(20 * time.Millisecond) {
-				if time.Now().After(deadline) {
-					s.Fatalf("waited in vain for the remote to have main")
-				}
-			}
+			s.eventually("the remote has main", func() bool { return s.tipOf(repo) == s.head() })
 		case "fails":
 			s.expectMatch(receive(s, s.terminal().unpushed, "the notice of a failed push"), args[1:])
 		default:

@@ -6,6 +6,7 @@
 package harness
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,6 +15,7 @@ import (
 	"strings"
 	"testing"
 	"time"
+	_ "time/tzdata" // for TZ, on a machine that has no zones
 
 	"github.com/rogpeppe/go-internal/testscript"
 )
@@ -86,6 +88,7 @@ func setUp(env *testscript.Env, root string) error {
 	env.Setenv("ROOT", root)
 	env.Setenv("HOME", s.work)
 	env.Setenv("USER", "tester")
+	env.Setenv("TZ", fmt.Sprintf("Etc/GMT%+d", time.Now().UTC().Hour()-12)) // it is noon there, so no day ends during the script
 	env.Setenv("AMUX_HOME", s.home())
 	env.Setenv("ORIGIN", originOf(s.home()))
 	// Without atexit_sleep_ms, a process built with -race takes a second to exit.
@@ -146,6 +149,15 @@ func receive[T any](s *script, from <-chan T, what string) T {
 	case <-time.After(patience):
 		s.Fatalf("waited in vain for %s", what)
 		panic("unreachable")
+	}
+}
+
+// eventually waits for something that amux announces to nobody.
+func (s *script) eventually(what string, holds func() bool) {
+	for deadline := time.Now().Add(patience); !holds(); time.Sleep(100 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			s.Fatalf("waited in vain until %s", what)
+		}
 	}
 }
 

@@ -35,8 +35,7 @@ func init() {
 // A workspace is a stand-in Slack with one bot.
 type workspace struct {
 	*slack.Server
-	read    int                       // how many of its posts the script has taken
-	buttons map[string][]slack.Button // of each post, when it was taken
+	buttons map[string][]slack.Button // of each post that the script has taken, as they were then
 }
 
 func (w *workspace) start(s *script) {
@@ -49,8 +48,8 @@ func (w *workspace) start(s *script) {
 		for _, breach := range w.Breaches() {
 			s.t.Errorf("%s", breach)
 		}
-		if posts := w.Posts(); len(posts) > w.read && !s.t.Failed() {
-			s.t.Errorf("the script never took the post %.2000v", describeSlack(posts[w.read]))
+		if left := w.untaken(""); len(left) > 0 && !s.t.Failed() {
+			s.t.Errorf("the script never took the post %.2000v", describeSlack(left[0]))
 		}
 	})
 }
@@ -62,13 +61,13 @@ func (w *workspace) addBot(s *script, settings []string) {
 
 var workspaceActions = map[string]func(s *script, w *workspace, args []string){
 	"posts": func(s *script, w *workspace, matches []string) {
-		post := describeSlack(w.next(s))
+		post := describeSlack(w.next(s, chatAmong(matches)))
 		s.print(post)
 		s.expectMatch(post, matches)
 	},
 	"spells": func(s *script, w *workspace, args []string) {
 		for rest := s.ReadFile(args[0]); rest != ""; {
-			post := describeSlack(w.next(s))
+			post := describeSlack(w.next(s, ""))
 			part := cmp.Or(post["code"].(string), post["data"].(string), post["text"].(string))
 			if post["type"] != args[1] || part == "" || !strings.HasPrefix(rest, part) {
 				s.Fatalf("got a %s with %.300q, want a %s with %.300q", post["type"], part, args[1], rest)
@@ -80,11 +79,7 @@ var workspaceActions = map[string]func(s *script, w *workspace, args []string){
 		matches := s.matches(args[1:])
 		s.until(w, fmt.Sprint(args), func() bool { return allHold(matches, describeSlack(w.Message(args[0]))) })
 	},
-	"calls": func(s *script, w *workspace, args []string) {
-		if found := w.matching(args[1]); len(found) != s.number(args[0]) {
-			s.Fatalf("want %s such calls, got %.300q", args[0], found)
-		}
-	},
+	"calls": func(s *script, w *workspace, args []string) { expectCalls(s, w, w.Calls, args) },
 	"fails": func(s *script, w *workspace, args []string) {
 		times, _ := qualifier(args[2:], "times", "0")
 		w.Fail(slack.Fault{Call: regexp.MustCompile(args[0]), Code: args[1], Times: s.number(times)})
@@ -127,21 +122,23 @@ var workspaceActions = map[string]func(s *script, w *workspace, args []string){
 	"pushes": func(s *script, w *workspace, args []string) { acknowledged(s, w.Push(json.RawMessage(args[0]), 0)) },
 }
 
-func (w *workspace) matching(pattern string) []string {
-	wanted := regexp.MustCompile(pattern)
-	return slices.DeleteFunc(w.Calls(), func(call string) bool { return !wanted.MatchString(call) })
-}
-
 func acknowledged(s *script, wait func() (time.Duration, error)) {
 	_, err := wait()
 	s.Check(err)
 }
 
-// next takes the oldest post that the script has not seen, and sets $post.
-func (w *workspace) next(s *script) slack.Message {
-	s.until(w, "a post", func() bool { return len(w.Posts()) > w.read })
-	post := w.Posts()[w.read]
-	w.read++
+// untaken returns the posts that the script has not taken, in one chat or, for "", in all.
+func (w *workspace) untaken(chat string) []slack.Message {
+	return slices.DeleteFunc(w.Posts(), func(post slack.Message) bool {
+		_, taken := w.buttons[post.TS]
+		return taken || chat != "" && post.Channel != chat
+	})
+}
+
+// next takes the oldest of those, and sets $post.
+func (w *workspace) next(s *script, chat string) slack.Message {
+	s.until(w, "a post", func() bool { return len(w.untaken(chat)) > 0 })
+	post := w.untaken(chat)[0]
 	w.buttons[post.TS] = post.View.Buttons
 	s.Setenv("post", post.TS)
 	return post

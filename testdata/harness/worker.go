@@ -8,7 +8,6 @@ import (
 	"regexp"
 	"strings"
 	"syscall"
-	"time"
 
 	"amux/testdata/standin/network"
 )
@@ -58,6 +57,8 @@ func controlWorker(s *script, args []string) {
 		s.Check(configure(home, append(own, rest...)...))
 	case "start":
 		c.running[name] = s.startWorker(home, c.tokens[name])
+		// A server that starts next waits only a few seconds, which the worker must not spend on starting.
+		c.running[name].awaitLog(s, "online|cannot reach the server")
 	case "online", "offline":
 		listed := regexp.MustCompile(`(?m)^` + name + ` +` + action + `$`)
 		s.eventually(name+" is "+action, func() bool {
@@ -105,13 +106,4 @@ func (s *script) startWorker(home, token string) *process {
 		}
 	})
 	return p
-}
-
-// eventually waits for something that amux announces to nobody.
-func (s *script) eventually(what string, holds func() bool) {
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(100 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			s.Fatalf("waited in vain until %s", what)
-		}
-	}
 }
