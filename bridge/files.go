@@ -25,8 +25,8 @@ var fileProblems = map[turn.FileProblemKind]wording{
 	},
 	turn.FileNotFetched: {"%s was left out: amux could not fetch it.", "%s 未被使用：amux 无法获取该文件。"},
 	turn.FileNotText: {
-		"The expert has %s as a file, without its words. amux reads those of UTF-8 text, PDF, .docx, .xlsx and .pptx.",
-		"专家收到了文件 %s，但没有其中的文字。amux 能读取 UTF-8 文本、PDF、.docx、.xlsx 和 .pptx 的文字。",
+		"The expert has %s as a file, without its content. amux reads UTF-8 text, PDF, .docx, .xlsx, .pptx, PNG, JPEG, GIF and WebP.",
+		"专家收到了文件 %s，但没有其中的内容。amux 能读取 UTF-8 文本、PDF、.docx、.xlsx、.pptx、PNG、JPEG、GIF 和 WebP。",
 	},
 	turn.FileUnreadable: {
 		"amux could not read the words of %s: it is broken, encrypted or too complex. " +
@@ -36,6 +36,14 @@ var fileProblems = map[turn.FileProblemKind]wording{
 	turn.FileWordless: {
 		"amux found no words in %s, so the expert has only the file. If it is a scan, send its pages as pictures.",
 		"amux 在 %s 中没有找到文字，专家只收到了文件本身。如果是扫描件，请以图片形式发送。",
+	},
+	turn.FilePartlyRead: {
+		"Some pages or parts of %s are pictures, or are broken, so the expert lacks their words. If they matter, send them as pictures.",
+		"%s 的部分页面或内容是图片或已损坏，专家没有收到其中的文字。如有需要，请以图片形式发送。",
+	},
+	turn.FileNotShown: {
+		"The expert has %s only as a file: it is shown 5 pictures with a message, of 5 MiB in all. Send fewer or smaller ones.",
+		"专家只收到了文件 %s，看不到图片内容：每条消息最多查看 5 张图片，合计不超过 5 MiB。请减少数量或压缩后再发送。",
 	},
 	turn.FileNoReader: {
 		"The expert has %s without its words, as amux could not start its reader in the sandbox. An owner can run amux doctor.",

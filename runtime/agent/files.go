@@ -33,7 +33,7 @@ type Attachment struct {
 	Path  string
 	Size  int64
 	Words string
-	// WordsPath is the file that has the words which did not fit, if Problem is FileCut.
+	// WordsPath is the file that has all of its words, if they are many.
 	WordsPath string
 	Problem   values.FileProblemKind
 }

@@ -1,7 +1,7 @@
 package document
 
 import (
-	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/sys/unix"
+	"golang.org/x/text/encoding/unicode"
 
 	"amux/runtime/sandbox"
 	"amux/runtime/turn"
@@ -28,18 +29,23 @@ const (
 	maxCPUSeconds = 60
 	maxMemory     = 1 << 30
 	maxWords      = 8 << 20   // in bytes
-	maxInflated   = 256 << 20 // of the parts of an Office file
+	maxInflated   = 256 << 20 // of one part of an Office file
 )
 
 // children bounds the memory that all readers take together.
 var children = semaphore.NewWeighted(2)
 
-// readers write the words of a document, by the ending of its name.
-var readers = map[string]func(path string, out io.Writer) error{
-	".pdf": readPDF, ".docx": readDocx, ".xlsx": readXlsx, ".pptx": readPptx,
+// A reader writes the words of a document. If it cannot read all of them, it writes what it can, and fails.
+type reader func(path string, out io.Writer) error
+
+// readers are chosen by the ending of a file's name. Those that end in m may hold macros, which are not read.
+var readers = map[string]reader{
+	".pdf":  readPDF,
+	".docx": inOffice(readDocx), ".xlsx": inOffice(readXlsx), ".pptx": inOffice(readPptx),
+	".docm": inOffice(readDocx), ".xlsm": inOffice(readXlsx), ".pptm": inOffice(readPptx),
 }
 
-func readerOf(path string) func(string, io.Writer) error {
+func readerOf(path string) reader {
 	return readers[strings.ToLower(filepath.Ext(path))]
 }
 
@@ -53,11 +59,7 @@ func Serve(path string, out io.Writer) error {
 	// Either fails only if the limit is lower already, or if the system has no such limit.
 	_ = unix.Setrlimit(unix.RLIMIT_DATA, &unix.Rlimit{Cur: maxMemory, Max: maxMemory})
 	_ = unix.Setrlimit(unix.RLIMIT_CPU, &unix.Rlimit{Cur: maxCPUSeconds, Max: maxCPUSeconds})
-	buffered := bufio.NewWriter(out)
-	if err := read(path, buffered); err != nil {
-		return err
-	}
-	return buffered.Flush()
+	return read(path, out)
 }
 
 // runChild has a confined child write the words of the document at path to out. It may read nothing else of the
@@ -82,16 +84,17 @@ func runChild(ctx context.Context, box sandbox.Sandbox, path string, out io.Writ
 	if err != nil || cmd.Start() != nil {
 		return turn.FileNoReader, context.Cause(ctx)
 	}
-	size, err := io.CopyN(out, words, maxWords)
-	if errors.Is(err, io.EOF) {
-		err = nil
-	} else {
+	// The decoder mends a character that is cut short.
+	size, err := io.Copy(out, unicode.UTF8.NewDecoder().Reader(io.LimitReader(words, maxWords)))
+	if err != nil || size >= maxWords {
 		stop()
 	}
 	failed := cmd.Wait() != nil
 	switch err = errors.Join(err, context.Cause(ctx)); {
-	case size == maxWords:
+	case size >= maxWords:
 		return turn.FileCut, err
+	case failed && size > 0:
+		return turn.FilePartlyRead, err
 	case failed:
 		return turn.FileUnreadable, err
 	case size == 0:
@@ -107,18 +110,19 @@ func readDocument(ctx context.Context, box sandbox.Sandbox, path string, limit, 
 		return Words{}, err
 	}
 	problem, err := runChild(ctx, box, path, out)
-	if problem == turn.FileCut {
-		_, _ = fmt.Fprintf(out, "\n[amux] The document goes on. Only its first %d MiB of words were read.\n", maxWords>>20)
-	}
-	if err := errors.Join(err, out.Close()); err != nil || problem != "" && problem != turn.FileCut {
+	ending, hasWords := endings[problem]
+	_, endErr := out.WriteString(ending)
+	if err := errors.Join(err, endErr, out.Close()); err != nil || !hasWords {
 		return Words{Problem: problem}, errors.Join(err, os.Remove(out.Name()))
 	}
-	return readText(out.Name(), limit, excerpt)
+	words, err := readText(out.Name(), limit, excerpt)
+	words.Problem = cmp.Or(words.Problem, problem)
+	return words, err
 }
 
-// section writes words under a heading, such as a page's number.
-func section(out io.Writer, heading, words string) error {
-	words = strings.ReplaceAll(strings.ToValidUTF8(words, "\uFFFD"), "\x00", "")
-	_, err := fmt.Fprintf(out, "[%s]\n%s\n\n", heading, strings.Trim(words, "\r\n"))
-	return err
+// endings close the words of a document, for each outcome that has some.
+var endings = map[turn.FileProblemKind]string{
+	"":                  "",
+	turn.FileCut:        fmt.Sprintf("\n[amux] The document goes on. Only its first %d MiB of words were read.\n", maxWords>>20),
+	turn.FilePartlyRead: "[amux] Not all of the document could be read.\n",
 }

@@ -20,15 +20,18 @@ import (
 // Words are what could be read of a file.
 type Words struct {
 	Text string
-	// Path is the text file that Text is the start of, if Problem is FileCut.
+	// Path is the text file that has all of them, if there are more than an excerpt.
 	Path    string
 	Problem turn.FileProblemKind
 }
 
+// IsDocument reports whether a file of this name is one that needs a reader.
+func IsDocument(name string) bool { return readerOf(name) != nil }
+
 // Read returns the words of the file at path. If they have more than limit bytes, it returns only the
 // first excerpt bytes. It may write another file beside path. What is wrong with the file is a Problem, not an error.
 func Read(ctx context.Context, box sandbox.Sandbox, path string, limit, excerpt int) (Words, error) {
-	if readerOf(path) != nil {
+	if IsDocument(path) {
 		return readDocument(ctx, box, path, limit, excerpt)
 	}
 	return readText(path, limit, excerpt)
@@ -41,7 +44,7 @@ func readText(path string, limit, excerpt int) (Words, error) {
 	}
 	defer file.Close()
 	words := Text(file, limit, excerpt)
-	if words.Problem == turn.FileCut {
+	if words.Problem == turn.FileCut || len(words.Text) > excerpt {
 		words.Path = path
 	}
 	return words, nil

@@ -3,14 +3,12 @@ package document
 import (
 	"archive/zip"
 	"bytes"
-	"errors"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
-	"github.com/xuri/excelize/v2"
+	"pgregory.net/rapid"
 
 	"amux/runtime/turn"
 )
@@ -43,11 +41,33 @@ func zipped(t *testing.T, parts map[string]string) []byte {
 	return data.Bytes()
 }
 
+// wordsOf ends with a mark if the reader failed.
+func wordsOf(path string) string {
+	var got strings.Builder
+	if err := readerOf(path)(path, &got); err != nil {
+		got.WriteString("FAILED\n")
+	}
+	return got.String()
+}
+
 func expectWords(t *testing.T, name string, data []byte, want string) {
 	t.Helper()
-	var got strings.Builder
-	if err := readerOf(name)(write(t, name, data), &got); err != nil || got.String() != want {
-		t.Errorf("%s is read as %q, %v; want %q", name, got.String(), err, want)
+	if got := wordsOf(write(t, name, data)); got != want {
+		t.Errorf("%s is read as %q; want %q", name, got, want)
+	}
+}
+
+// Each file was saved by the program that it is named after, and has its words in a .txt beside it.
+func TestDocumentsFromRealPrograms(t *testing.T) {
+	expected, _ := filepath.Glob("testdata/*.txt")
+	if len(expected) == 0 {
+		t.Fatal("there are no documents")
+	}
+	for _, name := range expected {
+		want, err := os.ReadFile(name)
+		if got := wordsOf(strings.TrimSuffix(name, ".txt")); err != nil || got != string(want) {
+			t.Errorf("%s differs (%v):\n%s", name, err, got)
+		}
 	}
 }
 
@@ -77,14 +97,44 @@ func TestTextIsUnicodeOrNothing(t *testing.T) {
 }
 
 func TestDocxIsReadAsItIsShown(t *testing.T) {
-	expectWords(t, "Memo.DOCX", zipped(t, map[string]string{
-		"_rels/.rels":              relationships([3]string{"a", "officeDocument", "/word/main.xml"}),
-		"word/_rels/main.xml.rels": relationships([3]string{"a", "footnotes", "notes.xml"}),
-		"word/notes.xml":           `<footnotes><p><t>Gross.</t></p></footnotes>`,
-		"word/main.xml": `<body><p><pPr><tabs><tab/></tabs></pPr><t>Pay </t><moveFrom><t>9</t></moveFrom><ins><t>1</t></ins><t>0</t></p>` +
-			`<Choice><p><t>Box</t></p></Choice><Fallback><p><t>Box</t></p></Fallback>` +
-			`<tr><tc><p><t>a</t></p></tc><tc><p/></tc><tc><p><t>c</t></p></tc></tr></body>`,
-	}), "[Document]\nPay 10\nBox\na\t\tc\n\n(footnotes)\nGross.\n\n")
+	for body, want := range map[string]string{
+		`<p><pPr><tabs><tab/></tabs></pPr><t>Pay </t><moveFrom><t>9</t></moveFrom><ins><t>1</t></ins><t>0</t></p>`: "Pay 10\n\n" +
+			"(This has tracked changes, and is given as if they were accepted.)",
+		`<p><t>In </t><Choice><txbxContent><p><t>Box</t></p></txbxContent></Choice><Fallback><t>Box</t></Fallback><t>one.</t></p>`: "In one.\n" +
+			"(text box) Box",
+		`<tr><tc><gridSpan val="2"/><p><t>a</t></p></tc><tc><p/></tc><tc><p><t>d</t></p></tc></tr>`: "a\t\t\td",
+		`<t>10</t><r><rPr><vertAlign val="superscript"/><strike val="0"/></rPr><t>6</t></r>`:        "10^6",
+		`<r><rPr><vanish/></rPr><t>a</t></r><checkBox><default val="0"/><checked/></checkBox>`:      "(hidden: a)☒",
+		`<f><num><t>a</t></num><den><t>b</t></den></f>`:                                             "(a)/(b)",
+
+		`<p><pPr><pStyle val="Child"/></pPr><t>A</t></p><p><pPr><numPr><ilvl val="1"/><numId val="1"/></numPr></pPr><t>B</t></p>` +
+			`<p><pPr><pStyle val="Clause"/></pPr><t>C</t></p><p><pPr><pStyle val="Clause"/><numPr><numId val="0"/></numPr></pPr><t>D</t></p>` +
+			strings.Repeat(`<p><pPr><numPr><numId val="2"/></numPr></pPr><t>E</t></p>`, 2): "第1条 A\n  1.IV B\n第2条 C\nD\n第7条 E\n第8条 E",
+	} {
+		expectWords(t, "Memo.DOCX", zipped(t, map[string]string{
+			"_rels/.rels":              relationships([3]string{"a", "officeDocument", "/word/main.xml"}),
+			"word/_rels/main.xml.rels": relationships([3]string{"a", "numbering", "lists.xml"}, [3]string{"b", "styles", "Styles.xml"}),
+			"word/main.xml":            "<body>" + body + "</body>",
+			"word/styles.xml": `<styles><style styleId="Clause"><pPr><numPr><numId val="1"/></numPr></pPr></style>` +
+				`<style styleId="Child"><basedOn val="Clause"/></style></styles>`,
+			"word/lists.xml": `<numbering><abstractNum abstractNumId="5">` +
+				`<lvl><start val="1"/><numFmt val="chineseCounting"/><lvlText val="第%1条"/></lvl>` +
+				`<lvl><start val="4"/><numFmt val="upperRoman"/><lvlText val="%1.%2"/></lvl></abstractNum>` +
+				`<num numId="1"><abstractNumId val="5"/></num>` +
+				`<num numId="2"><abstractNumId val="5"/><lvlOverride ilvl="0"><startOverride val="7"/></lvlOverride></num></numbering>`,
+		}), "[Document]\n"+want+"\n\n")
+	}
+}
+
+func TestABrokenPartCostsOnlyItself(t *testing.T) {
+	parts := map[string]string{
+		"_rels/.rels":         relationships([3]string{"a", "officeDocument", "main.xml"}),
+		"_rels/main.xml.rels": relationships([3]string{"a", "header", "gone.xml"}),
+		"main.xml":            `<p><t>Kept.</t></p>`,
+	}
+	expectWords(t, "a.docx", zipped(t, parts), "[Document]\nKept.\n\n(header)\n(The rest of this could not be read.)\n\nFAILED\n")
+	parts["_rels/main.xml.rels"], parts["main.xml"] = relationships(), `<p><blip/></p>`
+	expectWords(t, "scan.docx", zipped(t, parts), "")
 }
 
 func TestSlidesComeInTheOrderOfTheDeck(t *testing.T) {
@@ -93,20 +143,34 @@ func TestSlidesComeInTheOrderOfTheDeck(t *testing.T) {
 		"ppt/deck.xml": `<deck xmlns:r="r"><sldIdLst><sldId id="a" r:id="b"/><sldId r:id="c"/><sldId r:id="a"/></sldIdLst></deck>`,
 		"ppt/_rels/deck.xml.rels": relationships(
 			[3]string{"a", "slide", "s/1.xml"}, [3]string{"b", "slide", "s/2.xml"}, [3]string{"c", "slide", "s/3.xml"}),
-		"ppt/s/1.xml": `<p><t>Last</t></p>`, "ppt/s/2.xml": `<p><t>First</t></p>`, "ppt/s/3.xml": `<pic/>`,
+		"ppt/s/1.xml": `<p><t>Last</t></p>`, "ppt/s/2.xml": `<p><t>First</t></p>`, "ppt/s/3.xml": `<blip/>`,
 		"ppt/s/_rels/2.xml.rels": relationships([3]string{"a", "notesSlide", "../n.xml"}),
 		"ppt/n.xml":              `<p><t>Smile.</t></p>`,
-	}), "[Slide 1]\nFirst\n\n(notesSlide)\nSmile.\n\n[Slide 3]\nLast\n\n[No words, but perhaps pictures]\nSlide 2\n\n")
+	}), "[Slide 1]\nFirst\n\n(notesSlide)\nSmile.\n\n[Slide 3]\nLast\n\n[Not read, as they are pictures or are broken]\nSlide 2\n\nFAILED\n")
 }
 
-func TestADateInASheetIsNoNumber(t *testing.T) {
-	book := excelize.NewFile()
-	short, err := book.NewStyle(&excelize.Style{NumFmt: 14})
-	err = errors.Join(err, book.SetSheetRow("Sheet1", "A1", &[]any{"a, b", nil, time.Date(2026, 3, 4, 0, 0, 0, 0, time.UTC)}),
-		book.SetCellStyle("Sheet1", "C1", "C1", short))
-	data, writeErr := book.WriteToBuffer()
-	if err := errors.Join(err, writeErr); err != nil {
-		t.Fatal(err)
+func TestANumberKeepsItsMeaning(t *testing.T) {
+	for _, c := range [][3]string{
+		{"d/m/yy", "59", "1900-02-28"},
+		{"d/m/yy", "61", "1900-03-01"},
+		{"d/m/yy h:mm", "46085.99999999999", "2026-03-05"},
+		{"d/m/yy", "-1", "-1"},
+		{"d/m/yy", "1E+9", "1000000000"},
+		{"0.0%", "-7.0000000000000007E-2", "-7%"},
+		{`0"%"`, "7", "7%"},
+		{`0\ m`, "8", "8 m"},
+		{`[>=1000]0.0,"K";0`, "1500", "1500"},
+		{`"Yes";;"No"`, "0", "0"},
+		{"[Red]0", "n/a", "n/a"},
+	} {
+		if got := parseNumberFormat(c[0]).apply(c[1], false); got != c[2] {
+			t.Errorf("%s in the format %s is %s; want %s", c[1], c[0], got, c[2])
+		}
 	}
-	expectWords(t, "stock.xlsx", data.Bytes(), "[Sheet Sheet1]\n\"a, b\",,2026-03-04\n\n")
+	rapid.Check(t, func(t *rapid.T) {
+		code := rapid.StringOf(rapid.RuneFrom([]rune(`0#.,"\\[]$-_*; 元`))).Draw(t, "code")
+		if got := parseNumberFormat(code).apply("1234.5", false); !strings.Contains(got, "1234.5") {
+			t.Fatalf("the number became %q", got)
+		}
+	})
 }

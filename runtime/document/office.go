@@ -2,9 +2,9 @@ package document
 
 import (
 	"archive/zip"
-	"bytes"
 	"encoding/xml"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"path"
@@ -14,41 +14,52 @@ import (
 	"amux/skills/bom"
 )
 
-// An office is an open .docx or .pptx: a zip of XML parts that name each other in relationships (ECMA-376).
+// An office is an open .docx, .xlsx or .pptx: a zip of XML parts that name each other in relationships (ECMA-376).
 type office struct {
-	*zip.ReadCloser
-	main string // the part that holds the document, or lists the slides
+	parts map[string]*zip.File // by path, in lower case
+	main  string               // the part that holds the document, or lists the sheets or slides
 }
 
+// A relationship leads to another part, or to an address.
 type relationship struct {
 	ID     string `xml:"Id,attr"`
 	Type   string `xml:"Type,attr"`
 	Target string `xml:"Target,attr"`
+	Mode   string `xml:"TargetMode,attr"`
 }
 
-func openOffice(file string) (office, error) {
-	archive, err := zip.OpenReader(file)
-	if err != nil {
-		return office{}, err
-	}
-	o := office{ReadCloser: archive}
-	var inflated uint64
-	for _, part := range archive.File { // zip refuses a part that is longer than it says
-		if strings.HasSuffix(part.Name, ".xml") {
-			inflated += min(part.UncompressedSize64, maxInflated+1)
+func (r relationship) kind() string { return path.Base(r.Type) }
+
+// inOffice makes a reader of files from a reader of their parts.
+func inOffice(read func(office, io.Writer) error) reader {
+	return func(file string, out io.Writer) error {
+		archive, err := zip.OpenReader(file)
+		if err != nil {
+			return err
 		}
+		defer archive.Close()
+		o := office{parts: map[string]*zip.File{}}
+		for _, part := range archive.File {
+			o.parts[path.Join("/", strings.ToLower(strings.ReplaceAll(part.Name, `\`, "/")))] = part
+		}
+		mains, err := o.related("/", "officeDocument")
+		if err != nil || len(mains) == 0 {
+			return errors.Join(errors.New("it has no main part"), err)
+		}
+		o.main = mains[0].Target
+		return read(o, out)
 	}
-	mains, err := o.related("", "officeDocument")
-	if err != nil || len(mains) == 0 || inflated > maxInflated {
-		return o, errors.Join(errors.New("it has no main part, or inflates too far"), err, o.Close())
-	}
-	o.main = mains[0].Target
-	return o, nil
 }
 
 // parse calls read with a decoder of one part.
-func (o office) parse(part string, read func(*xml.Decoder) error) error {
-	file, err := o.Open(part)
+func (o office) parse(name string, read func(*xml.Decoder) error) error {
+	part := o.parts[strings.ToLower(name)]
+	if part == nil {
+		return fmt.Errorf("%s: %w", name, fs.ErrNotExist)
+	} else if part.UncompressedSize64 > maxInflated { // zip refuses a part that is longer than it says
+		return fmt.Errorf("%s inflates too far", name)
+	}
+	file, err := part.Open()
 	if err != nil {
 		return err
 	}
@@ -59,139 +70,108 @@ func (o office) parse(part string, read func(*xml.Decoder) error) error {
 	return read(decoder)
 }
 
-// related returns a part's relationships of the given kinds, each with its Target as a path in the zip.
-func (o office) related(part string, kinds ...string) ([]relationship, error) {
+func (o office) decode(part string, into any) error {
+	return o.parse(part, func(d *xml.Decoder) error { return d.Decode(into) })
+}
+
+// decodeShared decodes the part of this kind that the main one refers to, if there is one.
+func (o office) decodeShared(kind string, into any) error {
+	found, err := o.related(o.main, kind)
+	if len(found) == 0 {
+		return err
+	}
+	return o.decode(found[0].Target, into)
+}
+
+// related returns a part's relationships of the given kinds. The Target of each that leads to a part is its path.
+func (o office) related(part string, kinds ...string) (found []relationship, _ error) {
 	dir, name := path.Split(part)
 	var all struct{ Relationship []relationship }
-	err := o.parse(dir+"_rels/"+name+".rels", func(d *xml.Decoder) error { return d.Decode(&all) })
+	err := o.decode(dir+"_rels/"+name+".rels", &all)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	var found []relationship
 	for _, r := range all.Relationship {
-		if !slices.Contains(kinds, path.Base(r.Type)) {
-			continue
+		if r.Mode != "External" && !path.IsAbs(r.Target) {
+			r.Target = path.Join(dir, r.Target)
 		}
-		if !path.IsAbs(r.Target) {
-			r.Target = path.Join("/", dir, r.Target)
+		if slices.Contains(kinds, r.kind()) {
+			found = append(found, r)
 		}
-		r.Target = r.Target[1:]
-		found = append(found, r)
 	}
 	return found, err
 }
 
-// words returns the text of one part: a line for each paragraph or row of a table, with a tab after each cell.
-// Word and PowerPoint use the same names for these, each in its own namespace.
-func (o office) words(part string) (string, error) {
-	var text []byte
-	err := o.parse(part, func(d *xml.Decoder) error {
-		for cells := 0; len(text) <= maxWords; {
-			token, err := d.Token()
-			switch token := token.(type) {
-			case xml.StartElement:
-				switch token.Name.Local {
-				case "t", "v": // a run of text, or a value in a chart
-					var run string
-					err = d.DecodeElement(&run, &token)
-					if text = append(text, run...); token.Name.Local == "v" {
-						text = append(text, '\t')
-					}
-				case "del", "moveFrom", "Fallback", "pPr": // struck out, said twice, or only layout
-					err = d.Skip()
-				case "tab":
-					text = append(text, '\t')
-				case "br", "cr":
-					text = append(text, '\n')
-				case "noBreakHyphen":
-					text = append(text, '-')
-				case "tc":
-					cells++
-				}
-			case xml.EndElement:
-				switch name := token.Name.Local; {
-				case name == "tc":
-					text, cells = append(bytes.TrimRight(text, " "), '\t'), cells-1
-				case name == "p" && cells > 0:
-					text = append(text, ' ')
-				case name == "p", name == "tr", name == "tx", name == "cat", name == "val":
-					text = append(bytes.TrimRight(text, "\t"), '\n')
-				}
-			}
-			if errors.Is(err, io.EOF) {
-				break
-			} else if err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	return string(text), err
+// targets returns where a part's relationships of the given kinds lead, by their ids.
+func (o office) targets(part string, kinds ...string) (map[string]string, error) {
+	found, err := o.related(part, kinds...)
+	targets := map[string]string{}
+	for _, r := range found {
+		targets[r.ID] = r.Target
+	}
+	return targets, err
 }
 
-// wordsBeside returns the words of a part, and then those of its related parts of the given kinds, each under its kind.
-func (o office) wordsBeside(part string, kinds ...string) (string, error) {
-	words, err := o.words(part)
-	if err != nil {
-		return "", err
+// attributes are those of an element.
+type attributes []xml.Attr
+
+func (all attributes) get(name string) string {
+	if at := slices.IndexFunc(all, func(a xml.Attr) bool { return a.Name.Local == name }); at >= 0 {
+		return all[at].Value
 	}
-	others, err := o.related(part, kinds...)
-	if err != nil {
-		return "", err
-	}
-	for _, other := range others {
-		more, err := o.words(other.Target)
-		if err != nil || len(words) > maxWords {
-			return words, err
-		} else if more = strings.TrimSpace(more); more != "" {
-			words += "\n(" + path.Base(other.Type) + ")\n" + more + "\n"
-		}
-	}
-	return words, nil
+	return ""
 }
 
-func readDocx(file string, out io.Writer) error {
-	o, err := openOffice(file)
+// relationship returns the id of the one that the element refers to. It may have an id of its own too, with no namespace.
+func (all attributes) relationship() string {
+	return attributes(slices.DeleteFunc(slices.Clone(all), func(a xml.Attr) bool { return a.Name.Space == "" })).get("id")
+}
+
+// A reference is an element that stands for another part, such as a slide.
+type reference struct {
+	Attributes attributes `xml:",any,attr"`
+}
+
+// A setting is an element that has only a value.
+type setting[T any] struct {
+	Value T `xml:"val,attr"`
+}
+
+// isOn reports whether a switch is there, and is not set to off.
+func isOn(s *setting[string]) bool {
+	return s != nil && !slices.Contains([]string{"0", "false", "off"}, s.Value)
+}
+
+func readDocx(o office, out io.Writer) error {
+	lists, err := listsOf(o)
 	if err != nil {
 		return err
 	}
-	defer o.Close()
-	words, err := o.wordsBeside(o.main, "header", "footer", "footnotes", "endnotes", "comments", "chart", "diagramData")
-	if err != nil || strings.TrimSpace(words) == "" {
-		return err
+	p := &prose{office: o, lists: lists}
+	words := p.part(o.main) + p.beside(o.main)
+	if !p.hasWords {
+		return p.err
 	}
-	return section(out, "Document", words)
+	return errors.Join(section(out, "Document", words), p.err)
 }
 
 // readPptx writes the slides in the order in which they are shown, each with its notes.
-func readPptx(file string, out io.Writer) error {
-	o, err := openOffice(file)
-	if err != nil {
-		return err
-	}
-	defer o.Close()
+func readPptx(o office, out io.Writer) error {
 	var deck struct {
-		Slides []struct {
-			Attributes []xml.Attr `xml:",any,attr"`
-		} `xml:"sldIdLst>sldId"`
+		Slides []reference `xml:"sldIdLst>sldId"`
 	}
-	parts, err := o.related(o.main, "slide")
-	if err := errors.Join(err, o.parse(o.main, func(d *xml.Decoder) error { return d.Decode(&deck) })); err != nil {
+	parts, err := o.targets(o.main, "slide")
+	if err := errors.Join(err, o.decode(o.main, &deck)); err != nil {
 		return err
 	}
 	slides := numbered{out: out, unit: "Slide"}
 	for _, slide := range deck.Slides {
-		at := slices.IndexFunc(parts, func(r relationship) bool {
-			return slices.ContainsFunc(slide.Attributes, func(a xml.Attr) bool { return a.Name.Space != "" && a.Value == r.ID })
-		})
-		if at < 0 {
-			return errors.New("a slide is missing")
+		p, part := &prose{office: o}, parts[slide.Attributes.relationship()]
+		words := p.part(part) + p.beside(part)
+		if !p.hasWords {
+			words = ""
 		}
-		words, err := o.wordsBeside(parts[at].Target, "notesSlide", "chart", "diagramData")
-		if err == nil {
-			err = slides.add(words)
-		}
-		if err != nil {
+		if err := slides.add(words, p.err != nil || !p.hasWords && p.hasPictures); err != nil {
 			return err
 		}
 	}

@@ -1,8 +1,13 @@
 package hub
 
 import (
+	"bufio"
+	"bytes"
 	"context"
+	"errors"
 	"fmt"
+	"io"
+	"path"
 	"strings"
 
 	"amux/runtime/agent"
@@ -31,40 +36,85 @@ func (t *Turn) takeFiles() (files []turn.File) {
 	return files
 }
 
-// attachFiles moves the message's files to the agent's machine, and adds their places and words to its Material.
+// attachFiles moves the message's files and pictures to the agent's machine, and adds their words and places to its
+// Material. The places come last, so an agent that shortens a long message still has them.
 // What goes wrong with one is told to both the sender and the agent, and costs no other.
 func (t *Turn) attachFiles(ctx context.Context, to agent.Files) error {
+	var places []string
+	pictures, _ := t.job.message.Images.Usable()
+	for _, picture := range pictures { // the model is shown these even if scripts cannot have them
+		name := pictureName("picture", picture.MediaType)
+		if kept, err := to.Attach(ctx, name, bytes.NewReader(picture.Data), 0); err == nil {
+			places = append(places, describeFile(turn.File{Name: name}, agent.Attachment{Path: kept.Path, Size: kept.Size}))
+		}
+	}
 	room := maxFileWords
 	for i, file := range t.takeFiles() {
+		file.Name = turn.FileName(file.Name)
 		kept, err := agent.Attachment{Problem: turn.TooManyFiles}, error(nil)
 		if i < turn.MaxFiles {
-			kept, err = attach(ctx, to, file, room)
+			kept, err = t.attach(ctx, to, file, room)
 		}
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		} else if err != nil {
 			kept = agent.Attachment{Problem: turn.FileNotFetched}
 		}
-		name := turn.FileName(file.Name)
-		if kept.Problem != "" {
-			t.post(ctx, turn.FileProblem{Name: name, Kind: kept.Problem, Err: err})
+		if kept.Problem != "" && (!file.Recording || kept.Problem != turn.FileNotText) {
+			t.post(ctx, turn.FileProblem{Name: file.Name, Kind: kept.Problem, Err: err})
 		}
-		room -= len(kept.Words)
-		t.addMaterial(describeFile(name, file.Quoted, kept))
+		if room -= len(kept.Words); kept.Words != "" {
+			t.addMaterial(fmt.Sprintf("[amux] The file %q says this. %s", file.Name, asMaterial(kept.Words)))
+		}
+		places = append(places, describeFile(file, kept))
+	}
+	for _, place := range places {
+		t.addMaterial(place)
 	}
 	return nil
 }
 
-func attach(ctx context.Context, to agent.Files, file turn.File, room int) (agent.Attachment, error) {
+// attach keeps one file. If it is a picture, it also joins the message's Images, as far as they have room.
+func (t *Turn) attach(ctx context.Context, to agent.Files, file turn.File, room int) (agent.Attachment, error) {
 	if file.Size > turn.MaxFileBytes {
 		return agent.Attachment{Problem: turn.FileTooLarge}, nil
 	}
-	content, err := file.Open(ctx)
+	opened, err := file.Open(ctx)
 	if err != nil {
 		return agent.Attachment{}, err
 	}
-	defer content.Close()
-	return to.Attach(ctx, file.Name, content, room)
+	defer opened.Close()
+	content := bufio.NewReader(opened)
+	const enoughToTell = 16
+	start, err := content.Peek(enoughToTell)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return agent.Attachment{}, err
+	}
+	mediaType := turn.PictureType(start)
+	if mediaType == "" {
+		return to.Attach(ctx, file.Name, content, room)
+	}
+	left := t.job.message.Images.Room()
+	picture, err := io.ReadAll(io.LimitReader(content, int64(left)+1))
+	if err != nil {
+		return agent.Attachment{}, err
+	}
+	kept, err := to.Attach(ctx, pictureName(file.Name, mediaType), io.MultiReader(bytes.NewReader(picture), content), 0)
+	if err != nil || kept.Path == "" {
+		return kept, err
+	} else if len(picture) > left {
+		return agent.Attachment{Path: kept.Path, Size: kept.Size, Problem: turn.FileNotShown}, nil
+	}
+	t.job.message.AddImage(picture)
+	return agent.Attachment{Path: kept.Path, Size: kept.Size}, nil
+}
+
+// pictureName adds an ending to a name that has none.
+func pictureName(name, mediaType string) string {
+	if path.Ext(name) != "" {
+		return name
+	}
+	return name + "." + path.Base(mediaType)
 }
 
 // fileProblems word each problem with an attachment for the agent.
@@ -75,17 +125,19 @@ var fileProblems = map[turn.FileProblemKind]string{
 	turn.FileNotText:    "It is not UTF-8 text or a document that amux reads, so its content is not given here.",
 	turn.FileUnreadable: "amux could not read its words: it is broken, encrypted or too complex.",
 	turn.FileWordless:   "amux found no words in it. It may be a scan.",
+	turn.FilePartlyRead: "Some of its pages or parts are pictures, or are broken, and were not read.",
+	turn.FileNotShown:   "It is a picture that you are not shown, as this message has too many, or too large.",
 	turn.FileNoReader:   "amux could not start its reader of documents, so its words are not given here.",
 	turn.FileCut:        "Its words are too long for this message, so only their start is given here.",
 }
 
 // describeFile tells the agent of one attachment.
-func describeFile(name string, quoted bool, kept agent.Attachment) string {
+func describeFile(file turn.File, kept agent.Attachment) string {
 	var text strings.Builder
-	if quoted {
-		fmt.Fprintf(&text, "[amux] The file %q came with a quoted or earlier message.", name)
+	if file.Quoted {
+		fmt.Fprintf(&text, "[amux] The file %q came with a quoted or earlier message.", file.Name)
 	} else {
-		fmt.Fprintf(&text, "[amux] The file %q is attached.", name)
+		fmt.Fprintf(&text, "[amux] The file %q is attached.", file.Name)
 	}
 	if kept.Problem != "" {
 		text.WriteString(" " + fileProblems[kept.Problem])
@@ -95,10 +147,7 @@ func describeFile(name string, quoted bool, kept agent.Attachment) string {
 	}
 	fmt.Fprintf(&text, " It has %d bytes, and you and your scripts can read it at:\n%s", kept.Size, kept.Path)
 	if kept.WordsPath != "" && kept.WordsPath != kept.Path {
-		text.WriteString("\nMore of its words are in:\n" + kept.WordsPath)
-	}
-	if kept.Words != "" {
-		text.WriteString("\n" + asMaterial(kept.Words))
+		text.WriteString("\nIts words are also in:\n" + kept.WordsPath)
 	}
 	return text.String()
 }

@@ -20,7 +20,7 @@ const (
 )
 
 // A File is attached to a message. A bridge lists every one, the sender's own first. The runtime applies
-// the limits, keeps each file, gives the agent its words, and tells both of any that it leaves out.
+// the limits, keeps each file, gives the agent its words or shows it as a picture, and tells both of any that it leaves out.
 type File struct {
 	// Name is the sender's name for it, and may be anything.
 	Name string
@@ -28,6 +28,8 @@ type File struct {
 	Size int64
 	// Quoted says that it came with a quoted, forwarded or earlier message.
 	Quoted bool
+	// Recording says that it is sound or video. The bridge has given its transcript, or said that it has none.
+	Recording bool
 	// Open is called at most once, in the message's turn. The sender is shown its error.
 	Open func(context.Context) (io.ReadCloser, error)
 }
@@ -46,8 +48,11 @@ type SentFile struct {
 }
 
 // PictureType returns the media type of a file that a chat can show as a picture, or else "".
-func (f SentFile) PictureType() string {
-	if mediaType := http.DetectContentType(f.Data); slices.Contains(imageTypes, mediaType) {
+func (f SentFile) PictureType() string { return PictureType(f.Data) }
+
+// PictureType returns the media type of a picture that chats and models take, given its first bytes, or else "".
+func PictureType(start []byte) string {
+	if mediaType := http.DetectContentType(start); slices.Contains(imageTypes, mediaType) {
 		return mediaType
 	}
 	return ""
@@ -65,18 +70,20 @@ type FileProblem struct {
 // A FileProblemKind is what went wrong with a file.
 type FileProblemKind string
 
-// The kinds. After the first three an attachment is left out; after the next five it is kept all the same.
+// The kinds. After the first three an attachment is left out; after the next seven it is kept all the same.
 const (
 	TooManyFiles   FileProblemKind = "too_many"
 	FileTooLarge   FileProblemKind = "too_large"
 	FileNotFetched FileProblemKind = "not_fetched"
-	FileNotText    FileProblemKind = "not_text"   // it is neither Unicode text nor a document that amux reads
-	FileUnreadable FileProblemKind = "unreadable" // a document is broken or encrypted, or is past its reader's limits
-	FileWordless   FileProblemKind = "wordless"   // a document has no words, as a scan has none
-	FileNoReader   FileProblemKind = "no_reader"  // the reader of documents could not be started
-	FileCut        FileProblemKind = "cut"        // the prompt has only the start of its words
-	FileNotUsed    FileProblemKind = "not_used"   // amux answered the message itself
-	FileNotSent    FileProblemKind = "not_sent"   // a part of the agent's answer could not be delivered
+	FileNotText    FileProblemKind = "not_text"    // it is neither Unicode text nor a document that amux reads
+	FileUnreadable FileProblemKind = "unreadable"  // a document is broken or encrypted, or is past its reader's limits
+	FileWordless   FileProblemKind = "wordless"    // a document has no words, as a scan has none
+	FilePartlyRead FileProblemKind = "partly_read" // some of its pages or parts are pictures, or are broken
+	FileNotShown   FileProblemKind = "not_shown"   // it is a picture past the limits of what a model is shown
+	FileNoReader   FileProblemKind = "no_reader"   // the reader of documents could not be started
+	FileCut        FileProblemKind = "cut"         // the prompt has only the start of its words
+	FileNotUsed    FileProblemKind = "not_used"    // amux answered the message itself
+	FileNotSent    FileProblemKind = "not_sent"    // a part of the agent's answer could not be delivered
 )
 
 func (FileProblem) post() {}

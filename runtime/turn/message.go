@@ -76,7 +76,7 @@ type Message struct {
 	QuotesOthers bool
 	// Images are its pictures; see AddImage. Like Material, they confirm nothing.
 	Images *Images
-	// Files are its other attachments. They confirm nothing either.
+	// Files are its other attachments, which may be pictures too. They confirm nothing either.
 	Files []File
 	// Written is when it was written, by the clock that dates the chat's deliveries.
 	Written time.Time
@@ -163,6 +163,16 @@ func (m *Message) AddImage(data []byte) {
 }
 
 func (in *Images) overLimit() bool { return in.count > MaxImages || in.bytes > MaxImageBytes }
+
+// Room returns the most bytes that one more picture may have.
+func (in *Images) Room() int {
+	if in == nil {
+		return MaxImageBytes
+	} else if in.count >= MaxImages {
+		return 0
+	}
+	return max(MaxImageBytes-in.bytes, 0)
+}
 
 // Usable returns the pictures that an agent may be given, and what to tell the sender of the others.
 func (in *Images) Usable() (usable []Image, notices []Notice) {
