@@ -5,6 +5,10 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"path"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -13,6 +17,7 @@ import (
 
 	"amux/bridge"
 	"amux/gitops/refusal"
+	"amux/runtime/document"
 	"amux/runtime/turn"
 )
 
@@ -29,15 +34,15 @@ func (s *server) prompt(ctx context.Context, id json.RawMessage, r sdk.PromptReq
 	switch {
 	case len(m.Text)+len(m.Material) > maxText:
 		return refusal.New(refusal.TooLarge, "That prompt holds more than %d MiB of text. Send less, or name the files in place of attaching them.", maxText>>20)
-	case strings.TrimSpace(m.Text) == "" && m.Material == "" && m.Images == nil:
-		return invalid("That prompt has no text, text file or picture. Send one of those.")
+	case strings.TrimSpace(m.Text) == "" && m.Material == "" && m.Images == nil && m.Files == nil:
+		return invalid("That prompt has no text, file or picture. Send one of those.")
 	}
 	session.codes.take(&m)
 	life := session.life
 	c := &chat{session: session}
 	if len(leftOut) > 0 {
-		c.first = s.router.LanguageOf(m.Sender, "").Pick("The agent gets only text and pictures, so this was left out: %s",
-			"Agent 只接收文字和图片，以下内容未发送：%s", strings.Join(leftOut, ", "))
+		c.first = s.router.LanguageOf(m.Sender, "").Pick("amux cannot read this, so it was left out: %s",
+			"amux 无法读取以下内容，未发送：%s", strings.Join(leftOut, ", "))
 	}
 	s.submit(ctx, m, c, func(menu) {
 		reason := sdk.StopReasonEndTurn
@@ -74,17 +79,15 @@ func fill(m *turn.Message, blocks []sdk.ContentBlock) (leftOut []string) {
 			addImage(m, block.Image.Data)
 		case block.ResourceLink != nil:
 			material = append(material, fmt.Sprintf("The sender refers to %q.", block.ResourceLink.Uri))
+			addLinkedDocument(m, block.ResourceLink.Uri)
 		case block.Resource != nil && block.Resource.Resource.TextResourceContents != nil:
 			file := block.Resource.Resource.TextResourceContents
 			material = append(material, fmt.Sprintf("The sender attached %q:\n%s", file.Uri, bridge.Fenced("", file.Text)))
 		case block.Resource != nil && block.Resource.Resource.BlobResourceContents != nil:
-			if file := block.Resource.Resource.BlobResourceContents; file.MimeType != nil && strings.HasPrefix(*file.MimeType, "image/") {
-				addImage(m, file.Blob)
-			} else {
-				leftOut = append(leftOut, fmt.Sprintf("%.200q", file.Uri))
-			}
+			file := block.Resource.Resource.BlobResourceContents
+			m.Files = append(m.Files, encodedFile(pathOf(file.Uri), file.Blob))
 		case block.Audio != nil:
-			leftOut = append(leftOut, "audio")
+			m.Files = append(m.Files, encodedFile("audio."+path.Base(block.Audio.MimeType), block.Audio.Data))
 		default:
 			leftOut = append(leftOut, "a block of an unknown type")
 		}
@@ -138,6 +141,33 @@ func address(block sdk.ContentBlock) string {
 		return block.Resource.Resource.BlobResourceContents.Uri
 	}
 	return ""
+}
+
+// pathOf returns the path in a URI, or else all of it.
+func pathOf(uri string) string {
+	if address, err := url.Parse(uri); err == nil && address.Path != "" {
+		return address.Path
+	}
+	return uri
+}
+
+func encodedFile(name, encoded string) turn.File {
+	return turn.File{Name: name, Open: func(context.Context) (io.ReadCloser, error) {
+		return io.NopCloser(base64.NewDecoder(base64.StdEncoding, strings.NewReader(encoded))), nil
+	}}
+}
+
+// addLinkedDocument attaches a document of this machine that an owner mentions, as /attach would.
+// An editor sends only a link to a file that is not text, and an agent's own tools could not read its words.
+func addLinkedDocument(m *turn.Message, uri string) {
+	name := pathOf(uri)
+	if m.Sender.Role != turn.Owner || !strings.HasPrefix(uri, "file:///") || !document.IsDocument(name) {
+		return
+	}
+	if info, err := os.Stat(name); err == nil && info.Mode().IsRegular() {
+		open := func(context.Context) (io.ReadCloser, error) { return os.Open(name) }
+		m.Files = append(m.Files, turn.File{Name: name, Size: info.Size(), Open: open})
+	}
 }
 
 func addImage(m *turn.Message, encoded string) {

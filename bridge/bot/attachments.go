@@ -3,7 +3,6 @@ package bot
 import (
 	"context"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -15,11 +14,11 @@ import (
 type material struct {
 	bot   *Bot
 	parts []string
-	// files and pictures are in the order of their messages, so the sender's own come last.
-	files, pictures []turn.File
-	quotesOthers    bool
-	unread          []error // parts of messages
-	failures        []error // whole sentences, about messages that could not be fetched
+	// files are in the order of their messages, so the sender's own come last.
+	files        []turn.File
+	quotesOthers bool
+	unread       []error // parts of messages
+	failures     []error // whole sentences, about messages that could not be fetched
 }
 
 // attach gives m all else that its sender sees: what it quotes, the thread's new replies, and its own
@@ -44,7 +43,7 @@ func (r *responder) attach(ctx context.Context, m *turn.Message) {
 		}
 		all.enclose(ctx, own, false)
 	}
-	all.deliver(ctx, m)
+	all.deliver(m)
 	r.tellUnread(all)
 }
 
@@ -84,9 +83,6 @@ func (a *material) quote(ctx context.Context, caption string, q Quotation) {
 	for _, file := range c.Files {
 		texts = append(texts, fmt.Sprintf("(the file %q)", file.Name))
 	}
-	for range c.Pictures {
-		texts = append(texts, "(a picture)")
-	}
 	for _, part := range c.Unread {
 		texts = append(texts, "(not read: "+part.Error()+")")
 	}
@@ -102,65 +98,21 @@ func (a *material) enclose(ctx context.Context, c Content, quoted bool) {
 	for _, forwarded := range c.Forwarded {
 		a.quote(ctx, "Forwarded", forwarded)
 	}
-	// deliver reverses the lists, which leaves each message's in their order.
+	// deliver reverses the list, which leaves each message's in their order.
 	for _, file := range slices.Backward(c.Files) {
 		file.Quoted = quoted
 		a.files = append(a.files, file)
-	}
-	for _, picture := range slices.Backward(c.Pictures) {
-		picture.Quoted = quoted
-		a.pictures = append(a.pictures, picture)
 	}
 	a.unread = append(a.unread, c.Unread...)
 }
 
 // deliver fills m. Where there are limits, the sender's own attachments come first, and then the latest.
-func (a *material) deliver(ctx context.Context, m *turn.Message) {
+func (a *material) deliver(m *turn.Message) {
 	slices.Reverse(a.files)
-	slices.Reverse(a.pictures)
-	a.addPictures(ctx, m)
 	if len(a.unread) > 0 {
 		a.note("amux could not pass this on. Say so if it matters: " + list(a.unread, bridge.English))
 	}
 	m.Material, m.Files, m.QuotesOthers = strings.Join(a.parts, "\n\n"), a.files, a.quotesOthers
-}
-
-// addPictures fetches pictures until they are past the limits of a message, of which the runtime tells the sender.
-// That would cost all of them, so a quoted one for which there is no room goes as a file.
-func (a *material) addPictures(ctx context.Context, m *turn.Message) {
-	count, size := 0, 0
-	for _, picture := range a.pictures {
-		full := count >= turn.MaxImages || size+int(picture.Size) > turn.MaxImageBytes
-		if picture.Quoted && full {
-			a.files = append(a.files, picture)
-			continue
-		} else if count > turn.MaxImages || size > turn.MaxImageBytes {
-			continue
-		}
-		data, err := readPicture(ctx, picture)
-		switch usable := (turn.SentFile{Data: data}).PictureType() != ""; {
-		case err != nil:
-			a.bot.log.Warn().Err(err).Msg("could not fetch a picture")
-			a.note("amux could not fetch one of the pictures. Say so if it matters.")
-			m.AddImage(nil)
-		case picture.Quoted && (!usable || size+len(data) > turn.MaxImageBytes):
-			a.files = append(a.files, picture)
-		case usable:
-			count, size = count+1, size+len(data)
-			fallthrough
-		default:
-			m.AddImage(data)
-		}
-	}
-}
-
-func readPicture(ctx context.Context, picture turn.File) ([]byte, error) {
-	body, err := picture.Open(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer body.Close()
-	return io.ReadAll(io.LimitReader(body, turn.MaxImageBytes+1))
 }
 
 // tellUnread tells the sender what the agent does not get. Other bots are not told, because they might answer.

@@ -15,9 +15,9 @@ type Content struct {
 	// Text is what its author typed.
 	Text string
 	// Beside is the rest of its words, such as a table, an alert or a transcript.
-	Beside          []string
-	Files, Pictures []turn.File
-	Forwarded       []Quotation
+	Beside    []string
+	Files     []turn.File
+	Forwarded []Quotation
 	// Unread names each part that amux cannot pass on. They come from NewUserError, and are not sentences.
 	Unread []error
 }

@@ -3,10 +3,11 @@ package feishu
 import (
 	"cmp"
 	"encoding/json"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"amux/bridge/bot"
 )
@@ -34,9 +35,8 @@ func (c *content) addPicture(key string) {
 
 // addRecording adds a voice message or a video, which scripts can read and models cannot.
 func (c *content) addRecording(f file, transcript string) {
-	if f.Key != "" {
-		c.files = append(c.files, f)
-	}
+	f.recording = true
+	c.addFile(f)
 	if transcript == "" {
 		c.unread = append(c.unread, bot.NoTranscript(f.Name))
 	} else {
@@ -45,8 +45,18 @@ func (c *content) addRecording(f file, transcript string) {
 }
 
 type file struct {
-	Key  string `json:"file_key"`
-	Name string `json:"file_name"`
+	Key       string `json:"file_key"`
+	Name      string `json:"file_name"`
+	IsFolder  bool   `json:"is_folder"`
+	recording bool
+}
+
+func (c *content) addFile(f file) {
+	if f.IsFolder {
+		c.unread = append(c.unread, bot.NewUserError("the folder %q (send its files, or an archive)", "文件夹 %q（请发送其中的文件或压缩包）", f.Name))
+	} else if f.Key != "" && !slices.ContainsFunc(c.files, func(other file) bool { return other.Key == f.Key }) {
+		c.files = append(c.files, f)
+	}
 }
 
 func unreadType(kind string) error {
@@ -67,22 +77,16 @@ func parseContent(kind, encoded string) (c content, err error) {
 		c.text = body.Text
 	case "post":
 		c, err = readRichText([]byte(encoded))
-	case "file":
-		if body.Key != "" {
-			c.files = []file{body.file}
-		}
+	case "file", "folder":
+		c.addFile(file{Key: body.Key, Name: body.Name, IsFolder: kind == "folder"})
 	case "image":
 		c.addPicture(body.Image)
 	case "audio":
-		c.addRecording(file{body.Key, "voice.opus"}, body.Transcript)
-	case "media":
-		c.addRecording(file{body.Key, cmp.Or(body.Name, "video.mp4")}, "")
-	case "folder":
-		c.unread = []error{bot.NewUserError("the folder %q (send its files, or an archive)", "文件夹 %q（请发送其中的文件或压缩包）", body.Name)}
+		c.addRecording(file{Key: body.Key, Name: "voice.opus"}, body.Transcript)
+	case "media", "video":
+		c.addRecording(file{Key: body.Key, Name: cmp.Or(body.Name, "video.mp4")}, "")
 	case cardType:
-		var card component
-		err = json.Unmarshal([]byte(encoded), &card)
-		if c.shown = card.words(&c); c.isEmpty() {
+		if c.shown, err = c.cardWords(gjson.Parse(encoded)), nil; c.isEmpty() {
 			c.unread = []error{unreadType(kind)}
 		}
 	case "location", "vote", "todo", "calendar", "general_calendar", "share_calendar_event", "video_chat", "hongbao", "system":
@@ -103,6 +107,7 @@ type richText struct {
 	Title   string
 	Content [][]span
 	V2      [][]span `json:"content_v2"`
+	Files   []file   // those that are sent with a caption, or several at once
 }
 
 type span struct {
@@ -111,6 +116,7 @@ type span struct {
 	Emoji                     string `json:"emoji_type"`
 	Image                     string `json:"image_key"`
 	File                      string `json:"file_key"`
+	Name                      string `json:"file_name"`
 	Style                     []string
 }
 
@@ -118,9 +124,9 @@ type span struct {
 func readRichText(encoded []byte) (c content, err error) {
 	var p richText
 	err = json.Unmarshal(encoded, &p)
-	var wrapped map[string]richText
-	if p.Content == nil && p.V2 == nil && json.Unmarshal(encoded, &wrapped) == nil && len(wrapped) > 0 {
-		p = wrapped[slices.Max(slices.Collect(maps.Keys(wrapped)))]
+	values := gjson.GetBytes(encoded, "@values").Array()
+	if at := slices.IndexFunc(values, gjson.Result.IsObject); at >= 0 && p.Content == nil && p.V2 == nil {
+		err = json.Unmarshal([]byte(values[at].Raw), &p)
 	}
 	if len(p.V2) > 0 {
 		p.Content = p.V2
@@ -134,7 +140,9 @@ func readRichText(encoded []byte) (c content, err error) {
 			case "img":
 				c.addPicture(s.Image)
 			case "media":
-				c.addRecording(file{s.File, "video.mp4"}, "")
+				c.addRecording(file{Key: s.File, Name: cmp.Or(s.Name, "video.mp4")}, "")
+			case "file":
+				c.addFile(file{Key: s.File, Name: s.Name})
 			case "md":
 				for _, found := range markdownPicture.FindAllStringSubmatch(s.Text, -1) {
 					c.addPicture(found[1])
@@ -142,6 +150,9 @@ func readRichText(encoded []byte) (c content, err error) {
 			}
 			text.WriteString(s.markdown())
 		}
+	}
+	for _, f := range p.Files {
+		c.addFile(f)
 	}
 	c.text = strings.TrimSpace(text.String())
 	return c, err

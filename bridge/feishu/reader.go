@@ -1,10 +1,10 @@
 package feishu
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
-	"regexp"
 	"slices"
 	"time"
 
@@ -18,9 +18,6 @@ const (
 	bundleType = "merge_forward"
 	cardType   = "interactive"
 )
-
-// pictureName matches the name of a picture that was sent as a file.
-var pictureName = regexp.MustCompile(`(?i)\.(png|jpe?g|gif|webp)$`)
 
 // read returns all that a message shows, be it new, quoted, forwarded or earlier in a thread.
 // Family holds the messages that were fetched with it, among which are those that it forwards.
@@ -45,25 +42,16 @@ func (p *platform) read(ctx context.Context, m openapi.ChatMessage, family []ope
 	} else if shown != "" {
 		c.Beside = []string{shown}
 	}
-	add := func(to *[]turn.File, name, key string, kind openapi.ResourceType) {
-		if m.Bundle != "" {
-			c.Unread = append(c.Unread, bot.NewUserError("%q, as Feishu gives bots no attachment of a forwarded chat",
-				"%q（飞书不向机器人提供合并转发消息中的附件）", name))
-			return
-		}
-		*to = append(*to, turn.File{Name: name, Open: func(ctx context.Context) (io.ReadCloser, error) {
-			return p.api.Resource(ctx, m.ID, key, kind)
+	add := func(f file, kind openapi.ResourceType) {
+		c.Files = append(c.Files, turn.File{Name: f.Name, Recording: f.recording, Open: func(ctx context.Context) (io.ReadCloser, error) {
+			return p.api.Resource(ctx, cmp.Or(m.Bundle, m.ID), f.Key, kind)
 		}})
 	}
 	for _, f := range said.files {
-		if pictureName.MatchString(f.Name) {
-			add(&c.Pictures, f.Name, f.Key, openapi.FileResource)
-		} else {
-			add(&c.Files, f.Name, f.Key, openapi.FileResource)
-		}
+		add(f, openapi.FileResource)
 	}
 	for _, key := range said.pictures {
-		add(&c.Pictures, "picture", key, openapi.ImageResource)
+		add(file{Key: key, Name: "picture"}, openapi.ImageResource)
 	}
 	return c
 }
@@ -92,6 +80,7 @@ func (p *platform) addBundle(ctx context.Context, c *bot.Content, bundle openapi
 	family = slices.DeleteFunc(slices.Clone(family), func(m openapi.ChatMessage) bool { return m.ID == bundle.ID })
 	for _, m := range family {
 		if m.Bundle == bundle.ID {
+			m.Bundle = cmp.Or(bundle.Bundle, bundle.ID) // Feishu gives its attachments only as those of the outermost
 			c.Forwarded = append(c.Forwarded, p.quotation(m, family))
 		}
 	}

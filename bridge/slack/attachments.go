@@ -8,7 +8,6 @@ import (
 	"io"
 	"net/url"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
@@ -47,11 +46,12 @@ type file struct {
 func (f file) name() string    { return cmp.Or(f.Name, f.Title, f.ID, "file") }
 func (f file) address() string { return cmp.Or(f.URL, f.DownloadURL) }
 
+func (f file) isRecording() bool {
+	return strings.HasPrefix(f.Mimetype, "audio/") || strings.HasPrefix(f.Mimetype, "video/")
+}
+
 // isGone reports whether the file was deleted, or is older than the workspace's plan keeps.
 func (f file) isGone() bool { return f.Mode == "tombstone" || f.Mode == "hidden_by_limit" }
-
-// pictureTypes are those that models take. Any other picture is a file.
-var pictureTypes = []string{"image/png", "image/jpeg", "image/gif", "image/webp"}
 
 // attach adds a file of a message to c, yet to be fetched.
 func (p *platform) attach(ctx context.Context, c *bot.Content, f file) {
@@ -68,9 +68,6 @@ func (p *platform) attach(ctx context.Context, c *bot.Content, f file) {
 		c.Unread = append(c.Unread, bot.NewUserError("the file %q (%v)", "文件 %q（%v）", f.name(),
 			cmp.Or(err, errors.New("Slack does not let the app read it"))))
 		return
-	case slices.Contains(pictureTypes, f.Mimetype):
-		c.Pictures = append(c.Pictures, p.api.download(f))
-		return
 	}
 	c.Files = append(c.Files, p.api.download(f))
 	said := f.Transcription.Preview
@@ -82,7 +79,7 @@ func (p *platform) attach(ctx context.Context, c *bot.Content, f file) {
 		c.Files = append(c.Files, p.api.download(file{Name: f.name() + ".vtt", URL: f.Captions}))
 	case said.HasMore:
 		c.Unread = append(c.Unread, bot.NewUserError("the rest of the transcript of %q", "%q 的其余转写文字", f.name()))
-	case said.Content == "" && (strings.HasPrefix(f.Mimetype, "audio/") || strings.HasPrefix(f.Mimetype, "video/")):
+	case said.Content == "" && f.isRecording():
 		c.Unread = append(c.Unread, bot.NoTranscript(f.name()))
 	}
 }
@@ -115,7 +112,7 @@ var (
 
 // download returns a file that is read from Slack as it arrives. The SDK sends the token to no host but Slack's and base_url's.
 func (c *client) download(f file) turn.File {
-	return turn.File{Name: f.name(), Size: f.Size, Open: func(ctx context.Context) (io.ReadCloser, error) {
+	return turn.File{Name: f.name(), Size: f.Size, Recording: f.isRecording(), Open: func(ctx context.Context) (io.ReadCloser, error) {
 		var body *fileBody
 		err := c.call(ctx, fetchRetry, func() error {
 			from, to := io.Pipe()

@@ -1,144 +1,117 @@
 package slack
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
 
 	"amux/bridge/bot"
 )
 
 // An element is a block of a message that was received, or any part of one. Block Kit uses
 // the same few keys at every level, so one type reads them all, and most blocks that are yet to come.
-type element struct {
-	literal string // where the JSON has a string or a number
-	list    []element
+type element struct{ gjson.Result }
 
-	Type                                          string
-	Title, Subtitle, Caption, Label, Name, Status *element
-	Text, Body, Description, Subtext, Value       *element
-	Details, Output, Accessory, Element, Fallback *element
-	Fields, Elements, Actions, Options, Tasks     *element
-	Sources, Chart, Series, Segments, Data        *element
-	RichTitle                                     *element `json:"rich_text_title"`
-	Children                                      *element `json:"child_blocks"`
-	Rows                                          [][]element
-	Style                                         json.RawMessage // a word for a list, and an object for text
-	Indent, Offset                                uint8
-
-	URL     string
-	Image   string                    `json:"image_url"`
-	Video   string                    `json:"video_url"`
-	Alt     string                    `json:"alt_text"`
-	File    *struct{ ID, URL string } `json:"slack_file"`
-	User    string                    `json:"user_id"`
-	Group   string                    `json:"usergroup_id"`
-	Channel string                    `json:"channel_id"`
-	Range   string
-}
-
-// UnmarshalJSON takes any value, and keeps what it can.
+// UnmarshalJSON takes any value.
 func (e *element) UnmarshalJSON(data []byte) error {
-	type fields element
-	switch data[0] {
-	case '{':
-		_ = json.Unmarshal(data, (*fields)(e))
-	case '[':
-		_ = json.Unmarshal(data, &e.list)
-	case '"':
-		_ = json.Unmarshal(data, &e.literal)
-	default:
-		e.literal = string(bytes.TrimPrefix(data, []byte("null")))
-	}
+	e.Result = gjson.ParseBytes(data)
 	return nil
 }
 
-// String returns the words that the element shows, as Markdown.
-func (e *element) String() string {
-	if e == nil {
-		return ""
+// shownKeys lead to what an element shows, in that order.
+var shownKeys = strings.Fields(`title rich_text_title subtitle caption label name status text body description fields elements
+	child_blocks tasks details output sources chart series segments data subtext accessory element options actions
+	initial_value initial_date initial_time`)
+
+func (e element) kind() string { return e.Get("type").Str }
+
+// at returns the words under a key.
+func (e element) at(key string) string { return element{e.Get(key)}.words() }
+
+// words returns what the element shows, as Markdown.
+func (e element) words() string {
+	if e.IsArray() {
+		return strings.Join(wordsOf(e.Array()), "\n")
+	} else if !e.IsObject() {
+		return e.String()
 	}
-	switch e.Type {
+	inline := func() string { return strings.Join(wordsOf(e.Get("elements").Array()), "") }
+	switch e.kind() {
 	case "mrkdwn":
-		return readText(e.Text.String(), "").words
+		return readText(e.at("text"), "").words
 	case "text":
-		var style struct{ Strike bool }
-		if json.Unmarshal(e.Style, &style) == nil && style.Strike {
-			return "(struck out: " + e.Text.String() + ")"
+		if e.Get("style.strike").Bool() {
+			return "(struck out: " + e.at("text") + ")"
 		}
-		return e.Text.String()
+		return e.at("text")
 	case "raw_number":
-		return cmp.Or(e.Text.String(), e.Value.String())
+		return cmp.Or(e.at("text"), e.at("value"))
 	case "user", "usergroup", "broadcast":
-		return "@" + e.User + e.Group + e.Range
+		return "@" + e.at("user_id") + e.at("usergroup_id") + e.at("range")
 	case "channel":
-		return "#" + e.Channel
+		return "#" + e.at("channel_id")
 	case "emoji":
-		return ":" + e.Name.String() + ":"
+		return ":" + e.at("name") + ":"
+	case "date":
+		return cmp.Or(e.at("fallback"), time.Unix(e.Get("timestamp").Int(), 0).UTC().Format(time.RFC3339))
 	case "button":
-		return "(button: " + link(e.Text.String(), e.URL) + ")"
+		return "(button: " + link(e.at("text"), e.at("url")) + ")"
 	case "image":
-		return "(picture: " + link(cmp.Or(e.Title.String(), e.Alt), e.Image) + ")"
+		return "(picture: " + link(cmp.Or(e.at("title"), e.at("alt_text")), e.at("image_url")) + ")"
 	case "rich_text_section":
-		return e.Elements.join("")
+		return inline()
 	case "rich_text_quote":
-		return "> " + strings.ReplaceAll(e.Elements.join(""), "\n", "\n> ")
+		return "> " + strings.ReplaceAll(inline(), "\n", "\n> ")
 	case "rich_text_preformatted":
-		return "```\n" + e.Elements.join("") + "\n```"
+		return "```\n" + inline() + "\n```"
 	case "rich_text_list":
 		return e.items()
 	case "":
-		if e.Label != nil && e.Value != nil { // a point of a chart
-			return e.Label.String() + ": " + e.Value.String()
+		if e.Get("label").Exists() && e.Get("value").Exists() { // a point of a chart
+			return e.at("label") + ": " + e.at("value")
 		}
 	}
-	lines := []string{e.literal, e.join("\n")}
-	for _, part := range []*element{
-		e.Title, e.RichTitle, e.Subtitle, e.Caption, e.Label, e.Name, e.Status, e.Text, e.Body, e.Description, e.Fields,
-		e.Elements, e.Children, e.Tasks, e.Details, e.Output, e.Sources, e.Chart, e.Series, e.Segments, e.Data,
-		e.Subtext, e.Accessory, e.Element, e.Options, e.Actions,
-	} {
-		lines = append(lines, part.String())
+	lines := wordsOf(gjson.GetMany(e.Raw, shownKeys...))
+	if table := e.table(); table != "" {
+		lines = append(lines, table)
 	}
-	text := strings.Join(slices.DeleteFunc(append(lines, e.table()), func(line string) bool { return line == "" }), "\n")
-	return link(cmp.Or(text, e.Fallback.String()), cmp.Or(e.URL, e.Video))
+	return link(cmp.Or(strings.Join(lines, "\n"), e.at("fallback")), cmp.Or(e.at("url"), e.at("video_url")))
 }
 
-// join returns the words of a list's elements.
-func (e *element) join(separator string) string {
-	if e == nil {
-		return ""
-	}
-	var texts []string
-	for _, item := range e.list {
-		if text := item.String(); text != "" {
+// wordsOf returns the words of each part that has some.
+func wordsOf(parts []gjson.Result) (texts []string) {
+	for _, part := range parts {
+		if text := (element{part}).words(); text != "" {
 			texts = append(texts, text)
 		}
 	}
-	return strings.Join(texts, separator)
+	return texts
 }
 
-func (e *element) items() string {
-	var lines []string
-	for i, item := range cmp.Or(e.Elements, &element{}).list {
+func (e element) items() string {
+	const deepest = 8
+	lines := wordsOf(e.Get("elements").Array())
+	for i, item := range lines {
 		mark := "-"
-		if string(e.Style) == `"ordered"` {
-			mark = fmt.Sprint(int(e.Offset)+i+1, ".")
+		if e.at("style") == "ordered" {
+			mark = fmt.Sprint(int(e.Get("offset").Int())+i+1, ".")
 		}
-		lines = append(lines, strings.Repeat("  ", int(e.Indent))+mark+" "+item.String())
+		lines[i] = strings.Repeat("  ", int(min(max(e.Get("indent").Int(), 0), deepest))) + mark + " " + item
 	}
 	return strings.Join(lines, "\n")
 }
 
-func (e *element) table() string {
-	rows := make([][]string, len(e.Rows))
-	for i, row := range e.Rows {
-		for _, cell := range row {
-			rows[i] = append(rows[i], cell.String())
+func (e element) table() string {
+	var rows [][]string
+	for _, row := range e.Get("rows").Array() {
+		var cells []string
+		for _, cell := range row.Array() {
+			cells = append(cells, element{cell}.words())
 		}
+		rows = append(rows, cells)
 	}
 	return bot.Table(rows)
 }

@@ -45,7 +45,7 @@ func (r *reader) read(ctx context.Context, m message) bot.Content {
 	c := bot.Content{Text: readText(m.Text, "").words}
 	blocks := m.Blocks
 	if m.Text != "" && m.isHuman() { // the text repeats what a person typed
-		blocks = slices.DeleteFunc(slices.Clone(blocks), func(e element) bool { return e.Type == "rich_text" })
+		blocks = slices.DeleteFunc(slices.Clone(blocks), func(e element) bool { return e.kind() == "rich_text" })
 	}
 	r.addBlocks(ctx, &c, blocks)
 	for _, f := range m.Files {
@@ -89,7 +89,7 @@ func (r *reader) addAttachment(ctx context.Context, c *bot.Content, a attachment
 		say(text)
 	}
 	for _, field := range a.Fields {
-		say(strings.TrimPrefix(field.Title.literal+": "+field.Value.literal, ": "))
+		say(strings.TrimPrefix(field.Title.words()+": "+field.Value.words(), ": "))
 	}
 	r.addBlocks(ctx, c, slices.Concat(a.Blocks, a.Actions))
 	if len(c.Beside) == before {
@@ -97,7 +97,7 @@ func (r *reader) addAttachment(ctx context.Context, c *bot.Content, a attachment
 	}
 	say(a.Footer)
 	if a.Image != "" && a.Link == "" {
-		r.addBlocks(ctx, c, []element{{Type: "image", Image: a.Image}})
+		c.Beside, c.Unread = append(c.Beside, "(picture: "+a.Image+")"), append(c.Unread, errOutsidePicture)
 	}
 	for _, f := range a.Files {
 		r.attach(ctx, c, f)
@@ -106,20 +106,23 @@ func (r *reader) addAttachment(ctx context.Context, c *bot.Content, a attachment
 
 func (r *reader) addBlocks(ctx context.Context, c *bot.Content, blocks []element) {
 	for _, block := range blocks {
-		text := strings.TrimSpace(block.String())
+		text := strings.TrimSpace(block.words())
 		if text != "" && text != c.Text {
 			c.Beside = append(c.Beside, text)
 		}
-		switch {
-		case block.Type == "image" && block.File != nil:
-			r.attach(ctx, c, file{ID: block.File.ID, URL: block.File.URL, Name: "picture.png", Mimetype: "image/png"})
-		case block.Type == "image": // amux fetches nothing from an address that a message gives
-			c.Unread = append(c.Unread, bot.NewUserError("a picture that is kept outside Slack", "保存在 Slack 之外的图片"))
-		case text == "" && !slices.Contains(wordless, block.Type):
-			c.Unread = append(c.Unread, bot.NewUserError("a block of the type %.40q", "类型为 %.40q 的内容块", block.Type))
+		switch kind, stored := block.kind(), block.Get("slack_file"); {
+		case kind == "image" && stored.IsObject():
+			r.attach(ctx, c, file{ID: stored.Get("id").Str, URL: stored.Get("url").Str, Name: "picture"})
+		case kind == "image":
+			c.Unread = append(c.Unread, errOutsidePicture)
+		case text == "" && !slices.Contains(wordless, kind):
+			c.Unread = append(c.Unread, bot.NewUserError("a block of the type %.40q", "类型为 %.40q 的内容块", kind))
 		}
 	}
 }
+
+// amux fetches nothing from an address that a message gives.
+var errOutsidePicture = bot.NewUserError("a picture that is kept outside Slack", "保存在 Slack 之外的图片")
 
 // wordless are the blocks that lose nothing if they have no words.
 var wordless = []string{"divider", "actions", "context", "context_actions", "rich_text", "section"}

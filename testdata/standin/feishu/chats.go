@@ -331,10 +331,21 @@ func (s *Server) upload(r *http.Request) (object, *Fault) {
 	return object{"data": object{"file_key": key}}, nil
 }
 
+// isForwarded reports whether a message is in a forwarded chat. Feishu gives its attachments only by the id of that.
+func (s *Server) isForwarded(id string) bool {
+	for _, m := range s.messages {
+		if slices.Contains(m.Forwards, id) {
+			return true
+		}
+	}
+	return false
+}
+
 func (s *Server) download(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	file, ok := s.files[r.PathValue("key")]
-	ok = ok && s.authorized(r) && s.messages[r.PathValue("id")] != nil && (r.FormValue("type") == "image") == strings.HasPrefix(r.PathValue("key"), "img_")
+	ok = ok && s.authorized(r) && s.messages[r.PathValue("id")] != nil && !s.isForwarded(r.PathValue("id")) &&
+		(r.FormValue("type") == "image") == strings.HasPrefix(r.PathValue("key"), "img_")
 	s.mu.Unlock()
 	if !ok {
 		(&Fault{Code: 234003, Message: "File not in message."}).write(w)
