@@ -55,20 +55,28 @@ func (f botFlags) validate() error {
 	}.Validate()
 }
 
-func (s *wizard) offerBot(ctx context.Context) error {
+// A botStep connects a bot in Feishu or Slack.
+type botStep struct {
+	*editor
+
+	flags     botFlags
+	connected string // the label of the bot that it has saved
+}
+
+func (s *botStep) offer(ctx context.Context) error {
 	const scan, paste, skip, inSlack = 0, 1, 2, 3
 	chosen, err := s.ask.Choose(ctx, "Connect a Feishu or Lark bot?", skip,
 		"Scan a QR code to create one", "Paste the App ID and App Secret of one", "Not now", "Connect a Slack bot instead")
 	if err != nil || chosen == skip {
 		return err
 	}
-	f := s.bot
+	f := s.flags
 	f.qr, f.slack = chosen == scan, chosen == inSlack
-	return s.connectBot(ctx, f)
+	return s.connect(ctx, f)
 }
 
-// connectBot asks for what the flags leave out, checks the bot, and saves its entry.
-func (s *wizard) connectBot(ctx context.Context, f botFlags) error {
+// connect asks for what the flags leave out, checks the bot, and saves its entry.
+func (s *botStep) connect(ctx context.Context, f botFlags) error {
 	if f.choseSlack() {
 		return s.connectSlack(ctx, f)
 	}
@@ -94,7 +102,7 @@ func (s *wizard) connectBot(ctx context.Context, f botFlags) error {
 }
 
 // addExistingBot saves an app that exists, if Feishu takes its credentials.
-func (s *wizard) addExistingBot(ctx context.Context, entry config.Bot, key secret) (err error) {
+func (s *botStep) addExistingBot(ctx context.Context, entry config.Bot, key secret) (err error) {
 	if err := s.ask.Fill(ctx, &entry.AppID, "App ID (cli_...)", "", "--app-id"); err != nil {
 		return err
 	}
@@ -127,7 +135,7 @@ func (s *wizard) addExistingBot(ctx context.Context, entry config.Bot, key secre
 }
 
 // createBot saves a new app before it checks it: Feishu hands the secret over once.
-func (s *wizard) createBot(ctx context.Context, entry config.Bot, accountsURL string) error {
+func (s *botStep) createBot(ctx context.Context, entry config.Bot, accountsURL string) error {
 	if err := s.confirmReplaceBot(ctx, entry); err != nil {
 		return err
 	}
@@ -169,7 +177,7 @@ func showLink(link string, lasts time.Duration) {
 	}
 }
 
-func (s *wizard) examine(ctx context.Context, entry config.Bot) (*feishu.Checkup, error) {
+func (s *botStep) examine(ctx context.Context, entry config.Bot) (*feishu.Checkup, error) {
 	console.Say("Trying %s...", entry.AppID)
 	if len(entry.Owners) == 0 {
 		entry.Owners = s.configuredBot(entry).Owners
@@ -178,7 +186,7 @@ func (s *wizard) examine(ctx context.Context, entry config.Bot) (*feishu.Checkup
 }
 
 // reportBot shows what is left to do in the developer console. These problems do not fail setup.
-func (s *wizard) reportBot(ctx context.Context, checkup botCheckup) {
+func (s *botStep) reportBot(ctx context.Context, checkup botCheckup) {
 	r := newReport(ctx).about("bot")
 	if checkup.Run(ctx, s.Path, r); *r.failures > 0 {
 		console.Say("The bot will not work well until that is mended.")
@@ -186,7 +194,7 @@ func (s *wizard) reportBot(ctx context.Context, checkup botCheckup) {
 }
 
 // botIndex returns the index of the configured bot that entry would replace, or -1.
-func (s *wizard) botIndex(entry config.Bot) int {
+func (s *botStep) botIndex(entry config.Bot) int {
 	sameApp := func(bot config.Bot) bool { return bot.Kind != config.Slack && bot.AppID == entry.AppID }
 	sameName := func(bot config.Bot) bool { return bot.Kind != config.Slack && bot.Label() == entry.Label() }
 	if i := slices.IndexFunc(s.Config.Bots, sameApp); i >= 0 {
@@ -196,14 +204,14 @@ func (s *wizard) botIndex(entry config.Bot) int {
 }
 
 // configuredBot returns what is configured for the same app, if anything is.
-func (s *wizard) configuredBot(entry config.Bot) config.Bot {
+func (s *botStep) configuredBot(entry config.Bot) config.Bot {
 	if i := s.botIndex(entry); i >= 0 && s.Config.Bots[i].AppID == entry.AppID {
 		return s.Config.Bots[i]
 	}
 	return config.Bot{}
 }
 
-func (s *wizard) confirmReplaceBot(ctx context.Context, entry config.Bot) error {
+func (s *botStep) confirmReplaceBot(ctx context.Context, entry config.Bot) error {
 	i := s.botIndex(entry)
 	if i < 0 {
 		return nil
@@ -218,19 +226,19 @@ func (s *wizard) confirmReplaceBot(ctx context.Context, entry config.Bot) error 
 }
 
 // saveBot adds the entry, or updates the existing one. Keys that setup does not manage are kept.
-func (s *wizard) saveBot(entry config.Bot) error {
+func (s *botStep) saveBot(entry config.Bot) error {
 	if i := s.botIndex(entry); i < 0 {
 		s.edits = append(s.edits, config.Edit{Path: []string{"bots", config.NewItem}, Value: entry})
 	} else {
 		at := strconv.Itoa(i)
 		entry.Name = cmp.Or(entry.Name, s.Config.Bots[i].Name)
-		stage(s, entry.Name, "bots", at, "name")
-		stage(s, entry.AppID, "bots", at, "app_id")
-		stage(s, entry.AppSecret, "bots", at, "app_secret")
-		stage(s, entry.AppSecretEnv, "bots", at, "app_secret_env")
-		stage(s, entry.BaseURL, "bots", at, "base_url")
+		stage(s.editor, entry.Name, "bots", at, "name")
+		stage(s.editor, entry.AppID, "bots", at, "app_id")
+		stage(s.editor, entry.AppSecret, "bots", at, "app_secret")
+		stage(s.editor, entry.AppSecretEnv, "bots", at, "app_secret_env")
+		stage(s.editor, entry.BaseURL, "bots", at, "base_url")
 		if len(entry.Owners) > 0 || s.Config.Bots[i].AppID != entry.AppID { // an open_id means nothing to another app
-			stage(s, entry.Owners, "bots", at, "owners")
+			stage(s.editor, entry.Owners, "bots", at, "owners")
 		}
 	}
 	s.noteSecret(secret{entry.AppSecretEnv, entry.AppSecret}, "App Secret", "the bot's app_secret")

@@ -20,6 +20,14 @@ type memberFlags struct{ allow, experts []string }
 
 func (f memberFlags) given() bool { return len(f.allow)+len(f.experts) > 0 }
 
+// A memberStep says who may use a bot, once that is connected.
+type memberStep struct {
+	*editor
+
+	flags memberFlags
+	bot   *botStep
+}
+
 // The words that stand alone.
 const (
 	onlyOwners, everyone  = "owners", "everyone"
@@ -62,7 +70,7 @@ func allowValue(typed []string, kind config.Kind) (any, error) {
 
 // expertsValue returns what config.yaml holds for an answer to which experts members may choose. Names are
 // written in full, so that a local expert which later takes a builtin one's name is not offered unasked.
-func (s *wizard) expertsValue(ctx context.Context, typed []string) (value any, absent []string, _ error) {
+func (s *memberStep) expertsValue(ctx context.Context, typed []string) (value any, absent []string, _ error) {
 	list, refs := items(typed...), []string{}
 	if word, err := keyword(list, noExperts, allExperts); word == noExperts {
 		return refs, nil, nil
@@ -90,21 +98,21 @@ func (s *wizard) expertsValue(ctx context.Context, typed []string) (value any, a
 	return refs, absent, nil
 }
 
-// checkMembers refuses bad flags before a bot is created.
-func (s *wizard) checkMembers(ctx context.Context) error {
-	if len(s.members.experts) > 0 {
-		if _, _, err := s.expertsValue(ctx, s.members.experts); err != nil {
+// checkFlags refuses bad flags before a bot is created.
+func (s *memberStep) checkFlags(ctx context.Context, botComesLater bool) error {
+	if len(s.flags.experts) > 0 {
+		if _, _, err := s.expertsValue(ctx, s.flags.experts); err != nil {
 			return fmt.Errorf("--member-experts: %w", err)
 		}
 	}
-	if !s.members.given() || s.asksForBot() {
+	if !s.flags.given() || botComesLater {
 		return nil
 	}
 	kind := config.Feishu
-	if s.bot.choseSlack() {
+	if s.bot.flags.choseSlack() {
 		kind = config.Slack
-	} else if !s.bot.chosen() {
-		if f := s.bot; len(f.owners) > 0 || cmp.Or(f.brand, f.baseURL, f.accountsURL) != "" {
+	} else if !s.bot.flags.chosen() {
+		if f := s.bot.flags; len(f.owners) > 0 || cmp.Or(f.brand, f.baseURL, f.accountsURL) != "" {
 			return errors.New("the other flags describe a bot to connect; add --qr, --app-id or --slack")
 		}
 		at, err := s.namedBot()
@@ -113,43 +121,38 @@ func (s *wizard) checkMembers(ctx context.Context) error {
 		}
 		kind = s.Config.Bots[at].Kind
 	}
-	if _, err := allowValue(s.members.allow, kind); err != nil && len(s.members.allow) > 0 {
+	if _, err := allowValue(s.flags.allow, kind); err != nil && len(s.flags.allow) > 0 {
 		return fmt.Errorf("--allow: %w", err)
 	}
 	return nil
 }
 
-// asksForBot reports whether the flags leave it to the questions which bot they are about.
-func (s *wizard) asksForBot() bool {
-	return s.ask.Interactive() && len(s.Config.Bots) == 0 && !s.bot.chosen() && !s.model.given()
-}
-
 // namedBot returns the index of the bot that was just connected, or that --bot-name names, or of the only one.
-func (s *wizard) namedBot() (int, error) {
+func (s *memberStep) namedBot() (int, error) {
 	var labels []string
 	for _, bot := range s.Config.Bots {
 		labels = append(labels, bot.Label())
 	}
-	switch at := slices.Index(labels, cmp.Or(s.connected, s.bot.name)); {
+	switch at := slices.Index(labels, cmp.Or(s.bot.connected, s.bot.flags.name)); {
 	case at >= 0:
 		return at, nil
 	case len(labels) == 0:
 		return 0, errors.New("--allow and --member-experts are about a bot, and there is none; add --qr, --app-id or --slack")
-	case len(labels) == 1 && s.bot.name == "":
+	case len(labels) == 1 && s.bot.flags.name == "":
 		return 0, nil
 	}
 	return 0, fmt.Errorf("say which bot, with --bot-name: %s", strings.Join(labels, " or "))
 }
 
-// offerMembers asks about the bot that was just connected, or else about each that is configured.
-func (s *wizard) offerMembers(ctx context.Context) error {
-	if len(s.Config.Bots) == 0 && s.members.given() {
+// offer asks about the bot that was just connected, or else about each that is configured.
+func (s *memberStep) offer(ctx context.Context) error {
+	if len(s.Config.Bots) == 0 && s.flags.given() {
 		console.Say("There is no bot, so --allow and --member-experts were not saved.")
 	}
 	for at, bot := range s.Config.Bots {
-		if s.connected == "" || s.connected == bot.Label() {
-			if err := s.admitMembers(ctx, at, true); err != nil {
-				s.members, s.edits, s.notes = memberFlags{}, nil, nil // the next try asks
+		if s.bot.connected == "" || s.bot.connected == bot.Label() {
+			if err := s.admit(ctx, at, true); err != nil {
+				s.flags, s.edits, s.notes = memberFlags{}, nil, nil // the next try asks
 				return err
 			}
 		}
@@ -157,22 +160,22 @@ func (s *wizard) offerMembers(ctx context.Context) error {
 	return nil
 }
 
-// applyMemberFlags saves the flags for the bot that was just connected, or else for the one that they name.
-func (s *wizard) applyMemberFlags(ctx context.Context) error {
-	if s.connected == "" && !s.members.given() {
+// applyFlags saves the flags for the bot that was just connected, or else for the one that they name.
+func (s *memberStep) applyFlags(ctx context.Context) error {
+	if s.bot.connected == "" && !s.flags.given() {
 		return nil
 	}
 	at, err := s.namedBot()
 	if err != nil {
 		return err
 	}
-	return s.admitMembers(ctx, at, false)
+	return s.admit(ctx, at, false)
 }
 
-// admitMembers saves who may chat with the bot at an index, and with which experts. If asking is set,
+// admit saves who may chat with the bot at an index, and with which experts. If asking is set,
 // it asks for what the flags leave out. What is not answered stays as it is, which for a new bot is owners only.
-func (s *wizard) admitMembers(ctx context.Context, at int, asking bool) (err error) {
-	bot, f := s.Config.Bots[at], s.members
+func (s *memberStep) admit(ctx context.Context, at int, asking bool) (err error) {
+	bot, f := s.Config.Bots[at], s.flags
 	if asking && len(f.allow) == 0 {
 		if f.allow, err = s.askWho(ctx, bot); err != nil {
 			return err
@@ -210,7 +213,7 @@ func (s *wizard) admitMembers(ctx context.Context, at int, asking bool) (err err
 }
 
 // askWho returns an answer as --allow would give it, or nothing if it stays as it is.
-func (s *wizard) askWho(ctx context.Context, bot config.Bot) ([]string, error) {
+func (s *memberStep) askWho(ctx context.Context, bot config.Bot) ([]string, error) {
 	const owners, all, some = 0, 1, 2
 	now := owners
 	if bot.Allow.Everyone {
@@ -235,7 +238,7 @@ func (s *wizard) askWho(ctx context.Context, bot config.Bot) ([]string, error) {
 }
 
 // askWhich is askWho for --member-experts.
-func (s *wizard) askWhich(ctx context.Context, bot config.Bot) ([]string, error) {
+func (s *memberStep) askWhich(ctx context.Context, bot config.Bot) ([]string, error) {
 	const none, all, some = 0, 1, 2
 	now, listed := none, []string(nil)
 	if set := cmp.Or(bot.MemberExperts, s.Config.MemberExperts, &turn.ExpertSet{}); set.All {
@@ -273,7 +276,7 @@ func (s *wizard) askWhich(ctx context.Context, bot config.Bot) ([]string, error)
 }
 
 // askList asks until check accepts the answer.
-func (s *wizard) askList(ctx context.Context, question string, fallback []string, check func([]string) error) ([]string, error) {
+func (s *memberStep) askList(ctx context.Context, question string, fallback []string, check func([]string) error) ([]string, error) {
 	for {
 		var answer string
 		if err := s.ask.Fill(ctx, &answer, question, strings.Join(fallback, ","), ""); err != nil {
@@ -295,7 +298,7 @@ func refTexts(set *turn.ExpertSet) (texts []string) {
 }
 
 // describeMembers says who may use a bot as it is configured, and how to let in more.
-func (s *wizard) describeMembers(bot config.Bot) string {
+func (s *memberStep) describeMembers(bot config.Bot) string {
 	again := "amux setup"
 	if len(s.Config.Bots) > 1 {
 		again += " --bot-name " + bot.Label()

@@ -79,7 +79,14 @@ func (f modelFlags) validate() error {
 	return agent.Config{BaseURL: f.baseURL, API: model.API(f.api), APIKeyEnv: f.keyVariable}.Validate(modelAgent)
 }
 
-func (s *wizard) offerModel(ctx context.Context) error {
+// A modelStep connects the built-in agent to a model.
+type modelStep struct {
+	*editor
+
+	flags modelFlags
+}
+
+func (s modelStep) offer(ctx context.Context) error {
 	var titles []string
 	for _, p := range providers {
 		titles = append(titles, p.title)
@@ -92,12 +99,13 @@ func (s *wizard) offerModel(ctx context.Context) error {
 	if err != nil || chosen == len(providers) {
 		return err
 	}
-	return s.connectModel(ctx, modelFlags{provider: providers[chosen].name})
+	s.flags = modelFlags{provider: providers[chosen].name}
+	return s.connect(ctx)
 }
 
-// connectModel asks for what the flags leave out, tries the model, and stages its entry.
-func (s *wizard) connectModel(ctx context.Context, f modelFlags) error {
-	preset := f.preset()
+// connect asks for what the flags leave out, tries the model, and stages its entry.
+func (s modelStep) connect(ctx context.Context) error {
+	f, preset := s.flags, s.flags.preset()
 	old, configured := s.Config.Agents[modelAgent]
 	if f.provider == "" && f.baseURL == "" { // another model or key at the same endpoint
 		f.baseURL, f.keyVariable = old.BaseURL, cmp.Or(f.keyVariable, old.APIKeyEnv)
@@ -158,7 +166,7 @@ func (s *wizard) connectModel(ctx context.Context, f modelFlags) error {
 }
 
 // modelKey finds the API key. A custom endpoint gets only a key that the user named for it.
-func (s *wizard) modelKey(ctx context.Context, f modelFlags) (secret, error) {
+func (s modelStep) modelKey(ctx context.Context, f modelFlags) (secret, error) {
 	preset := f.preset()
 	usual := secret{variable: cmp.Or(f.keyVariable, preset.keyVariable)}
 	if f.keyVariable != "" || !s.ask.Interactive() || preset.name != customProvider && usual.variable == "" {
@@ -184,7 +192,7 @@ func sameEntry(a, b agent.Config) bool {
 }
 
 // stageDefault changes a default_agent only if the user agrees.
-func (s *wizard) stageDefault(ctx context.Context) error {
+func (s modelStep) stageDefault(ctx context.Context) error {
 	current := s.Config.DefaultAgent
 	if current == "" || current == modelAgent {
 		if current == "" && len(s.Config.Agents) > 0 {
@@ -194,27 +202,27 @@ func (s *wizard) stageDefault(ctx context.Context) error {
 	}
 	switch err := s.confirmReplace(ctx, "the default agent "+current); {
 	case err == nil:
-		stage(s, modelAgent, "default_agent")
+		stage(s.editor, modelAgent, "default_agent")
 		return nil
 	case errors.Is(err, console.ErrStopped):
 		return err
 	case len(s.Config.Agents) == 0: // it names a preset, which needs its own entry once agents is not empty
-		stage(s, current, "agents", current, "preset")
+		stage(s.editor, current, "agents", current, "preset")
 	}
 	s.note("default_agent is still %s; set it to %s to run experts on this model.", current, modelAgent)
 	return nil
 }
 
-func (s *wizard) stageModel(entry agent.Config) {
+func (s modelStep) stageModel(entry agent.Config) {
 	at := func(keys ...string) []string { return append([]string{"agents", modelAgent}, keys...) }
-	stage(s, entry.BaseURL, at("base_url")...)
-	stage(s, string(entry.API), at("api")...)
-	stage(s, entry.Models, at("models")...)
-	stage(s, entry.APIKeyEnv, at("api_key_env")...)
+	stage(s.editor, entry.BaseURL, at("base_url")...)
+	stage(s.editor, string(entry.API), at("api")...)
+	stage(s.editor, entry.Models, at("models")...)
+	stage(s.editor, entry.APIKeyEnv, at("api_key_env")...)
 	for _, unused := range []string{"preset", "command", "permission", "sandbox"} {
-		stage(s, "", at(unused)...)
+		stage(s.editor, "", at(unused)...)
 	}
 	// An earlier key would linger in the file, and win over the environment.
-	stage(s, "", at("env", s.Config.Agents[modelAgent].APIKeyEnv)...)
-	stage(s, entry.Env[entry.APIKeyEnv], at("env", entry.APIKeyEnv)...)
+	stage(s.editor, "", at("env", s.Config.Agents[modelAgent].APIKeyEnv)...)
+	stage(s.editor, entry.Env[entry.APIKeyEnv], at("env", entry.APIKeyEnv)...)
 }

@@ -26,14 +26,21 @@ var (
 	variableInURL   = regexp.MustCompile(`\$\{\w+\}`)
 )
 
-// connectRemote asks the team's repository for its default branch, and stages the remote section.
-func (s *wizard) connectRemote(ctx context.Context) error {
-	if writtenPassword.MatchString(s.remote) {
+// A remoteStep connects the library to the team's git server.
+type remoteStep struct {
+	*editor
+
+	url string // as it was typed
+}
+
+// connect asks the team's repository for its default branch, and stages the remote section.
+func (s remoteStep) connect(ctx context.Context) error {
+	if writtenPassword.MatchString(s.url) {
 		return console.UsageError{Err: errors.New("--remote takes no password; leave it to git's credential helper, " +
 			"or name its variable, in single quotes: 'https://amux:${GIT_TOKEN}@HOST/PATH'")}
 	}
 	var unset error
-	expanded := variableInURL.ReplaceAllStringFunc(s.remote, func(reference string) string {
+	expanded := variableInURL.ReplaceAllStringFunc(s.url, func(reference string) string {
 		unset = errors.Join(unset, s.requireSet(secret{variable: strings.Trim(reference, "${}")}, "git server's token"))
 		return os.ExpandEnv(reference)
 	})
@@ -45,8 +52,8 @@ func (s *wizard) connectRemote(ctx context.Context) error {
 		return console.UsageError{Err: errors.New(
 			"--remote must be a git URL, such as https://HOST/PATH or git@HOST:PATH, or a path")}
 	}
-	written, current := s.remote, s.Config.Remote
-	if expanded == s.remote && strings.HasPrefix(address.String(), "/") {
+	written, current := s.url, s.Config.Remote
+	if expanded == s.url && strings.HasPrefix(address.String(), "/") {
 		written = address.String()
 	}
 	if old, err := current.Parse(); err == nil && old.Address.String() != address.String() {
@@ -66,13 +73,13 @@ func (s *wizard) connectRemote(ctx context.Context) error {
 		}
 	}
 	s.edits = append(s.edits, config.Edit{Path: []string{"remote", "url"}, Value: config.Unescaped(written)})
-	stage(s, cmp.Or(current.Branch, string(branch)), "remote", "branch")
-	stage(s, plugins, "remote", "plugin_branch")
+	stage(s.editor, cmp.Or(current.Branch, string(branch)), "remote", "branch")
+	stage(s.editor, plugins, "remote", "plugin_branch")
 	return nil
 }
 
 // deliver pushes the library and its plugin branch, and says what teammates run.
-func (s *wizard) deliver(ctx context.Context) error {
+func (s remoteStep) deliver(ctx context.Context) error {
 	target, err := s.Config.Remote.Parse()
 	if err != nil {
 		return err

@@ -4,14 +4,9 @@ package setup
 import (
 	"context"
 	"errors"
-	"fmt"
-	"os"
-	"regexp"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"amux/cmd/amux/internal/config"
 	"amux/cmd/amux/internal/console"
 	"amux/cmd/amux/internal/home"
 )
@@ -71,29 +66,32 @@ func (o *Options) AddFlags(command *cobra.Command) {
 	command.MarkFlagsMutuallyExclusive("qr", "app-secret-env")
 }
 
-// A wizard is one run of amux setup. It asks only for what its flags leave out.
+// A wizard is one run of amux setup. Each step asks only for what its own flags leave out.
 type wizard struct {
-	*home.Home
-	Options
+	*editor
 
-	ask       *console.Asker
-	edits     []config.Edit // not saved yet
-	notes     []string      // printed after the edits are saved
-	connected string        // the label of the bot that this run has saved
+	model   modelStep
+	bot     *botStep
+	members *memberStep
+	remote  remoteStep
 }
 
 // Run connects a model and a bot. It tries each before it writes it to config.yaml.
-func Run(ctx context.Context, h *home.Home, options Options) error {
-	s := &wizard{Home: h, Options: options, ask: console.NewAsker()}
-	if err := errors.Join(s.model.validate(), s.bot.validate()); err != nil {
+func Run(ctx context.Context, h *home.Home, o Options) error {
+	if err := errors.Join(o.model.validate(), o.bot.validate()); err != nil {
 		return console.UsageError{Err: err}
 	}
-	if err := s.checkMembers(ctx); err != nil {
+	e := &editor{Home: h, ask: console.NewAsker(), force: o.force, noCheck: o.noCheck}
+	bot := &botStep{editor: e, flags: o.bot}
+	s := &wizard{e, modelStep{e, o.model}, bot, &memberStep{e, o.members, bot}, remoteStep{e, o.remote}}
+	// The flags for members may leave it to the questions which bot they are about.
+	asksForBot := s.ask.Interactive() && len(s.Config.Bots) == 0 && !o.bot.chosen() && !o.model.given()
+	if err := s.members.checkFlags(ctx, asksForBot); err != nil {
 		return console.UsageError{Err: err}
 	}
 	var err error
 	switch {
-	case s.model.given() || s.bot.chosen() || s.remote != "" || s.members.given() && !s.asksForBot():
+	case o.model.given() || o.bot.chosen() || o.remote != "" || o.members.given() && !asksForBot:
 		err = s.runWithFlags(ctx)
 	case s.ask.Interactive():
 		err = s.runInteractively(ctx)
@@ -107,8 +105,8 @@ func Run(ctx context.Context, h *home.Home, options Options) error {
 		return err
 	}
 	switch {
-	case s.remote != "":
-		return s.deliver(ctx)
+	case o.remote != "":
+		return s.remote.deliver(ctx)
 	case len(s.Config.Bots) > 0:
 		console.Say("\nNext: run `amux serve`, and send the bot a message. `amux doctor` checks everything.")
 	default:
@@ -119,21 +117,21 @@ func Run(ctx context.Context, h *home.Home, options Options) error {
 
 // runWithFlags sets up the parts that the flags name. If one fails, nothing is saved.
 func (s *wizard) runWithFlags(ctx context.Context) error {
-	if s.model.given() {
-		if err := s.connectModel(ctx, s.model); err != nil {
+	if s.model.flags.given() {
+		if err := s.model.connect(ctx); err != nil {
 			return err
 		}
 	}
-	if s.bot.chosen() || s.bot.given() && !s.members.given() {
-		if err := s.connectBot(ctx, s.bot); err != nil {
+	if s.bot.flags.chosen() || s.bot.flags.given() && !s.members.flags.given() {
+		if err := s.bot.connect(ctx, s.bot.flags); err != nil {
 			return err
 		}
 	}
-	if err := s.applyMemberFlags(ctx); err != nil {
+	if err := s.members.applyFlags(ctx); err != nil {
 		return err
 	}
-	if s.remote != "" {
-		if err := s.connectRemote(ctx); err != nil {
+	if s.remote.url != "" {
+		if err := s.remote.connect(ctx); err != nil {
 			return err
 		}
 	}
@@ -142,7 +140,7 @@ func (s *wizard) runWithFlags(ctx context.Context) error {
 
 // runInteractively saves each part as soon as it works, and asks again after a failure.
 func (s *wizard) runInteractively(ctx context.Context) error {
-	for _, part := range []func(context.Context) error{s.offerModel, s.offerBot, s.offerMembers} {
+	for _, part := range []func(context.Context) error{s.model.offer, s.bot.offer, s.members.offer} {
 		for err := part(ctx); err != nil; err = part(ctx) {
 			if ctx.Err() != nil || errors.Is(err, console.ErrStopped) {
 				return err
@@ -154,86 +152,4 @@ func (s *wizard) runInteractively(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-// stage queues an edit for the next save. An empty value removes the key.
-func stage[T string | []string](s *wizard, value T, path ...string) {
-	edit := config.Edit{Path: path}
-	if len(value) > 0 {
-		edit.Value = value
-	}
-	s.edits = append(s.edits, edit)
-}
-
-func (s *wizard) note(format string, args ...any) {
-	s.notes = append(s.notes, fmt.Sprintf(format, args...))
-}
-
-func (s *wizard) save() (err error) {
-	if len(s.edits) == 0 {
-		return nil
-	}
-	if err := config.Save(s.Path, s.edits...); err != nil {
-		return err
-	}
-	console.Say("Saved %s, which only you can read.", config.Path(s.Path))
-	for _, note := range s.notes {
-		console.Say("%s", note)
-	}
-	s.edits, s.notes = nil, nil
-	s.Config, err = config.Load(s.Path)
-	return err
-}
-
-// confirmReplace returns an error unless the user agrees to replace what, or passed --force.
-func (s *wizard) confirmReplace(ctx context.Context, what string) error {
-	if s.force {
-		return nil
-	}
-	if agreed, err := s.ask.Confirm(ctx, "Replace "+what+"?"); agreed || err != nil {
-		return err
-	} else if s.ask.Interactive() {
-		return fmt.Errorf("config.yaml keeps %s", what)
-	}
-	return fmt.Errorf("config.yaml already has %s, so it was left as it is; add --force to replace that", what)
-}
-
-// A secret is either the name of a variable, or a typed value that must be saved in config.yaml.
-type secret struct{ variable, typed string }
-
-// askSecret reads a secret, or $NAME for the variable that holds it.
-func (s *wizard) askSecret(ctx context.Context, question, flag string) (secret, error) {
-	answer, err := s.ask.Hidden(ctx, question, flag)
-	if name, ok := strings.CutPrefix(answer, "$"); ok {
-		return secret{variable: strings.Trim(name, "{}")}, err
-	}
-	return secret{typed: answer}, err
-}
-
-// variableName matches text that is safe to print. Anything else may be a secret, passed by mistake for a variable's name.
-var variableName = regexp.MustCompile(`^[A-Z_][A-Z0-9_]*$`)
-
-// requireSet refuses a secret that cannot be tried, because its variable is empty.
-func (s *wizard) requireSet(key secret, what string) error {
-	switch {
-	case s.noCheck || key.typed != "" || key.variable == "" || isSet(key.variable):
-		return nil
-	case variableName.MatchString(key.variable):
-		return fmt.Errorf("%s is not set; set it to the %s, and run amux setup again", key.variable, what)
-	}
-	return fmt.Errorf("the variable for the %s is not set; put the %[1]s in one, and give that variable's name", what)
-}
-
-func isSet(variable string) bool { return strings.TrimSpace(os.Getenv(variable)) != "" }
-
-// noteSecret says where amux will find a secret.
-func (s *wizard) noteSecret(key secret, what, place string) {
-	switch {
-	case s.Config.FromVariable(place, key.typed):
-		s.note("The %s still comes from the variable that %s names: keep that set wherever amux runs.", what, place)
-	case key.typed != "":
-		s.note("The %s is in that file, as %s.", what, place)
-	case key.variable != "":
-		s.note("The %s is not in that file: keep %s set wherever amux runs.", what, key.variable)
-	}
 }

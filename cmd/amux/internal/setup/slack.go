@@ -43,7 +43,7 @@ func (f botFlags) validateSlack() error {
 }
 
 // connectSlack says how to make the app, unless its tokens are there. It saves the bot if Slack takes them.
-func (s *wizard) connectSlack(ctx context.Context, f botFlags) error {
+func (s *botStep) connectSlack(ctx context.Context, f botFlags) error {
 	entry := f.slackEntry()
 	known := slices.IndexFunc(s.Config.Bots, func(bot config.Bot) bool {
 		return bot.Label() == entry.Label() || bot.AppTokenEnv == entry.AppTokenEnv
@@ -114,16 +114,16 @@ func showManifest() {
 }
 
 // saveSlack adds the entry, or updates the one at index known. Keys that setup does not manage are kept.
-func (s *wizard) saveSlack(entry config.Bot, known int) error {
+func (s *botStep) saveSlack(entry config.Bot, known int) error {
 	at := strconv.Itoa(known)
 	if known < 0 {
 		s.edits = append(s.edits, config.Edit{Path: []string{"bots", config.NewItem}, Value: entry})
 	} else {
-		stage(s, entry.Name, "bots", at, "name")
-		stage(s, entry.BotTokenEnv, "bots", at, "bot_token_env")
-		stage(s, entry.AppTokenEnv, "bots", at, "app_token_env")
-		stage(s, entry.BaseURL, "bots", at, "base_url")
-		stage(s, entry.Owners, "bots", at, "owners")
+		stage(s.editor, entry.Name, "bots", at, "name")
+		stage(s.editor, entry.BotTokenEnv, "bots", at, "bot_token_env")
+		stage(s.editor, entry.AppTokenEnv, "bots", at, "app_token_env")
+		stage(s.editor, entry.BaseURL, "bots", at, "base_url")
+		stage(s.editor, entry.Owners, "bots", at, "owners")
 	}
 	s.note("The tokens are not in that file: keep %s and %s set wherever amux runs.", entry.BotTokenEnv, entry.AppTokenEnv)
 	s.connected = entry.Label()

@@ -20,7 +20,7 @@ const maxMenuModels = 20
 
 // offeredModels returns none if the endpoint has no list or does not answer.
 // That is no failure yet: if something is wrong, the trial says what.
-func (s *wizard) offeredModels(ctx context.Context, entry agent.Config) []string {
+func (s modelStep) offeredModels(ctx context.Context, entry agent.Config) []string {
 	if s.noCheck {
 		return nil
 	}
@@ -34,7 +34,7 @@ func offers(offered []string, name string) bool {
 
 // chooseModel asks which model to use. The default is the endpoint's only
 // model, or else suggested, which may be empty.
-func (s *wizard) chooseModel(ctx context.Context, offered []string, suggested string) (model string, err error) {
+func (s modelStep) chooseModel(ctx context.Context, offered []string, suggested string) (model string, err error) {
 	if len(offered) == 1 && !offers(offered, suggested) {
 		suggested = offered[0]
 	}
@@ -65,7 +65,7 @@ func (s *wizard) chooseModel(ctx context.Context, offered []string, suggested st
 }
 
 // tryModel holds a short conversation the way that a chat would: through the built-in agent, with amux's tools.
-func (s *wizard) tryModel(ctx context.Context, entry agent.Config, offered []string) error {
+func (s modelStep) tryModel(ctx context.Context, entry agent.Config, offered []string) error {
 	if s.noCheck {
 		return nil
 	}
@@ -116,7 +116,7 @@ func setupAdvice(err error, entry agent.Config) error {
 
 // stageSandboxes gives sandbox: true to each command agent that works in the sandbox,
 // where presets are by default. It leaves an entry that has the key, with either value, as it is.
-func (s *wizard) stageSandboxes(ctx context.Context) {
+func (s modelStep) stageSandboxes(ctx context.Context) {
 	agents := s.Config.Agents
 	for _, name := range slices.Sorted(maps.Keys(agents)) {
 		entry := agents[name]
@@ -134,7 +134,7 @@ func (s *wizard) stageSandboxes(ctx context.Context) {
 	}
 }
 
-func (s *wizard) tryAgent(ctx context.Context, name string, entry agent.Config) error {
+func (s modelStep) tryAgent(ctx context.Context, name string, entry agent.Config) error {
 	agents := map[string]agent.Config{}
 	maps.Copy(agents, s.Config.Agents) // so that the others' keys are withheld, as they will be
 	agents[name] = entry
