@@ -25,11 +25,14 @@ type Folder struct {
 	Env    bool     // its .env files are guarded, as well as every .git
 	Linked []string // what the guarded names at its top lead to, and the repositories around it
 	Hooks  []string // what those repositories run or take settings from, outside a .git; it may be read
+
+	userHooks []string
 }
 
-// Open reads the top of dir, which is absolute and free of links, and its git settings.
-func Open(dir string, env bool) Folder {
-	f := Folder{Path: dir, Env: env}
+// Open reads the top of dir, which is absolute and free of links, and its git settings. userHooks are
+// as UserHooks returns them, and matter only to what may not be changed.
+func Open(dir string, env bool, userHooks ...string) Folder {
+	f := Folder{Path: dir, Env: env, userHooks: userHooks}
 	for below, above := "", dir; above != below; below, above = above, filepath.Dir(above) {
 		f.Linked = append(f.Linked, gitFolders(above)...)
 		f.Hooks = append(f.Hooks, f.hooksOf(above)...)

@@ -1,6 +1,7 @@
 package guarded
 
 import (
+	"cmp"
 	"os"
 	"os/user"
 	"path/filepath"
@@ -27,21 +28,20 @@ func (f Folder) hooksNear(path string) []string {
 }
 
 // hooksOf returns the paths below f from which the repository at top, if there is one, takes hooks or settings.
-func (f Folder) hooksOf(top string) (paths []string) {
+func (f Folder) hooksOf(top string) []string {
 	var files, folders []string
 	for _, git := range gitFolders(top) {
 		files = append(files, filepath.Join(git, "config"), filepath.Join(git, "config.worktree"))
 		folders = append(folders, filepath.Join(git, "hooks"))
 	}
-	for i := 0; i < min(len(files), maxSettingsFiles); i++ {
-		hooks, included := pathSettings(readSmall(files[i]))
-		for _, text := range hooks {
-			folders = append(folders, targets(top, text)[0])
+	hooks, paths := followSettings(files, accountHome)
+	for _, text := range f.userHooks {
+		if filepath.IsAbs(text) && top == f.Path || !filepath.IsAbs(text) && len(files) > 0 {
+			hooks = append(hooks, text)
 		}
-		for _, text := range included {
-			found := targets(filepath.Dir(files[i]), text)
-			files, paths = append(files, found[0]), append(paths, found...)
-		}
+	}
+	for _, text := range hooks {
+		folders = append(folders, targets(top, text)[0])
 	}
 	for _, folder := range folders {
 		found := targets(top, folder)
@@ -65,6 +65,45 @@ func (f Folder) hooksOf(top string) (paths []string) {
 	return slices.DeleteFunc(paths, func(path string) bool {
 		return !f.Contains(path) || within(f.Path, path) || slices.Contains(strings.Split(path[len(f.Path):], "/"), gitName)
 	})
+}
+
+// UserHooks returns the folders of hooks that the git settings of this process's user and of the machine name,
+// and the files that hold those settings. A relative path is one in each repository.
+func UserHooks() []string {
+	home := os.Getenv("HOME")
+	var files []string
+	for _, file := range []string{
+		cmp.Or(os.Getenv("GIT_CONFIG_SYSTEM"), "/etc/gitconfig"), os.Getenv("GIT_CONFIG_GLOBAL"), filepath.Join(home, ".gitconfig"),
+		filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "git", "config"),
+	} {
+		if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() && filepath.IsAbs(file) {
+			files = append(files, file)
+		}
+	}
+	hooks, included := followSettings(files, func() string { return home })
+	return slices.Concat(hooks, files, included)
+}
+
+// followSettings returns each core.hooksPath of some git configs and of those that they include, and the latter.
+// home gives what a leading ~ stands for.
+func followSettings(files []string, home func() string) (hooks, included []string) {
+	expand := func(path string) string {
+		if rest, ok := strings.CutPrefix(path, "~/"); ok {
+			return filepath.Join(home(), rest)
+		}
+		return path
+	}
+	for i := 0; i < min(len(files), maxSettingsFiles); i++ {
+		own, more := pathSettings(readSmall(files[i]))
+		for _, text := range own {
+			hooks = append(hooks, expand(text))
+		}
+		for _, text := range more {
+			found := targets(filepath.Dir(files[i]), expand(text))
+			files, included = append(files, found[0]), append(included, found...)
+		}
+	}
+	return hooks, included
 }
 
 // firstMissing returns path, or the highest folder above it that does not exist, where a link could be put.
@@ -95,20 +134,19 @@ func pathSettings(config string) (hooks, included []string) {
 		}
 		switch strings.ToLower(section + "." + parts[2]) {
 		case "core.hookspath":
-			hooks = append(hooks, inHome(value))
+			hooks = append(hooks, value)
 		case "include.path", "includeif.path":
-			included = append(included, inHome(value))
+			included = append(included, value)
 		}
 	}
 	return hooks, included
 }
 
-// inHome expands a leading ~/. It asks for the account's home, since the sandbox has a HOME of its own.
-func inHome(path string) string {
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		if account, err := user.Current(); err == nil {
-			return filepath.Join(account.HomeDir, rest)
-		}
+// accountHome asks for the account's home, since the sandbox has a HOME of its own. It is empty if there is none.
+func accountHome() string {
+	account, err := user.Current()
+	if err != nil {
+		return ""
 	}
-	return path
+	return account.HomeDir
 }

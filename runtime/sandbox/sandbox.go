@@ -17,6 +17,7 @@ import (
 	"strings"
 	"time"
 
+	"amux/gitops/guarded"
 	"amux/gitops/refusal"
 )
 
@@ -57,6 +58,7 @@ type policy struct {
 	sharedMemory bool // it may use Linux's /dev/shm
 
 	guarded     []string // the folders of a Guard that protects something
+	userHooks   []string // as guarded.UserHooks returns them
 	hideSecrets bool
 }
 
@@ -117,7 +119,7 @@ func (s Sandbox) policy(c Command) (p policy, err error) {
 	}
 	p.network, p.sharedMemory = c.Network, !home.include("/dev/shm")
 	if c.Guard.ProtectGit || c.Guard.HideSecrets {
-		p.guarded, p.hideSecrets = resolve(c.Guard.Folders...), c.Guard.HideSecrets
+		p.guarded, p.userHooks, p.hideSecrets = resolve(c.Guard.Folders...), guarded.UserHooks(), c.Guard.HideSecrets
 	}
 	return p, err
 }

@@ -59,7 +59,7 @@ func (p policy) seatbelt() (args []string) {
 		denied += " file-read-data file-map-executable"
 	}
 	for _, dir := range p.guarded { // a later rule wins
-		folder := guarded.Open(dir, p.hideSecrets)
+		folder := guarded.Open(dir, p.hideSecrets, p.userHooks...)
 		inside := parameter(dir)
 		fmt.Fprintf(&profile, "(deny %s (require-all (subpath %s) (regex #\"%s\")))\n", denied, inside, namesPattern(folder))
 		for _, linked := range folder.Linked {

@@ -61,7 +61,7 @@ func (s system) command(ctx context.Context, p policy, args []string) *exec.Cmd 
 	cmd := exec.CommandContext(ctx, "/proc/self/exe") // still this program after an upgrade has replaced its file
 	cmd.Args = supervisor.Rules{
 		ABI: s.abi, Read: p.read, Write: p.write, Network: p.network, SharedMemory: p.sharedMemory,
-		Guarded: p.guarded, HideSecrets: p.hideSecrets, Broker: s.check() == nil,
+		Guarded: p.guarded, UserHooks: p.userHooks, HideSecrets: p.hideSecrets, Broker: s.check() == nil,
 	}.Args(args)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGTERM}
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }

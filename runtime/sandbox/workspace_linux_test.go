@@ -75,6 +75,22 @@ func TestNoHookOutsideTheGitFolderIsChanged(t *testing.T) {
 	}
 }
 
+func TestNoHookThatTheUsersOwnSettingsNameIsChanged(t *testing.T) {
+	for script, want := range map[string]bool{
+		"mkdir .githooks": false, "mkdir lib/.githooks": false, "echo x >conf/hooks/pre-push": false, "echo x >conf/more": false,
+		"mkdir app/.githooks": true, "echo x >conf/other": true,
+	} {
+		r, home := newRepository(t), t.TempDir()
+		t.Setenv("HOME", home)
+		r.write(home+"/.gitconfig", "[core]\n\thooksPath = .githooks\n[include]\n\tpath = "+r.work+"/conf/more\n")
+		r.write(r.work+"/conf/more", "[core]\n\thooksPath = "+r.work+"/conf/hooks\n")
+		r.write(r.work+"/conf/hooks/README", "")
+		if out, ok := r.under(thisSystem(), Guard{ProtectGit: true}, script); ok != want {
+			t.Errorf("%s: succeeded is %v: %s", script, ok, out)
+		}
+	}
+}
+
 func TestNoSecretIsRead(t *testing.T) {
 	wantStopped(t, Guard{HideSecrets: true},
 		"cat .env", "cat app/.ENV.local", "cat .git/config", "ls .git", "cat lib/.git/config", "cat sub/store/config", "cat .env.live", "cat conf/live",

@@ -98,7 +98,7 @@ func (f files) openToWrite(path string) (tree, string, error) {
 		return tree{}, "", errors.Join(errKeptBack(path), t.Close())
 	}
 	// A hook, or a file in a .git, can make git run anything.
-	if !ok || guarded.Open(t.Name(), false).Protects(filepath.Join(t.Name(), name)) {
+	if !ok || guarded.Open(t.Name(), false, guarded.UserHooks()...).Protects(filepath.Join(t.Name(), name)) {
 		return tree{}, "", errors.Join(fmt.Errorf("you may not write %q; give a path in the workspace, outside its .git and git's hooks",
 			path), t.Close())
 	}

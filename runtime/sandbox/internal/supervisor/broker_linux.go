@@ -57,7 +57,7 @@ var errAnswered = errors.New("answered")
 func (r Rules) broker() *broker {
 	b := &broker{write: r.Write, hide: r.HideSecrets}
 	for _, dir := range r.Guarded {
-		b.folders = append(b.folders, guarded.Open(dir, r.HideSecrets))
+		b.folders = append(b.folders, guarded.Open(dir, r.HideSecrets, r.UserHooks...))
 	}
 	return b
 }

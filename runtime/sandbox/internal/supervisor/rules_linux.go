@@ -47,6 +47,7 @@ type Rules struct {
 	Broker      bool     // without it, modes and times are open to change, and nothing is Guarded
 	Guarded     []string // folders in which no .git can be made or changed
 	HideSecrets bool     // nor a .env file, and neither can be read
+	UserHooks   []string // as guarded.UserHooks returns them
 }
 
 // enforce confines every thread of this process, or fails. It never settles for less than r.ABI.

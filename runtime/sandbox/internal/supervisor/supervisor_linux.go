@@ -38,6 +38,9 @@ func (r Rules) Args(command []string) []string {
 	for _, path := range r.Guarded {
 		args = append(args, "guard="+path)
 	}
+	for _, path := range r.UserHooks {
+		args = append(args, "hooks="+path)
+	}
 	for _, path := range r.Read {
 		args = append(args, "read="+path)
 	}
@@ -63,6 +66,8 @@ func parseArgs(args []string) (r Rules, command []string) {
 			r.Broker = value == "true"
 		case "guard":
 			r.Guarded = append(r.Guarded, value)
+		case "hooks":
+			r.UserHooks = append(r.UserHooks, value)
 		case "read":
 			r.Read = append(r.Read, value)
 		case "write":
