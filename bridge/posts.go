@@ -80,6 +80,8 @@ func eventFor(l Language, p turn.Post) (Event, bool) {
 		return publishedEvent(l, p), true
 	case turn.Plan:
 		return planEvent(l, p), true
+	case turn.Trying:
+		return Event{Text: l.Pick("The previewed version of %s:", "预览中的 %s：", p.Expert)}, true
 	case turn.Progress:
 		return Event{Text: progressText(l, p)}, true
 	case turn.Report:

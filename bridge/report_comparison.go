@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"amux/runtime/experts"
 	"amux/runtime/turn"
 	"amux/skills/shorten"
 )
@@ -78,8 +79,12 @@ func (l Language) Finding(r turn.Report) string {
 func reportText(l Language, r turn.Report) string {
 	lines := []string{l.Pick("Evaluation of %s: %s (%s). Nothing was published.",
 		"%s 的评估结果：%s（%s）。没有发布任何内容。", r.Target, l.Finding(r), r.Verdict)}
+	if len(r.NotRun) > 0 {
+		lines = append(lines, l.Pick("The change also alters %s, which did not run. To evaluate one of those, name it.",
+			"此改动还涉及 %s，本次没有运行。如需评估其中某位，请指明。", experts.Also(r.NotRun)))
+	}
 	if len(r.Pairs) == 0 {
-		return lines[0] + "\n" + quoted(r.Reason)
+		return strings.Join(append(lines, quoted(r.Reason)), "\n")
 	}
 	lines = append(lines, l.Pick("The new version won %d, tied %d and lost %d of %d. Agent %s, model %s, %v.",
 		"新版本 %d 胜 %d 平 %d 负，共 %d 组。Agent %s，模型 %s，用时 %v。",

@@ -13,6 +13,7 @@ import (
 	"amux/runtime/change"
 	"amux/runtime/consent"
 	"amux/runtime/turn"
+	"amux/skills"
 )
 
 // A Candidate is a previewed tree that its Session's owner can run. It is only
@@ -22,6 +23,8 @@ type Candidate struct {
 	// with: the target as it is, a fork's source, or the template.
 	Baseline, Changed *gitops.Snapshot
 	Change            consent.Change
+	// Others are the experts that the change alters besides.
+	Others []skills.Ref
 	// Plan is nil unless the owner has confirmed one.
 	Plan *ConfirmedPlan
 
@@ -196,6 +199,9 @@ func (c *Call) MakeCandidate(ctx context.Context, e Evaluation) (_ Previewed, er
 	candidate := &Candidate{
 		Baseline: e.Baseline, Changed: e.Changed, Change: e.Proposal.Record().Change(),
 		receipt: e.Proposal.Preview.ID, expires: time.Now().Add(e.TTL),
+	}
+	for _, other := range e.Proposal.Each()[1:] {
+		candidate.Others = append(candidate.Others, other.Target)
 	}
 	// Once the agent has said that a test needs a plan, it cannot leave the plan out.
 	planGiven := !c.turn.binding.Evaluate || c.turn.soFar().planGiven

@@ -76,10 +76,10 @@ func (p *Pipeline) trailers(
 		{Key: gitops.ApproverTrailer, Value: caller.Sender.ID},
 		{Key: receiptTrailer, Value: string(shown.ID)},
 	}, confirmed.Trailers)
-	// A comparison is of the target alone, and a history would show its verdict as that of each expert.
+	// A comparison is of one expert, and a history would show its verdict as that of each.
 	if verdict, err := p.Store.Verdicts().Of(ctx, shown.Change()); err != nil {
 		return nil, err
-	} else if verdict != "" && slices.Equal(changed, []skills.Ref{shown.Target}) {
+	} else if verdict != "" && len(changed) == 1 {
 		trailers = append(trailers, gitops.Trailer{Key: experts.EvaluationTrailer, Value: string(verdict)})
 	}
 	trailers = append(trailers, extra...)

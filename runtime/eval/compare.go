@@ -13,13 +13,14 @@ import (
 	"amux/gitops/refusal"
 	"amux/runtime/approval"
 	"amux/runtime/change"
+	"amux/runtime/experts"
 	"amux/runtime/task"
 	"amux/runtime/turn"
 	"amux/skills"
 	"amux/skills/suite"
 )
 
-// Prepare previews an agent's request, and makes the result its Session's candidate. That
+// Prepare previews an agent's request, and makes the first expert that it changes its Session's candidate. That
 // takes the owner's request and, if either version may have effects, a confirmed plan.
 func (e *Evaluator) Prepare(
 	ctx context.Context, call *approval.Call, request change.Patch, token string, plan approval.TestPlan,
@@ -36,7 +37,7 @@ func (e *Evaluator) Prepare(
 	if err := call.MayEvaluate(evaluation.Proposal); err != nil {
 		return none, err
 	}
-	if evaluation.Baseline, evaluation.Changed, err = freeze(ctx, e.Library, evaluation.Proposal); err != nil {
+	if evaluation.Baseline, evaluation.Changed, err = freeze(ctx, e.Library, evaluation.Proposal.Each()[0]); err != nil {
 		return none, err
 	}
 	if evaluation.Conditions, err = e.conditions(ctx, call.Caller(), evaluation.Baseline, evaluation.Changed); err != nil {
@@ -136,7 +137,9 @@ func (e *Evaluator) arrange(
 		c.judge, err = c.runner.builtin(ctx, "judge", options.Timeout)
 	}
 	conditions := conditionsOf(want.Worker, resolved)
-	c.report = turn.Report{Target: candidate.Change.Target, Agent: conditions.Agent, Model: conditions.Model}
+	c.report = turn.Report{
+		Target: experts.PublishedRef(candidate.Changed.Ref), NotRun: candidate.Others, Agent: conditions.Agent, Model: conditions.Model,
+	}
 	switch {
 	case errors.Is(err, errNoSharedModel):
 		c.report.Verdict, c.report.Reason = turn.Incomparable, err.Error()

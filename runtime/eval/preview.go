@@ -115,7 +115,7 @@ func (e *Evaluator) race(ctx context.Context, owner Asker, p *change.Proposal, t
 	return owner.Tell(ctx, report)
 }
 
-// Try puts one message to the shown preview's version of its first expert, and posts its answer.
+// Try puts one message to the shown preview's version of each expert that it changes, and posts the answers.
 func (e *Evaluator) Try(ctx context.Context, owner *approval.Call, message string) error {
 	if err := task.CheckPrompt(message); err != nil {
 		return err
@@ -124,30 +124,49 @@ func (e *Evaluator) Try(ctx context.Context, owner *approval.Call, message strin
 	if err != nil {
 		return err
 	}
-	_, changed, err := freeze(ctx, e.Library, p.Each()[0])
-	if err != nil {
-		return err
+	each := p.Each()
+	r := newRunner(e, owner.Caller(), len(each))
+	versions, plans, ask := make([]*version, len(each)), make([]turn.Plan, len(each)), false
+	for i, one := range each {
+		_, changed, err := freeze(ctx, e.Library, one)
+		if err != nil {
+			return err
+		}
+		if versions[i], err = r.prepare(ctx, changed, nil); err != nil {
+			return err
+		}
+		plan, effects := r.plan(nil, 1, versions[i])
+		plan.Preview.Target = one.Target
+		plans[i], ask = plan, ask || effects
 	}
-	r := newRunner(e, owner.Caller(), 1)
-	v, err := r.prepare(ctx, changed, nil)
-	if err != nil {
-		return err
-	}
-	if plan, effects := r.plan(nil, 1, v); effects {
-		plan.Command, plan.Message, plan.Unpublished = "/try", message, true
-		again := func(ctx context.Context, call *approval.Call) error { return e.Try(ctx, call, message) }
-		if confirmed, err := owner.ConfirmPlan(ctx, approval.Plan{Post: plan, Change: p.Record().Change(), Again: again}); !confirmed {
+	if ask {
+		plan := approval.Plan{Post: joinPlans("/try", plans), Change: p.Record().Change()}
+		plan.Post.Message = message
+		plan.Again = func(ctx context.Context, call *approval.Call) error { return e.Try(ctx, call, message) }
+		if confirmed, err := owner.ConfirmPlan(ctx, plan); !confirmed {
 			return err
 		}
 	}
-	ran := r.execute(ctx, v.job.Asking(message))
-	if len(ran.Lacks) > 0 {
-		if err := owner.Tell(ctx, ran.Lacks); err != nil {
+	for i, one := range each {
+		if len(each) > 1 {
+			if err := owner.Tell(ctx, turn.Trying{Expert: one.Target}); err != nil {
+				return err
+			}
+		}
+		ran := r.execute(ctx, versions[i].job.Asking(message))
+		if len(ran.Lacks) > 0 {
+			if err := owner.Tell(ctx, ran.Lacks); err != nil {
+				return err
+			}
+		}
+		var answer turn.Post = turn.Reply(ran.Output)
+		if ran.Status != turn.Succeeded {
+			answer = turn.Failure{Err: refusal.New(refusal.AgentFailed,
+				"The previewed version gave no answer (%s). %s", ran.Status, ran.Reason)}
+		}
+		if err := owner.Tell(ctx, answer); err != nil {
 			return err
 		}
 	}
-	if ran.Status != turn.Succeeded {
-		return refusal.New(refusal.AgentFailed, "The previewed version gave no answer (%s). %s", ran.Status, ran.Reason)
-	}
-	return owner.Tell(ctx, turn.Reply(ran.Output))
+	return nil
 }

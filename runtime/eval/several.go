@@ -36,10 +36,9 @@ func (e *Evaluator) entrants(ctx context.Context, owner Asker, p *change.Proposa
 }
 
 // jointPlan prepares the races, and returns one plan for all of them and whether the owner must confirm it.
-func jointPlan(ctx context.Context, entrants []entrant) (_ approval.Plan, ask bool, _ error) {
-	var joint approval.Plan
-	var agents, models []string
-	post, tokensKnown := turn.Plan{Command: "/test", Unpublished: true, Harmless: true}, true
+func jointPlan(ctx context.Context, entrants []entrant) (joint approval.Plan, ask bool, _ error) {
+	var plans []turn.Plan
+	tokens, tokensKnown := 0, true
 	for _, one := range entrants {
 		plan, asks, err := one.prepare(ctx)
 		if err != nil {
@@ -48,22 +47,30 @@ func jointPlan(ctx context.Context, entrants []entrant) (_ approval.Plan, ask bo
 			continue
 		}
 		perRun, _ := one.runner.tokensPerRun(ctx, plan) // a plan may go without them
-		ask, tokensKnown = ask || asks, tokensKnown && perRun > 0
-		agents, models = append(agents, plan.Agent), append(models, plan.Model)
-		joint.Digests = append(joint.Digests, one.snapshots[0].Digest)
-		post.Preview.Experts, post.Cases = append(post.Preview.Experts, one.target), append(post.Cases, plan.Cases...)
-		post.Runs, post.FirstRuns = post.Runs+plan.Runs, post.FirstRuns+plan.FirstRuns
-		post.FirstTokens, post.Harmless = post.FirstTokens+perRun*plan.FirstRuns, post.Harmless && plan.Harmless
-		post.Worker = cmp.Or(post.Worker, plan.Worker)
-		post.Given, post.Permission = max(post.Given, plan.Given), max(post.Permission, plan.Permission)
+		ask, tokens, tokensKnown = ask || asks, tokens+perRun*plan.FirstRuns, tokensKnown && perRun > 0
+		plan.Preview.Target = one.target
+		plans, joint.Digests = append(plans, plan), append(joint.Digests, one.snapshots[0].Digest)
 	}
-	if !tokensKnown {
-		post.FirstTokens = 0
+	if joint.Post = joinPlans("/test", plans); tokensKnown {
+		joint.Post.FirstTokens = tokens
+	}
+	return joint, ask || joint.Post.FirstRuns > maxUnaskedRuns, nil
+}
+
+// joinPlans returns one plan of a command, for those of the experts that a preview changes.
+func joinPlans(command string, plans []turn.Plan) turn.Plan {
+	joint := turn.Plan{Command: command, Unpublished: true, Harmless: true}
+	var agents, models []string
+	for _, plan := range plans {
+		agents, models = append(agents, plan.Agent), append(models, plan.Model)
+		joint.Preview.Experts, joint.Cases = append(joint.Preview.Experts, plan.Preview.Target), append(joint.Cases, plan.Cases...)
+		joint.Runs, joint.FirstRuns = joint.Runs+plan.Runs, joint.FirstRuns+plan.FirstRuns
+		joint.Harmless, joint.Worker = joint.Harmless && plan.Harmless, cmp.Or(joint.Worker, plan.Worker)
+		joint.Given, joint.Permission = max(joint.Given, plan.Given), max(joint.Permission, plan.Permission)
 	}
 	distinct := func(names []string) string {
 		return strings.Join(slices.Compact(slices.Sorted(slices.Values(names))), ", ")
 	}
-	post.Agent, post.Model = distinct(agents), distinct(models)
-	joint.Post = post
-	return joint, ask || post.FirstRuns > maxUnaskedRuns, nil
+	joint.Agent, joint.Model = distinct(agents), distinct(models)
+	return joint
 }

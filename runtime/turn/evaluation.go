@@ -34,6 +34,11 @@ type Conditions struct {
 	Permission   skills.Permission // what their agents can really do
 }
 
+// Trying names the expert whose answer follows, when one message is put to several.
+type Trying struct{ Expert skills.Ref }
+
+func (Trying) post() {}
+
 // Progress says how many of a comparison's pairs have been decided.
 type Progress struct{ Done, Pairs int }
 
@@ -93,6 +98,7 @@ type Report struct {
 	Score
 
 	Target       skills.Ref
+	NotRun       []skills.Ref // the other experts that the change alters
 	Verdict      Verdict
 	Reason       string // why it is Inconclusive or Incomparable
 	Agent, Model string
