@@ -67,6 +67,13 @@ func TestInstalledPictures(t *testing.T) {
 	})
 }
 
+func TestInstalledQwenTellsOfAPictureThatItsEndpointRefused(t *testing.T) {
+	s := newStage(t, "qwen")
+	s.config.Models, s.textOnly = []string{"m1-vl"}, true
+	equal(t, must(s.shows(newRig(t, s.config).start(Spec{Model: "m1-vl"}))), true)
+	equal(t, hasPicture(s.request()), false)
+}
+
 func TestInstalledPicturesOnItsOwnLogin(t *testing.T) {
 	onEachAgent(t, func(t *testing.T, s *stage) {
 		takes := map[string]bool{"": true}

@@ -102,7 +102,9 @@ type Process struct {
 	RunScript func(context.Context, tools.ScriptCall) (tools.ScriptResult, error)
 	// Written reads what a Task has changed in a workspace of its own. It is nil for any other launch.
 	Written func(context.Context) (Written, error)
-	Files   Files
+	// DroppedPicture reports whether Setup.PictureLog has told of one since the last call.
+	DroppedPicture func(context.Context) bool
+	Files          Files
 
 	secrets secretValues
 }
@@ -122,6 +124,8 @@ type Setup struct {
 	Preset   bool     // its settings allow all that its permission does, so what it asks for goes beyond that
 	// PictureModels are the only models that the agent shows pictures to, in its own words. If nil, it shows them to any.
 	PictureModels []string
+	// PictureLog is set for an agent that tells only its log when it asks again without a refused picture.
+	PictureLog *PictureLog `json:",omitempty"`
 	// Sandboxed says that a failure to start may be the sandbox's doing.
 	Sandboxed bool
 

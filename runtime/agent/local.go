@@ -188,7 +188,7 @@ func (l *Local) Launch(ctx context.Context, spec Spec) (_ *Process, err error) {
 	scripts := l.scripts(spec, dirs)
 	return &Process{ReadWriteCloser: l.track(child, scripts, release), Setup: plan.setup, RunScript: scripts.run,
 		Files:   launchFiles{dirs: dirs, member: spec.Member, sandbox: l.sandbox, secrets: l.scriptSecrets},
-		Written: writtenReader(spec, dirs), secrets: masked}, nil
+		Written: writtenReader(spec, dirs), DroppedPicture: plan.setup.PictureLog.reader(dirs.state), secrets: masked}, nil
 }
 
 func cannotStart(agent string, err error) error {

@@ -1,9 +1,13 @@
 package agent
 
 import (
+	"bytes"
 	"context"
 	"encoding/base64"
 	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -25,6 +29,33 @@ var (
 )
 
 func isTwin(model string) bool { return strings.Contains(model, twinSuffix) }
+
+// A PictureLog is a folder of logs in an agent's state, and the words with which they tell of a dropped picture.
+type PictureLog struct{ Folder, Says string }
+
+// reader returns a Process's DroppedPicture. That removes the logs, so none is kept past its turn.
+func (p *PictureLog) reader(state string) func(context.Context) bool {
+	return func(context.Context) (dropped bool) {
+		root, err := os.OpenRoot(state)
+		if err != nil {
+			return false
+		}
+		defer root.Close()
+		logs, _ := fs.ReadDir(root.FS(), p.Folder) // it may have logged nothing
+		for _, log := range logs {
+			name := filepath.Join(p.Folder, log.Name())
+			if info, err := log.Info(); err == nil && info.Mode().IsRegular() && info.Size() <= maxPictureLog {
+				text, _ := root.ReadFile(name)
+				dropped = dropped || bytes.Contains(text, []byte(p.Says))
+			}
+			_ = root.Remove(name) // or else it goes with the Session
+		}
+		return dropped
+	}
+}
+
+// maxPictureLog is far above what one turn logs, in bytes.
+const maxPictureLog = 32 << 20
 
 // pictures is what a Conn knows of the pictures in its conversation.
 type pictures struct {
@@ -75,6 +106,9 @@ func (c *Conn) askWithPictures(ctx context.Context, text string, images []Image,
 		notTaken()
 	}
 	answer, err := c.ask(ctx, blocks, meta, on)
+	if c.process.Setup.PictureLog != nil && c.process.DroppedPicture(ctx) && sent && err == nil {
+		notTaken()
+	}
 	failure, reported := errors.AsType[*Failure](err)
 	if !reported || !p.inConversation || p.onTwin {
 		return answer, err

@@ -88,6 +88,10 @@ func adaptQwen(l *presetLaunch) error {
 		// So that shell lingers, and the ones that it starts do not.
 		l.env["BASH_ENV"] = l.file("linger.sh", "unset BASH_ENV\ntrap 'sleep 0.3' EXIT\n")
 	}
+	if len(l.setup.PictureModels) > 0 {
+		l.env["QWEN_DEBUG_LOG_FILE"] = "1"
+		l.setup.PictureLog = &PictureLog{Folder: "qwen/debug", Says: "retrying once with media degraded to placeholders"}
+	}
 	l.file("qwen/trustedFolders.json", object{l.dirs.workspace: qwenTrust(l)}.String())
 	l.setup.Mode = "default"
 	if l.spec.Permission == skills.Workspace { // the mode auto-edit would allow any path
@@ -115,7 +119,7 @@ var visionModel = regexp.MustCompile(`(?i)(^|/)(gemini-|claude-|gpt-(4o|4\.1|5)|
 	`glm-5\.3-flash|minimax-m3|kimi-(k2\.|k3)|doubao-seed-)|-(vl|vision|omni)\b`)
 
 // declareQwenPictures returns the models that take pictures by their entry, or else by their name, and
-// has each entry say so. It does not try the rest: if the endpoint refuses, Qwen Code asks again without a word.
+// has each entry say so. It does not try the rest: if the endpoint refuses, Qwen Code asks again, in every later turn too.
 func declareQwenPictures(providers object) []string {
 	taking := []string{}
 	for provider, list := range providers {

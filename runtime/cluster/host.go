@@ -63,6 +63,7 @@ func openHost(options WorkerOptions, link string) (*host, error) {
 	fromServer.HandleFunc("POST "+scriptPath+"{launch}", h.serveScript)
 	fromServer.HandleFunc(filePath+"{launch}", h.serveFile)
 	fromServer.HandleFunc("GET "+writtenPath+"{launch}", h.serveWritten)
+	fromServer.HandleFunc("POST "+picturePath+"{launch}", h.serveDroppedPicture)
 	fromServer.HandleFunc("DELETE "+sessionPath+"{session}", h.forget)
 	fromServer.HandleFunc("POST "+sessionPath+"{session}", h.shelve)
 	if h.tunnel, err = tunnel.Open(link, tunnel.Worker, fromServer); err != nil {

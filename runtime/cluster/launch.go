@@ -64,7 +64,10 @@ func (l *link) launch(ctx context.Context, spec agent.Spec) (*agent.Process, err
 		_ = p.Close()
 		return nil, err
 	}
-	return &agent.Process{ReadWriteCloser: p, Setup: setup, RunScript: p.runScript, Written: p.written, Files: workerFiles{p}}, nil
+	return &agent.Process{
+		ReadWriteCloser: p, Setup: setup, RunScript: p.runScript, Written: p.written, DroppedPicture: p.droppedPicture,
+		Files: workerFiles{p},
+	}, nil
 }
 
 // reserve records a launch and waits for a slot. A Task waits until ctx ends, and a Session

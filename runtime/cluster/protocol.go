@@ -31,6 +31,7 @@ const (
 	sessionPath  = "/sessions/"  // on the worker. DELETE: forget it. POST: shelve it -> the path of its workspace
 	scriptPath   = "/scripts/"   // on the worker. POST: a tools.ScriptCall for that launch -> a scriptReply
 	writtenPath  = "/written/"   // on the worker. GET: a writtenReply for that launch
+	picturePath  = "/pictures/"  // on the worker. POST: whether that launch has dropped a picture, as JSON
 	filePath     = "/files/"     // on the worker, for that launch. POST: an attachment -> a fileReply. GET: a fileReply and a file
 	snapshotPath = "/snapshots/" // on the server. GET: that launch's files
 	toolsPath    = "/tools/"     // on the server: MCP, for that launch

@@ -51,3 +51,27 @@ func (h *host) serveWritten(w http.ResponseWriter, request *http.Request) {
 	}
 	_ = json.NewEncoder(w).Encode(reply) // if this fails, the server is not waiting
 }
+
+// droppedPicture asks the worker what this launch has written in its log of pictures. A lost worker fails the turn by itself.
+func (p *launch) droppedPicture(ctx context.Context) (dropped bool) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, tunnel.URL(picturePath+p.id), nil)
+	if err != nil {
+		return false
+	}
+	response, err := p.link.tunnel.RoundTrip(request)
+	if err != nil {
+		return false
+	}
+	defer response.Body.Close()
+	_, err = readHead(response.Body, &dropped)
+	return dropped && err == nil
+}
+
+func (h *host) serveDroppedPicture(w http.ResponseWriter, request *http.Request) {
+	dropped := false
+	if launch := h.launch(request.PathValue("launch")); launch != nil {
+		process := launch.process.Load()
+		dropped = process != nil && process.Setup.PictureLog != nil && process.DroppedPicture(request.Context())
+	}
+	_ = json.NewEncoder(w).Encode(dropped) // if this fails, the server is not waiting
+}
