@@ -36,6 +36,15 @@ func TestASpecArrivesWholeAndItsFilesTravelOnce(t *testing.T) {
 	equal(t, reflect.DeepEqual(far.now().specs, []agent.Spec{spec, spec}), true)
 }
 
+func TestTheServerLearnsOfADroppedPicture(t *testing.T) {
+	r := newRig(t)
+	r.join("far")
+	spec := task("far")
+	equal(t, r.start(spec).DroppedPicture(t.Context()), false)
+	spec.Instructions = "Drop pictures."
+	equal(t, r.start(spec).DroppedPicture(t.Context()), true)
+}
+
 func TestTheServerLearnsWhyAnAgentFailed(t *testing.T) {
 	r := newRig(t)
 	far := r.join("far")

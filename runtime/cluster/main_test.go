@@ -184,7 +184,10 @@ func (m *machine) Launch(_ context.Context, spec agent.Spec) (*agent.Process, er
 	defer m.mu.Unlock()
 	m.specs, m.cats, m.running = append(m.specs, spec), append(m.cats, c), m.running+1
 	m.most = max(m.most, m.running)
-	return &agent.Process{ReadWriteCloser: c, Setup: agent.Setup{Cwd: "/there"}}, nil
+	return &agent.Process{
+		ReadWriteCloser: c, Setup: agent.Setup{Cwd: "/there", PictureLog: &agent.PictureLog{}},
+		DroppedPicture: func(context.Context) bool { return spec.Instructions == "Drop pictures." },
+	}, nil
 }
 
 func (m *machine) Forget(session string) error {
