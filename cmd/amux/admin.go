@@ -15,6 +15,7 @@ import (
 	"amux/gitops/refusal"
 	"amux/runtime/cluster"
 	"amux/runtime/hub"
+	"amux/runtime/tools"
 	"amux/skills"
 )
 
@@ -96,7 +97,7 @@ func restoreCommand() *cobra.Command {
 func gcCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "gc",
-		Short: "Repack the library, and remove old Sessions, kept workspaces and what killed processes left",
+		Short: "Repack the library, and remove old Sessions, kept workspaces, scripts' unused libraries and what killed processes left",
 		Args:  cobra.NoArgs,
 		RunE: asAdmin(func(ctx context.Context, lib *home.Library, _ []string) error {
 			before, err := lib.Git.Admin().Status(ctx, skills.Local)
@@ -108,6 +109,12 @@ func gcCommand() *cobra.Command {
 			}
 			if err := removeUnusedSessions(ctx, lib); err != nil {
 				return err
+			}
+			if caches, err := tools.RemoveUnusedCaches(lib.Path, time.Now()); err != nil {
+				return err
+			} else if caches > 0 {
+				console.Say("Caches of libraries removed, as no script had used them for %.0f days: %d.",
+					tools.CacheRetention.Hours()/24, caches)
 			}
 			after, err := lib.Git.Admin().Status(ctx, skills.Local)
 			if err == nil {

@@ -91,7 +91,7 @@ func (r *ScriptRunner) provideLibraries(ctx context.Context, run *scriptRun) (fa
 // syncLibraries has uv bring the script's environment in the cache up to date, and returns its python.
 // uv sees neither the workspace, whose settings and .venv it would obey, nor any secret but its own.
 func (r *ScriptRunner) syncLibraries(ctx context.Context, run *scriptRun, declared inlineMetadata) (string, sandbox.Result, error) {
-	if err := os.MkdirAll(run.cache, 0o700); err != nil {
+	if err := useCache(run.cache); err != nil {
 		return "", sandbox.Result{}, fmt.Errorf("make the Skill's cache: %w", err)
 	}
 	// uv would name the environment after the script's path, which is new for each run.

@@ -30,15 +30,6 @@ func (run *scriptRun) note(format string, args ...any) {
 	run.notes = append(run.notes, fmt.Sprintf(format, args...))
 }
 
-// cacheFor returns the folder of a Skill's libraries. Members' turns have another than owners'.
-func (r *ScriptRunner) cacheFor(call ScriptCall) string {
-	users := "members"
-	if call.OwnerAccess {
-		users = "owners"
-	}
-	return filepath.Join(r.Sandbox.Home, "script-cache", users, call.Skill)
-}
-
 // execute runs the script with its libraries, and notes why it failed where amux can tell.
 func (r *ScriptRunner) execute(ctx context.Context, run *scriptRun) (sandbox.Result, error) {
 	if failed, err := r.provideLibraries(ctx, run); err != nil {
