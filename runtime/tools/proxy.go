@@ -108,8 +108,9 @@ type Tool struct {
 	// Definition has the name SERVER_TOOL.
 	Definition sdk.Tool
 
-	server  *server
-	ownName string
+	server       *server
+	ownName      string
+	ownArguments argumentNames
 }
 
 // Tools returns what Discover has learnt of these servers. It never waits for one.
@@ -174,7 +175,7 @@ func (t Tool) Call(ctx context.Context, caller turn.Caller, arguments json.RawMe
 	}
 	ctx, cancel := caller.Within(ctx)
 	defer cancel()
-	result, err := t.server.call(ctx, t.ownName, arguments)
+	result, err := t.server.call(ctx, t.ownName, t.ownArguments.restore(arguments))
 	if _, down := errors.AsType[outage](err); down {
 		turn.NoteLack(caller.Life, turn.Lack{Kind: turn.LackedServer, Name: t.server.name, Reason: err.Error()})
 	}

@@ -163,10 +163,11 @@ func TestABadServerCostsOnlyItsOwnTools(t *testing.T) {
 		})
 		names := []string{"slow", "task", "undefined", "deaf"}
 		problems := p.Discover(t.Context(), names)
-		if len(problems) != 4 || !strings.Contains(problems[0].Failure, "did not answer") || len(problems[1].LeftOut) != 6 || problems[2].Failure == "" {
+		if len(problems) != 4 || !strings.Contains(problems[0].Failure, "did not answer") || len(problems[1].LeftOut) != 3 || problems[2].Failure == "" {
 			t.Errorf("the problems are %+v", problems)
 		}
-		if tools := p.Tools(names); len(tools) != 1 || tools[0].Definition.Name != "task_get_sum" {
+		if tools := p.Tools(names); len(tools) != 4 || tools[0].Definition.Name != "task_get_sum" ||
+			!strings.HasPrefix(tools[1].Definition.Description, "get.sum") || len(tools[2].Definition.Name) != maxToolName {
 			t.Errorf("the tools are %+v", tools)
 		}
 	})

@@ -50,19 +50,54 @@ func repairSchema(input sdk.ToolInputSchema) (json.RawMessage, error) {
 	return json.Marshal(output)
 }
 
-// checkTop wants an object with simply named properties, and no alternatives.
+// checkTop wants an object with no alternatives.
 func checkTop(root schemaNode) error {
 	has := func(keyword string) bool { return root[keyword] != nil }
 	if root["type"] != "object" || slices.ContainsFunc([]string{"oneOf", "anyOf", "allOf", "not", "enum"}, has) {
 		return errors.New("it is not a plain object")
 	}
-	properties, _ := root["properties"].(schemaNode)
-	for _, name := range slices.Sorted(maps.Keys(properties)) {
-		if !propertyName.MatchString(name) {
-			return fmt.Errorf("the name %q is not a plain word", name)
+	return nil
+}
+
+// argumentNames map the names that a model is given to those that the server wants.
+type argumentNames map[string]string
+
+// renameArguments replaces each name that a model service would refuse, which then begins its description.
+func renameArguments(input *sdk.ToolInputSchema) argumentNames {
+	names := argumentNames{}
+	for _, own := range slices.Collect(maps.Keys(input.Properties)) {
+		if propertyName.MatchString(own) {
+			continue
+		}
+		name := "argument" + checksum(own)
+		property, _ := input.Properties[own].(schemaNode)
+		description, _ := property["description"].(string)
+		renamed := schemaNode{}
+		maps.Copy(renamed, property)
+		renamed["description"] = strings.TrimSuffix(own+": "+description, ": ")
+		names[name], input.Properties[name] = own, renamed
+		delete(input.Properties, own)
+		for _, list := range [][]string{input.Required, input.PropertyOrder} {
+			if at := slices.Index(list, own); at >= 0 {
+				list[at] = name
+			}
 		}
 	}
-	return nil
+	return names
+}
+
+// restore gives a call's arguments the server's names again.
+func (n argumentNames) restore(arguments json.RawMessage) json.RawMessage {
+	var given map[string]json.RawMessage
+	if len(n) == 0 || json.Unmarshal(arguments, &given) != nil {
+		return arguments
+	}
+	own := map[string]json.RawMessage{}
+	for name, value := range given {
+		own[cmp.Or(n[name], name)] = value
+	}
+	arguments, _ = json.Marshal(own) // it was just decoded from JSON
+	return arguments
 }
 
 // repairNode repairs a schema in place, and all those inside it.

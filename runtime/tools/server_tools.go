@@ -163,7 +163,8 @@ func (s *server) adapt(offer catalog) (list toolList) {
 		if !allowed(tool.Name) {
 			continue
 		}
-		name, description := s.rename(tool)
+		name, description := s.rename(tool, list.tools)
+		arguments := renameArguments(&tool.InputSchema)
 		schema, refused := repairSchema(tool.InputSchema)
 		schema = []byte(s.mask(string(schema)))
 		definition := sdk.NewToolWithRawSchema(name, s.mask(description), schema)
@@ -172,8 +173,6 @@ func (s *server) adapt(offer catalog) (list toolList) {
 		switch {
 		case len(encoded) > maxToolBytes:
 			leaveOut(tool.Name, fmt.Sprintf("its description and schema are over %d KiB", maxToolBytes>>10))
-		case len(name) > maxToolName:
-			leaveOut(tool.Name, fmt.Sprintf("with the server's name it is over %d characters", maxToolName))
 		case tool.Execution != nil && tool.Execution.TaskSupport == sdk.TaskSupportRequired:
 			leaveOut(tool.Name, "it runs only as an MCP task")
 		case refused != nil:
@@ -182,7 +181,7 @@ func (s *server) adapt(offer catalog) (list toolList) {
 			leaveOut(tool.Name, "its schema holds a key")
 		default:
 			list.bytes += len(encoded)
-			list.tools = append(list.tools, Tool{Definition: definition, server: s, ownName: tool.Name})
+			list.tools = append(list.tools, Tool{Definition: definition, server: s, ownName: tool.Name, ownArguments: arguments})
 		}
 	}
 	for _, name := range offer.malformed {
@@ -202,17 +201,20 @@ func (s *server) adapt(offer catalog) (list toolList) {
 // Server returns the name of the server that has the tool.
 func (t Tool) Server() string { return t.server.name }
 
-// rename returns a name that models take, and the description to go with it. They take only ASCII, so
-// a name in another script ends in a checksum that tells it from the others, and begins the description.
-func (s *server) rename(tool sdk.Tool) (name, description string) {
+// rename returns a name that models take, and the description to go with it. They take only short ones in ASCII.
+// So one that is long, in another script, or like that of an earlier tool ends in a checksum, and begins the description.
+func (s *server) rename(tool sdk.Tool, earlier []Tool) (name, description string) {
 	name = notInName.ReplaceAllString(strings.ToLower(s.name+"_"+tool.Name), "_")
-	if utf8.RuneCountInString(tool.Name) == len(tool.Name) {
+	taken := slices.ContainsFunc(earlier, func(other Tool) bool { return other.Definition.Name == name && other.ownName != tool.Name })
+	if utf8.RuneCountInString(tool.Name) == len(tool.Name) && len(name) <= maxToolName && !taken {
 		return name, tool.Description
 	}
-	checksum := fmt.Sprintf("_%08x", crc32.ChecksumIEEE([]byte(tool.Name)))
+	ending := checksum(tool.Name)
 	name = strings.Join(strings.FieldsFunc(name, func(r rune) bool { return r == '_' }), "_")
-	return name[:min(len(name), maxToolName-len(checksum))] + checksum, tool.Name + ": " + tool.Description
+	return name[:min(len(name), maxToolName-len(ending))] + ending, tool.Name + ": " + tool.Description
 }
+
+func checksum(name string) string { return fmt.Sprintf("_%08x", crc32.ChecksumIEEE([]byte(name))) }
 
 func (s *server) quoteInstructions(text string) string {
 	if text = s.mask(strings.TrimSpace(text)); text == "" {
