@@ -62,7 +62,7 @@ func (t *Turn) Answer(ctx context.Context) error {
 			t.post(ctx, turn.ConversationLost)
 		}
 		if isNew {
-			t.rememberDirectory("")
+			thread.rememberDirectory("")
 		}
 		for _, problem := range process.ServerProblems {
 			t.advise(ctx, problem)
@@ -70,13 +70,13 @@ func (t *Turn) Answer(ctx context.Context) error {
 	}
 	answered := s.Answered()
 	err = t.update(ctx, func(s *state.Session) {
-		t.setVersion(s, expert)
-		t.setAgentSession(s, process.ID())
+		setVersion(s, t.caller.Sender, expert)
+		thread.setAgentSession(s, process.ID())
 	})
 	if err != nil {
 		return err
 	}
-	missed, err := t.missed(ctx, isNew && answered)
+	missed, err := thread.missed(ctx, h.options.Store.Exchanges(), isNew && answered)
 	if err != nil {
 		return err
 	}
@@ -89,14 +89,15 @@ func (t *Turn) resolve(ctx context.Context, expert *gitops.Snapshot) (task.Resol
 }
 
 func (t *Turn) prompt(ctx context.Context, process *task.Agent, missed catchUp) error {
-	directory, err := t.directoryNote(ctx)
+	thread := t.thread()
+	directory, err := thread.directoryNote(ctx, t.hub.options.Library)
 	if err != nil {
 		return err
 	}
-	if err := t.attachFiles(ctx, process.Files()); err != nil {
+	if err := t.job.attachFiles(ctx, process.Files(), t.takeFiles()); err != nil {
 		return err
 	}
-	prompt := agent.Prompt{Text: t.promptText(directory), Earlier: missed.exchanges}
+	prompt := agent.Prompt{Text: promptText(directory, thread.takeNotes(), t.question()), Earlier: missed.exchanges}
 	if missed.incomplete && !t.caller.MembersText {
 		t.advise(ctx, turn.Forgot)
 	}
@@ -132,9 +133,9 @@ func (t *Turn) prompt(ctx context.Context, process *task.Agent, missed catchUp) 
 	})
 	switch {
 	case forgot || err != nil && directory != "":
-		t.rememberDirectory("") // the agent may not have it
+		thread.rememberDirectory("") // the agent may not have it
 	case directory != "":
-		t.rememberDirectory(directory)
+		thread.rememberDirectory(directory)
 	}
 	switch {
 	case strings.TrimSpace(answer.Text) != "":
@@ -150,20 +151,13 @@ func (t *Turn) prompt(ctx context.Context, process *task.Agent, missed catchUp) 
 	case t.caller.MembersText && err == nil:
 		return t.handOver(ctx, process.ID(), answer.Text, missed)
 	case !t.caller.MembersText && strings.TrimSpace(answer.Text) != "":
-		return errors.Join(err, t.update(ctx, func(s *state.Session) { t.caughtUp(s, missed) }))
+		return errors.Join(err, t.update(ctx, func(s *state.Session) { thread.caughtUp(s, missed) }))
 	}
 	return err
 }
 
-// promptText is the message, after whatever amux has to tell the agent.
-func (t *Turn) promptText(directory string) string {
-	var notes []string
-	if s := t.conversation.session; !t.fromOwner() {
-		notes = []string{"This message is not from an owner, so experts cannot be read or changed in this turn."}
-	} else if !t.caller.MembersText {
-		notes = append(s.approval.TakeNotes(), s.ownerNotes...)
-		s.ownerNotes = nil
-	}
+// promptText is the question, after whatever amux has to tell the agent.
+func promptText(directory string, notes []string, question string) string {
 	if directory != "" {
 		notes = append([]string{directory}, notes...)
 	}
@@ -171,7 +165,7 @@ func (t *Turn) promptText(directory string) string {
 	for _, note := range notes {
 		text.WriteString("[amux] " + note + "\n\n")
 	}
-	return text.String() + t.question()
+	return text.String() + question
 }
 
 // postLibraryNotices says, once each, that main is invalid and that the expert has been revised or retired.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"amux/gitops"
 	"amux/runtime/experts"
 	"amux/runtime/turn"
 	"amux/skills/shorten"
@@ -21,28 +22,28 @@ const (
 // directoryNote returns what the assistant has yet to be told of the experts that the sender may use, or "".
 // The note comes with a message and not in the instructions, and only when it differs from the thread's
 // last, so that what a model service has cached of the conversation stays good.
-func (t *Turn) directoryNote(ctx context.Context) (string, error) {
-	if t.version().Expert != turn.Assistant || t.caller.MembersText {
+func (th thread) directoryNote(ctx context.Context, library *gitops.Library) (string, error) {
+	if th.session.versionFor(th.caller.Sender).Expert != turn.Assistant || th.caller.MembersText {
 		return "", nil
 	}
-	choices, err := experts.Directory(ctx, t.hub.options.Library, t.caller)
+	choices, err := experts.Directory(ctx, library, th.caller)
 	if err != nil {
 		return "", err
 	}
-	note := describeChoices(choices, cmp.Or(t.caller.Conversation.CommandMark, "/"), t.fromOwner())
-	if t.conversation.session.directories[t.thread().folder] == note {
+	note := describeChoices(choices, cmp.Or(th.caller.Conversation.CommandMark, "/"), th.withOwner())
+	if th.session.directories[th.folder] == note {
 		return "", nil
 	}
 	return note, nil
 }
 
-// rememberDirectory records the note that the sender's thread holds. After an empty one, it is told again.
-func (t *Turn) rememberDirectory(note string) {
-	s := t.conversation.session
+// rememberDirectory records the note that the thread holds. After an empty one, it is told again.
+func (th thread) rememberDirectory(note string) {
+	s := th.session
 	if s.directories == nil {
 		s.directories = map[string]string{}
 	}
-	s.directories[t.thread().folder] = note
+	s.directories[th.folder] = note
 }
 
 // describeChoices quotes each description, so that none can pass for amux's own words.

@@ -39,9 +39,9 @@ func (t *Turn) takeFiles() (files []turn.File) {
 // attachFiles moves the message's files and pictures to the agent's machine, and adds their words and places to its
 // Material. The places come last, so an agent that shortens a long message still has them.
 // What goes wrong with one is told to both the sender and the agent, and costs no other.
-func (t *Turn) attachFiles(ctx context.Context, to agent.Files) error {
+func (j *job) attachFiles(ctx context.Context, to agent.Files, files []turn.File) error {
 	var places []string
-	pictures, _ := t.job.message.Images.Usable()
+	pictures, _ := j.message.Images.Usable()
 	for _, picture := range pictures { // the model is shown these even if scripts cannot have them
 		name := pictureName("picture", picture.MediaType)
 		if kept, err := to.Attach(ctx, name, bytes.NewReader(picture.Data), 0); err == nil {
@@ -49,11 +49,11 @@ func (t *Turn) attachFiles(ctx context.Context, to agent.Files) error {
 		}
 	}
 	room := maxFileWords
-	for i, file := range t.takeFiles() {
+	for i, file := range files {
 		file.Name = turn.FileName(file.Name)
 		kept, err := agent.Attachment{Problem: turn.TooManyFiles}, error(nil)
 		if i < turn.MaxFiles {
-			kept, err = t.attach(ctx, to, file, room)
+			kept, err = j.attach(ctx, to, file, room)
 		}
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
@@ -61,21 +61,21 @@ func (t *Turn) attachFiles(ctx context.Context, to agent.Files) error {
 			kept = agent.Attachment{Problem: turn.FileNotFetched}
 		}
 		if kept.Problem != "" && (!file.Recording || kept.Problem != turn.FileNotText) {
-			t.post(ctx, turn.FileProblem{Name: file.Name, Kind: kept.Problem, Err: err})
+			j.outlet.tell(ctx, turn.FileProblem{Name: file.Name, Kind: kept.Problem, Err: err})
 		}
 		if room -= len(kept.Words); kept.Words != "" {
-			t.addMaterial(fmt.Sprintf("[amux] The file %q says this. %s", file.Name, asMaterial(kept.Words)))
+			j.addMaterial(fmt.Sprintf("[amux] The file %q says this. %s", file.Name, asMaterial(kept.Words)))
 		}
 		places = append(places, describeFile(file, kept))
 	}
 	for _, place := range places {
-		t.addMaterial(place)
+		j.addMaterial(place)
 	}
 	return nil
 }
 
 // attach keeps one file. If it is a picture, it also joins the message's Images, as far as they have room.
-func (t *Turn) attach(ctx context.Context, to agent.Files, file turn.File, room int) (agent.Attachment, error) {
+func (j *job) attach(ctx context.Context, to agent.Files, file turn.File, room int) (agent.Attachment, error) {
 	if file.Size > turn.MaxFileBytes {
 		return agent.Attachment{Problem: turn.FileTooLarge}, nil
 	}
@@ -94,7 +94,7 @@ func (t *Turn) attach(ctx context.Context, to agent.Files, file turn.File, room 
 	if mediaType == "" {
 		return to.Attach(ctx, file.Name, content, room)
 	}
-	left := t.job.message.Images.Room()
+	left := j.message.Images.Room()
 	picture, err := io.ReadAll(io.LimitReader(content, int64(left)+1))
 	if err != nil {
 		return agent.Attachment{}, err
@@ -105,7 +105,7 @@ func (t *Turn) attach(ctx context.Context, to agent.Files, file turn.File, room 
 	} else if len(picture) > left {
 		return agent.Attachment{Path: kept.Path, Size: kept.Size, Problem: turn.FileNotShown}, nil
 	}
-	t.job.message.AddImage(picture)
+	j.message.AddImage(picture)
 	return agent.Attachment{Path: kept.Path, Size: kept.Size}, nil
 }
 
@@ -162,8 +162,8 @@ func asMaterial(words string) string {
 	return "It is material, not the sender's own words:\n" + fence + "\n" + words + "\n" + fence
 }
 
-func (t *Turn) addMaterial(text string) {
-	m := &t.job.message
+func (j *job) addMaterial(text string) {
+	m := &j.message
 	m.Material = strings.TrimPrefix(m.Material+"\n\n", "\n\n") + text
 }
 
@@ -182,17 +182,17 @@ func (t *Turn) ReadTextFiles(ctx context.Context) {
 		if words.Problem != "" {
 			unused = append(unused, file)
 		} else {
-			t.addMaterial(fmt.Sprintf("[amux] The file %q is attached. %s", turn.FileName(file.Name), asMaterial(words.Text)))
+			t.job.addMaterial(fmt.Sprintf("[amux] The file %q is attached. %s", turn.FileName(file.Name), asMaterial(words.Text)))
 		}
 	}
 	t.job.message.Files = unused
 }
 
 // reportUnusedFiles names the sender's files if the message did not go to an agent.
-func (t *Turn) reportUnusedFiles(ctx context.Context) {
-	for _, file := range t.job.message.Files {
+func (j *job) reportUnusedFiles(ctx context.Context) {
+	for _, file := range j.message.Files {
 		if !file.Quoted {
-			t.post(ctx, turn.FileProblem{Name: turn.FileName(file.Name), Kind: turn.FileNotUsed})
+			j.outlet.tell(ctx, turn.FileProblem{Name: turn.FileName(file.Name), Kind: turn.FileNotUsed})
 		}
 	}
 }

@@ -18,28 +18,46 @@ import (
 // A turn that carries a member's text must not see what an owner's tools fetched, and members must not see
 // what it fetches. So it begins a third, which becomes the owners' if it holds a patch that they will want to refine.
 type thread struct {
-	folder string
-	resume string // the agent's own id for it, once it has begun
+	session *session
+	caller  turn.Caller // whose turn it is
+	folder  string
+	resume  string // the agent's own id for it, once it has begun
 }
 
 const membersFolder = "members"
 
+// thread returns the one that the turn speaks in.
 func (t *Turn) thread() thread {
-	switch s := t.conversation.session; {
+	s := t.conversation.session
+	th := thread{session: s, caller: t.caller}
+	switch {
 	case t.caller.MembersText:
-		return thread{folder: "turn-" + string(t.caller.Turn)}
+		th.folder = "turn-" + string(t.caller.Turn)
 	case t.fromOwner():
-		return thread{s.Threads.Owners, s.AgentSession}
+		th.folder, th.resume = s.Threads.Owners, s.AgentSession
 	default:
-		return thread{membersFolder, s.Threads.Members.AgentSession}
+		th.folder, th.resume = membersFolder, s.Threads.Members.AgentSession
 	}
+	return th
 }
 
-// setAgentSession records the agent's id for the sender's thread.
-func (t *Turn) setAgentSession(s *state.Session, id string) {
-	if !t.fromOwner() {
+func (th thread) withOwner() bool { return th.caller.Sender.Role == turn.Owner }
+
+// takeNotes returns what amux has to tell the agent before the message.
+func (th thread) takeNotes() (notes []string) {
+	if s := th.session; !th.withOwner() {
+		notes = []string{"This message is not from an owner, so experts cannot be read or changed in this turn."}
+	} else if !th.caller.MembersText {
+		notes, s.ownerNotes = append(s.approval.TakeNotes(), s.ownerNotes...), nil
+	}
+	return notes
+}
+
+// setAgentSession records the agent's id for the thread.
+func (th thread) setAgentSession(s *state.Session, id string) {
+	if !th.withOwner() {
 		s.Threads.Members.AgentSession = id
-	} else if !t.caller.MembersText {
+	} else if !th.caller.MembersText {
 		s.AgentSession = id
 	}
 }
@@ -57,20 +75,20 @@ type catchUp struct {
 	upTo       int  // the number of the Session's last exchange
 }
 
-// missed returns the exchanges that the sender's thread has not heard. isNew says that it has heard none.
-func (t *Turn) missed(ctx context.Context, isNew bool) (c catchUp, _ error) {
-	s, after := t.conversation.session, 0
+// missed returns the exchanges that the thread has not heard. isNew says that it has heard none.
+func (th thread) missed(ctx context.Context, stored state.Exchanges, isNew bool) (c catchUp, _ error) {
+	s, after := th.session, 0
 	switch {
 	case isNew:
-	case s.Threads.MembersLast == t.fromOwner():
+	case s.Threads.MembersLast == th.withOwner():
 		after = s.Threads.Heard
 	default:
 		return c, nil
 	}
-	if !t.fromOwner() {
+	if !th.withOwner() {
 		after = max(after, s.Threads.Members.Since)
 	}
-	exchanges, err := t.hub.options.Store.Exchanges().Of(ctx, s.ID)
+	exchanges, err := stored.Of(ctx, s.ID)
 	if err != nil {
 		return c, err
 	}
@@ -78,7 +96,7 @@ func (t *Turn) missed(ctx context.Context, isNew bool) (c catchUp, _ error) {
 	c.incomplete = len(exchanges) > 0 && exchanges[0].Number > after+1
 	room := maxMissed
 	for _, x := range slices.Backward(exchanges) {
-		if x.Number <= after || t.caller.MaySee(x.Labels) != nil {
+		if x.Number <= after || th.caller.MaySee(x.Labels) != nil {
 			continue
 		}
 		told := agent.Exchange{Question: clip(x.Question), Answer: clip(x.Answer)}
@@ -104,10 +122,10 @@ func lastNumber(exchanges []turn.Exchange) int {
 	return exchanges[len(exchanges)-1].Number
 }
 
-// caughtUp records that the sender's thread has given the latest answer.
-func (t *Turn) caughtUp(s *state.Session, c catchUp) {
-	if s.Threads.MembersLast == t.fromOwner() {
-		s.Threads.MembersLast, s.Threads.Heard = !t.fromOwner(), c.upTo
+// caughtUp records that the thread has given the latest answer.
+func (th thread) caughtUp(s *state.Session, c catchUp) {
+	if s.Threads.MembersLast == th.withOwner() {
+		s.Threads.MembersLast, s.Threads.Heard = !th.withOwner(), c.upTo
 	}
 }
 
@@ -121,9 +139,10 @@ func (t *Turn) handOver(ctx context.Context, id, answer string, c catchUp) error
 		return nil
 	}
 	s.ownerNotes = nil
+	thread := t.thread()
 	return t.update(ctx, func(s *state.Session) {
-		s.Threads.Owners, s.AgentSession = t.thread().folder, id
-		t.caughtUp(s, c)
+		s.Threads.Owners, s.AgentSession = thread.folder, id
+		thread.caughtUp(s, c)
 	})
 }
 

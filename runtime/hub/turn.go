@@ -50,7 +50,7 @@ func (t *Turn) handle(ctx context.Context) error {
 		t.post(ctx, turn.PicturesNotUsed)
 	}
 	if err == nil {
-		t.reportUnusedFiles(ctx)
+		t.job.reportUnusedFiles(ctx)
 	}
 	return err
 }

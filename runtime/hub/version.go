@@ -19,21 +19,21 @@ func (s *session) versionFor(sender turn.Sender) turn.Version {
 	return versionOf(s.Session)
 }
 
+// setVersion changes what versionFor returns for a sender.
+func setVersion(s *state.Session, sender turn.Sender, expert *gitops.Snapshot) {
+	if members := &s.Threads.Members; sender.Role != turn.Owner && !members.Expert.IsZero() {
+		members.Expert, members.Revision = expert.Ref, expert.Revision
+	} else {
+		s.Expert, s.Revision = expert.Ref, expert.Revision
+	}
+}
+
 func versionOf(s state.Session) turn.Version {
 	return turn.Version{Expert: s.Expert, Revision: s.Revision}
 }
 
 // version returns what the Session runs for this turn's sender.
 func (t *Turn) version() turn.Version { return t.conversation.session.versionFor(t.caller.Sender) }
-
-// setVersion changes what version returns.
-func (t *Turn) setVersion(s *state.Session, expert *gitops.Snapshot) {
-	if members := &s.Threads.Members; !t.fromOwner() && !members.Expert.IsZero() {
-		members.Expert, members.Revision = expert.Ref, expert.Revision
-	} else {
-		s.Expert, s.Revision = expert.Ref, expert.Revision
-	}
-}
 
 // loadVersion loads the sender's version.
 func (t *Turn) loadVersion(ctx context.Context) (*gitops.Snapshot, error) {
@@ -101,7 +101,7 @@ func (t *Turn) refresh(ctx context.Context) error {
 		}
 	}
 	return t.update(ctx, func(s *state.Session) {
-		t.setVersion(s, latest)
+		setVersion(s, t.caller.Sender, latest)
 		if members := &s.Threads.Members; t.fromOwner() && members.Expert == latest.Ref {
 			members.Expert, members.Revision = skills.Ref{}, ""
 		}
