@@ -84,7 +84,7 @@ func WithGrant[T any](
 	ctx, cancel := caller.Within(ctx)
 	defer cancel()
 	result, err := work(ctx, &Call{
-		caller: caller, pipeline: ss.pipeline, session: s, turn: t,
+		caller: caller, pipeline: ss.pipeline, session: s, turn: t, receipts: receipts{ss.pipeline.Key, s},
 		drafts: drafts{ss.pipeline.Store.Drafts(), ss.pipeline.Library, caller.Session},
 	})
 	if err != nil && caller.Live() != nil {

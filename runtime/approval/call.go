@@ -22,6 +22,7 @@ type Call struct {
 	session  *Session
 	turn     *turnState
 	drafts   drafts
+	receipts receipts
 }
 
 // Agent returns the Session's own agent as a reader of source.
@@ -96,7 +97,11 @@ func (c *Call) dropOtherChanges(ctx context.Context, keep consent.Change) error 
 func (c *Call) Discard(ctx context.Context) error {
 	state := c.session.State()
 	if state.Shown.ID == "" && !state.Plan.Waiting() {
-		if discarded, err := c.discardDrafts(); discarded || err != nil {
+		discarded, err := c.drafts.discardAll()
+		for _, name := range discarded {
+			c.turn.post(turn.Discarded{Target: name.Local()})
+		}
+		if len(discarded) > 0 || err != nil {
 			return err
 		}
 		return refusal.New(refusal.NotShown, "No preview is waiting, so there is nothing to discard.")
@@ -116,24 +121,6 @@ func (c *Call) Discard(ctx context.Context) error {
 	c.session.tellAgent("The owner discarded the preview of %s.", cmp.Or(target.String(), "the library"))
 	c.turn.post(turn.Discarded{Preview: state.Shown.ID, Target: target})
 	return nil
-}
-
-// discardDrafts removes the drafts that this Session was the last to open, and reports whether there were any.
-func (c *Call) discardDrafts() (discarded bool, _ error) {
-	names, err := c.drafts.store.Names()
-	if err != nil {
-		return false, err
-	}
-	for _, name := range names {
-		removed, err := c.drafts.discard(name)
-		if err != nil {
-			return discarded, err
-		} else if removed {
-			discarded = true
-			c.turn.post(turn.Discarded{Target: name.Local()})
-		}
-	}
-	return discarded, nil
 }
 
 // refines reports whether p is another try at the shown change, and not a different one.

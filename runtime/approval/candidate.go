@@ -60,7 +60,7 @@ func (ss *Sessions) Conclude(ctx context.Context, id turn.SessionID, compared *C
 
 // EndCandidate ends the candidate of a receipt, and reports whether it had one. The receipt stays valid.
 func (c *Call) EndCandidate(token string) (bool, error) {
-	signed, err := c.verify(token)
+	signed, err := c.receipts.verify(token)
 	if err != nil {
 		return false, err
 	}

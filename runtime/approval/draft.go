@@ -30,6 +30,22 @@ func (d drafts) discard(name skills.Name) (removed bool, _ error) {
 	return d.store.RemoveIf(name, func(draft *state.Draft) bool { return draft.Session == d.session })
 }
 
+// discardAll removes the drafts that the Session was the last to open, and names them, even with an error.
+func (d drafts) discardAll() (discarded []skills.Name, _ error) {
+	names, err := d.store.Names()
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		if removed, err := d.discard(name); err != nil {
+			return discarded, err
+		} else if removed {
+			discarded = append(discarded, name)
+		}
+	}
+	return discarded, nil
+}
+
 // allIn reports whether a proposal has all that the owner typed for its target.
 func (d drafts) allIn(p *change.Proposal) bool {
 	if p.Target.IsZero() {

@@ -38,7 +38,7 @@ func (c *Call) edit(ctx context.Context, target skills.Ref, editor Editor,
 		return Kept{}, err
 	}
 	shown, _ := c.Shown() // there need not be one
-	start, err := c.startOfEdit(ctx, target, shown, c.shownIsTyped(target))
+	start, err := c.startOfEdit(ctx, target, shown, c.session.shownIsTyped(target))
 	if err != nil {
 		return Kept{}, err
 	}
@@ -67,7 +67,7 @@ func (c *Call) edit(ctx context.Context, target skills.Ref, editor Editor,
 	switch {
 	case err == nil:
 		return Kept{}, nil
-	case sameFiles(draft.Files, draft.Published), sameFiles(draft.Files, draft.Opened) && !c.shownIsTyped(target):
+	case sameFiles(draft.Files, draft.Published), sameFiles(draft.Files, draft.Opened) && !c.session.shownIsTyped(target):
 		return Kept{}, cmp.Or(c.drafts.store.Remove(target.Name), err) // nothing was typed
 	case refusal.Is(err, refusal.BadPatch):
 		err = refusal.Reword(err, "Someone has changed the same lines while you were editing, or a new folder has the name of "+
@@ -127,14 +127,14 @@ func takenOver(p *change.Proposal) func(*change.Edit) {
 }
 
 // shownIsTyped reports whether the shown preview holds the draft of an expert.
-func (c *Call) shownIsTyped(expert skills.Ref) bool {
-	shown := c.session.State().Shown
+func (s *Session) shownIsTyped(expert skills.Ref) bool {
+	shown := s.State().Shown
 	return shown.Typed && shown.Target == expert
 }
 
 // draftToShowAgain returns the expert whose typed preview is shown but no longer held, or else the zero Ref.
-func (c *Call) draftToShowAgain() skills.Ref {
-	if shown := c.session.State().Shown; shown.Typed && c.session.find(shown.ID) == nil {
+func (s *Session) draftToShowAgain() skills.Ref {
+	if shown := s.State().Shown; shown.Typed && s.find(shown.ID) == nil {
 		return shown.Target
 	}
 	return skills.Ref{}

@@ -121,7 +121,7 @@ func (c *Call) ShowAgain(ctx context.Context) error {
 	if !shown.Delivered() {
 		return refusal.New(refusal.NotShown, "No preview is waiting. To see the last change to an expert, send /diff REF.")
 	}
-	if target := c.draftToShowAgain(); !target.IsZero() {
+	if target := c.session.draftToShowAgain(); !target.IsZero() {
 		_, err := c.Edit(ctx, target, noEditor)
 		return err
 	}

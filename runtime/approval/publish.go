@@ -21,7 +21,7 @@ func (c *Call) Publish(ctx context.Context, request change.Patch, token string) 
 	if err := experts.CheckTarget(request.Target); err != nil {
 		return "", err
 	}
-	signed, err := c.verify(token)
+	signed, err := c.receipts.verify(token)
 	if err != nil {
 		return "", err
 	}
@@ -36,7 +36,7 @@ func (c *Call) Publish(ctx context.Context, request change.Patch, token string) 
 	if revision, err := c.alreadyPublished(ctx, signed.ID(), request.Base); revision != "" || err != nil {
 		return revision, err
 	}
-	if err := c.checkUsable(signed); err != nil {
+	if err := checkUsable(signed, c.caller.Turn); err != nil {
 		return "", err
 	}
 	shown, err := c.confirmed(agentsClaim(c.turn.binding, request, signed))
@@ -73,7 +73,7 @@ func (c *Call) proposalOf(
 		return r.Proposal, nil
 	}
 	request.Amends, request.Reason = "", shown.Reason
-	write, err := c.writerOf(request, signed.String())
+	write, err := c.receipts.writerOf(request, signed.String(), c.Agent())
 	if err != nil && c.pipeline.Policy.Conflicts != consent.ExpertConflicts {
 		return nil, cmp.Or(moved, err) // after a conflict, sending the patch would not get it published
 	} else if err != nil {
@@ -94,7 +94,7 @@ func (c *Call) proposalOf(
 // main has moved, it is previewed afresh instead.
 func (c *Call) PublishShown(ctx context.Context) error {
 	err := c.publishFromMemory(ctx)
-	if target := c.draftToShowAgain(); refusal.Is(err, refusal.NotFound) && !target.IsZero() {
+	if target := c.session.draftToShowAgain(); refusal.Is(err, refusal.NotFound) && !target.IsZero() {
 		return c.previewDraftAfresh(ctx, target)
 	}
 	return err

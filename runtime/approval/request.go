@@ -10,12 +10,19 @@ import (
 	"amux/runtime/change"
 	"amux/runtime/consent"
 	"amux/runtime/experts"
+	"amux/runtime/turn"
 )
 
-// verify reads a receipt that was issued to the caller's Session.
-func (c *Call) verify(token string) (change.Receipt, error) {
-	signed, err := c.pipeline.Key.Verify(token)
-	if err == nil && !signed.Says(change.FieldSession, string(c.caller.Session)) {
+// receipts finds what one Session's agent refers to by the receipts that it was given.
+type receipts struct {
+	key     change.ReceiptKey
+	session *Session
+}
+
+// verify reads a receipt that was issued to the Session.
+func (rs receipts) verify(token string) (change.Receipt, error) {
+	signed, err := rs.key.Verify(token)
+	if err == nil && !signed.Says(change.FieldSession, string(rs.session.id)) {
 		err = mismatch(change.FieldSession)
 	}
 	return signed, err
@@ -61,12 +68,12 @@ func checkReason(r change.Patch, shown consent.Shown) error {
 }
 
 // checkUsable refuses a receipt that has expired, or that was issued in this very turn.
-func (c *Call) checkUsable(signed change.Receipt) error {
+func checkUsable(signed change.Receipt, now turn.ID) error {
 	switch {
 	case time.Now().After(signed.Expires()):
 		return refusal.New(refusal.ReceiptExpired,
 			"The receipt has expired. Preview the same patch again, and the owner can confirm the new preview.")
-	case signed.Says(change.FieldTurn, string(c.caller.Turn)):
+	case signed.Says(change.FieldTurn, string(now)):
 		return refusal.New(refusal.SameTurn,
 			"A change cannot be published in the turn that previewed it. End your turn: "+
 				"amux shows the diff, and the owner may confirm in a later message.")
@@ -75,11 +82,11 @@ func (c *Call) checkUsable(signed change.Receipt) error {
 }
 
 // patchOf returns the patch that a receipt was issued for.
-func (c *Call) patchOf(signed change.Receipt) (string, error) {
+func (rs receipts) patchOf(signed change.Receipt) (string, error) {
 	if signed.Says(change.FieldPatch, "") {
 		return "", nil
 	}
-	if r := c.session.find(signed.ID()); r != nil {
+	if r := rs.session.find(signed.ID()); r != nil {
 		return r.Change.Patch, nil
 	}
 	return "", refusal.New(refusal.InvalidRequest,
@@ -102,7 +109,7 @@ func (c *Call) ProposeRequest(ctx context.Context, request change.Patch, token s
 	if err := experts.CheckTarget(request.Target); err != nil {
 		return nil, err
 	}
-	write, err := c.writerOf(request, token)
+	write, err := c.receipts.writerOf(request, token, c.Agent())
 	if err != nil {
 		return nil, err
 	}
@@ -115,7 +122,7 @@ func (c *Call) ProposeRequest(ctx context.Context, request change.Patch, token s
 
 // writerOf returns the Writer of an agent's request. If token is an earlier preview's receipt, the
 // request may leave that preview's patch out. A reason that is left out is the earlier preview's.
-func (c *Call) writerOf(request change.Patch, token string) (change.Writer, error) {
+func (rs receipts) writerOf(request change.Patch, token string, author experts.Reader) (change.Writer, error) {
 	reason, err := change.ParseReason(request.Reason)
 	if err != nil {
 		return nil, err
@@ -124,24 +131,24 @@ func (c *Call) writerOf(request change.Patch, token string) (change.Writer, erro
 	var earlier *remembered
 	switch {
 	case request.Amends != "":
-		if earlier, err = c.amended(request); err != nil {
+		if earlier, err = rs.amended(request); err != nil {
 			return nil, err
 		}
 		request.Patch = earlier.Change.Patch
 	case token != "" && request.Patch == "":
-		signed, err := c.verify(token)
+		signed, err := rs.verify(token)
 		if err != nil {
 			return nil, err
 		}
-		if request.Patch, err = c.patchOf(signed); err != nil {
+		if request.Patch, err = rs.patchOf(signed); err != nil {
 			return nil, err
 		}
-		earlier = c.session.find(signed.ID())
+		earlier = rs.session.find(signed.ID())
 	}
 	if earlier != nil {
 		reason = cmp.Or(reason, earlier.Reason)
 	}
-	write := request.By(c.Agent()).With(func(e *change.Edit) { e.Action, e.Reason = request.Action, reason })
+	write := request.By(author).With(func(e *change.Edit) { e.Action, e.Reason = request.Action, reason })
 	if request.Amends != "" {
 		write = change.Amend(write, amendment)
 	}
@@ -149,12 +156,12 @@ func (c *Call) writerOf(request change.Patch, token string) (change.Writer, erro
 }
 
 // amended returns the preview that a request amends.
-func (c *Call) amended(request change.Patch) (*remembered, error) {
-	signed, err := c.verify(request.Amends)
+func (rs receipts) amended(request change.Patch) (*remembered, error) {
+	signed, err := rs.verify(request.Amends)
 	if err != nil {
 		return nil, err
 	}
-	switch r := c.session.find(signed.ID()); {
+	switch r := rs.session.find(signed.ID()); {
 	case r == nil:
 		return nil, refusal.New(refusal.InvalidRequest,
 			"That preview is published, or amux no longer holds it. "+
