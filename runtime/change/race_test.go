@@ -3,15 +3,11 @@ package change
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"io/fs"
 	"maps"
-	"math"
-	"math/rand/v2"
 	"os"
 	"os/exec"
 	"slices"
-	"sync"
 	"testing"
 	"time"
 
@@ -25,7 +21,7 @@ import (
 	"amux/runtime/state"
 	"amux/runtime/turn"
 	"amux/skills"
-	"amux/testdata/standin/trap"
+	"amux/testdata/race"
 )
 
 // With this variable naming a home, the test binary is a publisher: it answers each swap on its input.
@@ -86,7 +82,7 @@ func (s swap) do(ctx context.Context, p *Pipeline) (a answer) {
 }
 
 // registers is the library as one compare-and-swap register for each expert, so a swap must win
-// whatever has become of the others. One with no answer may have happened, and is recorded as never returning.
+// whatever has become of the others.
 var registers = porcupine.Model{
 	Partition: func(history []porcupine.Operation) [][]porcupine.Operation {
 		byExpert := map[skills.Name][]porcupine.Operation{}
@@ -108,80 +104,32 @@ var registers = porcupine.Model{
 	},
 }
 
-// A race records what its publishers were asked, and what they answered.
-type race struct {
-	home  string
-	began time.Time
-
-	mu      sync.Mutex
-	history []porcupine.Operation
-}
-
-// live has one publisher read and swap a few times, and kills it during the last swap.
-func (r *race) live(t *testing.T, name string, expert skills.Name, random *rand.Rand) {
-	cmd := exec.Command(os.Args[0])
-	cmd.Env, cmd.Stderr = append(os.Environ(), publisherVariable+"="+r.home, "GORACE=atexit_sleep_ms=0 halt_on_error=1"), os.Stderr
-	in, answers := must(cmd.StdinPipe()), json.NewDecoder(must(cmd.StdoutPipe()))
-	defer trap.Start(t, cmd)()
-	defer in.Close()
-	ask := func(s swap) (a *answer, took time.Duration) {
-		call, returned := time.Since(r.began), time.Duration(math.MaxInt64)
-		if json.NewEncoder(in).Encode(s) == nil && answers.Decode(&a) == nil {
-			returned = time.Since(r.began)
-		}
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.history = append(r.history, porcupine.Operation{Input: s, Output: a, Call: int64(call), Return: int64(returned)})
-		return a, returned - call
-	}
-
-	const swaps = 4
-	var longest time.Duration
-	for n := range swaps {
-		read, _ := ask(swap{Expert: expert})
-		if read == nil {
-			t.Fatalf("%s died unasked", name)
-		}
-		if n == swaps-1 {
-			defer time.AfterFunc(time.Duration(random.Float64()*float64(longest)), func() { _ = cmd.Process.Kill() }).Stop()
-		}
-		_, took := ask(swap{Expert: expert, Base: read.Base, From: read.Prompt, To: fmt.Sprint(name, "-", n)})
-		longest = max(longest, took)
-	}
-}
-
 func TestEachExpertIsLinearizableUnderRacesAndKills(t *testing.T) {
-	ctx, r, experts := t.Context(), &race{home: t.TempDir(), began: time.Now()}, []skills.Name{"one", "two"}
-	p := openByExpert(ctx, r.home)
+	ctx, home, experts := t.Context(), t.TempDir(), []skills.Name{"one", "two"}
+	p := openByExpert(ctx, home)
 	t.Cleanup(func() { _, _ = p.Library.Close(), p.Store.Close() })
 	for _, expert := range experts {
 		swap{Expert: expert, Base: must(p.Base(ctx)).Revision, To: "first"}.do(ctx, p)
 	}
-	t.Run("publishers", func(t *testing.T) {
-		var publishers sync.WaitGroup
-		for n := range 4 {
-			// Unlike parallel subtests, these all run at once on any number of cores.
-			publishers.Go(func() {
-				t.Run(fmt.Sprint(n), func(t *testing.T) {
-					random := rand.New(rand.NewPCG(1, uint64(n)))
-					for life := range 3 {
-						r.live(t, fmt.Sprint(n, "-", life), experts[n%len(experts)], random)
-					}
-				})
-			})
-		}
-		publishers.Wait()
-	})
-
+	r := race.Race[swap, answer]{
+		Publisher: func() *exec.Cmd {
+			cmd := exec.Command(os.Args[0])
+			cmd.Env = append(os.Environ(), publisherVariable+"="+home, "GORACE=atexit_sleep_ms=0 halt_on_error=1")
+			return cmd
+		},
+		Read: func(n int) swap { return swap{Expert: experts[n%len(experts)]} },
+		Swap: func(n int, read *answer, to string) swap {
+			return swap{Expert: experts[n%len(experts)], Base: read.Base, From: read.Prompt, To: to}
+		},
+	}
+	r.Run(t, 3)
 	for _, expert := range experts {
-		read, now := swap{Expert: expert}, int64(time.Since(r.began))
-		r.history = append(r.history, porcupine.Operation{Input: read, Output: new(read.do(ctx, p)), Call: now, Return: now})
+		r.Found(swap{Expert: expert}, swap{Expert: expert}.do(ctx, p))
 	}
-	if verdict := porcupine.CheckOperationsTimeout(registers, r.history, time.Minute); verdict != porcupine.Ok {
-		t.Errorf("the history of %d operations is %s", len(r.history), verdict)
-	}
+	r.Check(t, registers)
+
 	log, replayed, lost := must(p.Library.Log(ctx, gitops.Query{})), 0, 0
-	for _, op := range r.history {
+	for _, op := range r.History {
 		s, a := op.Input.(swap), op.Output.(*answer)
 		if s.To == "" || a == nil {
 			continue
