@@ -17,6 +17,7 @@ import (
 	"amux/gitops/internal/disk"
 	"amux/gitops/refusal"
 	"amux/gitops/source"
+	"amux/skills/shorten"
 )
 
 // remoteFile holds a comparison, beside the local repository and in a backup. Like the other hints,
@@ -226,10 +227,5 @@ func rewritten(r Remote, lost Revision) error {
 
 // someOf lists names in order, or the first few of many.
 func someOf(names []string) string {
-	const named = 20
-	names = slices.Sorted(slices.Values(names))
-	if len(names) > named {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:named], ", "), len(names)-named)
-	}
-	return strings.Join(names, ", ")
+	return shorten.List(slices.Sorted(slices.Values(names)), 20)
 }

@@ -12,6 +12,7 @@ import (
 	"amux/runtime/experts"
 	"amux/runtime/turn"
 	"amux/skills"
+	"amux/skills/shorten"
 )
 
 // receiptTrailer names the preview that a commit was made from.
@@ -130,14 +131,10 @@ func (p *Proposal) subject(paths []string) string {
 	}
 	const named = 2
 	var names []string
-	for _, path := range paths[:min(named, len(paths))] {
+	for _, path := range paths {
 		names = append(names, strings.TrimPrefix(path, string(skills.ProfileUnit(changed[0].Name))+"/"))
 	}
-	line := fmt.Sprintf("%s: edit %s", changed[0], strings.Join(names, ", "))
-	if len(paths) > named {
-		line += fmt.Sprintf(" and %d more", len(paths)-named)
-	}
-	return line
+	return fmt.Sprintf("%s: edit %s", changed[0], shorten.List(names, named))
 }
 
 // replay proposes confirmed against main as it is now. It returns nil unless nothing that

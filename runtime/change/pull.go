@@ -4,13 +4,13 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"amux/gitops"
 	"amux/gitops/refusal"
 	"amux/runtime/experts"
 	"amux/runtime/turn"
 	"amux/skills"
+	"amux/skills/shorten"
 	"amux/skills/suite"
 )
 
@@ -95,11 +95,7 @@ func pullSubject(merge *gitops.Merge, branch gitops.Branch, authors []string) st
 		return merge.Commits[0].Subject
 	}
 	const named = 2
-	line := fmt.Sprintf("Pull %s, with commits by %s", branch, strings.Join(authors[:min(named, len(authors))], ", "))
-	if len(authors) > named {
-		line += fmt.Sprintf(" and %d more", len(authors)-named)
-	}
-	return line
+	return fmt.Sprintf("Pull %s, with commits by %s", branch, shorten.List(authors, named))
 }
 
 // withRemedy rewords the refusals whose usual next step is to mend a patch.

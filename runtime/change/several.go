@@ -8,6 +8,7 @@ import (
 	"amux/gitops"
 	"amux/runtime/experts"
 	"amux/skills"
+	"amux/skills/shorten"
 )
 
 // changed returns the experts that e is about: of its target and the others that it may touch,
@@ -56,9 +57,5 @@ func subjectOfSeveral(count int, paths []string) string {
 			names = append(names, path)
 		}
 	}
-	line := fmt.Sprintf("%d experts: edit %s", count, strings.Join(names[:min(named, len(names))], ", "))
-	if len(names) > named {
-		line += fmt.Sprintf(" and %d more", len(names)-named)
-	}
-	return line
+	return fmt.Sprintf("%d experts: edit %s", count, shorten.List(names, named))
 }

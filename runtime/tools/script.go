@@ -2,6 +2,7 @@ package tools
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"amux/gitops/refusal"
 	"amux/runtime/sandbox"
 	"amux/skills"
+	"amux/skills/shorten"
 )
 
 // maxListedScripts bounds the scripts that an error names.
@@ -167,13 +169,7 @@ func (r *ScriptRunner) scriptsIn(folder string) string {
 			names = append(names, relative)
 		}
 	}
-	switch more := len(names) - maxListedScripts; {
-	case len(names) == 0:
-		return "none"
-	case more > 0:
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:maxListedScripts], ", "), more)
-	}
-	return strings.Join(names, ", ")
+	return cmp.Or(shorten.List(names, maxListedScripts), "none")
 }
 
 // filesFor returns what a Skill's scripts may need: that Skill, the expert's other Skills that

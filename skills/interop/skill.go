@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"path"
 	"regexp"
-	"strings"
 
 	"amux/skills"
 	"amux/skills/internal/frontmatter"
+	"amux/skills/shorten"
 )
 
 // skill names a Skill, and reads it if it is wanted.
@@ -71,15 +71,7 @@ func nestedSkills(f folder) string {
 
 // firstFew lists the first few of many names.
 func firstFew[T ~string](names []T) string {
-	const enough = 8
-	var listed []string
-	for _, name := range names[:min(enough, len(names))] {
-		listed = append(listed, string(name))
-	}
-	if len(names) > enough {
-		return fmt.Sprintf("%s and %d more", strings.Join(listed, ", "), len(names)-enough)
-	}
-	return strings.Join(listed, ", ")
+	return shorten.List(names, 8)
 }
 
 var (

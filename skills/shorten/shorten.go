@@ -1,4 +1,4 @@
-// Package shorten cuts text to a limit, never inside a character.
+// Package shorten cuts a list or text to a limit, never inside a character.
 package shorten
 
 import (
@@ -25,4 +25,16 @@ func Runes(text string, limit int, mark string) string {
 		return start + mark
 	}
 	return text
+}
+
+// List joins at most limit names with commas, and says how many more there are.
+func List[Name ~string](names []Name, limit int) string {
+	var listed []string
+	for _, name := range names[:min(limit, len(names))] {
+		listed = append(listed, string(name))
+	}
+	if more := len(names) - limit; more > 0 {
+		return fmt.Sprintf("%s and %d more", strings.Join(listed, ", "), more)
+	}
+	return strings.Join(listed, ", ")
 }

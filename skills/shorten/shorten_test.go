@@ -21,3 +21,11 @@ func TestCutsBetweenCharactersAndMarksOnlyACut(t *testing.T) {
 		}
 	}
 }
+
+func TestAListCountsWhatItLeavesOut(t *testing.T) {
+	for limit, want := range map[int]string{1: "a and 2 more", 2: "a, b and 1 more", 3: "a, b, c", 4: "a, b, c"} {
+		if got := List([]string{"a", "b", "c"}, limit); got != want {
+			t.Errorf("%d names: got %q, want %q", limit, got, want)
+		}
+	}
+}

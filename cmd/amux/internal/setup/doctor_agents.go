@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"amux/runtime/agent"
 	"amux/runtime/agent/model"
 	"amux/runtime/sandbox"
 	"amux/runtime/task"
 	"amux/skills"
+	"amux/skills/shorten"
 )
 
 // maxModelsShown keeps a line short: some agents know hundreds of models.
@@ -104,10 +104,7 @@ func (d *doctor) reportTrial(r report, name string, trial task.ProbeResult, err 
 }
 
 func listModels(models []string) string {
-	if more := len(models) - maxModelsShown; more > 0 {
-		return fmt.Sprintf("%s and %d more", strings.Join(models[:maxModelsShown], ", "), more)
-	}
-	return cmp.Or(strings.Join(models, ", "), "none listed")
+	return cmp.Or(shorten.List(models, maxModelsShown), "none listed")
 }
 
 // trialError words a failed trial for the user. It leaves out the agent that
