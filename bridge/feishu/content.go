@@ -53,7 +53,8 @@ type file struct {
 
 func (c *content) addFile(f file) {
 	if f.IsFolder {
-		c.unread = append(c.unread, bot.NewUserError("the folder %q (send its files, or an archive)", "文件夹 %q（请发送其中的文件或压缩包）", f.Name))
+		c.unread = append(c.unread, bot.NewUserError("the folder %q (send its files, or an archive)",
+			"文件夹 %q（请发送其中的文件或压缩包）", f.Name))
 	} else if f.Key != "" && !slices.ContainsFunc(c.files, func(other file) bool { return other.Key == f.Key }) {
 		c.files = append(c.files, f)
 	}

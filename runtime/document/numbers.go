@@ -41,9 +41,9 @@ func parseNumberFormat(code string) (f numberFormat) {
 			break
 		}
 		switch lower := strings.ToLower(token); {
-		case strings.Contains("ymdhs", lower) && strings.IndexAny(digits, "0#") != 0: // after a number, it is a unit
+		case strings.Trim(lower, "ymdhs") == "" && strings.IndexAny(digits, "0#") != 0: // after a number, it is a unit
 			f.date = true
-		case strings.Contains("0#?.,/@", token), lower == "general", lower == "e+", lower == "e-":
+		case strings.Trim(token, "0#?.,/@") == "", lower == "general", lower == "e+", lower == "e-":
 			digits, interrupted = digits+token, interrupted || f.after != ""
 		case elapsed.MatchString(token):
 			f.duration = true

@@ -124,7 +124,7 @@ func (all attributes) get(name string) string {
 
 // relationship returns the id of the one that the element refers to. It may have an id of its own too, with no namespace.
 func (all attributes) relationship() string {
-	return attributes(slices.DeleteFunc(slices.Clone(all), func(a xml.Attr) bool { return a.Name.Space == "" })).get("id")
+	return slices.DeleteFunc(slices.Clone(all), func(a xml.Attr) bool { return a.Name.Space == "" }).get("id")
 }
 
 // A reference is an element that stands for another part, such as a slide.
