@@ -150,10 +150,19 @@ func (a *attempt) run(ctx context.Context) (turn.Improvement, error) {
 	if found.CutShort {
 		found.RunsNeeded = found.Runs + s.wanted
 	}
+	if outcome == turn.Improved {
+		found.Diff = best.proposal.Preview.Diff
+	}
+	if found.Runs > 0 {
+		kept := found.TestReport
+		if best != nil { // its answers are the edit's, whatever became of that
+			kept.Diff = best.proposal.Preview.Diff
+		}
+		found.TestReport = withUnkept(found.TestReport, a.evaluator.Results().keep(ctx, kept, a.expert))
+	}
 	if outcome != turn.Improved {
 		return found, nil
 	}
-	found.Diff = best.proposal.Preview.Diff
 	return found, a.evaluator.Pipeline.RecordRace(ctx, best.proposal.Record().Change(), found.TestReport)
 }
 

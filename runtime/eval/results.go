@@ -66,7 +66,7 @@ func (r Results) of(ctx context.Context, expert skills.Ref) (results []state.Tes
 }
 
 // keep stores the report of a test of these versions.
-func (r Results) keep(ctx context.Context, report turn.TestReport, versions []*gitops.Snapshot) error {
+func (r Results) keep(ctx context.Context, report turn.TestReport, versions ...*gitops.Snapshot) error {
 	result := state.TestResult{
 		ID: uuid.NewString(), Expert: report.Target, Revision: report.Revision, Time: report.Time, Model: report.Model,
 		Raced: report.Raced, Unpublished: report.Raced || report.Revision == "", Complete: report.Complete() && report.LeftOut == 0,
@@ -85,6 +85,17 @@ func (r Results) keep(ctx context.Context, report turn.TestReport, versions []*g
 		}
 	}
 	return r.Store.TestResults().Add(ctx, result, abridged(report))
+}
+
+// notKept warns that a result, which cost many runs and so is still reported, could not be stored.
+const notKept skills.WarningCode = "result_not_kept"
+
+// withUnkept adds that warning to a report, unless err is nil.
+func withUnkept(report turn.TestReport, err error) turn.TestReport {
+	if err != nil {
+		report.Warnings = append(report.Warnings, skills.Warning{Code: notKept, Message: "this result was not stored whole: " + err.Error()})
+	}
+	return report
 }
 
 // keptText is about how many characters of prompts, answers and evidence a stored report has in all.

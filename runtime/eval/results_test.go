@@ -39,7 +39,7 @@ func TestResultsFollowARenameAndKeepTheirLabels(t *testing.T) {
 	runs := turn.CaseRuns{{Status: turn.CasePassed, Answer: strings.Repeat("a", keptText)}, {Status: turn.CaseError}}
 	report := turn.TestReport{Target: old, Revision: publish(create), Time: time.Now(), Runs: 2, Cases: []turn.CaseResult{{Runs: runs}}}
 	for _, labels := range []skills.Labels{nil, {"hr"}} {
-		if err := r.keep(ctx, report, []*gitops.Snapshot{{Labels: labels}}); err != nil {
+		if err := r.keep(ctx, report, &gitops.Snapshot{Labels: labels}); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -188,21 +188,15 @@ func (t *test) allowed(
 
 // run makes the runs, and keeps their result.
 func (t *test) run(ctx context.Context) turn.TestReport {
-	report, e := t.report(t.decide(ctx)), t.runner.evaluator
+	report := t.report(t.decide(ctx))
 	if report.Runs == 0 {
 		return report
 	}
 	ctx = context.WithoutCancel(ctx) // a test that was stopped has results too
-	var diffErr error
-	report.Diff, diffErr = t.diff(ctx)
-	if err := errors.Join(diffErr, e.Results().keep(ctx, report, t.snapshots)); err != nil {
-		report.Warnings = append(report.Warnings, skills.Warning{Code: notKept, Message: "this result was not stored whole: " + err.Error()})
-	}
-	return report
+	var err error
+	report.Diff, err = t.diff(ctx)
+	return withUnkept(report, errors.Join(err, t.runner.evaluator.Results().keep(ctx, report, t.snapshots...)))
 }
-
-// notKept warns that a result, which cost many runs and so is still reported, could not be stored.
-const notKept skills.WarningCode = "result_not_kept"
 
 // diff leads from the old version of a race to the new one.
 func (t *test) diff(ctx context.Context) (_ string, err error) {
