@@ -345,4 +345,9 @@ func TestAKeyThatLooksLikeACheckIsNamed(t *testing.T) {
 	if len(got) != 1 || !strings.Contains(got[0].Message, `check "expected_skill", "max_words", so`) {
 		t.Errorf("got %v", got)
 	}
+	got = Unchecked(read(`[{"setup": {"max_words": 9},
+		"turns": [{"prompt": "P", "assertions": ["A"]}, {"prompt": "Q", "must_contain": ["b"], "must_contain_any": ["c"]}]}]`).Cases)
+	if len(got) != 1 || !strings.Contains(got[0].Message, `check "assertions", "max_words", "must_contain_any", so`) {
+		t.Errorf("in a group and in turns, got %v", got)
+	}
 }

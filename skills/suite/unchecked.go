@@ -17,17 +17,35 @@ const UncheckedKey skills.WarningCode = "unchecked_key"
 var likeACheck = regexp.MustCompile(checkKey.String() + `|contain|match|regex|pattern|forbid|prohibit|disallow|banned|` +
 	`include|exclude|equal|exact|(start|end)swith|schema|trigger|grad|^(max|min|is)[a-z]*(len|word|char|line|json|call)`)
 
-// noteUnchecked records those of a case's keys that look like checks, and are not among the used.
+// noteUnchecked records those keys of a case, of its groups and of its turns that look like checks, and are not read.
+// used are those of the case's own that are read besides the usual ones.
 func (c *Case) noteUnchecked(written map[string]any, used []string) {
-	rest := asObject(written)
-	rest.remove(slices.Concat(used, ownKeys, expectedKeys, assertionKeys, requiredKeys, forbiddenKeys)...)
-	if rest.get(triggerKey) != nil {
-		rest.remove(append([]string{triggerKey}, skillKeys...)...)
+	o := asObject(written)
+	usual := slices.Concat(ownKeys, expectedKeys, assertionKeys, requiredKeys, forbiddenKeys)
+	if flattened(o).get(triggerKey) != nil {
+		usual = slices.Concat(usual, skillKeys, []string{triggerKey})
 	}
-	for _, key := range slices.Sorted(maps.Keys(written)) {
-		if rest.first(key) != nil && likeACheck.MatchString(foldKey(key)) {
-			c.unchecked = append(c.unchecked, key)
+	note := func(part any, read []string) {
+		keys, _ := part.(map[string]any)
+		rest := asObject(part)
+		rest.remove(read...)
+		for _, key := range slices.Sorted(maps.Keys(keys)) {
+			if rest.first(key) != nil && likeACheck.MatchString(foldKey(key)) {
+				c.unchecked = append(c.unchecked, key)
+			}
 		}
+	}
+	note(written, slices.Concat(usual, used))
+	for _, key := range groupKeys {
+		note(o.get(key), usual)
+	}
+	turns := asList(o.first(turnKeys...))
+	if last := len(turns) - 1; last >= 0 && o.first(promptKeys...) == nil { // only that turn is answered
+		note(turns[last], usual)
+		turns = turns[:last]
+	}
+	for _, turn := range slices.Concat(turns, asList(o.first(historyKeys...))) {
+		note(turn, nil)
 	}
 }
 
