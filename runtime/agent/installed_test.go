@@ -7,6 +7,7 @@ package agent
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -50,6 +51,17 @@ func TestInstalledPermissions(t *testing.T) {
 			equal(t, exists(s.workspace+"/ran-"+level), full)
 			spec.Resume = conn.ID()
 			equal(t, conn.Close(), nil)
+		}
+	})
+}
+
+// should_trigger rests on this.
+func TestInstalledSkillLoads(t *testing.T) {
+	onEachAgent(t, func(t *testing.T, s *stage) {
+		conn := newRig(t, s.config).start(expert())
+		for file, want := range map[string]string{"locks/SKILL.md": "[locks]", "locks/absent.md": "[]"} {
+			s.next(new(model.Call(s.read, object{s.path: conn.Folder() + "/profile/skills/" + file})))
+			equal(t, fmt.Sprint(must(conn.Ask(t.Context(), Prompt{Text: "Call it."}, nil)).Skills), want)
 		}
 	})
 }
