@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+	"time"
 
 	"amux/gitops/internal/disk"
 	"amux/gitops/internal/git"
@@ -27,6 +28,8 @@ type Request struct {
 	Only []skills.Name // all by default
 	// Attended means that a person is at this process's terminal and can be asked for a password.
 	Attended bool
+	// Patience, if set and not Attended, is how long a server has to answer before the transfer begins.
+	Patience time.Duration
 	// Progress, if set, is called as each stage advances. A total of -1 means unknown.
 	Progress func(stage string, done, total int)
 }
@@ -65,25 +68,39 @@ func Locate(ctx context.Context, r Request) (Request, error) {
 	return r, err
 }
 
-// Fetch reads a source into memory. It changes nothing. A repository is cloned into a
-// temporary folder of amux's home, which is removed afterwards.
+// Fetch reads a source into memory. It changes nothing.
 func Fetch(ctx context.Context, home string, r Request) (found *interop.Collection, err error) {
 	if r, err = Locate(ctx, r); err != nil {
 		return nil, err
 	}
-	read := func(source interop.Source) (err error) {
-		source.Path = path.Join(source.Path, r.Path)
-		if found, err = interop.Read(ctx, source, r.Only, r.progress("Reading")); err != nil && ctx.Err() == nil {
-			return refusal.New(refusal.NotFound, "Nothing was taken from %s: %v.", r.From, err)
-		}
+	err = Visit(ctx, home, r, func(read Reader) (err error) {
+		found, err = read(r.Path, r.Only)
 		return err
+	})
+	return found, err
+}
+
+// A Reader reads a part of one source into memory. Its arguments are as in a Request.
+type Reader func(inside string, only []skills.Name) (*interop.Collection, error)
+
+// Visit lets visit read any number of parts of a source that has been located. A repository is cloned once,
+// into a temporary folder of amux's home, which is removed afterwards.
+func Visit(ctx context.Context, home string, r Request, visit func(Reader) error) error {
+	open := func(whole interop.Source) error {
+		return visit(func(inside string, only []skills.Name) (*interop.Collection, error) {
+			part := whole
+			part.Path = path.Join(whole.Path, inside)
+			found, err := interop.Read(ctx, part, only, r.progress("Reading"))
+			if err != nil && ctx.Err() == nil {
+				err = refusal.New(refusal.NotFound, "Nothing was taken from %s: %v.", r.From, err)
+			}
+			return found, err
+		})
 	}
 	if r.From.isLocal() && !isBare(r.From.location) {
-		err = inFolder(r.From.location, read)
-	} else {
-		err = inClone(ctx, home, r, read)
+		return inFolder(r.From.location, open)
 	}
-	return found, err
+	return inClone(ctx, home, r, open)
 }
 
 func (r Request) progress(stage string) func(done, total int) {
@@ -134,6 +151,15 @@ func inClone(ctx context.Context, home string, r Request, read func(interop.Sour
 	return disk.Scratch{Home: home}.Use(func(scratch string) error {
 		dir := filepath.Join(scratch, "source.git")
 		err := r.contact(ctx, func(ctx context.Context, remote git.Remote) error {
+			if r.Patience > 0 && !r.Attended {
+				err := remote.Contact(ctx, r.Patience, func(ctx context.Context, remote git.Remote) error {
+					_, err := program.Head(ctx, remote)
+					return err
+				})
+				if err != nil {
+					return err
+				}
+			}
 			if r.From.ref == head {
 				return program.Clone(ctx, remote, "", dir)
 			}

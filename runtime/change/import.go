@@ -93,7 +93,14 @@ func (p *Pipeline) Import(
 	}
 	var result Imported
 	write := func(ctx context.Context, base Base) (Edit, error) {
-		plan, err := found.Add(p.importer().into(ctx, base.View, in.From), in.As)
+		into := p.importer().into(ctx, base.View, in.From)
+		if in.Update {
+			var err error
+			if into.Discarded, err = in.discarded(ctx, base); err != nil {
+				return Edit{}, err
+			}
+		}
+		plan, err := found.Add(into, in.As)
 		if err != nil {
 			return Edit{}, refusal.New(refusal.InvalidRequest, "Nothing was imported: %v.", err)
 		}

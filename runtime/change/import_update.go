@@ -3,6 +3,7 @@ package change
 import (
 	"context"
 	"maps"
+	"path"
 	"slices"
 
 	"amux/runtime/experts"
@@ -10,20 +11,37 @@ import (
 	"amux/skills/interop"
 )
 
+// discarded returns the Units of in's source, by their names there, that the library took and has since removed or renamed.
+func (in Import) discarded(ctx context.Context, base Base) (map[skills.Unit]bool, error) {
+	sources, err := base.pipeline.Origins.Sources(ctx, base.View)
+	gone := map[skills.Unit]bool{}
+	for _, s := range sources.Gone {
+		if s.Is(in.From) {
+			gone[skills.Unit(path.Join(path.Dir(string(s.Unit)), string(s.Name)))] = true
+		}
+	}
+	return gone, err
+}
+
 // update merges found's versions into what the library once took from that source, and into the Skills that were
 // asked for by name. It adds them to the edit that imports what is new, and to its summary.
 func (in Import) update(ctx context.Context, base Base, found *interop.Collection, edit *Edit, summary *Imported) error {
 	p := base.pipeline
-	sources, err := experts.ReadSources(ctx, p.Library, base.View)
+	sources, err := p.Origins.Sources(ctx, base.View)
 	if err != nil {
 		return err
 	}
-	due := maps.Clone(sources)
+	due := maps.Clone(sources.Of)
 	maps.DeleteFunc(due, func(_ skills.Unit, s experts.SourceRecord) bool { return !s.Is(in.From) && s.Check() == nil })
 	for _, name := range found.AskedFor() {
-		if unit := skills.SkillUnit(name); exists(base.View, unit) && due[unit].From == "" {
-			s, known := sources[unit]
+		unit := skills.SkillUnit(name)
+		s, known := sources.Of[unit]
+		if due[unit].From == "" {
 			s.Name, s.BaseUnknown = name, s.BaseUnknown || !known
+		} else if in.Path == "" {
+			continue
+		}
+		if s.Path, s.PathUnknown = in.Path, false; exists(base.View, unit) { // the owner has said which one is meant
 			due[unit] = s
 		}
 	}
@@ -39,7 +57,14 @@ func (in Import) update(ctx context.Context, base Base, found *interop.Collectio
 			skipped = append(skipped, interop.Skip{Path: string(unit), Reason: err.Error()})
 			continue
 		}
-		theirs, ok := versions(t.wanted())
+		wanted := t.wanted()
+		if t.Path != in.Path {
+			wanted.Within = t.Path
+		}
+		theirs, ok := versions(wanted)
+		if !ok && !t.madeUp() && len(in.Only) == 0 && (in.Path == "" || in.Path == t.Path) {
+			skipped = append(skipped, interop.Skip{Path: string(unit), Reason: "it was not found in the source, and stays as it is"})
+		}
 		if !ok || t.madeUp() {
 			continue
 		}
@@ -48,7 +73,9 @@ func (in Import) update(ctx context.Context, base Base, found *interop.Collectio
 			skipped = append(skipped, *theirs.Fault)
 			continue
 		}
-		t.From, t.Path, summary.Present = in.From.String(), in.Path, true
+		if t.From, summary.Present = in.From.String(), true; theirs.Moved || t.Path == "" {
+			t.Path = in.Path
+		}
 		before := len(m.taken)
 		if err := m.add(ctx, t, theirs); err != nil {
 			return err

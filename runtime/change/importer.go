@@ -16,10 +16,11 @@ import (
 // An importer works out what a source would put into the library, for an import or for an expert that follows it.
 type importer struct {
 	library    *gitops.Library
+	origins    *experts.Origins
 	deployment Deployment
 }
 
-func (p *Pipeline) importer() importer { return importer{p.Library, p.Deployment} }
+func (p *Pipeline) importer() importer { return importer{p.Library, p.Origins, p.Deployment} }
 
 // libraryOf returns what any planning needs to know of base.
 func (im importer) libraryOf(base *gitops.View) interop.Library {
@@ -28,9 +29,9 @@ func (im importer) libraryOf(base *gitops.View) interop.Library {
 
 // into adds what base once took from an address. If the history cannot be read, that is nothing, and so all is kept.
 func (im importer) into(ctx context.Context, base *gitops.View, from source.Address) interop.Library {
-	sources := sync.OnceValue(func() experts.Sources {
-		sources, _ := experts.ReadSources(ctx, im.library, base)
-		return sources
+	sources := sync.OnceValue(func() map[skills.Unit]experts.SourceRecord {
+		sources, _ := im.origins.Sources(ctx, base)
+		return sources.Of
 	})
 	into := im.libraryOf(base)
 	into.EverImported = func(unit skills.Unit) bool { return exists(base, unit) && sources()[unit].Is(from) }

@@ -134,8 +134,8 @@ func (p *Pipeline) pulledSources(ctx context.Context, commits []gitops.PulledCom
 	if len(named) == 0 {
 		return nil, nil
 	}
-	known, err := experts.ReadSources(ctx, p.Library, before)
-	for _, s := range known {
+	known, err := p.Origins.Sources(ctx, before)
+	for _, s := range known.Of {
 		delete(named, s.From)
 	}
 	if len(named) == 0 {

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"amux/gitops/source"
 	"amux/runtime/experts"
 	"amux/skills"
 )
@@ -129,4 +130,44 @@ func BenchmarkSeveralExperts(b *testing.B) {
 	}
 	b.ReportMetric(float64(ofTwenty)/float64(b.N), "ns/op")
 	b.ReportMetric(float64(ofTwenty)/float64(ofOne), "×one")
+}
+
+// BenchmarkUpstream lists 1,000 imported experts and their Skills, after 10,000 commits. Each round of "changed"
+// follows a new revision, and so reads the history.
+func BenchmarkUpstream(b *testing.B) {
+	home, kit, ctx := b.TempDir(), b.TempDir(), b.Context()
+	p, files := openIn(b, home), skills.Files{}
+	for n := range 1000 {
+		head := fmt.Sprintf("---\nname: e%d\ndescription: Helps.\n", n)
+		files[fmt.Sprintf("agents/e%d.md", n)] = skills.File{Data: fmt.Appendf(nil, "%sskills: [e%d]\n---\nHelp.\n", head, n)}
+		files[fmt.Sprintf("skills/e%d/SKILL.md", n)] = skills.File{Data: []byte(head + "---\n")}
+	}
+	if err := files.Write(kit); err != nil {
+		b.Fatal(err)
+	}
+	request := Import{Request: source.Request{From: must(source.Parse(kit))}}
+	must(p.Import(ctx, owner(ctx), request, func(Imported) (bool, error) { return true, nil }))
+	var stream strings.Builder
+	for n := range 10_000 {
+		fmt.Fprintf(&stream, "commit refs/heads/main\ncommitter amux <amux@localhost> %d +0000\ndata 5\nEdit\n", 4_000_000_000+n)
+		if n == 0 {
+			stream.WriteString("from refs/heads/main^0\n")
+		}
+		fmt.Fprintf(&stream, "M 644 inline profiles/e%d/prompt.md\ndata 6\n%05d\n\n", n%1000, n)
+	}
+	edits := exec.Command("git", "--git-dir", filepath.Join(home, "managed-agent-packs", "local", "origin.git"), "fast-import", "--quiet")
+	edits.Stdin = strings.NewReader(stream.String())
+	must(edits.Output())
+	for _, name := range []string{"changed", "unchanged"} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				if name == "changed" {
+					p.Origins = experts.NewOrigins(p.Library)
+				}
+				if rows := must(p.Upstream(ctx, owner(ctx), false)); len(rows) != 2000 || !rows[0].Edited || rows[0].Error != "" {
+					b.Fatalf("%d rows, the first %+v", len(rows), rows[0])
+				}
+			}
+		})
+	}
 }

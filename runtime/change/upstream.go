@@ -7,9 +7,13 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"amux/gitops"
 	"amux/gitops/refusal"
+	"amux/gitops/source"
 	"amux/runtime/experts"
 	"amux/runtime/turn"
 	"amux/skills"
@@ -38,40 +42,80 @@ func (p *Pipeline) Upstream(ctx context.Context, caller turn.Caller, attended bo
 	if err != nil {
 		return nil, err
 	}
-	sources, err := experts.ReadSources(ctx, p.Library, view)
+	sources, err := p.Origins.Sources(ctx, view)
 	if err != nil {
 		return nil, err
 	}
-	units := slices.SortedFunc(maps.Keys(sources), func(a, b skills.Unit) int { // so that each source is fetched once
-		return cmp.Or(cmp.Compare(sources[a].From, sources[b].From), cmp.Compare(sources[a].Path, sources[b].Path))
-	})
-	rows, labelling, hide := []UpstreamStatus{}, view.Pack.Labelling(), p.Deployment.Keys.Hider("")
-	fetch := upstreamFetcher{importer: p.importer(), attended: attended}
-	for _, unit := range units {
-		if caller.MaySee(labelsOf(labelling, view, unit)) != nil {
-			continue
+	bySource, labelling := map[string][]experts.SourceRecord{}, view.Pack.Labelling()
+	for unit, s := range sources.Of {
+		if s.Unit = unit; caller.MaySee(labelsOf(labelling, view, unit)) == nil {
+			bySource[s.From] = append(bySource[s.From], s)
 		}
-		t, err := fetch.track(view, unit, sources[unit])
-		if t.madeUp() {
-			continue
-		}
-		var theirs interop.Version
-		if err == nil {
-			theirs, err = fetch.version(ctx, view, t)
-		}
-		row := t.status(theirs.Files)
-		if err == nil && theirs.Fault != nil {
-			err = unusable(t, theirs)
-		}
-		if ctx.Err() != nil {
-			return nil, context.Cause(ctx)
-		} else if err != nil {
-			row.Behind, row.Error = false, hide(err.Error())
-		}
-		rows = append(rows, row)
 	}
+	var fetching errgroup.Group
+	if fetching.SetLimit(sourcesAtOnce); attended { // one password at a time
+		fetching.SetLimit(1)
+	}
+	listed := make([][]UpstreamStatus, len(bySource))
+	for i, taken := range slices.Collect(maps.Values(bySource)) {
+		fetching.Go(func() error {
+			listed[i] = p.importer().statuses(ctx, view, taken, attended)
+			return context.Cause(ctx)
+		})
+	}
+	if err := fetching.Wait(); err != nil {
+		return nil, err
+	}
+	rows := append([]UpstreamStatus{}, slices.Concat(listed...)...)
 	slices.SortFunc(rows, func(a, b UpstreamStatus) int { return strings.Compare(a.Name, b.Name) })
 	return rows, nil
+}
+
+// So that a server which does not answer costs the list little, it has sourcePatience, and others are asked meanwhile.
+const (
+	sourcePatience = 15 * time.Second
+	sourcesAtOnce  = 4
+)
+
+// statuses returns the rows of what was taken from one source, which it fetches once.
+func (im importer) statuses(
+	ctx context.Context, view *gitops.View, taken []experts.SourceRecord, attended bool,
+) (rows []UpstreamStatus) {
+	slices.SortFunc(taken, func(a, b experts.SourceRecord) int { return strings.Compare(a.Path, b.Path) })
+	hide := im.deployment.Keys.Hider("")
+	list := func(read source.Reader) error {
+		rows = nil
+		fetch := upstreamFetcher{importer: im, read: read}
+		for _, s := range taken {
+			t, err := im.track(view, s.Unit, s)
+			if t.madeUp() {
+				continue
+			}
+			var theirs interop.Version
+			if err == nil {
+				theirs, err = fetch.version(ctx, view, t)
+			}
+			if err == nil && theirs.Fault != nil {
+				err = unusable(t, theirs)
+			}
+			row := t.status(theirs.Files)
+			if err != nil {
+				row.Behind, row.Error = false, hide(err.Error())
+			}
+			rows = append(rows, row)
+		}
+		return nil
+	}
+	from, err := source.Parse(taken[0].From)
+	if _, builtin := taken[0].Builtin(); builtin {
+		err = list(nil)
+	} else if err == nil {
+		err = source.Visit(ctx, im.library.Home(), source.Request{From: from, Attended: attended, Patience: sourcePatience}, list)
+	}
+	if err != nil && ctx.Err() == nil {
+		_ = list(func(string, []skills.Name) (*interop.Collection, error) { return nil, err }) // it never fails
+	}
+	return rows
 }
 
 // labelsOf returns the labels of a Skill, or of an expert with its Skills.
@@ -92,12 +136,19 @@ func MergeUpstream(item experts.Item, prefer gitops.Preference, attended bool) W
 	var fetch *upstreamFetcher // so that running it again does not fetch again
 	return func(ctx context.Context, base Base) (Edit, error) {
 		p := base.pipeline
-		if fetch == nil {
-			fetch = &upstreamFetcher{importer: p.importer(), attended: attended}
-		}
 		t, err := base.tracked(ctx, item, unit)
 		if err != nil {
 			return Edit{}, err
+		}
+		if fetch == nil || fetch.from != t.From {
+			fetch = &upstreamFetcher{importer: p.importer(), from: t.From}
+		}
+		fetch.read = func(inside string, only []skills.Name) (*interop.Collection, error) {
+			from, err := source.Parse(t.From)
+			if err != nil {
+				return nil, err
+			}
+			return source.Fetch(ctx, p.Library.Home(), source.Request{From: from, Path: inside, Only: only, Attended: attended})
 		}
 		theirs, err := fetch.version(ctx, base.View, t)
 		if err != nil {
@@ -142,12 +193,12 @@ func (b Base) tracked(ctx context.Context, item experts.Item, unit skills.Unit) 
 	} else if err := b.Caller.MaySee(b.Pack.Labelling()[unit]); err != nil {
 		return tracked{}, err
 	}
-	sources, err := experts.ReadSources(ctx, b.pipeline.Library, b.View)
+	sources, err := b.pipeline.Origins.Sources(ctx, b.View)
 	if err != nil {
 		return tracked{}, err
 	}
-	if source, ok := sources[unit]; ok {
-		if t, err := b.pipeline.importer().track(b.View, unit, source); !t.madeUp() {
+	if s, ok := sources.Of[unit]; ok {
+		if t, err := b.pipeline.importer().track(b.View, unit, s); !t.madeUp() {
 			return t, err
 		}
 	}
@@ -166,11 +217,11 @@ type tracked struct {
 	base, mine           skills.Files
 }
 
-func (im importer) track(view *gitops.View, unit skills.Unit, source experts.SourceRecord) (t tracked, err error) {
-	t.SourceRecord = source
+func (im importer) track(view *gitops.View, unit skills.Unit, s experts.SourceRecord) (t tracked, err error) {
+	t.SourceRecord = s
 	t.Unit = unit
 	if t.mine, err = skills.ReadUnits(view.FS, unit); err == nil {
-		t.base, err = source.Base(im.library, unit)
+		t.base, err = s.Base(im.library, unit)
 	}
 	return t, err
 }

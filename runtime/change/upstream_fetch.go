@@ -8,15 +8,14 @@ import (
 	"amux/gitops"
 	"amux/gitops/refusal"
 	"amux/gitops/source"
-	"amux/runtime/experts"
 	"amux/skills"
 	"amux/skills/interop"
 )
 
-// An upstreamFetcher finds what sources have now. It holds the source that it fetched last, and no other.
+// An upstreamFetcher finds what one source has now. It holds the path of it that it read last, and no other.
 type upstreamFetcher struct {
 	importer
-	attended bool
+	read source.Reader // unless the source is a builtin expert
 
 	from, path string
 	fetched    map[skills.Name]*fetchedSource // by the one name that was asked for, or "" for all
@@ -31,7 +30,7 @@ type fetchedSource struct {
 }
 
 func (t tracked) wanted() interop.Wanted {
-	return interop.Wanted{Unit: t.Unit, Name: t.Name, Base: t.base, Alone: t.Only}
+	return interop.Wanted{Unit: t.Unit, Name: t.Name, Base: t.base, Alone: t.Only, Anywhere: t.PathUnknown}
 }
 
 // version returns what t's source has of it, as it would go into view.
@@ -39,12 +38,12 @@ func (f *upstreamFetcher) version(ctx context.Context, view *gitops.View, t trac
 	if ref, ok := t.Builtin(); ok {
 		return f.builtinVersion(ctx, view, t, ref)
 	}
-	if f.from != t.From || f.path != t.Path {
-		f.from, f.path, f.fetched = t.From, t.Path, map[skills.Name]*fetchedSource{}
+	if f.fetched == nil || f.path != t.Path {
+		f.path, f.fetched = t.Path, map[skills.Name]*fetchedSource{}
 	}
 	// What lies inside another Skill is found only by its name.
 	for _, only := range []skills.Name{"", t.Name} {
-		s := f.fetch(ctx, only)
+		s := f.fetch(only)
 		if s.err == nil && s.view != view {
 			s.view = view
 			s.versions, s.err = s.found.Versions(f.libraryOf(view))
@@ -65,16 +64,14 @@ func dropped(t tracked) error {
 	return refusal.New(refusal.NotFound, "%s no longer has %s. The library keeps %s as it is.", t.From, t.Name, t.name())
 }
 
-func (f *upstreamFetcher) fetch(ctx context.Context, only skills.Name) *fetchedSource {
+func (f *upstreamFetcher) fetch(only skills.Name) *fetchedSource {
 	if f.fetched[only] == nil {
-		s, request := &fetchedSource{}, source.Request{Path: f.path, Attended: f.attended}
+		var names []skills.Name
 		if only != "" {
-			request.Only = []skills.Name{only}
+			names = append(names, only)
 		}
-		if request.From, s.err = source.Parse(f.from); s.err == nil {
-			s.found, s.err = source.Fetch(ctx, f.library.Home(), request)
-		}
-		f.fetched[only] = s
+		found, err := f.read(f.path, names)
+		f.fetched[only] = &fetchedSource{found: found, err: err}
 	}
 	return f.fetched[only]
 }
@@ -113,9 +110,9 @@ func (f *upstreamFetcher) forkedNames(
 ) (map[skills.Name]skills.Name, error) {
 	target, _ := t.Unit.Profile()
 	renamed, manifest := skills.ForkedSkillNames(builtin, target, view.Pack), interop.ManifestOf(t.Unit)
-	sources, err := experts.ReadSources(ctx, f.library, view)
+	sources, err := f.origins.Sources(ctx, view)
 	for _, name := range slices.Concat(interop.ListedSkills(t.mine[manifest].Data), interop.ListedSkills(t.base[manifest].Data)) {
-		if s, ok := sources[skills.SkillUnit(name)]; ok && s.From == t.From {
+		if s, ok := sources.Of[skills.SkillUnit(name)]; ok && s.From == t.From {
 			renamed[s.Name] = name
 		} else if slices.Contains(builtin.Skills, name) {
 			renamed[name] = name

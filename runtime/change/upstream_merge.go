@@ -2,6 +2,7 @@ package change
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -39,6 +40,9 @@ func (m *upstreamMerge) add(ctx context.Context, t tracked, theirs interop.Versi
 	if err != nil {
 		return err
 	}
+	if theirs.Shadowed {
+		t.Path = theirs.Path
+	}
 	m.taken, m.conflicts = append(m.taken, taking{t.SourceRecord, theirs.Files}), append(m.conflicts, conflicts...)
 	if len(conflicts) > 0 && t.BaseUnknown {
 		m.unknown = append(m.unknown, t.name())
@@ -57,6 +61,28 @@ func (m *upstreamMerge) add(ctx context.Context, t tracked, theirs interop.Versi
 		if name, _ := skill.Unit.Skill(); slices.Contains(listed, name) {
 			maps.Copy(m.files, skill.files)
 			m.taken = append(m.taken, skill)
+		}
+	}
+	return m.warnOfUnlisted(ctx, t, listed)
+}
+
+// editsUnused warns that an expert stops using a Skill that was edited here, as when its source renames that.
+const editsUnused skills.WarningCode = "edits_unused"
+
+// warnOfUnlisted adds that warning for the Skills that t lists, and will not once it is merged.
+func (m *upstreamMerge) warnOfUnlisted(ctx context.Context, t tracked, listed []skills.Name) error {
+	sources, err := m.pipeline.Origins.Sources(ctx, m.View)
+	if err != nil {
+		return err
+	}
+	for _, name := range interop.ListedSkills(t.mine[interop.ManifestOf(t.Unit)].Data) {
+		if slices.Contains(listed, name) {
+			continue
+		}
+		unit := skills.SkillUnit(name)
+		if skill, err := m.pipeline.importer().track(m.View, unit, sources.Of[unit]); err != nil || skill.status(nil).Edited {
+			m.warnings = append(m.warnings, skills.Warning{Code: editsUnused, Path: string(unit), Message: fmt.Sprintf(
+				"%s no longer uses this Skill, which has edits of yours; the library keeps it, so carry those over or list it again", t.name())})
 		}
 	}
 	return nil

@@ -1,10 +1,12 @@
 package experts
 
 import (
+	"bytes"
 	"context"
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"amux/gitops"
 	"amux/runtime/turn"
@@ -47,7 +49,7 @@ func (c *Catalog) Export(
 		from, export.Owner = snapshot.FS, expert.Name
 		export.Selection = interop.Selection{Experts: []skills.Profile{snapshot.Profile}, Skills: snapshot.Profile.Skills}
 	}
-	if export.Held, err = c.Library.Held(ctx); err != nil {
+	if export.Held, err = c.held(ctx, view); err != nil {
 		return none, err
 	}
 	if export.Subagents, err = c.subagents(ctx); err != nil {
@@ -58,6 +60,31 @@ func (c *Catalog) Export(
 			export.Files[path] = file
 			return nil
 		})
+}
+
+// held returns a test of whether the library has had some content at a path of a Skill, or has last merged it in there.
+func (c *Catalog) held(ctx context.Context, view *gitops.View) (func(path string, data []byte) bool, error) {
+	committed, err := c.Library.Held(ctx)
+	if err != nil {
+		return nil, err
+	}
+	sources := sync.OnceValue(func() Sources {
+		sources, _ := c.Origins.Sources(ctx, view) // what cannot be read was not taken, so no file is replaced for it
+		return sources
+	})
+	bases := map[skills.Unit]skills.Files{}
+	return func(path string, data []byte) bool {
+		if committed(path, data) {
+			return true
+		}
+		unit, _ := skills.UnitOf(path)
+		if _, read := bases[unit]; !read {
+			bases[unit], _ = sources().Of[unit].Base(c.Library, unit) // likewise
+		}
+		taken, ok := bases[unit][path]
+		taken = WithKnownFiles(skills.Files{path: taken}, skills.Files{path: {Data: data}})[path]
+		return ok && bytes.Equal(taken.Data, data)
+	}, nil
 }
 
 // subagents returns the experts that were made of a subagent's file, by its SHA-256.

@@ -60,6 +60,7 @@ func (o Origin) trailer() gitops.Trailer {
 type Origins struct {
 	library *gitops.Library
 	cache   originCache
+	sources sourceCache
 }
 
 // NewOrigins returns the Origins of a library.

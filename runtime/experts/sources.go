@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf16"
 
@@ -35,6 +36,8 @@ type SourceRecord struct {
 
 	// BaseUnknown says that an earlier release took it, in a commit that also edited it.
 	BaseUnknown bool `json:"-"`
+	// PathUnknown says that an earlier release took it, and did not record whether that was with a Path.
+	PathUnknown bool `json:"-"`
 
 	revision gitops.Revision // of the commit
 }
@@ -74,33 +77,55 @@ func (s SourceRecord) Trailer(taken, committed skills.Files) gitops.Trailer {
 	return gitops.Trailer{Key: sourceTrailer, Value: value.String()}
 }
 
-// Sources holds the SourceRecord of each Unit that has one, under the name that the Unit has now.
-type Sources map[skills.Unit]SourceRecord
+// Sources says where the Units of a View came from. It is shared, and must not be changed.
+type Sources struct {
+	// Of holds the SourceRecord of each Unit that has one, under the name that the Unit has now.
+	Of map[skills.Unit]SourceRecord
+	// Gone holds those of the Units that have been removed or renamed.
+	Gone []SourceRecord
+}
 
-// ReadSources works out the Sources of a View from its whole history, which includes what was pulled.
-func ReadSources(ctx context.Context, library *gitops.Library, view *gitops.View) (Sources, error) {
-	ancestors, err := library.Ancestry(ctx, view.Revision)
-	if err != nil {
-		return nil, err
+// A sourceCache holds the Sources of one revision. Those of the next cannot be worked out from
+// them, since a pull brings commits that are older than the library's own.
+type sourceCache struct {
+	mu       sync.Mutex
+	revision gitops.Revision
+	sources  Sources
+}
+
+// Sources works out those of a View from its whole history, which includes what was pulled.
+func (t *Origins) Sources(ctx context.Context, view *gitops.View) (Sources, error) {
+	cache := &t.sources
+	cache.mu.Lock()
+	defer cache.mu.Unlock()
+	if cache.revision == view.Revision {
+		return cache.sources, nil
 	}
-	sources := Sources{}
+	ancestors, err := t.library.Ancestry(ctx, view.Revision)
+	if err != nil {
+		return Sources{}, err
+	}
+	sources := Sources{Of: map[skills.Unit]SourceRecord{}}
 	for _, commit := range ancestors {
-		sources.followNames(commit)
+		followNames(sources.Of, commit)
 		recorded := RecordedSources(commit.Commit)
 		if commit.Trailer(sourceTrailer) == "" {
 			recorded = earlierSources(commit)
 		}
 		for _, s := range recorded {
-			sources[s.Unit] = s
+			sources.Of[s.Unit] = s
 		}
 	}
-	maps.DeleteFunc(sources, func(unit skills.Unit, _ SourceRecord) bool {
+	for unit, s := range sources.Of {
 		profile, _ := unit.Profile()
 		skill, _ := unit.Skill()
 		_, isProfile := view.Pack.Profile(profile)
-		_, isSkill := view.Pack.Skill(skill)
-		return !isProfile && !isSkill
-	})
+		if _, isSkill := view.Pack.Skill(skill); !isProfile && !isSkill {
+			sources.Gone = append(sources.Gone, s)
+			delete(sources.Of, unit)
+		}
+	}
+	cache.revision, cache.sources = view.Revision, sources
 	return sources, nil
 }
 
@@ -138,7 +163,7 @@ func mainFileOf(file string) skills.Unit {
 
 // followNames moves a SourceRecord with a Unit that the commit renames, and leaves none to a newcomer with a used name.
 // A Unit that is removed keeps its SourceRecord, in case it is restored.
-func (s Sources) followNames(commit gitops.Ancestor) {
+func followNames(s map[skills.Unit]SourceRecord, commit gitops.Ancestor) {
 	added, removed := map[skills.Unit]bool{}, map[skills.Unit]bool{}
 	for _, file := range commit.Files {
 		if file.From != file.To {
@@ -147,7 +172,7 @@ func (s Sources) followNames(commit gitops.Ancestor) {
 	}
 	delete(added, "")
 	delete(removed, "")
-	moved := Sources{}
+	moved := map[skills.Unit]SourceRecord{}
 	move := func(from, to skills.Unit) {
 		if was, ok := s[from]; ok && removed[from] && added[to] {
 			moved[to] = was
@@ -188,7 +213,7 @@ func earlierSources(commit gitops.Ancestor) (sources []SourceRecord) {
 	origins := map[skills.Name]Origin{}
 	applyTrailers(origins, commit.Commit)
 	maps.DeleteFunc(origins, func(_ skills.Name, o Origin) bool { return o.Source != match[1] })
-	common := SourceRecord{Format: sourceFormat, From: match[1], revision: commit.Revision}
+	common := SourceRecord{Format: sourceFormat, From: match[1], PathUnknown: len(origins) == 0, revision: commit.Revision}
 	common.BaseUnknown = forked != nil && len(origins) == 0 // only an untouched fork got an origin
 	builtin, isBuiltin := common.Builtin()
 

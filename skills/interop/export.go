@@ -27,7 +27,7 @@ type Export struct {
 	Owner  skills.Name
 	Agents []CodingAgent
 	Files  skills.Files
-	// Held reports whether the library has ever had this content at a path of a Skill.
+	// Held reports whether the library has had, or taken in, this content at a path of a Skill.
 	Held func(path string, data []byte) bool
 	// Subagents lists the experts that were made of a file, by its SHA-256.
 	Subagents map[string][]skills.Name
@@ -91,27 +91,42 @@ func (e Export) Write(dir string, update bool) (conflicts []skills.Finding, err 
 // A file that cannot be read is none.
 func (e Export) importedIn(dir, root string) map[string]string {
 	found, project := map[string]string{}, os.DirFS(dir)
-	look := func(folder string, wasImported func(name string, data []byte) bool) {
-		_ = fs.WalkDir(project, path.Join(root, folder), func(name string, entry fs.DirEntry, err error) error {
-			if err == nil && entry.Type().IsRegular() {
-				if data, err := fs.ReadFile(project, name); err == nil && wasImported(strings.TrimPrefix(name, root+"/"), data) {
-					found[name] = digest(data)
-				}
+	look := func(folder string, wasImported func(inside string, data []byte) bool) (sums map[string]string, others bool) {
+		sums, folder = map[string]string{}, path.Join(root, folder)
+		_ = fs.WalkDir(project, folder, func(name string, entry fs.DirEntry, err error) error {
+			// The project's saved tests stay, since no export replaces them.
+			if err != nil || entry.IsDir() || evals.Holds(strings.TrimPrefix(name, root+"/")) && path.Base(folder) != "agents" {
+				return nil
+			} else if !entry.Type().IsRegular() {
+				others = true
+			} else if data, err := fs.ReadFile(project, name); err == nil && wasImported(name[len(folder):], data) {
+				sums[name] = digest(data)
+			} else {
+				others = true
 			}
 			return nil
 		})
+		return sums, others
 	}
-	for _, skill := range e.Skills {
-		if unit := string(skills.SkillUnit(skill)); e.Files[path.Join(root, unit, skillFile)].Data != nil {
-			// The project's saved tests stay, since no export replaces them.
-			look(unit, func(name string, data []byte) bool { return !evals.Holds(name) && e.Held(name, data) })
+	folders, _ := fs.ReadDir(project, path.Join(root, "skills"))
+	for _, folder := range folders {
+		skill, _ := skills.NameFrom(folder.Name())
+		unit := string(skills.SkillUnit(skill))
+		if e.Files[path.Join(root, unit, skillFile)].Data == nil {
+			continue
+		}
+		sums, others := look("skills/"+folder.Name(), func(inside string, data []byte) bool { return e.Held(unit+inside, data) })
+		// A folder that the import gave another name would stay beside the new one. It goes whole, or not at all.
+		if folder.Name() == string(skill) || !others {
+			maps.Copy(found, sums)
 		}
 	}
-	look("agents", func(_ string, data []byte) bool { // a subagent's file need not have the expert's name
+	sums, _ := look("agents", func(_ string, data []byte) bool { // a subagent's file need not have the expert's name
 		return slices.ContainsFunc(e.Subagents[digest(data)], func(name skills.Name) bool {
 			return slices.ContainsFunc(e.Experts, func(expert skills.Profile) bool { return expert.Name == name })
 		})
 	})
+	maps.Copy(found, sums)
 	return found
 }
 

@@ -18,7 +18,9 @@ type item struct {
 
 	path  string // in the Source
 	fault *Skip  // why it cannot be used
-	doubt string // what else it seems to be; if set, it is taken only when asked for by name
+	// shadowed says that its only fault is that another has its name.
+	shadowed bool
+	doubt    string // what else it seems to be; if set, it is taken only when asked for by name
 	// inAgentsFolder says that a subagent is where its tool keeps them.
 	inAgentsFolder bool
 	// folderDoubt is what its folder suggests that it is. It becomes doubt if another subagent is inAgentsFolder.

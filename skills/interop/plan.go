@@ -24,6 +24,9 @@ type Library struct {
 	Imported func(skills.Name) bool
 	// EverImported, if set, reports whether a Unit was once taken from that source, although it may have been edited since.
 	EverImported func(skills.Unit) bool
+	// Discarded holds the Units of that source that the library has removed or renamed.
+	// They are not added again, unless they are asked for by name or a new expert needs them.
+	Discarded map[skills.Unit]bool
 }
 
 func (l Library) imported(name skills.Name) bool {
@@ -110,14 +113,31 @@ func (c *Collection) Add(into Library, as skills.Name) (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
+	discarded := func(it *item) bool {
+		return into.Discarded[it.unit()] && !c.askedFor(it) && !p.taken[skills.Fold(string(it.unit()))]
+	}
+	needed := map[skills.Name]bool{}
+	for _, it := range c.experts {
+		if it.fault == nil && !discarded(it) && !p.taken[skills.Fold(string(it.unit()))] {
+			for _, name := range it.skillNames() {
+				needed[name] = true
+			}
+		}
+	}
 	for _, it := range adopt(c.skills, into.cameFromSource) {
-		p.addSkill(p.withoutUnsafeFiles(it))
+		if discarded(it) && !needed[it.name] {
+			p.skipDiscarded(it)
+		} else {
+			p.addSkill(p.withoutUnsafeFiles(it))
+		}
 	}
 	var experts []*item
 	for _, it := range c.experts {
 		switch {
 		case it.fault != nil:
 			p.Skipped = append(p.Skipped, *it.fault)
+		case discarded(it):
+			p.skipDiscarded(it)
 		case it.doubt != "" && !c.askedFor(it):
 			p.skip(it, "looks like %s, and not like a subagent; if it is one, name it with --only", it.doubt)
 		case into.EverImported != nil && into.EverImported(it.unit()):
@@ -167,6 +187,11 @@ func (p *planner) addSkill(it *item) {
 		p.skip(it, "the library already has another Skill named %s; to preview replacing it, "+
 			"add --update --only %[1]s --prefer theirs, and to have both, import a renamed copy", it.name)
 	}
+}
+
+func (p *planner) skipDiscarded(it *item) {
+	p.Present = true
+	p.skip(it, "it was removed from the library; to have it again, name it with --only")
 }
 
 func (p *planner) skip(it *item, format string, args ...any) {

@@ -75,6 +75,7 @@ func (s *listing) dropRepeats(items []*item) []*item {
 			items[i].warn(warnRenamed, "the name %s goes to %s, so this one has the name in its front matter", it.name,
 				winner.path)
 		default:
+			it.shadowed = true
 			it.refuse(it.path, "the name %s goes to %s; to have this one instead, import it alone with --path, "+
 				"and to have both, import a renamed copy", it.name, winner.path)
 		}

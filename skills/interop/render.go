@@ -164,7 +164,7 @@ func (t Target) skill(from fs.FS, skill skills.Name) (skills.Files, error) {
 	files := skills.Files{}
 	for name, file := range stored {
 		inside := strings.TrimPrefix(name, string(unit)+"/")
-		if evals.Holds(path.Dir(name)) || t.Plugin != "" && pluginManifest.MatchString(inside) {
+		if isSavedTest(stored, name) || t.Plugin != "" && pluginManifest.MatchString(inside) {
 			continue
 		}
 		var drop []string
@@ -182,6 +182,16 @@ func (t Target) skill(from fs.FS, skill skills.Name) (skills.Files, error) {
 		files[inside] = file
 	}
 	return files, nil
+}
+
+// isSavedTest reports whether a file is in the evals folder of a Skill, or of a further Skill inside it.
+func isSavedTest(stored skills.Files, name string) bool {
+	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+		if _, inSkill := stored[path.Join(path.Dir(dir), skillFile)]; inSkill && strings.EqualFold(path.Base(dir), evals.Folder) {
+			return true
+		}
+	}
+	return false
 }
 
 func withFrontMatter(header any, body string) []byte {

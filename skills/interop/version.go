@@ -1,6 +1,7 @@
 package interop
 
 import (
+	"bytes"
 	"maps"
 	"path"
 	"slices"
@@ -15,12 +16,19 @@ type Wanted struct {
 	Base skills.Files // what was last taken
 	// Alone says that an expert brings no new Skill with it.
 	Alone bool
+	// Within, if set, is the part of the Source that it was taken from. What has its name elsewhere is
+	// another, unless it is much like Base.
+	Within string
+	// Anywhere says that this part is not known, so that of several with its name, the one like Base is meant.
+	Anywhere bool
 }
 
 // A Version is what a Source has now of one Profile or Skill, as the library would store it.
 type Version struct {
 	Path  string       // in the Source
 	Files skills.Files // of the Unit
+	// Shadowed says that its name alone would find another, and Moved that it has left the Wanted's Within.
+	Shadowed, Moved bool
 	// Skills are the files of the Skills that an expert lists, and that the library lacks.
 	// SkillNames gives the name that each has in the Source.
 	Skills     skills.Files
@@ -42,6 +50,9 @@ func (c *Collection) Versions(into Library) (func(Wanted) (Version, bool), error
 		it := c.find(w)
 		if it == nil {
 			return Version{}, false
+		} else if it.shadowed {
+			own := *it
+			it, own.fault = &own, nil
 		} else if it.fault != nil {
 			return Version{Path: it.path, Fault: it.fault}, true
 		}
@@ -56,12 +67,51 @@ func (c *Collection) find(w Wanted) *item {
 	if _, isSkill := w.Unit.Skill(); isSkill {
 		items = c.skills
 	}
-	if it := best(items, w.Name); it != nil {
-		return it
-	} else if at := slices.IndexFunc(items, func(it *item) bool { return it.answersTo(w.Name) }); at >= 0 {
-		return items[at]
+	first := best(items, w.Name)
+	if first == nil {
+		at := slices.IndexFunc(items, func(it *item) bool { return it.answersTo(w.Name) })
+		if at < 0 {
+			return nil
+		}
+		first = items[at]
+	}
+	if w.Within == "" && !w.Anywhere {
+		return first
+	}
+	namesakes := slices.DeleteFunc(slices.Clone(items), func(it *item) bool { return it == first || !it.answersTo(w.Name) })
+	namesakes = slices.Insert(namesakes, 0, first)
+	if at := slices.IndexFunc(namesakes, w.holds); at >= 0 && !w.Anywhere {
+		return namesakes[at]
+	} else if at := slices.IndexFunc(namesakes, w.isLike); at >= 0 {
+		return namesakes[at]
+	} else if w.Anywhere {
+		return first
 	}
 	return nil
+}
+
+func (w Wanted) holds(it *item) bool { return within(it.path, path.Clean(w.Within)) }
+
+// isLike reports whether an item's SKILL.md or prompt shares half of its text with Base's, as git asks of a renamed file.
+func (w Wanted) isLike(it *item) bool {
+	main := promptFile
+	if _, isSkill := w.Unit.Skill(); isSkill {
+		main = skillFile
+	}
+	was, is := w.Base[path.Join(string(w.Unit), main)].Data, it.files[path.Join(string(it.unit()), main)].Data
+	if it.subagent != nil {
+		is = it.subagent.body
+	}
+	lines, shared := map[string]int{}, 0
+	for line := range bytes.Lines(was) {
+		lines[string(line)]++
+	}
+	for line := range bytes.Lines(is) {
+		if lines[string(line)]--; lines[string(line)] >= 0 {
+			shared += len(line)
+		}
+	}
+	return 2*shared > max(len(was), len(is))
 }
 
 // AskedFor returns the Skills that were asked for by name.
@@ -77,7 +127,7 @@ func (c *Collection) AskedFor() (names []skills.Name) {
 func (p *planner) version(c *Collection, it *item, w Wanted) Version {
 	clean := p.withoutUnsafeFiles(it)
 	v := Version{Path: it.path, Fault: clean.fault, Files: skills.Files{}, Skills: skills.Files{}}
-	v.SkillNames = map[skills.Unit]skills.Name{}
+	v.SkillNames, v.Shadowed, v.Moved = map[skills.Unit]skills.Name{}, it.shadowed, !w.holds(it)
 	if clean.fault != nil {
 		clean = it
 	}
