@@ -225,6 +225,14 @@ type standing struct {
 
 func (s *standing) retired() bool { return s.last != "" }
 
+// everCalled reports whether s, or a standing before it, has this name.
+func (s *standing) everCalled(name skills.Name) bool {
+	for s != nil && s.name != name {
+		s = s.previous
+	}
+	return s != nil
+}
+
 func (s *standing) same(other *standing) bool {
 	return other != nil && s.name == other.name && s.retired() == other.retired()
 }
@@ -274,10 +282,10 @@ func (r *roster) nameOf(e expertID) skills.Name {
 	return ""
 }
 
-// retirees returns the experts that were retired with a name, the latest first.
-func (r *roster) retirees(name skills.Name) (found []expertID) {
+// retirees returns those of the retired experts that are wanted, the latest first.
+func (r *roster) retirees(wanted func(expertID, *standing) bool) (found []expertID) {
 	for e, s := range r.standings {
-		if s.name == name && s.retired() && s.into == 0 {
+		if s.retired() && s.into == 0 && wanted(e, s) {
 			found = append(found, e)
 		}
 	}

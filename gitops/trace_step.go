@@ -225,8 +225,9 @@ func (s *step) returning(name skills.Name) (best expertID, _ error) {
 	case restoreOperation:
 		most = -1
 	}
-	for _, e := range s.next.retirees(name) {
-		was, err := folderAt(s.objects, s.next.standings[e].last, string(skills.ProfileUnit(name)))
+	for _, e := range s.next.retirees(s.mayReturnAs(name)) {
+		retired := s.next.standings[e]
+		was, err := folderAt(s.objects, retired.last, string(skills.ProfileUnit(retired.name)))
 		if err != nil {
 			return 0, err
 		}
@@ -239,4 +240,19 @@ func (s *step) returning(name skills.Name) (best expertID, _ error) {
 		}
 	}
 	return best, nil
+}
+
+// mayReturnAs picks the experts that were retired with a name. A restore of the whole library
+// may also bring one back under a name that it had given up before that.
+func (s *step) mayReturnAs(name skills.Name) func(expertID, *standing) bool {
+	for _, change := range s.commit.NameChanges() {
+		if change.To == name && change.Returns != "" && s.commit.Trailer(OperationTrailer) == restoreOperation {
+			lastName := s.lineage.At(name, change.Returns).Name() // it may be from before the trace begins
+			return func(e expertID, retired *standing) bool {
+				wasThere := len(s.parents) > 0 && s.parents[0].nameOf(e) != ""
+				return !wasThere && (retired.everCalled(name) || retired.name == lastName)
+			}
+		}
+	}
+	return func(_ expertID, retired *standing) bool { return retired.name == name }
 }
