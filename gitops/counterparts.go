@@ -20,7 +20,7 @@ type Counterpart struct {
 }
 
 // Counterparts returns each expert that the library in a backup has held, and that library's Lineage. If the
-// two libraries have no commit in common, an expert is the one of its name here if the two share a file.
+// two libraries have no commit in common, two experts count as the same if they have one name and share a file.
 func (a Admin) Counterparts(ctx context.Context, file string) (found []Counterpart, saved *Lineage, err error) {
 	l := a.library
 	here, err := l.lineageNow(ctx)

@@ -88,7 +88,7 @@ func (l *Lineage) Generation(name skills.Name, generation int) Identity {
 	return l.find(name, func(s span) bool { return s.generation == generation })
 }
 
-// A Renumbering says that the Generation of a name which earlier releases called From is To.
+// A Renumbering maps the number that earlier releases gave a generation of a name to the one that it has now.
 type Renumbering struct {
 	Name     skills.Name
 	From, To int

@@ -55,7 +55,8 @@ func (a *material) add(caption string, texts ...string) {
 
 func (a *material) note(text string) { a.parts = append(a.parts, "[amux] "+text) }
 
-// fail records that messages could not be fetched. The sender is told why, or else told.
+// fail records that messages could not be fetched. The agent gets note. The sender gets why
+// if that is worded for users, and otherwise told, unless that is nil.
 func (a *material) fail(why error, note string, told error) {
 	a.bot.log.Warn().Err(why).Msg("could not read other messages")
 	a.note(note + " Say so if it matters.")

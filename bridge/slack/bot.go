@@ -136,7 +136,7 @@ func (p *platform) Listen(ctx context.Context, handle bot.Handler) (refused erro
 	return refused
 }
 
-// receive acknowledges an event once it is stored, and then tells whoever clicked in vain.
+// receive acknowledges an event once it is stored, and then says why if it was a click that was refused.
 func (p *platform) receive(ctx context.Context, handle bot.Handler, payload []byte, ack func()) {
 	toast, err := handle(ctx, payload)
 	if err != nil {

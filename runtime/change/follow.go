@@ -89,7 +89,7 @@ func following(expert skills.Ref, refresh refreshFunc) Writer {
 	}
 }
 
-// takings returns what r takes. That includes the Skills that base already has just as the source does.
+// takings lists the Units that r takes from the source, also the Skills that base already has unchanged.
 func (r refreshed) takings(base *gitops.View) ([]taking, error) {
 	put := r.Files.Units()
 	files, err := skills.ReadUnits(base.FS, slices.DeleteFunc(slices.Collect(maps.Keys(r.names)),

@@ -14,8 +14,9 @@ import (
 
 // A timeline reads an Item at any revision, as far as the caller may see it.
 type timeline interface {
-	// commits returns those of its History, oldest first, and versions the same as the caller is told them, newest first.
+	// commits returns those that touched the Item, oldest first.
 	commits(ctx context.Context) ([]gitops.Commit, error)
+	// versions returns what the caller may know of those commits, newest first.
 	versions(ctx context.Context) ([]Version, error)
 	resolve(ctx context.Context, which string) (gitops.Revision, error)
 	before(revision gitops.Revision) gitops.Revision

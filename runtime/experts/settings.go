@@ -170,8 +170,8 @@ func SlotsOf(id gitops.Identity) (slots []state.Slot) {
 	return slots
 }
 
-// UpgradeSettings gives each value that an earlier release stored for a library's experts to the one that it has
-// there, so that no later taker of the name gets it.
+// UpgradeSettings moves the values that an earlier release stored to the generation that their expert has now,
+// so that a later expert of the same name does not get them.
 func UpgradeSettings(ctx context.Context, settings state.Settings, lineage func() (*gitops.Lineage, error)) error {
 	return settings.Upgrade(ctx, func() (moves []state.SlotMove, _ error) {
 		history, err := lineage()

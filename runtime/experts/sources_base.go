@@ -13,8 +13,8 @@ import (
 	"amux/skills"
 )
 
-// A takenFile is a file as the source had it, told by what the commit has. So a commit grows by the lines that the
-// library has changed, and not by the file. A nil takenFile says that the source had no such file.
+// A takenFile is a file as the source had it, stored as a delta against the commit's files. So a commit grows by the
+// lines that the library has changed, and not by the file. A nil takenFile says that the source had no such file.
 type takenFile struct {
 	Pieces     []piece `json:"pieces,omitempty"`
 	Executable bool    `json:"executable,omitempty"`
@@ -43,7 +43,7 @@ func inside(unit skills.Unit, files skills.Files) skills.Files {
 
 func digest(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
 
-// differences returns what it takes to get the files taken back from the files committed.
+// differences returns the deltas from which restore rebuilds the source's files, given the committed ones.
 func differences(taken, committed skills.Files) map[string]*takenFile {
 	if taken.Equal(committed) {
 		return nil
@@ -119,7 +119,7 @@ func (s SourceRecord) Base(library *gitops.Library, now skills.Unit) (skills.Fil
 	return base, nil
 }
 
-// restore undoes differences, and puts the files in a Unit. It reports false if differs cannot have come from there.
+// restore rebuilds the source's files, under a Unit's folder. It reports false if the deltas do not fit the committed files.
 func restore(differs map[string]*takenFile, committed skills.Files, unit skills.Unit) (skills.Files, bool) {
 	room := 256 << 20 // far more than a Unit may hold
 	base := skills.Files{}
