@@ -77,6 +77,11 @@ func withOwnKeys(theirs, base skills.File, from *item) skills.File {
 	if from.profile == nil {
 		keys = append(keys, "agent", "delegates", "settings")
 	}
+	// Whether a subagent's model is in models depends on a home's agents, so only another model changes that key.
+	if export, _ := was["export"].(map[string]any); from.subagent != nil &&
+		(export["model"] == from.subagent.model || reflect.DeepEqual(was["models"], []any{from.subagent.model})) {
+		keys = append(keys, "models")
+	}
 	own := keyValues{}
 	for _, key := range keys {
 		own[key] = was[key]
