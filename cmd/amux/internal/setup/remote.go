@@ -160,13 +160,25 @@ or else when told to:
 // installable returns a repository's address in a form that every installer takes, and what a teammate must do
 // first for that form to reach it. It reports false if there is no such form.
 func installable(address string) (usable, first string, ok bool) {
-	if !strings.Contains(address, "://") {
-		return address, "", !strings.HasPrefix(address, "/")
+	alias := func(usable string) (string, string, bool) {
+		return usable, fmt.Sprintf("Claude Code takes an ssh address only as USER@HOST:PATH, so a teammate first gives git that name for it:\n"+
+			"  git config --global %s %s\n\n", shellWord("url."+address+".insteadOf"), shellWord(usable)), true
+	}
+	switch {
+	case strings.HasPrefix(address, "/"):
+		return "", "", false
+	case strings.Contains(address, "://"):
+	case strings.Contains(address, "@"):
+		return address, "", true
+	default:
+		return alias("git@" + address)
 	}
 	u, err := url.Parse(address)
 	switch {
 	case err != nil:
 		return "", "", false
+	case u.Scheme == "https" && strings.Contains(u.Path, "/_git/"): // Azure's, which Claude Code takes as it is
+		return address, "", true
 	case u.Scheme == "http" || u.Scheme == "https":
 		return strings.TrimSuffix(strings.TrimRight(address, "/"), ".git") + ".git", "", true
 	case u.Scheme != "ssh":
@@ -175,10 +187,9 @@ func installable(address string) (usable, first string, ok bool) {
 	// Claude Code takes only git's short form, which has no place for a port.
 	usable = cmp.Or(u.User.Username(), "git") + "@" + u.Hostname() + ":" + strings.Replace(u.Path, "/~", "~", 1)
 	if u.Port() != "" && u.Port() != "22" || u.User == nil {
-		first = fmt.Sprintf("Claude Code takes no ssh:// address, so a teammate first gives git another name for it:\n"+
-			"  git config --global %s %s\n\n", shellWord("url."+address+".insteadOf"), shellWord(usable))
+		return alias(usable)
 	}
-	return usable, first, true
+	return usable, "", true
 }
 
 var plainWord = regexp.MustCompile(`^[\w@/][\w@%+=:,./#~-]*$`)
