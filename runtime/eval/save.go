@@ -25,16 +25,18 @@ func AddCase(target skills.Ref, said []turn.Exchange, assertion string) (change.
 	if last < 0 {
 		return nil, refusal.New(refusal.NotFound, "This Session has no question to save yet. Ask the expert, then send /case.")
 	}
-	if said[last].Pictured {
+	prompt, whole := said[last].InWords()
+	if !whole {
 		return nil, refusal.New(refusal.InvalidRequest,
-			"That question came with a picture, which a saved case cannot hold, so nothing was saved. "+
-				"Ask it again with what the picture shows in words, then send /case.")
+			"That question came with a picture, or a file that is not all words, which /case cannot save, so nothing was saved. "+
+				"Ask it again with what that shows in words, then send /case.")
 	}
 	history, incomplete := historyOf(said[:last], said[0].Number)
-	draft := suite.Draft{Prompt: said[last].Question, Assertions: []string{assertion}}
+	draft := suite.Draft{Prompt: prompt, Assertions: []string{assertion}}
 	for _, earlier := range history {
+		question, _ := earlier.InWords()
 		draft.History = append(draft.History,
-			suite.Message{Role: "user", Text: earlier.Question}, suite.Message{Role: "assistant", Text: earlier.Answer})
+			suite.Message{Role: "user", Text: question}, suite.Message{Role: "assistant", Text: earlier.Answer})
 	}
 	// The history may repeat whatever the Session has read, so the expert must carry those labels.
 	write := appendCase(target, draft, experts.Reader{Knows: said[last].Labels})
@@ -50,8 +52,8 @@ func AddCase(target skills.Ref, said []turn.Exchange, assertion string) (change.
 // first is the number of the oldest that is kept.
 func historyOf(earlier []turn.Exchange, first int) (history []turn.Exchange, incomplete string) {
 	for i, exchange := range slices.Backward(earlier) {
-		if exchange.Pictured {
-			return earlier[i+1:], "an earlier question came with a picture, which a case cannot hold, " +
+		if _, whole := exchange.InWords(); !whole {
+			return earlier[i+1:], "an earlier question came with a picture or a file, which a case cannot hold, " +
 				"so this one lacks that turn and those before it"
 		}
 	}

@@ -94,7 +94,8 @@ func (t *Turn) prompt(ctx context.Context, process *task.Agent, missed catchUp) 
 	if err != nil {
 		return err
 	}
-	if err := t.job.attachFiles(ctx, process.Files(), t.takeFiles()); err != nil {
+	came, err := t.job.attachFiles(ctx, process.Files(), t.takeFiles())
+	if err != nil {
 		return err
 	}
 	prompt := agent.Prompt{Text: promptText(directory, thread.takeNotes(), t.question()), Earlier: missed.exchanges}
@@ -108,7 +109,6 @@ func (t *Turn) prompt(ctx context.Context, process *task.Agent, missed catchUp) 
 	for _, notice := range leftOut {
 		t.post(ctx, notice)
 	}
-	pictured := t.job.message.Images != nil
 	t.job.message.Images = nil // they are dealt with
 	shared := t.announceSharing(ctx)
 	forgot, hadFile := false, false
@@ -139,7 +139,7 @@ func (t *Turn) prompt(ctx context.Context, process *task.Agent, missed catchUp) 
 	}
 	switch {
 	case strings.TrimSpace(answer.Text) != "":
-		t.recordExchange(answer.Text, pictured, shared)
+		t.recordExchange(answer.Text, came, shared)
 		t.post(ctx, turn.Reply(answer.Text))
 	case err == nil && !hadFile:
 		t.post(ctx, turn.EmptyReply)

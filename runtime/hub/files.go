@@ -39,7 +39,7 @@ func (t *Turn) takeFiles() (files []turn.File) {
 // attachFiles moves the message's files and pictures to the agent's machine, and adds their words and places to its
 // Material. The places come last, so an agent that shortens a long message still has them.
 // What goes wrong with one is told to both the sender and the agent, and costs no other.
-func (j *job) attachFiles(ctx context.Context, to agent.Files, files []turn.File) error {
+func (j *job) attachFiles(ctx context.Context, to agent.Files, files []turn.File) (came turn.CameWith, _ error) {
 	var places []string
 	pictures, _ := j.message.Images.Usable()
 	for _, picture := range pictures { // the model is shown these even if scripts cannot have them
@@ -56,7 +56,7 @@ func (j *job) attachFiles(ctx context.Context, to agent.Files, files []turn.File
 			kept, err = j.attach(ctx, to, file, room)
 		}
 		if ctx.Err() != nil {
-			return context.Cause(ctx)
+			return came, context.Cause(ctx)
 		} else if err != nil {
 			kept = agent.Attachment{Problem: turn.FileNotFetched}
 		}
@@ -66,12 +66,12 @@ func (j *job) attachFiles(ctx context.Context, to agent.Files, files []turn.File
 		if room -= len(kept.Words); kept.Words != "" {
 			j.addMaterial(fmt.Sprintf("[amux] The file %q says this. %s", file.Name, asMaterial(kept.Words)))
 		}
-		places = append(places, describeFile(file, kept))
+		places, came.Unread = append(places, describeFile(file, kept)), came.Unread || kept.Problem != ""
 	}
-	for _, place := range places {
-		j.addMaterial(place)
+	if came.Pictured, came.Places = j.message.Images != nil, strings.Join(places, "\n\n"); came.Places != "" {
+		j.addMaterial(came.Places)
 	}
-	return nil
+	return came, nil
 }
 
 // attach keeps one file. If it is a picture, it also joins the message's Images, as far as they have room.

@@ -160,13 +160,13 @@ func (t *Turn) Exchanges(ctx context.Context) ([]turn.Exchange, error) {
 
 // recordExchange stores the turn's question with its answer in the background, and for the owners too if it is shared.
 // It skips a turn that carries a member's text, since amux wrote that prompt and the sender did not ask it.
-func (t *Turn) recordExchange(answer string, pictured, shared bool) {
+func (t *Turn) recordExchange(answer string, came turn.CameWith, shared bool) {
 	if t.caller.MembersText {
 		return
 	}
 	s, log := t.conversation.session, t.hub.options.Log
 	exchange := turn.Exchange{
-		Turn: t.caller.Turn, Question: t.question(), Answer: answer, Pictured: pictured,
+		Turn: t.caller.Turn, Question: t.question(), Answer: answer, CameWith: came,
 		Revision: t.version().Revision, Labels: s.approval.State().Read,
 	}
 	t.hub.options.Store.Exchanges().Add(s.ID, exchange, func(err error) {

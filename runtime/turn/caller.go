@@ -2,6 +2,7 @@ package turn
 
 import (
 	"context"
+	"strings"
 
 	"amux/gitops"
 	"amux/gitops/refusal"
@@ -150,8 +151,24 @@ type Exchange struct {
 	Question string          `json:"question"`
 	Answer   string          `json:"answer"`
 	Revision gitops.Revision `json:"revision"`
-	// Pictured says that the question came with a picture, which is not kept.
-	Pictured bool `json:"pictured,omitempty"`
+	CameWith
 	// Labels are those of all that the agent had been given by then.
 	Labels skills.Labels `json:"labels,omitempty"`
+}
+
+// CameWith says what came with a question besides words. None of that is kept with it.
+type CameWith struct {
+	Pictured bool `json:"pictured,omitempty"`
+	// Unread says that it came with a file whose words it does not hold in full.
+	Unread bool `json:"unread,omitempty"`
+	// Places is the part of the question that says where its files are, on one machine and for one Session.
+	Places string `json:"places,omitempty"`
+}
+
+// InWords returns the question as it can be asked anywhere, and whether that is all that was asked.
+func (x Exchange) InWords() (question string, whole bool) {
+	if question = x.Question; x.Places != "" {
+		question = strings.Replace(question, x.Places+"\n\n", "", 1)
+	}
+	return question, !x.Pictured && !x.Unread
 }
