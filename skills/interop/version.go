@@ -48,12 +48,13 @@ func (c *Collection) Versions(into Library) (func(Wanted) (Version, bool), error
 	shared, err := newPlanner(into)
 	return func(w Wanted) (Version, bool) {
 		it := c.find(w)
-		if it == nil {
+		switch {
+		case it == nil:
 			return Version{}, false
-		} else if it.shadowed {
+		case it.shadowed:
 			own := *it
 			it, own.fault = &own, nil
-		} else if it.fault != nil {
+		case it.fault != nil:
 			return Version{Path: it.path, Fault: it.fault}, true
 		}
 		p := *shared
