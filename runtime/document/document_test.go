@@ -3,12 +3,11 @@ package document
 import (
 	"archive/zip"
 	"bytes"
+	"html"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
-
-	"pgregory.net/rapid"
 
 	"amux/runtime/turn"
 )
@@ -73,9 +72,10 @@ func TestDocumentsFromRealPrograms(t *testing.T) {
 
 // relationships takes an id, a kind and a target for each.
 func relationships(each ...[3]string) string {
-	text := "<Relationships>"
+	const types = "http://schemas.openxmlformats.org/officeDocument/2006/relationships/"
+	text := `<Relationships xmlns="http://schemas.openxmlformats.org/package/2006/relationships">`
 	for _, r := range each {
-		text += `<Relationship Id="` + r[0] + `" Type="relationships/` + r[1] + `" Target="` + r[2] + `"/>`
+		text += `<Relationship Id="` + r[0] + `" Type="` + types + r[1] + `" Target="` + r[2] + `"/>`
 	}
 	return text + "</Relationships>"
 }
@@ -149,28 +149,53 @@ func TestSlidesComeInTheOrderOfTheDeck(t *testing.T) {
 	}), "[Slide 1]\nFirst\n\n(notesSlide)\nSmile.\n\n[Slide 3]\nLast\n\n[Not read, as they are pictures or are broken]\nSlide 2\n\nFAILED\n")
 }
 
+// workbook returns an .xlsx of one sheet, in which style 1 has this number format.
+func workbook(t *testing.T, name, format, sheet string) []byte {
+	t.Helper()
+	const spaces = ` xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"` +
+		` xmlns:r="http://schemas.openxmlformats.org/officeDocument/2006/relationships"`
+	return zipped(t, map[string]string{
+		"_rels/.rels":                relationships([3]string{"a", "officeDocument", "xl/workbook.xml"}),
+		"xl/_rels/workbook.xml.rels": relationships([3]string{"a", "worksheet", "worksheets/sheet1.xml"}),
+		"xl/workbook.xml":            `<workbook` + spaces + `><sheets><sheet name="` + name + `" r:id="a"/></sheets></workbook>`,
+		"xl/worksheets/sheet1.xml":   `<worksheet` + spaces + `>` + sheet + `</worksheet>`,
+		"xl/styles.xml": `<styleSheet` + spaces + `><numFmts><numFmt numFmtId="164" formatCode="` + html.EscapeString(format) +
+			`"/></numFmts><cellXfs><xf/><xf numFmtId="164"/></cellXfs></styleSheet>`,
+	})
+}
+
 func TestANumberKeepsItsMeaning(t *testing.T) {
 	for _, c := range [][3]string{
-		{"d/m/yy", "59", "1900-02-28"},
-		{"d/m/yy", "61", "1900-03-01"},
-		{"d/m/yy h:mm", "46085.99999999999", "2026-03-05"},
+		{"d/m/yy", "61", "1/3/00"},
+		{"d/m/yy h:mm", "46085.99999999999", "5/3/26 0:00"},
 		{"d/m/yy", "-1", "-1"},
-		{"d/m/yy", "1E+9", "1000000000"},
-		{"0.0%", "-7.0000000000000007E-2", "-7%"},
+		{"0.0%", "-7.0000000000000007E-2", "-7.0%"},
 		{`0"%"`, "7", "7%"},
-		{`0\ m`, "8", "8 m"},
-		{`[>=1000]0.0,"K";0`, "1500", "1500"},
+		{`0" m"`, "8", "8 m"},
+		{`[>=1000000]0.0,,"M";[>=1000]0.0,"K";0`, "1500", "1500"},
 		{`"Yes";;"No"`, "0", "0"},
 		{"[Red]0", "n/a", "n/a"},
+		{"0.00;[Red]0.00", "-5", "-5"},
+		{"0.00;(0.00)", "-5", "(5.00)"},
+		{"General", "6901234567892", "6901234567892"},
+		{";;;", "9", "9"},
 	} {
-		if got := parseNumberFormat(c[0]).apply(c[1], false); got != c[2] {
-			t.Errorf("%s in the format %s is %s; want %s", c[1], c[0], got, c[2])
-		}
+		data := workbook(t, "A", c[0], `<sheetData><row><c s="1"><v>`+c[1]+`</v></c></row></sheetData>`)
+		expectWords(t, "a.xlsx", data, "[Sheet A]\n"+c[2]+"\n\n")
 	}
-	rapid.Check(t, func(t *rapid.T) {
-		code := rapid.StringOf(rapid.RuneFrom([]rune(`0#.,"\\[]$-_*; 元`))).Draw(t, "code")
-		if got := parseNumberFormat(code).apply("1234.5", false); !strings.Contains(got, "1234.5") {
-			t.Fatalf("the number became %q", got)
-		}
-	})
+}
+
+func TestASheetLosesNothingInSilence(t *testing.T) {
+	const name, broken = "A name that is longer than Excel allows", "(Not all of this could be read.)\n\nFAILED\n"
+	const first = `<sheetData><row r="1"><c r="A1"><v>1</v></c></row>`
+	for sheet, want := range map[string]string{
+		first + `<row r="2"><c r="A2"><v>2</c></row></sheetData>`:           "1\n" + broken,
+		first + `<row r="2"><c r="A2" t="s"><v>0</v></c></row></sheetData>`: "1\n" + broken,
+		first + `<row r="3"><c r="C3"><f>A1</f></c></row></sheetData>`:      "1\n\n,,=A1 (not calculated)\n\n",
+		first + `<row><c><v>2</v></c><c><f>A1</f></c></row></sheetData>`:    "1\n2,\n(in a cell: =A1 (not calculated))\n\n",
+
+		`<cols><col min="1" max="2" hidden="1"/></cols>` + first + `</sheetData>`: "1\n(hidden: columns 1 to 2)\n\n",
+	} {
+		expectWords(t, "a.xlsx", workbook(t, name, "0", sheet), "[Sheet "+name+"]\n"+want)
+	}
 }

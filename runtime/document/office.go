@@ -16,6 +16,7 @@ import (
 
 // An office is an open .docx, .xlsx or .pptx: a zip of XML parts that name each other in relationships (ECMA-376).
 type office struct {
+	file  string
 	parts map[string]*zip.File // by path, in lower case
 	main  string               // the part that holds the document, or lists the sheets or slides
 }
@@ -38,7 +39,7 @@ func inOffice(read func(office, io.Writer) error) reader {
 			return err
 		}
 		defer archive.Close()
-		o := office{parts: map[string]*zip.File{}}
+		o := office{file: file, parts: map[string]*zip.File{}}
 		for _, part := range archive.File {
 			o.parts[path.Join("/", strings.ToLower(strings.ReplaceAll(part.Name, `\`, "/")))] = part
 		}

@@ -8,94 +8,60 @@ import (
 	"fmt"
 	"io"
 	"regexp"
-	"slices"
-	"strconv"
 	"strings"
+
+	"github.com/xuri/excelize/v2"
 )
 
-// A workbook is what the sheets of an .xlsx share. Three parts are decoded into it.
-type workbook struct {
-	Sheets []reference `xml:"sheets>sheet"`
-	Dates  struct {
-		From1904 bool `xml:"date1904,attr"`
-	} `xml:"workbookPr"`
-	Formulas struct {
-		Stale bool `xml:"fullCalcOnLoad,attr"`
-	} `xml:"calcPr"`
-
-	Strings []cellString `xml:"si"`
-
-	Codes []struct {
-		ID   int    `xml:"numFmtId,attr"`
-		Code string `xml:"formatCode,attr"`
-	} `xml:"numFmts>numFmt"`
-	Styles []struct {
-		Code int `xml:"numFmtId,attr"`
-	} `xml:"cellXfs>xf"`
-
-	formats map[int]numberFormat // by the index of a style
+// With both limits the same, excelize unpacks nothing to disk. Where a file leaves the form of a date
+// to its reader, it gets the one order that nobody misreads.
+var xlsxOptions = excelize.Options{
+	UnzipSizeLimit: maxInflated, UnzipXMLSizeLimit: maxInflated,
+	ShortDatePattern: "yyyy-mm-dd", LongDatePattern: "yyyy-mm-dd", CultureInfo: excelize.CultureNameZhCN,
 }
 
-// A cellString is the text of a cell, which may come in runs.
-type cellString string
-
-// UnmarshalXML implements xml.Unmarshaler.
-func (s *cellString) UnmarshalXML(d *xml.Decoder, _ xml.StartElement) error {
-	words, err := new(prose).inside(d, false)
-	*s = cellString(words)
-	return err
-}
-
-var escapedCharacter = regexp.MustCompile(`_x[[:xdigit:]]{4}_`)
-
-func (s cellString) String() string {
-	return escapedCharacter.ReplaceAllStringFunc(string(s), func(found string) string {
-		code, _ := strconv.ParseUint(found[2:6], 16, 16)
-		return string(rune(code))
-	})
-}
-
-type row struct {
-	Number int    `xml:"r,attr"`
-	Hidden bool   `xml:"hidden,attr"`
-	Cells  []cell `xml:"c"`
-}
-
-type cell struct {
-	Place   string     `xml:"r,attr"`
-	Type    string     `xml:"t,attr"`
-	Style   int        `xml:"s,attr"`
-	Value   string     `xml:"v"`
-	Formula *string    `xml:"f"`
-	Inline  cellString `xml:"is"`
-}
+// condition matches what excelize ignores in a number format, so that it would show 1500 as 0.0M and not as 1.5K.
+var condition = regexp.MustCompile(`\[[<=>]`)
 
 // readXlsx writes each sheet as CSV, and then its comments, text boxes and charts.
 func readXlsx(o office, out io.Writer) error {
-	book := workbook{formats: map[int]numberFormat{}}
+	var listed struct {
+		Sheets   []reference `xml:"sheets>sheet"`
+		Formulas struct {
+			Stale bool `xml:"fullCalcOnLoad,attr"`
+		} `xml:"calcPr"`
+	}
 	parts, err := o.targets(o.main, "worksheet", "chartsheet")
-	err = errors.Join(err, o.decode(o.main, &book), o.decodeShared("sharedStrings", &book), o.decodeShared("styles", &book))
+	if err := errors.Join(err, o.decode(o.main, &listed)); err != nil {
+		return err
+	}
+	book, err := excelize.OpenFile(o.file, xlsxOptions)
 	if err != nil {
 		return err
 	}
-	formats := builtInFormats()
-	for _, custom := range book.Codes {
-		formats[custom.ID] = parseNumberFormat(custom.Code)
-	}
-	for i, style := range book.Styles {
-		book.formats[i] = formats[style.Code]
+	defer book.Close()
+	if custom := book.Styles.NumFmts; custom != nil {
+		for _, format := range custom.NumFmt {
+			if condition.MatchString(format.FormatCode) {
+				format.FormatCode = "General"
+			}
+		}
 	}
 	var unread error
-	for _, sheet := range book.Sheets {
-		heading, part := "Sheet "+sheet.Attributes.get("name"), parts[sheet.Attributes.relationship()]
+	for i, sheet := range listed.Sheets {
+		name, part := sheet.Attributes.get("name"), parts[sheet.Attributes.relationship()]
+		heading := "Sheet " + name
 		if cmp.Or(sheet.Attributes.get("state"), "visible") != "visible" {
 			heading += ", which is hidden"
 		}
-		p := &prose{office: o}
-		words, err := book.sheet(o, part)
-		if err != nil {
-			words += "(The rest of this could not be read.)\n"
+		alias := fmt.Sprint("amux sheet ", i) // excelize refuses names that other programs write, such as long ones
+		renameErr := book.SetSheetName(name, alias)
+		marks, marksErr := marksOf(o, part, listed.Formulas.Stale)
+		words, err := sheetWords(book, alias, marks)
+		if err = errors.Join(renameErr, marksErr, err); err != nil {
+			words += "(Not all of this could be read.)\n"
 		}
+		p := &prose{office: o}
 		if words += p.beside(part); strings.TrimSpace(words) != "" {
 			if err := section(out, heading, words); err != nil {
 				return err
@@ -106,13 +72,77 @@ func readXlsx(o office, out io.Writer) error {
 	return unread
 }
 
-// sheet returns a line for each row, from the first, and then what else is to be known of the cells.
-func (b *workbook) sheet(o office, part string) (string, error) {
+// sheetWords returns a line for each row, from the first, and then the notes on its cells.
+func sheetWords(book *excelize.File, sheet string, marks sheetMarks) (string, error) {
+	shown, err := book.Rows(sheet)
+	stored, storedErr := book.Rows(sheet)
+	if err := cmp.Or(err, storedErr); err != nil {
+		return "", err
+	}
+	var words strings.Builder
+	table := csv.NewWriter(&words)
+	for row, last := 1, 0; words.Len() <= maxWords && shown.Next() && stored.Next(); row++ {
+		cells, err := shown.Columns()
+		values, storedErr := stored.Columns(excelize.Options{RawCellValue: true})
+		if err := cmp.Or(err, storedErr); err != nil {
+			return words.String(), err
+		} else if len(values) == 0 {
+			continue
+		}
+		cells = append(cells, make([]string, max(len(values)-len(cells), 0))...)
+		for i, value := range values {
+			cells[i] = cmp.Or(marks.uncalculated[place{i + 1, row}], shownOrStored(cells[i], value))
+		}
+		if shown.GetRowOpts().Hidden {
+			cells = append(cells, "(hidden row)")
+		}
+		if gap := row - last - 1; gap > 3 {
+			fmt.Fprintf(&words, "(row %d follows)\n", row)
+		} else {
+			words.WriteString(strings.Repeat("\n", gap))
+		}
+		_, last = table.Write(cells), row // a Builder takes everything
+		table.Flush()
+	}
+	if words.Len() > 0 {
+		words.WriteString(marks.notes)
+	}
+	if book.SharedStrings != nil && len(book.SharedStrings.SI) < marks.sharedStrings {
+		return words.String(), errors.New("the text of some cells is missing")
+	}
+	return words.String(), shown.Error()
+}
+
+// shownOrStored prefers a cell as it is shown, unless that would mislead.
+func shownOrStored(shown, stored string) string {
+	switch {
+	case shown == stored, strings.TrimSpace(shown) == "":
+	case strings.Contains(shown, "E+"): // a long number, such as a bar code, has lost digits
+	case strings.HasPrefix(stored, "-") && !strings.ContainsAny(shown, "-("): // only its colour shows its sign
+	case stored == "0" && shown != "FALSE" && !strings.Contains(shown, "0"): // excelize words it as if it were positive
+	default:
+		return strings.TrimSpace(shown)
+	}
+	return stored
+}
+
+// A place is the column and the row of a cell, from 1.
+type place [2]int
+
+// sheetMarks are what excelize tells of a sheet only once it holds every cell in memory, which a large one does not fit.
+type sheetMarks struct {
+	uncalculated  map[place]string // says so of each formula that has no result
+	notes         string           // a line for each merge, link and run of hidden columns
+	sharedStrings int              // how many its cells need
+}
+
+// marksOf also finds out whether the sheet is broken, which excelize takes for its end.
+func marksOf(o office, part string, stale bool) (sheetMarks, error) {
 	links, err := o.targets(part, "hyperlink")
-	var words, notes strings.Builder
-	table, last := csv.NewWriter(&words), 0 // a Builder takes everything
+	marks, size := sheetMarks{uncalculated: map[place]string{}}, 0
+	var notes strings.Builder
 	err = errors.Join(err, o.parse(part, func(d *xml.Decoder) error {
-		for number := 0; words.Len() <= maxWords; {
+		for size <= maxWords {
 			token, err := d.Token()
 			if errors.Is(err, io.EOF) {
 				break
@@ -120,31 +150,34 @@ func (b *workbook) sheet(o office, part string) (string, error) {
 				return err
 			}
 			start, _ := token.(xml.StartElement)
-			if start.Name.Local != "row" {
+			if start.Name.Local != "c" {
 				notes.WriteString(noteOn(start, links))
 				continue
 			}
-			var r row
-			if err := d.DecodeElement(&r, &start); err != nil {
+			var c struct {
+				Value   string  `xml:"v"`
+				Formula *string `xml:"f"`
+			}
+			if err := d.DecodeElement(&c, &start); err != nil {
 				return err
 			}
-			number = cmp.Or(r.Number, number+1)
-			if cells := b.cells(r); cells != nil {
-				if gap := number - last - 1; gap > 3 {
-					fmt.Fprintf(&words, "(row %d follows)\n", number)
+			switch attrs := attributes(start.Attr); {
+			case attrs.get("t") == "s":
+				marks.sharedStrings = max(marks.sharedStrings, integer(c.Value)+1)
+			// A program that cannot calculate saves no result, or saves 0 and asks Excel to calculate on opening.
+			case c.Formula != nil && (c.Value == "" && attrs.get("t") != "str" || c.Value == "0" && stale):
+				said := "=" + cmp.Or(*c.Formula, "a formula filled in from another cell") + " (not calculated)"
+				if column, row, err := excelize.CellNameToCoordinates(attrs.get("r")); err == nil {
+					marks.uncalculated[place{column, row}], size = said, size+len(said)
 				} else {
-					words.WriteString(strings.Repeat("\n", max(gap, 0)))
+					notes.WriteString("(in a cell: " + said + ")\n")
 				}
-				_, last = table.Write(cells), number
-				table.Flush()
 			}
 		}
 		return nil
 	}))
-	if words.Len() > 0 {
-		words.WriteString(notes.String())
-	}
-	return words.String(), err
+	marks.notes = notes.String()
+	return marks, err
 }
 
 // noteOn returns a line for an element that tells how cells are shown, and nothing for any other.
@@ -158,45 +191,4 @@ func noteOn(start xml.StartElement, links map[string]string) string {
 		return "(hidden: columns " + attrs.get("min") + " to " + attrs.get("max") + ")\n"
 	}
 	return ""
-}
-
-// cells returns what a row shows, each cell in its column. It is nil for an empty row.
-func (b *workbook) cells(r row) (cells []string) {
-	column := 0
-	for _, c := range r.Cells {
-		column++
-		if letters := strings.TrimRight(c.Place, "0123456789"); letters != "" && len(letters) <= len("XFD") {
-			column = 0
-			for _, letter := range strings.ToUpper(letters) {
-				column = column*26 + int(letter-'A') + 1
-			}
-		}
-		if text := b.text(c); text != "" {
-			cells = append(append(cells, slices.Repeat([]string{""}, max(column-len(cells)-1, 0))...), text)
-		}
-	}
-	if r.Hidden && cells != nil {
-		return append(cells, "(hidden row)")
-	}
-	return cells
-}
-
-func (b *workbook) text(c cell) string {
-	// A program that cannot calculate saves no result, or saves 0 and asks Excel to calculate on opening.
-	if c.Formula != nil && (c.Value == "" && c.Type != "str" || c.Value == "0" && b.Formulas.Stale) {
-		return "=" + cmp.Or(*c.Formula, "a formula filled in from another cell") + " (not calculated)"
-	}
-	switch c.Type {
-	case "s":
-		if at, err := strconv.Atoi(c.Value); err == nil && at >= 0 && at < len(b.Strings) {
-			return b.Strings[at].String()
-		}
-	case "inlineStr":
-		return c.Inline.String()
-	case "b":
-		return cmp.Or(map[string]string{"0": "FALSE", "1": "TRUE"}[c.Value], c.Value)
-	case "n", "":
-		return b.formats[c.Style].apply(c.Value, b.Dates.From1904)
-	}
-	return cellString(c.Value).String()
 }
