@@ -7,9 +7,13 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net/http"
 	"os"
+	"path/filepath"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/gabriel-vasile/mimetype"
 
 	"amux/runtime/sandbox"
 	"amux/runtime/turn"
@@ -27,6 +31,16 @@ type Words struct {
 
 // IsDocument reports whether a file of this name is one that needs a reader.
 func IsDocument(name string) bool { return readerOf(name) != nil }
+
+// WithEnding adds an ending to a name that has none, if start is that of a document. A few KiB are enough to tell.
+func WithEnding(name string, start []byte) string {
+	if filepath.Ext(name) == "" && !strings.HasPrefix(http.DetectContentType(start), "text/") {
+		if named := name + mimetype.Detect(start).Extension(); IsDocument(named) {
+			return named
+		}
+	}
+	return name
+}
 
 // Read returns the words of the file at path. If they have more than limit bytes, it returns only the
 // first excerpt bytes. It may write another file beside path. What is wrong with the file is a Problem, not an error.

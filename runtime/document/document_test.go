@@ -70,6 +70,23 @@ func TestDocumentsFromRealPrograms(t *testing.T) {
 	}
 }
 
+func TestADocumentWithNoEndingGetsOne(t *testing.T) {
+	expected, _ := filepath.Glob("testdata/*.txt")
+	for _, name := range expected {
+		name = strings.TrimSuffix(name, ".txt")
+		data, err := os.ReadFile(name)
+		start := data[:min(len(data), 4096)]
+		if got := WithEnding("a", start); err != nil || got != "a"+filepath.Ext(name) || WithEnding("a.bin", start) != "a.bin" {
+			t.Errorf("%s is named %s (%v)", name, got, err)
+		}
+	}
+	for _, start := range [][]byte{nil, []byte("A PDF begins with %PDF-1.4."), zipped(t, map[string]string{"a.txt": ""})} {
+		if got := WithEnding("a", start); got != "a" {
+			t.Errorf("%q is named %s", start, got)
+		}
+	}
+}
+
 // relationships takes an id, a kind and a target for each.
 func relationships(each ...[3]string) string {
 	const types = "http://schemas.openxmlformats.org/officeDocument/2006/relationships/"

@@ -85,14 +85,13 @@ func (j *job) attach(ctx context.Context, to agent.Files, file turn.File, room i
 	}
 	defer opened.Close()
 	content := bufio.NewReader(opened)
-	const enoughToTell = 16
-	start, err := content.Peek(enoughToTell)
+	start, err := content.Peek(content.Size())
 	if err != nil && !errors.Is(err, io.EOF) {
 		return agent.Attachment{}, err
 	}
 	mediaType := turn.PictureType(start)
 	if mediaType == "" {
-		return to.Attach(ctx, file.Name, content, room)
+		return to.Attach(ctx, document.WithEnding(file.Name, start), content, room)
 	}
 	left := j.message.Images.Room()
 	picture, err := io.ReadAll(io.LimitReader(content, int64(left)+1))
