@@ -20,7 +20,7 @@ var runTool = withParameters(sdk.NewTool("task_run",
 		"The child builtin/expert-author can change an existing expert, even a confidential one that you cannot read: "+
 		"name that in target_ref, and put the owner's request in prompt. You then get an outcome and no output. "+untilDone),
 	sdk.WithString("profile_ref", sdk.Required(), sdk.Description("The expert to run, as in local/reviewer, or a candidate_ref.")),
-	sdk.WithString("prompt", sdk.Required(), sdk.Description("The whole task.")),
+	sdk.WithString("prompt", sdk.Required(), sdk.Description("The whole task, with the path of each attachment that it needs.")),
 	sdk.WithString("target_ref", sdk.Description("Only with builtin/expert-author: the local expert to change.")),
 	sdk.WithString("result", sdk.Enum("final", "transcript"), sdk.Description("transcript also names each tool that it used.")),
 ))

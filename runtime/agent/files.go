@@ -9,6 +9,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strconv"
 
 	"amux/gitops/refusal"
@@ -57,6 +59,16 @@ func sessionFilesIn(kept string, member bool) sessionFiles {
 		readable = append(readable, own)
 	}
 	return sessionFiles{attachments: filepath.Join(own, "attachments"), output: filepath.Join(own, "output"), readable: readable}
+}
+
+// NamedAttachments returns the folder, under the home, of each attachment of a Session whose path is in text.
+// For a member it leaves out the owners'.
+func NamedAttachments(text, session string, member bool) (folders []string) {
+	for _, dir := range sessionFilesIn(filepath.Join(sessionsDir, session), member).readable {
+		folders = append(folders, regexp.MustCompile(regexp.QuoteMeta(dir)+`/attachments/\d+`).FindAllString(text, -1)...)
+	}
+	slices.Sort(folders)
+	return slices.Compact(folders)
 }
 
 // launchFiles are the Files of a launch on this machine.

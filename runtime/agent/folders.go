@@ -98,6 +98,11 @@ func makeFolders(ctx context.Context, home string, spec Spec) (folders, error) {
 			return f, errors.Join(fmt.Errorf("make the agent's folders: %w", err), f.release())
 		}
 	}
+	for _, dir := range spec.Attachments {
+		if _, err := os.Stat(filepath.Join(home, dir)); err == nil {
+			f.files.readable = append(f.files.readable, filepath.Join(home, dir))
+		}
+	}
 	if err := spec.Files.Write(f.profile); err != nil {
 		return f, errors.Join(fmt.Errorf("copy the expert's files: %w", err), f.release())
 	}

@@ -87,6 +87,8 @@ type Spec struct {
 	CopyOf    string // a Session: a Task works in a throw-away copy of its Workspace, or of its own folder
 	// Inputs are put in the workspace of a Task that has an empty one of its own.
 	Inputs skills.Files `json:",omitempty"`
+	// Attachments are its caller's, from NamedAttachments. A Task may read those that are on its machine.
+	Attachments []string `json:",omitempty"`
 
 	Tools  *Tools // nil if there are none
 	Resume string // Conn.ID of an earlier launch

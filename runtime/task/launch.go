@@ -54,6 +54,8 @@ type Launch struct {
 	KeepFolder bool
 	// Inputs are put in a Task's empty workspace.
 	Inputs skills.Files
+	// Attachments are those of the Session's that a Task may read.
+	Attachments []string
 }
 
 // MaxDepth is how many Tasks deep a delegation may go.

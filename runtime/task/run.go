@@ -9,6 +9,7 @@ import (
 
 	"amux/gitops"
 	"amux/gitops/refusal"
+	"amux/runtime/agent"
 	"amux/runtime/approval"
 	"amux/runtime/experts"
 	"amux/runtime/turn"
@@ -173,6 +174,9 @@ func (r *Runner) setUpExpert(ctx context.Context, caller turn.Caller, request Re
 	j := NewJob(caller, expert, resolved, options).Asking(request.Prompt)
 	t.Result.ID = cmp.Or(request.KeepAs, t.Result.ID)
 	j.Task, j.KeepFolder = t.Result.ID, request.KeepAs != ""
+	if caller.Agent != nil && caller.Task() == "" { // a Task could name ones that it was not given
+		j.Attachments = agent.NamedAttachments(request.Prompt, string(caller.Session), resolved.Member)
+	}
 	if !evaluated {
 		j.filesTo = taskOutlet{caller}
 	}

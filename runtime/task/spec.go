@@ -74,7 +74,7 @@ func (r Launch) spec() (agent.Spec, error) {
 		spec.Instructions, spec.Skills = prompt+chatBriefing, append(slices.Clip(spec.Skills), amuxSkill)
 		return spec, nil
 	}
-	spec.Session, spec.Task, spec.Inputs = string(r.Task), !r.KeepFolder, r.Inputs
+	spec.Session, spec.Task, spec.Inputs, spec.Attachments = string(r.Task), !r.KeepFolder, r.Inputs, r.Attachments
 	if r.Isolated {
 		spec.CopyOf = string(r.Session)
 	}
