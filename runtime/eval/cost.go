@@ -42,11 +42,11 @@ func (r *runner) estimate(ctx context.Context, plan *turn.Plan, firstRuns int, e
 // or else by its turns and Tasks of the last 30 days. It is zero if neither is known.
 func (r *runner) tokensPerRun(ctx context.Context, plan turn.Plan) (int, error) {
 	expert := plan.Preview.Target
-	earlier, err := r.evaluator.Results().of(ctx, expert)
+	earlier, err := r.evaluator.Results().ByExpert(ctx, r.caller)
 	if err != nil {
 		return 0, err
 	}
-	for _, test := range slices.Backward(earlier) {
+	for _, test := range slices.Backward(earlier[expert]) {
 		if test.Usage.Input != nil && test.Usage.Output != nil && test.Runs > 0 {
 			return (*test.Usage.Input + *test.Usage.Output) / test.Runs, nil
 		}

@@ -107,6 +107,7 @@ func (e *Evaluator) raceOf(ctx context.Context, owner Asker, p *change.Proposal,
 // race runs a prepared race, and records it before it posts the report.
 func (e *Evaluator) race(ctx context.Context, owner Asker, p *change.Proposal, t *test) error {
 	report := t.run(ctx)
+	report.Tree = p.Preview.Tree
 	if report.Runs > 0 && ctx.Err() == nil {
 		if err := e.Pipeline.RecordRace(ctx, p.Record().Change(), report); err != nil {
 			return err

@@ -32,8 +32,8 @@ func (r Results) List(ctx context.Context, caller turn.Caller, expert skills.Ref
 	if _, err := experts.Visible(ctx, r.Library, caller, expert); err != nil {
 		return nil, err
 	}
-	results, err := r.of(ctx, expert)
-	return slices.DeleteFunc(results, func(result state.TestResult) bool { return caller.MaySee(result.Labels) != nil }), err
+	results, err := r.ByExpert(ctx, caller)
+	return results[expert], err
 }
 
 // Report returns the questions and answers of one of the tests that List gives.
@@ -50,16 +50,29 @@ func (r Results) Report(ctx context.Context, caller turn.Caller, expert skills.R
 	return report, err
 }
 
-func (r Results) of(ctx context.Context, expert skills.Ref) (results []state.TestResult, _ error) {
+// ByExpert is List for every expert that has been tested, and has not been retired.
+func (r Results) ByExpert(ctx context.Context, caller turn.Caller) (map[skills.Ref][]state.TestResult, error) {
+	if err := caller.Authorize(); err != nil {
+		return nil, err
+	}
 	present, err := experts.PresentNames(ctx, r.Library)
 	if err != nil {
 		return nil, err
 	}
+	now, err := experts.ViewAt(ctx, r.Library, skills.Local, "")
+	if err != nil {
+		return nil, err
+	}
 	all, err := r.Store.TestResults().All(ctx)
+	results := map[skills.Ref][]state.TestResult{}
 	for _, result := range all {
-		if ref, retired := present(turn.Version{Expert: result.Expert, Revision: result.Revision}, result.Time); ref == expert && !retired {
-			result.Expert = ref
-			results = append(results, result)
+		ref, retired := present(turn.Version{Expert: result.Expert, Revision: result.Revision}, result.Time)
+		labels := result.Labels
+		if ref.Namespace == skills.Local {
+			labels = labels.With(now.Labels(experts.UnitsOf(now.View, ref.Name)...))
+		}
+		if result.Expert = ref; !retired && caller.MaySee(labels) == nil {
+			results[ref] = append(results[ref], result)
 		}
 	}
 	return results, err
@@ -77,13 +90,8 @@ func (r Results) keep(ctx context.Context, report turn.TestReport, versions ...*
 	}
 	for _, c := range report.Cases {
 		result.Cases[c.Status]++
-		result.Passed += c.Runs.Passed()
-		for _, run := range c.Runs {
-			if run.Status != turn.CaseError {
-				result.Graded++
-			}
-		}
 	}
+	_, result.PassRate = report.PassRates()
 	return r.Store.TestResults().Add(ctx, result, abridged(report))
 }
 

@@ -47,7 +47,7 @@ func TestResultsFollowARenameAndKeepTheirLabels(t *testing.T) {
 	publish(create)
 
 	all := must(r.List(ctx, private, renamed))
-	if len(all) != 2 || all[0].Passed != 1 || all[0].Graded != 1 || all[0].Expert != renamed {
+	if len(all) != 2 || *all[0].PassRate != 1 || all[0].Expert != renamed {
 		t.Fatalf("got %+v", all)
 	}
 	if others, shown := must(r.List(ctx, private, old)), must(r.List(ctx, group, renamed)); len(others) != 0 || len(shown) != 1 {

@@ -27,11 +27,11 @@ type TestResult struct {
 	Complete    bool                    `json:"complete"`
 	Cases       map[turn.CaseStatus]int `json:"cases"`
 	NeverPassed int                     `json:"never_passed"`
-	// Passed of the Graded runs of the version under test is its pass rate. Runs counts both versions, and errors.
-	Passed int         `json:"passed"`
-	Graded int         `json:"graded"`
-	Runs   int         `json:"runs"`
-	Usage  turn.Tokens `json:"usage"`
+	// PassRate is that of the version under test, as turn.TestReport.PassRates gives it.
+	PassRate *float64 `json:"pass_rate"`
+	// Runs counts both versions, and errors.
+	Runs  int         `json:"runs"`
+	Usage turn.Tokens `json:"usage"`
 	// HasReport says that its answers are still kept.
 	HasReport bool `json:"has_report,omitempty"`
 }

@@ -65,6 +65,8 @@ type TestReport struct {
 	Model string    `json:"model,omitempty"` // empty also if the agent chose it
 	// Diff leads from the old version of a race to the new one.
 	Diff string `json:"diff,omitempty"`
+	// Tree is that of the preview which was raced, if one was.
+	Tree gitops.TreeID `json:"-"`
 }
 
 // FailInBoth counts the cases of a race that neither version ever passed.
@@ -85,6 +87,25 @@ func (r TestReport) Count(status CaseStatus) (n int) {
 		}
 	}
 	return n
+}
+
+// PassRates returns the share of runs that the old version of a race passed, and that the version under test did.
+// Each case weighs the same, since a race repeats those that look broken. A rate is nil if no run was graded.
+func (r TestReport) PassRates() (old, tested *float64) {
+	rate := func(runsOf func(CaseResult) CaseRuns) *float64 {
+		sum, cases := 0.0, 0.0
+		for _, c := range r.Cases {
+			graded := slices.DeleteFunc(slices.Clone(runsOf(c)), func(run CaseRun) bool { return run.Status == CaseError })
+			if len(graded) > 0 {
+				sum, cases = sum+float64(graded.Passed())/float64(len(graded)), cases+1
+			}
+		}
+		if cases == 0 {
+			return nil
+		}
+		return new(sum / cases)
+	}
+	return rate(func(c CaseResult) CaseRuns { return c.Baseline }), rate(func(c CaseResult) CaseRuns { return c.Runs })
 }
 
 // AllSkipped reports whether there are cases, and none of them can run.
