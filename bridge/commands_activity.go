@@ -4,7 +4,6 @@ import (
 	"context"
 	"strings"
 
-	"amux/runtime/state"
 	"amux/runtime/team"
 )
 
@@ -42,7 +41,7 @@ func (l Language) Entries(entries []team.Entry, days int) string {
 		title := l.Pick("%d. %s, %s, from %s", "%d. %s，%s，来自 %s",
 			e.Number, e.Time.Local().Format("2006-01-02 15:04"), e.Expert, e.From)
 		if e.Vote != nil {
-			title += map[state.Vote]string{state.Up: " 👍", state.Down: " 👎"}[*e.Vote]
+			title += " " + e.Vote.Emoji()
 		}
 		paragraphs = append(paragraphs, title+"\n"+l.exchange(e.Question, e.Answer))
 	}

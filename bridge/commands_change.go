@@ -41,8 +41,8 @@ func changeCommands() commandGroup {
 			help: wording{"look for an edit that passes more of an expert's saved tests", "寻找能通过更多已保存测试的修改"},
 		},
 		{
-			name: "/edit", arguments: []string{"REF"}, terminalOnly: true, run: onExpert(runEdit),
-			help: wording{"change or create an expert in $EDITOR", "用 $EDITOR 修改或新建专家"},
+			name: "/edit", arguments: []string{"REF"}, terminalOnly: true, run: runEdit,
+			help: wording{"change or create an expert, or change skills/NAME, in $EDITOR", "用 $EDITOR 修改或新建专家，或修改 skills/NAME"},
 		},
 		{
 			name: "/apply", arguments: []string{"REF", "FILE"}, terminalOnly: true, run: runApply,
@@ -106,11 +106,15 @@ func runImprove(ctx context.Context, c *call, ref skills.Ref) error {
 	})
 }
 
-// runEdit previews what the owner changes in a copy of an expert's files.
-func runEdit(ctx context.Context, c *call, ref skills.Ref) error {
+// runEdit previews what the owner changes in a copy of an expert's or a Skill's files.
+func runEdit(ctx context.Context, c *call) error {
+	item, err := c.item(ctx, false)
+	if err != nil {
+		return err
+	}
 	var kept approval.Kept
-	err := c.turn.AsOwner(ctx, func(ctx context.Context, owner *approval.Call) (err error) {
-		kept, err = owner.Edit(ctx, ref, func(folder string, files skills.Files) error {
+	err = c.turn.AsOwner(ctx, func(ctx context.Context, owner *approval.Call) (err error) {
+		kept, err = owner.Edit(ctx, item, func(folder string, files skills.Files) error {
 			return c.chat.(Terminal).Edit(ctx, mainFiles(folder, files))
 		})
 		return err
@@ -122,11 +126,11 @@ func runEdit(ctx context.Context, c *call, ref skills.Ref) error {
 		return refusal.Reword(err, c.Pick(
 			"%s has changed since your edits, and they cannot be carried over. %v\nThey stay in %s. Send /edit %[1]s again to start from its files as they are now.",
 			"%s 在你编辑之后已有变动，你的修改无法自动合并。%v\n修改仍保留在 %s。再次发送 /edit %[1]s 可从当前文件开始编辑。",
-			ref, err, kept.Folder))
+			item, err, kept.Folder))
 	}
 	return refusal.Reword(err, refusal.From(err).Message+"\n"+
 		c.Pick("Your edits are kept in %s, and /edit %s reopens them.",
-			"你的修改保留在 %s，发送 /edit %s 可继续编辑。", kept.Folder, ref))
+			"你的修改保留在 %s，发送 /edit %s 可继续编辑。", kept.Folder, item))
 }
 
 // mainFiles lists what an editor is opened on: the instructions, then profile.yaml, then each SKILL.md.

@@ -81,18 +81,22 @@ func (l Language) NoUpstream() string {
 
 // Upstream words how an expert or a Skill stands to its source, as one line.
 func (l Language) Upstream(row change.UpstreamStatus) string {
-	state := l.Pick("up to date", "已是最新")
+	return l.Pick("%s (%s): %s", "%s（%s）：%s", row.Name, row.Source, l.UpstreamState(row))
+}
+
+// UpstreamState is that line without the name and the source.
+func (l Language) UpstreamState(row change.UpstreamStatus) string {
 	switch {
 	case row.Error != "":
-		state = l.Pick("not known: %s", "无法得知：%s", strings.Join(strings.Fields(row.Error), " "))
+		return l.Pick("not known: %s", "无法得知：%s", strings.Join(strings.Fields(row.Error), " "))
 	case row.BaseUnknown && row.Behind:
-		state = l.Pick("differs, and history does not tell which side changed", "与来源不同，但历史记录无法说明是哪一方的改动")
+		return l.Pick("differs, and history does not tell which side changed", "与来源不同，但历史记录无法说明是哪一方的改动")
 	case row.Behind && row.Edited:
-		state = l.Pick("behind, and edited here", "来源有更新，本地也有修改")
+		return l.Pick("behind, and edited here", "来源有更新，本地也有修改")
 	case row.Behind:
-		state = l.Pick("behind", "来源有更新")
+		return l.Pick("behind", "来源有更新")
 	case row.Edited:
-		state = l.Pick("up to date, and edited here", "已是最新，本地有修改")
+		return l.Pick("up to date, and edited here", "已是最新，本地有修改")
 	}
-	return l.Pick("%s (%s): %s", "%s（%s）：%s", row.Name, row.Source, state)
+	return l.Pick("up to date", "已是最新")
 }

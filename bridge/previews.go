@@ -27,7 +27,7 @@ func droppedEvent(l Language, p turn.Dropped) Event {
 	next := l.Pick(" Ask for that change again if you still want it.", "如仍需要，请重新提出该修改。")
 	if p.Typed {
 		next = l.Pick(" What you typed is kept, and /edit %s reopens it.",
-			"你输入的内容仍然保留，发送 /edit %s 可继续编辑。", p.Target)
+			"你输入的内容仍然保留，发送 /edit %s 可继续编辑。", cmp.Or(p.Target.String(), "skills/NAME"))
 	}
 	return Event{Text: l.Pick("The earlier preview of %s is dropped, and was not published.",
 		"%s 之前的预览已被丢弃，没有发布。", l.Target(p.Target)) + next}
@@ -85,9 +85,9 @@ func authorLines(l Language, p turn.Pulled) []string {
 	return []string{line}
 }
 
-// warningLines words a preview's warnings. Many that differ only in their path share a line,
+// Warnings words a preview's warnings. Many that differ only in their path share a line,
 // so that they do not bury the others.
-func warningLines(l Language, p turn.Preview) (lines []string) {
+func (l Language) Warnings(p turn.Preview) (lines []string) {
 	const few, named = 3, 10
 	paths := map[skills.Warning][]string{}
 	var kinds []skills.Warning
@@ -132,8 +132,12 @@ func (l Language) Changed(p turn.Preview) string {
 
 // Preview words what goes above a preview's diff.
 func (l Language) Preview(p turn.Preview) string {
-	lines := []string{l.Pick("Preview: %s (%s). Not published yet.",
-		"预览：%s（%s），尚未发布。", operationText(l, p), statText(l, p))}
+	title := l.Pick("Preview: %s (%s). Not published yet.", "预览：%s（%s），尚未发布。", l.Operation(p), statText(l, p))
+	return strings.Join(slices.Concat([]string{title}, l.Notes(p), l.Warnings(p)), "\n")
+}
+
+// Notes words what there is to know of a preview besides its diff and its warnings.
+func (l Language) Notes(p turn.Preview) (lines []string) {
 	if p.LeftOut > 0 {
 		lines = append(lines, l.Pick("It is the last preview without %d of its hunks. What is left is numbered afresh.",
 			"已从上一份预览中去掉 %d 处改动，其余已重新编号。", p.LeftOut))
@@ -145,10 +149,11 @@ func (l Language) Preview(p turn.Preview) string {
 	if p.Reason != "" {
 		lines = append(lines, l.Pick("The agent's reason: %s", "Agent 给出的理由：%s", p.Reason))
 	}
-	return strings.Join(slices.Concat(lines, authorLines(l, p.Pulled), warningLines(l, p)), "\n")
+	return append(lines, authorLines(l, p.Pulled)...)
 }
 
-func operationText(l Language, p turn.Preview) string {
+// Operation says in a few words what a preview does.
+func (l Language) Operation(p turn.Preview) string {
 	switch {
 	case p.Operation == turn.Pull:
 		return pullText(l, p.Pulled)
@@ -165,7 +170,7 @@ func operationText(l Language, p turn.Preview) string {
 	case p.Operation == turn.Revert:
 		return l.Pick("restore an earlier revision of %s", "将 %s 恢复到之前的版本", p.Target)
 	default:
-		return l.Pick("edit %s", "修改 %s", expertsOf(p))
+		return l.Pick("edit %s", "修改 %s", cmp.Or(expertsOf(p), l.Target(p.Target)))
 	}
 }
 
@@ -181,9 +186,13 @@ func statText(l Language, p turn.Preview) string {
 }
 
 func publishedEvent(l Language, p turn.Published) Event {
-	if p.Target.IsZero() && p.Operation == turn.Upstream {
+	switch {
+	case !p.Target.IsZero():
+	case p.Operation == turn.Upstream:
 		return Event{Text: l.Pick("Published the merge as revision %s.", "已发布合并的内容，版本 %s。", p.Revision)}
-	} else if p.Target.IsZero() {
+	case p.Operation != turn.Pull:
+		return Event{Text: l.Pick("Published the edit as revision %s.", "已发布修改，版本 %s。", p.Revision)}
+	default:
 		return Event{Text: l.Pick(
 			"Published the pull as revision %s. A Session keeps the revision that it began with; /restart --refresh-profile loads this one.",
 			"已发布拉取的内容，版本 %s。会话沿用开始时的版本，发送 /restart --refresh-profile 即可载入此版本。", p.Revision)}
@@ -201,7 +210,7 @@ func publishedEvent(l Language, p turn.Published) Event {
 			p.Target, p.Revision, p.Revision.Short())
 	}
 	if p.Unseen != nil {
-		e.Text = strings.Join(append([]string{e.Text}, warningLines(l, *p.Unseen)...), "\n")
+		e.Text = strings.Join(append([]string{e.Text}, l.Warnings(*p.Unseen)...), "\n")
 		e.Footer = l.Pick("It was changed in place, as authoring.in_place allows. To undo that, send /restore %s %s",
 			"按 authoring.in_place 的配置，此修改已直接生效。如需撤销，请发送 /restore %s %s", p.Target, p.Unseen.Base.Short())
 	}

@@ -20,7 +20,7 @@ func planEvent(l Language, p turn.Plan) Event {
 	}
 	lines := []string{
 		l.Pick("Test plan for the change below: %s. Nothing has run yet.",
-			"以下改动的测试计划：%s。尚未运行。", operationText(l, p.Preview)),
+			"以下改动的测试计划：%s。尚未运行。", l.Operation(p.Preview)),
 		l.Pick("%d runs, one of each version on each case. Agent %s, model %s, permission %s, in an empty folder on %s.",
 			"共运行 %d 次，每个用例新旧版本各一次。Agent %s，模型 %s，权限 %s，在%s的空目录中运行。",
 			p.Runs, p.Agent, modelName(l, p.Model), p.Permission, machineName(l, p.Worker)),
@@ -29,7 +29,7 @@ func planEvent(l Language, p turn.Plan) Event {
 		lines = append(lines, l.Pick("Case %d:", "用例 %d：", i+1), quoted(prompt))
 	}
 	lines = append(lines, l.Pick("Possible impact, as the agent sees it:", "Agent 认为可能的影响："), quoted(p.Impact))
-	return Event{Text: strings.Join(append(lines, warningLines(l, p.Preview)...), "\n"), Footer: l.Pick(
+	return Event{Text: strings.Join(append(lines, l.Warnings(p.Preview)...), "\n"), Footer: l.Pick(
 		"Say \"confirm test\" to run exactly this, or /discard it. That publishes nothing.",
 		"回复“确认测试”即按此运行，或发送 /discard 放弃。这不会发布任何内容。")}
 }

@@ -19,7 +19,8 @@ var chineseStatuses = map[turn.CaseStatus]string{
 	turn.CaseRegressed: "退步", turn.CaseFixed: "已修复", turn.CaseUnchanged: "无变化", turn.CaseUnclear: "无法判断",
 }
 
-func statusText(l Language, status turn.CaseStatus) string {
+// CaseStatus names what became of a saved case.
+func (l Language) CaseStatus(status turn.CaseStatus) string {
 	return wording{string(status), chineseStatuses[status]}.in(l)
 }
 
@@ -83,7 +84,7 @@ func (l Language) TestCounts(r turn.TestReport) string {
 	}
 	for _, status := range turn.CaseStatuses() {
 		if n := r.Count(status); n > 0 {
-			counts = append(counts, l.Pick("%d %s", "%d 个%s", n, statusText(l, status)))
+			counts = append(counts, l.Pick("%d %s", "%d 个%s", n, l.CaseStatus(status)))
 		}
 	}
 	if len(counts) == 0 {
@@ -154,7 +155,7 @@ func tokensText(l Language, t turn.Tokens) string {
 }
 
 func caseLines(l Language, c turn.CaseResult) []string {
-	line := fmt.Sprintf("%s: %s (%s)", statusText(l, c.Status), caseName(c.ID), c.Source)
+	line := fmt.Sprintf("%s: %s (%s)", l.CaseStatus(c.Status), caseName(c.ID), c.Source)
 	if len(c.Baseline) > 0 {
 		line += l.Pick(", old passed %d of %d, new %d", "，旧版本通过 %d/%d 次，新版本 %d 次", c.Baseline.Passed(), len(c.Baseline), c.Runs.Passed())
 	} else if len(c.Runs) > 0 {

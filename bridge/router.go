@@ -88,6 +88,11 @@ func (r *Router) Submit(ctx context.Context, m turn.Message, chat Chat) <-chan s
 	})
 }
 
+// Do queues work that no command's words can ask for, as a page's editor has. In all else it is Submit.
+func (r *Router) Do(ctx context.Context, m turn.Message, chat Chat, work hub.Handler) <-chan struct{} {
+	return r.submit(ctx, m, &renderer{chat: chat, Language: r.LanguageOf(m.Sender, "")}, work)
+}
+
 func (r *Router) submit(ctx context.Context, m turn.Message, out *renderer, handle hub.Handler) <-chan struct{} {
 	out.byCode = m.Conversation.ConfirmsByCode
 	done := r.runtime.Hub.Submit(ctx, m, out, func(ctx context.Context, t *hub.Turn) error {
@@ -116,6 +121,13 @@ func (r *Router) LanguageOf(sender turn.Sender, text string) Language {
 		return language
 	}
 	return r.language
+}
+
+// SetLanguage has amux speak a language to sender, until they write in another.
+func (r *Router) SetLanguage(sender turn.Sender, language Language) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.languages[sender.ID] = language
 }
 
 // Resume is Open, for a conversation that must have a Session already. It returns what was last said there.

@@ -166,7 +166,7 @@ func TestManyWarningsOfOneKindShareALine(t *testing.T) {
 		"Warning (few): a: look", "Warning (few): b: look",
 		"Warning (many): a, b, c, d, e, f, g, h, i, j and 2 more: look", "Warning (several): a, b, c, d: look",
 	}
-	if got := slices.Sorted(slices.Values(warningLines(English, p))); !slices.Equal(got, want) {
+	if got := slices.Sorted(slices.Values(English.Warnings(p))); !slices.Equal(got, want) {
 		t.Errorf("%q", got)
 	}
 }

@@ -24,6 +24,9 @@ type Hunk struct {
 	old, new lineRange
 }
 
+// FirstLines returns the number of its first line in the old file, and in the new one.
+func (h Hunk) FirstLines() (before, after int) { return h.old.start + 1, h.new.start + 1 }
+
 // A lineRange counts lines from 0, and does not include end.
 type lineRange struct{ start, end int }
 
@@ -36,13 +39,13 @@ func Hunks(diff string) []Hunk {
 	for line := range strings.Lines(diff) {
 		line = strings.TrimSuffix(line, "\n")
 		if names, ok := strings.CutPrefix(line, "diff --git "); ok {
-			hunks = append(hunks, Hunk{Number: len(hunks) + 1, Path: pathIn(names[len(names)/2+1:], "b/")})
+			hunks = append(hunks, Hunk{Number: len(hunks) + 1, Path: pathIn(names[min(len(names), len(names)/2+1):], "b/")})
 			continue
 		} else if len(hunks) == 0 {
 			continue
 		}
 		switch last := &hunks[len(hunks)-1]; {
-		case strings.HasPrefix(line, "@@ "):
+		case strings.HasPrefix(line, "@@ ") && hunkRanges.MatchString(line): // a stored diff may be cut inside one
 			m := hunkRanges.FindStringSubmatch(line)
 			next := Hunk{Number: last.Number, Path: last.Path, Header: line, old: rangeOf(m[1], m[2]), new: rangeOf(m[3], m[4])}
 			if last.Header == "" {

@@ -11,7 +11,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"strings"
 	"sync"
 	"time"
 
@@ -130,9 +129,9 @@ func (s *server) initialize(_ context.Context, id json.RawMessage, _ sdk.Initial
 
 // sender is whoever runs this process, in the role that the options give them.
 func (o Options) sender() turn.Sender {
-	_, user, _ := strings.Cut(terminal.Owner().ID, ":")
+	owner := terminal.OwnerAt("acp:")
 	if o.Owner {
-		return turn.Sender{Role: turn.Owner, ID: "acp:" + user}
+		return owner
 	}
-	return turn.Sender{Role: turn.Member, ID: "acp:" + user + ":member"}
+	return turn.Sender{Role: turn.Member, ID: owner.ID + ":member"}
 }

@@ -126,7 +126,7 @@ func (w word) mark() {
 	if spans := w.line.changed; len(spans) > 0 && spans[len(spans)-1].end == w.start {
 		spans[len(spans)-1].end = w.end
 	} else if w.start < w.end {
-		w.line.changed = append(spans, w.span)
+		w.line.changed = append(w.line.changed, w.span)
 	}
 }
 

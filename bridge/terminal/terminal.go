@@ -60,12 +60,15 @@ func Run(ctx context.Context, router Router, o Options) error {
 }
 
 // Owner is whoever runs this process.
-func Owner() turn.Sender {
+func Owner() turn.Sender { return OwnerAt(keyPrefix) }
+
+// OwnerAt is Owner, as a sender in another chat on this machine. Their ID begins with its prefix, such as "web:".
+func OwnerAt(prefix string) turn.Sender {
 	name := strconv.Itoa(os.Getuid())
 	if u, err := user.Current(); err == nil {
 		name = u.Username
 	}
-	return turn.Sender{Role: turn.Owner, ID: "terminal:" + name}
+	return turn.Sender{Role: turn.Owner, ID: prefix + name}
 }
 
 func (o Options) conversation(chat string, role turn.Role) turn.Conversation {

@@ -98,8 +98,8 @@ func (c *Call) Discard(ctx context.Context) error {
 	state := c.session.State()
 	if state.Shown.ID == "" && !state.Plan.Waiting() {
 		discarded, err := c.drafts.discardAll()
-		for _, name := range discarded {
-			c.turn.post(turn.Discarded{Target: name.Local()})
+		for _, target := range discarded {
+			c.turn.post(turn.Discarded{Target: target})
 		}
 		if len(discarded) > 0 || err != nil {
 			return err

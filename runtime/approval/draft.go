@@ -31,7 +31,7 @@ func (d drafts) discard(name skills.Name) (removed bool, _ error) {
 }
 
 // discardAll removes the drafts that the Session was the last to open, and names them, even with an error.
-func (d drafts) discardAll() (discarded []skills.Name, _ error) {
+func (d drafts) discardAll() (discarded []skills.Ref, _ error) {
 	names, err := d.store.Names()
 	if err != nil {
 		return nil, err
@@ -39,8 +39,10 @@ func (d drafts) discardAll() (discarded []skills.Name, _ error) {
 	for _, name := range names {
 		if removed, err := d.discard(name); err != nil {
 			return discarded, err
+		} else if removed && name == "" {
+			discarded = append(discarded, skills.Ref{})
 		} else if removed {
-			discarded = append(discarded, name)
+			discarded = append(discarded, name.Local())
 		}
 	}
 	return discarded, nil
@@ -48,7 +50,7 @@ func (d drafts) discardAll() (discarded []skills.Name, _ error) {
 
 // allIn reports whether a proposal has all that the owner typed for its target.
 func (d drafts) allIn(p *change.Proposal) bool {
-	if p.Target.IsZero() {
+	if p.Operation == turn.Pull {
 		return false
 	}
 	draft, _ := d.store.Get(p.Target.Name) // the next /edit reports one that cannot be read
@@ -57,9 +59,6 @@ func (d drafts) allIn(p *change.Proposal) bool {
 
 // removePublished removes an expert's draft if a revision has all of it. If this fails, the next /edit finds that out.
 func (d drafts) removePublished(ctx context.Context, expert skills.Ref, revision gitops.Revision) {
-	if expert.IsZero() {
-		return
-	}
 	_, _ = d.store.RemoveIf(expert.Name, func(draft *state.Draft) bool {
 		view, err := d.library.At(context.WithoutCancel(ctx), skills.Local, revision)
 		return err == nil && draft.In(view.FS)
@@ -67,13 +66,14 @@ func (d drafts) removePublished(ctx context.Context, expert skills.Ref, revision
 }
 
 // open stores the draft that an edit begins with: its starting files, with what was typed earlier.
-func (d drafts) open(ctx context.Context, name skills.Name, start editStart) (state.Draft, Kept, error) {
+func (d drafts) open(ctx context.Context, start editStart) (state.Draft, Kept, error) {
+	name := start.target.Name
 	kept := Kept{Folder: d.store.Folder(name)}
 	earlier, unreadable := d.store.Get(name)
 	if earlier == nil && unreadable != nil {
 		return state.Draft{}, Kept{}, unreadable
 	}
-	draft, err := start.draft(name, earlier)
+	draft, err := start.draft(earlier)
 	if err != nil {
 		return draft, Kept{}, err
 	}
@@ -114,14 +114,21 @@ func sameFiles(a, b skills.Files) bool {
 // An editStart is what an edit starts from.
 type editStart struct {
 	base, view *gitops.View // main, and main with the preview that the edit continues
+	// target is the expert that it changes. It is zero for a Skill that no expert uses.
+	target skills.Ref
+	skill  skills.Name // the one that was asked for, if one was
 	// writer makes the Writer for a patch against view.
 	writer func(patch string) change.Writer
 }
 
 // draft returns a draft in which nothing is typed. Besides the expert's own folders, it has those
 // that an earlier draft took from the library, since the expert may use them only in that draft.
-func (e editStart) draft(name skills.Name, earlier *state.Draft) (draft state.Draft, err error) {
+func (e editStart) draft(earlier *state.Draft) (draft state.Draft, err error) {
+	name := e.target.Name
 	units := slices.Concat(experts.UnitsOf(e.view, name), experts.UnitsOf(e.base, name))
+	if e.skill != "" {
+		units = append(units, skills.SkillUnit(e.skill))
+	}
 	if earlier != nil && !earlier.In(e.view.FS) {
 		units = append(units, earlier.Published.Units()...)
 	}
@@ -139,7 +146,7 @@ func filesOf(view *gitops.View, name skills.Name, units []skills.Unit) (skills.F
 		_, err := fs.Stat(view.FS, string(unit))
 		return errors.Is(err, fs.ErrNotExist)
 	})...)
-	if _, exists := view.Pack.Profile(name); !exists && err == nil {
+	if _, exists := view.Pack.Profile(name); !exists && name != "" && err == nil {
 		maps.Copy(files, skills.Template(name))
 	}
 	return files, err

@@ -3,7 +3,9 @@ package approval
 import (
 	"cmp"
 	"context"
+	"slices"
 
+	"amux/gitops"
 	"amux/gitops/refusal"
 	"amux/runtime/change"
 	"amux/runtime/experts"
@@ -24,30 +26,27 @@ type Kept struct {
 	SetAside bool
 }
 
-// Edit has the owner change the files of target, and previews the result. The files are those of the shown
-// preview if that is of target, so that the result continues it, and the template if target is new. What
-// the owner types is a draft, which each Edit reopens until it is published or discarded.
-func (c *Call) Edit(ctx context.Context, target skills.Ref, editor Editor) (Kept, error) {
-	return c.edit(ctx, target, editor, c.Preview)
+// Edit has the owner change the files of an expert or a Skill, and previews the result. The files are those of the
+// shown preview if that is of the same expert, so that the result continues it, and the template if the expert is new.
+// What the owner types is a draft, which each Edit reopens until it is published or discarded.
+func (c *Call) Edit(ctx context.Context, item experts.Item, editor Editor) (Kept, error) {
+	return c.edit(ctx, item, editor, c.Preview)
 }
 
-func (c *Call) edit(ctx context.Context, target skills.Ref, editor Editor,
+func (c *Call) edit(ctx context.Context, item experts.Item, editor Editor,
 	preview func(context.Context, change.Writer) error,
 ) (Kept, error) {
-	if err := experts.CheckTarget(target); err != nil {
-		return Kept{}, err
-	}
-	shown, _ := c.Shown() // there need not be one
-	start, err := c.startOfEdit(ctx, target, shown, c.session.shownIsTyped(target))
+	start, err := c.startOfEdit(ctx, item)
 	if err != nil {
 		return Kept{}, err
 	}
+	target := start.target
 	lock, err := c.drafts.store.Lock(target.Name)
 	if err != nil {
 		return Kept{}, err
 	}
 	defer lock.Close()
-	opened, kept, err := c.drafts.open(ctx, target.Name, start)
+	opened, kept, err := c.drafts.open(ctx, start)
 	if err != nil {
 		return kept, err
 	}
@@ -76,35 +75,63 @@ func (c *Call) edit(ctx context.Context, target skills.Ref, editor Editor,
 	return kept, err
 }
 
-func (c *Call) startOfEdit(ctx context.Context, target skills.Ref, shown *change.Proposal, typed bool) (editStart, error) {
-	p := c.pipeline
-	base, err := p.Base(ctx)
+func (c *Call) startOfEdit(ctx context.Context, item experts.Item) (editStart, error) {
+	base, err := c.pipeline.Base(ctx)
 	if err != nil {
 		return editStart{}, err
 	}
-	if shown == nil || shown.Target != target || len(experts.UnitsOf(shown.Result.After, target.Name)) == 0 {
-		return editStart{base, base, func(patch string) change.Writer {
-			return change.PatchFor(base, target, patch).By(experts.Reader{})
-		}}, nil
+	shown, _ := c.Shown() // there need not be one
+	target, err := targetOfEdit(item, base, shown)
+	if err != nil {
+		return editStart{}, err
+	}
+	start := editStart{base: base, view: base, target: target, skill: item.Skill, writer: func(patch string) change.Writer {
+		return change.PatchFor(base, target, patch).By(experts.Reader{})
+	}}
+	if target.IsZero() {
+		start.writer = change.ApplyToSkills
+	}
+	if shown == nil || shown.Target != target || shown.Operation == turn.Pull || shown.Operation == turn.Retire {
+		return start, nil
 	}
 	if shown.Preview.Base != base.Revision {
-		shown, err = p.Propose(ctx, c.caller, base, shown.Writer)
-		if err != nil && typed { // the draft has it, and /discard would lose that
-			return c.startOfEdit(ctx, target, nil, false)
+		shown, err = c.pipeline.Propose(ctx, c.caller, base, shown.Writer)
+		if err != nil && c.session.shownIsTyped(target) { // the draft has it, and /discard would lose that
+			return start, nil
 		} else if err != nil {
 			return editStart{}, refusal.New(refusal.RevisionConflict,
 				"The library has changed, and the preview of %s no longer applies. "+
-					"Send /discard, and then /edit %[1]s to start from its files as they are now.", target)
+					"Send /discard, and then /edit %[1]s to start from its files as they are now.", item)
 		}
 	}
-	return editStart{base, shown.Result.After, func(patch string) change.Writer {
+	start.view, start.writer = shown.Result.After, func(patch string) change.Writer {
 		return change.Amend(shown.Writer.With(takenOver(shown)), patch)
-	}}, nil
+	}
+	return start, nil
+}
+
+// targetOfEdit returns the expert that an edit changes. A Skill's change is that of an expert who uses it,
+// whose saved tests can then be raced on it: the shown preview's if it can be. For a Skill that none uses, it is zero.
+func targetOfEdit(item experts.Item, base *gitops.View, shown *change.Proposal) (skills.Ref, error) {
+	switch _, exists := base.Pack.Skill(item.Skill); {
+	case item == experts.Item{}: // the draft of such Skills is being reopened
+		return skills.Ref{}, nil
+	case item.Skill == "":
+		return item.Expert, experts.CheckTarget(item.Expert)
+	case shown != nil && slices.Contains(shown.Result.After.Pack.Users(item.Skill), shown.Target.Name):
+		return shown.Target, nil
+	case !exists:
+		return skills.Ref{}, refusal.New(refusal.NotFound, "There is no Skill %s. To make one, edit the expert that is to use it.", item)
+	}
+	if users := base.Pack.Users(item.Skill); len(users) > 0 {
+		return users[0].Local(), nil
+	}
+	return skills.Ref{}, nil
 }
 
 // previewDraftAfresh previews the draft behind a shown preview whose patch is no longer held.
 func (c *Call) previewDraftAfresh(ctx context.Context, target skills.Ref) error {
-	kept, err := c.edit(ctx, target, noEditor, c.previewWriterAfresh)
+	kept, err := c.edit(ctx, experts.Item{Expert: target}, noEditor, c.previewWriterAfresh)
 	if err != nil && kept.Folder != "" {
 		return refusal.Reword(err, "Nothing was published. "+refusal.From(err).Message+"\nYour edits are kept in "+kept.Folder+".")
 	}
@@ -132,12 +159,10 @@ func (s *Session) shownIsTyped(expert skills.Ref) bool {
 	return shown.Typed && shown.Target == expert
 }
 
-// draftToShowAgain returns the expert whose typed preview is shown but no longer held, or else the zero Ref.
-func (s *Session) draftToShowAgain() skills.Ref {
-	if shown := s.State().Shown; shown.Typed && s.find(shown.ID) == nil {
-		return shown.Target
-	}
-	return skills.Ref{}
+// draftToShowAgain returns the target of the shown preview, and reports whether that was typed and is no longer held.
+func (s *Session) draftToShowAgain() (skills.Ref, bool) {
+	shown := s.State().Shown
+	return shown.Target, shown.Typed && s.find(shown.ID) == nil
 }
 
 // previewWriterAfresh has a change shown again, because the owner confirmed a preview of it that has expired.

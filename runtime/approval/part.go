@@ -121,8 +121,8 @@ func (c *Call) ShowAgain(ctx context.Context) error {
 	if !shown.Delivered() {
 		return refusal.New(refusal.NotShown, "No preview is waiting. To see the last change to an expert, send /diff REF.")
 	}
-	if target := c.session.draftToShowAgain(); !target.IsZero() {
-		_, err := c.Edit(ctx, target, noEditor)
+	if target, lost := c.session.draftToShowAgain(); lost {
+		_, err := c.Edit(ctx, experts.Item{Expert: target}, noEditor)
 		return err
 	}
 	if _, err := c.Shown(); err != nil {

@@ -94,7 +94,7 @@ func (c *Call) proposalOf(
 // main has moved, it is previewed afresh instead.
 func (c *Call) PublishShown(ctx context.Context) error {
 	err := c.publishFromMemory(ctx)
-	if target := c.session.draftToShowAgain(); refusal.Is(err, refusal.NotFound) && !target.IsZero() {
+	if target, lost := c.session.draftToShowAgain(); lost && refusal.Is(err, refusal.NotFound) {
 		return c.previewDraftAfresh(ctx, target)
 	}
 	return err

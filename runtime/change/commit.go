@@ -1,6 +1,7 @@
 package change
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -134,7 +135,7 @@ func (p *Proposal) subject(paths []string) string {
 	for _, path := range paths {
 		names = append(names, strings.TrimPrefix(path, string(skills.ProfileUnit(changed[0].Name))+"/"))
 	}
-	return fmt.Sprintf("%s: edit %s", changed[0], shorten.List(names, named))
+	return fmt.Sprintf("%s: edit %s", cmp.Or(changed[0].String(), "library"), shorten.List(names, named))
 }
 
 // replay proposes confirmed against main as it is now. It returns nil unless nothing that

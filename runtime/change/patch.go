@@ -72,6 +72,16 @@ func Apply(target skills.Ref, patch string) Writer {
 	})
 }
 
+// ApplyToSkills is Apply for a patch that is no expert's, and so may touch no expert's own folder.
+func ApplyToSkills(patch string) Writer {
+	return func(_ context.Context, base Base) (Edit, error) {
+		return Edit{
+			Operation: turn.Edit, Change: gitops.Change{Base: base.Revision, Patch: patch},
+			Unchanged: "That changes nothing, so there is no new preview.",
+		}, nil
+	}
+}
+
 // Rewrite changes some files of an expert. edit returns them as base has them, and as they should be.
 func Rewrite(target skills.Ref, author experts.Reader, edit func(base fs.FS) (before, after skills.Files, _ error)) Writer {
 	return func(ctx context.Context, base Base) (Edit, error) {

@@ -165,7 +165,8 @@ func (p *Pipeline) RecordRace(ctx context.Context, change consent.Change, report
 func (p *Pipeline) Retested(ctx context.Context, proposal *Proposal) (*Proposal, error) {
 	fresh, err := p.testWarnings(ctx, proposal.Edit, proposal.Result)
 	others := slices.DeleteFunc(slices.Clone(proposal.Preview.Warnings), func(w skills.Warning) bool {
-		return slices.Contains([]skills.WarningCode{Untested, Regression, TestsWeakened, suite.BadSuite}, w.Code)
+		return slices.Contains([]skills.WarningCode{Untested, Regression, TestsWeakened, suite.BadSuite}, w.Code) ||
+			slices.Contains(fresh, w)
 	})
 	retested := *proposal
 	retested.Preview.Warnings = slices.Concat(others, fresh)

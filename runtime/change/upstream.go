@@ -129,10 +129,7 @@ func labelsOf(labelling skills.Labelling, view *gitops.View, unit skills.Unit) s
 // MergeUpstream merges what its source has now into an expert's Profile, or into a Skill.
 // No tool makes this change, so only a person's command ever fetches.
 func MergeUpstream(item experts.Item, prefer gitops.Preference, attended bool) Writer {
-	unit := skills.SkillUnit(item.Skill)
-	if item.Skill == "" {
-		unit = skills.ProfileUnit(item.Expert.Name)
-	}
+	unit := item.Unit()
 	var fetch *upstreamFetcher // so that running it again does not fetch again
 	return func(ctx context.Context, base Base) (Edit, error) {
 		p := base.pipeline

@@ -30,7 +30,7 @@ func (c *Catalog) List(ctx context.Context, caller turn.Caller) (l Listing, _ er
 }
 
 // takesSkill lists the commands, in a chat and in the shell, whose REF may also be skills/NAME.
-var takesSkill = []string{"show", "diff", "history"}
+var takesSkill = []string{"show", "diff", "history", "edit"}
 
 // Complete returns, sorted, the values of a command's REF that begin with typed.
 // They are plain names, and full ones only once what is typed can be nothing else.

@@ -102,6 +102,14 @@ func (i Item) String() string {
 	return i.Expert.String()
 }
 
+// Unit returns the folder of the Skill, or of the expert's Profile.
+func (i Item) Unit() skills.Unit {
+	if i.Skill != "" {
+		return skills.SkillUnit(i.Skill)
+	}
+	return skills.ProfileUnit(i.Expert.Name)
+}
+
 // Name returns the name of the expert or the Skill.
 func (i Item) Name() skills.Name {
 	if i.Skill != "" {

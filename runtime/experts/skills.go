@@ -42,6 +42,27 @@ func (c *Catalog) Skills(ctx context.Context, caller turn.Caller) ([]Skill, erro
 	return listed, nil
 }
 
+// Skill returns one line of Skills.
+func (c *Catalog) Skill(ctx context.Context, caller turn.Caller, name skills.Name) (Skill, error) {
+	now, err := ViewAt(ctx, c.Library, skills.Local, "")
+	if err != nil {
+		return Skill{}, err
+	}
+	skill, exists := now.Pack.Skill(name)
+	if !exists {
+		return Skill{}, c.noSkill(ctx, caller, Item{Skill: name})
+	} else if err := caller.MaySee(now.Labels(skills.SkillUnit(name))); err != nil {
+		return Skill{}, err
+	}
+	users := []skills.Ref{}
+	for _, user := range now.Pack.Users(name) {
+		if caller.MaySee(now.Labels(UnitsOf(now.View, user)...)) == nil {
+			users = append(users, user.Local())
+		}
+	}
+	return Skill{name, skill.Description, users}, nil
+}
+
 // A skillPast is the timeline of a local Skill that the caller may see, perhaps a removed one.
 type skillPast struct {
 	historian

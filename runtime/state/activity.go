@@ -38,6 +38,9 @@ const (
 	Down Vote = "down"
 )
 
+// Emoji returns 👍 or 👎.
+func (v Vote) Emoji() string { return map[Vote]string{Up: "👍", Down: "👎"}[v] }
+
 // Activity holds every Entry, and which conversations have been told. No backup has either.
 type Activity struct{ store *Store }
 

@@ -2,6 +2,7 @@ package state
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
@@ -21,8 +22,9 @@ import (
 	"amux/skills"
 )
 
-// Drafts holds what owners have typed in /edit and not yet published: one Draft for each expert. They are
-// folders beside the database, edits/NAME, in which the editor works, so that not even a crash loses what was saved.
+// Drafts holds what owners have typed in /edit and not yet published: one Draft for each expert, and one with
+// the empty name for the Skills that no expert uses. They are folders beside the database, edits/NAME, in which
+// the editor works, so that not even a crash loses what was saved.
 type Drafts struct{ dir string }
 
 // Drafts returns the Drafts of s.
@@ -43,6 +45,8 @@ const (
 	draftFormat = 1
 	draftFile   = "draft.json"
 	draftFolder = "files"
+	// unusedSkills is no valid name of an expert.
+	unusedSkills = "_skills"
 )
 
 type draftRecord struct {
@@ -51,7 +55,7 @@ type draftRecord struct {
 }
 
 func (ds Drafts) path(name skills.Name, rest ...string) string {
-	return filepath.Join(ds.dir, string(name), filepath.Join(rest...))
+	return filepath.Join(ds.dir, cmp.Or(string(name), unusedSkills), filepath.Join(rest...))
 }
 
 // Folder returns where a draft's files are, laid out as in a Pack.
@@ -65,7 +69,7 @@ func (ds Drafts) Lock(name skills.Name) (*flock.Flock, error) {
 	lock := flock.New(ds.path(name) + ".lock")
 	locked, err := lock.TryLock()
 	if err == nil && !locked {
-		err = refusal.New(refusal.InvalidRequest, "%s is open in another editor. Close that first.", name.Local())
+		err = refusal.New(refusal.InvalidRequest, "%s is open in another editor. Close that first.", ds.Folder(name))
 	}
 	return lock, err
 }
@@ -181,6 +185,8 @@ func (ds Drafts) Names() (names []skills.Name, _ error) {
 	for _, entry := range entries {
 		if name, err := skills.ParseName(entry.Name()); err == nil {
 			names = append(names, name)
+		} else if entry.Name() == unusedSkills {
+			names = append(names, "")
 		}
 	}
 	return names, err

@@ -1,7 +1,6 @@
 package turn
 
 import (
-	"bytes"
 	"context"
 	"io"
 	"net/http"
@@ -32,13 +31,6 @@ type File struct {
 	Recording bool
 	// Open is called at most once, in the message's turn. The sender is shown its error.
 	Open func(context.Context) (io.ReadCloser, error)
-}
-
-// FileOf returns a File that is already in memory.
-func FileOf(name string, data []byte) File {
-	return File{Name: name, Size: int64(len(data)), Open: func(context.Context) (io.ReadCloser, error) {
-		return io.NopCloser(bytes.NewReader(data)), nil
-	}}
 }
 
 // A SentFile is a file that an expert hands to the chat.
