@@ -11,7 +11,7 @@ var helpGroups = []struct {
 	title    string
 	commands []string
 }{
-	{"Start here:", []string{"setup", "chat", "serve", "list", "doctor"}},
+	{"Start here:", []string{"setup", "chat", "web", "serve", "list", "doctor"}},
 	{"Read the library:", []string{"show", "diff", "history", "search"}},
 	{"Run and test experts:", []string{"run", "test", "improve", "acp"}},
 	{"Share experts:", []string{"import", "upstream", "export", "pull", "push", "check"}},

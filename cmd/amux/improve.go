@@ -9,9 +9,9 @@ import (
 
 	"amux/bridge"
 	"amux/bridge/terminal"
+	"amux/bridge/web/page"
 	"amux/cmd/amux/internal/console"
 	"amux/cmd/amux/internal/home"
-	"amux/cmd/amux/internal/testreport"
 	"amux/gitops"
 	"amux/runtime/eval"
 	"amux/runtime/turn"
@@ -59,7 +59,7 @@ func (f *improveFlags) run(ctx context.Context, lib *home.Library, args []string
 	defer asker.bar.Clear()
 	asker.result = func(p turn.Post) {
 		found = new(p.(turn.Improvement))
-		reportErr = writeReport(f.html, testreport.ImprovementHTML, *found)
+		reportErr = writeReport(f.html, page.Report, *found)
 		if !f.asJSON {
 			console.Say("%s", bridge.English.Improvement(*found))
 		}

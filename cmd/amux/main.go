@@ -41,6 +41,7 @@ func rootCommand() *cobra.Command {
 	}
 	root.AddCommand(
 		acpCommand(),
+		activityCommand(),
 		adminCommand(),
 		agentCommand(),
 		chatCommand(),
@@ -65,7 +66,8 @@ func rootCommand() *cobra.Command {
 		testCommand(),
 		updateCommand(),
 		upstreamCommand(),
-		usageCommand(), activityCommand(),
+		usageCommand(),
+		webCommand(),
 		workerCommand(),
 	)
 	groupCommands(root)

@@ -10,47 +10,72 @@ import (
 
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 
 	"amux/bridge"
 	"amux/bridge/bot"
 	"amux/bridge/feishu"
 	"amux/bridge/slack"
+	"amux/bridge/web"
 	"amux/cmd/amux/internal/config"
 	"amux/cmd/amux/internal/home"
 )
 
 func serveCommand() *cobra.Command {
-	return &cobra.Command{
+	var page webFlags
+	command := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the Feishu and Slack bots and the server for workers",
 		Args:  cobra.NoArgs,
-		RunE: inHome(asOwner(func(ctx context.Context, h *home.Home, _ []string) error {
-			if len(h.Config.Bots) == 0 && h.Config.Cluster.Listen == "" {
-				return fmt.Errorf("there is nothing to serve; run amux setup, or add a bot to %s", config.Path(h.Path))
-			}
-			os.Stdout = os.Stderr // Feishu's SDK logs a line there before it can be given a logger
-			if err := h.LogTo(os.Stderr, zerolog.InfoLevel); err != nil {
-				return err
-			}
-			bots, err := claimBots(h)
-			if err != nil {
-				return err
-			}
-			lib, err := h.OpenLibrary(ctx)
-			if err != nil {
-				return err
-			}
-			lib.KeepPushing(ctx)
-			sessions, err := lib.StartHub(ctx)
-			if err != nil {
-				return err
-			}
-			if len(bots) == 0 {
-				<-ctx.Done()
-			}
-			return runBots(ctx, lib, bots, bridge.NewRouter(*sessions, locale()))
-		})),
+		RunE:  inHome(asOwner(func(ctx context.Context, h *home.Home, _ []string) error { return serve(ctx, h, page) })),
 	}
+	command.Flags().StringVar(&page.address, "web", "", "also serve the web page, on this loopback `ADDRESS`")
+	page.addNoOpen(command)
+	return command
+}
+
+func serve(ctx context.Context, h *home.Home, page webFlags) (err error) {
+	if len(h.Config.Bots) == 0 && h.Config.Cluster.Listen == "" && page.address == "" {
+		return fmt.Errorf("there is nothing to serve; run amux setup, or add a bot to %s", config.Path(h.Path))
+	}
+	stdout := os.Stdout
+	os.Stdout = os.Stderr // Feishu's SDK logs a line there before it can be given a logger
+	if err := h.LogTo(os.Stderr, zerolog.InfoLevel); err != nil {
+		return err
+	}
+	var site *web.Site
+	if page.address != "" {
+		if site, err = page.listen(h); err != nil {
+			return err
+		}
+	}
+	bots, err := claimBots(h)
+	if err != nil {
+		return err
+	}
+	lib, err := h.OpenLibrary(ctx)
+	if err != nil {
+		return err
+	}
+	lib.KeepPushing(ctx)
+	services, err := lib.StartHub(ctx)
+	if err != nil {
+		return err
+	}
+	router := bridge.NewRouter(*services, locale())
+	running, ctx := errgroup.WithContext(ctx)
+	if site != nil {
+		running.Go(func() error {
+			return page.serve(ctx, site, stdout, web.Options{Router: router, Services: *services, Language: locale(), Log: h.Log})
+		})
+	}
+	running.Go(func() error {
+		if len(bots) == 0 {
+			<-ctx.Done()
+		}
+		return runBots(ctx, lib, bots, router)
+	})
+	return running.Wait()
 }
 
 func claimBot(h *home.Home, entry config.Bot) (*bot.Bot, error) {

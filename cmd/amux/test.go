@@ -11,6 +11,7 @@ import (
 
 	"amux/bridge"
 	"amux/bridge/visible"
+	"amux/bridge/web/page"
 	"amux/cmd/amux/internal/console"
 	"amux/cmd/amux/internal/home"
 	"amux/cmd/amux/internal/testreport"
@@ -80,7 +81,7 @@ func (f *testFlags) run(ctx context.Context, lib *home.Library, args []string) e
 	} else {
 		console.Say("%s", bridge.English.TestReport(report))
 	}
-	err = errors.Join(err, writeReport(f.junit, testreport.JUnit, report), writeReport(f.html, testreport.HTML, report))
+	err = errors.Join(err, writeReport(f.junit, testreport.JUnit, report), writeReport(f.html, page.Report, report))
 	if err == nil && !report.OK() {
 		return console.ErrReported
 	}

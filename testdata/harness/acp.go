@@ -149,14 +149,18 @@ func (t *turn) reply(text string) { t.end(text, "result", object{"stopReason": "
 
 func (t *turn) fail() { t.end("", "error", object{"code": -32603, "message": "the model is down"}) }
 
+func (t *turn) say(text string) {
+	t.agent.send(object{"method": "session/update", "params": object{
+		"sessionId": t.request.Params.SessionID,
+		"update":    object{"sessionUpdate": "agent_message_chunk", "content": object{"type": "text", "text": text}},
+	}})
+}
+
 // end says text and answers the prompt, unless the turn has ended already.
 func (t *turn) end(text, outcome string, body object) {
 	t.ended.Do(func() {
 		if text != "" {
-			t.agent.send(object{"method": "session/update", "params": object{
-				"sessionId": t.request.Params.SessionID,
-				"update":    object{"sessionUpdate": "agent_message_chunk", "content": object{"type": "text", "text": text}},
-			}})
+			t.say(text)
 		}
 		t.agent.send(object{"id": t.request.ID, outcome: body})
 	})

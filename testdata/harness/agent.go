@@ -36,6 +36,7 @@ func init() {
 			t.done()
 		}}
 	}
+	actions["streams"] = action{least: 1, run: func(_ *script, t *turn, _ tools, words []string) { t.say(strings.Join(words, " ")) }}
 	actions["exits"] = action{run: func(s *script, t *turn, _ tools, _ []string) {
 		receive(s, t.agent.gone, "the end of the agent's process")
 	}}

@@ -35,26 +35,30 @@ func Main(m *testing.M, amux func()) {
 // Run runs every script of the module at root, in parallel. Each folder of
 // testdata/scripts is a topic, and a subtest.
 func Run(t *testing.T, root string) {
-	root, err := filepath.Abs(root)
-	if err != nil {
-		t.Fatal(err)
-	}
-	scripts := filepath.Join(root, "testdata", "scripts")
-	topics, err := os.ReadDir(scripts)
+	topics, err := os.ReadDir(filepath.Join(root, "testdata", "scripts"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, topic := range topics {
 		t.Run(topic.Name(), func(t *testing.T) {
 			t.Parallel()
-			testscript.Run(t, testscript.Params{
-				Dir:                filepath.Join(scripts, topic.Name()),
-				Cmds:               verbs,
-				RequireUniqueNames: true,
-				Setup:              func(env *testscript.Env) error { return setUp(env, root) },
-			})
+			RunFolder(t, root, filepath.Join("scripts", topic.Name()))
 		})
 	}
+}
+
+// RunFolder runs the scripts in one folder of the module's testdata.
+func RunFolder(t *testing.T, root, folder string) {
+	root, err := filepath.Abs(root)
+	if err != nil {
+		t.Fatal(err)
+	}
+	testscript.Run(t, testscript.Params{
+		Dir:                filepath.Join(root, "testdata", folder),
+		Cmds:               verbs,
+		RequireUniqueNames: true,
+		Setup:              func(env *testscript.Env) error { return setUp(env, root) },
+	})
 }
 
 // A script is one running script. Its TestScript is set by the first verb.

@@ -1,5 +1,5 @@
-// Package testreport writes the result of saved tests as a file: JUnit XML for a CI
-// system, or a web page for a person. In both, what a model or a user wrote stays text.
+// Package testreport writes the result of saved tests as JUnit XML, for a CI system.
+// What a model or a user wrote stays text in it.
 package testreport
 
 import (

@@ -1,10 +1,7 @@
 package testreport
 
 import (
-	"bytes"
 	"encoding/xml"
-	"html"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -74,41 +71,5 @@ func TestJUnitDoesNotPassACaseThatWasCutShort(t *testing.T) {
 	r := turn.TestReport{CutShort: true, Cases: []turn.CaseResult{{Status: turn.CaseUnclear, Runs: make(turn.CaseRuns, 2)}}}
 	if got := marks(t, r); !slices.Equal(got, []string{"skipped", "error"}) {
 		t.Errorf("got %v", got)
-	}
-}
-
-func TestTextAddsNoTagToThePage(t *testing.T) {
-	tag := regexp.MustCompile(`<[^>]*>`)
-	tags := func(t rapid.TB, text string) []byte {
-		report := reportOf(text)
-		report.Diff = text
-		page, err := ImprovementHTML(turn.Improvement{TestReport: report})
-		if err != nil {
-			t.Fatal(err)
-		}
-		if bytes.ContainsAny(page, "\x00\x1b") {
-			t.Fatal("the page holds a control character")
-		}
-		return bytes.Join(tag.FindAll(page, -1), nil)
-	}
-	plain := tags(t, "plain")
-	rapid.Check(t, func(t *rapid.T) {
-		if !bytes.Equal(tags(t, "x"+markup.Draw(t, "text")), plain) {
-			t.Fatal("the tags differ from those of plain text")
-		}
-	})
-}
-
-func TestThePageShowsBothAnswersAndNeedsNothingElse(t *testing.T) {
-	page, err := HTML(reportOf(" <b>&"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	inOrder := regexp.MustCompile(`(?s)>regressed <b>&<.*>passed <b>&<.*<details open>.*>old <b>&<.*>evidence <b>&<.*>new <b>&<`)
-	if !inOrder.MatchString(html.UnescapeString(string(page))) {
-		t.Errorf("the page lacks the grid, or an answer:\n%s", page)
-	}
-	if outside := regexp.MustCompile(`<script|<link|src=|url\(|href="[^#]`).Find(page); outside != nil {
-		t.Errorf("the page needs %s", outside)
 	}
 }
