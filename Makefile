@@ -5,8 +5,8 @@ PACKAGES = ./... $(sort $(dir $(shell find . -path '*/testdata/*' -name '*.go'))
 
 # Scripts spend much of their time waiting, so more of them run at once than there are cores.
 GO_TEST = go test -timeout 40m -parallel 8
-CONCURRENT_SCRIPTS := TestScripts/^(consent|sessions|tasks|workers|editors|feishu|slack)$$
-UNRACED := amux/cmd/% amux/skills amux/skills/% amux/gitops/internal/patch
+CONCURRENT_SCRIPTS := TestScripts/^(consent|sessions|tasks|workers|editors|feishu|slack|web)$$
+UNRACED := amux/cmd/% amux/skills amux/skills/% amux/gitops/internal/patch amux/runtime/document
 
 LINT_VERSION := v2.15.0
 TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/amux/tools
@@ -31,7 +31,7 @@ SHA256 = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 BENCH ?= Library
 BENCHTIME ?= 1s
 
-.PHONY: build run demo install dist test test-agents test-servers test-dist bench lint clean
+.PHONY: build run demo demo-web screenshot install dist test test-web test-agents test-servers test-dist bench lint clean
 
 build:
 	CGO_ENABLED=0 go build -ldflags '-X main.stamp=$(VERSION)' -o bin/amux ./cmd/amux
@@ -41,6 +41,13 @@ run: build
 
 demo: build
 	@sh docs/demo.sh bin/amux
+
+demo-web: build
+	@CGO_ENABLED=0 go run ./testdata/demo/run bin/amux
+
+# The picture in the README.
+screenshot:
+	shots=$$(mktemp -d) && SCREENSHOTS=$$shots $(MAKE) test-web ARGS='-run Browser/tour' && cp $$shots/review.png docs && rm -r $$shots
 
 install:
 	CGO_ENABLED=0 go install -ldflags '-X main.stamp=$(VERSION)' ./cmd/amux
@@ -67,6 +74,10 @@ else
 	CGO_ENABLED=0 $(GO_TEST) $(PACKAGES)
 endif
 
+# Drives the web page in the Chromium that is on PATH, or that CHROMIUM names. ARGS go to go test.
+test-web:
+	CGO_ENABLED=0 go test -tags web -count 1 -timeout 20m -parallel 2 -run Browser $(ARGS) ./cmd/amux
+
 # Runs the real coding agents on a scripted model, the reference MCP servers, acpx, and the installers of plugins. ARGS go to go test.
 test-agents:
 	@node -e 'process.exit(parseInt(process.versions.node) < 22 ? 1 : 0)' && rg --version >/dev/null && uv --version >/dev/null || \
@@ -89,8 +100,8 @@ bench:
 	CGO_ENABLED=0 go test -p 1 -run '^$$' -bench '$(value BENCH)' -benchtime $(BENCHTIME) -timeout 0 ./...
 
 lint: $(GOLANGCI_LINT)
-	CGO_ENABLED=0 go vet -tags agents,servers $(PACKAGES)
-	CGO_ENABLED=0 $(GOLANGCI_LINT) run --build-tags servers $(PACKAGES)
+	CGO_ENABLED=0 go vet -tags agents,servers,web $(PACKAGES)
+	CGO_ENABLED=0 $(GOLANGCI_LINT) run --build-tags servers,web $(PACKAGES)
 
 $(GOLANGCI_LINT):
 	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
