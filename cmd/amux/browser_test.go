@@ -31,7 +31,7 @@ func BenchmarkLongDiff(b *testing.B) {
 	link, err := web.EntranceOf(p.home).Link()
 	p.check(err)
 	p.check(tab.Go(link))
-	for _, layout := range []string{"Unified", "Side by side"} {
+	for _, layout := range []string{"Side by side", "Unified"} {
 		b.Run(layout, func(b *testing.B) {
 			p.check(tab.Click(layout))
 			p.check(tab.Await(`document.querySelector(".switch [aria-pressed=true]").innerText == "` + layout + `"`))

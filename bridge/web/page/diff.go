@@ -17,6 +17,8 @@ import (
 type Diff struct {
 	Files      []*File
 	SideBySide bool
+	// Long has the browser lay out each part only as it comes into view. All of it is in the page all the same.
+	Long bool
 	// Choose puts a box to untick on each hunk.
 	Choose bool
 	// Editor is where its files can be edited, if they can.
@@ -41,9 +43,12 @@ type Hunk struct {
 	lines []diff.Line
 }
 
+// longDiff is the most lines that a browser lays out with no wait to speak of.
+const longDiff = 600
+
 // NewDiff lays out what git wrote. Every line of it is shown, but for those that only name a file or its blobs.
 func NewDiff(text string, sideBySide bool) Diff {
-	d, hunks := Diff{SideBySide: sideBySide}, gitops.Hunks(text)
+	d, hunks := Diff{SideBySide: sideBySide, Long: strings.Count(text, "\n") > longDiff}, gitops.Hunks(text)
 	next := func() *Hunk {
 		if len(hunks) == 0 { // a stored diff may have been cut anywhere
 			return &Hunk{}
@@ -113,9 +118,9 @@ func (h *Hunk) numbered() (lines []numberedLine) {
 	return lines
 }
 
-// Unified returns the rows of a table with one line in each. They are written here, since a template takes
-// ten times as long, and a diff may have thousands.
-func (h *Hunk) Unified() template.HTML {
+// Unified returns the hunk as rows with one line in each. They are written here and not by a template,
+// since a diff may have thousands.
+func (h *Hunk) Unified() []template.HTML {
 	var out rows
 	for _, line := range h.numbered() {
 		out.WriteString("<tr>")
@@ -124,11 +129,11 @@ func (h *Hunk) Unified() template.HTML {
 		out.line(line.Line)
 		out.WriteString("</tr>\n")
 	}
-	return template.HTML(out.String())
+	return out.tables()
 }
 
-// SideBySide returns the rows of a table that has the old lines on the left, and the new ones on the right.
-func (h *Hunk) SideBySide() template.HTML {
+// SideBySide returns the hunk as rows that have the old lines on the left, and the new ones on the right.
+func (h *Hunk) SideBySide() []template.HTML {
 	var out rows
 	var left, right []numberedLine
 	onRight := false
@@ -144,11 +149,20 @@ func (h *Hunk) SideBySide() template.HTML {
 		}
 	}
 	out.pairs(left, right)
-	return template.HTML(out.String())
+	return out.tables()
 }
 
-// rows builds the rows of a table of lines.
+// rows builds the rows of a table of lines, each on a line of its own.
 type rows struct{ strings.Builder }
+
+// tables shares the rows out among small tables, since a browser lays out all of a table at once.
+func (r *rows) tables() (tables []template.HTML) {
+	const rowsInTable = 100
+	for some := range slices.Chunk(slices.Collect(strings.Lines(r.String())), rowsInTable) {
+		tables = append(tables, template.HTML(strings.Join(some, "")))
+	}
+	return tables
+}
 
 var lineClasses = map[diff.Kind]string{diff.Removed: "removed", diff.Added: "added", diff.Note: "faint"}
 

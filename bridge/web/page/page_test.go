@@ -3,6 +3,7 @@ package page
 import (
 	"bytes"
 	"fmt"
+	"html/template"
 	"io/fs"
 	"net/url"
 	"regexp"
@@ -139,8 +140,12 @@ func TestMarkdownShowsEveryWordAndLoadsNothing(t *testing.T) {
 }
 
 // sideOf returns the lines that one side of a table of lines shows, each after its number.
-func sideOf(t *rapid.T, rows string, number, line int) (lines []string) {
-	for row := range strings.Lines(rows) {
+func sideOf(t *rapid.T, tables []template.HTML, number, line int) (lines []string) {
+	var rows strings.Builder
+	for _, table := range tables {
+		rows.WriteString(string(table))
+	}
+	for row := range strings.Lines(rows.String()) {
 		var cells []string
 		for cell := range strings.SplitSeq(strings.ReplaceAll(row, `colspan="2">`, "></td><td>"), "</td>") {
 			text, _ := read(t, "<p>|"+cell)
@@ -158,7 +163,7 @@ func TestBothLayoutsShowEveryLineOfBothFiles(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		diff := "diff --git a/x b/x\n--- a/x\n+++ b/x\n@@ -3,9 +5,9 @@\n"
 		var before, after []string
-		for _, l := range rapid.SliceOf(line).Draw(t, "lines") {
+		for _, l := range slices.Repeat(rapid.SliceOf(line).Draw(t, "lines"), rapid.SampledFrom([]int{1, 1, 1, 25}).Draw(t, "times")) {
 			if diff += l + "\n"; l[0] != '+' {
 				before = append(before, fmt.Sprint(3+len(before), visible.Text(l)))
 			}
@@ -167,7 +172,7 @@ func TestBothLayoutsShowEveryLineOfBothFiles(t *testing.T) {
 			}
 		}
 		hunk := NewDiff(diff, false).Files[0].Hunks[0]
-		unified, beside := string(hunk.Unified()), string(hunk.SideBySide())
+		unified, beside := hunk.Unified(), hunk.SideBySide()
 		if !slices.Equal(sideOf(t, unified, 0, 2), before) || !slices.Equal(sideOf(t, unified, 1, 2), after) ||
 			!slices.Equal(sideOf(t, beside, 0, 1), before) || !slices.Equal(sideOf(t, beside, 2, 3), after) {
 			t.Fatalf("%s gives\n%s\nand\n%s", diff, unified, beside)
