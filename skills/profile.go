@@ -76,7 +76,9 @@ type Labels []Name
 
 // With returns l and more together.
 func (l Labels) With(more Labels) Labels {
-	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(l, more))))
+	all := append(append(Labels(nil), l...), more...) // nil if both are empty
+	slices.Sort(all)
+	return slices.Compact(all)
 }
 
 // Without returns those of l that are not in other.

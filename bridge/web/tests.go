@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -29,24 +30,32 @@ func (s *server) tests(r *request) error {
 	if err != nil {
 		return err
 	}
-	var run, notRun []skills.Ref
+	type tested struct {
+		expert    skills.Ref
+		published []stored.TestResult
+		last      *stored.TestResult
+	}
+	run, notRun := make([]tested, 0, len(all)), []tested{}
 	for _, expert := range all {
-		if own := results[expert.Ref]; own != nil {
-			results[expert.Ref] = slices.DeleteFunc(own, func(t stored.TestResult) bool { return t.Unpublished })
-		}
-		if len(results[expert.Ref]) > 0 {
-			run = append(run, expert.Ref)
+		own := slices.DeleteFunc(results[expert.Ref], func(t stored.TestResult) bool { return t.Unpublished })
+		if len(own) > 0 {
+			run = append(run, tested{expert.Ref, own, &own[len(own)-1]})
 		} else if expert.Ref.Namespace == skills.Local {
-			notRun = append(notRun, expert.Ref)
+			notRun = append(notRun, tested{expert: expert.Ref})
 		}
 	}
-	last := func(expert skills.Ref) *stored.TestResult { return &results[expert][len(results[expert])-1] }
-	slices.SortStableFunc(run, func(a, b skills.Ref) int { return last(b).Time.Compare(last(a).Time) })
-	return r.show(r.Pick("Tests", "测试"), "tests", page.Map(page.Of(append(run, notRun...), r.URL, "page"), func(expert skills.Ref) testedExpert {
+	// In the order of their names if the times are equal, as a stable sort would leave them at several times the cost.
+	slices.SortFunc(run, func(a, b tested) int {
+		if order := b.last.Time.Compare(a.last.Time); order != 0 {
+			return order
+		}
+		return cmp.Or(cmp.Compare(b.expert.Namespace, a.expert.Namespace), cmp.Compare(a.expert.Name, b.expert.Name))
+	})
+	return r.show(r.Pick("Tests", "测试"), "tests", page.Map(page.Of(append(run, notRun...), r.URL, "page"), func(t tested) testedExpert {
 		const inTrend = 12
-		row, own := testedExpert{Expert: expert}, results[expert]
-		if len(own) > 0 {
-			row.Last, row.Trend = last(expert), passRates(r, own[max(0, len(own)-inTrend):], false)
+		row := testedExpert{Expert: t.expert, Last: t.last}
+		if t.last != nil {
+			row.Trend = passRates(r, t.published[max(0, len(t.published)-inTrend):], false)
 		}
 		return row
 	}))

@@ -32,7 +32,11 @@ func (r Results) List(ctx context.Context, caller turn.Caller, expert skills.Ref
 	if _, err := experts.Visible(ctx, r.Library, caller, expert); err != nil {
 		return nil, err
 	}
-	results, err := r.ByExpert(ctx, caller)
+	names, err := experts.NamesOf(ctx, r.Library, expert.Name)
+	if err != nil {
+		return nil, err
+	}
+	results, err := r.byExpert(ctx, caller, func(then skills.Name) bool { return slices.Contains(names, then) })
 	return results[expert], err
 }
 
@@ -52,6 +56,13 @@ func (r Results) Report(ctx context.Context, caller turn.Caller, expert skills.R
 
 // ByExpert is List for every expert that has been tested, and has not been retired.
 func (r Results) ByExpert(ctx context.Context, caller turn.Caller) (map[skills.Ref][]state.TestResult, error) {
+	return r.byExpert(ctx, caller, func(skills.Name) bool { return true })
+}
+
+// byExpert looks only at the results that were stored under a wanted name.
+func (r Results) byExpert(
+	ctx context.Context, caller turn.Caller, wanted func(skills.Name) bool,
+) (map[skills.Ref][]state.TestResult, error) {
 	if err := caller.Authorize(); err != nil {
 		return nil, err
 	}
@@ -66,9 +77,12 @@ func (r Results) ByExpert(ctx context.Context, caller turn.Caller) (map[skills.R
 	all, err := r.Store.TestResults().All(ctx)
 	results := map[skills.Ref][]state.TestResult{}
 	for _, result := range all {
+		if !wanted(result.Expert.Name) {
+			continue
+		}
 		ref, retired := present(turn.Version{Expert: result.Expert, Revision: result.Revision}, result.Time)
 		labels := result.Labels
-		if ref.Namespace == skills.Local {
+		if ref.Namespace == skills.Local && !caller.SeesAll() {
 			labels = labels.With(now.Labels(experts.UnitsOf(now.View, ref.Name)...))
 		}
 		if result.Expert = ref; !retired && caller.MaySee(labels) == nil {

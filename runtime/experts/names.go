@@ -163,6 +163,19 @@ func currentLineage(ctx context.Context, library *gitops.Library) (*gitops.Linea
 	return library.Lineage(ctx, now)
 }
 
+// NamesOf returns a name, and all the others that the local expert which has it has had.
+func NamesOf(ctx context.Context, library *gitops.Library, name skills.Name) ([]skills.Name, error) {
+	lineage, err := currentLineage(ctx, library)
+	if err != nil {
+		return nil, err
+	}
+	names := []skills.Name{name}
+	for _, span := range lineage.Named(name).Spans {
+		names = append(names, span.Name)
+	}
+	return names, nil
+}
+
 // A Naming gives the name that an expert has today, or was retired with. If the version's
 // revision does not say which expert it is, it is the one that had the name at the moment given.
 type Naming func(version turn.Version, moment time.Time) (present skills.Ref, retired bool)

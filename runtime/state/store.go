@@ -33,6 +33,10 @@ type Store struct {
 	db         *sql.DB
 	path       string
 	background *backgroundWriter
+
+	testResults keptRows[TestResult]
+	counts      keptRows[DailyCounts]
+	loads       keptRows[DailyLoads]
 }
 
 const fileName = "state.db"
@@ -66,7 +70,7 @@ func openFile(ctx context.Context, path string, ifNew func(path string) error) (
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	s := &Store{db, path, &backgroundWriter{db: unsynced}}
+	s := &Store{db: db, path: path, background: &backgroundWriter{db: unsynced}}
 	if err := s.migrate(ctx, ifNew); err != nil {
 		_ = s.Close()
 		return nil, s.explain("open", err)
@@ -153,6 +157,32 @@ func (s *Store) queryJSON(ctx context.Context, result any, query string, args ..
 		return err
 	}
 	return json.Unmarshal(encoded, result)
+}
+
+// keptRows holds the last answer to a query that is slow to decode, for as long as it is still true.
+type keptRows[T any] struct {
+	mu    sync.Mutex
+	stamp string
+	rows  []T
+}
+
+// query is queryJSON for a list, which is shared and must not be changed. stampQuery yields a text that
+// differs whenever the list would: for other args, and after any process has written.
+func (k *keptRows[T]) query(ctx context.Context, s *Store, stampQuery, query string, args ...any) ([]T, error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	var stamp string // read first, so that a write in between only has the rows read once more
+	if err := s.db.QueryRowContext(ctx, stampQuery, args...).Scan(&stamp); err != nil {
+		return nil, err
+	}
+	if stamp != k.stamp {
+		var rows []T
+		if err := s.queryJSON(ctx, &rows, query, args...); err != nil {
+			return nil, err
+		}
+		k.stamp, k.rows = stamp, rows
+	}
+	return k.rows, nil
 }
 
 // Keys holds the home's secret keys.

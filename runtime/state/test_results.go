@@ -88,13 +88,14 @@ func (t TestResults) Add(ctx context.Context, result TestResult, report turn.Tes
 	})
 }
 
-// All returns every result, oldest first, each under the name that its expert had then.
-func (t TestResults) All(ctx context.Context) (results []TestResult, err error) {
-	err = t.store.queryJSON(ctx, &results, `
+// All returns every result, oldest first, each under the name that its expert had then. They must not be changed.
+func (t TestResults) All(ctx context.Context) ([]TestResult, error) {
+	// Nothing changes but by the trim after an insert, and a new row has the highest rowid.
+	const stamp = `SELECT json_array((SELECT count(*) FROM test_results), (SELECT id FROM test_results ORDER BY rowid DESC LIMIT 1))`
+	return t.store.testResults.query(ctx, t.store, stamp, `
 		SELECT json_group_array(
 			json_set(summary, '$.has_report', json(iif(typeof(report) = 'null', 'false', 'true'))) ORDER BY ended_at, rowid)
 		FROM test_results`)
-	return results, err
 }
 
 // Report returns the report of a result that HasReport.

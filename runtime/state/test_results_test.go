@@ -22,6 +22,13 @@ func TestTestResultsAreBoundedAndBackedUp(t *testing.T) {
 	add("rare", 0)
 	for n := 1; n <= 201; n++ {
 		add("busy", n)
+		if n < 200 {
+			continue
+		}
+		// The last takes the place of another, so their number stays.
+		if all, err := store.TestResults().All(ctx); err != nil || len(all) != 201 || all[200].ID != fmt.Sprint("busy-", n) {
+			t.Fatalf("got %d results, %v, and want busy-%d last", len(all), err, n)
+		}
 	}
 	recovered := open(t, t.TempDir())
 	for _, err := range []error{store.Backup(ctx, backup), recovered.Recover(ctx, backup), recovered.Recover(ctx, backup)} {

@@ -109,40 +109,42 @@ func (u Usage) Vote(ctx context.Context, expert turn.Version, answer turn.ID, vo
 	})
 }
 
-// Since returns the totals of that day and of each later one. After a recovery, one Use may have several on a day.
-func (u Usage) Since(ctx context.Context, day time.Time) (days []DailyCounts, err error) {
-	err = u.query(ctx, &days, `
+// Since returns the totals of that day and of each later one, which must not be changed.
+// After a recovery, one Use may have several on a day.
+func (u Usage) Since(ctx context.Context, day time.Time) ([]DailyCounts, error) {
+	if err := u.store.background.wait(ctx); err != nil {
+		return nil, err
+	}
+	const stamp = `SELECT json_array(?1, count(*), sum(writes)) FROM usage WHERE day >= ?1` // no row is ever deleted
+	return u.store.counts.query(ctx, u.store, stamp, `
 		SELECT json_group_array(json_object('Day', day, 'Person', person, 'Expert', expert, 'Revision', revision,
 			'Agent', agent, 'Model', model, 'Turns', turns, 'Tasks', tasks,
 			'InputTokens', input_tokens, 'CachedTokens', cached_tokens, 'OutputTokens', output_tokens,
 			'Reported', reported, 'Incomplete', incomplete, 'Up', up, 'Down', down))
 		FROM usage WHERE day >= ?`, day.Format(time.DateOnly))
-	return days, err
 }
 
 // LoadsSince is Since for Skills. They come in the order of their experts' names.
-func (u Usage) LoadsSince(ctx context.Context, day time.Time) (days []DailyLoads, err error) {
-	err = u.query(ctx, &days, `
+func (u Usage) LoadsSince(ctx context.Context, day time.Time) ([]DailyLoads, error) {
+	if err := u.store.background.wait(ctx); err != nil {
+		return nil, err
+	}
+	const stamp = `SELECT json_array(?1, sum(loads)) FROM skill_loads WHERE day >= ?1`
+	return u.store.loads.query(ctx, u.store, stamp, `
 		SELECT json_group_array(
 			json_object('Day', day, 'Skill', skill, 'Expert', expert, 'Revision', revision, 'Loads', loads) ORDER BY expert)
 		FROM skill_loads WHERE day >= ?`, day.Format(time.DateOnly))
-	return days, err
 }
 
 // TokensOn returns the input and output tokens of one person on one day.
 func (u Usage) TokensOn(ctx context.Context, day time.Time, person string) (tokens int, err error) {
-	err = u.query(ctx, &tokens,
+	if err := u.store.background.wait(ctx); err != nil {
+		return 0, err
+	}
+	err = u.store.queryJSON(ctx, &tokens,
 		`SELECT ifnull(sum(input_tokens + output_tokens), 0) FROM usage WHERE day = ? AND person = ?`,
 		day.Format(time.DateOnly), person)
 	return tokens, err
-}
-
-// query is queryJSON, once all that has been added is stored.
-func (u Usage) query(ctx context.Context, result any, query string, args ...any) error {
-	if err := u.store.background.wait(ctx); err != nil {
-		return err
-	}
-	return u.store.queryJSON(ctx, result, query, args...)
 }
 
 // mergeUsage copies the rows of the attached source that are missing here, or that it has a later state of.

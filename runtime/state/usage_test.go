@@ -6,6 +6,9 @@ import (
 	"path/filepath"
 	"testing"
 	"time"
+
+	"amux/runtime/turn"
+	"amux/skills"
 )
 
 // homeAt returns a home whose database has an earlier schema, and has run statement.
@@ -41,6 +44,39 @@ func TestEarlierUsageIsKeptWholeAndRecoveredOnce(t *testing.T) {
 			if err != nil || len(got) != 1 || got[0] != want {
 				t.Errorf("from schema %d: got %+v, %v", schema, got, err)
 			}
+		}
+	}
+}
+
+func TestRowsThatAreKeptFollowAnotherProcess(t *testing.T) {
+	t.Parallel()
+	ctx, home := t.Context(), t.TempDir()
+	reader, writer := testHome{open(t, home), t}, testHome{open(t, home), t}
+	for n := 1; n <= 3; n++ {
+		writer.Usage().Add(Use{Version: turn.Version{Expert: reviewer}}, Counts{Turns: 1}, []skills.Name{"maps"}, writer.check)
+		writer.check(writer.background.wait(ctx))
+		writer.check(writer.TestResults().Add(ctx, TestResult{ID: fmt.Sprint(n), Expert: reviewer}, turn.TestReport{}))
+		for _, day := range []time.Time{{}, {}, time.Now().AddDate(0, 0, 2), {}} {
+			counts, err := reader.Usage().Since(ctx, day)
+			reader.check(err)
+			loads, err := reader.Usage().LoadsSince(ctx, day)
+			reader.check(err)
+			got, want := 0, 0
+			for _, row := range counts {
+				got += row.Turns
+			}
+			for _, row := range loads {
+				got += row.Loads
+			}
+			if day.IsZero() {
+				want = 2 * n
+			}
+			if got != want {
+				t.Errorf("since %v there are %d turns and loads, want %d", day, got, want)
+			}
+		}
+		if all, err := reader.TestResults().All(ctx); err != nil || len(all) != n {
+			t.Errorf("got %d results, %v, want %d", len(all), err, n)
 		}
 	}
 }

@@ -3,9 +3,10 @@ package team
 import (
 	"cmp"
 	"context"
-	"maps"
+	"iter"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"amux/gitops/refusal"
@@ -137,17 +138,16 @@ func (u Usage) ByExpert(ctx context.Context, caller turn.Caller, days int) (Usag
 		ref     skills.Ref
 		retired bool
 	}
-	totals, daily := map[identity]ExpertUse{}, map[string]Day{}
-	for _, row := range rows {
+	totals, daily := map[identity]*ExpertUse{}, map[string]*Day{}
+	for row := range rows {
 		id := identity{row.Expert, row.retired}
-		t, day := totals[id], daily[row.Day]
+		t, day := totalOf(totals, id), totalOf(daily, row.Day)
 		t.Expert, t.Retired, t.Turns, t.Tasks = id.ref, id.retired, t.Turns+row.Turns, t.Tasks+row.Tasks
 		t.Up, t.Down, day.Runs = t.Up+row.Up, t.Down+row.Down, day.Runs+row.Turns+row.Tasks
 		t.add(row)
 		day.add(row)
-		totals[id], daily[row.Day] = t, day
 	}
-	report := UsageReport{Experts: mostUsedFirst(totals, func(t ExpertUse) (int, string) {
+	report := UsageReport{Experts: mostUsedFirst(totals, func(t *ExpertUse) (int, string) {
 		if t.Retired {
 			return t.Turns + t.Tasks, t.Expert.String() + " retired"
 		}
@@ -155,7 +155,7 @@ func (u Usage) ByExpert(ctx context.Context, caller turn.Caller, days int) (Usag
 	})}
 	for n := range days {
 		date := startOfDay(p.first, n).Format(time.DateOnly)
-		day := daily[date]
+		day := *totalOf(daily, date)
 		day.Date = date
 		report.Days = append(report.Days, day)
 	}
@@ -172,15 +172,15 @@ func (u Usage) ByPerson(ctx context.Context, caller turn.Caller, days int) ([]Pe
 		return nil, err
 	}
 	rows, err := u.counts(ctx, p)
-	totals := map[string]PersonUse{}
-	for _, row := range rows {
-		if t := totals[row.Person]; row.Turns+row.Tasks > 0 {
+	totals := map[string]*PersonUse{}
+	for row := range rows {
+		if row.Turns+row.Tasks > 0 {
+			t := totalOf(totals, row.Person)
 			t.Person, t.Turns, t.Tasks = row.Person, t.Turns+row.Turns, t.Tasks+row.Tasks
 			t.add(row)
-			totals[row.Person] = t
 		}
 	}
-	return mostUsedFirst(totals, func(t PersonUse) (int, string) { return t.Turns + t.Tasks, t.Person }), err
+	return mostUsedFirst(totals, func(t *PersonUse) (int, string) { return t.Turns + t.Tasks, t.Person }), err
 }
 
 // BySkill returns each Skill that was loaded, the most first.
@@ -193,7 +193,7 @@ func (u Usage) BySkill(ctx context.Context, caller turn.Caller, days int) ([]Ski
 	if err != nil {
 		return nil, err
 	}
-	totals := map[skills.Name]SkillUse{}
+	totals := map[skills.Name]*SkillUse{}
 	for _, row := range rows {
 		ref, _, shown := p.expert(row.Version, row.Day)
 		if shown && !caller.Conversation.Private { // the expert may have parted with a confidential Skill since
@@ -203,39 +203,59 @@ func (u Usage) BySkill(ctx context.Context, caller turn.Caller, days int) ([]Ski
 			}
 			shown = err == nil && caller.MaySee(then.Labels(skills.SkillUnit(row.Skill))) == nil
 		}
-		if t := totals[row.Skill]; shown {
+		if shown {
+			t := totalOf(totals, row.Skill)
 			t.Skill, t.Loads = row.Skill, t.Loads+row.Loads
 			if !slices.Contains(t.Experts, ref) {
 				t.Experts = append(t.Experts, ref)
 			}
-			totals[row.Skill] = t
 		}
 	}
-	return mostUsedFirst(totals, func(t SkillUse) (int, string) { return t.Loads, string(t.Skill) }), nil
+	return mostUsedFirst(totals, func(t *SkillUse) (int, string) { return t.Loads, string(t.Skill) }), nil
 }
 
-func mostUsedFirst[K comparable, T any](totals map[K]T, rank func(T) (uses int, name string)) []T {
-	sorted := slices.AppendSeq([]T{}, maps.Values(totals))
-	slices.SortFunc(sorted, func(a, b T) int {
-		aUses, aName := rank(a)
-		bUses, bName := rank(b)
-		return cmp.Or(cmp.Compare(bUses, aUses), cmp.Compare(aName, bName))
-	})
+func mostUsedFirst[K comparable, T any](totals map[K]*T, rank func(*T) (uses int, name string)) []T {
+	type ranked struct {
+		total *T
+		uses  int
+		name  string
+	}
+	order := make([]ranked, 0, len(totals))
+	for _, total := range totals {
+		uses, name := rank(total)
+		order = append(order, ranked{total, uses, name})
+	}
+	slices.SortFunc(order, func(a, b ranked) int { return cmp.Or(b.uses-a.uses, strings.Compare(a.name, b.name)) })
+	sorted := make([]T, len(order))
+	for i, one := range order {
+		sorted[i] = *one.total
+	}
 	return sorted
+}
+
+// totalOf returns the total under a key, which begins at zero.
+func totalOf[K comparable, T any](totals map[K]*T, key K) *T {
+	total := totals[key]
+	if total == nil {
+		total = new(T)
+		totals[key] = total
+	}
+	return total
 }
 
 // A period is the days of a report, and the experts that its reader is shown.
 type period struct {
 	first   time.Time
 	present experts.Naming
-	listed  map[skills.Ref]bool // nil in private, where all are shown
+	ends    map[string]time.Time // of the days that have been asked about
+	listed  map[skills.Ref]bool  // nil in private, where all are shown
 }
 
 func (u Usage) period(ctx context.Context, caller turn.Caller, days int) (p period, err error) {
 	if err := cmp.Or(caller.Authorize(), checkDays(days)); err != nil {
 		return p, err
 	}
-	p.first = startOfDay(time.Now(), 1-days)
+	p.first, p.ends = startOfDay(time.Now(), 1-days), map[string]time.Time{}
 	if p.present, err = experts.PresentNames(ctx, u.Catalog.Library); err != nil || caller.Conversation.Private {
 		return p, err
 	}
@@ -250,22 +270,29 @@ func (u Usage) period(ctx context.Context, caller turn.Caller, days int) (p peri
 // expert returns the present name of the expert that was used on a day.
 // A group is shown no retired one: it may have been confidential, and a listed one may have its name.
 func (p period) expert(used turn.Version, day string) (ref skills.Ref, retired, shown bool) {
-	start, _ := time.ParseInLocation(time.DateOnly, day, time.Local) // amux wrote it
-	ref, retired = p.present(used, start.AddDate(0, 0, 1))
+	end, known := p.ends[day]
+	if !known {
+		start, _ := time.ParseInLocation(time.DateOnly, day, time.Local) // amux wrote it
+		end = start.AddDate(0, 0, 1)
+		p.ends[day] = end
+	}
+	ref, retired = p.present(used, end)
 	return ref, retired, p.listed == nil || !retired && (p.listed[ref] || ref.RunByAmux())
 }
 
-func (u Usage) counts(ctx context.Context, p period) (shownRows []pricedCounts, _ error) {
+// counts yields the rows of the experts that are shown.
+func (u Usage) counts(ctx context.Context, p period) (iter.Seq[pricedCounts], error) {
 	rows, err := u.Store.Usage().Since(ctx, p.first)
-	for _, stored := range rows {
-		row, shown := pricedCounts{DailyCounts: stored}, false
-		if row.Expert, row.retired, shown = p.expert(stored.Version, stored.Day); !shown {
-			continue
+	return func(yield func(pricedCounts) bool) {
+		for _, stored := range rows {
+			row, shown := pricedCounts{DailyCounts: stored}, false
+			row.Expert, row.retired, shown = p.expert(stored.Version, stored.Day)
+			if price, ok := u.Agents[row.Agent].Prices[row.Model]; ok && row.Reported > 0 {
+				row.cost = new(price.Cost(row.InputTokens, row.CachedTokens, row.OutputTokens))
+			}
+			if shown && !yield(row) {
+				return
+			}
 		}
-		if price, ok := u.Agents[row.Agent].Prices[row.Model]; ok && row.Reported > 0 {
-			row.cost = new(price.Cost(row.InputTokens, row.CachedTokens, row.OutputTokens))
-		}
-		shownRows = append(shownRows, row)
-	}
-	return shownRows, err
+	}, err
 }

@@ -103,13 +103,17 @@ func (c Caller) Ceiling() skills.Permission {
 // MaySee is the one decision on labels. A labelled expert runs and is shown only in an
 // owner's private chat. A Task that was started there must also carry the labels itself.
 func (c Caller) MaySee(labels skills.Labels) error {
-	private := c.Sender.Role == Owner && c.Conversation.Private
-	if len(labels) == 0 || private && (c.Task() == "" || c.Agent.Labels.Covers(labels)) {
+	if len(labels) == 0 || c.SeesAll() || c.ownerInPrivate() && c.Agent.Labels.Covers(labels) {
 		return nil
 	}
 	return refusal.New(refusal.NotAuthorized,
 		"That is confidential, so it runs and is shown only in an owner's private chat. An owner can ask for it there.")
 }
+
+// SeesAll reports whether MaySee allows every label, so that none need be looked up.
+func (c Caller) SeesAll() bool { return c.ownerInPrivate() && c.Task() == "" }
+
+func (c Caller) ownerInPrivate() bool { return c.Sender.Role == Owner && c.Conversation.Private }
 
 // Live refuses a call that is made outside a turn.
 func (c Caller) Live() error {
