@@ -19,11 +19,16 @@ type Ancestor struct {
 // A FileChange is what a commit did to one file. A new file has no From, and a deleted one no To.
 type FileChange struct{ From, To string }
 
-// Ancestry returns every commit up to a revision, on both sides of each merge.
-// Each comes after its parents, and otherwise they are in the order of their dates.
-func (l *Library) Ancestry(ctx context.Context, head Revision) (ancestors []Ancestor, _ error) {
+// Ancestry returns every commit up to head, on both sides of each merge. Each comes after its parents, and otherwise
+// they are in the order of their dates. If head follows since with no merge between, the Ancestry of since is the
+// front of that list. Then it returns only what came later, and says so.
+func (l *Library) Ancestry(ctx context.Context, since, head Revision) (ancestors []Ancestor, continues bool, _ error) {
+	commits := string(head)
+	if continues = l.followsStraight(ctx, since, head); continues {
+		commits = string(since + ".." + head)
+	}
 	out, err := l.local.git.Run(ctx, nil, "log", "-z", "--reverse", "--date-order", "--root", "-M", "--name-status",
-		"--format="+commitFormat, string(head), "--")
+		"--format="+commitFormat, commits, "--")
 	for fields := strings.Split(string(out), "\x00"); len(fields) > 1; {
 		status := strings.TrimSpace(fields[0])
 		if _, err := ParseRevision(status); err == nil && len(fields) >= commitFields {
@@ -45,7 +50,23 @@ func (l *Library) Ancestry(ctx context.Context, head Revision) (ancestors []Ance
 		last := &ancestors[len(ancestors)-1]
 		last.Files, fields = append(last.Files, change), fields[used:]
 	}
-	return ancestors, err
+	return ancestors, continues, err
+}
+
+// followsStraight reports whether it is certain that since leads to head through commits with one parent each.
+func (l *Library) followsStraight(ctx context.Context, since, head Revision) bool {
+	if since == "" || head == "" {
+		return false
+	}
+	out, err := l.local.git.Run(ctx, nil, "rev-list", "--parents", string(since+".."+head), "--")
+	for line := range strings.Lines(string(out)) {
+		commit, parents, _ := strings.Cut(strings.TrimSpace(line), " ")
+		if Revision(commit) != head {
+			return false
+		}
+		head = Revision(parents)
+	}
+	return err == nil && head == since
 }
 
 // UnitAt returns the files that a Unit had at any revision of the Ancestry, which may be none.

@@ -4,6 +4,7 @@
 package gitops
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path/filepath"
@@ -23,6 +24,7 @@ type Library struct {
 	home           *homeDir
 	local, builtin *packRepo
 	lineages       lineageCache
+	changes        changeIndex
 	published      chan struct{}
 }
 
@@ -152,6 +154,28 @@ func (l *Library) Unchecked(ctx context.Context, revision Revision) (*View, erro
 	if errors.Is(err, errNoCommit) {
 		return nil, noRevision(revision)
 	}
+	return view, err
+}
+
+// Excerpt is Unchecked, at a cost that does not depend on how much else has changed since. The View has every
+// file, but its Pack may have only that Profile or Skill, and so says nothing of labels.
+func (l *Library) Excerpt(ctx context.Context, revision Revision, unit skills.Unit) (*View, error) {
+	current, _, err := l.local.sync(ctx)
+	if err != nil || current.Revision == revision {
+		return current, err
+	}
+	root, err := l.local.objects.TreeOf(revision.id())
+	if err != nil || root == (git.ID{}) {
+		return nil, cmp.Or(err, noRevision(revision))
+	}
+	view, objects := newView(revision, git.FS{Store: l.local.objects, Root: root}, nil), git.NewOverlay(l.local.objects)
+	part, err := Part{view, []skills.Unit{skills.ManifestUnit, unit}}.tree(objects)
+	if errors.Is(err, git.ErrDamaged) {
+		return l.Unchecked(ctx, revision)
+	} else if err != nil {
+		return nil, err
+	}
+	view.Pack, _, err = loadPack(git.FS{Store: objects, Root: part}, nil)
 	return view, err
 }
 

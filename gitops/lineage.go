@@ -15,6 +15,7 @@ import (
 type Lineage struct {
 	commits  []Commit // the first parents of main, oldest first
 	position map[Revision]int
+	madeFor  map[skills.Name][]int // the positions of the commits whose ExpertTrailer has the name
 	spans    []span                // in the order in which they began
 	byName   map[skills.Name][]int // the same, as indexes of spans
 	living   int                   // how many spans have not ended
@@ -48,6 +49,15 @@ func (l *Lineage) revisionAt(position int) Revision {
 		return ""
 	}
 	return l.commits[position].Revision
+}
+
+// commitsAt returns the commit at each position once, oldest first. It reorders positions.
+func (l *Lineage) commitsAt(positions []int) (commits []Commit) {
+	slices.Sort(positions)
+	for _, at := range slices.Compact(positions) {
+		commits = append(commits, l.commits[at])
+	}
+	return commits
 }
 
 // Named returns the expert that people mean by a name: the one that has it, or else the last
@@ -179,11 +189,14 @@ func (l *Lineage) lastRetired(name skills.Name) int {
 // clone returns a copy of l to build on.
 func (l *Lineage) clone() *Lineage {
 	next := &Lineage{
-		commits: slices.Clip(l.commits), position: map[Revision]int{},
+		commits: slices.Clip(l.commits), position: map[Revision]int{}, madeFor: map[skills.Name][]int{},
 		spans: slices.Clone(l.spans), byName: map[skills.Name][]int{}, living: l.living,
 	}
 	maps.Copy(next.position, l.position)
 	maps.Copy(next.byName, l.byName)
+	for name, positions := range l.madeFor {
+		next.madeFor[name] = slices.Clip(positions)
+	}
 	return next
 }
 
@@ -230,6 +243,7 @@ func (l *Lineage) applyTrailers(commit Commit) {
 	l.applyNameChanges(commit.NameChanges())
 	operation := commit.Trailer(OperationTrailer)
 	for _, name := range commit.Experts(ExpertTrailer) {
+		l.madeFor[name] = append(l.madeFor[name], len(l.commits)-1)
 		former, free := commit.Experts(RenamedFromTrailer), l.holder(name) == none
 		switch {
 		case operation == "retire":

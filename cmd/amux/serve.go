@@ -58,6 +58,7 @@ func serve(ctx context.Context, h *home.Home, page webFlags) (err error) {
 		return err
 	}
 	lib.KeepPushing(ctx)
+	lib.ReadAhead(ctx)
 	services, err := lib.StartHub(ctx)
 	if err != nil {
 		return err

@@ -39,6 +39,7 @@ func webCommand() *cobra.Command {
 				return err
 			}
 			lib.KeepPushing(ctx)
+			lib.ReadAhead(ctx)
 			services, err := lib.StartHub(ctx)
 			if err != nil {
 				return err

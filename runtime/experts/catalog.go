@@ -80,19 +80,6 @@ func ViewAt(ctx context.Context, library *gitops.Library, namespace skills.Names
 	return earlier(ctx, library, namespace, then, current)
 }
 
-// uncheckedViewAt returns the local Pack at a revision, even one that fails the Contract.
-func uncheckedViewAt(ctx context.Context, library *gitops.Library, revision gitops.Revision) (View, error) {
-	now, err := ViewAt(ctx, library, skills.Local, "")
-	if err != nil || revision == now.Revision {
-		return now, err
-	}
-	then, err := library.Unchecked(ctx, revision)
-	if err != nil {
-		return View{}, err
-	}
-	return earlier(ctx, library, skills.Local, then, now.View)
-}
-
 func earlier(
 	ctx context.Context, library *gitops.Library, namespace skills.Namespace, then, now *gitops.View,
 ) (_ View, err error) {

@@ -32,6 +32,19 @@ type Version struct {
 	Evaluation turn.Verdict    `json:"evaluation,omitempty"`
 }
 
+// ReadAhead reads all of the library's history once, so that a later History, or a list of Sources, reads only
+// the commits that are new. It is for a process that stays. Those calls wait for it while it runs.
+func (c *Catalog) ReadAhead(ctx context.Context) error {
+	if err := c.Library.IndexHistory(ctx); err != nil {
+		return err
+	}
+	now, err := c.Library.Current(ctx, skills.Local)
+	if err == nil {
+		_, err = c.Origins.Sources(ctx, now)
+	}
+	return err
+}
+
 // History returns the whole History of a Skill, or of a local expert under all the names that it has had.
 // One that was removed has one too.
 func (c *Catalog) History(ctx context.Context, caller turn.Caller, item Item) (History, error) {
@@ -68,6 +81,24 @@ type historian struct {
 	library *gitops.Library
 	caller  turn.Caller
 	lineage *gitops.Lineage
+}
+
+// viewOf returns a revision in which to read one Unit, even one that fails the Contract. Any Profile of it may give
+// that Unit a label, so it is read whole, except for a caller who sees every label.
+func (h historian) viewOf(ctx context.Context, unit skills.Unit, revision gitops.Revision) (View, error) {
+	if h.caller.SeesAll() {
+		then, err := h.library.Excerpt(ctx, revision, unit)
+		return View{View: then, Namespace: skills.Local}, err
+	}
+	now, err := ViewAt(ctx, h.library, skills.Local, "")
+	if err != nil || revision == now.Revision {
+		return now, err
+	}
+	then, err := h.library.Unchecked(ctx, revision)
+	if err != nil {
+		return View{}, err
+	}
+	return earlier(ctx, h.library, skills.Local, then, now.View)
 }
 
 // tell returns commits as the caller is told them, newest first. Nothing is told of one that was made for an expert

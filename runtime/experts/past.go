@@ -101,7 +101,7 @@ func (p past) at(ctx context.Context, revision gitops.Revision) (Former, error) 
 	if !existed {
 		return Former{}, didNotExist(Item{Expert: p.ref}, revision)
 	}
-	view, err := uncheckedViewAt(ctx, p.library, revision)
+	view, err := p.viewOf(ctx, skills.ProfileUnit(name), revision)
 	if err != nil {
 		return Former{}, err
 	}
@@ -159,48 +159,21 @@ func resolveRevision(
 	return commits[n-1].Revision, nil
 }
 
-// commits returns those of the expert's History, oldest first.
-func (p past) commits(ctx context.Context) (commits []gitops.Commit, _ error) {
-	for _, span := range p.id.Spans {
-		touching, err := p.touching(ctx, span)
-		if err != nil {
-			return nil, err
-		}
-		for i, commit := range span.Commits {
-			// A commit that changes only an expert's origin touches no file.
-			if i == 0 || touching[commit.Revision] || slices.Contains(commit.Experts(gitops.ExpertTrailer), span.Name) {
-				commits = append(commits, commit)
-			}
-		}
-		if span.End != nil {
-			commits = append(commits, *span.End)
-		}
-	}
-	// A rename ends one Span and begins the next.
-	return slices.CompactFunc(commits, func(a, b gitops.Commit) bool { return a.Revision == b.Revision }), nil
-}
-
-// touching returns the revisions of a Span, after its first, that change the expert or the Skills that it ended with.
-func (p past) touching(ctx context.Context, span gitops.Span) (map[gitops.Revision]bool, error) {
-	if len(span.Commits) < 2 {
-		return nil, nil
-	}
-	last, err := p.library.Unchecked(ctx, span.Commits[len(span.Commits)-1].Revision)
-	if err != nil {
-		return nil, err
-	}
-	units := append(UnitsOf(last, span.Name), skills.ProfileUnit(span.Name))
-	commits, err := p.library.Log(ctx, gitops.Query{From: last.Revision,
-		Since: span.Commits[0].Revision, Units: slices.Compact(slices.Sorted(slices.Values(units)))})
-	touching := map[gitops.Revision]bool{}
-	for _, commit := range commits {
-		touching[commit.Revision] = true
-	}
-	return touching, err
+func (p past) commits(ctx context.Context) ([]gitops.Commit, error) {
+	return p.library.ExpertHistory(ctx, p.id)
 }
 
 // Former returns a local expert as it was. which is a number from its History, or the id of a commit of main.
 func (c *Catalog) Former(ctx context.Context, caller turn.Caller, expert skills.Ref, which string) (Former, error) {
+	then, err := c.formerExcerpt(ctx, caller, expert, which)
+	if err == nil && caller.SeesAll() {
+		then.View, err = c.Library.Unchecked(ctx, then.View.Revision)
+	}
+	return then, err
+}
+
+// formerExcerpt is Former, with a View whose Pack may lack everything else.
+func (c *Catalog) formerExcerpt(ctx context.Context, caller turn.Caller, expert skills.Ref, which string) (Former, error) {
 	p, err := c.pastOf(ctx, caller, expert)
 	if err != nil {
 		return Former{}, err

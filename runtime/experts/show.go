@@ -90,7 +90,7 @@ func (c *Catalog) contents(ctx context.Context, caller turn.Caller, item Item, w
 // the expert as it is now, which may be a builtin one, and reads no history.
 func (c *Catalog) version(ctx context.Context, caller turn.Caller, expert skills.Ref, which string) (Former, error) {
 	if which != "" {
-		return c.Former(ctx, caller, expert, which)
+		return c.formerExcerpt(ctx, caller, expert, which)
 	}
 	now, err := ViewAt(ctx, c.Library, expert.Namespace, "")
 	if err != nil {

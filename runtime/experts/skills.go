@@ -3,7 +3,6 @@ package experts
 import (
 	"context"
 	"path"
-	"slices"
 
 	"amux/gitops"
 	"amux/gitops/refusal"
@@ -80,16 +79,15 @@ func (c *Catalog) skillPastOf(ctx context.Context, caller turn.Caller, item Item
 	if p.lineage, err = c.Library.Lineage(ctx, now); err != nil {
 		return p, err
 	}
-	if p.log, err = c.Library.Log(ctx, gitops.Query{From: now.Revision, Units: p.units()}); err != nil {
+	if p.log, err = c.Library.SkillHistory(ctx, p.lineage, item.Skill); err != nil {
 		return p, err
 	} else if len(p.log) == 0 {
 		return p, c.noSkill(ctx, caller, item)
 	}
 	last := now.Revision
 	if _, exists := now.Pack.Skill(item.Skill); !exists {
-		last = p.lineage.Before(p.log[0].Revision)
+		last = p.lineage.Before(p.log[len(p.log)-1].Revision)
 	}
-	slices.Reverse(p.log)
 	_, _, err = p.at(ctx, last)
 	return p, err
 }
@@ -126,7 +124,7 @@ func (p skillPast) at(ctx context.Context, revision gitops.Revision) (_ *gitops.
 	if revision == "" {
 		return nil, false, nil
 	}
-	view, err := uncheckedViewAt(ctx, p.library, revision)
+	view, err := p.viewOf(ctx, p.item.Unit(), revision)
 	if err != nil {
 		return nil, false, err
 	}

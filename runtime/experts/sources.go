@@ -85,11 +85,12 @@ type Sources struct {
 	Gone []SourceRecord
 }
 
-// A sourceCache holds the Sources of one revision. Those of the next cannot be worked out from
-// them, since a pull brings commits that are older than the library's own.
+// A sourceCache holds the Sources of one revision. Those of a later one are worked out from
+// them, unless a pull has brought commits that may be older than the library's own.
 type sourceCache struct {
 	mu       sync.Mutex
 	revision gitops.Revision
+	records  map[skills.Unit]SourceRecord // both those in use and those that are gone
 	sources  Sources
 }
 
@@ -101,21 +102,23 @@ func (t *Origins) Sources(ctx context.Context, view *gitops.View) (Sources, erro
 	if cache.revision == view.Revision {
 		return cache.sources, nil
 	}
-	ancestors, err := t.library.Ancestry(ctx, view.Revision)
+	ancestors, continues, err := t.library.Ancestry(ctx, cache.revision, view.Revision)
 	if err != nil {
 		return Sources{}, err
+	} else if !continues {
+		cache.records = map[skills.Unit]SourceRecord{}
 	}
-	sources := Sources{Of: map[skills.Unit]SourceRecord{}}
 	for _, commit := range ancestors {
-		followNames(sources.Of, commit)
+		followNames(cache.records, commit)
 		recorded := RecordedSources(commit.Commit)
 		if commit.Trailer(sourceTrailer) == "" {
 			recorded = earlierSources(commit)
 		}
 		for _, s := range recorded {
-			sources.Of[s.Unit] = s
+			cache.records[s.Unit] = s
 		}
 	}
+	sources := Sources{Of: maps.Clone(cache.records)}
 	for unit, s := range sources.Of {
 		profile, _ := unit.Profile()
 		skill, _ := unit.Skill()

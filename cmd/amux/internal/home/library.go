@@ -83,6 +83,16 @@ func (s *State) AddLibrary(ctx context.Context) (_ *Library, err error) {
 	return l, nil
 }
 
+// ReadAhead reads the library's history in the background, for a command that stays.
+func (l *Library) ReadAhead(ctx context.Context) {
+	l.Background(ctx, func(ctx context.Context) error {
+		if err := l.Catalog.ReadAhead(ctx); err != nil && ctx.Err() == nil {
+			l.Log.Warn().Err(err).Msg("could not read the library's history ahead, so showing it will take longer")
+		}
+		return nil
+	})
+}
+
 // UpgradeBackup brings the state in dir up to date. It is from the backup that the library was recovered from.
 func (l *Library) UpgradeBackup(ctx context.Context, dir string) error {
 	return state.EditBackup(ctx, dir, func(saved state.Settings) error { return l.upgradeSettings(ctx, saved) })
