@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -49,6 +50,8 @@ type webPage struct {
 	home   string
 	root   string
 	client *http.Client
+	// start is the time that amux took to start and to read the history, which it does once.
+	start time.Duration
 }
 
 func (p webPage) check(err error) {
@@ -84,6 +87,7 @@ func startWebPage(b *testing.B, experts, commits int, prompt string) webPage {
 	web := p.amux("web", "--no-open", "--listen", "127.0.0.1:0")
 	out, err := web.StdoutPipe()
 	p.check(err)
+	began := time.Now()
 	p.check(web.Start())
 	b.Cleanup(func() { _ = web.Process.Signal(os.Interrupt); _ = web.Wait() })
 	link, err := bufio.NewReader(out).ReadString('\n')
@@ -92,6 +96,9 @@ func startWebPage(b *testing.B, experts, commits int, prompt string) webPage {
 	p.root, _, _ = strings.Cut(link, "/enter/")
 	p.client = &http.Client{Jar: jar}
 	p.get(strings.TrimPrefix(strings.TrimSpace(link), p.root))
+	p.get("/library/local/e0/history") // these two wait for the history
+	p.get("/library/upstream")
+	p.start = time.Since(began)
 	return p
 }
 
@@ -115,36 +122,54 @@ func (p webPage) read(reply *http.Response, err error) {
 	}
 }
 
-// BenchmarkPages times each page of a running amux. Each round asks about another expert.
+// BenchmarkPages times each page of two running amuxes, of 100 and of 1,000 experts. They take turns, so that other
+// work on the machine slows both alike. Each round asks about another expert.
 func BenchmarkPages(b *testing.B) {
-	for _, experts := range []int{100, 1000} {
-		b.Run(fmt.Sprint("experts=", experts), func(b *testing.B) {
-			const commitsEach = 10
-			p := startWebPage(b, experts, commitsEach*experts, rules("", 1, 80))
-			prompt := rules("", 1, 80) + fmt.Sprintf("Round %d.\n", (commitsEach-1)*experts)
-			p.previewPrompt(prompt, prompt+"One more.\n")
-			for _, path := range []string{
-				"/", "/library", "/library/skills", "/library/search?q=round+7.", "/library/upstream",
-				"/library/local/N", "/library/local/N/history", "/library/local/N/history/5", "/library/local/N?at=5",
-				"/library/skills/N", "/library/skills/N/history", "/edit/local/N",
-				"/tests", "/tests/local/N", "/team", "/team/conversations", "/team/usage",
-			} {
-				b.Run(strings.ReplaceAll(path, "/", ":"), func(b *testing.B) {
-					p, round := p, 0
+	const commitsEach = 10
+	sizes, sites := []int{100, 1000}, []webPage{}
+	for _, experts := range sizes {
+		p := startWebPage(b, experts, commitsEach*experts, rules("", 1, 80))
+		prompt := rules("", 1, 80) + fmt.Sprintf("Round %d.\n", (commitsEach-1)*experts)
+		p.previewPrompt(prompt, prompt+"One more.\n")
+		sites = append(sites, p)
+	}
+	report := func(b *testing.B, size int, what string, took time.Duration) {
+		b.ReportMetric(0, "ns/op") // which leaves that out
+		b.ReportMetric(float64(took.Microseconds())/1000, fmt.Sprint(what, "-ms-of-", sizes[size]))
+	}
+	b.Run("start", func(b *testing.B) {
+		for size, p := range sites {
+			report(b, size, "once", p.start)
+		}
+	})
+	for _, path := range []string{
+		"/", "/library", "/library/skills", "/library/search?q=round+7.", "/library/upstream",
+		"/library/local/N", "/library/local/N/history", "/library/local/N/history/5", "/library/local/N?at=5",
+		"/library/skills/N", "/library/skills/N/history", "/edit/local/N",
+		"/tests", "/tests/local/N", "/team", "/team/conversations", "/team/usage",
+	} {
+		b.Run(strings.ReplaceAll(path, "/", ":"), func(b *testing.B) {
+			var took [2][]time.Duration
+			next := func() {
+				for size, p := range sites {
 					p.b = b
-					next := func() {
-						round++
-						p.get(strings.Replace(path, "N", fmt.Sprint("e", round*37%experts), 1))
-					}
 					began := time.Now()
-					next()
-					first := time.Since(began)
-					for b.Loop() {
-						next()
-					}
-					b.ReportMetric(float64(first.Microseconds())/1000, "first-ms")
-				})
+					p.get(strings.Replace(path, "N", fmt.Sprint("e", (len(took[size])+1)*37%sizes[size]), 1))
+					took[size] = append(took[size], time.Since(began))
+				}
 			}
+			for next(); b.Loop(); {
+				next()
+			}
+			var sums [2]time.Duration
+			for size, all := range took {
+				for _, one := range all[1:] {
+					sums[size] += one
+				}
+				report(b, size, "first", all[0])
+				report(b, size, "median", slices.Sorted(slices.Values(all[1:]))[b.N/2])
+			}
+			b.ReportMetric(float64(sums[1])/float64(sums[0]), "ratio-of-means")
 		})
 	}
 }
