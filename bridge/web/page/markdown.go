@@ -9,26 +9,44 @@ import (
 	"strings"
 	"sync"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/extension"
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/renderer"
+	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
 )
 
-// maxMarkdown is the most bytes that are rendered. Some Markdown takes time that grows with the square of its length.
-const maxMarkdown = 128 << 10
-
 // Markdown renders a text so that all of it can be read. Raw HTML stays text, a link shows where it leads, and
 // no picture is loaded. A text that would still lose a word, as a table does its surplus cells, is shown as it was written.
-func Markdown(text string) template.HTML {
+func Markdown(source string) template.HTML {
 	var out strings.Builder
-	if len(text) > maxMarkdown || converter().Convert([]byte(text), &out) != nil || !keepsEveryWord(text, out.String()) {
-		return template.HTML(`<p class="text">` + spelled(html.EscapeString(text), true) + "</p>")
+	if costly(source) || converter().Convert([]byte(source), &out) != nil || !keepsEveryWord(source, out.String()) {
+		return template.HTML(`<p class="text">` + spelled(html.EscapeString(source), true) + "</p>")
 	}
 	return template.HTML(spelled(out.String(), true))
+}
+
+// costly reports whether rendering a text could take seconds, or gigabytes. Parsing a paragraph may take the square of
+// its length, a table's short rows are filled up to its longest, and each line is matched against every open list.
+func costly(source string) bool {
+	const mostBytes, longestParagraph, mostCells = 128 << 10, 24 << 10, 100_000
+	if len(source) > mostBytes {
+		return true
+	}
+	squares, cells := 0, 0
+	for paragraph := range strings.SplitSeq(strings.ReplaceAll(source, "\r\n", "\n"), "\n\n") {
+		columns := 0
+		for line := range strings.Lines(paragraph) {
+			columns = max(columns, strings.Count(line, "|"))
+		}
+		squares += len(paragraph) * len(paragraph)
+		cells += columns * strings.Count(paragraph, "\n")
+	}
+	return squares > longestParagraph*longestParagraph || cells > mostCells || deepNesting().MatchString(source)
 }
 
 var converter = sync.OnceValue(func() goldmark.Markdown {
@@ -39,11 +57,28 @@ var converter = sync.OnceValue(func() goldmark.Markdown {
 		// Without the transformer of paragraphs, the definition of a link stays text.
 		goldmark.WithParser(parser.NewParser(
 			parser.WithBlockParsers(without(parser.DefaultBlockParsers(), parser.NewHTMLBlockParser())...),
-			parser.WithInlineParsers(without(parser.DefaultInlineParsers(), parser.NewRawHTMLParser())...))),
+			parser.WithInlineParsers(without(parser.DefaultInlineParsers(), parser.NewRawHTMLParser())...),
+			parser.WithInlineParsers(util.Prioritized(chineseEmphasis{parser.NewEmphasisParser()}, 0)))),
 		goldmark.WithExtensions(extension.Strikethrough, extension.Linkify,
 			extension.NewTable(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute))),
 		goldmark.WithRendererOptions(renderer.WithNodeRenderers(util.Prioritized(frankRenderer{}, 0))))
 })
+
+// chineseEmphasis reads **注意：**请看 as its writer meant it. CommonMark wants a space beside the punctuation, and Chinese has none.
+type chineseEmphasis struct{ parser.InlineParser }
+
+// Parse implements parser.InlineParser.
+func (e chineseEmphasis) Parse(parent ast.Node, block text.Reader, context parser.Context) ast.Node {
+	before := block.PrecendingCharacter()
+	node := e.InlineParser.Parse(parent, block, context)
+	if stars, ok := node.(*parser.Delimiter); ok && stars.Char == '*' {
+		rest, _ := block.PeekLine()
+		if after, _ := utf8.DecodeRune(rest); unicode.Is(unicode.Han, before) || unicode.Is(unicode.Han, after) {
+			stars.CanOpen, stars.CanClose = len(rest) > 0 && !unicode.IsSpace(after), !unicode.IsSpace(before)
+		}
+	}
+	return node
+}
 
 // A frankRenderer shows what Markdown would keep out of sight: where a link leads, its title, and what follows a code fence.
 type frankRenderer struct{}
@@ -98,11 +133,12 @@ func anchor(address string) string {
 
 var (
 	namedHost = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^([a-z0-9-]+\.)+[a-z]+$`) })
-	// listNumbers are counted afresh when a list is rendered.
-	listNumbers = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^[\s>*+-]*\d+[.)]\s`) })
+	// listNumbers are counted afresh when a list is rendered. A longer number, such as a year, must not be.
+	listNumbers = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^[\s>*+-]*\d{1,3}[.)]\s`) })
+	deepNesting = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^([ \t>]|([*+-]|\d+[.)])[ \t]){200}`) })
 )
 
-// keepsEveryWord reports whether the letters and digits of source are all in the text of its rendering, in order.
+// keepsEveryWord reports whether the letters, digits and emoji of source are all in the text of its rendering, in order.
 func keepsEveryWord(source, rendered string) bool {
 	var shown strings.Builder
 	for piece := range strings.SplitSeq(rendered, "<") {
@@ -110,7 +146,7 @@ func keepsEveryWord(source, rendered string) bool {
 	}
 	rest := html.UnescapeString(shown.String())
 	for _, r := range html.UnescapeString(listNumbers().ReplaceAllString(source, "")) {
-		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+		if unicode.In(r, unicode.Letter, unicode.Digit, unicode.So) {
 			var found bool
 			if _, rest, found = strings.Cut(rest, string(r)); !found {
 				return false

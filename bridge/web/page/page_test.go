@@ -86,18 +86,38 @@ func TestEveryColumnFitsItsChart(t *testing.T) {
 
 func TestMarkdown(t *testing.T) {
 	for source, want := range map[string]string{
-		"**a** `<b>` &amp;":            "<p><strong>a</strong> <code>&lt;b&gt;</code> &amp;</p>",
-		"<!-- a --><b hidden>":         "<p>&lt;!-- a --&gt;&lt;b hidden&gt;</p>",
-		`![a](/b.png "c")`:             `<p>a <small class="faint">(/b.png c)</small></p>`,
-		"[//]: # (a)":                  "<p>[//]: # (a)</p>",
-		"```go a\nb\n```":              "<pre><small class=\"info\">go a</small>\n<code>b\n</code></pre>",
-		"a&#x202e;":                    `<p>a<span class="code">&lt;U+202E&gt;</span></p>`,
-		"|a|\n|-|\n|b|c|":              "<p class=\"text\">|a|\n|-|\n|b|c|</p>",
+		"**a** `<b>` &amp;":    "<p><strong>a</strong> <code>&lt;b&gt;</code> &amp;</p>",
+		"<!-- a --><b hidden>": "<p>&lt;!-- a --&gt;&lt;b hidden&gt;</p>",
+		`![a](/b.png "c")`:     `<p>a <small class="faint">(/b.png c)</small></p>`,
+		"[//]: # (a)":          "<p>[//]: # (a)</p>",
+		"```go a\nb\n```":      "<pre><small class=\"info\">go a</small>\n<code>b\n</code></pre>",
+		"a&#x202e;":            `<p>a<span class="code">&lt;U+202E&gt;</span></p>`,
+		"|a|\n|-|\n|b|c|":      "<p class=\"text\">|a|\n|-|\n|b|c|</p>",
+		"|a|\n|-|\n|b|❌|":      "<p class=\"text\">|a|\n|-|\n|b|❌|</p>",
+		"1. a\n1999. b":        "<p class=\"text\">1. a\n1999. b</p>",
+		"**注意：**请看**“锁”**和 * 号":        "<p><strong>注意：</strong>请看<strong>“锁”</strong>和 * 号</p>",
 		"<https://other.example/?a&b>": `<p><a href="https://other.example/?a&amp;b" target="_blank" rel="noreferrer">https://other.example/?a&amp;b</a></p>`,
 	} {
 		if got := strings.TrimSpace(string(Markdown(source))); got != want {
 			t.Errorf("%q gives %s", source, got)
 		}
+	}
+}
+
+func TestCostlyMarkdownIsShownAsWritten(t *testing.T) {
+	n := strings.Repeat
+	for name, source := range map[string]string{
+		"links":    n("[a](", 30_000),
+		"emphasis": n("*a_\n", 30_000),
+		"table":    n("|a", 3000) + "\n" + n("|-", 3000) + n("\na", 3000),
+		"lists":    n("- ", 5000) + "a" + n("\n", 100_000),
+	} {
+		if !costly(source) {
+			t.Errorf("%s would be rendered", name)
+		}
+	}
+	if costly(n("|a|b|\r\n|-|-|\r\n"+n("|A cell.|Another.|\r\n", 200)+"\r\n", 30)) {
+		t.Error("a long text of ordinary tables would not be rendered")
 	}
 }
 
