@@ -69,7 +69,7 @@ func (s *server) editor(r *request) error {
 		if item.Skill != "" {
 			main = path.Join(string(item.Unit()), "SKILL.md")
 		}
-		v.Path = paths[max(0, slices.IndexFunc(paths, func(name string) bool { return name == main }))]
+		v.Path = paths[max(0, slices.Index(paths, main))]
 	}
 	file, exists := files[v.Path]
 	if !exists {
@@ -77,7 +77,7 @@ func (s *server) editor(r *request) error {
 	} else if why := notShown(r, file.Data); why != "" {
 		return refusal.New(refusal.InvalidRequest, "%s", why)
 	}
-	v.Files = page.Of(fileLinks(paths, item), r.URL, "page")
+	v.Files = fileLinks(r, item, paths, v.Path)
 	v.Opened, v.Typed = base64.StdEncoding.EncodeToString(file.Data), inTextArea(string(file.Data))
 	return r.show(r.Pick("Edit %s", "编辑 %s", item), "editor", v)
 }

@@ -21,8 +21,8 @@ type itemView struct {
 	Tab         string
 	Description string
 	Labels      skills.Labels
-	// Exists says that it is an expert, and has not been retired.
-	Exists, Builtin bool
+	// Gone says that only its history is left. Exists says that it is an expert, and is not gone.
+	Gone, Exists, Builtin bool
 	// Users are the experts that use a Skill.
 	Users *page.List[skills.Ref]
 }
@@ -40,21 +40,21 @@ func (s *server) item(r *request, tab string) (v itemView, err error) {
 	if v.Tab, v.Builtin = tab, v.Item.Expert.Namespace == skills.Builtin; v.Item.Skill != "" {
 		skill, err := catalog.Skill(r.Context(), r.owner, v.Item.Skill)
 		v.Description, v.Users = skill.Description, new(page.Of(skill.Experts, r.URL, "users"))
-		return v, unlessGone(err)
+		return v.orGone(err)
 	}
 	expert, err := experts.Visible(r.Context(), catalog.Library, r.owner, v.Item.Expert)
 	if err == nil {
 		v.Description, v.Labels, v.Exists = expert.Profile.Description, expert.Labels, true
 	}
-	return v, unlessGone(err)
+	return v.orGone(err)
 }
 
-// unlessGone drops the refusal of what is no longer in the library, since that still has a history.
-func unlessGone(err error) error {
-	if refusal.Is(err, refusal.NotFound) {
-		return nil
+// orGone drops the refusal of what is no longer in the library, since that still has a history.
+func (v itemView) orGone(err error) (itemView, error) {
+	if v.Gone = refusal.Is(err, refusal.NotFound) && !v.Builtin; v.Gone {
+		return v, nil
 	}
-	return err
+	return v, err
 }
 
 // A filesView is one file of an expert or a Skill, beside the names of the others.
@@ -74,14 +74,16 @@ type filesView struct {
 	Editor   string
 }
 
-// A fileLink names a file without what all of its item's files have in common.
+// A fileLink is a file's path, and its name within the folder of its expert or Skill.
 type fileLink struct{ Path, Name string }
 
-func fileLinks(paths []string, item experts.Item) (links []fileLink) {
+// fileLinks returns a page of an item's files: the one that was asked for, or else the one with the open file.
+func fileLinks(r *request, item experts.Item, paths []string, open string) page.List[fileLink] {
+	var links []fileLink
 	for _, path := range paths {
 		links = append(links, fileLink{path, strings.TrimPrefix(path, string(item.Unit())+"/")})
 	}
-	return links
+	return page.Holding(slices.Index(paths, open), links, r.URL, "page")
 }
 
 // maxShown is the most bytes of a file that a page shows or edits.
@@ -93,6 +95,9 @@ func (s *server) files(r *request) error {
 		return err
 	}
 	v := filesView{itemView: item, At: r.FormValue("at"), AsSource: r.FormValue("view") == "source"}
+	if v.Gone && v.At == "" {
+		return r.redirect("/library/" + item.Item.String() + "/history")
+	}
 	source, err := s.Services.Catalog.Show(r.Context(), r.owner, item.Item, v.At, "")
 	if err != nil {
 		return err
@@ -101,7 +106,7 @@ func (s *server) files(r *request) error {
 	for _, file := range source.Files {
 		paths = append(paths, file.Path)
 	}
-	if len(paths) > 1 && path.Base(paths[0]) == "profile.yaml" && source.Files[1].Wanted { // its instructions say more
+	if len(paths) > 1 && path.Base(paths[0]) == "profile.yaml" && source.Files[1].Wanted { // so that an expert opens on its instructions
 		paths[0], paths[1] = paths[1], paths[0]
 	}
 	if len(paths) > 0 {
@@ -115,7 +120,7 @@ func (s *server) files(r *request) error {
 	if err != nil {
 		return err
 	}
-	v.Revision, v.Files = source.Revision, page.Of(fileLinks(paths, item.Item), r.URL, "page")
+	v.Revision, v.Files = source.Revision, fileLinks(r, item.Item, paths, v.Path)
 	if v.NotShown = notShown(r, data); v.NotShown == "" {
 		v.Text, v.IsMarkdown = bom.Trim(string(data)), strings.EqualFold(path.Ext(v.Path), ".md")
 		v.FrontMatter, v.Body = cutFrontMatter(v.Text)

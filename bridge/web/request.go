@@ -2,6 +2,7 @@ package web
 
 import (
 	"errors"
+	"mime/multipart"
 	"net/http"
 	"net/url"
 	"strings"
@@ -64,7 +65,7 @@ func (r *request) readForm() error {
 	if r.Body = http.MaxBytesReader(r.w, r.Body, limit); r.ContentLength <= limit {
 		err = parse()
 	}
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge || errors.Is(err, multipart.ErrMessageTooLarge) {
 		return r.tooLarge()
 	} else if err != nil {
 		return r.refuse(refusal.InvalidRequest, "The form could not be read (%v). Send it again.", "无法读取表单（%v），请重新发送。", err)

@@ -5,7 +5,6 @@ import (
 
 	"amux/bridge/web/page"
 	"amux/runtime/approval"
-	"amux/runtime/turn"
 )
 
 // A review is the preview that awaits an answer, laid out to be read.
@@ -13,7 +12,7 @@ type review struct {
 	approval.Waiting
 	layout
 
-	// Number tells the script that another preview is waiting, and Version that anything in the review has changed.
+	// Number grows with each new preview, and Version with any change to the review. The script compares them with its own.
 	Number, Version int64
 
 	// Since is the short diff that leads, if there is one.
@@ -49,13 +48,19 @@ func reviewOf(r *request, s state) review {
 	return v
 }
 
+// File returns one file's part of the whole diff, for the list of files to link to.
+func (v review) File(index int) page.Diff {
+	part := v.Whole
+	part.Files = part.Files[index : index+1]
+	return part
+}
+
 // testsOf returns the latest race of each expert that the waiting preview changes.
 func testsOf(r *request, s state) (tests []testOfPreview) {
 	for _, m := range s.Messages {
 		for _, p := range m.Posts {
-			if report, ok := p.results.(turn.TestReport); ok && report.Tree == s.Preview.Tree {
-				results, _ := page.ResultsOf(r.Language, report)
-				tests = slices.DeleteFunc(tests, func(t testOfPreview) bool { return t.Target == report.Target })
+			if results, ok := page.ResultsOf(r.Language, p.results); ok && results.Tree == s.Preview.Tree {
+				tests = slices.DeleteFunc(tests, func(t testOfPreview) bool { return t.Target == results.Target })
 				tests = append(tests, testOfPreview{results, p.Link})
 			}
 		}

@@ -88,7 +88,7 @@ type server struct {
 	conversation *conversation
 }
 
-// Serve answers until ctx ends. No turn that the page began is running when it returns.
+// Serve answers until ctx ends. No request, and no turn that the page began, is running when it returns.
 func (s *Site) Serve(ctx context.Context, options Options) error {
 	var running sync.WaitGroup
 	defer running.Wait()
@@ -101,8 +101,15 @@ func (s *Site) Serve(ctx context.Context, options Options) error {
 	running.Go(func() { options.Router.Notify(ctx, conversation) })
 	running.Go(conversation.closeWhenDone)
 	web := &http.Server{
-		Handler:           (&server{options, &gate{entrance: s.Entrance}, conversation}).handler(),
-		BaseContext:       func(net.Listener) context.Context { return ctx },
+		Handler:     (&server{options, &gate{entrance: s.Entrance}, conversation}).handler(),
+		BaseContext: func(net.Listener) context.Context { return ctx },
+		ConnState: func(_ net.Conn, state http.ConnState) { // Close waits for no handler
+			if state == http.StateNew {
+				running.Add(1)
+			} else if state == http.StateClosed {
+				running.Done()
+			}
+		},
 		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 256 << 10,
 	}
 	context.AfterFunc(ctx, func() { _ = web.Close() }) // a request that is cut short loses nothing

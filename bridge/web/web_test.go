@@ -49,18 +49,20 @@ func (e *endless) Read(p []byte) (int, error) {
 }
 
 func TestABodyIsReadNoFurtherThanItsLimit(t *testing.T) {
-	const upload, start = "multipart/form-data; boundary=b", "--b\r\nContent-Disposition: form-data; name=files; filename=a\r\n\r\n"
+	const upload, part = "multipart/form-data; boundary=b", "--b\r\nContent-Disposition: form-data; name="
+	const file, text = part + "files; filename=a\r\n\r\n", part + "text\r\n\r\n"
 	t.Setenv("TMPDIR", t.TempDir())
 	for _, c := range []struct {
-		kind         string
+		kind, start  string
 		length, most int
 	}{
-		{"application/x-www-form-urlencoded", -1, maxForm + 1},
-		{upload, -1, maxForm + maxFiles + 1},
-		{upload, maxForm + maxFiles + 1, 0},
+		{"application/x-www-form-urlencoded", "text=", -1, maxForm + 1},
+		{upload, text, -1, 2 * maxForm},
+		{upload, file, -1, maxForm + maxFiles + 1},
+		{upload, file, maxForm + maxFiles + 1, 0},
 	} {
 		body := &endless{}
-		raw := httptest.NewRequest(http.MethodPost, "/send", io.MultiReader(strings.NewReader(start), body))
+		raw := httptest.NewRequest(http.MethodPost, "/send", io.MultiReader(strings.NewReader(c.start), body))
 		raw.Header.Set("Content-Type", c.kind)
 		raw.ContentLength = int64(c.length)
 		err := (&request{Request: raw, w: httptest.NewRecorder()}).readForm()

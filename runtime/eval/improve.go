@@ -151,7 +151,7 @@ func (a *attempt) run(ctx context.Context) (turn.Improvement, error) {
 		found.RunsNeeded = found.Runs + s.wanted
 	}
 	if outcome == turn.Improved {
-		found.Diff = best.proposal.Preview.Diff
+		found.Diff, found.Tree = best.proposal.Preview.Diff, best.proposal.Preview.Tree
 	}
 	if found.Runs > 0 {
 		kept := found.TestReport

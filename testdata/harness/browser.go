@@ -5,6 +5,7 @@ package harness
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
@@ -45,6 +47,7 @@ func StartBrowser(t testing.TB) (_ *Browser, stop func()) {
 		t.Fatal("these tests need Chromium: install it, or set CHROMIUM to its path")
 	}
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(program), chromedp.DisableGPU,
+		chromedp.WSURLReadTimeout(patience),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-proxy-server", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.Flag("accept-lang", "en-US"),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0)) // as root, it starts no other way
@@ -217,15 +220,13 @@ func useBrowser(s *script, args []string) {
 	case "types":
 		err = t.do(chromedp.KeyEvent(rest))
 	case "presses":
-		err = t.do(chromedp.KeyEvent(map[string]string{"Enter": kb.Enter}[rest]))
+		err = t.pressEnter()
 	case "attaches":
 		err = t.do(chromedp.SetUploadFiles(chromedp.CSS("input[type=file]"), []string{s.MkAbs(rest)}))
 	case "tabs":
 		err = t.tabTo(rest)
 	case "goes":
-		_, err = chromedp.Call(t.ctx, network.EmulateNetworkConditionsByRule, network.EmulateNetworkConditionsByRuleParams{
-			MatchedNetworkConditions: []*network.Conditions{{Offline: rest == "offline", DownloadThroughput: -1, UploadThroughput: -1}},
-		})
+		err = t.goes(rest)
 	case "looks":
 		width, _ := strconv.ParseInt(args[2], 10, 64)
 		height, _ := strconv.ParseInt(args[3], 10, 64)
@@ -238,6 +239,28 @@ func useBrowser(s *script, args []string) {
 		s.Fatalf("a browser cannot %s: see docs/dev/testing.md", action)
 	}
 	s.Check(err)
+}
+
+// pressEnter sends the key with its character, as a keyboard does. KeyEvent sends that apart, so a page cannot prevent it.
+func (t Tab) pressEnter() error {
+	events := kb.Encode('\r')
+	down, up := events[0], events[len(events)-1]
+	down.Text = kb.Enter
+	_, downErr := chromedp.Call(t.ctx, input.DispatchKeyEvent, *down)
+	_, upErr := chromedp.Call(t.ctx, input.DispatchKeyEvent, *up)
+	return errors.Join(downErr, upErr)
+}
+
+// goes takes the tab offline, online or scriptless.
+func (t Tab) goes(how string) (err error) {
+	if how == "scriptless" {
+		_, err = chromedp.Call(t.ctx, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true})
+		return err
+	}
+	_, err = chromedp.Call(t.ctx, network.EmulateNetworkConditionsByRule, network.EmulateNetworkConditionsByRuleParams{
+		MatchedNetworkConditions: []*network.Conditions{{Offline: how == "offline", DownloadThroughput: -1, UploadThroughput: -1}},
+	})
+	return err
 }
 
 // shoot saves a picture in the folder that SCREENSHOTS names, if that is set.

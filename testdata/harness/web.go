@@ -3,7 +3,6 @@ package harness
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"fmt"
 	"io"
 	"mime/multipart"
@@ -64,10 +63,10 @@ func useWeb(s *script, args []string) {
 	}
 }
 
-// start runs amux with these arguments, or else amux web, on the port that it had before.
+// start runs amux with these arguments, or else amux web on a free port.
 func (w *site) start(s *script, args []string) {
 	if len(args) == 0 {
-		args = []string{"web", "--no-open", "--listen", cmp.Or(strings.TrimPrefix(w.root, "http://"), "127.0.0.1:0")}
+		args = []string{"web", "--no-open", "--listen", "127.0.0.1:0"}
 	}
 	p := s.spawn(args...)
 	w.process, w.links = p, bufio.NewScanner(p.stdout)
@@ -282,7 +281,7 @@ func attribute(n *html.Node, name string) string {
 func textOf(root *html.Node) string {
 	var text strings.Builder
 	for n := range root.Descendants() {
-		if n.Type == html.TextNode && n.Parent.Data != "style" {
+		if n.Type == html.TextNode && n.Parent.Data != "style" && n.Parent.Data != "noscript" {
 			text.WriteString(n.Data)
 		} else if slices.Contains([]string{"td", "th", "p", "li", "dd", "button"}, n.Data) {
 			text.WriteString(" ")

@@ -136,8 +136,16 @@ func Map[T, U any](list List[T], convert func(T) U) List[U] {
 
 // Of returns the page of all that an address asks for, or the last if there are not so many.
 func Of[T any](all []T, address *url.URL, key string) List[T] {
+	return Holding(0, all, address, key)
+}
+
+// Holding is Of, but if the address asks for no page, it returns the one that holds the row with an index.
+func Holding[T any](index int, all []T, address *url.URL, key string) List[T] {
 	last := max(1, (len(all)+Size-1)/Size)
 	list := List[T]{Total: len(all), Number: min(Number(address, key), last)}
+	if !address.Query().Has(key) {
+		list.Number = index/Size + 1
+	}
 	list.Rows = all[(list.Number-1)*Size : min(len(all), list.Number*Size)]
 	neighbour := func(number int) string {
 		query := address.Query()

@@ -7,7 +7,17 @@ const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 // Other ports of this machine get the cookie too, but not this key. Once amux has it, a form counts only with it.
 localStorage.key ??= crypto.randomUUID();
 addEventListener("formdata", (event) => event.target.method === "post" && event.formData.set("key", localStorage.key));
-fetch("/key", { method: "POST", body: new URLSearchParams({ key: localStorage.key }), keepalive: true }).catch(() => {});
+const post = (url, body) => fetch(url, { method: "POST", body, headers: { Accept: "text/plain" } });
+const sendKey = () => post("/key", new URLSearchParams({ key: localStorage.key }));
+sendKey().catch(() => {});
+
+// A new Session drops the waiting preview, so its button asks first.
+addEventListener("submit", (event) => {
+  const { ask } = event.target.dataset;
+  if (!ask || !document.querySelector(".waits") || confirm(ask)) return;
+  event.preventDefault();
+  event.stopPropagation();
+}, { capture: true });
 
 function showLoading(event) {
   if (!event.defaultPrevented) document.body.classList.add("loading");
@@ -22,11 +32,47 @@ addEventListener("pageshow", () => document.body.classList.remove("loading"));
 if (byId("editor")) guardEditor(byId("editor"));
 if (byId("chat")) runChat(byId("chat"), byId("composer"));
 
-// guardEditor has the browser ask before what was typed is left behind.
+// alertOf shows one of the alerts of the chat or the editor, or none.
+function alertOf(id) {
+  for (const alert of document.querySelectorAll("form .alert")) alert.hidden = alert.id !== id;
+}
+
+// accepted returns the reply to a request. If amux did not take that, it says why and returns nothing.
+async function accepted(request) {
+  document.body.classList.add("loading");
+  try {
+    const reply = await request;
+    alertOf(reply.ok ? "" : reply.status === 401 ? "locked" : "refused");
+    if (reply.ok) return reply;
+    byId("refused").textContent = await reply.text();
+  } catch {
+    alertOf("unsent");
+  } finally {
+    document.body.classList.remove("loading");
+  }
+}
+
+// update makes old the same as next. It keeps each node that has not changed, and so the reader's selection.
+function update(old, next) {
+  if (old.isEqualNode(next)) return;
+  if (!old.cloneNode().isEqualNode(next.cloneNode())) return old.replaceWith(next);
+  const [had, has] = [[...old.childNodes], [...next.childNodes]];
+  has.forEach((child, i) => (had[i] ? update(had[i], child) : old.append(child)));
+  for (const gone of had.slice(has.length)) gone.remove();
+}
+
+// guardEditor keeps what was typed on the screen until amux is there to take it, or the owner agrees to leave it.
 function guardEditor(form) {
   const typed = form.elements.typed;
   let sent = false;
-  form.addEventListener("submit", () => (sent = true));
+  form.addEventListener("submit", async (event) => {
+    event.preventDefault();
+    if (!(await accepted(sendKey()))) return;
+    sent = true;
+    document.body.classList.add("loading");
+    form.submit();
+  });
+  typed.addEventListener("input", () => (sent = false));
   addEventListener("beforeunload", (event) => {
     if (sent || (typed.value === typed.defaultValue && !("unsaved" in form.dataset))) return;
     event.preventDefault();
@@ -40,48 +86,44 @@ function guardEditor(form) {
 function runChat(chat, composer) {
   const { text, files, about } = composer.elements;
   const log = byId("log");
-  // A preview takes the place of the one on the screen only in the tab that asked for it. latest numbers the
-  // one that waits, and askedAfter the one that did when this tab sent a message that is yet to be answered.
+  // latest is the number of the newest preview that this tab has heard of.
   let latest = byId("review").dataset.preview;
+  // askedAfter is what latest was when this tab sent a message, or null once that is answered.
+  // Only a preview that comes in between may take the place of the one on the screen.
   let askedAfter = chat.dataset.busy === "true" ? latest : null;
-  let sending = 0;
+  const sending = new Set(); // the forms that are on their way
   let holds = 0;
-
-  // alertOf shows one of the composer's alerts, or none.
-  function alertOf(id) {
-    for (const alert of composer.querySelectorAll(".alert")) alert.hidden = alert.id !== id;
-  }
+  let atEnd = true; // the log was scrolled to its end before it last changed
+  const stayAtEnd = () => atEnd && (log.scrollTop = log.scrollHeight);
 
   async function send(form) {
-    const body = form === composer ? new FormData(form) : new URLSearchParams(new FormData(form));
+    if (sending.has(form)) return;
+    const typed = text.value;
     if (form === composer) {
       if (!text.value.trim() && !files.files.length) return;
       if ([...files.files].reduce((sum, file) => sum + file.size, 0) > composer.dataset.most) return alertOf("too-large");
     }
     askedAfter ??= latest;
-    sending++;
-    text.readOnly = form === composer;
+    const fields = new FormData(form); // while its boxes are still enabled
+    sending.add(form);
     enableReview();
-    try {
-      const reply = await fetch(form.action, { method: "POST", body, headers: { Accept: "text/plain" } });
-      if (!reply.ok) byId("refused").textContent = await reply.text();
-      alertOf(reply.ok ? "" : reply.status === 401 ? "locked" : "refused");
-      if (reply.ok && form === composer) {
-        text.value = files.value = byId("chosen").textContent = sessionStorage.draft = "";
-      }
-      if (reply.ok && reply.redirected) location.assign(reply.url); // /edit leads to the editor
-      log.scrollTop = log.scrollHeight;
-    } catch {
-      alertOf("offline");
+    const reply = await accepted(post(form.action, form === composer ? fields : new URLSearchParams(fields)));
+    sending.delete(form);
+    if (reply && form === composer) {
+      text.value = sessionStorage.draft = text.value.replace(typed, ""); // more may have been typed meanwhile
+      files.value = byId("chosen").textContent = "";
     }
-    sending--;
-    text.readOnly = false;
+    if (reply?.redirected) location.assign(reply.url); // /edit leads to the editor
+    // On a narrow screen, the log is above the review and the alerts are below it.
+    if (!reply) composer.scrollIntoView({ block: "nearest" });
+    else if (form.id !== "hunks") scrollTo(0, 0);
+    log.scrollTop = log.scrollHeight;
     poke();
   }
 
   // enableReview lets the review be answered only while nothing else is under way.
   function enableReview() {
-    const wait = sending + holds > 0 || chat.dataset.busy === "true" || byId("review").classList.contains("stale");
+    const wait = sending.size + holds > 0 || chat.dataset.busy === "true" || byId("review").classList.contains("stale");
     for (const control of byId("review").querySelectorAll(".actions button, .range input")) control.disabled = wait;
   }
 
@@ -102,27 +144,27 @@ function runChat(chat, composer) {
   }
 
   async function apply(changes) {
-    const atEnd = log.scrollHeight - log.scrollTop - log.clientHeight < 60;
+    atEnd = log.scrollHeight - log.scrollTop - log.clientHeight < 60;
     for (const part of [...changes.children]) {
       const old = byId(part.id);
-      if (!old) byId("messages").append(part);
-      else if (!old.isEqualNode(part)) old.replaceWith(part);
+      if (old) update(old, part);
+      else byId("messages").append(part);
     }
-    const idle = changes.dataset.busy === "false" && !sending;
-    await applyReview(changes.dataset, idle);
+    await applyReview(changes.dataset);
     Object.assign(chat.dataset, { version: changes.dataset.version, busy: changes.dataset.busy });
-    if (idle) askedAfter = null;
+    // After a poke, these changes may be from before this tab's last message.
+    if (changes.dataset.busy === "false" && !sending.size && !asking.signal.aborted) {
+      askedAfter = null;
+      byId("hunks")?.reset(); // if a box is still unticked, that was refused
+    }
     enableReview();
-    if (atEnd) log.scrollTop = log.scrollHeight;
+    stayAtEnd();
   }
 
-  async function applyReview(now, idle) {
+  async function applyReview(now) {
     const old = byId("review");
     latest = now.preview;
-    if (old.dataset.review === now.review) {
-      if (idle) byId("hunks")?.reset(); // a part was refused, so the whole still waits
-      return;
-    }
+    if (old.dataset.review === now.review) return;
     const isOther = now.preview !== old.dataset.preview;
     if (isOther && now.waiting === "true" && (askedAfter === null || askedAfter === now.preview)) return old.classList.add("stale");
     const next = await fetchPart("/review");
@@ -133,7 +175,6 @@ function runChat(chat, composer) {
     about.value = next.querySelector("#hunks [name=about]")?.value ?? "";
     if (hadFocus) (next.hidden ? text : next).focus({ preventScroll: true });
     if (isPart) next.scrollTop = top;
-    else if (!next.hidden) next.scrollIntoView();
     if (isOther) holdReview(pause(800)); // or the second half of a double click would answer it
   }
 
@@ -156,7 +197,8 @@ function runChat(chat, composer) {
       } catch (problem) {
         wait = false;
         if (asking.signal.aborted) continue;
-        alertOf(problem.status === 401 ? "locked" : "offline");
+        byId("locked").hidden = problem.status !== 401;
+        byId("offline").hidden = problem.status === 401;
         await pause(1000);
       }
     }
@@ -165,7 +207,7 @@ function runChat(chat, composer) {
   chat.addEventListener("submit", (event) => {
     if (event.target.action.endsWith("/prefer")) return;
     event.preventDefault();
-    if (event.target !== composer || !text.readOnly) send(event.target);
+    send(event.target);
   });
   chat.addEventListener("change", (event) => {
     if (event.target === files) byId("chosen").textContent = [...files.files].map((file) => file.name).join(", ");
@@ -183,12 +225,12 @@ function runChat(chat, composer) {
     composer.requestSubmit();
   });
   text.addEventListener("input", () => (sessionStorage.draft = text.value));
+  log.addEventListener("load", stayAtEnd, { capture: true }); // of a picture
   document.addEventListener("visibilitychange", poke);
 
   text.value = sessionStorage.draft ?? "";
-  log.scrollTop = log.scrollHeight;
+  stayAtEnd();
   if (byId("review").hidden) text.focus({ preventScroll: true });
-  else byId("review").scrollIntoView();
   enableReview();
   follow();
 }
