@@ -28,6 +28,8 @@ type Files interface {
 	Attach(ctx context.Context, name string, content io.Reader, room int) (Attachment, error)
 	// Fetch returns a file of the workspace or of the Session's folder, if the launch may read it.
 	Fetch(ctx context.Context, path string) (values.SentFile, error)
+	// MarkSent records that a file has been delivered, so that the Session's copy need not outlast it.
+	MarkSent(ctx context.Context, content Digest) error
 }
 
 // An Attachment is a file that is kept where the agent and its scripts can read it. It is plain data.
@@ -49,6 +51,7 @@ type sessionFiles struct {
 	attachments string   // only amux writes here
 	output      string   // AMUX_OUTPUT
 	readable    []string // both of those, and for an owner the members'
+	sent        string   // has an empty file for each Digest that was delivered; only amux writes here
 }
 
 func sessionFilesIn(kept string, member bool) sessionFiles {
@@ -58,13 +61,16 @@ func sessionFilesIn(kept string, member bool) sessionFiles {
 		own = filepath.Join(kept, filesDir, "owners")
 		readable = append(readable, own)
 	}
-	return sessionFiles{attachments: filepath.Join(own, "attachments"), output: filepath.Join(own, "output"), readable: readable}
+	return sessionFiles{
+		attachments: filepath.Join(own, "attachments"), output: filepath.Join(own, "output"), readable: readable,
+		sent: filepath.Join(kept, filesDir, "sent"),
+	}
 }
 
 // NamedAttachments returns the folder, under the home, of each attachment of a Session whose path is in text.
 // For a member it leaves out the owners'.
 func NamedAttachments(text, session string, member bool) (folders []string) {
-	for _, dir := range sessionFilesIn(filepath.Join(sessionsDir, session), member).readable {
+	for _, dir := range sessionFilesIn(SessionFolder(session), member).readable {
 		folders = append(folders, regexp.MustCompile(regexp.QuoteMeta(dir)+`/attachments/\d+`).FindAllString(text, -1)...)
 	}
 	slices.Sort(folders)
@@ -146,4 +152,11 @@ func (l launchFiles) Fetch(_ context.Context, path string) (values.SentFile, err
 		}
 	}
 	return values.SentFile{Name: values.FileName(path), Data: data.Bytes()}, nil
+}
+
+func (l launchFiles) MarkSent(_ context.Context, content Digest) error {
+	if err := os.MkdirAll(l.dirs.files.sent, 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(l.dirs.files.sentMark(content), nil, 0o600)
 }

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -56,6 +57,11 @@ func (w workerFiles) Fetch(ctx context.Context, path string) (turn.SentFile, err
 	return turn.SentFile{Name: turn.FileName(reply.Name), Data: data}, err
 }
 
+func (w workerFiles) MarkSent(ctx context.Context, content agent.Digest) error {
+	_, _, err := w.call(ctx, http.MethodPut, nil, bytes.NewReader(content[:]))
+	return err
+}
+
 func (w workerFiles) call(ctx context.Context, method string, query url.Values, body io.Reader) (reply fileReply, data []byte, _ error) {
 	p := w.launch
 	request, err := http.NewRequestWithContext(ctx, method, tunnel.URL(filePath+p.id)+"?"+query.Encode(), body)
@@ -109,10 +115,17 @@ func (h *host) moveFile(request *http.Request) (reply fileReply, data []byte, er
 		return reply, nil, refusal.New(refusal.NotFound, "the agent has ended")
 	}
 	ctx, query := request.Context(), request.URL.Query()
-	if request.Method == http.MethodPost {
+	switch request.Method {
+	case http.MethodPost:
 		room, _ := strconv.Atoi(query.Get("room")) // with none, the prompt gets an excerpt
 		reply.Attachment, err = process.Files.Attach(ctx, query.Get("name"), request.Body, room)
 		return reply, nil, err
+	case http.MethodPut:
+		var content agent.Digest
+		if _, err := io.ReadFull(request.Body, content[:]); err != nil {
+			return reply, nil, err
+		}
+		return reply, nil, process.Files.MarkSent(ctx, content)
 	}
 	file, err := process.Files.Fetch(ctx, query.Get("path"))
 	return fileReply{Name: file.Name, Size: len(file.Data)}, file.Data, err

@@ -25,8 +25,8 @@ type Machine interface {
 	agent.Launcher
 	// Forget removes what is kept of a Session that has ended.
 	Forget(session string) error
-	// Shelve removes what is kept of it except a workspace that holds files, and returns the path of that.
-	Shelve(session string) (workspace string, err error)
+	// Shelve removes what is kept of it except the folders that hold people's work, which it returns.
+	Shelve(session string) ([]agent.KeptFolder, error)
 }
 
 // Options configure a Launcher.
@@ -137,50 +137,53 @@ func (l *Launcher) Close() error {
 	return b.close()
 }
 
-// Shelve has each machine that ran a Session remove what it keeps of it, except a workspace that holds files,
+// Shelve has each machine that ran a Session remove what it keeps of it, except the folders that hold people's work,
 // and returns those. A worker that does not answer keeps everything. Forget removes what is left.
 func (l *Launcher) Shelve(ctx context.Context, session string) (kept []turn.KeptWorkspace, _ error) {
-	path, localErr := l.options.Local.Shelve(session)
-	if path != "" {
-		kept = append(kept, turn.KeptWorkspace{Path: path})
+	add := func(worker string, folders []agent.KeptFolder) {
+		for _, folder := range folders {
+			kept = append(kept, turn.KeptWorkspace{Worker: worker, Path: folder.Path, OwnersOnly: folder.OwnersOnly})
+		}
 	}
+	folders, localErr := l.options.Local.Shelve(session)
+	add("", folders)
 	workers, err := l.options.Store.Stays().WorkersOf(ctx, session)
 	for _, worker := range workers {
-		if path, err := l.shelveOn(ctx, worker, session); err != nil {
+		if folders, err := l.shelveOn(ctx, worker, session); err != nil {
 			l.options.Log.Warn().Err(err).Str("worker", worker).Msg("a worker keeps all of a finished Session")
-			kept = append(kept, turn.KeptWorkspace{Worker: worker, Path: agent.OwnWorkspace(session), Unchecked: true})
-		} else if path != "" {
-			kept = append(kept, turn.KeptWorkspace{Worker: worker, Path: path})
+			kept = append(kept, turn.KeptWorkspace{Worker: worker, Path: agent.SessionFolder(session), Unchecked: true})
+		} else {
+			add(worker, folders)
 		}
 	}
 	return kept, errors.Join(localErr, err)
 }
 
-func (l *Launcher) shelveOn(ctx context.Context, worker, session string) (path string, _ error) {
+func (l *Launcher) shelveOn(ctx context.Context, worker, session string) (kept []agent.KeptFolder, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, l.timeouts.lost)
 	defer cancel()
 	link, err := l.find(ctx, agent.Want{Worker: worker})
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	defer context.AfterFunc(link.life, cancel)()
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, tunnel.URL(sessionPath+url.PathEscape(session)), nil)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	response, err := link.tunnel.RoundTrip(request)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	defer response.Body.Close()
-	err = json.NewDecoder(response.Body).Decode(&path)
-	return path, err
+	err = json.NewDecoder(response.Body).Decode(&kept)
+	return kept, err
 }
 
 func (h *host) shelve(w http.ResponseWriter, request *http.Request) {
-	path, err := h.local.Shelve(request.PathValue("session"))
+	kept, err := h.local.Shelve(request.PathValue("session"))
 	if err != nil {
 		h.log.Warn().Err(err).Msg("could not remove all of a finished Session")
 	}
-	_ = json.NewEncoder(w).Encode(path) // if this fails, the server is not waiting
+	_ = json.NewEncoder(w).Encode(kept) // if this fails, the server is not waiting
 }

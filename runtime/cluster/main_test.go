@@ -197,7 +197,7 @@ func (m *machine) Forget(session string) error {
 	return nil
 }
 
-func (*machine) Shelve(string) (string, error) { return "", nil }
+func (*machine) Shelve(string) ([]agent.KeptFolder, error) { return nil, nil }
 
 // now is a copy of m that is safe to read.
 func (m *machine) now() *machine {

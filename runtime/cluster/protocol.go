@@ -28,11 +28,11 @@ const (
 // The paths inside the tunnel. Each is followed by an id.
 const (
 	launchPath   = "/launches/"  // on the worker. POST: a launchRequest and stdin -> a launchReply and stdout. DELETE: await its end
-	sessionPath  = "/sessions/"  // on the worker. DELETE: forget it. POST: shelve it -> the path of its workspace
+	sessionPath  = "/sessions/"  // on the worker. DELETE: forget it. POST: shelve it -> each agent.KeptFolder
 	scriptPath   = "/scripts/"   // on the worker. POST: a tools.ScriptCall for that launch -> a scriptReply
 	writtenPath  = "/written/"   // on the worker. GET: a writtenReply for that launch
 	picturePath  = "/pictures/"  // on the worker. POST: whether that launch has dropped a picture, as JSON
-	filePath     = "/files/"     // on the worker, for that launch. POST: an attachment -> a fileReply. GET: a fileReply and a file
+	filePath     = "/files/"     // on the worker -> a fileReply. POST: an attachment. GET: a file follows. PUT: the Digest of one that was sent
 	snapshotPath = "/snapshots/" // on the server. GET: that launch's files
 	toolsPath    = "/tools/"     // on the server: MCP, for that launch
 	// exitTrailer is the HTTP trailer that says why an agent's output ended.

@@ -98,7 +98,12 @@ func (t *Turn) replaceSession(ctx context.Context, expert skills.Ref, chosen boo
 		t.hub.options.Log.Warn().Err(err).Msg("could not remove all of a finished Session")
 	}
 	for _, workspace := range kept {
-		t.post(ctx, workspace)
+		if workspace.OwnersOnly && !t.fromOwner() {
+			t.hub.options.Log.Warn().Str("path", workspace.Path).Str("worker", workspace.Worker).
+				Msg("a member's message ended a Session, and the files that an owner's turn left unsent are kept")
+		} else {
+			t.post(ctx, workspace)
+		}
 	}
 	t.hub.releaseSession(old)
 	return nil

@@ -30,7 +30,7 @@ type Options struct {
 	BeforePreview func(context.Context, turn.Caller) error
 	// Forget removes what an agent kept for a Session that has ended.
 	Forget func(session string) error
-	// Shelve removes what an agent kept for a Session, except the workspaces that hold files, which it returns.
+	// Shelve removes what an agent kept for a Session, except the folders that hold people's work, which it returns.
 	Shelve func(ctx context.Context, session string) ([]turn.KeptWorkspace, error)
 	// Pool holds the Sessions' agents.
 	Pool *Pool

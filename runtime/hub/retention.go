@@ -17,7 +17,7 @@ type Retention struct {
 	Store *state.Store
 	// Forget removes what an agent kept for a Session.
 	Forget func(session string) error
-	// Shelve removes what an agent kept for a Session, except the workspaces that hold files, which it returns.
+	// Shelve removes what an agent kept for a Session, except the folders that hold people's work, which it returns.
 	Shelve func(ctx context.Context, session string) ([]turn.KeptWorkspace, error)
 	// Keep is how long an unused Session is kept. Zero is for ever.
 	Keep time.Duration
@@ -91,7 +91,7 @@ func (r Retention) remove(ctx context.Context, id turn.SessionID) error {
 	return errors.Join(r.Store.Sessions().Delete(ctx, id), r.Store.KeptWorkspaces().Delete(ctx, id))
 }
 
-// end deletes a Session that has just ended, except the workspaces that hold files, which it returns.
+// end deletes a Session that has just ended, except the folders that hold people's work, which it returns.
 // They are recorded first, so that whatever a failure leaves behind is found again.
 func (r Retention) end(ctx context.Context, id turn.SessionID) ([]turn.KeptWorkspace, error) {
 	if err := errors.Join(r.Store.KeptWorkspaces().Add(ctx, id), r.Store.Sessions().Delete(ctx, id)); err != nil {
@@ -104,14 +104,10 @@ func (r Retention) end(ctx context.Context, id turn.SessionID) ([]turn.KeptWorks
 	return nil, r.remove(ctx, id)
 }
 
-// RunKeepingFiles runs a Task for a person. If it has a workspace of its own and leaves files there, that is kept and returned.
+// RunKeepingFiles runs a Task for a person. It keeps and returns the folders that a Session would leave.
 func (h *Hub) RunKeepingFiles(
 	ctx context.Context, caller turn.Caller, request task.Request,
 ) (task.Result, []turn.KeptWorkspace, error) {
-	if caller.Conversation.Workspace != "" {
-		result, err := h.options.Tasks.Run(ctx, caller, request)
-		return result, nil, err
-	}
 	request.KeepAs = task.NewID()
 	id := turn.SessionID(request.KeepAs) // its folder and its lock are those that a Session would have
 	r := h.retention

@@ -2,6 +2,7 @@ package task
 
 import (
 	"context"
+	"crypto/sha256"
 	"slices"
 	"time"
 
@@ -37,6 +38,9 @@ func (s *Starter) SendFile(ctx context.Context, caller turn.Caller, path string)
 	}
 	if _, err := caller.Outlet.Post(ctx, file); err != nil {
 		return turn.SentFile{}, refusal.New(refusal.Failed, "%s was not delivered (%v). Say so in your answer.", file.Name, err)
+	}
+	if err := running[at].agent.Files().MarkSent(ctx, sha256.Sum256(file.Data)); err != nil {
+		s.Log.Warn().Err(err).Msg("could not record that a file was sent, so it will outlast its Session")
 	}
 	return file, nil
 }

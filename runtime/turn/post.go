@@ -36,12 +36,15 @@ type ServerProblem struct {
 	Offered int // how many of them it has
 }
 
-// A KeptWorkspace is the own workspace of a Session or a run that has ended. It is kept because it holds files.
+// A KeptWorkspace is a folder of a Session or a run that has ended: its own workspace if that holds files,
+// or its scripts' output if some of that was never sent.
 type KeptWorkspace struct {
 	Path   string `json:"path"`
 	Worker string `json:"worker,omitempty"` // the machine that it is on, if not this one
 	// Unchecked says that the worker did not answer. There may be no files, and Path is under the worker's home.
 	Unchecked bool `json:"unchecked,omitempty"`
+	// OwnersOnly says that it is the output of owners' turns, of which no member is told.
+	OwnersOnly bool `json:"-"`
 }
 
 // ForGuest wraps a Post for a reader who may neither restart nor replace the Session, and so must not be told to.
