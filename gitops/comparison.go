@@ -33,7 +33,7 @@ type comparison struct {
 	Tip  Revision `json:"tip,omitempty"` // empty if the remote lacks the branch
 	Distance
 	Unrelated bool `json:"unrelated,omitempty"`
-	// Emptied says that the repository had the branch, and now has none at all.
+	// Emptied says that the repository had the branch, and now has none but the plugin's.
 	Emptied bool `json:"emptied,omitempty"`
 	// Shared are the newest commits of the library that the remote has been seen with. Lost is
 	// one of them that it no longer has.

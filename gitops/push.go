@@ -215,6 +215,7 @@ func (p Peer) compare(ctx context.Context, repo *scratchRepo, head Revision) (co
 	case c.Remote == last.Remote && c.Head == last.Head && c.Tip == last.Tip:
 		return last, nil
 	case c.Tip == "":
+		delete(tips, p.remote.Plugin.Branch.ref()) // which is only a rendering
 		c.Emptied = len(tips) == 0 && c.Remote == last.Remote && (last.Tip != "" || last.Emptied)
 		c.Shared = last.Shared // the branch may yet come back without them
 		c.Ahead, err = p.countSince(ctx, head, nil)

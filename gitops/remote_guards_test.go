@@ -104,6 +104,11 @@ func TestAnEmptiedServerIsFilledOnlyWhenAsked(t *testing.T) {
 
 	tm.server.git("", "branch", "-m", "main", "merged") // as after a pull request
 	unasked.push(t)
+
+	unasked.remote.Plugin.Branch = "merged" // now that is no other copy of the library
+	tm.server.git("", "update-ref", "-d", mainRef)
+	_, err := tm.Peer(unasked.remote).Push(t.Context())
+	wantRefusal(t, err, refusal.RemoteRewritten)
 }
 
 func TestAPushFailsIfTheBranchWasMovedBackSinceItWasSeen(t *testing.T) {
