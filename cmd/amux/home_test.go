@@ -48,6 +48,7 @@ func TestAReadOnlyHomeIsToBeMadeWritable(t *testing.T) {
 		"home":                     {"doctor", "list", "show builtin/assistant", "admin backup b.zip", "admin status", "update", "usage"},
 		"home/state.db":            {"doctor", "list"},
 		"home/managed-agent-packs": {"doctor"},
+		"home/scratch":             {"doctor", "admin backup b.zip"},
 	} {
 		if output, err := shell("chmod -R u+w home && chmod -R a-w " + part); err != nil {
 			t.Fatal(output, err)
@@ -57,5 +58,17 @@ func TestAReadOnlyHomeIsToBeMadeWritable(t *testing.T) {
 				t.Errorf("with %s read-only, amux %s ended with %v:\n%s", part, command, err, output)
 			}
 		}
+	}
+}
+
+func TestAClosedFileOrFolderIsNoDeadEnd(t *testing.T) {
+	shell := plainUser(t)
+	const cache = "home/script-cache/a/b"
+	if output, err := shell("amux list && mkdir -p " + cache + "/c && cd " + cache + " && touch c/file && chmod 0 c && " +
+		"touch -t 200001010000 . && cd - && amux admin gc && test ! -e " + cache); err != nil {
+		t.Errorf("gc left a script's closed folder (%v):\n%s", err, output)
+	}
+	if output, err := shell("chmod a-r home/state.db && amux list"); err == nil || !strings.Contains(output, "chmod -R u+rwX") {
+		t.Errorf("with an unreadable state.db, amux list ended with %v:\n%s", err, output)
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/google/uuid"
 
 	"amux/gitops/refusal"
+	"amux/runtime/sandbox"
 )
 
 // Under the home, agents/launches/<id> lasts as long as a process, and
@@ -140,7 +141,7 @@ func (f folders) copyWorkspace(ctx context.Context, spec Spec) (string, error) {
 }
 
 func (f folders) release() error {
-	return errors.Join(removeTree(f.launch), os.RemoveAll(f.lock.Path()), f.lock.Unlock())
+	return errors.Join(sandbox.RemoveTree(f.launch), os.RemoveAll(f.lock.Path()), f.lock.Unlock())
 }
 
 // sweepLaunches removes the folders whose amux has died.
@@ -162,20 +163,6 @@ func sweepLaunches(home string) error {
 		err = errors.Join(err, failed)
 	}
 	return err
-}
-
-// removeTree also removes folders that an agent left read-only, as Go's module cache is.
-func removeTree(dir string) error {
-	if os.RemoveAll(dir) == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700) // RemoveAll reports what stays in the way
-		}
-		return nil
-	})
-	return os.RemoveAll(dir)
 }
 
 // SessionFolder returns where a Session's files are, under the home of the machine that runs it.

@@ -241,7 +241,7 @@ func (l *Local) Forget(session string) error {
 	if err != nil {
 		return err
 	}
-	return removeTree(dir)
+	return sandbox.RemoveTree(dir)
 }
 
 // Close ends every agent that is still running, and waits for them.

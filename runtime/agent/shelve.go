@@ -12,6 +12,7 @@ import (
 	"strings"
 	"syscall"
 
+	"amux/runtime/sandbox"
 	values "amux/runtime/turn"
 )
 
@@ -57,7 +58,7 @@ func removeExcept(path string, kept []KeptFolder) error {
 	if slices.ContainsFunc(kept, func(k KeptFolder) bool { return k.Path == path }) {
 		return nil
 	} else if !slices.ContainsFunc(kept, func(k KeptFolder) bool { return strings.HasPrefix(k.Path, path+"/") }) {
-		return removeTree(path)
+		return sandbox.RemoveTree(path)
 	}
 	entries, err := os.ReadDir(path)
 	for _, entry := range entries {

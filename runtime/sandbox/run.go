@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -159,4 +160,18 @@ func mkdir(dir string) error {
 		return nil
 	}
 	return os.MkdirAll(dir, 0o700)
+}
+
+// RemoveTree also removes folders that a process left closed or read-only, as Go's module cache is.
+func RemoveTree(dir string) error {
+	if os.RemoveAll(dir) == nil {
+		return nil
+	}
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700) // RemoveAll reports what stays in the way
+		}
+		return nil
+	})
+	return os.RemoveAll(dir)
 }

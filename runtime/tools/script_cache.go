@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"amux/runtime/sandbox"
 )
 
 // cachesDir, under the home, has the libraries of each Skill. A cache was last used when its folder was modified.
@@ -38,7 +40,7 @@ func RemoveUnusedCaches(home string, now time.Time) (removed int, err error) {
 		if info, statErr := os.Lstat(cache); statErr != nil || now.Sub(info.ModTime()) < CacheRetention {
 			continue
 		}
-		failed := os.RemoveAll(cache)
+		failed := sandbox.RemoveTree(cache)
 		if err = errors.Join(err, failed); failed == nil {
 			removed++
 		}

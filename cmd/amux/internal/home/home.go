@@ -121,18 +121,20 @@ var errReadOnlyHome = errors.New("the home must be writable")
 // It walks the library's folders, so it is for explaining a failure, not for every start.
 func (h *Home) CheckWritable() error {
 	check := func(path string) error {
-		switch err := unix.Access(path, unix.W_OK); {
+		switch err := unix.Access(path, unix.R_OK|unix.W_OK); {
 		case errors.Is(err, unix.EROFS):
 			return fmt.Errorf("%w, but %s is on a read-only file system; make it writable, or set AMUX_HOME to a copy that is",
 				errReadOnlyHome, path)
 		case errors.Is(err, fs.ErrPermission):
-			return fmt.Errorf("%w, but this user cannot write to %s; "+
-				"make it writable (chmod -R u+w %s), or run amux as the user who owns it",
+			return fmt.Errorf("%w, but this user cannot read and write %s; "+
+				"make it writable (chmod -R u+rwX %s), or run amux as the user who owns it",
 				errReadOnlyHome, path, h.Path)
 		}
 		return nil
 	}
-	for _, name := range []string{".", "state.db", "state.db-wal", "state.db-shm"} {
+	for _, name := range []string{
+		".", "state.db", "state.db-wal", "state.db-shm", "scratch", "locks", "edits", "agents", "agents/launches", "agents/sessions",
+	} {
 		if err := check(filepath.Join(h.Path, name)); err != nil {
 			return err
 		}
