@@ -22,6 +22,13 @@ type Messenger interface {
 	Owners() map[string]Chat
 }
 
+// A RelayedChat is shown by a program, so an owner's may have other readers.
+type RelayedChat interface {
+	Chat
+	// Key is that of its conversation.
+	Key() string
+}
+
 // Notify tells m's owners of new suggestions, and each sender what became of theirs, until
 // ctx ends. It shows only events of type Notice.
 func (r *Router) Notify(ctx context.Context, m Messenger) {
@@ -44,7 +51,9 @@ func (r *Router) tellOwners(ctx context.Context, m Messenger, news []team.Sugges
 	var errs []error
 	for id, chat := range owners {
 		language := r.LanguageOf(turn.Sender{ID: id}, "")
-		if err := (renderer{chat: chat, Language: language}).notice(ctx, newsText(language, news)); err != nil {
+		relayed, ok := chat.(RelayedChat)
+		text := newsText(language, news, ok && r.runtime.Hub.HasOtherReaders(ctx, relayed.Key()))
+		if err := (renderer{chat: chat, Language: language}).notice(ctx, text); err != nil {
 			errs = append(errs, err)
 		}
 	}
@@ -54,11 +63,13 @@ func (r *Router) tellOwners(ctx context.Context, m Messenger, news []team.Sugges
 	return cmp.Or(errors.Join(errs...), errors.New("no owner is known"))
 }
 
-func newsText(l Language, news []team.Suggestion) string {
+// newsText quotes nothing that was said in private if the chat is shared.
+func newsText(l Language, news []team.Suggestion, shared bool) string {
 	const most = 10
 	paragraphs := []string{l.Pick("New suggestions: %d.", "收到 %d 条新建议。", len(news))}
 	for _, one := range news[:min(most, len(news))] {
-		if len(one.Labels) > 0 { // a notice may appear on a locked screen, or be relayed by a program
+		// A notice may appear on a locked screen, or be relayed by a program.
+		if len(one.Labels) > 0 || shared && (one.Private || one.AskedBy != "") {
 			paragraphs = append(paragraphs, l.Pick("%d. Confidential.", "%d. 保密内容。", one.Number))
 			continue
 		}

@@ -44,7 +44,7 @@ func runConsole(parent context.Context, router Router, o Options) (err error) {
 		keyboard: newKeyboard(o.In, o.Out),
 		screen:   screen{style: styleFor(o.Out)},
 	}
-	if err := router.Open(ctx, o.conversation(mainChat, turn.Owner), c.newTurn()); err != nil {
+	if err := router.Open(ctx, o.conversation(mainChat), c.newTurn()); err != nil {
 		return err
 	}
 	defer func() {
@@ -314,7 +314,7 @@ func (c *console) complete(ctx context.Context) {
 	const mostShown = 60
 	choices := c.commands
 	if command, typed, found := strings.Cut(c.line.before, " "); found {
-		caller := turn.Caller{Sender: Owner(), Conversation: c.options.conversation(mainChat, turn.Owner)}
+		caller := turn.Caller{Sender: Owner(), Conversation: c.options.conversation(mainChat)}
 		choices = c.router.CompleteRef(ctx, caller, command, typed)
 	}
 	matches := c.line.complete(choices)

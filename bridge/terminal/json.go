@@ -13,14 +13,13 @@ import (
 	"time"
 
 	"amux/bridge"
-	"amux/runtime/turn"
 )
 
 // runJSON submits each line as soon as it comes, and waits for the turns at the end.
 func runJSON(ctx context.Context, router Router, o Options) error {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	if err := router.Open(ctx, o.conversation(mainChat, turn.Owner), nil); err != nil {
+	if err := router.Open(ctx, o.conversation(mainChat), nil); err != nil {
 		return err
 	}
 	in, err := openInput(ctx, o.In)
@@ -58,11 +57,6 @@ func runJSON(ctx context.Context, router Router, o Options) error {
 			continue
 		}
 		message := o.message(r.chat, r.sender(owner), r.text, written)
-		if message.Sender.Role != turn.Member {
-			chat.mixed = true
-		} else if !chat.mixed {
-			message.Conversation.Private = true
-		}
 		if message.Files, r.files = spooled(ctx, r.files), nil; message.Files != nil {
 			runtime.GC() // or the heap would grow to twice the size of the line
 		}
@@ -115,8 +109,6 @@ func (o *jsonOutput) write(r record) (at time.Time, err error) {
 type jsonChat struct {
 	name string
 	out  *jsonOutput
-	// mixed says that someone other than the member has written in it. Until then it is the member's private chat.
-	mixed bool
 
 	mu      sync.Mutex // guards pending, and is never held while writing
 	pending []pendingLine
@@ -131,6 +123,9 @@ func (c *jsonChat) Show(_ context.Context, e bridge.Event) (time.Time, error) {
 	c.writeEnded() // One turn's "done" comes before the next turn's events.
 	return c.out.write(newRecord(c.name, e))
 }
+
+// Key makes it a bridge.RelayedChat.
+func (c *jsonChat) Key() string { return keyPrefix + c.name }
 
 func (c *jsonChat) Edit(ctx context.Context, paths []string) error {
 	return runEditor(ctx, paths, nil, nil)

@@ -50,22 +50,13 @@ func TestJSONEvents(t *testing.T) {
 
 func TestJSONSendersAndChats(t *testing.T) {
 	s := startOnPipes(t, Options{JSON: true, Conversation: turn.Conversation{Worker: "w", Private: true}})
-	for _, line := range []struct {
-		from    string
-		role    turn.Role
-		private bool
-	}{
-		{"member", turn.Member, true}, // nobody else has written in the chat yet
-		{"owner", turn.Owner, true},
-		{"member", turn.Member, false},
-		{"bot", turn.Bot, false},
-	} {
-		s.send(fmt.Sprintf(`{"text":"hi","from":%q,"chat":"群"}`+"\n", line.from))
+	for from, role := range map[string]turn.Role{"owner": turn.Owner, "member": turn.Member, "bot": turn.Bot} {
+		s.send(fmt.Sprintf(`{"text":"hi","from":%q,"chat":"群"}`+"\n", from))
 		c := s.expect("hi")
-		equal(t, c.Sender.Role, line.role)
-		equal(t, c.Sender.ID == Owner().ID, line.role == turn.Owner)
+		equal(t, c.Sender.Role, role)
+		equal(t, c.Sender.ID == Owner().ID, role == turn.Owner)
 		equal(t, c.Conversation, turn.Conversation{
-			Key: "terminal:群", Worker: "w", MemberPermission: skills.ReadOnly, Private: line.private,
+			Key: "terminal:群", Worker: "w", MemberPermission: skills.ReadOnly, UnknownReaders: true,
 		})
 	}
 }

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"amux/bridge"
-	"amux/runtime/turn"
 )
 
 // A Printer is a bridge.Chat that prints each event whole, with its controls
@@ -79,7 +78,7 @@ func runPlain(ctx context.Context, router Router, o Options) error {
 	if isTerminal(o.In) {
 		chat.keyboard = o.In
 	}
-	if err := router.Open(ctx, o.conversation(mainChat, turn.Owner), chat); err != nil {
+	if err := router.Open(ctx, o.conversation(mainChat), chat); err != nil {
 		return err
 	}
 	in, err := openInput(ctx, o.In)

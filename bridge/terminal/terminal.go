@@ -71,16 +71,16 @@ func OwnerAt(prefix string) turn.Sender {
 	return turn.Sender{Role: turn.Owner, ID: prefix + name}
 }
 
-func (o Options) conversation(chat string, role turn.Role) turn.Conversation {
+func (o Options) conversation(chat string) turn.Conversation {
 	c := o.Conversation
 	c.Key = keyPrefix + chat
 	c.MemberPermission = skills.ReadOnly
-	c.Private = role == turn.Owner
+	c.Private, c.UnknownReaders = !o.JSON, o.JSON // a program may show a chat to anyone
 	return c
 }
 
 func (o Options) message(chat string, from turn.Sender, text string, written time.Time) turn.Message {
-	return turn.Message{Conversation: o.conversation(chat, from.Role), Sender: from, Text: text, Written: written}
+	return turn.Message{Conversation: o.conversation(chat), Sender: from, Text: text, Written: written}
 }
 
 // leaveCommands end a plain or keyboard chat, and never reach the Router.

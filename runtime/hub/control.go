@@ -77,8 +77,10 @@ func (t *Turn) Use(ctx context.Context, expert skills.Ref) error {
 // replaceSession begins the conversation's next Session. chosen says that an owner chose its expert.
 func (t *Turn) replaceSession(ctx context.Context, expert skills.Ref, chosen bool) error {
 	old := t.conversation.session
-	next, err := t.hub.beginSession(ctx,
-		state.Session{Conversation: old.Conversation, Expert: expert, BeganBy: old.BeganBy, Chosen: chosen})
+	next, err := t.hub.beginSession(ctx, state.Session{
+		Conversation: old.Conversation, Expert: expert, BeganBy: old.BeganBy, Chosen: chosen,
+		Threads: state.Threads{Writers: old.Threads.Writers},
+	})
 	if err != nil {
 		return err
 	}

@@ -68,7 +68,7 @@ func (h *Hub) resumeOrBegin(ctx context.Context, in turn.Conversation) (*session
 			return s, err
 		}
 	}
-	next := state.Session{Conversation: in.Key, Expert: in.Default()}
+	next := state.Session{Conversation: in.Key, Expert: in.Default(), Threads: state.Threads{Writers: last.Threads.Writers}}
 	if in.Profile.IsZero() && last.ID != "" {
 		if successor, err := h.successor(ctx, versionOf(last)); err == nil { // it may have been retired
 			next.Expert, next.Chosen = successor.Ref, last.Chosen

@@ -12,6 +12,28 @@ import (
 // maxShared is how many bytes of a question or an answer are kept for the owners.
 const maxShared = 64 << 10
 
+// maxClockSkew is how far ahead a notice may be dated. One that is later still is from a clock that has been set back,
+// and no message would follow it, so the conversation is told again.
+const maxClockSkew = time.Minute
+
+// settlePrivacy decides whether a conversation with unknown readers is private: whoever has written in it may read it.
+func (t *Turn) settlePrivacy(ctx context.Context) error {
+	if !t.caller.Conversation.UnknownReaders {
+		return nil
+	}
+	role := t.caller.Sender.Role
+	writers := t.conversation.session.Threads.Writers.With(role)
+	t.caller.Conversation.Private = writers.PrivateTo(role)
+	return t.update(ctx, func(s *state.Session) { s.Threads.Writers = writers })
+}
+
+// HasOtherReaders reports whether a member has written in a conversation with unknown readers.
+// It errs towards true.
+func (h *Hub) HasOtherReaders(ctx context.Context, key string) bool {
+	last, err := h.options.Store.Sessions().Last(ctx, key)
+	return err != nil || !last.Threads.Writers.PrivateTo(turn.Owner)
+}
+
 // OwnersRead reports whether share_conversations applies to the turn's conversation.
 func (t *Turn) OwnersRead() bool {
 	if own := t.caller.Conversation.OwnersRead; own != nil {
@@ -33,7 +55,8 @@ func (t *Turn) announceSharing(ctx context.Context) bool {
 		return false
 	}
 	told, err := activity.Told(ctx, key)
-	if err == nil && !told.IsZero() {
+	setBack := time.Until(told) > maxClockSkew && told.Sub(t.job.message.Written) > maxClockSkew
+	if err == nil && !told.IsZero() && !setBack {
 		return !t.job.message.Written.Before(told)
 	} else if err == nil {
 		told, err = t.job.outlet.Post(ctx, turn.OwnersCanRead)

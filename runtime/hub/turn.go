@@ -40,6 +40,9 @@ func (t *Turn) Preview(ctx context.Context, write change.Writer) error {
 }
 
 func (t *Turn) handle(ctx context.Context) error {
+	if err := t.settlePrivacy(ctx); err != nil {
+		return err
+	}
 	if t.caller.IsOwner() {
 		if err := t.recordBeganBy(ctx); err != nil {
 			return err

@@ -39,6 +39,26 @@ type Threads struct {
 	// did not has been told of the exchanges up to number Heard.
 	MembersLast bool `json:"members_last,omitempty"`
 	Heard       int  `json:"heard,omitempty"`
+	// Writers passes to the conversation's next Session. It is recorded only where the readers are unknown.
+	Writers Writers `json:"writers,omitzero"`
+}
+
+// Writers says who has written in a conversation.
+type Writers struct {
+	Owner  bool `json:"owner,omitempty"`
+	Member bool `json:"member,omitempty"`
+	Bot    bool `json:"bot,omitempty"`
+}
+
+// With adds a role.
+func (w Writers) With(role turn.Role) Writers {
+	return Writers{w.Owner || role == turn.Owner, w.Member || role == turn.Member, w.Bot || role == turn.Bot}
+}
+
+// PrivateTo reports whether what is posted for this role reaches nobody else. Automatic input
+// does not make an owner's chat a group, but only a chat that a member has to themselves is private to them.
+func (w Writers) PrivateTo(role turn.Role) bool {
+	return role == turn.Owner && !w.Member || role == turn.Member && !w.Owner && !w.Bot
 }
 
 // A MembersThread is the thread of everybody but owners.

@@ -51,6 +51,8 @@ type Conversation struct {
 	Shared bool
 	// Private says that only the sender sees what is posted.
 	Private bool
+	// UnknownReaders says that its bridge cannot tell who reads it. The hub then sets Private, by who has written in it.
+	UnknownReaders bool
 	// OwnersRead says whether the owners may read it, once it has been told. If nil, the top level of config.yaml does.
 	OwnersRead *bool
 	// CommandMark is what people type in place of a command's slash, where the chat keeps the slash for itself.
