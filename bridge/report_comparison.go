@@ -101,8 +101,7 @@ func reportText(l Language, r turn.Report) string {
 		if pair.Repeat == 1 {
 			lines = append(lines, "", l.Pick("Case %d:", "用例 %d：", pair.Case), excerpt(l, pair.Prompt))
 		}
-		lines = append(lines, "", l.Pick("Case %d, run %d: %s%s.",
-			"用例 %d 第 %d 次：%s%s。", pair.Case, pair.Repeat, l.Verdict(pair.Verdict), basisText(l, pair.Basis)))
+		lines = append(lines, "", l.PairVerdict(pair))
 		if pair.Reason != "" && pair.Baseline.Reason+pair.Candidate.Reason == "" {
 			lines = append(lines, quoted(pair.Reason))
 		}
@@ -111,6 +110,12 @@ func reportText(l Language, r turn.Report) string {
 			runText(l, l.Pick("New", "新版本"), pair.Candidate))
 	}
 	return strings.Join(lines, "\n")
+}
+
+// PairVerdict says which version did better in one run of a case, and what decided that.
+func (l Language) PairVerdict(pair turn.Pair) string {
+	return l.Pick("Case %d, run %d: %s%s.",
+		"用例 %d 第 %d 次：%s%s。", pair.Case, pair.Repeat, l.Verdict(pair.Verdict), basisText(l, pair.Basis))
 }
 
 // lostCases has a line for each case of which the new version lost a run. The pairs are in order.

@@ -68,7 +68,7 @@ func (s *server) changes(r *request) error {
 	return r.showPart("changes", chatView{state: now, Review: now.outline()})
 }
 
-// post gives what a post links to: a file that the expert sent, or the results of a test.
+// post gives what a post links to: a file that the expert sent, or the results of a test or an evaluation.
 func (s *server) post(r *request) error {
 	now, _ := s.conversation.now()
 	number, _ := strconv.Atoi(r.PathValue("message"))
@@ -79,7 +79,14 @@ func (s *server) post(r *request) error {
 			"那条消息已不再保留。已保存的运行结果见“测试”页面。")
 	}
 	p := m.Posts[index]
-	if p.path == "" {
+	if report, ok := p.results.(turn.Report); ok {
+		title := r.Pick("Evaluation of %s", "%s 的评估结果", report.Target)
+		return r.show(title, "comparison", struct {
+			Title   string
+			Summary []string
+			Pairs   page.List[turn.Pair]
+		}{title, strings.Split(p.Text, "\n"), page.Of(report.Pairs, r.URL, "page")})
+	} else if p.path == "" {
 		return r.showResults(p.results)
 	}
 	file, err := os.Open(p.path)
@@ -100,6 +107,8 @@ func (s *server) send(r *request) error {
 	text := strings.TrimSpace(r.PostFormValue("command") + " " + strings.ReplaceAll(r.PostFormValue("text"), "\r\n", "\n"))
 	if words := strings.Fields(text); len(words) == 2 && words[0] == "/edit" {
 		return r.redirect(page.Link("/edit", "name", words[1]))
+	} else if text == "/edit" {
+		return r.redirect("/library")
 	}
 	return s.say(r, text)
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	"amux/bridge"
@@ -55,7 +56,7 @@ type post struct {
 	File, PictureType string
 	path              string
 
-	results any // a turn.TestReport or a turn.Improvement
+	results any // a turn.TestReport, a turn.Improvement or a turn.Report
 	err     error
 }
 
@@ -128,6 +129,11 @@ func (c *conversation) postOf(e bridge.Event) (post, error) {
 	case turn.Published:
 		if !facts.Target.IsZero() {
 			p.Link = "/library/" + facts.Target.String() + "/history"
+		}
+	case turn.Report:
+		if len(facts.Pairs) > 0 { // its answers follow the first paragraph, and are better read side by side
+			p.Text, _, _ = strings.Cut(e.Text, "\n\n")
+			p.results = facts
 		}
 	case turn.Failure:
 		p.err = facts.Err

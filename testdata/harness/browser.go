@@ -74,7 +74,9 @@ func (b *Browser) NewTab() (Tab, error) {
 				return
 			}
 			// A refusal, and an amux that is down, are logged as failed requests to it. Both are what some scripts are about.
-			if own := m.Source == "network" && strings.HasPrefix(m.URL, "http://127.0.0.1:"); !own && m.Type != chromedp.ConsoleLog {
+			// Advice and warnings are no faults, since they change with Chromium's version and with timing.
+			own := m.Source == "network" && strings.HasPrefix(m.URL, "http://127.0.0.1:")
+			if !own && (m.Type == chromedp.ConsoleError || m.Type == chromedp.ConsoleException) {
 				b.mu.Lock()
 				b.faults = append(b.faults, m.String())
 				b.mu.Unlock()
