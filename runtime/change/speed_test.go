@@ -132,8 +132,8 @@ func BenchmarkSeveralExperts(b *testing.B) {
 	b.ReportMetric(float64(ofTwenty)/float64(ofOne), "×one")
 }
 
-// BenchmarkUpstream lists 1,000 imported experts and their Skills, after 10,000 commits. Each round of "changed"
-// follows a new revision, and so reads the history.
+// BenchmarkUpstream lists 1,000 imported experts and their Skills, after 10,000 commits. Each round of "first"
+// reads the whole history, as a command does, and a running amux after a merge.
 func BenchmarkUpstream(b *testing.B) {
 	home, kit, ctx := b.TempDir(), b.TempDir(), b.Context()
 	p, files := openIn(b, home), skills.Files{}
@@ -158,10 +158,10 @@ func BenchmarkUpstream(b *testing.B) {
 	edits := exec.Command("git", "--git-dir", filepath.Join(home, "managed-agent-packs", "local", "origin.git"), "fast-import", "--quiet")
 	edits.Stdin = strings.NewReader(stream.String())
 	must(edits.Output())
-	for _, name := range []string{"changed", "unchanged"} {
+	for _, name := range []string{"first", "later"} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				if name == "changed" {
+				if name == "first" {
 					p.Origins = experts.NewOrigins(p.Library)
 				}
 				if rows := must(p.Upstream(ctx, owner(ctx), false)); len(rows) != 2000 || !rows[0].Edited || rows[0].Error != "" {
