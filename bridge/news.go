@@ -22,13 +22,6 @@ type Messenger interface {
 	Owners() map[string]Chat
 }
 
-// A RelayedChat is shown by a program, so an owner's may have other readers.
-type RelayedChat interface {
-	Chat
-	// Key is that of its conversation.
-	Key() string
-}
-
 // Notify tells m's owners of new suggestions, and each sender what became of theirs, until
 // ctx ends. It shows only events of type Notice.
 func (r *Router) Notify(ctx context.Context, m Messenger) {
@@ -51,9 +44,7 @@ func (r *Router) tellOwners(ctx context.Context, m Messenger, news []team.Sugges
 	var errs []error
 	for id, chat := range owners {
 		language := r.LanguageOf(turn.Sender{ID: id}, "")
-		relayed, ok := chat.(RelayedChat)
-		text := newsText(language, news, ok && r.runtime.Hub.HasOtherReaders(ctx, relayed.Key()))
-		if err := (renderer{chat: chat, Language: language}).notice(ctx, text); err != nil {
+		if err := (renderer{chat: chat, Language: language}).notice(ctx, newsText(language, news)); err != nil {
 			errs = append(errs, err)
 		}
 	}
@@ -63,13 +54,11 @@ func (r *Router) tellOwners(ctx context.Context, m Messenger, news []team.Sugges
 	return cmp.Or(errors.Join(errs...), errors.New("no owner is known"))
 }
 
-// newsText quotes nothing that was said in private if the chat is shared.
-func newsText(l Language, news []team.Suggestion, shared bool) string {
+func newsText(l Language, news []team.Suggestion) string {
 	const most = 10
 	paragraphs := []string{l.Pick("New suggestions: %d.", "收到 %d 条新建议。", len(news))}
 	for _, one := range news[:min(most, len(news))] {
-		// A notice may appear on a locked screen, or be relayed by a program.
-		if len(one.Labels) > 0 || shared && (one.Private || one.AskedBy != "") {
+		if len(one.Labels) > 0 { // a notice may appear on a locked screen, or be relayed by a program
 			paragraphs = append(paragraphs, l.Pick("%d. Confidential.", "%d. 保密内容。", one.Number))
 			continue
 		}

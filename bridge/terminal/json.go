@@ -124,9 +124,6 @@ func (c *jsonChat) Show(_ context.Context, e bridge.Event) (time.Time, error) {
 	return c.out.write(newRecord(c.name, e))
 }
 
-// Key makes it a bridge.RelayedChat.
-func (c *jsonChat) Key() string { return keyPrefix + c.name }
-
 func (c *jsonChat) Edit(ctx context.Context, paths []string) error {
 	return runEditor(ctx, paths, nil, nil)
 }

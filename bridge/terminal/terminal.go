@@ -80,7 +80,9 @@ func (o Options) conversation(chat string) turn.Conversation {
 }
 
 func (o Options) message(chat string, from turn.Sender, text string, written time.Time) turn.Message {
-	return turn.Message{Conversation: o.conversation(chat), Sender: from, Text: text, Written: written}
+	in := o.conversation(chat)
+	in.Private = in.Private || chat == mainChat && from.Role == turn.Owner // that one is the owner's own, whoever else writes there
+	return turn.Message{Conversation: in, Sender: from, Text: text, Written: written}
 }
 
 // leaveCommands end a plain or keyboard chat, and never reach the Router.

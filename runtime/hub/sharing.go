@@ -23,15 +23,8 @@ func (t *Turn) settlePrivacy(ctx context.Context) error {
 	}
 	role := t.caller.Sender.Role
 	writers := t.conversation.session.Threads.Writers.With(role)
-	t.caller.Conversation.Private = writers.PrivateTo(role)
+	t.caller.Conversation.Private = t.caller.Conversation.Private || writers.PrivateTo(role)
 	return t.update(ctx, func(s *state.Session) { s.Threads.Writers = writers })
-}
-
-// HasOtherReaders reports whether a member has written in a conversation with unknown readers.
-// It errs towards true.
-func (h *Hub) HasOtherReaders(ctx context.Context, key string) bool {
-	last, err := h.options.Store.Sessions().Last(ctx, key)
-	return err != nil || !last.Threads.Writers.PrivateTo(turn.Owner)
 }
 
 // OwnersRead reports whether share_conversations applies to the turn's conversation.

@@ -51,7 +51,7 @@ type Conversation struct {
 	Shared bool
 	// Private says that only the sender sees what is posted.
 	Private bool
-	// UnknownReaders says that its bridge cannot tell who reads it. The hub then sets Private, by who has written in it.
+	// UnknownReaders says that its bridge cannot tell who reads it. Unless Private is set, the hub goes by who has written in it.
 	UnknownReaders bool
 	// OwnersRead says whether the owners may read it, once it has been told. If nil, the top level of config.yaml does.
 	OwnersRead *bool

@@ -11,9 +11,6 @@ import (
 )
 
 func init() {
-	register("news MATCH...", 1, func(s *script, args []string) {
-		s.expectMatch(receive(s, s.terminal().news, "news of a suggestion"), args)
-	})
 	register("chat start|close|stop|kill|use [NAME] [FLAG...]", 1, controlChat)
 }
 
@@ -25,8 +22,8 @@ type terminal struct {
 	*process
 	read chan struct{} // closed at the end of its output, once bad is set
 	bad  error
-	// unpushed holds the notices of failed pushes, and news those of suggestions.
-	unpushed, news chan event
+	// unpushed holds the notices of failed pushes.
+	unpushed chan event
 
 	mu    sync.Mutex
 	chats map[string]*chat
@@ -83,9 +80,7 @@ func controlChat(s *script, args []string) {
 
 func (s *script) startTerminal(flags []string) *terminal {
 	p := s.spawn(append([]string{"chat", "--json"}, flags...)...)
-	t := &terminal{
-		process: p, read: make(chan struct{}), unpushed: make(chan event, 256), news: make(chan event, 256), chats: map[string]*chat{},
-	}
+	t := &terminal{process: p, read: make(chan struct{}), unpushed: make(chan event, 256), chats: map[string]*chat{}}
 	go func() {
 		t.bad = t.readEvents()
 		close(t.read)
@@ -133,7 +128,6 @@ func (t *terminal) readEvents() error {
 		case e["type"] == "notice" && failedPush.MatchString(text):
 			t.unpushed <- e
 		case e["type"] == "notice" && suggestionNews.MatchString(text):
-			t.news <- e
 		case e["type"] == "done":
 			t.chat(name).answers <- pending[name]
 			delete(pending, name)
