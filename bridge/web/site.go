@@ -104,10 +104,12 @@ func (s *Site) Serve(ctx context.Context, options Options) error {
 		Handler:     (&server{options, &gate{entrance: s.Entrance}, conversation}).handler(),
 		BaseContext: func(net.Listener) context.Context { return ctx },
 		ConnState: func(_ net.Conn, state http.ConnState) { // Close waits for no handler
-			if state == http.StateNew {
+			switch state {
+			case http.StateNew:
 				running.Add(1)
-			} else if state == http.StateClosed {
+			case http.StateClosed:
 				running.Done()
+			default:
 			}
 		},
 		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 256 << 10,

@@ -19,13 +19,17 @@ addEventListener("submit", (event) => {
   event.stopPropagation();
 }, { capture: true });
 
-function showLoading(event) {
-  if (!event.defaultPrevented) document.body.classList.add("loading");
-}
-addEventListener("submit", showLoading);
+addEventListener("submit", async ({ defaultPrevented, submitter }) => {
+  if (defaultPrevented || !submitter) return;
+  document.body.classList.add("loading");
+  await pause(0); // until the browser has read the form
+  submitter.disabled = true; // or a double click would send it twice
+  await pause(3000);
+  submitter.disabled = false;
+});
 addEventListener("click", (event) => {
   const link = event.target.closest("a[href^='/']:not([download], [href*='#'])");
-  if (link && !event.ctrlKey && !event.metaKey && !event.shiftKey) showLoading(event);
+  if (link && !event.ctrlKey && !event.metaKey && !event.shiftKey) document.body.classList.add("loading");
 });
 addEventListener("pageshow", () => document.body.classList.remove("loading"));
 
