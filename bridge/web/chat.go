@@ -105,12 +105,16 @@ func (s *server) post(r *request) error {
 // send takes what the owner typed, or a button's command followed by what they typed beside it.
 func (s *server) send(r *request) error {
 	text := strings.TrimSpace(r.PostFormValue("command") + " " + strings.ReplaceAll(r.PostFormValue("text"), "\r\n", "\n"))
-	if words := strings.Fields(text); len(words) == 2 && words[0] == "/edit" {
-		return r.redirect(page.Link("/edit", "name", words[1]))
-	} else if text == "/edit" {
+	name, edits := strings.CutPrefix(text+" ", "/edit ") // which opens this page's editor
+	switch name = strings.TrimSpace(name); {
+	case !edits:
+		return s.say(r, text)
+	case r.MultipartForm != nil && len(r.MultipartForm.File) > 0:
+		return r.refuse(refusal.InvalidRequest, "/edit takes no file. Send the file in a message of its own.", "/edit 不能带附件，请单独发送文件。")
+	case name == "":
 		return r.redirect("/library")
 	}
-	return s.say(r, text)
+	return r.redirect(page.Link("/edit", "name", name))
 }
 
 // keep takes the boxes of a review. It asks for the preview without the hunks that are not ticked.

@@ -166,13 +166,14 @@ func (r *rows) tables() (tables []template.HTML) {
 
 var lineClasses = map[diff.Kind]string{diff.Removed: "removed", diff.Added: "added", diff.Note: "faint"}
 
-// pairs sets lines side by side. A line that has no counterpart gets a row of its own, so that those after it stay beside theirs.
+// pairs sets lines side by side. On the longer side, a line that has no counterpart gets a row of its own,
+// so that those after it stay beside theirs.
 func (r *rows) pairs(left, right []numberedLine) {
 	for len(left)+len(right) > 0 {
-		takeLeft, takeRight := len(left) > 0, len(right) > 0
-		if takeLeft && takeRight && left[0].IsNew() != right[0].IsNew() {
-			takeLeft, takeRight = left[0].IsNew(), right[0].IsNew()
+		alone := func(these, others []numberedLine) bool {
+			return len(others) == 0 || len(these) > len(others) && these[0].IsNew() && !others[0].IsNew()
 		}
+		takeLeft, takeRight := !alone(right, left), !alone(left, right)
 		r.WriteString("<tr>")
 		if takeLeft {
 			r.number(left[0].Kind, left[0].old)
