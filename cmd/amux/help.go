@@ -20,8 +20,8 @@ var helpGroups = []struct {
 
 const introduction = `Keep your team's AI experts in git, and change them by talking.
 
-Run "amux setup" once, then "amux chat". Say what should differ about an expert:
-amux shows the real diff, and publishes only when you then say "publish".`
+Run "amux setup" once, then "amux chat" or "amux web". Say what should differ about
+an expert: amux shows the real diff, and publishes only when you then say "publish".`
 
 // groupCommands lays out the root's help.
 func groupCommands(root *cobra.Command) {
