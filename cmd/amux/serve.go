@@ -53,30 +53,36 @@ func serve(ctx context.Context, h *home.Home, page webFlags) (err error) {
 	if err != nil {
 		return err
 	}
-	lib, err := h.OpenLibrary(ctx)
+	lib, options, err := startServing(ctx, h)
 	if err != nil {
 		return err
 	}
-	lib.KeepPushing(ctx)
-	lib.ReadAhead(ctx)
-	services, err := lib.StartHub(ctx)
-	if err != nil {
-		return err
-	}
-	router := bridge.NewRouter(*services, locale())
 	running, ctx := errgroup.WithContext(ctx)
 	if site != nil {
-		running.Go(func() error {
-			return page.serve(ctx, site, stdout, web.Options{Router: router, Services: *services, Language: locale(), Log: h.Log})
-		})
+		running.Go(func() error { return page.serve(ctx, site, stdout, options) })
 	}
 	running.Go(func() error {
 		if len(bots) == 0 {
 			<-ctx.Done()
 		}
-		return runBots(ctx, lib, bots, router)
+		return runBots(ctx, lib, bots, options.Router)
 	})
 	return running.Wait()
+}
+
+// startServing starts all that a command which stays needs, and returns what a page would serve. The bots share its Router.
+func startServing(ctx context.Context, h *home.Home) (*home.Library, web.Options, error) {
+	lib, err := h.OpenLibrary(ctx)
+	if err != nil {
+		return nil, web.Options{}, err
+	}
+	lib.KeepPushing(ctx)
+	lib.ReadAhead(ctx)
+	services, err := lib.StartHub(ctx)
+	if err != nil {
+		return nil, web.Options{}, err
+	}
+	return lib, web.Options{Router: bridge.NewRouter(*services, locale()), Services: *services, Language: locale(), Log: h.Log}, nil
 }
 
 func claimBot(h *home.Home, entry config.Bot) (*bot.Bot, error) {

@@ -12,7 +12,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"amux/bridge"
 	"amux/bridge/web"
 	"amux/cmd/amux/internal/console"
 	"amux/cmd/amux/internal/home"
@@ -34,19 +33,11 @@ func webCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			lib, err := h.OpenLibrary(ctx)
+			_, options, err := startServing(ctx, h)
 			if err != nil {
 				return err
 			}
-			lib.KeepPushing(ctx)
-			lib.ReadAhead(ctx)
-			services, err := lib.StartHub(ctx)
-			if err != nil {
-				return err
-			}
-			return flags.serve(ctx, site, os.Stdout, web.Options{
-				Router: bridge.NewRouter(*services, locale()), Services: *services, Language: locale(), Log: h.Log,
-			})
+			return flags.serve(ctx, site, os.Stdout, options)
 		})),
 	}
 	command.Flags().StringVar(&flags.address, "listen", "", "the loopback `ADDRESS` to listen on (default: 127.0.0.1:7420, or a free port)")
